@@ -1,0 +1,82 @@
+package energy
+
+import (
+	"math"
+	"sort"
+)
+
+const (
+	// minLag is the least age, in seconds, allowed for when a value appears: a
+	// fast sensor can still sit behind a driver's or an exporter's cache.
+	minLag = 0.15
+	// outage is the silence, in periods, after which updates were surely missed.
+	outage = 3
+	// sensorNoise is the independent error of one update, as a share of it. The
+	// flat stretches of RTX 3090, A100 and V100 logs vary by 0.1 to 1 %.
+	sensorNoise = 0.005
+)
+
+// A knot is a point on a device's cumulative energy. Times are in seconds.
+type knot struct {
+	joules float64
+	// at is the best estimate of the moment that joules describes, and sd its
+	// standard deviation. joules holds all that was drawn before earliest and
+	// nothing that was drawn after latest.
+	at, sd           float64
+	earliest, latest float64
+	// The rest describes the step from the knot before.
+	variance float64 // J²
+	bridged  bool    // nothing was measured; the neighbours' power fills it
+}
+
+// A curve is cumulative energy over time, built from a counter or from power.
+// Everything that follows (edges, baseline, attribution) sees only this.
+type curve struct {
+	method  Method
+	knots   []knot
+	period  float64
+	delay   float64 // the longest that a change of power takes to show in full
+	smear   float64 // the length of the sensor's moving mean, if it has one
+	current bool
+	holds   [][2]float64 // long stretches on one value
+}
+
+func lagBound(period float64) float64 { return max(1.5*period, minLag) }
+
+// add appends k unless it fails to advance in time.
+func (c *curve) add(k knot) bool {
+	if n := len(c.knots); n > 0 && k.at <= c.knots[n-1].at {
+		return false
+	}
+	c.knots = append(c.knots, k)
+	return true
+}
+
+// watts is the mean power between two different knots.
+func (c *curve) watts(i, j int) float64 {
+	return (c.knots[j].joules - c.knots[i].joules) / (c.knots[j].at - c.knots[i].at)
+}
+
+// lastBefore is the last knot that holds nothing drawn after t, or -1.
+func (c *curve) lastBefore(t float64) int {
+	return sort.Search(len(c.knots), func(i int) bool { return c.knots[i].latest > t }) - 1
+}
+
+// firstAfter is the first knot that holds all drawn before t, or len(knots).
+func (c *curve) firstAfter(t float64) int {
+	return sort.Search(len(c.knots), func(i int) bool { return c.knots[i].earliest >= t })
+}
+
+func (c *curve) has(i int) bool { return i >= 0 && i < len(c.knots) }
+
+// powerRange is the lowest and highest power over any measured step.
+func (c *curve) powerRange() (low, high float64) {
+	low = math.Inf(1)
+	for i := 1; i < len(c.knots); i++ {
+		if !c.knots[i].bridged {
+			w := c.watts(i-1, i)
+			low, high = min(low, w), max(high, w)
+		}
+	}
+	return min(low, high), high
+}

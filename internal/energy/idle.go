@@ -1,0 +1,41 @@
+package energy
+
+import (
+	"errors"
+	"math"
+
+	"github.com/wattmark/wattmark/internal/stats"
+)
+
+// idleBatches is how many parts a baseline is cut into. Neighbouring updates
+// share their noise, so the interval comes from the spread of longer parts.
+const idleBatches = 5
+
+// Idle is the mean power, in watts, over a window in which the device was left
+// quiet. It uses the method that measured the run, so that the two share their
+// calibration. The error completes "no idle figure, because".
+func (t *Timeline) Idle(w Window, method Method) (Estimate, error) {
+	c := t.counter
+	if method == Integral {
+		c = t.integral
+	}
+	errShort := errors.New("the baseline holds too few sensor updates; lengthen --baseline")
+	if c == nil {
+		return Estimate{}, errShort
+	}
+	first, last := c.lastBefore(w.From.Seconds())+1, c.lastBefore(w.To.Seconds())
+	steps := last - first
+	if steps < 2 {
+		return Estimate{}, errShort
+	}
+	powers := make([]float64, min(idleBatches, steps))
+	for i := range powers {
+		powers[i] = c.watts(first+steps*i/len(powers), first+steps*(i+1)/len(powers))
+	}
+	watts := c.watts(first, last)
+	// Both ends lag alike, so only the part of their timing that varies counts.
+	a, b := c.knots[first], c.knots[last]
+	ends := math.Hypot(watts*math.Hypot(a.sd, b.sd)/2, t.traits.ResolutionJ/math.Sqrt(6))
+	margin := math.Hypot(stats.MeanMargin(powers), z95*ends/(b.at-a.at))
+	return Estimate{watts, max(0, watts-margin), watts + margin}, nil
+}

@@ -1,0 +1,103 @@
+package energy
+
+import "math"
+
+// A level is a power that holds from a moment until the next level.
+type level struct {
+	from, watts float64
+	bridged     bool
+}
+
+// fromPower builds a curve by integrating watts, each held until the next
+// update. It returns nil if the sensor's period is neither known nor learnable.
+func fromPower(samples []Sample, traits Traits) *curve {
+	updates := changes(samples)
+	period := learnPeriod(updates)
+	// Steady power repeats its value, so it can only make the period look longer.
+	if known := traits.Period.Seconds(); known > 0 && (period == 0 || period > consecutive*known) {
+		period = known
+	}
+	if period == 0 || len(samples) < 2 {
+		return nil
+	}
+	place(updates, period)
+
+	span := max(period, traits.Averaging.Seconds())
+	c := &curve{
+		method: Integral,
+		period: period,
+		delay:  period + span + lagBound(period),
+		smear:  traits.Averaging.Seconds(),
+	}
+	// Half an update each for the hold and the lag, and half the sensor's span.
+	behind := period + span/2
+	var joules float64
+	mark := func(t, variance float64, bridged bool) {
+		c.add(knot{
+			joules: joules, variance: variance, bridged: bridged,
+			at: t - behind, sd: period / math.Sqrt(6), earliest: t - c.delay, latest: t,
+		})
+	}
+
+	levels := levelsOf(samples, updates, period)
+	mark(levels[0].from, 0, false)
+	for i, l := range levels[:len(levels)-1] {
+		length := levels[i+1].from - l.from
+		if !l.bridged && length > max(stuckSeconds, stuckUpdates*period) {
+			c.holds = append(c.holds, [2]float64{l.from, l.from + length})
+		}
+		steps := max(1, math.Round(length/period))
+		variance := samplingVariance(levels, i) * square(period)
+		for n := 1.0; n <= steps; n++ {
+			step := l.watts * length / steps
+			joules += step
+			mark(l.from+length*n/steps, variance+square(sensorNoise*step), l.bridged)
+			variance = 0
+		}
+	}
+	return c
+}
+
+// A sensor is called stuck after this long, and this many updates, on one value.
+const (
+	stuckSeconds = 5
+	stuckUpdates = 20
+)
+
+// levelsOf lists the held values in order. The last entry only marks the end.
+func levelsOf(samples []Sample, updates []update, period float64) []level {
+	levels := []level{{from: samples[0].At.Seconds(), watts: samples[0].Value}}
+	begin := func(l level) {
+		l.from = max(l.from, levels[len(levels)-1].from)
+		levels = append(levels, l)
+	}
+	next := 0
+	for i := 1; i < len(samples); i++ {
+		s, before := samples[i], samples[i-1]
+		changed := s.Value != before.Value
+		switch {
+		case (s.At - s.Since).Seconds() > max(outage*period, minLag):
+			begin(level{from: s.Since.Seconds(), watts: (before.Value + s.Value) / 2, bridged: true})
+			begin(level{from: s.At.Seconds(), watts: s.Value})
+		case changed:
+			begin(level{from: updates[next].placed, watts: s.Value})
+		}
+		if changed {
+			next++
+		}
+	}
+	last := samples[len(samples)-1]
+	begin(level{from: last.At.Seconds(), watts: last.Value})
+	return levels
+}
+
+// samplingVariance is the uncertainty, in W², of level i standing for its whole
+// update: some cards sense only a quarter of it. A step may have come at any
+// point in the update, and a spike (up, then down) may have lasted any time.
+func samplingVariance(levels []level, i int) float64 {
+	if i == 0 {
+		return 0
+	}
+	in, out := levels[i].watts-levels[i-1].watts, levels[i+1].watts-levels[i].watts
+	return square(in)/12 + max(0, -in*out)
+}

@@ -1,0 +1,99 @@
+package energy
+
+import (
+	"slices"
+	"time"
+)
+
+// Sample is one poll of one quantity. Polls that repeat the value may be left
+// out, because Since keeps what they showed.
+type Sample struct {
+	Since time.Duration // when the last successful poll before this one began
+	At    time.Duration // when this poll ended
+	Value float64
+}
+
+// Traits is what is known of a sensor before it is read.
+type Traits struct {
+	// Period is the longest time between updates. It is zero where that is a
+	// setting that we cannot see, as with an exporter.
+	Period time.Duration `json:"period_ns,omitempty"`
+	// Averaging is the time that a power value may be the mean of, where that is
+	// longer than one update.
+	Averaging time.Duration `json:"averaging_ns,omitempty"`
+	// Current says that the counter is worked out on each poll: it has no lag,
+	// and a repeated value means that nothing was drawn.
+	Current bool `json:"current,omitempty"`
+	// ResolutionJ is the counter's step, where that is large enough to matter.
+	ResolutionJ float64 `json:"resolution_j,omitempty"`
+}
+
+// An update is a new value, first seen between since and seen (seconds).
+type update struct {
+	since, seen float64
+	placed      float64 // the best estimate of when it appeared
+	value       float64
+}
+
+func changes(samples []Sample) []update {
+	var updates []update
+	for i := 1; i < len(samples); i++ {
+		if s := samples[i]; s.Value != samples[i-1].Value {
+			since, seen := s.Since.Seconds(), s.At.Seconds()
+			updates = append(updates, update{since, seen, (since + seen) / 2, s.Value})
+		}
+	}
+	return updates
+}
+
+// consecutive is the spacing, in periods, below which no update was skipped.
+// Polling and an exporter's own refresh stretch single spacings by over a half.
+const consecutive = 1.75
+
+// learnPeriod returns the seconds between updates, or 0 if there are too few.
+// The median finds the rhythm; the mean around it removes the rounding by polls.
+func learnPeriod(updates []update) float64 {
+	if len(updates) < 3 {
+		return 0
+	}
+	spacings := make([]float64, len(updates)-1)
+	for i := range spacings {
+		spacings[i] = updates[i+1].placed - updates[i].placed
+	}
+	slices.Sort(spacings)
+	median := spacings[(len(spacings)-1)/2]
+	var sum, n float64
+	for _, s := range spacings {
+		if s <= consecutive*median {
+			sum += s
+			n++
+		}
+	}
+	return sum / max(n, 1)
+}
+
+// place moves each update onto the sensor's own rhythm: a line fitted through
+// its neighbours' times, which are each known only to within a poll. The fit is
+// local because a sensor's clock drifts against ours.
+func place(updates []update, period float64) {
+	const neighbours = 5
+	raw := make([]float64, len(updates))
+	for i, u := range updates {
+		raw[i] = u.placed
+	}
+	for first := 0; first < len(raw); {
+		end := first + 1
+		for end < len(raw) && raw[end]-raw[end-1] < consecutive*period {
+			end++
+		}
+		for i := first; i < end; i++ {
+			from, to := max(first, i-neighbours), min(end, i+neighbours+1)
+			var shift float64
+			for k := from; k < to; k++ {
+				shift += (raw[k] + float64(i-k)*period - raw[i]) / float64(to-from)
+			}
+			updates[i].placed = raw[i] + min(max(shift, -period/2), period/2)
+		}
+		first = end
+	}
+}
