@@ -1,0 +1,85 @@
+// Package cpumodel estimates a host's CPU energy from its busy time and a power
+// rating. It measures nothing, so its figures are always labelled modelled and
+// it is never chosen unless asked for.
+package cpumodel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/sensor"
+)
+
+// Name is the sensor's name in flags and results.
+const Name = "cpu-model"
+
+const (
+	// assumedWattsPerCPU stands in for a missing rating. It is only an order of
+	// magnitude: a 320 W package with 64 threads.
+	assumedWattsPerCPU = 5
+	tickSeconds        = 0.01 // the unit of /proc/stat
+	pollInterval       = 50 * time.Millisecond
+)
+
+type source struct {
+	fs          procfs.FS
+	device      sensor.Device
+	wattsPerCPU float64
+	busy        float64 // the most CPU seconds seen
+}
+
+// Open models the CPUs under procRoot as drawing ratedWatts when all are busy and
+// nothing when idle. With a rating of 0 it assumes one, and says so.
+func Open(procRoot, host string, ratedWatts float64) (sensor.Source, error) {
+	var stat procfs.Stat
+	fs, err := procfs.NewFS(procRoot)
+	if err == nil {
+		stat, err = fs.Stat()
+	}
+	if err == nil && len(stat.CPU) == 0 {
+		err = errors.New("it lists no CPU")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("CPU time cannot be read from %s/stat (%w); this sensor needs Linux", procRoot, err)
+	}
+	cpus := float64(len(stat.CPU))
+	rating := "the stated rating"
+	if ratedWatts == 0 {
+		ratedWatts = assumedWattsPerCPU * cpus
+		rating = fmt.Sprintf("an assumed %d W for each; give the real rating with --cpu-watts", assumedWattsPerCPU)
+	}
+	name := "CPU"
+	if info, err := fs.CPUInfo(); err == nil && len(info) > 0 && info[0].ModelName != "" {
+		name = info[0].ModelName
+	}
+	return &source{fs: fs, wattsPerCPU: ratedWatts / cpus, device: sensor.Device{
+		ID: host + "/cpu", Host: host, Name: name, Kind: sensor.CPU, Sensor: Name,
+		Basis: sensor.Modelled, PowerLimitW: &ratedWatts,
+		Accuracy: sensor.Accuracy{Note: fmt.Sprintf(
+			"the busy share of the host's %.0f logical CPUs, other programs included, times %g W (%s)", cpus, ratedWatts, rating)},
+		Traits: energy.Traits{Current: true, ResolutionJ: tickSeconds * ratedWatts},
+	}}, nil
+}
+
+func (s *source) Devices() []sensor.Device { return []sensor.Device{s.device} }
+
+func (s *source) Interval() time.Duration { return pollInterval }
+
+func (s *source) Read(context.Context, []int) []sensor.Reading {
+	stat, err := s.fs.Stat()
+	if err != nil {
+		return []sensor.Reading{{Err: err}}
+	}
+	// Guest time is already in User and Nice; stolen time was another machine's.
+	// The kernel's split between the columns can step back by a tick.
+	t := stat.CPUTotal
+	s.busy = max(s.busy, t.User+t.Nice+t.System+t.IRQ+t.SoftIRQ)
+	return []sensor.Reading{{Joules: new(s.busy * s.wattsPerCPU)}}
+}
+
+func (s *source) Close() error { return nil }

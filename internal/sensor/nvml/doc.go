@@ -1,0 +1,7 @@
+// Package nvml reads NVIDIA cards through the driver's management library. The
+// library is loaded at run time, so the program starts where there is no driver.
+// Nothing here changes a card's settings.
+package nvml
+
+// Name is the sensor's name in flags and results.
+const Name = "nvml"
