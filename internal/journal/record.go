@@ -1,0 +1,134 @@
+// Package journal is the append-only log of a run: what the sensors read and what
+// the requests did, written as it happens. Every figure is computed from it
+// afterwards, so it holds observations and no conclusions.
+//
+// All times are on the run's monotonic clock, which was zero at Header.Started.
+// The JSON names are the stored format; docs/results.md describes it.
+package journal
+
+import (
+	"time"
+
+	"github.com/wattmark/wattmark/internal/sensor"
+)
+
+// Record is one entry. Exactly one field is set.
+type Record struct {
+	Header   *Header        `json:"header,omitempty"`
+	Device   *sensor.Device `json:"device,omitempty"`
+	Absent   *Absent        `json:"absent,omitempty"`
+	Reading  *Reading       `json:"reading,omitempty"`
+	Fault    *Fault         `json:"fault,omitempty"`
+	Baseline *Span          `json:"baseline,omitempty"`
+	Request  *Request       `json:"request,omitempty"`
+	Note     *Note          `json:"note,omitempty"`
+	End      *End           `json:"end,omitempty"`
+}
+
+// Header opens a journal.
+type Header struct {
+	Started time.Time `json:"started"`
+	Setup   Setup     `json:"setup"`
+}
+
+// Setup is what a run was made with, apart from its devices.
+type Setup struct {
+	Wattmark     string `json:"wattmark"`
+	Command      string `json:"command"`
+	Host         string `json:"host"`
+	Platform     string `json:"platform"`
+	Engine       string `json:"engine,omitempty"`
+	Model        string `json:"model,omitempty"`
+	URL          string `json:"url,omitempty"`
+	EndpointType string `json:"endpoint_type,omitempty"`
+}
+
+// Absent says that energy which should have been counted is not, and why.
+type Absent struct {
+	Code   string `json:"code"`
+	Reason string `json:"reason"`
+}
+
+// Reading is a poll that showed a change, or a periodic proof that none came.
+type Reading struct {
+	Device int           `json:"device"` // by the order of the Device records
+	Since  time.Duration `json:"since"`  // when the last successful poll before it began
+	At     time.Duration `json:"at"`     // when it ended
+	Joules *float64      `json:"j,omitempty"`
+	Watts  *float64      `json:"w,omitempty"`
+}
+
+// Fault is the first of a series of failed polls.
+type Fault struct {
+	Device  int           `json:"device"`
+	At      time.Duration `json:"at"`
+	Message string        `json:"message"`
+}
+
+// Span is a stretch of the clock.
+type Span struct {
+	From time.Duration `json:"from"`
+	To   time.Duration `json:"to"`
+}
+
+// Phase says why a request was sent. Only measured requests count.
+type Phase string
+
+// The phases.
+const (
+	Calibration Phase = "calibration"
+	WarmUp      Phase = "warmup"
+	Measured    Phase = "measured"
+)
+
+// Request is written twice: without End when it is sent, so that a killed run
+// knows what was in flight, and whole when it is over. What was not observed is nil.
+type Request struct {
+	Phase Phase `json:"phase"`
+	ID    int   `json:"id"` // counts from 0 in each phase
+	// Start is when it was due, and Lag how much later it was sent.
+	Start      time.Duration  `json:"start"`
+	Lag        time.Duration  `json:"lag,omitempty"`
+	FirstToken *time.Duration `json:"first_token,omitempty"`
+	LastToken  *time.Duration `json:"last_token,omitempty"`
+	End        *time.Duration `json:"end,omitempty"`
+
+	AskedInput   *int   `json:"asked_input,omitempty"`
+	AskedOutput  *int   `json:"asked_output,omitempty"`
+	InputTokens  *int   `json:"input,omitempty"`
+	OutputTokens *int   `json:"output,omitempty"`
+	CachedTokens *int   `json:"cached,omitempty"`
+	TokenSource  string `json:"token_source,omitempty"`
+	FinishReason string `json:"finish_reason,omitempty"`
+	// ModelLoad is the time that the server says it spent loading the model.
+	ModelLoad *time.Duration `json:"model_load,omitempty"`
+
+	Error string `json:"error,omitempty"`
+	// CutOff says that the run ended under it; the server did not fail.
+	CutOff bool `json:"cut_off,omitempty"`
+}
+
+// OK reports whether the request ran to a good end.
+func (r Request) OK() bool { return r.End != nil && r.Error == "" && !r.CutOff }
+
+// Note is a warning that only the live run could notice.
+type Note struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// Status is how a run ended.
+type Status string
+
+// The statuses.
+const (
+	Complete    Status = "complete"
+	Interrupted Status = "interrupted"
+	Failed      Status = "failed"
+)
+
+// End closes a journal. One without it belongs to a live or a killed run.
+type End struct {
+	Status Status `json:"status"`
+	Error  string `json:"error,omitempty"`
+}

@@ -1,0 +1,129 @@
+// Package meter is what every measuring command shares: it reads the sensors into
+// a journal on one clock, takes the caller's requests into the same journal, and
+// turns that into a result folder. It knows nothing of servers or protocols.
+package meter
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/sensor"
+)
+
+// Options describes a run to be recorded.
+type Options struct {
+	Parent  string // the folder in which the result's own is made
+	Label   string // for that folder's name
+	Config  any    // stored as config.json; it must hold no secret
+	Setup   journal.Setup
+	Sensors *Sensors // nil for a run that failed before it had any
+	// OnError is called, once and from any goroutine, if recording fails.
+	OnError func(error)
+}
+
+// Meter records one run. It is safe for concurrent use.
+type Meter struct {
+	zero    time.Time
+	folder  *result.Folder
+	journal *journal.Writer
+	sampler *sampler
+}
+
+// Start makes the result folder and begins reading the sensors, which it takes
+// over even if it fails. The caller must call Finish.
+func Start(o Options) (*Meter, error) {
+	sensors := o.Sensors
+	if sensors == nil {
+		sensors = &Sensors{}
+	}
+	defer sensors.Close() // the sampler leaves none to close
+
+	m := &Meter{zero: time.Now()}
+	opening := []journal.Record{{Header: &journal.Header{Started: m.zero.UTC(), Setup: o.Setup}}}
+	for _, a := range sensors.absent {
+		opening = append(opening, journal.Record{Absent: &a})
+	}
+	for _, n := range sensors.notes {
+		opening = append(opening, journal.Record{Note: &n})
+	}
+	for _, d := range sensors.devices() {
+		opening = append(opening, journal.Record{Device: &d})
+	}
+	var err error
+	if m.folder, err = result.Create(o.Parent, o.Label, m.zero, o.Config); err != nil {
+		return nil, err
+	}
+	if m.journal, err = journal.Create(result.JournalDir(m.folder.Dir), opening, o.OnError); err != nil {
+		m.folder.Release()
+		return nil, err
+	}
+	m.sampler = startSampler(sensors, m.Now, m.journal.Append)
+	return m, nil
+}
+
+// Dir is the result folder.
+func (m *Meter) Dir() string { return m.folder.Dir }
+
+// Now reads the run's monotonic clock.
+func (m *Meter) Now() time.Duration { return m.At(time.Now()) }
+
+// At places a reading of time.Now on the run's clock.
+func (m *Meter) At(t time.Time) time.Duration { return t.Sub(m.zero) }
+
+// HasDevices reports whether any energy is being counted.
+func (m *Meter) HasDevices() bool { return len(m.sampler.tracks) > 0 }
+
+// Power is the devices' present draw, for display; ok is false if one is silent.
+func (m *Meter) Power() (watts float64, basis sensor.Basis, ok bool) { return m.sampler.power() }
+
+// Request records a request that has been sent, or has ended.
+func (m *Meter) Request(r journal.Request) { m.journal.Append(journal.Record{Request: &r}) }
+
+// Warn adds a warning to the result.
+func (m *Meter) Warn(code, message string) {
+	m.journal.Append(journal.Record{Note: &journal.Note{Code: code, Message: message}})
+}
+
+// Baseline waits out rest, and then takes the next d as the devices' idle power.
+// The caller keeps them quiet.
+func (m *Meter) Baseline(ctx context.Context, rest, d time.Duration) error {
+	if err := sleep(ctx, rest); err != nil {
+		return err
+	}
+	from := m.Now()
+	if err := sleep(ctx, d); err != nil {
+		return err
+	}
+	m.journal.Append(journal.Record{Baseline: &journal.Span{From: from, To: m.Now()}})
+	return nil
+}
+
+// Settle waits until the sensors have shown the quiet that began at quietSince.
+// Call it before a window opens and after it closes: the energy at an edge is
+// worked out from the updates beside it.
+func (m *Meter) Settle(ctx context.Context, quietSince time.Duration) error {
+	return m.sampler.settle(ctx, quietSince)
+}
+
+// Finish stops recording, and computes and stores the result. It computes from the
+// journal on disk, as the recovery of a killed run does. If the result could be
+// computed but not stored, it returns both the result and the error.
+func (m *Meter) Finish(end journal.End) (*result.Result, error) {
+	defer m.folder.Release()
+	m.sampler.stop()
+	m.journal.Append(journal.Record{End: &end})
+	writeErr := m.journal.Close()
+	log, err := journal.Read(result.JournalDir(m.folder.Dir))
+	if err != nil {
+		return nil, errors.Join(writeErr, err)
+	}
+	if writeErr != nil {
+		log.End = &journal.End{Status: journal.Failed, Error: writeErr.Error()}
+	}
+	run := tally.Compute(log, m.folder.Dir)
+	return &run.Result, m.folder.Finish(run)
+}

@@ -1,0 +1,107 @@
+package meter
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/result"
+)
+
+// OpenResult returns the summary of the run in dir. It finishes a killed run
+// first, and only reads one that is still alive.
+func OpenResult(dir string) (*result.Result, error) {
+	run, err := open(dir, func(dir string) (*result.Run, error) {
+		summary, err := result.Read(dir)
+		if err != nil {
+			return nil, err
+		}
+		return &result.Run{Result: *summary}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &run.Result, nil
+}
+
+// OpenRun is OpenResult with the tables too.
+func OpenRun(dir string) (*result.Run, error) { return open(dir, result.ReadRun) }
+
+func open(dir string, readFinished func(string) (*result.Run, error)) (*result.Run, error) {
+	if err := checkFolder(dir); err != nil {
+		return nil, err
+	}
+	if finished(dir) {
+		return readFinished(dir)
+	}
+	folder, claimErr := result.Claim(dir)
+	if claimErr == nil {
+		defer folder.Release()
+	}
+	log, err := journal.Read(result.JournalDir(dir))
+	if finished(dir) { // by its own process, or another reader, since the first look
+		return readFinished(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	run := tally.Compute(log, absolute)
+
+	warnings := &run.Result.Warnings
+	if errors.Is(claimErr, result.ErrBusy) {
+		for i, w := range *warnings {
+			if w.Code == tally.Unfinished {
+				(*warnings)[i] = result.Warning{Code: "still_running", Message: "The run is still going. These are its figures so far."}
+			}
+		}
+		return run, nil
+	}
+	if err = claimErr; err == nil {
+		err = folder.Finish(run)
+	}
+	if err != nil {
+		*warnings = append(*warnings, result.Warning{Code: "not_saved", Message: fmt.Sprintf("The recovered result is shown, but not saved: %v.", err)})
+	}
+	return run, nil
+}
+
+func finished(dir string) bool {
+	_, err := result.Read(dir)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func holdsRun(dir string) bool {
+	// In this order, because a run that finishes loses its journal last.
+	_, err := os.Stat(result.JournalDir(dir))
+	return err == nil || finished(dir)
+}
+
+// checkFolder explains a path that is not a run's folder.
+func checkFolder(dir string) error {
+	info, err := os.Stat(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%s does not exist; give the result folder that a run printed", dir)
+	case err != nil:
+		return err
+	case !info.IsDir():
+		return fmt.Errorf("%s is a file; give the result folder, such as %s", dir, filepath.Dir(dir))
+	case holdsRun(dir):
+		return nil
+	}
+	entries, _ := os.ReadDir(dir)
+	for i := len(entries) - 1; i >= 0; i-- {
+		if inner := filepath.Join(dir, entries[i].Name()); entries[i].IsDir() && holdsRun(inner) {
+			return fmt.Errorf("%s holds results but is not one; give one of them, such as %s", dir, inner)
+		}
+	}
+	return fmt.Errorf("%s has neither a result.json nor a journal; give the result folder that a run printed", dir)
+}

@@ -1,0 +1,219 @@
+package meter
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/sensor"
+)
+
+const (
+	// heartbeat is how often an unchanged reading is recorded all the same, to
+	// tell a steady sensor from a dead one.
+	heartbeat = 250 * time.Millisecond
+	// recentReadings is enough to learn a period from, even from heartbeats.
+	recentReadings = 64
+	// learnTime is how long a sensor gets to show its rhythm: three updates of the
+	// slowest that is worth waiting for, and some slack.
+	learnTime = 5 * time.Second
+	// stopTime is how long a poll may outlast the run. A driver call can hang for
+	// good and cannot be cancelled; the result must not hang with it.
+	stopTime = 5 * time.Second
+)
+
+// A sampler polls each source on its own goroutine, so a slow one delays no
+// other, and records what changed.
+type sampler struct {
+	now    func() time.Duration
+	record func(journal.Record)
+	began  time.Duration
+
+	mu     sync.Mutex
+	tracks []*track
+
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+// A track is the recent past of one device.
+type track struct {
+	index    int
+	device   sensor.Device
+	recent   []journal.Reading
+	skipped  *journal.Reading // the last poll, if it was not recorded
+	lastPoll time.Duration    // when the last successful poll began
+	failing  bool
+}
+
+func (s *Sensors) devices() []sensor.Device {
+	var devices []sensor.Device
+	for _, f := range s.feeds {
+		for _, i := range f.counted {
+			devices = append(devices, f.source.Devices()[i])
+		}
+	}
+	return devices
+}
+
+// startSampler takes over the sensors, and closes each when it stops.
+func startSampler(sensors *Sensors, now func() time.Duration, record func(journal.Record)) *sampler {
+	ctx, cancel := context.WithCancel(context.Background())
+	s := &sampler{now: now, record: record, began: now(), cancel: cancel}
+	for i, d := range sensors.devices() {
+		s.tracks = append(s.tracks, &track{index: i, device: d, lastPoll: s.began})
+	}
+	next := s.tracks
+	for _, f := range sensors.feeds {
+		tracks := next[:len(f.counted)]
+		next = next[len(f.counted):]
+		s.running.Go(func() {
+			defer f.source.Close()
+			s.poll(ctx, f, tracks)
+		})
+	}
+	sensors.feeds = nil
+	return s
+}
+
+func (s *sampler) poll(ctx context.Context, f feed, tracks []*track) {
+	tick := time.NewTicker(f.source.Interval())
+	defer tick.Stop()
+	for len(tracks) > 0 {
+		began := s.now()
+		readings := f.source.Read(ctx, f.counted)
+		ended := s.now()
+		if ctx.Err() != nil {
+			return
+		}
+		s.mu.Lock()
+		for i, r := range readings {
+			s.observe(tracks[i], r, began, ended)
+		}
+		s.mu.Unlock()
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+	}
+}
+
+func (s *sampler) observe(t *track, r sensor.Reading, began, ended time.Duration) {
+	if r.Err != nil {
+		if !t.failing {
+			s.keepSkipped(t)
+			s.record(journal.Record{Fault: &journal.Fault{Device: t.index, At: ended, Message: r.Err.Error()}})
+		}
+		t.failing = true
+		return
+	}
+	reading := journal.Reading{Device: t.index, Since: t.lastPoll, At: ended, Joules: r.Joules, Watts: r.Watts}
+	t.failing, t.lastPoll, t.skipped = false, began, &reading
+	if n := len(t.recent); n > 0 && !t.device.Traits.Current {
+		last := t.recent[n-1]
+		if same(last.Joules, r.Joules) && same(last.Watts, r.Watts) && ended-last.At < heartbeat {
+			return
+		}
+	}
+	s.keepSkipped(t)
+}
+
+func (s *sampler) keepSkipped(t *track) {
+	if t.skipped == nil {
+		return
+	}
+	s.record(journal.Record{Reading: t.skipped})
+	t.recent = append(t.recent[max(0, len(t.recent)+1-recentReadings):], *t.skipped)
+	t.skipped = nil
+}
+
+func same(a, b *float64) bool { return a == b || a != nil && b != nil && *a == *b }
+
+// live copies the tracks of the devices that are answering.
+func (s *sampler) live() []track {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var tracks []track
+	for _, t := range s.tracks {
+		if !t.failing {
+			tracks = append(tracks, track{device: t.device, recent: slices.Clone(t.recent)})
+		}
+	}
+	return tracks
+}
+
+// settle returns once each sensor has shown enough updates after quietSince for
+// an edge there, or here, to be resolved. It does not wait for a dead or stale one.
+func (s *sampler) settle(ctx context.Context, quietSince time.Duration) error {
+	const recheck = 25 * time.Millisecond
+	for {
+		var ready time.Duration
+		for _, t := range s.live() {
+			if timeline := tally.Timeline(t.device, t.recent); timeline.Period() > 0 {
+				ready = max(ready, max(quietSince, s.began)+timeline.Margin())
+			} else {
+				ready = max(ready, s.began+learnTime)
+			}
+		}
+		left := ready - s.now()
+		if left <= 0 {
+			return nil
+		}
+		if err := sleep(ctx, min(left, recheck)); err != nil {
+			return err
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// power is the devices' present draw and its basis, for display only.
+func (s *sampler) power() (watts float64, basis sensor.Basis, ok bool) {
+	tracks := s.live()
+	basis = sensor.Measured
+	for _, t := range tracks {
+		if len(t.recent) == 0 {
+			return 0, "", false
+		}
+		first, last := t.recent[max(0, len(t.recent)-10)], t.recent[len(t.recent)-1]
+		switch {
+		case last.Watts != nil:
+			watts += *last.Watts
+		case first.Joules != nil && last.Joules != nil && *last.Joules > *first.Joules:
+			watts += (*last.Joules - *first.Joules) / (last.At - first.At).Seconds()
+		default:
+			return 0, "", false
+		}
+		basis = basis.Weaker(t.device.Basis)
+	}
+	return watts, basis, len(tracks) > 0 && len(tracks) == len(s.tracks)
+}
+
+func (s *sampler) stop() {
+	s.cancel()
+	done := make(chan struct{})
+	go func() {
+		s.running.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-time.After(stopTime):
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range s.tracks {
+		s.keepSkipped(t)
+	}
+}

@@ -1,0 +1,136 @@
+package tally
+
+import (
+	"slices"
+
+	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/sensor"
+)
+
+func (t *tally) sumEnergy() {
+	e := &t.res.Energy
+	e.Scope, e.ByKind, e.Devices = []sensor.Kind{}, map[sensor.Kind]result.Figure{}, []result.Device{}
+	t.res.Telemetry = []result.Telemetry{}
+
+	readings := make([][]journal.Reading, len(t.log.Devices))
+	for _, r := range t.log.Readings {
+		readings[r.Device] = append(readings[r.Device], r)
+	}
+	e.TotalJ, e.IdleW = result.Null(noWindow), result.Null(noWindow)
+	var traces []energy.Trace
+	for i, d := range t.log.Devices {
+		device, trace := t.measureDevice(i, readings[i])
+		e.Devices, traces = append(e.Devices, device), append(traces, trace)
+		t.res.Telemetry = append(t.res.Telemetry, t.telemetry(d, readings[i]))
+		if i == 0 {
+			e.TotalJ, e.IdleW, e.Basis = device.TotalJ, device.IdleW, &d.Basis
+		} else {
+			e.TotalJ, e.IdleW, e.Basis = e.TotalJ.Plus(device.TotalJ), e.IdleW.Plus(device.IdleW), new(e.Basis.Weaker(d.Basis))
+		}
+		if slices.Contains(e.Scope, d.Kind) {
+			e.ByKind[d.Kind] = e.ByKind[d.Kind].Plus(device.TotalJ)
+		} else {
+			e.Scope, e.ByKind[d.Kind] = append(e.Scope, d.Kind), device.TotalJ
+		}
+	}
+	slices.Sort(e.Scope)
+
+	// A sum that lacks a device is not a smaller sum. Only GPUs can be absent.
+	for _, a := range t.log.Absent {
+		t.warn(a.Code, "Energy is not known: %s.", a.Reason)
+		e.TotalJ, e.IdleW = result.Null(a.Reason), result.Null(a.Reason)
+		if _, counted := e.ByKind[sensor.GPU]; counted {
+			e.ByKind[sensor.GPU] = e.TotalJ
+		}
+	}
+
+	e.MeanW, e.AboveIdleJ, e.UnattributedJ = e.TotalJ, e.TotalJ, e.TotalJ
+	var cutOff result.Charge
+	if e.TotalJ.Estimate != nil {
+		seconds := t.window.Seconds()
+		e.MeanW, e.AboveIdleJ = e.TotalJ.Per(seconds), aboveIdle(*e.TotalJ.Estimate, e.IdleW, seconds)
+		cutOff = t.attribute(traces)
+		if seconds < steadySeconds && t.res.Requests.OK > 0 {
+			t.warn("short_window", "The measurement lasted only %.2g s, too short for power to settle. Send enough requests for %d s or more.", seconds, steadySeconds)
+		}
+	}
+	e.JPerRequest, e.JPerOutputToken, e.JPerToken = t.ratios(e.TotalJ, cutOff.TotalJ)
+	e.AboveIdleJPerRequest, e.AboveIdleJPerOutputToken, e.AboveIdleJPerToken = t.ratios(e.AboveIdleJ, cutOff.AboveIdleJ)
+}
+
+func aboveIdle(total energy.Estimate, idleW result.Figure, seconds float64) result.Figure {
+	if idleW.Estimate == nil {
+		return idleW
+	}
+	above := total.Minus(idleW.Estimate.Times(seconds))
+	if above.Value <= 0 {
+		return result.Null("the run drew no more than the idle baseline; either the devices counted did not do the work, or they were busy during the baseline")
+	}
+	above.Low = max(above.Low, 0)
+	return result.Known(above)
+}
+
+// attribute fills the request table, and returns the part of the cut-off requests.
+func (t *tally) attribute(traces []energy.Trace) (cutOff result.Charge) {
+	e := &t.res.Energy
+	spans := make([]energy.Window, len(t.log.Requests))
+	for i, r := range t.log.Requests {
+		if spans[i] = (energy.Window{From: r.Start + r.Lag, To: t.window.To}); r.End != nil {
+			spans[i].To = *r.End
+		}
+	}
+	shares, rest := energy.Attribute(*t.window, traces, spans)
+	e.UnattributedJ = result.Known(rest)
+	e.Attribution = &result.Attribution{Method: "equal-share", Basis: e.Basis.Weaker(sensor.Modelled)}
+
+	charge := func(s energy.Share) result.Charge {
+		c := result.Charge{TotalJ: &s.Joules}
+		if e.AboveIdleJ.Estimate != nil {
+			c.AboveIdleJ = new(s.Joules - e.IdleW.Estimate.Value*s.Seconds)
+		}
+		return c
+	}
+	var unfinished energy.Share
+	for i, s := range shares {
+		t.run.Charges[i] = charge(s)
+		if t.log.Requests[i].CutOff {
+			unfinished.Joules += s.Joules
+			unfinished.Seconds += s.Seconds
+		}
+	}
+	return charge(unfinished)
+}
+
+// ratios divides joules by requests, output tokens and all tokens. The part that
+// went into cut-off requests bought tokens that were never counted, so the
+// interval reaches down to the ratio without it.
+func (t *tally) ratios(joules result.Figure, cutOffJ *float64) (perRequest, perOutputToken, perToken result.Figure) {
+	c := t.res.Requests
+	switch {
+	case joules.Estimate == nil:
+		return joules, joules, joules
+	case c.OK == 0:
+		none := result.Null("no request succeeded")
+		return none, none, none
+	}
+	widened := *joules.Estimate
+	widened.Low = max(0, widened.Low-max(0, *cutOffJ))
+	joules = result.Known(widened)
+
+	per := func(what string, counts ...*int) result.Figure {
+		sum := 0
+		for _, n := range counts {
+			if n == nil {
+				return result.Null("the server did not report its " + what)
+			}
+			sum += *n
+		}
+		if sum == 0 {
+			return result.Null("there were no " + what)
+		}
+		return joules.Per(float64(sum))
+	}
+	return joules.Per(float64(c.OK)), per("output tokens", c.OutputTokens), per("input and output tokens", c.InputTokens, c.OutputTokens)
+}

@@ -1,0 +1,52 @@
+package result
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// writeFile makes path appear whole or not at all, and durably. The folder's lock
+// keeps other writers away, so the temporary name is fixed, and a second attempt
+// overwrites what a killed one left.
+func writeFile(path string, write func(io.Writer) error) error {
+	temporary := path + ".partial"
+	file, err := os.Create(temporary)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriter(file)
+	if err = write(buffered); err == nil {
+		err = buffered.Flush()
+	}
+	if err == nil {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
+		_ = os.Remove(temporary) // the first error is the one to report
+		return err
+	}
+	if dir, err := os.Open(filepath.Dir(path)); err == nil {
+		_ = dir.Sync() // not every file system can sync a folder
+		dir.Close()
+	}
+	return nil
+}
+
+// EncodeJSON writes v as the JSON files of a result folder are written.
+func EncodeJSON(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+func writeJSON(path string, v any) error {
+	return writeFile(path, func(w io.Writer) error { return EncodeJSON(w, v) })
+}

@@ -1,0 +1,149 @@
+package result
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	resultFile = "result.json"
+	configFile = "config.json"
+	journalDir = "journal"
+	lockFile   = "lock"
+)
+
+// Folder is a result folder that this process alone may write. The operating
+// system drops the lock with the process, which tells a killed run from a live one.
+type Folder struct {
+	Dir  string
+	lock *flock.Flock
+}
+
+// JournalDir is where the run in dir keeps its journal until it is finished.
+func JournalDir(dir string) string { return filepath.Join(dir, journalDir) }
+
+func lockOf(dir string) *flock.Flock {
+	return flock.New(filepath.Join(JournalDir(dir), lockFile), flock.SetPermissions(0o666))
+}
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._]+`)
+
+// Create makes a new folder in parent, named after the time and label, and writes
+// config to it. It never reuses a folder.
+func Create(parent, label string, now time.Time, config any) (*Folder, error) {
+	f, err := create(parent, label, now, config)
+	if err != nil {
+		return nil, fmt.Errorf("no result folder can be made in %s (%w); choose another with -o", parent, err)
+	}
+	return f, nil
+}
+
+func create(parent, label string, now time.Time, config any) (*Folder, error) {
+	parent, err := filepath.Abs(parent)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(parent, 0o777); err != nil {
+		return nil, err
+	}
+	label = unsafeInName.ReplaceAllString(label, "-")
+	base := filepath.Join(parent, strings.TrimRight(now.Format("20060102-150405-")+label[:min(len(label), 60)], "-."))
+	dir := base
+	for n := 2; ; n++ {
+		err := os.Mkdir(dir, 0o777)
+		if err == nil {
+			break
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+		dir = fmt.Sprintf("%s-%d", base, n)
+	}
+	f := &Folder{Dir: dir, lock: lockOf(dir)}
+	if err := os.Mkdir(JournalDir(dir), 0o777); err != nil {
+		return nil, err
+	}
+	if err := f.lock.Lock(); err != nil {
+		return nil, err
+	}
+	if err := writeJSON(filepath.Join(dir, configFile), config); err != nil {
+		f.Release()
+		return nil, err
+	}
+	return f, nil
+}
+
+// ErrBusy says that a live process holds the folder.
+var ErrBusy = errors.New("another process is writing this result")
+
+// Claim takes over the unfinished folder dir, or returns ErrBusy.
+func Claim(dir string) (*Folder, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	f := &Folder{Dir: dir, lock: lockOf(dir)}
+	locked, err := f.lock.TryLock()
+	if err != nil {
+		return nil, err
+	}
+	if !locked {
+		return nil, ErrBusy
+	}
+	return f, nil
+}
+
+// Release gives up the folder.
+func (f *Folder) Release() {
+	_ = f.lock.Close() // the lock goes with the process at the latest
+}
+
+// Finish writes the tables, then result.json, whose presence marks the folder as
+// finished, and only then removes the journal. A damaged journal is kept, since
+// it holds bytes that the tables do not.
+func (f *Folder) Finish(run *Run) error {
+	err := writeTables(f.Dir, run)
+	if err == nil {
+		err = writeJSON(filepath.Join(f.Dir, resultFile), run.Result)
+	}
+	if err != nil {
+		return fmt.Errorf("the result cannot be written (%w); its journal is kept, so make room and run: wattmark report %s", err, f.Dir)
+	}
+	if run.Log.Damaged == 0 {
+		f.Release()
+		_ = os.RemoveAll(JournalDir(f.Dir)) // the result is whole; a leftover is never read
+	}
+	return nil
+}
+
+// Read loads result.json. The error is fs.ErrNotExist if the run is not finished.
+func Read(dir string) (*Result, error) {
+	path := filepath.Join(dir, resultFile)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	var head struct{ Format string }
+	if json.Unmarshal(data, &head) == nil && head.Format != Format {
+		if strings.HasPrefix(head.Format, "wattmark.result/") {
+			return nil, fmt.Errorf("%s is in format %q, and this wattmark reads %s; use a newer wattmark", path, head.Format, Format)
+		}
+		return nil, fmt.Errorf("%s is not a wattmark result; give a folder that a wattmark run made", path)
+	}
+	var r Result
+	if err := json.Unmarshal(data, &r); err != nil {
+		return nil, fmt.Errorf("%s is damaged (%w); restore it from a copy of the folder", path, err)
+	}
+	return &r, nil
+}

@@ -1,0 +1,161 @@
+// Package result is the result folder: the shape of result.json and of the tables
+// beside it, and how they are written and read. It computes no figure.
+// docs/results.md and docs/result.schema.json describe the same shapes.
+package result
+
+import (
+	"time"
+
+	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/stats"
+)
+
+// Format names this version of result.json. Adding a key does not change it.
+const Format = "wattmark.result/1"
+
+// Result is result.json.
+type Result struct {
+	Format        string         `json:"format"`
+	Dir           string         `json:"dir"`
+	MethodVersion int            `json:"method_version"`
+	Status        journal.Status `json:"status"`
+	Error         string         `json:"error,omitempty"`
+	Window        Window         `json:"window"`
+	Energy        Energy         `json:"energy"`
+	Requests      Requests       `json:"requests"`
+	LatencyMS     Latency        `json:"latency_ms"`
+	Telemetry     []Telemetry    `json:"telemetry"`
+	Warnings      []Warning      `json:"warnings"`
+	Setup         Setup          `json:"setup"`
+}
+
+// Window is the measured time. Both fields are nil if the run never reached it.
+type Window struct {
+	Start   *time.Time `json:"start"`
+	Seconds *float64   `json:"seconds"`
+}
+
+// Energy is what the counted devices drew in the window.
+type Energy struct {
+	Scope  []sensor.Kind          `json:"scope"`
+	Basis  *sensor.Basis          `json:"basis"`
+	ByKind map[sensor.Kind]Figure `json:"by_kind"`
+
+	TotalJ     Figure `json:"total_j"`
+	AboveIdleJ Figure `json:"above_idle_j"`
+	IdleW      Figure `json:"idle_w"`
+	MeanW      Figure `json:"mean_w"`
+
+	JPerRequest              Figure `json:"j_per_request"`
+	JPerOutputToken          Figure `json:"j_per_output_token"`
+	JPerToken                Figure `json:"j_per_token"`
+	AboveIdleJPerRequest     Figure `json:"above_idle_j_per_request"`
+	AboveIdleJPerOutputToken Figure `json:"above_idle_j_per_output_token"`
+	AboveIdleJPerToken       Figure `json:"above_idle_j_per_token"`
+
+	UnattributedJ Figure       `json:"unattributed_j"`
+	Attribution   *Attribution `json:"attribution"`
+	Devices       []Device     `json:"devices"`
+}
+
+// Attribution says how energy was split between requests. No sensor sees that
+// split, so its basis is never measured.
+type Attribution struct {
+	Method string       `json:"method"`
+	Basis  sensor.Basis `json:"basis"`
+}
+
+// Device is one physical device's part.
+type Device struct {
+	ID             string          `json:"id"`
+	Host           string          `json:"host"`
+	Name           string          `json:"name"`
+	Kind           sensor.Kind     `json:"kind"`
+	Sensor         string          `json:"sensor"`
+	Basis          sensor.Basis    `json:"basis"`
+	Method         energy.Method   `json:"method"`
+	UpdatePeriodMS *float64        `json:"update_period_ms"`
+	SensorAccuracy sensor.Accuracy `json:"sensor_accuracy"`
+	TotalJ         Figure          `json:"total_j"`
+	IdleW          Figure          `json:"idle_w"`
+}
+
+// Requests counts the measured requests. Tokens are those of the successful ones;
+// a count that is not known for all of them is nil, and a warning says why.
+type Requests struct {
+	Sent   int `json:"sent"`
+	OK     int `json:"ok"`
+	Failed int `json:"failed"`
+	CutOff int `json:"cut_off"` // of the failed: in flight when the run was stopped
+	Cold   int `json:"cold"`    // waited for the model to load
+
+	InputTokens       *int    `json:"input_tokens"`
+	OutputTokens      *int    `json:"output_tokens"`
+	CachedTokens      *int    `json:"cached_tokens"`
+	AskedInputTokens  *int    `json:"asked_input_tokens"`
+	AskedOutputTokens *int    `json:"asked_output_tokens"`
+	TokenSource       *string `json:"token_source"`
+
+	PerSecond             *float64 `json:"per_second"`
+	OutputTokensPerSecond *float64 `json:"output_tokens_per_second"`
+
+	Errors []ErrorCount `json:"errors"` // the commonest first
+}
+
+// ErrorCount is one message and how many requests failed with it.
+type ErrorCount struct {
+	Message string `json:"message"`
+	Count   int    `json:"count"`
+}
+
+// Latency is in milliseconds, over successful requests.
+type Latency struct {
+	Request *stats.Summary `json:"request"`
+	TTFT    *stats.Summary `json:"ttft"`
+	ITL     *stats.Summary `json:"itl"`
+	SendLag *stats.Summary `json:"send_lag"` // over all; how late the client sent them
+}
+
+// Telemetry is one device's readings in the window, by GenAI-Perf's metric names.
+type Telemetry struct {
+	ID      string                    `json:"id"`
+	Metrics map[string]*stats.Summary `json:"metrics"`
+}
+
+// PowerMetric is the name of a GPU's power reading, in watts, in Telemetry.
+const PowerMetric = "gpu_power_usage"
+
+// Warning is something to know before quoting the figures. Code is stable.
+type Warning struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// Setup is what the figures are true of.
+type Setup struct {
+	journal.Setup
+	Hardware []Hardware `json:"hardware"`
+}
+
+// Hardware describes one counted device.
+type Hardware struct {
+	ID          string   `json:"id"`
+	Name        string   `json:"name"`
+	Driver      *string  `json:"driver"`
+	PowerLimitW *float64 `json:"power_limit_w"`
+}
+
+// Charge is one request's part of the energy, nil where that is not known.
+type Charge struct{ TotalJ, AboveIdleJ *float64 }
+
+// Run is a whole result: the summary and what it was computed from.
+type Run struct {
+	Result Result
+	Log    *journal.Log
+	// Origin is the window's start on the log's clock. The tables count from it.
+	Origin time.Duration
+	// Charges has an entry for each of Log.Requests.
+	Charges []Charge
+}

@@ -1,0 +1,156 @@
+package result
+
+import (
+	"iter"
+	"math"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/journal"
+)
+
+// RequestRow is a row of requests.parquet. Times are seconds from window.start.
+type RequestRow struct {
+	ID           int      `parquet:"id" json:"id"`
+	StartS       float64  `parquet:"start_s" json:"start_s"`
+	FirstTokenS  *float64 `parquet:"first_token_s" json:"first_token_s"`
+	EndS         *float64 `parquet:"end_s" json:"end_s"`
+	InputTokens  *int     `parquet:"input_tokens" json:"input_tokens"`
+	OutputTokens *int     `parquet:"output_tokens" json:"output_tokens"`
+	OK           bool     `parquet:"ok" json:"ok"`
+	Error        *string  `parquet:"error" json:"error"`
+	TotalJ       *float64 `parquet:"total_j" json:"total_j"`
+	AboveIdleJ   *float64 `parquet:"above_idle_j" json:"above_idle_j"`
+	Basis        *string  `parquet:"basis,dict" json:"basis"`
+
+	LastTokenS        *float64 `parquet:"last_token_s" json:"last_token_s"`
+	SendLagS          float64  `parquet:"send_lag_s" json:"send_lag_s"`
+	AskedInputTokens  *int     `parquet:"asked_input_tokens" json:"asked_input_tokens"`
+	AskedOutputTokens *int     `parquet:"asked_output_tokens" json:"asked_output_tokens"`
+	CachedTokens      *int     `parquet:"cached_tokens" json:"cached_tokens"`
+	TokenSource       *string  `parquet:"token_source,dict" json:"token_source"`
+	FinishReason      *string  `parquet:"finish_reason,dict" json:"finish_reason"`
+	ModelLoadS        *float64 `parquet:"model_load_s" json:"model_load_s"`
+	Cold              bool     `parquet:"cold" json:"cold"`
+	CutOff            bool     `parquet:"cut_off" json:"cut_off"`
+	Phase             string   `parquet:"phase,dict" json:"phase"`
+}
+
+// PowerRow is a row of timeseries.parquet: one reading, as the sensor gave it.
+type PowerRow struct {
+	TimeS    float64  `parquet:"time_s" json:"time_s"`
+	Device   string   `parquet:"device,dict" json:"device"`
+	PowerW   *float64 `parquet:"power_w" json:"power_w"`
+	CounterJ *float64 `parquet:"counter_j" json:"counter_j"`
+	Basis    string   `parquet:"basis,dict" json:"basis"`
+	// The values appeared between the start of the poll before and TimeS.
+	PreviousPollS float64 `parquet:"previous_poll_s" json:"previous_poll_s"`
+}
+
+// coldLoad is the load time past which a request waited for its model. Ollama
+// reports a few to some tens of milliseconds for one that is already loaded.
+const coldLoad = 250 * time.Millisecond
+
+// Cold reports whether the server loaded the model for this request.
+func Cold(r journal.Request) bool { return r.ModelLoad != nil && *r.ModelLoad > coldLoad }
+
+const cutOffError = "the run was stopped before this request finished"
+
+// RequestRows lists the measured requests.
+func (r *Run) RequestRows() iter.Seq[RequestRow] {
+	return func(yield func(RequestRow) bool) {
+		for i, request := range r.Log.Requests {
+			row := requestRow(request, r.Origin)
+			row.TotalJ, row.AboveIdleJ = r.Charges[i].TotalJ, r.Charges[i].AboveIdleJ
+			if a := r.Result.Energy.Attribution; a != nil {
+				row.Basis = new(string(a.Basis))
+			}
+			if !yield(row) {
+				return
+			}
+		}
+	}
+}
+
+func (r *Run) unmeasuredRows() iter.Seq[RequestRow] {
+	return func(yield func(RequestRow) bool) {
+		for _, request := range r.Log.Unmeasured {
+			if !yield(requestRow(request, r.Origin)) {
+				return
+			}
+		}
+	}
+}
+
+// PowerRows lists every reading, those outside the window too.
+func (r *Run) PowerRows() iter.Seq[PowerRow] {
+	return func(yield func(PowerRow) bool) {
+		for _, reading := range r.Log.Readings {
+			device := r.Log.Devices[reading.Device]
+			if !yield(PowerRow{
+				TimeS: (reading.At - r.Origin).Seconds(), PreviousPollS: (reading.Since - r.Origin).Seconds(),
+				Device: device.ID, Basis: string(device.Basis), PowerW: reading.Watts, CounterJ: reading.Joules,
+			}) {
+				return
+			}
+		}
+	}
+}
+
+func requestRow(r journal.Request, origin time.Duration) RequestRow {
+	if r.CutOff {
+		r.Error = cutOffError
+	}
+	return RequestRow{
+		ID: r.ID, Phase: string(r.Phase), OK: r.OK(), Error: text(r.Error), CutOff: r.CutOff, Cold: Cold(r),
+		StartS: (r.Start - origin).Seconds(), SendLagS: r.Lag.Seconds(), ModelLoadS: toSeconds(r.ModelLoad, 0),
+		FirstTokenS: toSeconds(r.FirstToken, origin), LastTokenS: toSeconds(r.LastToken, origin), EndS: toSeconds(r.End, origin),
+		InputTokens: r.InputTokens, OutputTokens: r.OutputTokens, CachedTokens: r.CachedTokens,
+		AskedInputTokens: r.AskedInput, AskedOutputTokens: r.AskedOutput,
+		TokenSource: text(r.TokenSource), FinishReason: text(r.FinishReason),
+	}
+}
+
+// request is the inverse of requestRow.
+func (row RequestRow) request(origin time.Duration) journal.Request {
+	r := journal.Request{
+		ID: row.ID, Phase: journal.Phase(row.Phase), CutOff: row.CutOff,
+		Start: *toTime(&row.StartS, origin), Lag: *toTime(&row.SendLagS, 0), ModelLoad: toTime(row.ModelLoadS, 0),
+		FirstToken: toTime(row.FirstTokenS, origin), LastToken: toTime(row.LastTokenS, origin), End: toTime(row.EndS, origin),
+		InputTokens: row.InputTokens, OutputTokens: row.OutputTokens, CachedTokens: row.CachedTokens,
+		AskedInput: row.AskedInputTokens, AskedOutput: row.AskedOutputTokens,
+		TokenSource: orEmpty(row.TokenSource), FinishReason: orEmpty(row.FinishReason),
+	}
+	if !row.CutOff {
+		r.Error = orEmpty(row.Error)
+	}
+	return r
+}
+
+func toSeconds(t *time.Duration, origin time.Duration) *float64 {
+	if t == nil {
+		return nil
+	}
+	return new((*t - origin).Seconds())
+}
+
+// toTime gets the nanosecond back for times up to some weeks from the origin.
+func toTime(seconds *float64, origin time.Duration) *time.Duration {
+	if seconds == nil {
+		return nil
+	}
+	return new(origin + time.Duration(math.Round(*seconds*1e9)))
+}
+
+func text(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}
+
+func orEmpty(s *string) string {
+	if s == nil {
+		return ""
+	}
+	return *s
+}
