@@ -1,0 +1,75 @@
+package protocol
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+)
+
+// maxEventBytes bounds a line, an event and a whole unstreamed reply.
+const maxEventBytes = 16 << 20
+
+var errEventTooLong = fmt.Errorf("the server sent over %d MiB in one piece, which is the limit", maxEventBytes>>20)
+
+// An event is one document of a stream. data is valid until the next is read.
+type event struct {
+	data    []byte
+	isError bool
+}
+
+// An eventReader returns io.EOF at a clean end of the stream.
+type eventReader interface {
+	next() (event, error)
+}
+
+// lineReader splits at LF, CRLF or CR. Unlike a bufio.Scanner with such a rule, it
+// hands over a line at its CR without waiting to see whether an LF follows, since
+// that wait would be added to a token's time.
+type lineReader struct {
+	source  io.Reader
+	buffer  []byte
+	start   int // of the unread part
+	scanned int // bytes from start that hold no line break
+	afterCR bool
+	err     error
+}
+
+// next returns a line, valid until the next call. With an error, it returns
+// whatever came after the last line break.
+func (l *lineReader) next() ([]byte, error) {
+	for {
+		if l.afterCR && l.start < len(l.buffer) {
+			if l.afterCR = false; l.buffer[l.start] == '\n' {
+				l.start++
+			}
+		}
+		rest := l.buffer[l.start:]
+		if i := bytes.IndexAny(rest[l.scanned:], "\r\n"); i >= 0 {
+			i += l.scanned
+			l.start, l.scanned, l.afterCR = l.start+i+1, 0, rest[i] == '\r'
+			return rest[:i], nil
+		}
+		if l.err != nil {
+			l.start, l.scanned = len(l.buffer), 0
+			return rest, l.err
+		}
+		if l.scanned = len(rest); len(rest) > maxEventBytes {
+			return nil, errEventTooLong
+		}
+		l.fill(rest)
+	}
+}
+
+func (l *lineReader) fill(rest []byte) {
+	const minRoom = 2 << 10
+	switch {
+	case cap(l.buffer)-len(rest) < minRoom:
+		l.buffer = append(make([]byte, 0, 2*(len(rest)+minRoom)), rest...)
+	case l.start > 0:
+		l.buffer = append(l.buffer[:0], rest...)
+	}
+	l.start = 0
+	var n int
+	n, l.err = l.source.Read(l.buffer[len(l.buffer):cap(l.buffer)])
+	l.buffer = l.buffer[:len(l.buffer)+n]
+}

@@ -1,0 +1,153 @@
+package protocol
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// Where a reply's token counts come from, best first.
+const (
+	fromUsage     = "usage"
+	fromTokenizer = "tokenizer"
+	fromChunks    = "chunks"
+)
+
+// Reply is what happened to one request. What was not observed is nil or zero:
+// without streaming, there are no token times.
+type Reply struct {
+	Sent, FirstToken, LastToken, End time.Time
+
+	InputTokens, OutputTokens, CachedTokens *int
+
+	TokenSource  string
+	FinishReason string
+	ModelLoad    *time.Duration
+	Err          error
+
+	prompt string
+	text   []byte // kept only for Count, and only while the server has given no count
+}
+
+// A reader builds a Reply from a response body.
+type reader struct {
+	Reply
+	dialect    dialect
+	body       io.Reader
+	beforeRead func()
+	arrived    time.Time // when the last bytes came; they are timed before they are parsed
+
+	chunks    int  // events that carried output
+	hasOutput bool // the present one does
+	answered  bool // something in the dialect's shape came
+	complete  bool // the server said that the output is whole
+	ended     bool // and that nothing more follows
+}
+
+func (r *reader) Read(p []byte) (int, error) {
+	r.beforeRead()
+	n, err := r.body.Read(p)
+	r.arrived = time.Now()
+	return n, err
+}
+
+// output takes generated text of any kind. Empty text is no token.
+func (r *reader) output(text string) {
+	if text == "" {
+		return
+	}
+	r.hasOutput = true
+	if len(r.text) <= maxEventBytes {
+		r.text = append(r.text, text...)
+	}
+}
+
+// maxTokens is beyond any context, and keeps sums of counts from overflowing.
+const maxTokens = 1 << 30
+
+func setCount(count **int, value gjson.Result) {
+	if value.Type == gjson.Number && value.Num >= 0 && value.Num < maxTokens {
+		*count = new(int(value.Int()))
+	}
+}
+
+func (r *reader) document(data []byte) error {
+	if !gjson.ValidBytes(data) {
+		return &serverText{"the reply is not valid JSON; check --endpoint-type. It begins", string(data)}
+	}
+	return r.dialect.read(gjson.ParseBytes(data), r)
+}
+
+var errNoAnswer = errors.New("the server answered 200, but with nothing that this API's replies hold; check --endpoint-type and the URL")
+
+func (r *reader) readStream() error {
+	events := r.dialect.events(&lineReader{source: r})
+	for !r.ended {
+		e, err := events.next()
+		data := bytes.TrimSpace(e.data)
+		switch {
+		case errors.Is(err, io.EOF):
+			r.ended = true
+		case err != nil:
+			return fmt.Errorf("the stream broke off: %w", err)
+		case e.isError:
+			return &serverText{reportedError, messageIn(data)}
+		case string(data) == "[DONE]":
+			r.complete, r.ended = true, true
+		case len(data) > 0:
+			r.hasOutput = false
+			if err := r.document(data); err != nil {
+				return err
+			}
+			if r.hasOutput {
+				r.chunks++
+				r.FirstToken, r.LastToken = cmp.Or(r.FirstToken, r.arrived), r.arrived
+			}
+		}
+	}
+	switch {
+	case !r.answered:
+		return errNoAnswer
+	case !r.complete:
+		return errors.New("the stream ended before the reply was finished; see the server's log")
+	}
+	return nil
+}
+
+func (r *reader) readWhole() error {
+	data, err := io.ReadAll(io.LimitReader(r, maxEventBytes+1))
+	switch {
+	case err != nil:
+		return fmt.Errorf("the reply broke off: %w", err)
+	case len(data) > maxEventBytes:
+		return errEventTooLong
+	}
+	if err := r.document(data); err != nil {
+		return err
+	}
+	if !r.answered {
+		return errNoAnswer
+	}
+	return nil
+}
+
+// settleCounts picks the source of the token counts, short of a tokenizer.
+func (r *reader) settleCounts() {
+	// A server that fills its usage with zeros has not counted.
+	if r.InputTokens != nil && *r.InputTokens == 0 {
+		r.InputTokens = nil
+	}
+	if r.OutputTokens != nil && (*r.OutputTokens > 0 || len(r.text) == 0) {
+		r.TokenSource, r.text = fromUsage, nil
+		return
+	}
+	r.OutputTokens = nil
+	if r.chunks > 0 || r.Err == nil && len(r.text) == 0 {
+		r.OutputTokens, r.TokenSource = new(r.chunks), fromChunks
+	}
+}

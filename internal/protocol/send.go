@@ -1,0 +1,122 @@
+package protocol
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	// answerTimeout bounds connecting, and the calls that generate nothing.
+	answerTimeout = 10 * time.Second
+	// drainTimeout is how long a finished stream gets to close, which lets its
+	// connection be used again.
+	drainTimeout = 50 * time.Millisecond
+)
+
+// Send sends a request, once, and reads its reply to the end.
+func (c *Client) Send(ctx context.Context, req Request) Reply {
+	ctx, abandon := context.WithCancelCause(ctx)
+	defer abandon(nil)
+	deadline := time.AfterFunc(c.target.Timeout, func() {
+		abandon(fmt.Errorf("the reply was not finished within %s; raise --request-timeout if the server needs longer", c.target.Timeout))
+	})
+	defer deadline.Stop()
+	stall := time.AfterFunc(c.target.Timeout+c.target.Stall, func() {
+		abandon(fmt.Errorf("the stream stalled for %s; raise --stall-timeout if the server pauses that long", c.target.Stall))
+	})
+	defer stall.Stop()
+
+	r := &reader{dialect: c.dialect, Reply: Reply{Sent: time.Now(), prompt: req.prompt}}
+	r.beforeRead = func() {
+		// Until the first token, a silent server may only be queueing.
+		if !r.FirstToken.IsZero() {
+			stall.Reset(c.target.Stall)
+		}
+	}
+	resp, err := c.do(ctx, c.endpoint, req.body)
+	if err != nil {
+		r.End, r.Err = time.Now(), err
+		return r.Reply
+	}
+	defer resp.Body.Close()
+	r.body = resp.Body
+
+	if c.isStream(resp) {
+		err = r.readStream()
+	} else {
+		err = r.readWhole()
+	}
+	r.End, r.FinishReason = r.arrived, c.clean(r.FinishReason)
+	if err != nil {
+		r.Err = c.explain(ctx, err)
+	} else {
+		deadline.Reset(drainTimeout)
+		_, _ = io.Copy(io.Discard, resp.Body) // the reply is whole whatever follows
+	}
+	r.settleCounts()
+	return r.Reply
+}
+
+// isStream allows for a server that ignores the request to stream, or not to.
+func (c *Client) isStream(resp *http.Response) bool {
+	kind := strings.ToLower(resp.Header.Get("Content-Type"))
+	return strings.HasPrefix(kind, "text/event-stream") || strings.HasPrefix(kind, "application/x-ndjson") ||
+		c.target.Streaming && !strings.HasPrefix(kind, "application/json")
+}
+
+// do makes one HTTP exchange: a POST, or a GET if body is nil. Any status but 200
+// is an error.
+func (c *Client) do(ctx context.Context, url string, body []byte) (*http.Response, error) {
+	method, content := http.MethodGet, io.Reader(nil)
+	if body != nil {
+		method, content = http.MethodPost, bytes.NewReader(body)
+	}
+	req, err := http.NewRequestWithContext(ctx, method, url, content)
+	if err != nil {
+		return nil, c.explain(ctx, err)
+	}
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("User-Agent", "wattmark")
+	for name, values := range c.target.Header {
+		req.Header[name] = values
+	}
+	if host := req.Header.Get("Host"); host != "" {
+		req.Host = host
+	}
+	// With such a header, net/http would repeat a POST that a server dropped.
+	if req.Header.Get("Idempotency-Key") != "" || req.Header.Get("X-Idempotency-Key") != "" {
+		req.GetBody = nil
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return nil, c.unanswered(ctx, err)
+	}
+	if resp.StatusCode != http.StatusOK {
+		defer resp.Body.Close()
+		return nil, c.refused(resp)
+	}
+	return resp, nil
+}
+
+// call uses a route other than the measured one, and returns its JSON.
+func (c *Client) call(ctx context.Context, path string, body []byte, timeout time.Duration) (gjson.Result, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %s", timeout))
+	defer cancel()
+	resp, err := c.do(ctx, c.root.JoinPath(path).String(), body)
+	if err != nil {
+		return gjson.Result{}, err
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxEventBytes))
+	if err != nil {
+		return gjson.Result{}, c.explain(ctx, err)
+	}
+	return gjson.ParseBytes(data), nil
+}

@@ -1,0 +1,44 @@
+package protocol
+
+import "bytes"
+
+// sseReader reads server-sent events as the HTML standard defines them.
+type sseReader struct {
+	lines   *lineReader
+	data    []byte
+	started bool
+}
+
+func (s *sseReader) next() (event, error) {
+	s.data = s.data[:0]
+	isError := false
+	for {
+		line, err := s.lines.next()
+		if err != nil {
+			return event{}, err // an event without its blank line is dropped
+		}
+		if !s.started {
+			s.started, line = true, bytes.TrimPrefix(line, []byte("\uFEFF"))
+		}
+		if len(line) == 0 {
+			if len(s.data) > 0 {
+				return event{s.data[:len(s.data)-1], isError}, nil
+			}
+			isError = false
+			continue
+		}
+		field, value, _ := bytes.Cut(line, []byte(":"))
+		value = bytes.TrimPrefix(value, []byte(" "))
+		switch string(field) {
+		case "event":
+			isError = string(value) == "error"
+		case "error": // not in the standard; some llama.cpp versions fail a stream so
+			isError = true
+			fallthrough
+		case "data":
+			if s.data = append(append(s.data, value...), '\n'); len(s.data) > maxEventBytes {
+				return event{}, errEventTooLong
+			}
+		}
+	}
+}

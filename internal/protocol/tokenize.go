@@ -1,0 +1,39 @@
+package protocol
+
+import "context"
+
+// NeedsCount reports whether the server left a good reply uncounted.
+func (r *Reply) NeedsCount() bool { return r.Err == nil && r.TokenSource != fromUsage }
+
+// Count has such a reply counted by the server's /tokenize route, which llama.cpp
+// and vLLM have. Without one, the reply keeps its count of events.
+func (c *Client) Count(ctx context.Context, r *Reply) {
+	if len(r.text) > maxEventBytes {
+		return // it was not kept whole
+	}
+	output, ok := c.tokenize(ctx, string(r.text))
+	if !ok {
+		return
+	}
+	r.OutputTokens, r.TokenSource = &output, fromTokenizer
+	if r.InputTokens == nil {
+		if input, ok := c.tokenize(ctx, r.prompt); ok {
+			r.InputTokens = &input
+		}
+	}
+}
+
+func (c *Client) tokenize(ctx context.Context, text string) (count int, ok bool) {
+	if c.noTokenizer.Load() {
+		return 0, false
+	}
+	// llama.cpp reads "content", and vLLM the other three.
+	page, err := c.call(ctx, "/tokenize", encode(map[string]any{
+		"content": text, "model": c.target.Model, "prompt": text, "add_special_tokens": false,
+	}), answerTimeout)
+	if err != nil || !page.Get("tokens").IsArray() {
+		c.noTokenizer.Store(true)
+		return 0, false
+	}
+	return int(page.Get("tokens.#").Int()), true
+}

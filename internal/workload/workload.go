@@ -1,0 +1,42 @@
+// Package workload decides what is sent: synthetic prompts of a given length, or
+// the prompts of a file. It knows neither when nor how.
+package workload
+
+import (
+	"math"
+	"math/rand/v2"
+)
+
+// Item is the content of one request. A length of 0 means that none was asked for.
+type Item struct {
+	Prompt       string
+	InputTokens  int
+	OutputTokens int
+}
+
+// Source gives the item for a request number: always the same one, whatever the
+// order of the calls, and safely from many goroutines. Measured requests count up
+// from 0. Unmeasured ones count down from -1 and get other prompts, as far as
+// there are any, so that they do not fill the server's cache for the measured ones.
+type Source interface {
+	Item(n int) Item
+}
+
+// Length is a normal distribution of token counts. The zero Length draws 0.
+type Length struct {
+	Mean   int `json:"mean"`
+	Stddev int `json:"stddev"`
+}
+
+func (l Length) draw(r *rand.Rand) int {
+	if l.Mean == 0 {
+		return 0
+	}
+	return max(1, int(math.Round(float64(l.Mean)+r.NormFloat64()*float64(l.Stddev))))
+}
+
+// randomFor returns a generator that depends only on the seed and on n.
+func randomFor(seed int64, n int) *rand.Rand {
+	const spread = 0x9e3779b97f4a7c15 // 2^64/φ, which sends neighbouring numbers far apart
+	return rand.New(rand.NewPCG(uint64(seed), uint64(n)*spread))
+}
