@@ -1,0 +1,119 @@
+package sim
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Batcher is the engine: requests join and leave its batch between steps. Each
+// step gives every decoding request a token, and prefills a bounded number of the
+// others' input tokens.
+type Batcher struct {
+	card *Card
+	wake chan struct{}
+
+	mu      sync.Mutex
+	waiting []*sequence
+}
+
+type sequence struct {
+	prefill   int // input tokens still to take in
+	wanted    int64
+	made      atomic.Int64
+	abandoned atomic.Bool
+	signal    chan struct{} // so that a slow reader never holds up the batch
+}
+
+func newBatcher(card *Card) *Batcher { return &Batcher{card: card, wake: make(chan struct{}, 1)} }
+
+func notify(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// Generate runs one request, and calls onToken with the count so far for each
+// token. It stops early if that returns false, or if ctx is done, and returns the
+// number of tokens passed on.
+func (b *Batcher) Generate(ctx context.Context, inputTokens, outputTokens int, onToken func(n int) bool) int {
+	s := &sequence{prefill: max(inputTokens, 1), wanted: int64(outputTokens), signal: make(chan struct{}, 1)}
+	defer s.abandoned.Store(true)
+	b.mu.Lock()
+	b.waiting = append(b.waiting, s)
+	b.mu.Unlock()
+	notify(b.wake)
+	for n := 1; n <= outputTokens; n++ {
+		for s.made.Load() < int64(n) {
+			select {
+			case <-ctx.Done():
+				return n - 1
+			case <-s.signal:
+			}
+		}
+		if !onToken(n) {
+			return n
+		}
+	}
+	return outputTokens
+}
+
+func (b *Batcher) run(ctx context.Context) {
+	var batch []*sequence
+	var due time.Time // steps keep to a timetable, so that oversleeping does not add up
+	for ctx.Err() == nil {
+		b.mu.Lock()
+		joining := min(len(b.waiting), maxBatch-len(batch))
+		batch, b.waiting = append(batch, b.waiting[:joining]...), b.waiting[joining:]
+		b.mu.Unlock()
+		if len(batch) == 0 {
+			select {
+			case <-ctx.Done():
+			case <-b.wake:
+			}
+			due = time.Now()
+			continue
+		}
+
+		length, watts := plan(batch)
+		b.card.Draw(watts)
+		if time.Since(due) > length {
+			due = time.Now()
+		}
+		due = due.Add(length)
+		time.Sleep(time.Until(due))
+
+		stepped := slices.Clone(batch)
+		batch = slices.DeleteFunc(batch, func(s *sequence) bool {
+			return s.abandoned.Load() || s.prefill == 0 && s.made.Load()+1 >= s.wanted
+		})
+		if len(batch) == 0 {
+			b.card.Rest() // before the last token leaves, as on a real card
+		}
+		for _, s := range stepped {
+			if s.prefill == 0 {
+				s.made.Add(1)
+				notify(s.signal)
+			}
+		}
+	}
+}
+
+// plan takes this step's prefill off the batch, and gives its length and power.
+func plan(batch []*sequence) (time.Duration, float64) {
+	budget, decoding := maxPrefillTokens, 0
+	for _, s := range batch {
+		taken := min(s.prefill, budget)
+		s.prefill -= taken
+		budget -= taken
+		if s.prefill == 0 {
+			decoding++
+		}
+	}
+	prefill, decode := time.Duration(maxPrefillTokens-budget)*prefillPerToken, decodeStep(decoding)
+	joules := saturatedW*prefill.Seconds() + decodeW(decoding)*decode.Seconds()
+	return prefill + decode, joules / (prefill + decode).Seconds()
+}
