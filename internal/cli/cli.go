@@ -1,0 +1,78 @@
+// Package cli is the command line: flags in, text out, a file for each command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wattmark/wattmark/internal/report"
+)
+
+// The exit statuses.
+const (
+	exitDone        = 0
+	exitFailed      = 1
+	exitBadInput    = 2
+	exitInterrupted = 130
+)
+
+// Environment is the process around a command.
+type Environment struct {
+	Stdout, Stderr io.Writer
+	Getenv         func(string) string
+}
+
+// An exit ends the program with a status, and a message unless err is nil. Any
+// other error from a command is bad usage or input.
+type exit struct {
+	status int
+	err    error
+}
+
+func (e exit) Error() string { return fmt.Sprint(e.err) }
+
+// Main runs one command line, and returns its exit status. Cancelling ctx
+// interrupts the command.
+func Main(ctx context.Context, args []string, env Environment) int {
+	root := &cobra.Command{
+		Use:   "wattmark",
+		Short: "Measure what LLM inference costs in joules, and how sure that figure is",
+		Example: `  wattmark run -e sim
+  wattmark profile -m my-model -u localhost:8000 --endpoint-type chat --streaming --request-count 200`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(profileCommand(env), runCommand(env), reportCommand(env), exportCommand(env), simCommand(env))
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.SetOut(env.Stdout)
+	root.SetErr(env.Stderr)
+	root.SetArgs(spreadLists(args))
+
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return exitDone
+	}
+	e, ok := errors.AsType[exit](err)
+	if !ok {
+		e = exit{exitBadInput, err}
+	}
+	if e.err != nil {
+		fmt.Fprintln(env.Stderr, "wattmark:", report.Printable(e.err.Error()))
+	}
+	return e.status
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "devel"
+}

@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"io"
+	"os"
+
+	"golang.org/x/term"
+
+	"github.com/wattmark/wattmark/internal/report"
+	"github.com/wattmark/wattmark/internal/result"
+)
+
+// terminalWidth is the width of w, or 0 if it is not a terminal that takes codes.
+func (env Environment) terminalWidth(w io.Writer) int {
+	file, ok := w.(*os.File)
+	if !ok || env.Getenv("TERM") == "dumb" || !term.IsTerminal(int(file.Fd())) {
+		return 0
+	}
+	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+		return width
+	}
+	return 80
+}
+
+func (env Environment) printSummary(w io.Writer, r *result.Result, verbose bool) error {
+	style := report.Style{Width: 80, Verbose: verbose}
+	if width := env.terminalWidth(w); width > 0 {
+		style.Width, style.Color = min(width, 100), env.Getenv("NO_COLOR") == ""
+	}
+	return report.Summary(w, r, style)
+}

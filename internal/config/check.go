@@ -1,0 +1,68 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+)
+
+// The limits on a run. They are far past any real use, and stop a slip of the
+// keyboard from exhausting memory.
+const (
+	maxTokens      = 10_000_000
+	maxConcurrency = 100_000
+	maxRequests    = 100_000_000
+	maxRate        = 1_000_000
+	minRate        = 0.0001
+	maxSeconds     = 7 * 24 * 3600
+	maxWatts       = 100_000
+)
+
+// Check returns the first reason that the experiment cannot run, naming the flag.
+func (e Experiment) Check() error {
+	w, t := e.Workload, e.Traffic
+	switch {
+	case e.Model == "":
+		return errors.New("no model is named; give the name that the server knows it by with -m")
+	case e.ResultsDir == "":
+		return errors.New("-o is empty; give the folder that results go in")
+	case w.OutputTokens.Mean == 0 && (w.OutputTokens.Stddev != 0 || w.ExactOutput):
+		return errors.New("--output-tokens-stddev and --output-tokens-mean-deterministic need a length; give --output-tokens-mean")
+	}
+	for _, name := range []string{"stream", "model", "prompt", "messages"} {
+		if _, set := e.Endpoint.ExtraInputs[name]; set {
+			return fmt.Errorf("--extra-inputs cannot set %q; use --streaming, --model or --input-file", name)
+		}
+	}
+	type bound struct {
+		flag             string
+		value, low, high float64
+	}
+	bounds := []bound{
+		{"--concurrency", float64(t.Concurrency), 1, maxConcurrency},
+		{"--request-count", float64(t.Requests), 1, maxRequests},
+		{"--warmup-request-count", float64(t.WarmupRequests), 0, maxRequests},
+		{"--num-dataset-entries", float64(w.Prompts), 0, maxRequests},
+		{"--synthetic-input-tokens-stddev", float64(w.InputTokens.Stddev), 0, maxTokens},
+		{"--output-tokens-mean", float64(w.OutputTokens.Mean), 0, maxTokens},
+		{"--output-tokens-stddev", float64(w.OutputTokens.Stddev), 0, maxTokens},
+		{"--request-timeout, in seconds,", e.Endpoint.RequestTimeoutSeconds, 0.001, maxSeconds},
+		{"--stall-timeout, in seconds,", e.Endpoint.StallTimeoutSeconds, 0.001, maxSeconds},
+		{"--baseline, in seconds,", e.Measurement.BaselineSeconds, 0, maxSeconds},
+		{"--cpu-watts", e.Measurement.CPUWatts, 0, maxWatts},
+	}
+	if t.Concurrency == 0 && t.Rate != 0 {
+		bounds[0] = bound{"--request-rate", t.Rate, minRate, maxRate}
+	}
+	if w.InputFile == "" {
+		bounds = append(bounds, bound{"--synthetic-input-tokens-mean", float64(w.InputTokens.Mean), 1, maxTokens})
+	}
+	for _, b := range bounds {
+		if inRange := b.value >= b.low && b.value <= b.high; !inRange { // false for NaN too
+			return fmt.Errorf("%s is %s; give a value from %s to %s", b.flag, plain(b.value), plain(b.low), plain(b.high))
+		}
+	}
+	return nil
+}
+
+func plain(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }

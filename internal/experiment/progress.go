@@ -1,0 +1,126 @@
+package experiment
+
+import (
+	"sync"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/sensor"
+)
+
+// Stage is what a run is doing, in words for the user.
+type Stage string
+
+// The stages, in order. A run skips those that it does not need.
+const (
+	Starting    Stage = "Starting the engine"
+	Connecting  Stage = "Checking the server"
+	Baseline    Stage = "Measuring idle power"
+	Calibrating Stage = "Calibrating prompt lengths"
+	WarmingUp   Stage = "Warming up"
+	Measuring   Stage = "Measuring"
+	Finishing   Stage = "Taking the last readings"
+)
+
+// Progress is a moment of a run. It is for display: no result is made from it.
+type Progress struct {
+	Stage   Stage
+	Elapsed time.Duration // in this stage
+	// Done counts the stage's requests that are over, Failed among them, of Total.
+	Done, Failed, Total int
+	Watts               *float64
+	Basis               sensor.Basis
+	Dir                 string // the result folder, once there is one
+}
+
+type outcome struct {
+	ok, failed int
+	lastError  error
+}
+
+// A tracker counts a stage's requests, and reports to the observer.
+type tracker struct {
+	observe   func(Progress)
+	observing sync.Mutex // apart from mu, so that a slow terminal delays no request
+
+	mu     sync.Mutex
+	stage  Stage
+	since  time.Time
+	total  int
+	counts outcome
+	meter  *meter.Meter
+
+	done    chan struct{}
+	ticking sync.WaitGroup
+}
+
+func startTracker(observe func(Progress)) *tracker {
+	const refresh = 200 * time.Millisecond
+	t := &tracker{observe: observe, done: make(chan struct{})}
+	t.ticking.Go(func() {
+		for {
+			select {
+			case <-t.done:
+				return
+			case <-time.After(refresh):
+				t.report()
+			}
+		}
+	})
+	return t
+}
+
+func (t *tracker) stop() {
+	close(t.done)
+	t.ticking.Wait()
+}
+
+func (t *tracker) attach(m *meter.Meter) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.meter = m
+}
+
+func (t *tracker) enter(stage Stage, requests int) {
+	t.mu.Lock()
+	t.stage, t.since, t.total, t.counts = stage, time.Now(), requests, outcome{}
+	t.mu.Unlock()
+	t.report()
+}
+
+func (t *tracker) count(failure error) outcome {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if failure == nil {
+		t.counts.ok++
+	} else {
+		t.counts.failed++
+		t.counts.lastError = failure
+	}
+	return t.counts
+}
+
+func (t *tracker) outcome() outcome {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.counts
+}
+
+func (t *tracker) report() {
+	t.observing.Lock()
+	defer t.observing.Unlock()
+	t.mu.Lock()
+	p := Progress{Stage: t.stage, Elapsed: time.Since(t.since), Done: t.counts.ok + t.counts.failed, Failed: t.counts.failed, Total: t.total}
+	m := t.meter
+	t.mu.Unlock()
+	if t.observe == nil || p.Stage == "" {
+		return
+	}
+	if m != nil {
+		p.Dir = m.Dir()
+		if watts, basis, ok := m.Power(); ok {
+			p.Watts, p.Basis = &watts, basis
+		}
+	}
+	t.observe(p)
+}

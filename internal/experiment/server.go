@@ -1,0 +1,82 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/engine"
+	"github.com/wattmark/wattmark/internal/runner"
+	"github.com/wattmark/wattmark/internal/sensor/dcgm"
+)
+
+// startEngine starts the run's engine, if it has one, and points the settings at
+// it. If the engine dies, the run is aborted. stop is never nil.
+func (r *run) startEngine(ctx context.Context) (stop func(), err error) {
+	stop = func() {}
+	if r.cfg.Engine == engine.Endpoint {
+		return stop, nil
+	}
+	r.progress.enter(Starting, 0)
+	e, err := engine.Lookup(r.cfg.Engine)
+	if err != nil {
+		return stop, err
+	}
+	address, err := runner.FreeAddress(ctx)
+	if err != nil {
+		return stop, err
+	}
+	command, err := e.Command(r.cfg.Model, address)
+	if err != nil {
+		return stop, err
+	}
+	process, err := runner.Start(command)
+	if err != nil {
+		return stop, err
+	}
+	watched := make(chan struct{})
+	go func() {
+		defer close(watched)
+		r.abort(process.Failure())
+	}()
+	stop = func() {
+		process.Stop()
+		<-watched
+	}
+
+	base := "http://" + address
+	r.cfg.Endpoint.URL, r.cfg.Endpoint.Type = base, e.EndpointType
+	// An engine's own exporter is what auto and a bare dcgm mean for it.
+	m := &r.cfg.Measurement
+	if e.MetricsPath != "" && len(m.MetricsURLs) == 0 &&
+		(len(m.Sensors) == 0 || slices.Contains(m.Sensors, "auto") || slices.Contains(m.Sensors, dcgm.Name)) {
+		m.MetricsURLs = []string{base + e.MetricsPath}
+	}
+	return stop, awaitReady(ctx, base+e.ReadyPath, e.ReadyWithin)
+}
+
+func awaitReady(ctx context.Context, url string, within time.Duration) error {
+	const retry = 20 * time.Millisecond
+	ctx, cancel := context.WithTimeoutCause(ctx, within, fmt.Errorf("the engine was not ready within %s", within))
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	for {
+		if resp, err := client.Do(req); err == nil {
+			resp.Body.Close()
+			if resp.StatusCode == http.StatusOK {
+				return nil
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(retry):
+		}
+	}
+}

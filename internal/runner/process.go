@@ -1,0 +1,98 @@
+// Package runner starts an engine's command and sees that it ends.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	stopGrace = 5 * time.Second // between asking a process to end and killing it
+	tailBytes = 2 << 10
+)
+
+// Process is a command running on this host.
+type Process struct {
+	stop   context.CancelFunc
+	exited chan struct{}
+	status error
+	output tail
+}
+
+// Start runs a command, in a process group of its own: a Ctrl-C at the terminal
+// must reach wattmark alone, which still needs the engine for its last readings.
+func Start(command []string) (*Process, error) {
+	ctx, stop := context.WithCancel(context.Background())
+	p := &Process{stop: stop, exited: make(chan struct{})}
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.output, &p.output, stopGrace
+	isolate(cmd)
+	started := make(chan error)
+	go func() {
+		// The signal that ends an orphan is tied to the thread that started it.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		defer close(p.exited)
+		err := cmd.Start()
+		started <- err
+		if err == nil {
+			p.status = cmd.Wait()
+		}
+	}()
+	if err := <-started; err != nil {
+		stop()
+		return nil, fmt.Errorf("the engine cannot be started: %w", err)
+	}
+	return p, nil
+}
+
+// Failure waits for the process to end, and describes that as unexpected.
+func (p *Process) Failure() error {
+	<-p.exited
+	status := "exit status 0"
+	if p.status != nil {
+		status = p.status.Error()
+	}
+	return fmt.Errorf("the engine stopped (%s); its last output: %s", status, p.output.String())
+}
+
+// Stop ends the process, and waits for that.
+func (p *Process) Stop() {
+	p.stop()
+	<-p.exited
+}
+
+// FreeAddress returns a loopback address that nothing listens on just now.
+func FreeAddress(ctx context.Context) (string, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", fmt.Errorf("no port is free on 127.0.0.1: %w", err)
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	mu   sync.Mutex
+	data []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.data = append(t.data, p...)
+	t.data = t.data[max(0, len(t.data)-tailBytes):]
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.Join(strings.Fields(string(t.data)), " ")
+}
