@@ -13,7 +13,7 @@ func fromCounter(samples []Sample, traits Traits) *curve {
 			updates = append(updates, update{at, at, at, s.Value})
 		}
 	} else {
-		updates = withoutDips(changes(samples))
+		updates = withoutDrops(changes(samples))
 	}
 	if c.period = learnPeriod(updates); c.period == 0 {
 		return nil
@@ -52,20 +52,18 @@ func fromCounter(samples []Sample, traits Traits) *curve {
 	return c
 }
 
-// withoutDips drops a value that falls below the one before and is at once
-// overtaken again. That is a bad read; taken as a restart, the way back up would
-// count the card's whole life as one update.
-func withoutDips(updates []update) []update {
+// withoutDrops leaves out the first value after each drop. If the counter goes on
+// from where it was, that was a bad read: taken as a restart, the way back up would
+// count the card's whole life as one update. If it did restart, that value came
+// with the restart and not with an update, and cannot be placed in time.
+func withoutDrops(updates []update) []update {
 	var kept []update
-	for i, u := range updates {
-		if n := len(kept); n > 0 {
-			before := kept[n-1].value
-			recovers := i+1 < len(updates) && updates[i+1].value >= before
-			if u.value == before || u.value < before && recovers {
-				continue
-			}
+	dropped := false
+	for _, u := range updates {
+		n := len(kept)
+		if dropped = n > 0 && u.value < kept[n-1].value && !dropped; !dropped && (n == 0 || u.value != kept[n-1].value) {
+			kept = append(kept, u)
 		}
-		kept = append(kept, u)
 	}
 	return kept
 }

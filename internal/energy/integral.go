@@ -40,6 +40,10 @@ func fromPower(samples []Sample, traits Traits) *curve {
 	}
 
 	levels := levelsOf(samples, updates, period)
+	if end := len(levels) - 1; traits.Period == 0 {
+		// An exporter goes on serving its last value after it has lost the card.
+		levels[end].from = min(levels[end].from, levels[end-1].from+cachedUpdates*period)
+	}
 	mark(levels[0].from, 0, false)
 	for i, l := range levels[:len(levels)-1] {
 		length := levels[i+1].from - l.from
@@ -63,6 +67,9 @@ const (
 	stuckSeconds = 5
 	stuckUpdates = 20
 )
+
+// cachedUpdates is how long a last value is believed, from a sensor that may cache.
+const cachedUpdates = 10
 
 // levelsOf lists the held values in order. The last entry only marks the end.
 func levelsOf(samples []Sample, updates []update, period float64) []level {

@@ -14,20 +14,24 @@ type Timeline struct {
 	counter, integral *curve // nil where the samples give none
 	hasCounter        bool
 	hasPower          bool
-	powerMoves        bool
+	powerMovedAt      float64 // when power last changed, if it has a rhythm; else -Inf
 }
 
 // NewTimeline takes a device's counter (joules) and power (watts) samples, each
 // in time order. Either may be empty.
 func NewTimeline(counter, power []Sample, traits Traits) *Timeline {
-	return &Timeline{
-		traits:     traits,
-		counter:    fromCounter(counter, traits),
-		integral:   fromPower(power, traits),
-		hasCounter: len(counter) > 0,
-		hasPower:   len(power) > 0,
-		powerMoves: learnPeriod(changes(power)) > 0,
+	t := &Timeline{
+		traits:       traits,
+		counter:      fromCounter(counter, traits),
+		integral:     fromPower(power, traits),
+		hasCounter:   len(counter) > 0,
+		hasPower:     len(power) > 0,
+		powerMovedAt: math.Inf(-1),
 	}
+	if updates := changes(power); learnPeriod(updates) > 0 {
+		t.powerMovedAt = updates[len(updates)-1].seen
+	}
+	return t
 }
 
 func (t *Timeline) preferred() *curve {
@@ -76,7 +80,7 @@ func (t *Timeline) Energy(w Window) (Measurement, error) {
 	switch {
 	case !t.hasCounter:
 		return byPower, powerErr
-	case t.traits.Current || powerErr != nil || !t.powerMoves || slices.ContainsFunc(byPower.Findings, isStuck):
+	case t.traits.Current || powerErr != nil || t.powerMovedAt < w.To.Seconds()-outage*t.integral.period || slices.ContainsFunc(byPower.Findings, isStuck):
 		// Power that stands still is no witness: it is what a frozen sensor shows.
 		return byCounter, counterErr
 	case counterErr != nil:
@@ -105,20 +109,25 @@ const (
 	brokenFactor = 2
 )
 
-// reconcile holds the counter against integrated power. Past brokenFactor it
-// takes the integral; short of that it keeps the counter and covers both.
+// reconcile holds the counter against integrated power. On a conflict it keeps the
+// counter, and widens the interval to cover both, unless the counter is broken.
+//
+// Totals alone cannot show that: power sampled in step with a periodic load can
+// miss most of it. Such aliasing cannot move the lowest power, so that must be out
+// by brokenFactor too.
 func reconcile(counter, power Measurement) Measurement {
 	c, p := counter.Joules, power.Joules
 	if max(c.Low-p.High, p.Low-c.High) <= tolerated*c.Value {
 		return counter
 	}
+	apart := func(a, b float64) bool { return max(a, b) > brokenFactor*min(a, b) }
 	kept, rule := counter, "the counter is used, and the interval covers both"
-	if math.Abs(math.Log(c.Value/p.Value)) > math.Log(brokenFactor) {
+	if apart(c.Value, p.Value) && apart(counter.Trace.floorW, power.Trace.floorW) {
 		kept, rule = power, "the counter is taken to be faulty, and the integral is used"
 	} else {
 		kept.Joules.Low, kept.Joules.High = min(c.Low, p.Low), max(c.High, p.High)
 	}
 	kept.Findings = append(kept.Findings, Finding{"sensor_conflict",
-		fmt.Sprintf("its counter gives %.4g J but its power integrates to %.4g J; %s", c.Value, p.Value, rule)})
+		fmt.Sprintf("its counter gives %.0f J but its power integrates to %.0f J; %s", c.Value, p.Value, rule)})
 	return kept
 }

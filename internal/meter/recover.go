@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -98,8 +99,8 @@ func checkFolder(dir string) error {
 		return nil
 	}
 	entries, _ := os.ReadDir(dir)
-	for i := len(entries) - 1; i >= 0; i-- {
-		if inner := filepath.Join(dir, entries[i].Name()); entries[i].IsDir() && holdsRun(inner) {
+	for _, entry := range slices.Backward(entries) {
+		if inner := filepath.Join(dir, entry.Name()); entry.IsDir() && holdsRun(inner) {
 			return fmt.Errorf("%s holds results but is not one; give one of them, such as %s", dir, inner)
 		}
 	}

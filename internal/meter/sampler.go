@@ -20,6 +20,8 @@ const (
 	// learnTime is how long a sensor gets to show its rhythm: three updates of the
 	// slowest that is worth waiting for, and some slack.
 	learnTime = 5 * time.Second
+	// deadAfter tells a sensor that is gone from one that missed a poll.
+	deadAfter = time.Second
 	// stopTime is how long a poll may outlast the run. A driver call can hang for
 	// good and cannot be cancelled; the result must not hang with it.
 	stopTime = 5 * time.Second
@@ -133,13 +135,13 @@ func (s *sampler) keepSkipped(t *track) {
 
 func same(a, b *float64) bool { return a == b || a != nil && b != nil && *a == *b }
 
-// live copies the tracks of the devices that are answering.
+// live copies the tracks of the devices that are not dead.
 func (s *sampler) live() []track {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var tracks []track
 	for _, t := range s.tracks {
-		if !t.failing {
+		if !t.failing || s.now()-t.lastPoll < deadAfter {
 			tracks = append(tracks, track{device: t.device, recent: slices.Clone(t.recent)})
 		}
 	}

@@ -99,10 +99,11 @@ func (s *Simulator) generate(w http.ResponseWriter, r *http.Request, wire wire) 
 // admit works out a job's lengths and faults, or refuses it.
 func (s *Simulator) admit(j *job, wire wire) (status int, message string) {
 	schedule := s.faults.Load()
-	prompt := j.Prompt
+	parts := []string{j.Prompt}
 	for _, m := range j.Messages {
-		prompt += " " + m.Content
+		parts = append(parts, m.Content)
 	}
+	prompt := strings.Join(parts, " ")
 	j.strikes = schedule.striking(0)
 	if j.strikes(unknownModel) && j.Model != s.options.Model {
 		return http.StatusNotFound, "the model '" + j.Model + "' does not exist"
@@ -193,8 +194,7 @@ func (s *Simulator) reply(w http.ResponseWriter, r *http.Request, wire wire, j *
 func (s *Simulator) noteFirstToken(after time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	times := s.truth.TTFTMS
-	s.truth.TTFTMS = append(times[max(0, len(times)+1-maxRemembered):], after.Seconds()*1000)
+	s.truth.TTFTMS = append(s.truth.TTFTMS[max(0, len(s.truth.TTFTMS)+1-maxRemembered):], after.Seconds()*1000)
 }
 
 func (s *Simulator) noteTokens(j *job) {

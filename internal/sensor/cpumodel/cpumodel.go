@@ -7,6 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -53,17 +56,24 @@ func Open(procRoot, host string, ratedWatts float64) (sensor.Source, error) {
 		ratedWatts = assumedWattsPerCPU * cpus
 		rating = fmt.Sprintf("an assumed %d W for each; give the real rating with --cpu-watts", assumedWattsPerCPU)
 	}
-	name := "CPU"
-	if info, err := fs.CPUInfo(); err == nil && len(info) > 0 && info[0].ModelName != "" {
-		name = info[0].ModelName
-	}
 	return &source{fs: fs, wattsPerCPU: ratedWatts / cpus, device: sensor.Device{
-		ID: host + "/cpu", Host: host, Name: name, Kind: sensor.CPU, Sensor: Name,
+		ID: host + "/cpu", Host: host, Name: cpuName(procRoot), Kind: sensor.CPU, Sensor: Name,
 		Basis: sensor.Modelled, PowerLimitW: &ratedWatts,
 		Accuracy: sensor.Accuracy{Note: fmt.Sprintf(
 			"the busy share of the host's %.0f logical CPUs, other programs included, times %g W (%s)", cpus, ratedWatts, rating)},
 		Traits: energy.Traits{Current: true, ResolutionJ: tickSeconds * ratedWatts},
 	}}, nil
+}
+
+// cpuName is the processor's model, which not every architecture gives.
+func cpuName(procRoot string) string {
+	info, _ := os.ReadFile(filepath.Join(procRoot, "cpuinfo")) // the name is only a label
+	for line := range strings.Lines(string(info)) {
+		if key, name, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "model name" {
+			return strings.TrimSpace(name)
+		}
+	}
+	return "CPU"
 }
 
 func (s *source) Devices() []sensor.Device { return []sensor.Device{s.device} }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -30,7 +31,7 @@ const (
 
 // A card is what one page says about one physical GPU.
 type card struct {
-	labels map[string]string  // of its first series, with lower-case names
+	labels map[string]string  // of all its series, with lower-case names
 	values map[string]float64 // by field; one that DCGM marks as missing is absent
 	listed map[string]bool    // by field, missing or not
 }
@@ -80,9 +81,10 @@ func parsePage(page io.Reader) (map[string]*card, error) {
 		}
 		c := cards[uuid]
 		if c == nil {
-			c = &card{labels: s.labels, values: map[string]float64{}, listed: map[string]bool{}}
+			c = &card{labels: map[string]string{}, values: map[string]float64{}, listed: map[string]bool{}}
 			cards[uuid] = c
 		}
+		maps.Copy(c.labels, s.labels)
 		c.listed[s.field] = true
 		if _, taken := c.values[s.field]; !taken && !isBlank(s.value) {
 			c.values[s.field] = s.value

@@ -1,0 +1,119 @@
+package tally
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/sensor"
+)
+
+const s = time.Second
+
+// example has an exact device that idles at 50 W, and draws 250 W from 2 s to 12 s
+// for two good requests and a failed one.
+func example() *journal.Log {
+	log := &journal.Log{Run: journal.Run{
+		Header:   journal.Header{Started: time.Unix(1000, 0)},
+		Devices:  []sensor.Device{{ID: "a", Kind: sensor.GPU, Basis: sensor.Measured, Traits: energy.Traits{Current: true}}},
+		Baseline: &journal.Span{To: 2 * s},
+		End:      &journal.End{Status: journal.Complete},
+	}}
+	for at := time.Duration(0); at <= 13*s; at += s / 10 {
+		joules := 50*at.Seconds() + 200*(min(max(at, 2*s), 12*s)-2*s).Seconds()
+		log.Readings = append(log.Readings, journal.Reading{Since: at - s/10, At: at, Joules: &joules})
+	}
+	good := func(start, first, end time.Duration) journal.Request {
+		return journal.Request{
+			Start: start, FirstToken: &first, LastToken: new(end - s/2), End: &end,
+			InputTokens: new(99), OutputTokens: new(26), TokenSource: "usage",
+		}
+	}
+	log.Requests = []journal.Request{
+		good(2*s, 3*s, 6*s), good(6*s, 8*s, 11*s),
+		{Start: 11 * s, End: new(12 * s), FirstToken: new(11 * s), OutputTokens: new(7), Error: "broke"},
+	}
+	return log
+}
+
+func codes(r result.Result) string {
+	var list []string
+	for _, w := range r.Warnings {
+		list = append(list, w.Code)
+	}
+	return strings.Join(list, " ")
+}
+
+func TestFiguresByHand(t *testing.T) {
+	run := Compute(example(), "")
+	r, e := run.Result, run.Result.Energy
+	value := func(f result.Figure) float64 { return f.Estimate.Value }
+	for name, pair := range map[string][2]float64{
+		"window":                      {*r.Window.Seconds, 10},
+		"start":                       {float64(r.Window.Start.Unix()), 1002},
+		"total":                       {value(e.TotalJ), 2500},
+		"by kind":                     {value(e.ByKind[sensor.GPU]), 2500},
+		"idle":                        {value(e.IdleW), 50},
+		"mean":                        {value(e.MeanW), 250},
+		"above idle":                  {value(e.AboveIdleJ), 2000},
+		"per request":                 {value(e.JPerRequest), 1250},
+		"per output token":            {value(e.JPerOutputToken), 2500.0 / 52},
+		"per token":                   {value(e.JPerToken), 10},
+		"above idle per request":      {value(e.AboveIdleJPerRequest), 1000},
+		"above idle per output token": {value(e.AboveIdleJPerOutputToken), 2000.0 / 52},
+		"above idle per token":        {value(e.AboveIdleJPerToken), 8},
+		"first row":                   {*run.Charges[0].TotalJ, 1000},
+		"failed row, above idle":      {*run.Charges[2].AboveIdleJ, 200},
+		"requests a second":           {*r.Requests.PerSecond, 0.2},
+		"tokens a second":             {*r.Requests.OutputTokensPerSecond, 5.2},
+		"latency":                     {r.LatencyMS.Request.Avg, 4500},
+		"first token":                 {r.LatencyMS.TTFT.Avg, 1500},
+		"between tokens":              {r.LatencyMS.ITL.Avg, 100},
+	} {
+		if math.Abs(pair[0]-pair[1]) > 1e-6 {
+			t.Errorf("%s is %g, want %g", name, pair[0], pair[1])
+		}
+	}
+	if codes(r) != "requests_failed" || *e.Basis != sensor.Measured || e.Attribution.Basis != sensor.Modelled {
+		t.Errorf("got %v, %s, %+v", r.Warnings, *e.Basis, e.Attribution)
+	}
+}
+
+func TestTheWeakestBasisAndTokenSourceWin(t *testing.T) {
+	log := example()
+	log.Devices = append(log.Devices, sensor.Device{ID: "b", Kind: sensor.CPU, Basis: sensor.Modelled, Traits: energy.Traits{Current: true}})
+	for _, r := range slices.Clone(log.Readings) {
+		r.Device = 1
+		log.Readings = append(log.Readings, r)
+	}
+	log.Requests[0].TokenSource, log.Requests[0].InputTokens = "chunks", nil
+	r := Compute(log, "").Result
+	if e := r.Energy; *e.Basis != sensor.Modelled || len(e.Scope) != 2 || math.Round(e.TotalJ.Estimate.Value) != 5000 ||
+		*r.Requests.TokenSource != "chunks" || r.Requests.InputTokens != nil || e.JPerToken.Estimate != nil || e.JPerOutputToken.Estimate == nil {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestALateClientIsWarnedOf(t *testing.T) {
+	log := example()
+	log.Requests[1].Lag = s / 2
+	if r := Compute(log, "").Result; !strings.Contains(codes(r), "client_lag") || r.LatencyMS.TTFT.Max != 2000 || r.LatencyMS.SendLag.Max != 500 {
+		t.Errorf("got %v, %+v", r.Warnings, r.LatencyMS.TTFT)
+	}
+}
+
+func TestABusyBaselineGivesNoNegativeEnergy(t *testing.T) {
+	log := example()
+	log.Baseline = &journal.Span{From: 3 * s, To: 5 * s}
+	log.Requests = log.Requests[:1]
+	log.Requests[0].Start = s
+	run := Compute(log, "")
+	if e := run.Result.Energy; e.AboveIdleJ.Estimate != nil || e.AboveIdleJPerToken.Estimate != nil || run.Charges[0].AboveIdleJ != nil || e.TotalJ.Estimate == nil {
+		t.Errorf("got %+v", e)
+	}
+}
