@@ -89,6 +89,8 @@ type Client struct {
 	http        *http.Client
 	secrets     secret.Set
 	noTokenizer atomic.Bool
+	// noReuse is set for a server that drops connections which it offered to keep.
+	noReuse atomic.Bool
 }
 
 // New checks the target. It sends nothing.
@@ -134,6 +136,9 @@ func New(t Target) (*Client, error) {
 			TLSHandshakeTimeout: answerTimeout,
 			// Every stream keeps its connection, or the next would pay for a new one.
 			MaxIdleConnsPerHost: 1 << 16,
+			// Under the 5 s after which uvicorn and llama.cpp close one, as a request
+			// that crossed with that would fail.
+			IdleConnTimeout: 4 * time.Second,
 			// A compressing proxy holds tokens back to fill its buffer.
 			DisableCompression: true,
 		},

@@ -49,12 +49,12 @@ func (l *lineReader) next() ([]byte, error) {
 			l.start, l.scanned, l.afterCR = l.start+i+1, 0, rest[i] == '\r'
 			return rest[:i], nil
 		}
+		if l.scanned = len(rest); len(rest) > maxEventBytes {
+			return nil, errEventTooLong
+		}
 		if l.err != nil {
 			l.start, l.scanned = len(l.buffer), 0
 			return rest, l.err
-		}
-		if l.scanned = len(rest); len(rest) > maxEventBytes {
-			return nil, errEventTooLong
 		}
 		l.fill(rest)
 	}

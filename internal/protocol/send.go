@@ -5,8 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"math"
 	"net/http"
+	"net/http/httptrace"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -28,7 +32,7 @@ func (c *Client) Send(ctx context.Context, req Request) Reply {
 		abandon(fmt.Errorf("the reply was not finished within %s; raise --request-timeout if the server needs longer", c.target.Timeout))
 	})
 	defer deadline.Stop()
-	stall := time.AfterFunc(c.target.Timeout+c.target.Stall, func() {
+	stall := time.AfterFunc(math.MaxInt64, func() {
 		abandon(fmt.Errorf("the stream stalled for %s; raise --stall-timeout if the server pauses that long", c.target.Stall))
 	})
 	defer stall.Stop()
@@ -78,15 +82,15 @@ func (c *Client) do(ctx context.Context, url string, body []byte) (*http.Respons
 	if body != nil {
 		method, content = http.MethodPost, bytes.NewReader(body)
 	}
-	req, err := http.NewRequestWithContext(ctx, method, url, content)
+	var reused atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { reused.Store(info.Reused) }}
+	req, err := http.NewRequestWithContext(httptrace.WithClientTrace(ctx, trace), method, url, content)
 	if err != nil {
 		return nil, c.explain(ctx, err)
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", "wattmark")
-	for name, values := range c.target.Header {
-		req.Header[name] = values
-	}
+	maps.Copy(req.Header, c.target.Header)
 	if host := req.Header.Get("Host"); host != "" {
 		req.Host = host
 	}
@@ -94,9 +98,18 @@ func (c *Client) do(ctx context.Context, url string, body []byte) (*http.Respons
 	if req.Header.Get("Idempotency-Key") != "" || req.Header.Get("X-Idempotency-Key") != "" {
 		req.GetBody = nil
 	}
+	req.Close = c.noReuse.Load()
 	resp, err := c.http.Do(req)
 	if err != nil {
+		if reused.Load() && ctx.Err() == nil {
+			c.noReuse.Store(true)
+		}
 		return nil, c.unanswered(ctx, err)
+	}
+	// llama.cpp closes the connection just after each stream, without saying so.
+	// The next request would race with that, and may not be sent a second time.
+	if c.target.Streaming && resp.Header.Get("Server") == "llama.cpp" {
+		c.noReuse.Store(true)
 	}
 	if resp.StatusCode != http.StatusOK {
 		defer resp.Body.Close()
