@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -78,11 +77,15 @@ func readPrompts(path string) ([]string, error) {
 	} else if err == nil && info.Size() > maxFileBytes {
 		return nil, tooLarge
 	}
-	limited := &io.LimitedReader{R: file, N: maxFileBytes + 1} // a pipe has no size
-	prompts, err := parsePrompts(limited)
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1)) // a pipe has no size
 	switch {
-	case limited.N == 0:
+	case err != nil:
+		return nil, fmt.Errorf("the prompt file cannot be read: %w", err)
+	case len(data) > maxFileBytes:
 		return nil, tooLarge
+	}
+	prompts, err := parsePrompts(data)
+	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s, %w", path, err)
 	case len(prompts) == 0:
@@ -91,18 +94,16 @@ func readPrompts(path string) ([]string, error) {
 	return prompts, nil
 }
 
-func parsePrompts(r io.Reader) ([]string, error) {
+func parsePrompts(data []byte) (prompts []string, err error) {
 	// A byte order mark picks UTF-8 or UTF-16, as Windows programs save them.
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, maxLineBytes)
-	lines.Split(scanAnyLines)
-	var prompts []string
-	number := 0
-	for lines.Scan() {
-		number++
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return nil, fmt.Errorf("its encoding cannot be read (%w); save the file as UTF-8", err)
+	}
+	for number := 1; len(data) > 0; number++ {
+		var line []byte
+		line, data = cutLine(data)
 		// Files that were joined end to end have a mark on later lines too.
-		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")))
-		if len(line) == 0 {
+		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) == 0 {
 			continue
 		}
 		prompt, err := parseLine(line)
@@ -113,30 +114,26 @@ func parsePrompts(r io.Reader) ([]string, error) {
 			prompts = append(prompts, prompt)
 		}
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return nil, fmt.Errorf("line %d: it is over the limit of %d MiB; write one prompt on each line", number+1, maxLineBytes>>20)
-	}
-	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("line %d: %w", number+1, err)
-	}
 	return prompts, nil
 }
 
-// scanAnyLines splits at LF, CRLF or a lone CR.
-func scanAnyLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+// cutLine cuts at the first LF, CRLF or lone CR.
+func cutLine(data []byte) (line, rest []byte) {
 	i := bytes.IndexAny(data, "\r\n")
 	switch {
-	case i < 0 || data[i] == '\r' && i == len(data)-1:
-		return bufio.ScanLines(data, atEOF)
-	case data[i] == '\r' && data[i+1] == '\n':
-		return i + 2, data[:i], nil
+	case i < 0:
+		return data, nil
+	case bytes.HasPrefix(data[i:], []byte("\r\n")):
+		return data[:i], data[i+2:]
 	}
-	return i + 1, data[:i], nil
+	return data[:i], data[i+1:]
 }
 
 // parseLine returns "" for a line of metadata: one whose keys all begin with "_".
 func parseLine(line []byte) (string, error) {
 	switch {
+	case len(line) > maxLineBytes:
+		return "", fmt.Errorf("it is over the limit of %d MiB; write one prompt on each line", maxLineBytes>>20)
 	case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0:
 		return "", errors.New("it is not UTF-8 text; save the file as UTF-8")
 	case line[0] == '[':
