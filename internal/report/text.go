@@ -62,7 +62,7 @@ func wrap(lead, text string, width int) string {
 	var b strings.Builder
 	b.WriteString(lead)
 	column := indent
-	for _, word := range strings.Fields(Printable(text)) {
+	for word := range strings.FieldsSeq(Printable(text)) {
 		n := utf8.RuneCountInString(word)
 		switch {
 		case column == indent:
@@ -92,11 +92,11 @@ func columns(rows [][]string) []string {
 	}
 	lines := make([]string, len(rows))
 	for r, row := range rows {
-		line := fmt.Sprintf("%-*s", widths[0], row[0])
+		cells := []string{fmt.Sprintf("%-*s", widths[0], row[0])}
 		for i, cell := range row[1:] {
-			line += fmt.Sprintf("   %*s", widths[i+1], cell)
+			cells = append(cells, fmt.Sprintf("%*s", widths[i+1], cell))
 		}
-		lines[r] = strings.TrimRight(line, " ")
+		lines[r] = strings.TrimRight(strings.Join(cells, "   "), " ")
 	}
 	return lines
 }

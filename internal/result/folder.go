@@ -2,6 +2,7 @@ package result
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,13 +28,14 @@ const (
 type Folder struct {
 	Dir  string
 	lock *flock.Flock
+	turn *flock.Flock // held by a reader, among readers
 }
 
 // JournalDir is where the run in dir keeps its journal until it is finished.
 func JournalDir(dir string) string { return filepath.Join(dir, journalDir) }
 
-func lockOf(dir string) *flock.Flock {
-	return flock.New(filepath.Join(JournalDir(dir), lockFile), flock.SetPermissions(0o666))
+func lockOf(dir string, flag int) *flock.Flock {
+	return flock.New(filepath.Join(JournalDir(dir), lockFile), flock.SetFlag(flag), flock.SetPermissions(0o666))
 }
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._]+`)
@@ -69,7 +71,7 @@ func create(parent, label string, now time.Time, config any) (*Folder, error) {
 		}
 		dir = fmt.Sprintf("%s-%d", base, n)
 	}
-	f := &Folder{Dir: dir, lock: lockOf(dir)}
+	f := &Folder{Dir: dir, lock: lockOf(dir, os.O_RDWR|os.O_CREATE)}
 	if err := os.Mkdir(JournalDir(dir), 0o777); err != nil {
 		return nil, err
 	}
@@ -92,20 +94,25 @@ func Claim(dir string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Folder{Dir: dir, lock: lockOf(dir)}
+	// Readers take turns, or one would mistake another for the run. A file system
+	// that cannot lock a file opened for reading loses only that.
+	f := &Folder{Dir: dir, lock: lockOf(dir, os.O_RDWR), turn: flock.New(filepath.Join(dir, configFile), flock.SetFlag(os.O_RDONLY))}
+	_ = f.turn.Lock()
 	locked, err := f.lock.TryLock()
-	if err != nil {
-		return nil, err
-	}
-	if !locked {
-		return nil, ErrBusy
+	// The lock is made before config.json, so if only it is missing, no run holds it.
+	if gone := errors.Is(err, fs.ErrNotExist) && f.turn.Locked(); !locked && !gone {
+		f.Release()
+		return nil, cmp.Or(err, ErrBusy)
 	}
 	return f, nil
 }
 
 // Release gives up the folder.
 func (f *Folder) Release() {
-	_ = f.lock.Close() // the lock goes with the process at the latest
+	_ = f.lock.Close() // a lock goes with the process at the latest
+	if f.turn != nil {
+		_ = f.turn.Close()
+	}
 }
 
 // Finish writes the tables, then result.json, whose presence marks the folder as
@@ -120,7 +127,7 @@ func (f *Folder) Finish(run *Run) error {
 		return fmt.Errorf("the result cannot be written (%w); its journal is kept, so make room and run: wattmark report %s", err, f.Dir)
 	}
 	if run.Log.Damaged == 0 {
-		f.Release()
+		_ = f.lock.Close()                  // Windows removes no file that is open
 		_ = os.RemoveAll(JournalDir(f.Dir)) // the result is whole; a leftover is never read
 	}
 	return nil
@@ -142,7 +149,11 @@ func Read(dir string) (*Result, error) {
 		return nil, fmt.Errorf("%s is not a wattmark result; give a folder that a wattmark run made", path)
 	}
 	var r Result
-	if err := json.Unmarshal(data, &r); err != nil {
+	err = json.Unmarshal(data, &r)
+	if e := r.Energy; err == nil && (r.Status == "" || e.JPerOutputToken.Estimate != nil && (e.Basis == nil || len(e.Devices) == 0)) {
+		err = errors.New("keys are missing")
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s is damaged (%w); restore it from a copy of the folder", path, err)
 	}
 	return &r, nil

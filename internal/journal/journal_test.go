@@ -1,0 +1,133 @@
+package journal
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/testbench"
+)
+
+func opening() []Record {
+	return []Record{
+		{Header: &Header{Started: time.Unix(1e9, 0).UTC()}},
+		{Device: &sensor.Device{ID: "a"}},
+		{Device: &sensor.Device{ID: "b"}},
+	}
+}
+
+func reading(i int) Record {
+	return Record{Reading: &Reading{Device: i % 2, At: time.Duration(i), Joules: new(float64(i) / 3)}}
+}
+
+// written returns a journal with ten readings, its one segment, and that's content.
+func written(t *testing.T) (dir, segment string, content []byte) {
+	dir = t.TempDir()
+	w, err := Create(dir, opening(), func(err error) { t.Error(err) })
+	testbench.Must(t, err)
+	for i := range 10 {
+		w.Append(reading(i))
+	}
+	testbench.Must(t, w.Close())
+	segment = filepath.Join(dir, "000001.log")
+	content, err = os.ReadFile(segment)
+	testbench.Must(t, err)
+	return dir, segment, content
+}
+
+func TestATornTailIsDroppedAtEveryByte(t *testing.T) {
+	dir, segment, content := written(t)
+	whole, err := Read(dir)
+	testbench.Must(t, err)
+	for cut := bytes.Index(content, []byte(`{"reading"`)); cut <= len(content); cut++ {
+		// A power cut can leave zeros where the data never arrived.
+		testbench.Must(t, os.WriteFile(segment, append(bytes.Clone(content[:cut]), make([]byte, cut%2*100)...), 0o600))
+		log, err := Read(dir)
+		want := bytes.Count(content[:cut], []byte("\n")) - 4
+		if err != nil || log.Damaged != 0 || len(log.Readings) != want || want > 0 && !reflect.DeepEqual(log.Readings, whole.Readings[:want]) {
+			t.Fatalf("cut at %d: got %+v, %v; want %d readings", cut, log, err, want)
+		}
+	}
+}
+
+func TestDamageCostsOnlyItsLineAndIsCounted(t *testing.T) {
+	dir, segment, content := written(t)
+	for old, want := range map[string]string{`"at":4,`: "", `"at":9,`: "", `"id":"a"`: "opening records", `"started"`: "opening records"} {
+		testbench.Must(t, os.WriteFile(segment, bytes.Replace(content, []byte(old), []byte(strings.ToUpper(old)), 1), 0o600))
+		log, err := Read(dir)
+		if want == "" && (err != nil || log.Damaged != 1 || len(log.Readings) != 9) || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%s damaged: got %+v, %v", old, log, err)
+		}
+	}
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	dir, segment, content := written(t)
+	testbench.Must(t, os.WriteFile(segment, bytes.Replace(content, []byte(format), []byte(formatName+"2"), 1), 0o600))
+	if _, err := Read(dir); err == nil || !strings.Contains(err.Error(), "newer wattmark") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// bare is a writer that the test flushes by hand, with a segment for each flush.
+func bare(dir string, onError func(error)) *Writer {
+	w := &Writer{dir: dir, onError: onError, limit: 1, stop: make(chan struct{}), syncs: make(chan *os.File)}
+	for _, r := range opening() {
+		w.Append(r)
+	}
+	return w
+}
+
+func TestSegmentsReadAsOne(t *testing.T) {
+	dir := t.TempDir()
+	w := bare(dir, func(err error) { t.Error(err) })
+	for i := range 12 {
+		w.Append(reading(i))
+		testbench.Must(t, w.flush())
+	}
+	testbench.Must(t, w.Close())
+	log, err := Read(dir)
+	testbench.Must(t, err)
+	if w.segments != 12 || len(log.Readings) != 12 || log.Readings[11].At != 11 {
+		t.Errorf("%d segments gave %+v", w.segments, log.Readings)
+	}
+}
+
+func TestAFailedWriteIsReportedOnceAndLosesNothingEarlier(t *testing.T) {
+	dir := t.TempDir()
+	reports := 0
+	w := bare(dir, func(error) { reports++ })
+	w.Append(reading(0))
+	testbench.Must(t, w.flush())
+	w.dir = filepath.Join(dir, "gone")
+	for i := range 3 {
+		w.Append(reading(i))
+		if w.flush() == nil {
+			t.Fatal("the write did not fail")
+		}
+	}
+	closeErr := w.Close()
+	log, err := Read(dir)
+	if closeErr == nil || reports != 1 || err != nil || len(log.Readings) != 1 {
+		t.Errorf("closed with %v after %d reports; read %+v, %v", closeErr, reports, log, err)
+	}
+}
+
+func TestARequestThatNeverEndedIsCutOff(t *testing.T) {
+	var log Log
+	for _, r := range []Request{
+		{Phase: WarmUp}, {Phase: WarmUp, End: new(time.Second)},
+		{Phase: Measured, ID: 1}, {Phase: Measured}, {Phase: Measured, ID: 1, End: new(time.Second)},
+	} {
+		log.Append(Record{Request: &r})
+	}
+	log.Seal()
+	if r := log.Requests; len(r) != 2 || !r[0].CutOff || r[0].OK() || !r[1].OK() || len(log.Unmeasured) != 1 {
+		t.Errorf("got %+v and %+v", r, log.Unmeasured)
+	}
+}
