@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/testbench"
@@ -75,6 +76,11 @@ func TestAnExporterThatFailsGivesNullAndTheFix(t *testing.T) {
 			wantNull(t, res.Energy.JPerOutputToken, c.text)
 			if wantWarning(t, res, c.warning, c.text); res.Requests.OK != 10 || res.LatencyMS.TTFT == nil {
 				t.Errorf("got %+v", res.Requests)
+			}
+			for _, device := range res.Telemetry {
+				if power := device.Metrics[result.PowerMetric]; power != nil {
+					t.Errorf("its readings still gave %+v", power)
+				}
 			}
 		})
 	}

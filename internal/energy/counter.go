@@ -5,7 +5,7 @@ import "math"
 // fromCounter builds the curve of a cumulative counter in joules. It returns nil
 // if the counter changed too seldom to learn its rhythm.
 func fromCounter(samples []Sample, traits Traits) *curve {
-	c := &curve{method: Counter, current: traits.Current}
+	c := &curve{method: Counter}
 	var updates []update
 	if traits.Current {
 		for _, s := range samples {
@@ -13,7 +13,7 @@ func fromCounter(samples []Sample, traits Traits) *curve {
 			updates = append(updates, update{at, at, at, s.Value})
 		}
 	} else {
-		updates = withoutDrops(changes(samples))
+		updates = withoutBadReads(changes(samples))
 	}
 	if c.period = learnPeriod(updates); c.period == 0 {
 		return nil
@@ -48,24 +48,11 @@ func fromCounter(samples []Sample, traits Traits) *curve {
 			last, restarted = u.value, false
 		}
 	}
+	if !traits.Current {
+		c.distrust()
+	}
 	c.accumulate()
 	return c
-}
-
-// withoutDrops leaves out the first value after each drop. If the counter goes on
-// from where it was, that was a bad read: taken as a restart, the way back up would
-// count the card's whole life as one update. If it did restart, that value came
-// with the restart and not with an update, and cannot be placed in time.
-func withoutDrops(updates []update) []update {
-	var kept []update
-	dropped := false
-	for _, u := range updates {
-		n := len(kept)
-		if dropped = n > 0 && u.value < kept[n-1].value && !dropped; !dropped && (n == 0 || u.value != kept[n-1].value) {
-			kept = append(kept, u)
-		}
-	}
-	return kept
 }
 
 // accumulate turns each knot's own step into a running total, and fills a

@@ -32,13 +32,14 @@ type knot struct {
 // A curve is cumulative energy over time, built from a counter or from power.
 // Everything that follows (edges, baseline, attribution) sees only this.
 type curve struct {
-	method  Method
-	knots   []knot
-	period  float64
-	delay   float64 // the longest that a change of power takes to show in full
-	smear   float64 // the length of the sensor's moving mean, if it has one
-	current bool
-	holds   [][2]float64 // long stretches on one value
+	method Method
+	knots  []knot
+	period float64
+	delay  float64 // the longest that a change of power takes to show in full
+	smear  float64 // the length of the sensor's moving mean, if it has one
+	// For an integral: how often power changed, and where it long did not.
+	changes int
+	holds   []hold
 }
 
 func lagBound(period float64) float64 { return max(1.5*period, minLag) }

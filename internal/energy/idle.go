@@ -23,7 +23,7 @@ func (t *Timeline) Idle(w Window, method Method) (Estimate, error) {
 	if c == nil {
 		return Estimate{}, errShort
 	}
-	first, last := c.lastBefore(w.From.Seconds())+1, c.lastBefore(w.To.Seconds())
+	first, last := c.longestMeasured(c.lastBefore(w.From.Seconds())+1, c.lastBefore(w.To.Seconds()))
 	steps := last - first
 	if steps < 2 {
 		return Estimate{}, errShort
@@ -38,4 +38,16 @@ func (t *Timeline) Idle(w Window, method Method) (Estimate, error) {
 	ends := math.Hypot(watts*math.Hypot(a.sd, b.sd)/2, t.traits.ResolutionJ/math.Sqrt(6))
 	margin := math.Hypot(stats.MeanMargin(powers), z95*ends/(b.at-a.at))
 	return Estimate{watts, max(0, watts-margin), watts + margin}, nil
+}
+
+// longestMeasured is the longest run of knots within from..to with no bridged step.
+func (c *curve) longestMeasured(from, to int) (first, last int) {
+	for i := from + 1; i <= to; i++ {
+		if c.knots[i].bridged {
+			from = i
+		} else if i-from > last-first {
+			first, last = from, i
+		}
+	}
+	return first, last
 }

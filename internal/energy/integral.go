@@ -9,12 +9,21 @@ type level struct {
 }
 
 // fromPower builds a curve by integrating watts, each held until the next
-// update. It returns nil if the sensor's period is neither known nor learnable.
-func fromPower(samples []Sample, traits Traits) *curve {
+// update. counter is the same sensor's, or nil: it shows the sensor's period, and
+// that it is alive, while power is steady. fromPower returns nil if the period is
+// neither known nor learnable.
+func fromPower(samples []Sample, traits Traits, counter *curve) *curve {
 	updates := changes(samples)
-	period := learnPeriod(updates)
+	known, aliveUntil := traits.Period.Seconds(), math.Inf(1)
+	if known == 0 {
+		// An exporter goes on serving its last value after it has lost the card.
+		if aliveUntil = 0; counter != nil && len(counter.knots) > 0 {
+			known, aliveUntil = counter.period, counter.knots[len(counter.knots)-1].latest
+		}
+	}
 	// Steady power repeats its value, so it can only make the period look longer.
-	if known := traits.Period.Seconds(); known > 0 && (period == 0 || period > consecutive*known) {
+	period := powerPeriod(updates)
+	if known > 0 && (period == 0 || period > consecutive*known) {
 		period = known
 	}
 	if period == 0 || len(samples) < 2 {
@@ -24,10 +33,11 @@ func fromPower(samples []Sample, traits Traits) *curve {
 
 	span := max(period, traits.Averaging.Seconds())
 	c := &curve{
-		method: Integral,
-		period: period,
-		delay:  period + span + lagBound(period),
-		smear:  traits.Averaging.Seconds(),
+		method:  Integral,
+		period:  period,
+		changes: len(updates),
+		delay:   period + span + lagBound(period),
+		smear:   traits.Averaging.Seconds(),
 	}
 	// Half an update each for the hold and the lag, and half the sensor's span.
 	behind := period + span/2
@@ -40,15 +50,13 @@ func fromPower(samples []Sample, traits Traits) *curve {
 	}
 
 	levels := levelsOf(samples, updates, period)
-	if end := len(levels) - 1; traits.Period == 0 {
-		// An exporter goes on serving its last value after it has lost the card.
-		levels[end].from = min(levels[end].from, levels[end-1].from+cachedUpdates*period)
-	}
+	end := len(levels) - 1
+	levels[end].from = min(levels[end].from, max(aliveUntil, levels[end-1].from+cachedUpdates*period))
 	mark(levels[0].from, 0, false)
-	for i, l := range levels[:len(levels)-1] {
+	for i, l := range levels[:end] {
 		length := levels[i+1].from - l.from
-		if !l.bridged && length > max(stuckSeconds, stuckUpdates*period) {
-			c.holds = append(c.holds, [2]float64{l.from, l.from + length})
+		if !l.bridged && length > holdUpdates*period {
+			c.holds = append(c.holds, hold{l.from, l.from + length, l.watts})
 		}
 		steps := max(1, math.Round(length/period))
 		variance := samplingVariance(levels, i) * square(period)
@@ -62,11 +70,25 @@ func fromPower(samples []Sample, traits Traits) *curve {
 	return c
 }
 
-// A sensor is called stuck after this long, and this many updates, on one value.
-const (
-	stuckSeconds = 5
-	stuckUpdates = 20
-)
+// powerPeriod is learnPeriod for a power that may change only with the load. Such
+// changes keep no rhythm, and show only that the sensor is as fast as the closest two.
+func powerPeriod(updates []update) float64 {
+	period := learnPeriod(updates)
+	var regular int
+	closest := period
+	for i := 1; i < len(updates); i++ {
+		spacing := updates[i].placed - updates[i-1].placed
+		if spacing > period/consecutive && spacing < period*consecutive {
+			regular++
+		}
+		closest = min(closest, spacing)
+	}
+	// The rhythm of a sensor fills much of its record; that of a load's edges, little.
+	if period > 0 && len(updates) < stuckUpdates && float64(regular)*period < (updates[len(updates)-1].placed-updates[0].placed)/2 {
+		return closest
+	}
+	return period
+}
 
 // cachedUpdates is how long a last value is believed, from a sensor that may cache.
 const cachedUpdates = 10

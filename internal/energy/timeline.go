@@ -14,28 +14,29 @@ type Timeline struct {
 	counter, integral *curve // nil where the samples give none
 	hasCounter        bool
 	hasPower          bool
-	powerMovedAt      float64 // when power last changed, if it has a rhythm; else -Inf
+	misscale          float64 // how far out the counter is, if it is broken; else 0
+	powerMovedAt      float64 // when power last changed, or -Inf if it hardly did
 }
 
 // NewTimeline takes a device's counter (joules) and power (watts) samples, each
 // in time order. Either may be empty.
 func NewTimeline(counter, power []Sample, traits Traits) *Timeline {
 	t := &Timeline{
-		traits:       traits,
-		counter:      fromCounter(counter, traits),
-		integral:     fromPower(power, traits),
-		hasCounter:   len(counter) > 0,
-		hasPower:     len(power) > 0,
-		powerMovedAt: math.Inf(-1),
+		traits: traits, counter: fromCounter(counter, traits),
+		hasCounter: len(counter) > 0, hasPower: len(power) > 0, powerMovedAt: math.Inf(-1),
 	}
-	if updates := changes(power); learnPeriod(updates) > 0 {
+	t.integral = fromPower(power, traits, t.counter)
+	if updates := changes(power); len(updates) >= 2 && t.integral != nil {
 		t.powerMovedAt = updates[len(updates)-1].seen
+		if t.counter != nil {
+			t.misscale = misscale(t.counter, t.integral)
+		}
 	}
 	return t
 }
 
 func (t *Timeline) preferred() *curve {
-	if t.counter != nil {
+	if t.counter != nil && t.misscale == 0 {
 		return t.counter
 	}
 	return t.integral
@@ -43,7 +44,7 @@ func (t *Timeline) preferred() *curve {
 
 // Method is the one that Energy tries first.
 func (t *Timeline) Method() Method {
-	if t.hasCounter {
+	if t.hasCounter && t.misscale == 0 {
 		return Counter
 	}
 	return Integral
@@ -69,8 +70,7 @@ func (t *Timeline) Margin() time.Duration {
 
 // Energy measures the window. The error completes "no energy figure, because".
 //
-// The counter is used if it covers the window, else the integral of power. Where
-// the two disagree, see reconcile.
+// The counter is used if it is sound and covers the window, else the integral of power.
 func (t *Timeline) Energy(w Window) (Measurement, error) {
 	if !t.hasCounter && !t.hasPower {
 		return Measurement{}, errors.New("it gave no energy or power reading")
@@ -80,15 +80,24 @@ func (t *Timeline) Energy(w Window) (Measurement, error) {
 	switch {
 	case !t.hasCounter:
 		return byPower, powerErr
-	case t.traits.Current || powerErr != nil || t.powerMovedAt < w.To.Seconds()-outage*t.integral.period || slices.ContainsFunc(byPower.Findings, isStuck):
-		// Power that stands still is no witness: it is what a frozen sensor shows.
-		return byCounter, counterErr
-	case counterErr != nil:
-		byPower.Findings = append(byPower.Findings, Finding{"counter_unusable",
-			fmt.Sprintf("its energy counter is unusable (%v), so power is integrated instead", counterErr)})
+	case t.misscale != 0:
+		fault := fmt.Sprintf("its counter runs at %.3g times its power reading, and is taken to be faulty", t.misscale)
+		if powerErr != nil {
+			return Measurement{}, fmt.Errorf("%s; as for its power, %w", fault, powerErr)
+		}
+		byPower.Findings = append(byPower.Findings, Finding{conflictCode, fault + "; power is integrated instead"})
 		return byPower, nil
+	case t.traits.Current || powerErr != nil:
+		return byCounter, counterErr
+	case counterErr == nil:
+		return reconcile(byCounter, byPower), nil
+	case t.powerMovedAt < w.To.Seconds()-outage*t.integral.period || slices.ContainsFunc(byPower.Findings, isStuck):
+		// Power that stands still too is what a frozen sensor shows.
+		return byCounter, counterErr
 	}
-	return reconcile(byCounter, byPower), nil
+	byPower.Findings = append(byPower.Findings, Finding{"counter_unusable",
+		fmt.Sprintf("its energy counter is unusable (%v), so power is integrated instead", counterErr)})
+	return byPower, nil
 }
 
 func isStuck(f Finding) bool { return f.Code == stuckCode }
@@ -101,33 +110,19 @@ func (t *Timeline) measure(c *curve, w Window) (Measurement, error) {
 }
 
 const (
+	conflictCode = "sensor_conflict"
 	// tolerated is how far apart, beyond their intervals, a counter and integrated
 	// power may be: twice the 5 % that NVIDIA states for a power reading.
 	tolerated = 0.10
-	// brokenFactor is the disagreement that only a counter in the wrong unit, or a
-	// half-stuck one, explains.
-	brokenFactor = 2
 )
 
-// reconcile holds the counter against integrated power. On a conflict it keeps the
-// counter, and widens the interval to cover both, unless the counter is broken.
-//
-// Totals alone cannot show that: power sampled in step with a periodic load can
-// miss most of it. Such aliasing cannot move the lowest power, so that must be out
-// by brokenFactor too.
+// reconcile keeps the counter, but covers integrated power too if they conflict.
 func reconcile(counter, power Measurement) Measurement {
 	c, p := counter.Joules, power.Joules
-	if max(c.Low-p.High, p.Low-c.High) <= tolerated*c.Value {
-		return counter
+	if max(c.Low-p.High, p.Low-c.High) > tolerated*c.Value {
+		counter.Joules.Low, counter.Joules.High = min(c.Low, p.Low), max(c.High, p.High)
+		counter.Findings = append(counter.Findings, Finding{conflictCode, fmt.Sprintf(
+			"its counter gives %.1f J but its power integrates to %.1f J; the counter is used, and the interval covers both", c.Value, p.Value)})
 	}
-	apart := func(a, b float64) bool { return max(a, b) > brokenFactor*min(a, b) }
-	kept, rule := counter, "the counter is used, and the interval covers both"
-	if apart(c.Value, p.Value) && apart(counter.Trace.floorW, power.Trace.floorW) {
-		kept, rule = power, "the counter is taken to be faulty, and the integral is used"
-	} else {
-		kept.Joules.Low, kept.Joules.High = min(c.Low, p.Low), max(c.High, p.High)
-	}
-	kept.Findings = append(kept.Findings, Finding{"sensor_conflict",
-		fmt.Sprintf("its counter gives %.0f J but its power integrates to %.0f J; %s", c.Value, p.Value, rule)})
-	return kept
+	return counter
 }

@@ -88,6 +88,8 @@ func TestFaultySensors(t *testing.T) {
 	counter, power := b.read(0.1, 16)
 	slow, slowPower := b.read(30, 16)
 	constant := func(v float64) func(float64) float64 { return func(float64) float64 { return v } }
+	clean := edit(power, 0, 99, func(v float64) float64 { return 60 + 240*math.Round((v-60)/240) })
+	plus := func(j float64) func(float64) float64 { return func(v float64) float64 { return v + j } }
 	scaled := func(k float64) []Sample { return edit(counter, 0, 99, func(v float64) float64 { return v * k }) }
 	restartJ := 1e6 + b.joules(7.9)
 
@@ -104,17 +106,33 @@ func TestFaultySensors(t *testing.T) {
 			counter: edit(counter, 8, 99, func(v float64) float64 { return v - restartJ }), power: power,
 			method: Counter, within: 0.003, codes: "counter_restart",
 		},
-		"one read of zero":         {counter: edit(counter, 8, 8.02, constant(0)), method: Counter, within: 0.001},
-		"outage, with a counter":   {counter: drop(counter, 5, 11), method: Counter, within: 0.001, codes: "sensor_gap"},
-		"short outage, power only": {power: drop(power, 5, 6), method: Integral, within: 0.002, codes: "sensor_gap"},
-		"long outage, power only":  {power: drop(power, 5, 11), refusal: "no reading covers 6.0"},
-		"outage over an edge":      {counter: drop(counter, 12.5, 15), method: Counter, within: 0.01, codes: "edge_unmeasured"},
-		"killed at the edge":       {counter: drop(counter, 13.07, 99), method: Counter, within: 0.005, codes: "edge_unmeasured"},
-		"lost":                     {counter: drop(counter, 11.5, 99), power: drop(power, 11.5, 99), refusal: "readings stop 1."},
-		"came late":                {counter: drop(counter, 0, 4.5), refusal: "readings begin 1."},
-		"stuck counter":            {counter: edit(counter, 0, 99, constant(5)), power: power, method: Integral, within: 0.002, codes: "counter_unusable"},
-		"counter in another unit":  {counter: scaled(15.3), power: power, method: Integral, within: 0.002, codes: "sensor_conflict"},
-		"counter a third high":     {counter: scaled(1.3), power: power, method: Counter, within: 0.31, codes: "sensor_conflict"},
+		"one read of zero": {counter: edit(counter, 8, 8.02, constant(0)), method: Counter, within: 0.001},
+		"two low reads":    {counter: edit(edit(counter, 8, 8.02, constant(0)), 8.02, 8.04, constant(0.001)), method: Counter, within: 0.001},
+		"one high read":    {counter: edit(counter, 8.03, 8.05, plus(500)), method: Counter, within: 0.001},
+		"a counter half too high, and power with no noise": {counter: scaled(1.5), power: clean, method: Counter, within: 0.51, codes: "sensor_conflict"},
+		"a counter in kJ, and power with no noise":         {counter: scaled(0.001), power: clean, method: Integral, within: 0.01, codes: "sensor_stuck sensor_conflict"},
+		"power with no noise, after a blip":                {power: edit(clean, 1, 1.1, constant(300)), method: Integral, within: 0.01, codes: "sensor_stuck"},
+		"a jump":                                           {counter: edit(counter, 8.03, 99, plus(1e6)), power: power, method: Counter, within: 0.015, codes: "counter_restart"},
+		"a stall that is never made up": {
+			counter: edit(edit(counter, 8, 8.9, constant(counter[469].Value)), 8.9, 99, plus(-300*0.9)), power: power,
+			method: Counter, within: 0.003, codes: "counter_restart",
+		},
+		"another unit, and steady idle power": {
+			counter: scaled(15.3), power: edit(power, 0, 3.1, constant(60)), method: Integral, within: 0.002, codes: "sensor_conflict",
+		},
+		"another unit, and too little power": {counter: scaled(15.3), power: drop(power, 5, 8), refusal: "15.3 times its power reading"},
+		"power frozen for a second":          {power: edit(power, 2.9, 4, constant(60)), method: Integral, within: 0.08, codes: "sensor_stuck"},
+		"power frozen for seconds":           {power: edit(power, 2.9, 7.7, constant(60)), refusal: "no reading covers 4."},
+		"outage, with a counter":             {counter: drop(counter, 5, 11), method: Counter, within: 0.001, codes: "sensor_gap"},
+		"short outage, power only":           {power: drop(power, 5, 6), method: Integral, within: 0.002, codes: "sensor_gap"},
+		"long outage, power only":            {power: drop(power, 5, 11), refusal: "no reading covers 6.0"},
+		"outage over an edge":                {counter: drop(counter, 12.5, 15), method: Counter, within: 0.01, codes: "edge_unmeasured"},
+		"killed at the edge":                 {counter: drop(counter, 13.07, 99), method: Counter, within: 0.005, codes: "edge_unmeasured"},
+		"lost":                               {counter: drop(counter, 11.5, 99), power: drop(power, 11.5, 99), refusal: "readings stop 1."},
+		"came late":                          {counter: drop(counter, 0, 4.5), refusal: "readings begin 1."},
+		"stuck counter":                      {counter: edit(counter, 0, 99, constant(5)), power: power, method: Integral, within: 0.002, codes: "counter_unusable"},
+		"counter in another unit":            {counter: scaled(15.3), power: power, method: Integral, within: 0.002, codes: "sensor_conflict"},
+		"counter a third high":               {counter: scaled(1.3), power: power, method: Counter, within: 0.31, codes: "sensor_conflict"},
 		"all frozen midway": {
 			counter: edit(counter, 8, 99, constant(counter[469].Value)), power: edit(power, 8, 99, constant(power[469].Value)),
 			refusal: "readings stop 5.",
@@ -175,6 +193,12 @@ func TestIdle(t *testing.T) {
 		if w, err := timeline.Idle(Window{0, 3 * time.Second}, method); err != nil || math.Abs(w.Value-60) > 0.2 || w.Low > 60 || w.High < 60 || w.High > 62 {
 			t.Errorf("%s: got %+v, %v", method, w, err)
 		}
+	}
+	if w, err := NewTimeline(nil, drop(power, 1, 3.5), Traits{}).Idle(Window{0, 3 * time.Second}, Integral); err != nil || math.Abs(w.Value-60) > 0.2 {
+		t.Errorf("with a gap that ends under load: got %+v, %v", w, err)
+	}
+	if w, err := NewTimeline(edit(counter, 0.02, 0.1, func(float64) float64 { return 0 }), nil, Traits{}).Idle(Window{0, 3 * time.Second}, Counter); err != nil || math.Abs(w.Value-60) > 0.5 {
+		t.Errorf("with a zero for the first update: got %+v, %v", w, err)
 	}
 	if w, err := timeline.Idle(Window{0, 150 * time.Millisecond}, Counter); err == nil {
 		t.Errorf("one update gave %+v", w)

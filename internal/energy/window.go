@@ -69,6 +69,10 @@ func (c *curve) measure(w Window, resolutionJ float64) (Measurement, error) {
 			silence = max(silence, seconds)
 		}
 	}
+	frozen, held := c.stuck(from, to)
+	for _, h := range frozen {
+		unmeasured(h.to-h.from, h.watts)
+	}
 	unmeasured(start.blind, start.watts)
 	unmeasured(end.blind, end.watts)
 	if blind > maxBlindShare*w.Seconds() {
@@ -83,21 +87,21 @@ func (c *curve) measure(w Window, resolutionJ float64) (Measurement, error) {
 	return Measurement{
 		Joules:   Estimate{joules, max(0, joules-margin-below), joules + margin + above},
 		Method:   c.method,
-		Findings: c.findings(w, bridged, start.blind+end.blind, silence),
+		Findings: c.findings(bridged, start.blind+end.blind, silence, held),
 		Trace:    c.trace(w, start.joules, joules, lowest),
 	}, nil
 }
 
 const stuckCode = "sensor_stuck"
 
-func (c *curve) findings(w Window, bridged, blindEdges, silence float64) []Finding {
+func (c *curve) findings(bridged, blindEdges, silence, held float64) []Finding {
 	var found []Finding
 	note := func(code, format string, args ...any) {
 		found = append(found, Finding{code, fmt.Sprintf(format, args...)})
 	}
 	switch {
 	case bridged > 0 && c.method == Counter:
-		note("counter_restart", "its energy counter restarted; %.2f s are filled in from the power beside them, and the interval is wider for it", bridged)
+		note("counter_restart", "its energy counter restarted, stalled or jumped; %.2f s are filled in from the power beside them, and the interval is wider for it", bridged)
 	case bridged > 0:
 		note("sensor_gap", "it gave no readings for %.2f s; they are filled in from the power beside them, and the interval is wider for it", bridged)
 	case silence > max(longGap, outage*c.period):
@@ -109,11 +113,8 @@ func (c *curve) findings(w Window, bridged, blindEdges, silence float64) []Findi
 	if c.smear > 0 {
 		note("power_averaged", "it has no usable energy counter, and its power may be the mean of the last %s; that lag is allowed for, but short work is blurred", duration(c.smear).Round(time.Millisecond))
 	}
-	for _, h := range c.holds {
-		if h[0] < w.To.Seconds() && h[1] > w.From.Seconds() {
-			note(stuckCode, "its power reading sat on one value for %.0f s; the sensor may be stuck, and then the figure is wrong", h[1]-h[0])
-			break
-		}
+	if held > 0 {
+		note(stuckCode, "its power reading sat on one value for %.1f s; the sensor may be stuck, and then the value is wrong", held)
 	}
 	return found
 }

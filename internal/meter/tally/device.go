@@ -73,7 +73,7 @@ func (t *tally) measureDevice(index int, readings []journal.Reading) (result.Dev
 		t.warn(f.Code, "%s: %s.", label(d), f.Detail)
 	}
 	if period > slowSensor && out.TotalJ.Estimate != nil {
-		t.warn("sensor_stale", "%s updates only every %.1f s, which widens the interval%s.", label(d), period.Seconds(), clause(d.SlowFix))
+		t.warn("sensor_stale", "%s showed a new reading only every %.1f s, which widens the interval%s.", label(d), period.Seconds(), clause(d.SlowFix))
 	}
 	if d.Basis == sensor.Modelled {
 		t.warn("modelled", "%s is modelled, not measured, as %s. The interval does not cover the model's error.", label(d), d.Accuracy.Note)
@@ -116,18 +116,19 @@ func (t *tally) idlePower(d sensor.Device, timeline *energy.Timeline, method ene
 		return result.Null(fmt.Sprintf("%s has no idle figure: %v", label(d), err))
 	}
 	if d.Basis != sensor.Modelled && idle.High-idle.Value > unsteadyShare*idle.Value {
-		t.warn("baseline_unsteady", "%s was not steady during the baseline (%.0f to %.0f W), so the figures above idle are loose. "+
-			"Let it rest first, or lengthen --baseline.", label(d), idle.Low, idle.High)
+		t.warn("baseline_unsteady", "%s has an idle power known only to %.0f to %.0f W, so the figures above idle are loose. "+
+			"Lengthen --baseline, and let it rest first if it was in use.", label(d), idle.Low, idle.High)
 	}
 	return result.Known(idle)
 }
 
-func (t *tally) telemetry(d sensor.Device, readings []journal.Reading) result.Telemetry {
+// telemetry gives no statistics for readings that gave no energy: they may be stale.
+func (t *tally) telemetry(d result.Device, readings []journal.Reading) result.Telemetry {
 	out := result.Telemetry{ID: d.ID, Metrics: map[string]*stats.Summary{}}
 	if d.Kind == sensor.GPU {
 		var watts []float64
 		for _, r := range readings {
-			if w := t.window; w != nil && r.Watts != nil && r.At >= w.From && r.At <= w.To {
+			if w := t.window; d.TotalJ.Estimate != nil && r.Watts != nil && r.At >= w.From && r.At <= w.To {
 				watts = append(watts, *r.Watts)
 			}
 		}

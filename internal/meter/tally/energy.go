@@ -23,7 +23,7 @@ func (t *tally) sumEnergy() {
 	for i, d := range t.log.Devices {
 		device, trace := t.measureDevice(i, readings[i])
 		e.Devices, traces = append(e.Devices, device), append(traces, trace)
-		t.res.Telemetry = append(t.res.Telemetry, t.telemetry(d, readings[i]))
+		t.res.Telemetry = append(t.res.Telemetry, t.telemetry(device, readings[i]))
 		if i == 0 {
 			e.TotalJ, e.IdleW, e.Basis = device.TotalJ, device.IdleW, &d.Basis
 		} else {

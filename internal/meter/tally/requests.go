@@ -104,7 +104,8 @@ func (t *tally) countRequests() {
 }
 
 func interTokenGap(r journal.Request) (ms float64, ok bool) {
-	if r.FirstToken == nil || r.LastToken == nil || r.OutputTokens == nil || *r.OutputTokens < 2 {
+	// A reply that came all at once, as through a buffering proxy, shows no gap.
+	if r.FirstToken == nil || r.LastToken == nil || *r.LastToken == *r.FirstToken || r.OutputTokens == nil || *r.OutputTokens < 2 {
 		return 0, false
 	}
 	return milliseconds(*r.LastToken-*r.FirstToken) / float64(*r.OutputTokens-1), true
@@ -137,16 +138,19 @@ func (t *tally) warnOfRequests() {
 			failed, c.Sent, c.Errors[0].Message)
 	}
 	if c.CutOff > 0 && c.OK > 0 {
-		t.warn("requests_cut_off", "%d requests were in flight when the run stopped. Their energy is in the total and their tokens are not, "+
-			"so throughput reads low and energy per token high; its interval reaches down to the figure without them.", c.CutOff)
+		t.warn("requests_cut_off", "The figures end with %d of %d requests still in flight. Their energy is in the total and their tokens are not, "+
+			"so throughput reads low and energy per token high; its interval reaches down to the figure without them.", c.CutOff, c.Sent)
 	}
 	if c.Cold > 0 {
-		t.warn("cold_start", "%d requests waited for the model to load, which is in their latency and energy. Send --warmup-request-count requests first.", c.Cold)
+		t.warn("cold_start", "%d of %d requests waited for the model to load, which is in their latency and energy. Send --warmup-request-count requests first.", c.Cold, c.Sent)
 	}
 	if c.OK == 0 {
 		return
 	}
 	t.warnOfTokens()
+	if l := t.res.LatencyMS; l.TTFT != nil && l.ITL == nil && c.OutputTokens != nil && *c.OutputTokens > c.OK {
+		t.warn("stream_buffered", "Each streamed reply arrived all at once, so the time to the first token is that of the whole reply. A proxy may be buffering the stream.")
+	}
 	if lag := t.res.LatencyMS.SendLag; lag.P95 > lagToleranceMS {
 		t.warn("client_lag", "wattmark itself sent one request in twenty over %.0f ms late, and latency includes that. Lower the rate, or give it more CPU.", lag.P95)
 	}

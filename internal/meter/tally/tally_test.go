@@ -117,3 +117,13 @@ func TestABusyBaselineGivesNoNegativeEnergy(t *testing.T) {
 		t.Errorf("got %+v", e)
 	}
 }
+
+func TestAReplyThatCameAtOnceHasNoGapBetweenTokens(t *testing.T) {
+	log := example()
+	for i := range log.Requests {
+		log.Requests[i].LastToken = log.Requests[i].FirstToken
+	}
+	if r := Compute(log, "").Result; r.LatencyMS.ITL != nil || !strings.Contains(codes(r), "stream_buffered") {
+		t.Errorf("got %+v, %v", r.LatencyMS.ITL, r.Warnings)
+	}
+}

@@ -25,7 +25,7 @@ const (
 	// 33 ms, so the polls slide across the updates and locate them.
 	pollInterval  = 29 * time.Millisecond
 	scrapeTimeout = 3 * time.Second
-	slowFix       = "a DCGM exporter refreshes every 30 s unless told otherwise: start it with DCGM_EXPORTER_INTERVAL=33"
+	slowFix       = "a DCGM exporter refreshes every 30 s unless told otherwise: start it with DCGM_EXPORTER_INTERVAL=33, and have it collect " + fieldEnergy
 )
 
 type source struct {
@@ -91,6 +91,9 @@ func (s *source) scrape(ctx context.Context) (map[string]*card, error) {
 	var withURL *url.Error // it quotes the URL, query and all
 	if errors.As(err, &withURL) {
 		err = withURL.Err
+	}
+	if errors.Is(err, errNoUUID) {
+		return nil, fmt.Errorf("at %s, %w", secret.URL(s.url), err)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("no answer within %s", scrapeTimeout)

@@ -29,6 +29,8 @@ const (
 	maxLineBytes = 1 << 20
 )
 
+var errNoUUID = errors.New("no UUID label, so its cards cannot be told apart; keep that label when relabelling")
+
 // A card is what one page says about one physical GPU.
 type card struct {
 	labels map[string]string  // of all its series, with lower-case names
@@ -77,7 +79,7 @@ func parsePage(page io.Reader) (map[string]*card, error) {
 	for _, s := range all {
 		uuid := s.labels["uuid"]
 		if uuid == "" {
-			return nil, fmt.Errorf("%s has no UUID label, so its cards cannot be told apart; keep that label when relabelling", s.field)
+			return nil, fmt.Errorf("%s has %w", s.field, errNoUUID)
 		}
 		c := cards[uuid]
 		if c == nil {

@@ -1,0 +1,42 @@
+package energy
+
+// A hold is a long stretch of a power sensor on one value.
+type hold struct{ from, to, watts float64 }
+
+const (
+	// holdUpdates is the most repeats that steady power explains in a sensor whose
+	// readings otherwise vary. A V100 log shows up to seven.
+	holdUpdates = 8
+	// restlessShare is how many of its updates such a sensor changes on.
+	restlessShare = 0.7
+	// Any sensor is suspect after this long, and this many updates, on one value.
+	stuckSeconds = 5
+	stuckUpdates = 20
+)
+
+// stuck returns the parts of the window in which the sensor seems to have frozen,
+// and the longest time that it is suspected of that, or 0.
+//
+// Steady power and a frozen sensor look alike. So a hold is unmeasured time only
+// if the sensor changes on most updates outside such holds; otherwise a long one is
+// just worth a warning.
+func (c *curve) stuck(from, to float64) (frozen []hold, longest float64) {
+	var held float64
+	for _, h := range c.holds {
+		// The idle power before a window rightly shows for a while into it.
+		if h.to <= from+c.delay || h.from >= to {
+			continue
+		}
+		held += h.to - h.from
+		frozen = append(frozen, hold{max(h.from, from), min(h.to, to), h.watts})
+		longest = max(longest, h.to-h.from)
+	}
+	otherUpdates := (c.knots[len(c.knots)-1].at - c.knots[0].at - held) / c.period
+	if c.changes > stuckUpdates && float64(c.changes) >= restlessShare*otherUpdates {
+		return frozen, longest
+	}
+	if longest > max(stuckSeconds, stuckUpdates*c.period) {
+		return nil, longest
+	}
+	return nil, 0
+}
