@@ -41,7 +41,7 @@ The flags are GenAI-Perf's. If the server needs a key, put it in WATTMARK_API_KE
 				return errors.New("perf_analyzer's arguments after -- are not supported; see wattmark profile --help for the flags")
 			}
 			if len(args) > 0 { // not quoted: it may be the rest of an unquoted header
-				return errors.New("profile takes only flags, and an argument belongs to none; put quotes around a value that has spaces")
+				return errors.New("profile takes only flags, and an argument belongs to none; put quotes around a value that has spaces, and give a switch such as --streaming no value")
 			}
 			return nil
 		},
@@ -81,7 +81,7 @@ func (p *profile) register(flags *pflag.FlagSet) {
 	flags.IntVar(&t.Requests, "request-count", 0, "requests to measure (default twice the concurrency, and at least 10)")
 	flags.IntVar(&t.WarmupRequests, "warmup-request-count", 0, "unmeasured requests to send first")
 	flags.Var(&p.timeout, "request-timeout", "fail a request that takes longer")
-	flags.Var(&p.stall, "stall-timeout", "fail a stream that falls silent this long after its first token")
+	flags.Var(&p.stall, "stall-timeout", "fail a stream with this long between two tokens")
 
 	flags.StringVar(&w.InputFile, "input-file", "", "a JSONL `file` of prompts, in place of synthetic ones")
 	flags.IntVar(&w.InputTokens.Mean, "synthetic-input-tokens-mean", 550, "tokens in a synthetic prompt, by the server's count; also --isl")
@@ -96,15 +96,13 @@ func (p *profile) register(flags *pflag.FlagSet) {
 func (p *profile) resolveEndpoint(env Environment) (err error) {
 	e := &p.cfg.Endpoint
 	switch {
-	case len(p.models) == 0:
-		return errors.New("no model is named; give the name that the server knows it by with -m")
 	case len(p.models) > 1:
 		return fmt.Errorf("-m names %d models, and a run measures one; run profile once for each", len(p.models))
 	case e.Type == "":
 		// GenAI-Perf's default is kserve, so any other would change a script's meaning.
 		return errors.New("give --endpoint-type: chat or completions for an OpenAI-compatible server (vLLM, llama.cpp, SGLang), or ollama")
 	}
-	p.cfg.Model = p.models[0]
+	p.cfg.Model = cmp.Or(p.models...)
 	e.RequestTimeoutSeconds, e.StallTimeoutSeconds = time.Duration(p.timeout).Seconds(), time.Duration(p.stall).Seconds()
 	if !p.flags.Changed("url") {
 		e.URL = protocol.DefaultURL(e.Type)

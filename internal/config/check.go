@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 )
 
@@ -18,12 +19,17 @@ const (
 	maxWatts       = 100_000
 )
 
+// hasHost matches a scheme, or a user and password, at the start of a route.
+var hasHost = regexp.MustCompile(`^[^/?]*(//|@)`)
+
 // Check returns the first reason that the experiment cannot run, naming the flag.
 func (e Experiment) Check() error {
 	w, t := e.Workload, e.Traffic
 	switch {
 	case e.Model == "":
 		return errors.New("no model is named; give the name that the server knows it by with -m")
+	case hasHost.MatchString(e.Endpoint.Path): // not quoted: it may hold a password
+		return errors.New("--endpoint takes a route, such as v1/chat/completions; give the server's address with --url")
 	case e.ResultsDir == "":
 		return errors.New("-o is empty; give the folder that results go in")
 	case w.OutputTokens.Mean == 0 && (w.OutputTokens.Stddev != 0 || w.ExactOutput):

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/journal"
@@ -13,8 +14,8 @@ import (
 	"github.com/wattmark/wattmark/internal/workload"
 )
 
-// A phase in which nothing has succeeded is given up after this many failures
-// and this long: soon enough to save an hour at a low rate, late enough that a
+// A phase in which nothing has succeeded is given up once this many of its first
+// requests have failed, and this long has passed: soon enough to save an hour at a low rate, late enough that a
 // short run counts every failure.
 const (
 	hopelessFailures = 20
@@ -31,6 +32,7 @@ func (r *run) drive(ctx context.Context, phase journal.Phase, count int) (outcom
 	r.progress.enter(stage, count)
 	began := time.Now()
 	var counting sync.WaitGroup
+	var firstFailures atomic.Int64 // later ones may fail only because these fill the server
 	pattern(r.cfg.Traffic).Run(ctx, count, func(id int) load.Send {
 		item := r.source.Item(number(id))
 		request := r.client.NewRequest(item.Prompt, item.OutputTokens)
@@ -47,8 +49,11 @@ func (r *run) drive(ctx context.Context, phase journal.Phase, count int) (outcom
 			if record.CutOff {
 				return
 			}
-			if o := r.progress.count(failure); o.ok == 0 && o.failed >= hopelessFailures && time.Since(began) > hopelessAfter {
-				r.abort(fmt.Errorf("the first %d requests all failed, so the rest were not sent: %w", o.failed, failure))
+			if failure != nil && id < hopelessFailures {
+				firstFailures.Add(1)
+			}
+			if r.progress.count(failure).ok == 0 && firstFailures.Load() == hopelessFailures && time.Since(began) > hopelessAfter {
+				r.abort(fmt.Errorf("the first %d requests all failed, so the rest were not sent: %w", hopelessFailures, failure))
 			}
 		}
 	})
@@ -92,7 +97,7 @@ func (r *run) send(ctx context.Context, record journal.Request, request protocol
 // finish adds the reply's counts to the record, and writes it.
 func (r *run) finish(ctx context.Context, record journal.Request, reply *protocol.Reply) {
 	if reply.NeedsCount() {
-		r.client.Count(ctx, reply)
+		r.client.Count(context.WithoutCancel(ctx), reply) // it finished, even if the run did not
 	}
 	record.InputTokens, record.OutputTokens, record.CachedTokens = reply.InputTokens, reply.OutputTokens, reply.CachedTokens
 	record.TokenSource, record.FinishReason, record.ModelLoad = reply.TokenSource, reply.FinishReason, reply.ModelLoad

@@ -82,13 +82,14 @@ func DefaultURL(endpointType string) string {
 
 // Client sends requests to one server. It is safe for concurrent use.
 type Client struct {
-	target      Target
-	dialect     dialect
-	root        url.URL // the server, less any route
-	endpoint    string
-	http        *http.Client
-	secrets     secret.Set
-	noTokenizer atomic.Bool
+	target   Target
+	dialect  dialect
+	root     url.URL // the server, less any route
+	endpoint string
+	http     *http.Client
+	secrets  secret.Set
+	// Whether /tokenize has been found to be missing, or to work.
+	noTokenizer, hasTokenized atomic.Bool
 	// noReuse is set for a server that drops connections which it offered to keep.
 	noReuse atomic.Bool
 }
@@ -170,7 +171,7 @@ func (c *Client) NewRequest(prompt string, maxTokens int) Request {
 // prompt: it asks for one token, whatever the extra fields say.
 func (c *Client) NewProbe(prompt string) Request {
 	t := c.target
-	t.Extra = withoutLengths(t.Extra)
+	t.Extra = forOneToken(t.Extra)
 	return Request{encode(c.dialect.request(t, prompt, 1)), prompt}
 }
 

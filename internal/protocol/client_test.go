@@ -25,7 +25,12 @@ func TestRequestBodies(t *testing.T) {
 		{
 			Target{Type: "completions", Streaming: true, Extra: map[string]any{"stream_options": nil, "max_tokens": 50, "min_tokens": 50}},
 			`{"max_tokens":50,"min_tokens":50,"model":"","prompt":"hi","stream":true}`,
-			`{"max_tokens":1,"model":"","prompt":"hi","stream":true}`,
+			`{"max_tokens":1,"min_tokens":1,"model":"","prompt":"hi","stream":true}`,
+		},
+		{
+			Target{Type: "completions", Extra: map[string]any{"max_tokens": nil, "max_completion_tokens": 3}},
+			`{"max_completion_tokens":3,"model":"","prompt":"hi","stream":false}`,
+			`{"max_completion_tokens":1,"model":"","prompt":"hi","stream":false}`,
 		},
 		{
 			Target{Type: "ollama", Extra: map[string]any{"temperature": 0, "raw": true, "options": map[string]any{"num_predict": 7}}},
@@ -126,7 +131,12 @@ func TestSilenceEndsAtItsLimit(t *testing.T) {
 				io.WriteString(w, c.before)
 				w.(http.Flusher).Flush()
 			}
-			<-r.Context().Done()
+			for ; r.Context().Err() == nil; time.Sleep(5 * time.Millisecond) {
+				if c.before != "" {
+					io.WriteString(w, ": ping\n\n")
+					w.(http.Flusher).Flush()
+				}
+			}
 		})
 		if r := client.Send(t.Context(), client.NewRequest("hi", 0)); !strings.Contains(fmt.Sprint(r.Err), c.want) {
 			t.Errorf("after %q: got %v, want %s", c.before, r.Err, c.want)
@@ -192,6 +202,29 @@ func TestAServerThatDropsKeptConnectionsCostsAtMostOneRequest(t *testing.T) {
 		}
 		if failed != wantFailed {
 			t.Errorf("%s: %d requests failed", name, failed)
+		}
+	}
+}
+
+func TestAnUnstreamedOllamaReplyMustBeDone(t *testing.T) {
+	c := clientOf(t, Target{Type: "ollama"}, func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, `{"response":"","done":false}`) })
+	if err := c.Send(t.Context(), c.NewRequest("hi", 0)).Err; err == nil || !strings.Contains(err.Error(), "not done") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestATokenizerThatFailsOnceIsStillUsed(t *testing.T) {
+	var calls atomic.Int64
+	c := clientOf(t, Target{Type: "completions"}, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/tokenize" && calls.Add(1)%3 == 1 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		io.WriteString(w, `{"choices":[{"text":"a"}],"tokens":[1,2]}`)
+	})
+	for range 3 {
+		r := c.Send(t.Context(), c.NewRequest("hi", 0))
+		if c.Count(t.Context(), &r); counts(r) != "2 in, 2 out, ? cached, tokenizer" {
+			t.Errorf("got %s", counts(r))
 		}
 	}
 }

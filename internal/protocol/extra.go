@@ -19,17 +19,17 @@ func merge(body, extra map[string]any) map[string]any {
 	return body
 }
 
-// withoutLengths copies extra, less the fields that set the length of a reply.
-func withoutLengths(extra map[string]any) map[string]any {
+// forOneToken copies extra, with each field that sets the length of a reply at 1.
+func forOneToken(extra map[string]any) map[string]any {
 	lengths := []string{"max_tokens", "max_completion_tokens", "min_tokens", "n_predict", "num_predict"}
 	out := map[string]any{}
 	for name, value := range extra {
 		if options, ok := value.(map[string]any); ok && name == "options" {
-			value = withoutLengths(options)
+			value = forOneToken(options)
+		} else if value != nil && slices.Contains(lengths, name) {
+			value = 1
 		}
-		if !slices.Contains(lengths, name) {
-			out[name] = value
-		}
+		out[name] = value
 	}
 	return out
 }

@@ -75,7 +75,7 @@ func (ollama) read(doc gjson.Result, r *reader) (err error) {
 		case "message":
 			readMessage(value, r)
 		case "done":
-			r.answered, r.complete, r.ended = true, value.Bool(), value.Bool()
+			r.answered, r.complete, r.ended, r.partial = true, value.Bool(), value.Bool(), !value.Bool()
 		case "done_reason":
 			r.FinishReason = value.Str
 		case "prompt_eval_count":

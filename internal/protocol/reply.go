@@ -37,20 +37,20 @@ type Reply struct {
 // A reader builds a Reply from a response body.
 type reader struct {
 	Reply
-	dialect    dialect
-	body       io.Reader
-	beforeRead func()
-	arrived    time.Time // when the last bytes came; they are timed before they are parsed
+	dialect  dialect
+	body     io.Reader
+	onOutput func()
+	arrived  time.Time // when the last bytes came; they are timed before they are parsed
 
 	chunks    int  // events that carried output
 	hasOutput bool // the present one does
 	answered  bool // something in the dialect's shape came
 	complete  bool // the server said that the output is whole
-	ended     bool // and that nothing more follows
+	partial   bool // the server said that more is to come
+	ended     bool // the server said that nothing more follows
 }
 
 func (r *reader) Read(p []byte) (int, error) {
-	r.beforeRead()
 	n, err := r.body.Read(p)
 	r.arrived = time.Now()
 	return n, err
@@ -107,6 +107,7 @@ func (r *reader) readStream() error {
 			if r.hasOutput {
 				r.chunks++
 				r.FirstToken, r.LastToken = cmp.Or(r.FirstToken, r.arrived), r.arrived
+				r.onOutput()
 			}
 		}
 	}
@@ -130,8 +131,11 @@ func (r *reader) readWhole() error {
 	if err := r.document(data); err != nil {
 		return err
 	}
-	if !r.answered {
+	switch {
+	case !r.answered:
 		return errNoAnswer
+	case r.partial:
+		return errors.New("the server sent a reply that it marks as not done; see its log")
 	}
 	return nil
 }

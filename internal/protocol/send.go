@@ -38,12 +38,9 @@ func (c *Client) Send(ctx context.Context, req Request) Reply {
 	defer stall.Stop()
 
 	r := &reader{dialect: c.dialect, Reply: Reply{Sent: time.Now(), prompt: req.prompt}}
-	r.beforeRead = func() {
-		// Until the first token, a silent server may only be queueing.
-		if !r.FirstToken.IsZero() {
-			stall.Reset(c.target.Stall)
-		}
-	}
+	// Until the first token, a silent server may only be queueing. After it, only
+	// tokens count: a gateway's pings go on when the engine behind it has hung.
+	r.onOutput = func() { stall.Reset(c.target.Stall) }
 	resp, err := c.do(ctx, c.endpoint, req.body)
 	if err != nil {
 		r.End, r.Err = time.Now(), err

@@ -24,16 +24,18 @@ func (c *Client) Count(ctx context.Context, r *Reply) {
 }
 
 func (c *Client) tokenize(ctx context.Context, text string) (count int, ok bool) {
-	if c.noTokenizer.Load() {
-		return 0, false
-	}
 	// llama.cpp reads "content", and vLLM the other three.
-	page, err := c.call(ctx, "/tokenize", encode(map[string]any{
-		"content": text, "model": c.target.Model, "prompt": text, "add_special_tokens": false,
-	}), answerTimeout)
-	if err != nil || !page.Get("tokens").IsArray() {
-		c.noTokenizer.Store(true)
-		return 0, false
+	body := encode(map[string]any{"content": text, "model": c.target.Model, "prompt": text, "add_special_tokens": false})
+	// This generates nothing, so it may be tried again.
+	for attempt := 0; attempt < 2 && !c.noTokenizer.Load(); attempt++ {
+		page, err := c.call(ctx, "/tokenize", body, answerTimeout)
+		if err == nil && page.Get("tokens").IsArray() {
+			c.hasTokenized.Store(true)
+			return int(page.Get("tokens.#").Int()), true
+		}
+		if !c.hasTokenized.Load() && (err == nil || Lasting(err) || attempt > 0) {
+			c.noTokenizer.Store(true)
+		}
 	}
-	return int(page.Get("tokens.#").Int()), true
+	return 0, false
 }

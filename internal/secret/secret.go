@@ -4,6 +4,8 @@ package secret
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
+	"html"
 	"net/url"
 	"regexp"
 	"slices"
@@ -24,7 +26,7 @@ func (s *Set) Add(value string) {
 	forms := append(strings.FieldsFunc(value, func(r rune) bool { return r == ' ' || r == ';' }), value)
 	for _, form := range forms {
 		if len(form) >= minLength && !isScheme(form) {
-			s.values = append(s.values, form, url.QueryEscape(form), strings.ReplaceAll(form, "/", `\/`))
+			s.values = append(s.values, form, url.QueryEscape(form))
 		}
 	}
 	// Longest first, so that no secret is half hidden by a part of itself.
@@ -52,8 +54,18 @@ func (s *Set) AddURL(u *url.URL) {
 // AddFields records what Fields hides.
 func (s *Set) AddFields(fields map[string]any) { maskFields(fields, s.Add) }
 
-// Scrub masks every recorded secret in text.
+var jsonEscape = regexp.MustCompile(`\\(u[0-9a-fA-F]{4}|[/"\\])`)
+
+// Scrub masks every recorded secret in text. It undoes JSON's and HTML's escapes,
+// since a server may echo a key with its "=" or "/" written as one.
 func (s *Set) Scrub(text string) string {
+	return s.mask(html.UnescapeString(jsonEscape.ReplaceAllStringFunc(s.mask(text), func(escape string) (plain string) {
+		_ = json.Unmarshal([]byte(`"`+escape+`"`), &plain) // the pattern admits only valid ones
+		return plain
+	})))
+}
+
+func (s *Set) mask(text string) string {
 	for _, v := range s.values {
 		text = strings.ReplaceAll(text, v, Mask)
 	}

@@ -14,8 +14,8 @@ func TestScrub(t *testing.T) {
 	u, _ := url.Parse("http://me:hunter22@host/v1?key=q-secret")
 	s.AddURL(u)
 	s.AddFields(map[string]any{"auth": map[string]any{"id": "nested-secret"}, "user": "someone"})
-	got := s.Scrub(`Bearer sk-a/b+c, sk-a%2Fb%2Bc, sk-a\/b+c, hunter22, bWU6aHVudGVyMjI=, q-secret, nested-secret; 1 Bearer someone`)
-	if want := strings.Repeat(Mask+", ", 6) + Mask + "; 1 Bearer someone"; got != want {
+	got := s.Scrub(`Bearer sk-a/b+c, sk-a%2Fb%2Bc, sk-a\/b\u002bc, sk-a&#47;b+c, hunter22, bWU6aHVudGVyMjI=, q-secret, nested-secret; 1 Bearer someone`)
+	if want := strings.Repeat(Mask+", ", 7) + Mask + "; 1 Bearer someone"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
