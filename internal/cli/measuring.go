@@ -88,12 +88,13 @@ func (m *measuring) conduct(ctx context.Context, env Environment, cfg config.Exp
 	res, err := experiment.Run(ctx, cfg, options)
 	view.clear()
 	if res == nil {
-		if _, bad := errors.AsType[experiment.BadInput](err); ctx.Err() != nil {
+		switch _, bad := errors.AsType[experiment.BadInput](err); {
+		case !bad:
+			return exit{exitFailed, err}
+		case ctx.Err() != nil: // the interrupt is why a sensor did not open
 			return exit{status: exitInterrupted}
-		} else if bad {
-			return err
 		}
-		return exit{exitFailed, err}
+		return err
 	}
 	err = cmp.Or(err, m.show(env, res))
 	switch {

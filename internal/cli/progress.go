@@ -36,6 +36,10 @@ func (v *progressView) show(p experiment.Progress) {
 	}
 	if v.width > 0 {
 		line := []rune(progressLine(p, true))
+		if len(line) >= v.width { // the power goes first, and never without its label
+			p.Watts = nil
+			line = []rune(progressLine(p, true))
+		}
 		fmt.Fprint(v.out, clearLine+string(line[:min(len(line), v.width-1)]))
 	} else if p.Stage != v.stage || p.Elapsed-v.printed >= plainEvery {
 		fmt.Fprintln(v.out, progressLine(p, false))

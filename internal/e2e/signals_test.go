@@ -140,3 +140,15 @@ func TestTheEngineNeverOutlivesTheRun(t *testing.T) {
 		})
 	}
 }
+
+func TestCtrlCDoesNotHideALostResult(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	r := profile(t, nil, s.url, "--sensor none "+endless)
+	s.awaitRequests(t, 4)
+	testbench.Must(t, os.RemoveAll(r.dir()))
+	r.signal(syscall.SIGINT)
+	if r.wait(1); !strings.Contains(r.stderr.String(), "there is no result") {
+		t.Errorf("got %s", &r.stderr)
+	}
+}

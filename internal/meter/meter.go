@@ -4,8 +4,9 @@
 package meter
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/journal"
@@ -58,7 +59,7 @@ func Start(o Options) (*Meter, error) {
 		return nil, err
 	}
 	if m.journal, err = journal.Create(result.JournalDir(m.folder.Dir), opening, o.OnError); err != nil {
-		m.folder.Release()
+		m.folder.Discard()
 		return nil, err
 	}
 	m.sampler = startSampler(sensors, m.Now, m.journal.Append)
@@ -119,7 +120,7 @@ func (m *Meter) Finish(end journal.End) (*result.Result, error) {
 	writeErr := m.journal.Close()
 	log, err := journal.Read(result.JournalDir(m.folder.Dir))
 	if err != nil {
-		return nil, errors.Join(writeErr, err)
+		return nil, cmp.Or(writeErr, fmt.Errorf("there is no result, as the run's journal cannot be read back (%w); leave its folder in place while it runs", err))
 	}
 	if writeErr != nil {
 		log.End = &journal.End{Status: journal.Failed, Error: writeErr.Error()}

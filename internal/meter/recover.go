@@ -60,7 +60,7 @@ func open(dir string, readFinished func(string) (*result.Run, error)) (*result.R
 	if errors.Is(claimErr, result.ErrBusy) {
 		for i, w := range *warnings {
 			if w.Code == tally.Unfinished {
-				(*warnings)[i] = result.Warning{Code: "still_running", Message: "The run is still going. These are its figures so far."}
+				(*warnings)[i] = result.Warning{Code: result.StillRunning, Message: "The run is still going. These are its figures so far."}
 			}
 		}
 		return run, nil

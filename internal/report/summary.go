@@ -92,10 +92,12 @@ func (s *summary) heading() {
 		title += " on " + strings.Join(names, " + ")
 	}
 	if w := s.r.Window.Seconds; w != nil {
-		title += fmt.Sprintf(": %s requests in %s s", count(s.r.Requests.Sent), number(*w))
+		title += fmt.Sprintf(": %s in %s s", requests(s.r.Requests.Sent), number(*w))
 	}
 	s.line(s.paint(bold, Printable(title)))
 	switch {
+	case slices.ContainsFunc(s.r.Warnings, func(w result.Warning) bool { return w.Code == result.StillRunning }):
+		s.line(s.paint(yellow, "Not finished yet."))
 	case s.r.Status == journal.Failed:
 		s.line(s.paint(yellow, wrap("Failed: ", s.r.Error, s.style.Width)))
 	case s.r.Status == journal.Interrupted && s.r.Window.Seconds == nil:
@@ -113,7 +115,11 @@ func (s *summary) headline() {
 		return
 	}
 	value, interval := estimate(*e.JPerOutputToken.Estimate)
-	s.line(fmt.Sprintf("  %s  (95 %% interval %s, %s)", s.paint(bold, value+" J per output token"), interval, s.basis()))
+	main, aside, gap := value+" J per output token", fmt.Sprintf("(95 %% interval %s, %s)", interval, s.basis()), "  "
+	if len(main)+len(aside)+4 > s.style.Width {
+		gap = "\n  "
+	}
+	s.line("  " + s.paint(bold, main) + gap + aside)
 	switch *e.Basis {
 	case sensor.Simulated:
 		s.prose("  ", "A simulator gave these figures, speed too; they describe no real hardware.")
@@ -204,7 +210,7 @@ func (s *summary) latency() {
 	add("whole request", l.Request)
 	s.table(rows)
 	if l.TTFT == nil {
-		s.prose("  ", "Token times are unknown, as no token was streamed; use --streaming.")
+		s.prose("  ", "Token times are unknown. They need --streaming, and a server that streams.")
 	}
 }
 
@@ -219,18 +225,18 @@ func (s *summary) throughput() {
 		}
 		s.line("  " + rates)
 	}
-	outcome := fmt.Sprintf("  %s requests succeeded, %s failed", count(c.OK), count(c.Failed-c.CutOff))
+	outcome := fmt.Sprintf("%s succeeded, %s failed", requests(c.OK), count(c.Failed-c.CutOff))
 	if c.CutOff > 0 {
-		outcome += fmt.Sprintf(", %s were cut off", count(c.CutOff))
+		outcome += fmt.Sprintf(", %s cut off", count(c.CutOff))
 	}
-	s.line(outcome)
+	s.prose("  ", outcome)
 	if c.OK > 0 && c.OutputTokens != nil && c.TokenSource != nil {
 		tokens := count(*c.OutputTokens) + " output tokens"
 		if c.InputTokens != nil {
 			tokens = count(*c.InputTokens) + " input and " + tokens
 		}
 		by := map[string]string{"usage": "the server", "tokenizer": "its tokenizer", "chunks": "streamed events"}[*c.TokenSource]
-		s.line("  " + tokens + ", counted by " + cmp.Or(by, unknown))
+		s.prose("  ", tokens+", counted by "+cmp.Or(by, unknown))
 	}
 }
 

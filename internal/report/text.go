@@ -46,6 +46,13 @@ func number(v float64) string { return fixed(v, decimalsFor(v, 3)) }
 
 func count(n int) string { return fixed(float64(n), 0) }
 
+func requests(n int) string {
+	if n == 1 {
+		return "1 request"
+	}
+	return count(n) + " requests"
+}
+
 // estimate writes a value and its interval to the digits that the interval
 // warrants. The ends are rounded outwards, so it never looks tighter than it is.
 func estimate(e energy.Estimate) (value, interval string) {

@@ -72,17 +72,23 @@ func create(parent, label string, now time.Time, config any) (*Folder, error) {
 		dir = fmt.Sprintf("%s-%d", base, n)
 	}
 	f := &Folder{Dir: dir, lock: lockOf(dir, os.O_RDWR|os.O_CREATE)}
-	if err := os.Mkdir(JournalDir(dir), 0o777); err != nil {
-		return nil, err
+	if err = os.Mkdir(JournalDir(dir), 0o777); err == nil {
+		err = f.lock.Lock()
 	}
-	if err := f.lock.Lock(); err != nil {
-		return nil, err
+	if err == nil {
+		err = writeJSON(filepath.Join(dir, configFile), config)
 	}
-	if err := writeJSON(filepath.Join(dir, configFile), config); err != nil {
-		f.Release()
+	if err != nil {
+		f.Discard()
 		return nil, err
 	}
 	return f, nil
+}
+
+// Discard removes a folder that Create has just made, for a run that cannot start.
+func (f *Folder) Discard() {
+	f.Release()
+	_ = os.RemoveAll(f.Dir) // the reason that it cannot start is the one to report
 }
 
 // ErrBusy says that a live process holds the folder.
@@ -99,6 +105,13 @@ func Claim(dir string) (*Folder, error) {
 	f := &Folder{Dir: dir, lock: lockOf(dir, os.O_RDWR), turn: flock.New(filepath.Join(dir, configFile), flock.SetFlag(os.O_RDONLY))}
 	_ = f.turn.Lock()
 	locked, err := f.lock.TryLock()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		// Another user's folder cannot be written, but a live run there can be told.
+		f.lock = lockOf(dir, os.O_RDONLY)
+		if free, probeErr := f.lock.TryRLock(); probeErr == nil && !free {
+			err = nil
+		}
+	}
 	// The lock is made before config.json, so if only it is missing, no run holds it.
 	if gone := errors.Is(err, fs.ErrNotExist) && f.turn.Locked(); !locked && !gone {
 		f.Release()

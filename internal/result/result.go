@@ -133,6 +133,9 @@ type Warning struct {
 	Message string `json:"message"`
 }
 
+// StillRunning is the code of the warning on the result so far of a live run.
+const StillRunning = "still_running"
+
 // Setup is what the figures are true of.
 type Setup struct {
 	journal.Setup
