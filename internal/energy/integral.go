@@ -51,7 +51,8 @@ func fromPower(samples []Sample, traits Traits, counter *curve) *curve {
 
 	levels := levelsOf(samples, updates, period)
 	end := len(levels) - 1
-	levels[end].from = min(levels[end].from, max(aliveUntil, levels[end-1].from+cachedUpdates*period))
+	believed := max(cachedUpdates*period, c.delay+2*besideSeconds) // at least what an edge needs
+	levels[end].from = min(levels[end].from, max(aliveUntil, levels[end-1].from+believed))
 	mark(levels[0].from, 0, false)
 	for i, l := range levels[:end] {
 		length := levels[i+1].from - l.from

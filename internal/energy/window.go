@@ -76,7 +76,11 @@ func (c *curve) measure(w Window, resolutionJ float64) (Measurement, error) {
 	unmeasured(start.blind, start.watts)
 	unmeasured(end.blind, end.watts)
 	if blind > maxBlindShare*w.Seconds() {
-		return Measurement{}, fmt.Errorf("no reading covers %.2f s of the %.2f s window", min(blind, w.Seconds()), w.Seconds())
+		err := fmt.Errorf("no reading covers %.2f s of the %.2f s window", min(blind, w.Seconds()), w.Seconds())
+		if len(frozen) > 0 {
+			err = fmt.Errorf("%w, as its power sat on one value and seems stuck", err)
+		}
+		return Measurement{}, err
 	}
 
 	joules := end.joules - start.joules

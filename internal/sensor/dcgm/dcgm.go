@@ -25,7 +25,7 @@ const (
 	// 33 ms, so the polls slide across the updates and locate them.
 	pollInterval  = 29 * time.Millisecond
 	scrapeTimeout = 3 * time.Second
-	slowFix       = "a DCGM exporter refreshes every 30 s unless told otherwise: start it with DCGM_EXPORTER_INTERVAL=33, and have it collect " + fieldEnergy
+	slowFix       = "a DCGM exporter refreshes every 30 s unless told otherwise: start it with DCGM_EXPORTER_INTERVAL=33"
 )
 
 type source struct {
@@ -69,6 +69,9 @@ func describe(uuid string, c *card, urlHost string) (device sensor.Device, power
 	}
 	if c.labels["simulated"] == "true" {
 		device.Basis, device.Accuracy = sensor.Simulated, sensor.Accuracy{Note: "a simulated sensor has no calibration"}
+	}
+	if !c.listed[fieldEnergy] {
+		device.SlowFix += ", and have it collect " + fieldEnergy
 	}
 	if limit, ok := c.values[fieldLimit]; ok {
 		device.PowerLimitW = &limit
