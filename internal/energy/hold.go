@@ -4,15 +4,19 @@ package energy
 type hold struct{ from, to, watts float64 }
 
 const (
-	// holdUpdates is the most repeats that steady power explains in a sensor whose
-	// readings otherwise vary. A V100 log shows up to seven.
+	// A hold is suspect if it outlasts holdUpdates and then ends in a step of over
+	// holdStep, as a share of its power. Healthy logs show up to 14 repeats that
+	// end without one.
 	holdUpdates = 8
+	holdStep    = 0.1
 	// restlessShare is how many of its updates such a sensor changes on.
 	restlessShare = 0.7
 	// Any sensor is suspect after this long, and this many updates, on one value.
 	stuckSeconds = 5
 	stuckUpdates = 20
 )
+
+func stuckTime(period float64) float64 { return max(stuckSeconds, stuckUpdates*period) }
 
 // stuck returns the parts of the window in which the sensor seems to have frozen,
 // and the longest time that it is suspected of that, or 0.
@@ -35,7 +39,7 @@ func (c *curve) stuck(from, to float64) (frozen []hold, longest float64) {
 	if c.changes > stuckUpdates && float64(c.changes) >= restlessShare*otherUpdates {
 		return frozen, longest
 	}
-	if longest > max(stuckSeconds, stuckUpdates*c.period) {
+	if longest > stuckTime(c.period) {
 		return nil, longest
 	}
 	return nil, 0

@@ -56,7 +56,9 @@ func fromPower(samples []Sample, traits Traits, counter *curve) *curve {
 	mark(levels[0].from, 0, false)
 	for i, l := range levels[:end] {
 		length := levels[i+1].from - l.from
-		if !l.bridged && length > holdUpdates*period {
+		// If the next value is much the same, a short hold hid nothing.
+		abrupt := i+1 == end || math.Abs(levels[i+1].watts-l.watts) > holdStep*l.watts
+		if !l.bridged && (abrupt && length > holdUpdates*period || length > stuckTime(period)) {
 			c.holds = append(c.holds, hold{l.from, l.from + length, l.watts})
 		}
 		steps := max(1, math.Round(length/period))

@@ -56,6 +56,9 @@ func TestRecordedLogs(t *testing.T) {
 			if math.Abs(float64(timeline.Period())/float64(c.period)-1) > 0.05 {
 				t.Errorf("want a period of %s", c.period)
 			}
+			if slices.Contains(codes(m), stuckCode) {
+				t.Errorf("a healthy card gave %v", m.Findings)
+			}
 			if c.joules > 0 && math.Abs(m.Joules.Value/c.joules-1) > 0.01 {
 				t.Errorf("want %g J", c.joules)
 			}
