@@ -186,9 +186,13 @@ func (s *summary) devices() {
 	for _, d := range devices {
 		how := d.Sensor + " " + string(d.Method)
 		if d.UpdatePeriodMS != nil && s.style.Verbose {
-			how += fmt.Sprintf(", every %s ms", fixed(*d.UpdatePeriodMS, 0))
+			how += fmt.Sprintf(", %s ms", fixed(*d.UpdatePeriodMS, 0))
 		}
-		row := append([]string{"  " + Printable(d.ID)}, figure(d.TotalJ, "J")...)
+		name := d.ID
+		if d.Index != "" { // a UUID would push the table past 80 columns
+			name = fmt.Sprintf("GPU %s on %s", d.Index, d.Host)
+		}
+		row := append([]string{"  " + Printable(name)}, figure(d.TotalJ, "J")...)
 		rows = append(rows, append(row, Printable(string(d.Basis)), Printable(how)))
 	}
 	s.table(rows)

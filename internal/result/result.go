@@ -70,6 +70,7 @@ type Attribution struct {
 // Device is one physical device's part.
 type Device struct {
 	ID             string          `json:"id"`
+	Index          string          `json:"index,omitempty"`
 	Host           string          `json:"host"`
 	Name           string          `json:"name"`
 	Kind           sensor.Kind     `json:"kind"`

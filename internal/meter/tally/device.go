@@ -53,7 +53,7 @@ func (t *tally) measureDevice(index int, readings []journal.Reading) (result.Dev
 	d := t.log.Devices[index]
 	timeline := Timeline(d, readings)
 	out := result.Device{
-		ID: d.ID, Host: d.Host, Name: d.Name, Kind: d.Kind, Sensor: d.Sensor, Basis: d.Basis, SensorAccuracy: d.Accuracy,
+		ID: d.ID, Index: d.Index, Host: d.Host, Name: d.Name, Kind: d.Kind, Sensor: d.Sensor, Basis: d.Basis, SensorAccuracy: d.Accuracy,
 		Method: timeline.Method(), TotalJ: result.Null(noWindow),
 	}
 	period := timeline.Period()
