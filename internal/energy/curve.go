@@ -37,9 +37,10 @@ type curve struct {
 	period float64
 	delay  float64 // the longest that a change of power takes to show in full
 	smear  float64 // the length of the sensor's moving mean, if it has one
-	// For an integral: how often power changed, and where it long did not.
-	changes int
-	holds   []hold
+	// For an integral: how often power changed, when last, and where it long did not.
+	changes    int
+	lastChange float64
+	holds      []hold
 }
 
 func lagBound(period float64) float64 { return max(1.5*period, minLag) }

@@ -9,12 +9,17 @@ const (
 	// end without one.
 	holdUpdates = 8
 	holdStep    = 0.1
-	// restlessShare is how many of its updates such a sensor changes on.
+	// A restless sensor has changed more than rhythmChanges times, which the edges
+	// of a load alone do not explain, and on restlessShare of its updates.
+	rhythmChanges = 20
 	restlessShare = 0.7
 	// Any sensor is suspect after this long, and this many updates, on one value.
 	stuckSeconds = 5
 	stuckUpdates = 20
 )
+
+// varies reports whether the power has gone both to and from some value.
+func (c *curve) varies() bool { return c.changes >= 2 }
 
 func stuckTime(period float64) float64 { return max(stuckSeconds, stuckUpdates*period) }
 
@@ -36,7 +41,7 @@ func (c *curve) stuck(from, to float64) (frozen []hold, longest float64) {
 		longest = max(longest, h.to-h.from)
 	}
 	otherUpdates := (c.knots[len(c.knots)-1].at - c.knots[0].at - held) / c.period
-	if c.changes > stuckUpdates && float64(c.changes) >= restlessShare*otherUpdates {
+	if c.changes > rhythmChanges && float64(c.changes) >= restlessShare*otherUpdates {
 		return frozen, longest
 	}
 	if longest > stuckTime(c.period) {

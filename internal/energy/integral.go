@@ -39,6 +39,9 @@ func fromPower(samples []Sample, traits Traits, counter *curve) *curve {
 		delay:   period + span + lagBound(period),
 		smear:   traits.Averaging.Seconds(),
 	}
+	if len(updates) > 0 {
+		c.lastChange = updates[len(updates)-1].seen
+	}
 	// Half an update each for the hold and the lag, and half the sensor's span.
 	behind := period + span/2
 	var joules float64
@@ -87,7 +90,7 @@ func powerPeriod(updates []update) float64 {
 		closest = min(closest, spacing)
 	}
 	// The rhythm of a sensor fills much of its record; that of a load's edges, little.
-	if period > 0 && len(updates) < stuckUpdates && float64(regular)*period < (updates[len(updates)-1].placed-updates[0].placed)/2 {
+	if period > 0 && len(updates) < rhythmChanges && float64(regular)*period < (updates[len(updates)-1].placed-updates[0].placed)/2 {
 		return closest
 	}
 	return period

@@ -3,7 +3,6 @@ package energy
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 )
@@ -15,7 +14,6 @@ type Timeline struct {
 	hasCounter        bool
 	hasPower          bool
 	misscale          float64 // how far out the counter is, if it is broken; else 0
-	powerMovedAt      float64 // when power last changed, or -Inf if it hardly did
 }
 
 // NewTimeline takes a device's counter (joules) and power (watts) samples, each
@@ -23,14 +21,11 @@ type Timeline struct {
 func NewTimeline(counter, power []Sample, traits Traits) *Timeline {
 	t := &Timeline{
 		traits: traits, counter: fromCounter(counter, traits),
-		hasCounter: len(counter) > 0, hasPower: len(power) > 0, powerMovedAt: math.Inf(-1),
+		hasCounter: len(counter) > 0, hasPower: len(power) > 0,
 	}
 	t.integral = fromPower(power, traits, t.counter)
-	if updates := changes(power); len(updates) >= 2 && t.integral != nil {
-		t.powerMovedAt = updates[len(updates)-1].seen
-		if t.counter != nil {
-			t.misscale = misscale(t.counter, t.integral)
-		}
+	if t.counter != nil && t.integral != nil && t.integral.varies() {
+		t.misscale = misscale(t.counter, t.integral)
 	}
 	return t
 }
@@ -91,7 +86,7 @@ func (t *Timeline) Energy(w Window) (Measurement, error) {
 		return byCounter, counterErr
 	case counterErr == nil:
 		return reconcile(byCounter, byPower), nil
-	case t.powerMovedAt < w.To.Seconds()-outage*t.integral.period || slices.ContainsFunc(byPower.Findings, isStuck):
+	case !t.integral.varies() || t.integral.lastChange < w.To.Seconds()-outage*t.integral.period || slices.ContainsFunc(byPower.Findings, isStuck):
 		// Power that stands still too is what a frozen sensor shows.
 		return byCounter, counterErr
 	}

@@ -36,7 +36,7 @@ func open(dir string, readFinished func(string) (*result.Run, error)) (*result.R
 	if err := checkFolder(dir); err != nil {
 		return nil, err
 	}
-	if finished(dir) {
+	if result.Finished(dir) {
 		return readFinished(dir)
 	}
 	folder, claimErr := result.Claim(dir)
@@ -44,7 +44,7 @@ func open(dir string, readFinished func(string) (*result.Run, error)) (*result.R
 		defer folder.Release()
 	}
 	log, err := journal.Read(result.JournalDir(dir))
-	if finished(dir) { // by its own process, or another reader, since the first look
+	if result.Finished(dir) { // by its own process, or another reader, since the first look
 		return readFinished(dir)
 	}
 	if err != nil {
@@ -74,15 +74,10 @@ func open(dir string, readFinished func(string) (*result.Run, error)) (*result.R
 	return run, nil
 }
 
-func finished(dir string) bool {
-	_, err := result.Read(dir)
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
 func holdsRun(dir string) bool {
 	// In this order, because a run that finishes loses its journal last.
 	_, err := os.Stat(result.JournalDir(dir))
-	return err == nil || finished(dir)
+	return err == nil || result.Finished(dir)
 }
 
 // checkFolder explains a path that is not a run's folder.

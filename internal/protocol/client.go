@@ -1,6 +1,7 @@
 // Package protocol speaks to inference servers: it builds a request, reads the
 // reply, and reports when tokens came and how many. Each API is a dialect in a
-// file of its own. It never retries, and no error it returns holds a secret.
+// file of its own. It never retries a generation, and no error it returns holds
+// a secret.
 package protocol
 
 import (

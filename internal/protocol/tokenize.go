@@ -8,8 +8,8 @@ func (r *Reply) NeedsCount() bool { return r.Err == nil && r.TokenSource != from
 // Count has such a reply counted by the server's /tokenize route, which llama.cpp
 // and vLLM have. Without one, the reply keeps its count of events.
 func (c *Client) Count(ctx context.Context, r *Reply) {
-	if len(r.text) > maxEventBytes {
-		return // it was not kept whole
+	if c.noTokenizer.Load() || len(r.text) > maxEventBytes { // a longer text was not kept whole
+		return
 	}
 	output, ok := c.tokenize(ctx, string(r.text))
 	if !ok {

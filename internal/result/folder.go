@@ -146,6 +146,12 @@ func (f *Folder) Finish(run *Run) error {
 	return nil
 }
 
+// Finished reports whether the run in dir has its result.json, readable or not.
+func Finished(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, resultFile))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 // Read loads result.json. The error is fs.ErrNotExist if the run is not finished.
 func Read(dir string) (*Result, error) {
 	path := filepath.Join(dir, resultFile)
