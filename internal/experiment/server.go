@@ -4,12 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/engine"
 	"github.com/wattmark/wattmark/internal/runner"
-	"github.com/wattmark/wattmark/internal/sensor/dcgm"
 )
 
 // startEngine starts the run's engine, if it has one, and points the settings at
@@ -49,9 +47,7 @@ func (r *run) startEngine(ctx context.Context) (stop func(), err error) {
 	base := "http://" + address
 	r.cfg.Endpoint.URL, r.cfg.Endpoint.Type = base, e.EndpointType
 	// An engine's own exporter is what auto and a bare dcgm mean for it.
-	m := &r.cfg.Measurement
-	if e.MetricsPath != "" && len(m.MetricsURLs) == 0 &&
-		(len(m.Sensors) == 0 || slices.Contains(m.Sensors, "auto") || slices.Contains(m.Sensors, dcgm.Name)) {
+	if m := &r.cfg.Measurement; e.MetricsPath != "" && sensorChoice(*m).AcceptsExporter() {
 		m.MetricsURLs = []string{base + e.MetricsPath}
 	}
 	return stop, awaitReady(ctx, base+e.ReadyPath, e.ReadyWithin)

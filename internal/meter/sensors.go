@@ -57,6 +57,16 @@ func (c Choice) Check() error {
 	return nil
 }
 
+// automatic reports whether the GPUs are left to be looked for.
+func (c Choice) automatic() bool {
+	return len(c.MetricsURLs) == 0 && (len(c.Sensors) == 0 || slices.Contains(c.Sensors, auto))
+}
+
+// AcceptsExporter reports whether c would read an exporter, and names none.
+func (c Choice) AcceptsExporter() bool {
+	return c.automatic() || len(c.MetricsURLs) == 0 && slices.Contains(c.Sensors, dcgm.Name)
+}
+
 // Sensors is the open sources of a run, and the devices that count.
 type Sensors struct {
 	feeds  []feed
@@ -99,10 +109,8 @@ func (s *Sensors) open(ctx context.Context, c Choice) error {
 			return fmt.Errorf("--sensor nvml: %w", err)
 		}
 	}
-	if named(auto) || len(c.Sensors)+len(c.MetricsURLs) == 0 {
-		if !named(nvml.Name) && !named(dcgm.Name) && len(c.MetricsURLs) == 0 {
-			s.findGPUs(ctx, c, host)
-		}
+	if c.automatic() && !named(nvml.Name) && !named(dcgm.Name) {
+		s.findGPUs(ctx, c, host)
 	}
 	if urls := c.MetricsURLs; len(urls) > 0 || named(dcgm.Name) {
 		if len(urls) == 0 {
