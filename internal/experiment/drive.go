@@ -15,8 +15,8 @@ import (
 )
 
 // A phase in which nothing has succeeded is given up once this many of its first
-// requests have failed, and this long has passed: soon enough to save an hour at a low rate, late enough that a
-// short run counts every failure.
+// requests have failed, and this long has passed: soon enough to save an hour at a
+// low rate, late enough that a short run counts every failure.
 const (
 	hopelessFailures = 20
 	hopelessAfter    = 5 * time.Second
@@ -39,7 +39,6 @@ func (r *run) drive(ctx context.Context, phase journal.Phase, count int) (outcom
 		return func(due time.Time) {
 			record := journal.Request{Phase: phase, ID: id, AskedInput: asked(item.InputTokens), AskedOutput: asked(item.OutputTokens)}
 			record, reply := r.send(ctx, record, request, due)
-			failure := reply.Err
 			if reply.NeedsCount() {
 				// Off this goroutine, so that the next request does not wait for it.
 				counting.Go(func() { r.finish(ctx, record, &reply) })
@@ -49,11 +48,11 @@ func (r *run) drive(ctx context.Context, phase journal.Phase, count int) (outcom
 			if record.CutOff {
 				return
 			}
-			if failure != nil && id < hopelessFailures {
+			if reply.Err != nil && id < hopelessFailures {
 				firstFailures.Add(1)
 			}
-			if r.progress.count(failure).ok == 0 && firstFailures.Load() == hopelessFailures && time.Since(began) > hopelessAfter {
-				r.abort(fmt.Errorf("the first %d requests all failed, so the rest were not sent: %w", hopelessFailures, failure))
+			if r.progress.count(reply.Err).ok == 0 && firstFailures.Load() == hopelessFailures && time.Since(began) > hopelessAfter {
+				r.abort(fmt.Errorf("the first %d requests all failed, so the rest were not sent: %w", hopelessFailures, reply.Err))
 			}
 		}
 	})

@@ -45,7 +45,7 @@ func Read(dir string) (*Log, error) {
 
 type reader struct {
 	log            *Log
-	bad            int // unreadable lines since the last good one
+	afterDamage    bool // the line before was unreadable
 	openingDamaged bool
 }
 
@@ -62,8 +62,6 @@ func (r *reader) segment(path string) error {
 		case errors.Is(err, io.EOF):
 			// What follows the last line break is the torn tail. Whole lines that
 			// fail their checksum are damage, even at the end.
-			r.log.Damaged += r.bad
-			r.bad = 0
 			return nil
 		case err != nil && !errors.Is(err, bufio.ErrBufferFull):
 			return err
@@ -79,12 +77,11 @@ func (r *reader) segment(path string) error {
 
 func (r *reader) line(line []byte) {
 	record, ok := decode(line)
-	if !ok {
-		r.bad++
-		return
+	if ok {
+		r.openingDamaged = r.openingDamaged || r.afterDamage && record.Device != nil
+		r.log.Append(record)
+	} else {
+		r.log.Damaged++
 	}
-	r.openingDamaged = r.openingDamaged || r.bad > 0 && record.Device != nil
-	r.log.Damaged += r.bad
-	r.bad = 0
-	r.log.Append(record)
+	r.afterDamage = !ok
 }
