@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"encoding/json"
 	"net/http"
 	"strings"
 
@@ -31,7 +32,9 @@ func readAsk(r *http.Request, held *hold, route protocol.Route, askUsage bool) (
 		held.giveBack(r, body)
 		return a, nil
 	}
-	if a.body = body; !gjson.Valid(body) {
+	a.body = body
+	// gjson's own check recurses, and a stack that overflows ends the whole proxy.
+	if !json.Valid([]byte(body)) {
 		return a, nil
 	}
 	var options gjson.Result

@@ -48,3 +48,18 @@ func TestTheLatestTagIsPassedOnButNotMeteredApart(t *testing.T) {
 		t.Errorf("got %+v, %v", a, err)
 	}
 }
+
+func TestADeeplyNestedRequestPassesAsItIs(t *testing.T) {
+	route, _ := protocol.RouteOf("/v1/chat/completions")
+	for _, opening := range []string{"[", `{"a":`, `{"stream":true,"stream_options":[`} {
+		body := strings.Repeat(opening, maxAskBytes/len(opening))
+		request := httptest.NewRequestWithContext(t.Context(), "POST", "/", strings.NewReader(body))
+		a, err := readAsk(request, &hold{room: &room{size: roomBytes}}, route, true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if a.body != body || a.withUsage != "" {
+			t.Errorf("a body of %s... was changed", opening)
+		}
+	}
+}
