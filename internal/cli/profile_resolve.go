@@ -143,9 +143,9 @@ func (r *resolving) texts() error {
 	if flag := r.set("synthetic-input-tokens-mean synthetic-input-tokens-stddev num-prefix-prompts tokenizer"); flag != "" && r.able.NeedsImages {
 		r.unused("--endpoint-type %s sends no text, so %s changes nothing", r.cfg.Endpoint.Type, flag)
 	}
-	for _, name := range []string{"max_tokens", "max_completion_tokens", "max_new_tokens", "num_predict", "n_predict"} {
-		limit, set := r.cfg.Endpoint.ExtraInputs[name]
-		if set && (w.Trace || w.OutputTokens.Stddev > 0 || w.OutputTokens.Mean > 0 && config.Text(limit) != fmt.Sprint(w.OutputTokens.Mean)) {
+	if name := r.cfg.Endpoint.LengthInput(); name != "" {
+		limit := r.cfg.Endpoint.ExtraInputs[name]
+		if w.Trace || w.OutputTokens.Stddev > 0 || w.OutputTokens.Mean > 0 && config.Text(limit) != fmt.Sprint(w.OutputTokens.Mean) {
 			r.unused("--extra-inputs %s takes the place of the replies' lengths that --output-tokens-mean or a trace gives", name)
 		}
 	}

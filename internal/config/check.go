@@ -39,7 +39,7 @@ func (e Experiment) Check() error {
 		return errors.New("--endpoint takes a route, such as v1/chat/completions; give the server's address with --url")
 	case e.ResultsDir == "":
 		return errNoResultsDir
-	case w.OutputTokens.Mean == 0 && (w.OutputTokens.Stddev != 0 || w.ExactOutput && !w.Trace):
+	case w.OutputTokens.Mean == 0 && (w.OutputTokens.Stddev != 0 || w.ExactOutput && w.InputFile == ""):
 		return errors.New("--output-tokens-stddev and --output-tokens-mean-deterministic need a length; give --output-tokens-mean")
 	}
 	if w.Images != nil && w.Images.Check() != nil {

@@ -133,6 +133,16 @@ type Endpoint struct {
 	StallTimeoutSeconds   float64        `json:"stall_timeout_seconds"`
 }
 
+// LengthInput is the extra input that sets the length of every reply, or "".
+func (e Endpoint) LengthInput() string {
+	for _, name := range []string{"max_tokens", "max_completion_tokens", "max_new_tokens", "num_predict", "n_predict"} {
+		if _, set := e.ExtraInputs[name]; set {
+			return name
+		}
+	}
+	return ""
+}
+
 // Workload is what is sent. InputFile is a file or, with an Order, any dataset. Without
 // one, prompts are synthetic.
 type Workload struct {

@@ -75,6 +75,9 @@ func (r *run) readFiles(mix *workload.Mix, able protocol.Able) (err error) {
 	if r.file, err = workload.ReadFile(texts, w.Prompts*mix.Batch, w.OutputTokens, w.Seed); err != nil {
 		return err
 	}
+	if err := r.settleLengths(able); err != nil {
+		return err
+	}
 	switch mix.Texts = r.file; {
 	case r.file.HasImages() && !able.Images:
 		return fmt.Errorf("%s names images, which --endpoint-type %s does not take; use multimodal, or remove them", texts, r.cfg.Endpoint.Type)
@@ -84,6 +87,27 @@ func (r *run) readFiles(mix *workload.Mix, able protocol.Able) (err error) {
 		r.note("settings_unused", "%s names no image, so --batch-size-image changes nothing.", texts)
 	}
 	return r.file.LoadImages(media.ImageFile)
+}
+
+// settleLengths weighs the lengths that a file gives its replies against the other settings.
+func (r *run) settleLengths(able protocol.Able) error {
+	w := r.cfg.Workload
+	switch {
+	case w.ExactOutput && w.OutputTokens.Mean == 0 && !r.file.HasEveryLength():
+		return fmt.Errorf("--output-tokens-mean-deterministic needs a length, which not every line of %s has as output_length; give --output-tokens-mean", w.InputFile)
+	case !r.file.HasLengths():
+	case !able.Generates:
+		r.file.DropLengths()
+		r.note("settings_unused", "--endpoint-type %s generates no text, so the lengths of replies in %s change nothing.", r.cfg.Endpoint.Type, w.InputFile)
+	case w.Batch > 1:
+		return fmt.Errorf("%s gives each reply a length, and a batch has one for all its texts; drop --batch-size-text, or remove the lengths", w.InputFile)
+	case r.cfg.Endpoint.LengthInput() != "":
+		r.file.DropLengths()
+		r.note("settings_unused", "--extra-inputs %s takes the place of the lengths of replies in %s.", r.cfg.Endpoint.LengthInput(), w.InputFile)
+	case w.OutputTokens.Mean > 0:
+		r.note("settings_unused", "--output-tokens-mean holds only for the lines of %s that give no length of their own.", w.InputFile)
+	}
+	return nil
 }
 
 func (r *run) openTokenizer(ctx context.Context) error {

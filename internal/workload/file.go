@@ -14,6 +14,7 @@ import (
 type File struct {
 	prompts []string
 	images  []string // nil, or one for each prompt, which may be ""
+	lengths []int    // nil, or that of each prompt's reply, which is 0 to leave it to output
 	used    int      // the measured requests keep to this many
 	output  Length
 	seed    int64
@@ -53,8 +54,22 @@ func ReadFile(path string, limit int, output Length, seed int64) (*File, error) 
 			f.images = append(f.images, r.image)
 		}
 	}
+	if slices.ContainsFunc(records, func(r record) bool { return r.output > 0 }) {
+		for _, r := range records {
+			f.lengths = append(f.lengths, r.output)
+		}
+	}
 	return f, nil
 }
+
+// HasLengths reports whether any line gives the length of its reply.
+func (f *File) HasLengths() bool { return f.lengths != nil }
+
+// HasEveryLength reports whether all lines do.
+func (f *File) HasEveryLength() bool { return f.HasLengths() && !slices.Contains(f.lengths, 0) }
+
+// DropLengths sets aside the lengths that the lines give.
+func (f *File) DropLengths() { f.lengths = nil }
 
 // HasImages reports whether any line names one.
 func (f *File) HasImages() bool { return f.images != nil }
@@ -99,6 +114,9 @@ func (f *File) Item(n int) Item {
 		i = len(f.prompts) - 1 - (-n-1)%cmp.Or(len(f.prompts)-f.used, f.used)
 	}
 	item := Item{Prompt: f.prompts[i], OutputTokens: f.output.draw(randomFor(f.seed, n))}
+	if f.lengths != nil && f.lengths[i] > 0 {
+		item.OutputTokens = f.lengths[i]
+	}
 	if f.images != nil && f.images[i] != "" {
 		item.Images = f.images[i : i+1 : i+1]
 	}

@@ -77,7 +77,7 @@ func TestAnyPromptsSurviveTheFile(t *testing.T) {
 			file.WriteString(string(line) + rapid.SampledFrom([]string{"\n", "\r\n", "\r", "\n\n"}).Draw(t, "break"))
 		}
 		if got, err := parse([]byte(file.String()), ""); err != nil || !slices.Equal(promptsOf(got), prompts) {
-			t.Fatalf("got %q, %v", got, err)
+			t.Fatalf("got %+v, %v", got, err)
 		}
 	})
 }

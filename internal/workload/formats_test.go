@@ -54,7 +54,7 @@ func TestEveryFormatReadsAlike(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "p"+c[0])
 		testbench.Must(t, os.WriteFile(path, []byte(c[1]), 0o600))
 		if got, err := readRecords(path); err != nil || !slices.Equal(promptsOf(got), []string{`café, "a"`, "two"}) {
-			t.Errorf("%.60q: got %q, %v", c, got, err)
+			t.Errorf("%.60q: got %+v, %v", c, got, err)
 		}
 	}
 }
@@ -62,7 +62,7 @@ func TestEveryFormatReadsAlike(t *testing.T) {
 func TestProseIsNotTakenForAHeader(t *testing.T) {
 	for _, extension := range []string{"", ".txt"} {
 		if got, err := parse([]byte("Question, then answer\ntwo\n"), extension); err != nil || len(got) != 2 {
-			t.Errorf("got %q, %v", got, err)
+			t.Errorf("got %+v, %v", got, err)
 		}
 	}
 }
@@ -99,7 +99,7 @@ func TestAnyPromptsSurviveATable(t *testing.T) {
 		}
 		w.Flush()
 		if got, err := parse(file.Bytes(), ".csv"); err != nil || !slices.Equal(promptsOf(got), prompts) {
-			t.Fatalf("got %q, %v", got, err)
+			t.Fatalf("got %+v, %v", got, err)
 		}
 	})
 }

@@ -20,7 +20,7 @@ func FuzzPrompts(f *testing.F) {
 		checkPrompts(t, records, err)
 		if err == nil && !bytes.Contains(data, []byte("\r")) && !bytes.HasPrefix(data, []byte(parquetMagic)) {
 			if same, err := parse(bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n")), extension); err != nil || !slices.Equal(same, records) {
-				t.Fatalf("got %q, but with CRLF %q, %v", records, same, err)
+				t.Fatalf("got %+v, but with CRLF %+v, %v", records, same, err)
 			}
 		}
 	})
@@ -40,7 +40,7 @@ func checkPrompts(t *testing.T, records []record, err error) {
 	}
 	for _, r := range records {
 		if !utf8.ValidString(r.prompt) || strings.TrimSpace(r.prompt) == "" && r.image == "" {
-			t.Fatalf("got %q", r)
+			t.Fatalf("got %+v", r)
 		}
 	}
 }

@@ -49,9 +49,15 @@ func parseLine(line []byte) (record, error) {
 	if fields == nil {
 		return record{}, err
 	}
-	var image string
+	r := record{source: sourceOf(fields, names)}
 	if i := columnOf(names, "image"); i >= 0 {
-		_ = json.Unmarshal(fields[names[i]], &image) // in a dataset it may be anything, and is not used
+		_ = json.Unmarshal(fields[names[i]], &r.image) // in a dataset it may be anything, and is not used
+	}
+	if i := outputColumn(names); i >= 0 {
+		r.output, err = parseOutput(names[i], strings.Trim(string(fields[names[i]]), `"`))
+		if err != nil {
+			return record{}, err
+		}
 	}
 	empty := ""
 	for _, key := range promptKeys() {
@@ -64,13 +70,14 @@ func parseLine(line []byte) (record, error) {
 				return record{}, fmt.Errorf("%q is not text; put the prompt in quotes", name)
 			}
 			if strings.TrimSpace(prompt) != "" {
-				return record{prompt, sourceOf(fields, names), image}, nil
+				r.prompt = prompt
+				return r, nil
 			}
 			empty = name
 		}
 	}
-	if image != "" {
-		return record{image: image}, nil
+	if r.image != "" {
+		return r, nil
 	}
 	if empty != "" {
 		return record{}, fmt.Errorf("%q is empty; write the prompt there, or remove the line", empty)

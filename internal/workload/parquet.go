@@ -42,7 +42,9 @@ func parseParquet(data []byte) (records []record, err error) {
 	var all, names []string
 	var columns []*parquet.Column
 	for _, c := range file.Root().Columns() {
-		if all = append(all, c.Name()); c.Leaf() && !c.Repeated() && (c.Type().Kind() == parquet.ByteArray || isNamed(c.Name(), sourceKey)) {
+		all = append(all, c.Name())
+		mayBeNumber := isNamed(c.Name(), sourceKey) || outputColumn([]string{c.Name()}) >= 0
+		if c.Leaf() && !c.Repeated() && (c.Type().Kind() == parquet.ByteArray || mayBeNumber) {
 			names, columns = append(names, c.Name()), append(columns, c)
 		}
 	}
@@ -56,16 +58,30 @@ func parseParquet(data []byte) (records []record, err error) {
 	records = make([]record, file.NumRows())
 	reader := columnReader{data: data, file: file}
 	for _, i := range prompts {
-		if err := reader.each(columns[i], func(row int, text string) {
+		if err := reader.each(columns[i], func(row int, text string) error {
 			if records[row].prompt == "" && strings.TrimSpace(text) != "" {
 				records[row].prompt = text
 			}
+			return nil
 		}); err != nil {
 			return nil, err
 		}
 	}
 	if i := columnOf(names, sourceKey); i >= 0 {
-		if err := reader.each(columns[i], func(row int, text string) { records[row].source = text }); err != nil {
+		err = reader.each(columns[i], func(row int, text string) error {
+			records[row].source = text
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if i := outputColumn(names); i >= 0 {
+		err = reader.each(columns[i], func(row int, text string) (err error) {
+			records[row].output, err = parseOutput(names[i], text)
+			return err
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -79,7 +95,7 @@ type columnReader struct {
 	pageBytes, text int64
 }
 
-func (c *columnReader) each(column *parquet.Column, visit func(row int, text string)) error {
+func (c *columnReader) each(column *parquet.Column, visit func(row int, text string) error) error {
 	for _, group := range c.file.Metadata().RowGroups {
 		if err := c.checkPages(group.Columns[column.Index()].MetaData); err != nil {
 			return err
@@ -109,7 +125,9 @@ func (c *columnReader) each(column *parquet.Column, visit func(row int, text str
 				if !utf8.ValidString(text) {
 					return fmt.Errorf("row %d: %q is not UTF-8 text; export it again as a column of strings", row, column.Name())
 				}
-				visit(row-1, text)
+				if err := visit(row-1, text); err != nil {
+					return fmt.Errorf("row %d: %w", row, err)
+				}
 			}
 		}
 		parquet.Release(page)

@@ -70,10 +70,12 @@ func parse(data []byte, extension string) ([]record, error) {
 		return nil, err
 	}
 	isTable := extension == ".csv" || extension == ".tsv"
-	header, found := findHeader(data)
+	header, tooWide := findHeader(data)
 	switch {
-	case found && (isTable || header.isCertain()):
+	case header.names != nil && (isTable || header.isCertain()):
 		return parseTable(header)
+	case isTable && tooWide != nil:
+		return nil, tooWide
 	case isTable && len(first) > 0:
 		return nil, fmt.Errorf("line 1: no header names a column of prompts (the file begins %.60q); name the column one of: %s, or for one prompt on each line end the file's name in .txt; a trace is given as payload:FILE",
 			first, strings.Join(promptKeys(), ", "))

@@ -15,6 +15,8 @@ const (
 	noSeparator = 0
 )
 
+var errTooWide = fmt.Errorf("it is over the limit of %d columns; write one prompt on each line", maxColumns)
+
 // header is the row that names a table's columns.
 type header struct {
 	names     []string
@@ -26,25 +28,29 @@ type header struct {
 }
 
 // findHeader takes the first line that names a prompt column, split by the
-// separator that gives it most cells.
-func findHeader(data []byte) (h header, found bool) {
+// separator that gives it most cells. If there is none, its names are nil, and the
+// error says so if a line had too many cells to tell.
+func findHeader(data []byte) (h header, tooWide error) {
 	h.first = true
 	for h.line = 1; h.line <= maxTitleLines && len(data) > 0; h.line++ {
 		var line []byte
 		line, data = cutLine(data)
 		for _, separator := range []byte{noSeparator, ',', ';', '\t', '|'} {
 			names, _, _, err := cutRow(line, separator)
+			if errors.Is(err, errTooWide) && tooWide == nil {
+				tooWide = fmt.Errorf("line %d: %w", h.line, err)
+			}
 			if err == nil && len(names) > len(h.names) && len(promptColumns(names)) > 0 {
 				h.names, h.separator, h.below = names, separator, data
 				h.spaced = bytes.Contains(line, []byte{separator, ' '})
 			}
 		}
 		if h.names != nil {
-			return h, true
+			return h, nil
 		}
 		h.first = h.first && len(bytes.TrimSpace(line)) == 0
 	}
-	return h, false
+	return h, tooWide
 }
 
 // isCertain tells a header from a line of prose, such as "Question, then answer",
@@ -58,7 +64,7 @@ func (h header) isCertain() bool {
 }
 
 func parseTable(h header) (records []record, err error) {
-	prompts, source := promptColumns(h.names), columnOf(h.names, sourceKey)
+	prompts, source, output := promptColumns(h.names), columnOf(h.names, sourceKey), outputColumn(h.names)
 	for line, data := h.line+1, h.below; len(data) > 0; {
 		cells, rest, lines, err := cutRow(data, h.separator)
 		if len(cells) == 1 && cells[0] == "```" { // it was pasted from Markdown
@@ -66,7 +72,7 @@ func parseTable(h header) (records []record, err error) {
 		}
 		if err == nil && len(filled(cells)) > 0 && !slices.Equal(cells, h.names) {
 			var r record
-			if r, err = h.record(cells, prompts, source); err == nil {
+			if r, err = h.record(cells, prompts, source, output); err == nil {
 				records, err = add(records, r)
 			}
 		}
@@ -86,7 +92,7 @@ func filled(cells []string) []string {
 	return cells
 }
 
-func (h header) record(cells []string, prompts []int, source int) (r record, err error) {
+func (h header) record(cells []string, prompts []int, source, output int) (r record, err error) {
 	switch width := len(filled(h.names)); {
 	case len(filled(cells)) > width:
 		return r, fmt.Errorf("it has %d cells, and the header %d; put a prompt that holds %q in double quotes", len(filled(cells)), width, h.separator)
@@ -95,6 +101,12 @@ func (h header) record(cells []string, prompts []int, source int) (r record, err
 	}
 	if source >= 0 {
 		r.source = cells[source]
+	}
+	if output >= 0 {
+		r.output, err = parseOutput(h.names[output], cells[output])
+		if err != nil {
+			return r, err
+		}
 	}
 	for _, i := range prompts {
 		if r.prompt = cells[i]; r.prompt != "" {
@@ -133,7 +145,7 @@ func cutRow(data []byte, separator byte) (cells []string, rest []byte, lines int
 		}
 		data = data[1:]
 	}
-	return nil, nil, 0, fmt.Errorf("it is over the limit of %d columns; write one prompt on each line", maxColumns)
+	return nil, nil, 0, errTooWide
 }
 
 // cutQuoted gives every line break as LF, so that a prompt is the same on every system.
