@@ -18,9 +18,20 @@ import (
 // "tiny", and returns its URL.
 func LlamaCpp(t testing.TB) string {
 	t.Helper()
+	return llamaCppWith(t, "tiny", TinyModel(t))
+}
+
+// ChatLlamaCpp is LlamaCpp on the real model, which it lists as "chat".
+func ChatLlamaCpp(t testing.TB) string {
+	t.Helper()
+	return llamaCppWith(t, "chat", ChatGGUF(t))
+}
+
+func llamaCppWith(t testing.TB, name, model string) string {
+	t.Helper()
 	program, address := Program(t, "llama-server"), freeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
-	serve(t, "http://"+address+"/health", nil, program, "-m", TinyModel(t), "--alias", "tiny",
+	serve(t, "http://"+address+"/health", nil, program, "-m", model, "--alias", name,
 		"--host", host, "--port", port, "--metrics", "--parallel", "2", "--ctx-size", "16384", "--threads", "1")
 	return "http://" + address
 }
@@ -29,18 +40,44 @@ func LlamaCpp(t testing.TB) string {
 // returns its URL. settings are further NAME=value pairs for its environment.
 func Ollama(t testing.TB, settings ...string) string {
 	t.Helper()
-	program, address, model := Program(t, "ollama"), freeAddress(t), TinyModel(t)
-	home := filepath.Dir(model)
-	settings = append(settings, "HOME="+home, "OLLAMA_HOST="+address, "OLLAMA_MODELS="+filepath.Join(home, "models"), "OLLAMA_NO_CLOUD=1")
-	serve(t, "http://"+address+"/api/version", settings, program, "serve")
+	url, _ := ollamaWith(t, "tiny", TinyModel(t), settings)
+	return url
+}
+
+// ChatOllama is Ollama with the real model as "chat".
+func ChatOllama(t testing.TB) string {
+	t.Helper()
+	url, _ := ollamaWith(t, "chat", ChatGGUF(t), nil)
+	return url
+}
+
+// ollamaWith also returns the variables by which Ollama's own client reaches that server.
+func ollamaWith(t testing.TB, name, model string, settings []string) (url string, env []string) {
+	t.Helper()
+	program, address, home := Program(t, "ollama"), freeAddress(t), t.TempDir()
+	env = append(settings, "HOME="+home, "OLLAMA_HOST="+address, "OLLAMA_MODELS="+filepath.Join(home, "models"), "OLLAMA_NO_CLOUD=1")
+	serve(t, "http://"+address+"/api/version", env, program, "serve")
 
 	modelfile := filepath.Join(home, "Modelfile")
-	Must(t, os.WriteFile(modelfile, []byte("FROM ./tiny.gguf\nPARAMETER num_thread 1\n"), 0o600))
-	create := exec.CommandContext(t.Context(), program, "create", "tiny", "-f", modelfile)
-	create.Env = append(os.Environ(), settings...)
-	if out, err := create.CombinedOutput(); err != nil {
-		t.Fatalf("ollama create: %v\n%s", err, out)
-	}
+	Must(t, os.WriteFile(modelfile, []byte("FROM "+model+"\nPARAMETER num_thread 1\n"), 0o600))
+	output(t, env, program, "create", name, "-f", modelfile)
+	return "http://" + address, env
+}
+
+// VLLMEnv is what vLLM needs on a CPU. Without a size for its cache, it takes nearly all the host's memory.
+func VLLMEnv() []string {
+	return []string{"VLLM_CPU_KVCACHE_SPACE=1", "VLLM_NO_USAGE_STATS=1"}
+}
+
+// VLLM starts the real vLLM server on the real model, which it lists as "chat", and returns
+// its URL. It caches prefixes in blocks of 32 tokens, and takes about a minute to start.
+func VLLM(t testing.TB) string {
+	t.Helper()
+	python, address := Python(t, "WATTMARK_TEST_VLLM_PYTHON"), freeAddress(t)
+	host, port, _ := net.SplitHostPort(address)
+	serve(t, "http://"+address+"/health", VLLMEnv(), python, "-m", "vllm.entrypoints.cli.main", "serve", ChatModel(t),
+		"--served-model-name", "chat", "--host", host, "--port", port,
+		"--enforce-eager", "--block-size", "32", "--enable-prefix-caching", "--enable-prompt-tokens-details")
 	return "http://" + address
 }
 
@@ -65,16 +102,21 @@ func serve(t testing.TB, readyURL string, settings []string, program string, arg
 	// An interrupt lets Ollama stop the runner that it started.
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 10*time.Second
 	Must(t, cmd.Start())
-	t.Cleanup(func() {
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+	exited := make(chan struct{})
+	go func() {
 		_ = cmd.Wait() // it reports the interrupt
+		cancel()
+		close(exited)
+	}()
+	t.Cleanup(func() {
+		<-exited
 		log.Close()
 		if text, _ := os.ReadFile(log.Name()); t.Failed() {
 			t.Logf("the end of %s's log:\n%s", program, text[max(0, len(text)-3000):])
 		}
 	})
 
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, readyURL, nil)
 	Must(t, err)
 	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
