@@ -80,12 +80,7 @@ func rootCommand(env Environment) *cobra.Command {
 // Main runs one command line, and returns its exit status. Cancelling ctx
 // interrupts the command.
 func Main(ctx context.Context, args []string, env Environment) int {
-	root := rootCommand(env)
-	root.SetOut(env.Stdout)
-	root.SetErr(env.Stderr)
-	root.SetArgs(spreadLists(args))
-
-	err := root.ExecuteContext(ctx)
+	err := execute(ctx, asOurArgs(args), env)
 	if err == nil {
 		return exitDone
 	}
@@ -100,6 +95,21 @@ func Main(ctx context.Context, args []string, env Environment) int {
 		fmt.Fprintln(env.Stderr, "wattmark:", report.Printable(e.err.Error()))
 	}
 	return e.status
+}
+
+func execute(ctx context.Context, args []string, env Environment) error {
+	// A parse leaves its mark on a command, so this one is of a tree of its own.
+	cmd, rest, err := rootCommand(env).Find(args)
+	if err == nil && !cmd.DisableFlagParsing {
+		if err := refuseRepeats(cmd, rest); err != nil {
+			return err
+		}
+	}
+	root := rootCommand(env)
+	root.SetOut(env.Stdout)
+	root.SetErr(env.Stderr)
+	root.SetArgs(args)
+	return root.ExecuteContext(ctx)
 }
 
 func version() string {

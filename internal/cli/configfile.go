@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,7 +27,10 @@ before them, as GenAI-Perf asks for it.`,
 			if slices.Contains(args, "--help") || slices.Contains(args, "-h") {
 				return cmd.Help()
 			}
-			file, rest := cutConfigFile(args)
+			file, rest, err := cutConfigFile(args)
+			if err != nil {
+				return err
+			}
 			if file == "" {
 				return errors.New("config needs GenAI-Perf's YAML file; give -f FILE. For an experiment or a study, use wattmark run")
 			}
@@ -39,6 +43,9 @@ before them, as GenAI-Perf asks for it.`,
 					return analyzeCommand(env)
 				}
 				return newProfile("config").command(env)
+			}
+			if err := refuseRepeats(command(), rest); err != nil {
+				return err
 			}
 			given := command()
 			if err := given.ParseFlags(rest); err != nil {
@@ -63,20 +70,24 @@ before them, as GenAI-Perf asks for it.`,
 	return cmd
 }
 
-func cutConfigFile(args []string) (file string, rest []string) {
+func cutConfigFile(args []string) (file string, rest []string, err error) {
+	var files []string
 	for i := 0; i < len(args); i++ {
 		switch name, value, joined := strings.Cut(args[i], "="); {
 		case name == "--override-config":
 		case name != "-f" && name != "--file":
 			rest = append(rest, args[i])
 		case joined:
-			file = value
+			files = append(files, value)
 		case i+1 < len(args):
 			i++
-			file = args[i]
+			files = append(files, args[i])
 		}
 	}
-	return file, rest
+	if len(slices.Compact(slices.Clone(files))) > 1 {
+		return "", nil, errRepeated("file")
+	}
+	return cmp.Or(files...), rest, nil
 }
 
 // overridden reports whether the flags given replace one of the file's, or its alternative.

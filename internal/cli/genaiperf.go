@@ -28,11 +28,53 @@ func canonicalFlag(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 	return pflag.NormalizedName(cmp.Or(flagAliases()[name], name))
 }
 
+// asOurArgs rewrites the forms of GenAI-Perf's command lines that pflag cannot read.
+func asOurArgs(args []string) []string {
+	if isGenAIPerfCommand(args) {
+		args = liftPerfAnalyzerFlags(args)
+	}
+	return spreadLists(args)
+}
+
+func isGenAIPerfCommand(args []string) bool {
+	return len(args) > 0 && slices.Contains([]string{"profile", "analyze", "config"}, args[0])
+}
+
+// liftPerfAnalyzerFlags moves before the -- those of perf_analyzer's flags that have the
+// same name and meaning here.
+func liftPerfAnalyzerFlags(args []string) []string {
+	shared := []string{"-H", "-u", "-p", "-s", "--measurement-interval", "--stability-percentage", "--request-count", "--warmup-request-count"}
+	dash := slices.Index(args, "--")
+	if dash < 0 {
+		return args
+	}
+	ours, theirs := slices.Clone(args[:dash]), []string{"--"}
+	for i := dash + 1; i < len(args); i++ {
+		arg := args[i]
+		name, _, _ := strings.Cut(arg, "=")
+		if !strings.HasPrefix(arg, "--") {
+			name = arg[:min(len(arg), len("-H"))] // its value may follow with no space
+		}
+		switch {
+		case !slices.Contains(shared, name):
+			theirs = append(theirs, arg)
+		case name == arg && i+1 < len(args):
+			ours = append(ours, arg, args[i+1])
+			i++
+		case name == arg: // it has no value, which pflag will say if it comes last
+			return append(ours, arg)
+		default:
+			ours = append(ours, arg)
+		}
+	}
+	return append(ours, theirs...)
+}
+
 // spreadLists repeats a list flag before each of its values: GenAI-Perf takes
 // several after one flag, and pflag takes one.
 func spreadLists(args []string) []string {
 	lists := []string{"--server-metrics-urls", "--server-metrics-url"}
-	if len(args) > 0 && slices.Contains([]string{"profile", "analyze", "config"}, args[0]) {
+	if isGenAIPerfCommand(args) {
 		lists = append(lists, "-m", "--model", "-g", "--goodput", "--audio-depths", "--audio-sample-rates")
 	}
 	// Without a --, nothing tells measure's own words from those of its command.

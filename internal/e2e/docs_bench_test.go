@@ -192,11 +192,19 @@ func (d *desk) shorten(args []string) []string {
 	has := func(flags ...string) bool {
 		return slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(flags, arg) })
 	}
-	// The last value of a flag stands.
-	add := func(flags string) { args = append(args, strings.Fields(flags)...) }
 	shrink := func(flag, value string) {
 		if at := slices.Index(args, flag); at >= 0 {
 			args[at+1] = value
+		}
+	}
+	// add takes flags, each with its value, and puts them in place of any that the command has.
+	add := func(flags string) {
+		for pair := range slices.Chunk(strings.Fields(flags), 2) {
+			if len(pair) == 2 && has(pair[0]) {
+				shrink(pair[0], pair[1])
+			} else {
+				args = append(args, pair...)
+			}
 		}
 	}
 	reads := true

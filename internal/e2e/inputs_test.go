@@ -21,3 +21,15 @@ func TestAPromptFileGivesEachReplyItsLength(t *testing.T) {
 		t.Errorf("in a batch: got %s", &refused.stderr)
 	}
 }
+
+func TestPerfAnalyzersFlagsAfterTheDashesAreHonoured(t *testing.T) {
+	t.Parallel()
+	tr := try(t, "-m m --endpoint-type chat -- -H Accept:text/plain --max-threads 4 -HX-Team:a=b --request-count=3")
+	got := []string{tr.last.Header.Get("Accept"), tr.last.Header.Get("X-Team")}
+	if !slices.Equal(got, []string{"text/plain", "a=b"}) {
+		t.Errorf("got headers %q", got)
+	}
+	if len(tr.bodies) != 3 {
+		t.Errorf("got %d requests", len(tr.bodies))
+	}
+}

@@ -247,7 +247,10 @@ func TestTheProxysOwnRoutesAreGuarded(t *testing.T) {
 		"--upstream http://me:sk-1@127.0.0.1:1":  "takes no user", "--upstream " + url + " --tenant-header X-Api-Key": "holds a credential",
 		"--upstream " + url + " --sensor dcgm": "--sensor dcgm", "": "--upstream",
 	} {
-		if said := start(t, nil, strings.Fields("proxy --listen 127.0.0.1:0 "+flags)...).wait(2).stderr.String(); !strings.Contains(said, want) || strings.Contains(said, "sk-1") {
+		if !strings.Contains(flags, "--listen") {
+			flags += " --listen 127.0.0.1:0"
+		}
+		if said := start(t, nil, strings.Fields("proxy "+flags)...).wait(2).stderr.String(); !strings.Contains(said, want) || strings.Contains(said, "sk-1") {
 			t.Errorf("%s: %s", flags, said)
 		}
 	}
