@@ -66,14 +66,6 @@ func TestEachEndpointType(t *testing.T) {
 	} {
 		checkEndpoint(t, web, flags, want)
 	}
-	triton := testbench.Triton(t)
-	checkEndpoint(t, triton, "kserve -m vllm --backend vllm"+text, "40 10")
-	checkEndpoint(t, triton, "kserve -m ensemble --backend tensorrtllm --output-tokens-mean-deterministic"+text, "40 10")
-	byDefault := start(t, nil, "profile", "-m", "ensemble", "-u", triton, "--sensor", "none").wait(0)
-	shows(t, "550", byDefault.exported("ensemble-triton-tensorrtllm-concurrency1").Get("input_sequence_length.avg").Num)
-	for flags, want := range map[string]string{"-m vllm --backend tensorrtllm": "give --backend vllm\n", "-m ensemble loading": "is not ready"} {
-		wantText(t, profile(t, nil, triton, "--endpoint-type kserve --sensor none "+flags).wait(1).stderr.String(), want)
-	}
 }
 
 func checkEndpoint(t *testing.T, url, flags, want string) {

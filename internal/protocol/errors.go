@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -72,6 +73,7 @@ func errorIn(doc, field gjson.Result) error {
 
 // messageIn finds the sentence in an error body, in any of the usual shapes.
 func messageIn(body []byte) string {
+	body = bytes.TrimPrefix(body, []byte("data: ")) // Triton refuses a stream with an event
 	if sheet.ValidJSON(body) {
 		for _, path := range []string{"error.message", "error", "message", "detail"} {
 			if found := gjson.GetBytes(body, path); found.Type == gjson.String {

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -47,49 +46,73 @@ func (d generate) modelRoute(model string) string {
 // request leaves the body to send, which can wait for the model's inputs.
 func (generate) request(*Client, Prompt) Request { return Request{} }
 
+func (d generate) body(ctx context.Context, c *Client, p *asked) ([]byte, error) {
+	model, err := d.models.get(ctx, c, d.modelRoute(p.Model), d)
+	if err != nil {
+		return nil, err
+	}
+	fields, err := model.fields(c.target, p)
+	if err != nil {
+		return nil, err
+	}
+	// Triton passes any other field on as a parameter, and llmapi reads none.
+	if model.isLLMAPI() {
+		err = model.checkNames(c, fields)
+	}
+	return encode(fields), err
+}
+
 func (d generate) send(ctx context.Context, c *Client, req Request) Reply {
-	route := d.modelRoute(req.prompt.Model)
-	model, err := d.models.get(ctx, c, route, fetchOverHTTP)
+	body, err := d.body(ctx, c, &req.prompt)
 	if err != nil {
 		return unsent(err)
 	}
-	if req.body = encode(model.fields(c.target, &req.prompt)); !d.own {
-		req.url = c.root.JoinPath(route, d.action).String()
+	req.body = body
+	if !d.own {
+		req.url = c.root.JoinPath(d.modelRoute(req.prompt.Model), d.action).String()
 	}
 	return c.sendHTTP(ctx, req)
 }
 
-func fetchOverHTTP(ctx context.Context, c *Client, route string) (model tritonModel, err error) {
+func (generate) inputs(ctx context.Context, c *Client, route string) (map[string]tensorSpec, error) {
 	page, err := c.call(ctx, route, nil, answerTimeout)
-	// A gateway may hide this route and still generate, but not fail on it.
-	if status := statusOf(err); err != nil && (status == 0 || status >= http.StatusTooManyRequests || isUnknownModel(err)) {
+	if err != nil && !isHidden(err) {
 		return nil, err
 	}
-	for _, input := range page.Get("inputs").Array() {
-		if model == nil {
-			model = tritonModel{}
-		}
-		model[input.Get("name").Str] = tensorSpec{} // over HTTP, Triton works out types and shapes
-	}
-	return model, nil
+	return inputsOnPage(page), nil
 }
 
-func isUnknownModel(err error) bool { return strings.Contains(err.Error(), "unknown model") }
+// inputsOnPage gives only the names, as over HTTP Triton works out types and shapes.
+func inputsOnPage(metadata gjson.Result) (inputs map[string]tensorSpec) {
+	for _, input := range metadata.Get("inputs").Array() {
+		if inputs == nil {
+			inputs = map[string]tensorSpec{}
+		}
+		inputs[input.Get("name").Str] = tensorSpec{}
+	}
+	return inputs
+}
+
+func (generate) parameter(ctx context.Context, c *Client, route, name string) (string, error) {
+	page, err := c.call(ctx, route+"/config", nil, answerTimeout)
+	if err != nil && !isHidden(err) {
+		return "", err
+	}
+	return parameterOnPage(page, name), nil
+}
+
+func parameterOnPage(config gjson.Result, name string) string {
+	return config.Get("parameters").Get(name).Get("string_value").Str
+}
 
 func (generate) events(lines *lineReader) eventReader { return &sseReader{lines: lines} }
 
 func (generate) read(doc gjson.Result, r *reader) (err error) {
 	doc.ForEach(func(key, value gjson.Result) bool {
-		switch {
-		case key.Str == "error":
+		if key.Str == "error" {
 			err = errorIn(doc, value)
-		case value.IsArray(): // a tensor of several elements
-			value.ForEach(func(_, element gjson.Result) bool {
-				err = tritonOutput(key.Str, element, r)
-				return err == nil
-			})
-		default:
-			err = tritonOutput(key.Str, value, r)
+		} else {
+			err = readOutput(key.Str, jsonTensor(value), r)
 		}
 		return err == nil
 	})
@@ -98,10 +121,27 @@ func (generate) read(doc gjson.Result, r *reader) (err error) {
 	return err
 }
 
+// jsonTensor is an array, or one element by itself.
+func jsonTensor(value gjson.Result) tensor {
+	return func(visit func(gjson.Result) error) (err error) {
+		if !value.IsArray() {
+			return visit(value)
+		}
+		value.ForEach(func(_, element gjson.Result) bool {
+			err = visit(element)
+			return err == nil
+		})
+		return err
+	}
+}
+
 func (d generate) prepare(ctx context.Context, c *Client, _ time.Duration) (Readiness, error) {
 	route := d.modelRoute(c.target.Model)
-	model, err := d.models.get(ctx, c, route, fetchOverHTTP)
-	if err != nil || model == nil {
+	model, err := d.models.get(ctx, c, route, d)
+	if err != nil || model.inputs == nil {
+		return Readiness{}, err
+	}
+	if _, err := d.body(ctx, c, trialPrompt(c.target)); err != nil {
 		return Readiness{}, err
 	}
 	if _, err := c.call(ctx, route+"/ready", nil, answerTimeout); statusOf(err) == http.StatusBadRequest {

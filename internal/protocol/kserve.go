@@ -30,11 +30,18 @@ func (kserve) events(*lineReader) eventReader   { return nil }
 func (kserve) read(gjson.Result, *reader) error { return errNoAnswer }
 
 func (d kserve) message(ctx context.Context, c *Client, p *asked) ([]byte, error) {
-	model, err := d.models.get(ctx, c, p.Model, fetchOverGRPC)
+	model, err := d.models.get(ctx, c, p.Model, d)
 	if err != nil {
 		return nil, err
 	}
-	return inferRequest(c, p.Model, model, model.fields(c.target, p))
+	fields, err := model.fields(c.target, p)
+	if err != nil {
+		return nil, err
+	}
+	if err := model.checkNames(c, fields); err != nil {
+		return nil, err
+	}
+	return inferRequest(c, p.Model, model, fields)
 }
 
 func (d kserve) send(ctx context.Context, c *Client, req Request) Reply {
@@ -72,7 +79,7 @@ func readResponses(call *grpcCall, r *reader, onOutput func()) error {
 	for !r.ended {
 		message, err := call.next()
 		r.End = time.Now()
-		before := len(r.text)
+		r.hasOutput = false
 		if errors.Is(err, io.EOF) {
 			break
 		}
@@ -87,7 +94,7 @@ func readResponses(call *grpcCall, r *reader, onOutput func()) error {
 			return err
 		case len(r.text) > maxEventBytes:
 			return fmt.Errorf("the server generated over %d MiB of text for one request, which is the limit; bound replies with --output-tokens-mean", maxEventBytes>>20)
-		case len(r.text) > before:
+		case r.hasOutput:
 			onOutput()
 		}
 	}
@@ -100,17 +107,24 @@ func readResponses(call *grpcCall, r *reader, onOutput func()) error {
 	return nil
 }
 
-func fetchOverGRPC(ctx context.Context, c *Client, name string) (tritonModel, error) {
-	answer, err := c.unary(ctx, tritonService+"ModelMetadata", appendString(nil, modelName, name))
+func (kserve) inputs(ctx context.Context, c *Client, model string) (map[string]tensorSpec, error) {
+	answer, err := c.unary(ctx, tritonService+"ModelMetadata", appendString(nil, modelName, model))
 	if err != nil {
 		return nil, err
 	}
 	return readModelMetadata(answer)
 }
 
-// prepare also builds a request, so that a wrong extra input stops the run before it starts.
+func (kserve) parameter(ctx context.Context, c *Client, model, name string) (string, error) {
+	answer, err := c.unary(ctx, tritonService+"ModelConfig", appendString(nil, modelName, model))
+	if err != nil && !isHidden(err) {
+		return "", err
+	}
+	return readModelParameter(answer, name)
+}
+
 func (d kserve) prepare(ctx context.Context, c *Client, _ time.Duration) (Readiness, error) {
-	if _, err := d.message(ctx, c, &asked{Prompt: Prompt{Model: c.target.Model, Extra: c.target.Extra}}); err != nil {
+	if _, err := d.message(ctx, c, trialPrompt(c.target)); err != nil {
 		return Readiness{}, err
 	}
 	answer, err := c.unary(ctx, tritonService+"ModelReady", appendString(nil, modelName, c.target.Model))

@@ -4,18 +4,21 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 )
 
-// The field numbers of the messages in Triton's grpc_service.proto.
+// The field numbers of the messages in Triton's grpc_service.proto and model_config.proto.
 const (
 	modelName = 1 // of every request about a model
 
 	readyAnswer    = 1
 	serverVersion  = 2
 	metadataInputs = 4
+
+	modelConfig      = 1
+	configParameters = 14
+	parameterText    = 1
 
 	inferParameters = 4 // of the request and of its response
 	inferTensors    = 5
@@ -39,9 +42,9 @@ const (
 	streamResponse = 2
 )
 
-func readModelMetadata(message []byte) (tritonModel, error) {
+func readModelMetadata(message []byte) (map[string]tensorSpec, error) {
 	var d decoder
-	model := tritonModel{}
+	inputs := map[string]tensorSpec{}
 	for field, input := range d.fields(message) {
 		if field != metadataInputs {
 			continue
@@ -52,9 +55,19 @@ func readModelMetadata(message []byte) (tritonModel, error) {
 				spec.shape = append(spec.shape, d.varints(sizes)...)
 			}
 		}
-		model[string(d.field(input, tensorName))] = spec
+		inputs[string(d.field(input, tensorName))] = spec
 	}
-	return model, d.err
+	return inputs, d.err
+}
+
+func readModelParameter(message []byte, name string) (value string, err error) {
+	var d decoder
+	for field, entry := range d.fields(d.field(message, modelConfig)) {
+		if field == configParameters && string(d.field(entry, entryKey)) == name {
+			value = string(d.field(d.field(entry, entryValue), parameterText))
+		}
+	}
+	return value, d.err
 }
 
 func inferRequest(c *Client, name string, model tritonModel, fields map[string]any) ([]byte, error) {
@@ -63,20 +76,16 @@ func inferRequest(c *Client, name string, model tritonModel, fields map[string]a
 	final = appendBytes(final, entryValue, appendVarint(nil, boolParameter, 1))
 	message := appendBytes(appendString(nil, modelName, name), inferParameters, final)
 	for _, input := range slices.Sorted(maps.Keys(fields)) {
-		spec, ok := model[input]
-		if !ok {
-			known := c.clean(strings.Join(slices.Sorted(maps.Keys(model)), ", "))
-			return nil, &unfit{fmt.Sprintf("the model has no input named %s; drop the flag or extra input that sets it, or use one of %s", input, known)}
-		}
+		spec := model.inputs[input]
 		shape, raw, ok := spec.encode(fields[input])
 		if !ok {
 			return nil, &unfit{fmt.Sprintf("the model takes %s as %s, which its value does not fit; change it in --extra-inputs", input, c.clean(spec.String()))}
 		}
-		tensor := appendString(appendString(nil, tensorName, input), tensorType, spec.datatype)
+		header := appendString(appendString(nil, tensorName, input), tensorType, spec.datatype)
 		for _, size := range shape {
-			tensor = appendVarint(tensor, tensorShape, uint64(size))
+			header = appendVarint(header, tensorShape, uint64(size))
 		}
-		message = appendBytes(appendBytes(message, inferTensors, tensor), rawInputs, raw)
+		message = appendBytes(appendBytes(message, inferTensors, header), rawInputs, raw)
 	}
 	return message, nil
 }
@@ -102,19 +111,14 @@ func readInferResponse(message []byte, r *reader) error {
 			}
 		}
 	}
-	for i, tensor := range tensors {
-		name := string(d.field(tensor, tensorName))
-		if name != "text_output" && name != "finish_reason" && name != "num_input_tokens" && name != "num_output_tokens" {
-			continue
+	for i, output := range tensors {
+		elements := func(visit func(gjson.Result) error) error {
+			if i < len(raws) {
+				return eachElement(string(d.field(output, tensorType)), raws[i], visit)
+			}
+			return eachTyped(&d, d.field(output, tensorContents), visit)
 		}
-		visit := func(element gjson.Result) error { return tritonOutput(name, element, r) }
-		var err error
-		if i < len(raws) {
-			err = eachElement(string(d.field(tensor, tensorType)), raws[i], visit)
-		} else {
-			err = eachTyped(&d, d.field(tensor, tensorContents), visit)
-		}
-		if err != nil {
+		if err := readOutput(string(d.field(output, tensorName)), elements, r); err != nil {
 			return err
 		}
 	}

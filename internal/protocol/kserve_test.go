@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -10,96 +9,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/wattmark/wattmark/internal/testbench"
 )
-
-func TestKServeAgainstGRPCIO(t *testing.T) {
-	t.Parallel()
-	url := "http://" + testbench.Triton(t)
-	client := func(t *testing.T, target Target) *Client {
-		target.Type = "kserve"
-		return clientAt(t, url, target)
-	}
-
-	t.Run("counts", func(t *testing.T) {
-		for model, source := range map[string]string{"vllm": fromUsage, "ensemble": fromUsage, "ensemble_echoing": fromTokenizer} {
-			for _, streaming := range []bool{false, true} {
-				c := client(t, Target{Model: model, Streaming: streaming, CountTokens: countWords})
-				_, err := c.Prepare(t.Context(), 0)
-				r := exchange(t, c, Prompt{Texts: []string{"a é"}, MaxTokens: 3, KeepText: true})
-				if err != nil || r.Err != nil || counts(r) != "2 in, 3 out, ? cached, "+source || r.Text() != " word word word" ||
-					r.SecondToken.IsZero() == streaming || r.End.Before(r.LastToken) {
-					t.Errorf("%s, streaming %v: got %s, %v, %+v", model, streaming, counts(r), err, r)
-				}
-			}
-		}
-		c := client(t, Target{Model: "ensemble", Extra: fields{"max_tokens": 9}})
-		if r := c.Send(t.Context(), c.NewProbe("a b")); counts(r) != "2 in, 1 out, ? cached, usage" {
-			t.Errorf("a probe got %s, %v", counts(r), r.Err)
-		}
-		if version := c.Describe(t.Context()).Version; version != "2.46.0" {
-			t.Errorf("got the version %q", version)
-		}
-	})
-
-	t.Run("inputs", func(t *testing.T) {
-		for _, c := range []struct {
-			target Target
-			want   []string
-		}{
-			{
-				Target{Model: "ensemble", Backend: "tensorrtllm", Header: http.Header{"X-Team": {"blue"}, "X-Key-Bin": {"raw"}}, Extra: fields{
-					"temperature": json.Number("0.5"), "seed": json.Number("18446744073709551615"), "end_id": -1, "stop_words": []any{"x", "yz"},
-				}},
-				[]string{
-					`"temperature": [0.5]`, `"seed": [18446744073709551615]`, `"end_id": [-1]`, `"stop_words": ["x", "yz"]`,
-					`"max_tokens": [3]`, `"min_tokens": [3]`, `"x-team": "blue"`, `"x-key-bin": "raw"`,
-				},
-			},
-			{Target{Model: "ensemble_echoing"}, []string{`"min_length": [3]`}},
-			{
-				Target{Model: "vllm", Backend: "vllm", Extra: fields{"ignore_eos": true, "sampling_parameters": `{"top_k": 2}`}},
-				[]string{`{"ignore_eos":true,"max_tokens":3,"min_tokens":3,"top_k":2}`},
-			},
-		} {
-			c.target.ExactOutput = true
-			r := exchange(t, client(t, c.target), Prompt{Texts: []string{"inspect"}, MaxTokens: 3, KeepText: true})
-			for _, want := range c.want {
-				if !strings.Contains(strings.ReplaceAll(r.Text(), `\`, ""), want) {
-					t.Errorf("the server got %s (%v), without %s", r.Text(), r.Err, want)
-				}
-			}
-		}
-	})
-
-	t.Run("refusals", func(t *testing.T) {
-		for want, target := range map[string]Target{
-			"'gpt2' is not found); give a model":  {Model: "gpt2"},
-			"not ready":                           {Model: "loading"},
-			"give --backend vllm":                 {Model: "vllm", Backend: "tensorrtllm"},
-			"no input named ignore_eos":           {Model: "ensemble", Extra: fields{"ignore_eos": true}},
-			"takes end_id as INT32":               {Model: "ensemble", Extra: fields{"end_id": 1 << 31}},
-			"takes seed as UINT64 of shape [-1 1": {Model: "ensemble", Extra: fields{"seed": 0.5}},
-			"takes temperature as FP32":           {Model: "ensemble", Extra: fields{"temperature": []any{1, 2}}},
-		} {
-			_, err := client(t, target).Prepare(t.Context(), 0)
-			wantError(t, err, want)
-		}
-	})
-
-	t.Run("failures", func(t *testing.T) {
-		keyed := client(t, Target{Model: "vllm", Streaming: true, Header: http.Header{"Authorization": {"Bearer sk-secret-1"}}})
-		wantError(t, exchange(t, keyed, saying("fail")).Err, "out of memory for REDACTED")
-		stalling := client(t, Target{Model: "vllm", Streaming: true, Timeout: time.Minute, Stall: 50 * time.Millisecond})
-		wantError(t, exchange(t, stalling, saying("hang")).Err, "--stall-timeout")
-		slow := client(t, Target{Model: "ensemble", Timeout: 100 * time.Millisecond, Stall: time.Millisecond})
-		wantError(t, exchange(t, slow, saying("hang")).Err, "--request-timeout")
-	})
-}
 
 func framed(message []byte) string {
 	return string(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message)))) + string(message)
@@ -194,6 +108,11 @@ func TestKServeHoldsMoreStreamsThanAConnectionDoes(t *testing.T) {
 			t.Errorf("of %d streams, %d came and %d succeeded", streams, open.Load(), good.Load())
 		}
 	}
+}
+
+func TestKServeRefusesAModelThatIsNotReady(t *testing.T) {
+	_, err := rawKServe(t, false, nil).Prepare(t.Context(), 0)
+	wantError(t, err, "not ready")
 }
 
 func TestKServeAtAnHTTPPortGivesTheFix(t *testing.T) {

@@ -25,6 +25,7 @@ type Request struct {
 type asked struct {
 	Prompt
 	echoed       bool // the server will put the prompt before its output
+	cumulative   bool // each event of the stream holds all the text so far
 	undercounted bool // its counts cover only a part of the batch
 }
 

@@ -1,47 +1,35 @@
 package testbench
 
 import (
-	"bufio"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
+	"strconv"
 	"testing"
 )
 
-// Triton starts a gRPC server made of grpcio and the message classes of NVIDIA's
-// tritonclient, and returns its host and port. It checks tensors as Triton does, and
-// counts and replies as Endpoints does. Its models have the inputs of:
+// Triton starts the real Triton server, and returns its URL for each endpoint type,
+// generate and kserve. Its models take a word for a token, end a reply after 40 unless
+// told to go on, and answer as these do:
 //
-//	vllm              the vLLM back end
-//	ensemble          the TensorRT-LLM back end
-//	ensemble_echoing  an older one, which counts nothing and echoes the prompt
-//	loading           ensemble, but is not ready
+//	vllm               the vLLM back end
+//	llmapi             TensorRT-LLM's llmapi back end
+//	llmapi_unstreamed  the same as it is shipped, not decoupled
+//	ensemble           TensorRT-LLM's compiled back end
+//	ensemble_echoing   an older one, which counts nothing and echoes the prompt
+//	bls_accumulating   its tensorrt_llm_bls, with accumulate_tokens
 //
-// The prompt "inspect" is answered with the request's inputs and metadata as JSON.
+// The prompt "inspect" is answered with the request's inputs and gRPC metadata as JSON.
 // "fail" gets an error after one token, and "hang" nothing after one.
-func Triton(t testing.TB) (address string) {
+func Triton(t testing.TB) (urls map[string]string) {
 	t.Helper()
-	python := os.Getenv("WATTMARK_TEST_TRITON_PYTHON")
+	python := os.Getenv("WATTMARK_TEST_PYTRITON")
 	if python == "" {
-		Missing(t, "a Python with tritonclient and grpcio (WATTMARK_TEST_TRITON_PYTHON names one)")
+		Missing(t, "a Python with nvidia-pytriton (WATTMARK_TEST_PYTRITON names one)")
 	}
-	var log strings.Builder
-	cmd := exec.CommandContext(t.Context(), python, "-B", filepath.Join(Root(), "internal", "testbench", "testdata", "triton_server.py"))
-	cmd.Stderr = &log
-	// It ends when its input does, so it cannot outlive a test that was killed.
-	_, err := cmd.StdinPipe()
-	Must(t, err)
-	out, err := cmd.StdoutPipe()
-	Must(t, err)
-	Must(t, cmd.Start())
-	t.Cleanup(func() {
-		_ = cmd.Wait() // it reports the kill
-		if t.Failed() {
-			t.Logf("the gRPC server's log:\n%s", &log)
-		}
-	})
-	port, err := bufio.NewReader(out).ReadString('\n')
-	Must(t, err)
-	return "127.0.0.1:" + strings.TrimSpace(port)
+	httpPort, grpcPort := strconv.Itoa(FreePort(t)), strconv.Itoa(FreePort(t))
+	urls = map[string]string{"generate": "http://127.0.0.1:" + httpPort, "kserve": "http://127.0.0.1:" + grpcPort}
+	script := filepath.Join(Root(), "internal", "testbench", "testdata", "triton_server.py")
+	// Triton opens its HTTP port after its gRPC port.
+	serve(t, urls["generate"]+"/v2/health/ready", nil, python, "-B", script, t.TempDir(), httpPort, grpcPort)
+	return urls
 }
