@@ -46,9 +46,10 @@ func between(a, b folder, limits []Limit) (*result.Comparison, error) {
 		for _, name := range Metrics() {
 			p.Metrics[name] = Change(name, m.a.Runs, m.b.Runs)
 		}
+		p.Unfair = unfair(p, m)
 		c.Pairs = append(c.Pairs, p)
 	}
-	c.Warnings = append(failureWarnings(c.Pairs), warnings(a, b, matches, alone)...)
+	c.Warnings = append(failureWarnings(c.Pairs), slices.Concat(unfairWarnings(c.Pairs), warnings(a, b, matches, alone))...)
 	if c.Metrics, c.Gates = c.Pairs[0].Metrics, judge(c.Pairs, limits); len(c.Pairs) > 1 {
 		c.Metrics = map[string]result.Change{}
 		none := result.Null(fmt.Sprintf("there are %d pairs of experiments, which are not pooled; see pairs", len(c.Pairs)))
@@ -61,7 +62,9 @@ func between(a, b folder, limits []Limit) (*result.Comparison, error) {
 
 func (f folder) side(p study.Pool) result.Side {
 	s := result.Side{Experiment: p.Experiment.ID, Name: p.Experiment.Name, Runs: len(p.Runs)}
-	count(&s, slices.Concat(p.Runs, f.failed[p.Experiment.ID]))
+	ended := slices.Concat(p.Runs, f.failed[p.Experiment.ID])
+	count(&s, ended)
+	s.Shortfalls = study.Shortfalls(ended)
 	return s
 }
 

@@ -43,7 +43,7 @@ func ParseLimit(direction, text string) (Limit, error) {
 }
 
 // judge holds every pair to every limit. A gate trips only on a change that is beyond doubt,
-// and passes only if the sides failed about equally often.
+// and passes only if the sides failed about equally often and the pair is fair.
 func judge(pairs []result.Pair, limits []Limit) []result.Gate {
 	gates := []result.Gate{}
 	for _, l := range limits {
@@ -56,6 +56,8 @@ func judge(pairs []result.Pair, limits []Limit) []result.Gate {
 				g.Tripped = new(true)
 			case uneven != "":
 				g.Reason = uneven + "; wattmark report gives the errors to mend"
+			case p.Unfair != "":
+				g.Reason = p.Unfair + "; give both sides the same work, at a load that they can serve"
 			default:
 				g.Tripped = new(false)
 			}

@@ -74,7 +74,7 @@ func (g group) effects(keys []string) (blocks []block) {
 	for _, m := range measures {
 		t.Columns = append(t.Columns, numbers(m.name, "%"))
 	}
-	t.Note = "Each is the median over the pairs of experiments that differ in that setting alone. Under it are the least and the most of those, which are no 95 % interval."
+	t.Note = "Each is the median over the pairs of experiments that differ in that setting alone, and of which neither falls short. Under it are the least and the most of those, which are no 95 % interval."
 	for _, key := range keys {
 		s := g.sweep(key)
 		if len(s.levels) < 2 || len(measures) == 0 {
@@ -87,10 +87,11 @@ func (g group) effects(keys []string) (blocks []block) {
 			drawings = append(drawings, d)
 		}
 		blocks = append(blocks, block{Drawings: drawings})
-		for level := 1; level < len(s.levels); level++ {
-			row := []cell{textCell(key), textCell(levelName(s.levels[0])), textCell(levelName(s.levels[level]))}
+		from := s.firstSound()
+		for level := from + 1; level < len(s.levels); level++ {
+			row := []cell{textCell(key), textCell(levelName(s.levels[from])), textCell(levelName(s.levels[level]))}
 			for _, m := range measures {
-				row = append(row, s.change(m, level))
+				row = append(row, s.change(m, from, level))
 			}
 			t.add(row...)
 		}
@@ -100,7 +101,7 @@ func (g group) effects(keys []string) (blocks []block) {
 	}
 	const many = 40
 	t.Folded = len(t.Rows) > many
-	return slices.Concat([]block{text("A dot is an experiment, with its 95 %% interval. A line joins those that differ in that setting alone.")}, blocks, []block{tables(t)})
+	return slices.Concat([]block{text("A dot is an experiment, with its 95 %% interval. A line joins those that differ in that setting alone. A hollow one falls short, and is left out of the lines and the table.")}, blocks, []block{tables(t)})
 }
 
 func (s sweep) chart(m measure, basis string) chart.Chart {
@@ -121,7 +122,10 @@ func (s sweep) chart(m measure, basis string) chart.Chart {
 			d := e.dot(color, m)
 			placeY(&d, m.of(*e))
 			d.X, d.Small = float64(level)+spread*((float64(i)+0.5)/float64(len(s.sets))-0.5), len(s.sets) > 4
-			line.Points, dots = append(line.Points, d.Point), append(dots, d)
+			dots = append(dots, d)
+			if !e.FallsShort() {
+				line.Points = append(line.Points, d.Point)
+			}
 		}
 		lines = append(lines, line)
 	}
@@ -131,17 +135,36 @@ func (s sweep) chart(m measure, basis string) chart.Chart {
 	}
 }
 
-func (s sweep) change(m measure, level int) cell {
+// firstSound is the first level at which an experiment does not fall short, or else 0.
+func (s sweep) firstSound() int {
+	for level := range s.levels {
+		if slices.ContainsFunc(s.sets, func(set []*entry) bool { return set[level] != nil && !set[level].FallsShort() }) {
+			return level
+		}
+	}
+	return 0
+}
+
+func (s sweep) change(m measure, first, level int) cell {
 	var changes []float64
+	var fellShort, unequal bool
 	for _, set := range s.sets {
-		if set[0] == nil || set[level] == nil {
+		if set[first] == nil || set[level] == nil {
 			continue
 		}
-		if from, to := m.of(*set[0]).Estimate, m.of(*set[level]).Estimate; from != nil && to != nil && from.Value > 0 {
+		if set[first].FallsShort() || set[level].FallsShort() {
+			fellShort = true
+			continue
+		}
+		unequal = unequal || set[first].RankGroup != set[level].RankGroup
+		if from, to := m.of(*set[first]).Estimate, m.of(*set[level]).Estimate; from != nil && to != nil && from.Value > 0 {
 			changes = append(changes, 100*(to.Value/from.Value-1))
 		}
 	}
 	all := stats.Summarize(changes)
+	if all == nil && fellShort {
+		return unknownCell("in each pair that differs in this setting alone, an experiment falls short")
+	}
 	if all == nil {
 		return unknownCell("no two experiments with that figure differ in this setting alone")
 	}
@@ -149,5 +172,6 @@ func (s sweep) change(m measure, level int) cell {
 	if all.Count > 1 {
 		c.Under = fmt.Sprintf("%+.1f to %+.1f in %s", all.Min, all.Max, c.Under)
 	}
+	c.Under += when(unequal, ", of unequal work")
 	return c
 }

@@ -24,11 +24,17 @@ func (g group) placed() (places []int) {
 }
 
 // front lists the entries that no other beats on one of energy and latency without
-// losing on the other, the fastest first.
+// losing on the other, the fastest first. One that falls short is not on it, and beats none.
 func (g group) front() (front []int) {
+	if g.unequal {
+		return nil
+	}
 	m := g.energy()
 	var best chart.Point
 	for _, i := range g.placed() {
+		if g.entries[i].FallsShort() {
+			continue
+		}
 		p := chart.Point{X: g.entries[i].LatencyP50MS.Estimate.Value, Y: m.of(g.entries[i]).Estimate.Value}
 		if front == nil || p.Y < best.Y || p == best {
 			front, best = append(front, i), p
@@ -39,7 +45,7 @@ func (g group) front() (front []int) {
 
 func (g group) tradeOff() block {
 	m, placed, front := g.energy(), g.placed(), g.front()
-	if len(placed) < 2 {
+	if len(placed) < 2 || g.unequal {
 		return block{}
 	}
 	var behind, ahead []chart.Mark
@@ -60,7 +66,10 @@ func (g group) tradeOff() block {
 		}
 		stairs.Points, ahead = append(stairs.Points, d.Point), append(ahead, d)
 	}
-	keys := []chart.Key{{Name: "Pareto front", Color: chart.Orange, Shape: chart.Disc}}
+	var keys []chart.Key
+	if ahead != nil {
+		keys = append(keys, chart.Key{Name: "Pareto front", Color: chart.Orange, Shape: chart.Disc})
+	}
 	if behind != nil {
 		keys = append(keys, chart.Key{Name: "other experiments", Color: chart.Blue, Shape: chart.Disc})
 	}
@@ -68,5 +77,5 @@ func (g group) tradeOff() block {
 		Title: "Energy against latency", Subtitle: "With 95 % intervals; " + g.String(), Legend: append(keys, g.doubtKey()...),
 		X:      chart.Axis{Label: latency().label(), Log: true, Zero: true},
 		Panels: []chart.Panel{{Height: 340, Y: chart.Axis{Label: m.label(), Log: true, Zero: true}, Marks: slices.Concat(behind, []chart.Mark{stairs}, ahead)}},
-	}, wide, "No experiment is both faster and more frugal than one on the front. It is drawn through the means, so one whose intervals reach it may belong to it. Numbers are ranks.")}}
+	}, wide, "Those that fall short aside, no experiment is both faster and more frugal than one on the front. It is drawn through the means, so one whose intervals reach it may belong to it. Numbers are ranks.")}}
 }

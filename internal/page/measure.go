@@ -51,21 +51,21 @@ func (g group) basisOf(m measure) string {
 	return "timed by wattmark"
 }
 
-// doubtful reports whether an entry's figures may be low for having done less.
-func (e entry) doubtful() bool { return e.remarks() != "" }
-
 func (g group) doubtKey() []chart.Key {
-	if !slices.ContainsFunc(g.entries, entry.doubtful) {
+	if !slices.ContainsFunc(g.entries, entry.FallsShort) {
 		return nil
 	}
-	return []chart.Key{{Name: "missed its SLO, or had requests fail", Color: chart.Muted, Shape: chart.Ring}}
+	return []chart.Key{{Name: "falls short: missed a limit, was overloaded or failed", Color: chart.Muted, Shape: chart.Ring}}
 }
 
 // dot has no place yet.
 func (e entry) dot(color chart.Color, measures ...measure) chart.Dot {
-	d := chart.Dot{Color: color, Hollow: e.doubtful(), Tip: e.name}
+	d := chart.Dot{Color: color, Hollow: e.FallsShort(), Tip: e.name}
 	for _, m := range measures {
 		d.Tip += "; " + quoted(m.of(e), m.unit)
+	}
+	if e.FallsShort() {
+		d.Tip += "; " + e.remarks()
 	}
 	return d
 }

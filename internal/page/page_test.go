@@ -41,7 +41,7 @@ func TestAnEffectIsReadBetweenLikeExperimentsAlone(t *testing.T) {
 		experiment(1, 1, map[string]any{"model": "tiny", "batch": 64.0}),
 	}}
 	s := g.sweep("batch")
-	if got := fmt.Sprint(s.levels, " ", s.change(perToken(), 1).Text, " ", s.change(perToken(), 2).Text); got != "[2 16 64] -10.0 unknown" {
+	if got := fmt.Sprint(s.levels, " ", s.change(perToken(), 0, 1).Text, " ", s.change(perToken(), 0, 2).Text); got != "[2 16 64] -10.0 unknown" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -12,6 +12,16 @@ import (
 
 func (e entry) remarks() string { return listed(report.Remarks(e.Summary)...) }
 
+// show adds a ranking to the page, which it leads if it is the only one.
+func (g group) show(a *Article, only bool) {
+	apart := when(!only, ": "+when(g.hardware == "", noSensor)+g.title)
+	if only {
+		a.Cards = g.cards()
+	}
+	a.add("Ranking"+apart, g.intervals(), tables(g.ranking()), tables(g.footprint()))
+	a.add("Energy against latency"+apart, g.tradeOff())
+}
+
 // cards describes the first in the ranking.
 func (g group) cards() []card {
 	first := g.entries[0]
@@ -32,6 +42,7 @@ func (g group) cards() []card {
 }
 
 func (g group) ranking() *table {
+	const uncounted = "the tokens were not counted"
 	measures := []measure{
 		g.energy(), {"Mean power", "W", true, func(e entry) result.Figure { return e.MeanW }}, throughput(), latency(),
 	}
@@ -42,7 +53,7 @@ func (g group) ranking() *table {
 	for _, m := range measures {
 		t.Columns = append(t.Columns, figures(m.name, m.unit))
 	}
-	t.Columns = append(t.Columns, numbers("Runs", ""), words("Notes"), words("Id"))
+	t.Columns = append(t.Columns, numbers("Tokens in", ""), numbers("Tokens out", ""), numbers("Runs", ""), words("Notes"), words("Id"))
 	front := g.front()
 	var note paragraph
 	for i, e := range g.entries {
@@ -51,12 +62,16 @@ func (g group) ranking() *table {
 			row[0].value = float64(*e.Rank)
 			note.say("The rank is by energy per output token.")
 		}
+		if e.Rank != nil && e.FallsShort() {
+			note.say("Those that fall short come after the rest.")
+		}
 		if doubt := report.RankDoubt(e.Summary); doubt != "" {
 			note.say("~ %s", doubt)
 		}
 		for _, m := range measures {
 			row = append(row, figureCell(m.of(e)))
 		}
+		row = append(row, optionalCell(e.InputTokensPerRequest, uncounted), optionalCell(e.OutputTokensPerRequest, uncounted))
 		var notes paragraph
 		if slices.Contains(front, i) && len(g.entries) > 1 {
 			notes.say("Pareto")
@@ -66,7 +81,7 @@ func (g group) ranking() *table {
 		}
 		t.add(append(row, countCell(e.Runs), textCell(listed(append(notes, e.remarks())...)), textCell(e.id))...)
 	}
-	note.say("Times are taken by wattmark.")
+	note.say("%s", spaced(g.unranked, "Tokens are those of the mean request. Times are taken by wattmark."))
 	t.Note = note.String()
 	return t
 }
@@ -103,13 +118,15 @@ func (g group) intervals() block {
 	const most, rowHeight = 20, 20
 	m := g.energy()
 	known := slices.DeleteFunc(slices.Clone(g.entries), func(e entry) bool { return m.of(e).Estimate == nil })
-	if len(known) < 2 {
+	if len(known) < 2 || g.unequal {
 		return block{}
 	}
 	slices.SortStableFunc(known, func(a, b entry) int { return cmp.Compare(m.of(a).Estimate.Value, m.of(b).Estimate.Value) })
+	short := slices.DeleteFunc(slices.Clone(known), func(e entry) bool { return !e.FallsShort() })
+	known = append(slices.DeleteFunc(known, entry.FallsShort), short...)
 	title := m.name
 	if len(known) > most {
-		title, known = fmt.Sprintf("%s: the lowest %d of %s", title, most, report.FormatCount(len(known))), known[:most]
+		title, known = fmt.Sprintf("%s: the first %d of %s", title, most, report.FormatCount(len(known))), known[:most]
 	}
 	p := chart.Panel{Height: rowHeight * float64(max(len(known), 4))}
 	for _, e := range slices.Backward(known) {

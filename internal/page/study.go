@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -31,10 +30,13 @@ type entry struct {
 	result.Summary
 }
 
-// A group is the entries that may be compared.
+// A group is the entries that are shown together.
 type group struct {
 	hardware, basis string
 	entries         []entry
+	// title names the hardware, and the work if that sets it apart. unranked says why it has no ranks.
+	title, unranked string
+	unequal         bool // each entry did work of its own
 }
 
 func (g group) String() string {
@@ -44,21 +46,28 @@ func (g group) String() string {
 	return g.basis + "; " + g.hardware
 }
 
-func (s Study) groups() (groups []group) {
-	for _, e := range s.Experiments {
-		for _, m := range report.Summaries(e) {
-			basis := basisOf(m.Scope, m.Basis)
-			at := slices.IndexFunc(groups, func(g group) bool { return g.hardware == m.RankGroup && g.basis == basis })
-			if at < 0 {
-				at, groups = len(groups), append(groups, group{hardware: m.RankGroup, basis: basis})
-			}
-			groups[at].entries = append(groups[at].entries, entry{e.ID, e.Name, e.Engine, e.Varies, m})
+// leagues has a group for each ranking.
+func (s Study) leagues() (groups []group) {
+	for _, league := range report.Leagues(s.Study) {
+		first := league.Entries[0]
+		g := group{hardware: first.Kind(), basis: basisOf(first.Scope, first.Basis), title: league.Title, unranked: league.WhyUnranked(), unequal: league.Unequal}
+		for _, e := range league.Entries {
+			g.entries = append(g.entries, entry{e.Experiment.ID, e.Experiment.Name, e.Experiment.Engine, e.Experiment.Varies, e.Summary})
 		}
+		groups = append(groups, g)
 	}
-	for _, g := range groups {
-		slices.SortStableFunc(g.entries, func(a, b entry) int {
-			return cmp.Compare(*cmp.Or(a.Rank, new(math.MaxInt)), *cmp.Or(b.Rank, new(math.MaxInt)))
-		})
+	return groups
+}
+
+// groups has one for each kind of hardware, whatever the work.
+func (s Study) groups() (groups []group) {
+	for _, league := range s.leagues() {
+		at := slices.IndexFunc(groups, func(g group) bool { return g.hardware == league.hardware })
+		if at < 0 {
+			at = len(groups)
+			groups = append(groups, group{hardware: league.hardware, basis: league.basis})
+		}
+		groups[at].entries = append(groups[at].entries, league.entries...)
 	}
 	return groups
 }
@@ -102,7 +111,7 @@ func (s Study) Article() *Article {
 		a.Alerts = []string{"Failed: " + s.Error}
 	}
 	a.add("Before you quote these figures", block{Warnings: s.warnings()})
-	groups := s.groups()
+	groups, leagues := s.groups(), s.leagues()
 	for _, g := range groups {
 		a.alertOf(when(len(groups) > 1, g.hardware+": "), g.entries[0].Basis)
 		apart := when(len(groups) > 1, ": "+cmp.Or(g.hardware, noSensor))
@@ -110,11 +119,11 @@ func (s Study) Article() *Article {
 			s.repeats(a, g, apart)
 			continue
 		}
-		if len(groups) == 1 {
-			a.Cards = g.cards()
+		for _, league := range leagues {
+			if league.hardware == g.hardware {
+				league.show(a, len(leagues) == 1)
+			}
 		}
-		a.add("Ranking"+apart, g.intervals(), tables(g.ranking()), tables(g.footprint()))
-		a.add("Energy against latency"+apart, g.tradeOff())
 		a.add("The effect of each setting"+apart, g.effects(s.sweptKeys())...)
 	}
 	if s.Tuning != nil {

@@ -8,7 +8,7 @@ import (
 )
 
 // recommend leads the page of a search with its outcome. The first in the ranking would
-// mislead: it has usually missed the SLO, on a single run.
+// mislead: it may rest on a single run.
 func (s Study) recommend(a *Article) {
 	t := s.Tuning
 	if a.Cards = nil; t.Winner == nil {

@@ -62,6 +62,9 @@ func changeCells(p result.Pair, metric string) []string {
 	} else if singleRuns(p) && verdict != result.Unresolved {
 		verdict += " this time"
 	}
+	if p.Unfair != "" && m.Verdict != result.Unresolved {
+		verdict += " (not like for like)"
+	}
 	return []string{plainFigure(m.A), plainFigure(m.B), value, interval, verdict}
 }
 

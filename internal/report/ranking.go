@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,54 +13,58 @@ import (
 	"github.com/wattmark/wattmark/internal/runner"
 )
 
-// ranking shows a study of several experiments, the most frugal first.
+// ranking shows a study of several experiments, in the order of their ranks.
 func (s *page) ranking(study *result.Study) {
 	s.standing(study)
-	type entry struct {
-		id, name string
-		result.Summary
-	}
-	var entries []entry
-	for _, e := range study.Experiments {
-		for _, m := range Summaries(e) {
-			entries = append(entries, entry{e.ID, e.Name, m})
-		}
-	}
-	slices.SortStableFunc(entries, func(a, b entry) int {
-		return cmp.Or(strings.Compare(b.RankGroup, a.RankGroup), *cmp.Or(a.Rank, new(math.MaxInt32))-*cmp.Or(b.Rank, new(math.MaxInt32)))
-	})
 	var doubts []string
-	for len(entries) > 0 {
-		n := slices.IndexFunc(entries, func(e entry) bool { return e.RankGroup != entries[0].RankGroup })
-		if n < 0 {
-			n = len(entries)
-		}
-		s.line("\n" + s.paint(bold, Printable("On "+cmp.Or(entries[0].RankGroup, "hardware with no sensor"))))
-		rows, names := [][]string{{"rank", "J/output token", "95 % interval", "mean W", "tokens/s", "runs", "id"}}, []string{"experiment"}
-		for _, e := range entries[:s.shown(n)] {
-			value, interval := unknown, ""
-			if each := e.JPerOutputToken.Estimate; each != nil && e.Rank != nil {
-				value, interval = FormatEstimate(*each)
-			}
-			if doubt := RankDoubt(e.Summary); doubt != "" && !slices.Contains(doubts, doubt) {
+	for _, league := range Leagues(study) {
+		s.league(league)
+		for _, e := range league.Entries {
+			doubt := RankDoubt(e.Summary)
+			if doubt != "" && !slices.Contains(doubts, doubt) {
 				doubts = append(doubts, doubt)
 			}
-			for _, remark := range Remarks(e.Summary) {
-				e.name += " (" + remark + ")"
-			}
-			rows, names = append(rows, []string{Rank(e.Summary), value, interval, plainFigure(e.MeanW), plainFigure(e.OutputTokensPerSecond), FormatCount(e.Runs), Printable(e.id)}), append(names, e.name)
 		}
-		s.named(rows, names)
-		s.more(n)
-		if at := slices.IndexFunc(entries[:n], func(e entry) bool { return e.JPerOutputToken.Estimate == nil }); at >= 0 {
-			s.prose("  ", "Where energy is unknown, "+entries[at].JPerOutputToken.Reason+".")
-		}
-		entries = entries[n:]
 	}
 	for _, doubt := range doubts {
 		s.prose("  ~ ", doubt)
 	}
 	s.failures(study)
+}
+
+func (s *page) league(league League) {
+	entries := league.Entries
+	title := league.Title
+	if entries[0].Kind() == "" {
+		title = "hardware with no sensor" + title
+	}
+	s.line("\n" + s.paint(bold, Printable("On "+title)))
+	rows := [][]string{{"rank", "J/output token", "95 % interval", "mean W", "tokens/s", "runs", "id"}}
+	names := []string{"experiment"}
+	for _, e := range entries[:s.shown(len(entries))] {
+		value, interval := unknown, ""
+		if e.JPerOutputToken.Estimate != nil {
+			value, interval = FormatEstimate(*e.JPerOutputToken.Estimate)
+		}
+		name := e.Experiment.Name
+		if league.Unequal {
+			name += fmt.Sprintf(" (%s tokens in, %s out)", Length(e.InputTokensPerRequest), Length(e.OutputTokensPerRequest))
+		}
+		for _, remark := range Remarks(e.Summary) {
+			name += " (" + remark + ")"
+		}
+		rows = append(rows, []string{Rank(e.Summary), value, interval, plainFigure(e.MeanW), plainFigure(e.OutputTokensPerSecond), FormatCount(e.Runs), Printable(e.Experiment.ID)})
+		names = append(names, name)
+	}
+	s.named(rows, names)
+	s.more(len(entries))
+	if why := league.WhyUnranked(); why != "" {
+		s.prose("  ", why)
+	}
+	unmeasured := slices.IndexFunc(entries, func(e Entry) bool { return e.JPerOutputToken.Estimate == nil })
+	if unmeasured >= 0 {
+		s.prose("  ", "Where energy is unknown, "+entries[unmeasured].JPerOutputToken.Reason+".")
+	}
 }
 
 // Summaries has one for each kind of hardware on which an experiment has complete runs.
@@ -91,15 +94,15 @@ func RankDoubt(m result.Summary) string {
 	case m.Runs == 1:
 		return "A rank from one run may be chance, even if the intervals are apart: they leave out the spread between runs. More cycles would show it."
 	}
-	return "The runs do not tell it from its neighbour; more cycles may."
+	return "The runs do not tell it from its neighbour; more cycles may, or more equal lengths."
 }
 
-// Remarks says why an experiment's figures may be low for its having done less.
+// Remarks says how an experiment fell short, or else of the few requests that failed.
 func Remarks(m result.Summary) (remarks []string) {
-	if m.SLOMet != nil && !*m.SLOMet {
-		remarks = append(remarks, "missed its SLO")
+	for _, s := range m.Shortfalls {
+		remarks = append(remarks, s.Message)
 	}
-	if m.FailedRequests > 0 {
+	if remarks == nil && m.FailedRequests > 0 {
 		remarks = append(remarks, requests(m.FailedRequests)+" failed")
 	}
 	return remarks

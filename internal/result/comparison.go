@@ -40,6 +40,8 @@ type Pair struct {
 	Basis       *sensor.Basis     `json:"basis"`
 	Metrics     map[string]Change `json:"metrics"`
 	Differences []Difference      `json:"differences"`
+	// Unfair says why B could look better than A without being so.
+	Unfair string `json:"unfair,omitempty"`
 }
 
 // Side is one half of a pair. Experiment is empty for a run on its own.
@@ -50,6 +52,8 @@ type Side struct {
 	// Requests is those that succeeded or failed, also in the runs that failed and are left out.
 	Requests       int `json:"requests"`
 	FailedRequests int `json:"failed_requests"`
+
+	Shortfalls []Shortfall `json:"shortfalls"`
 }
 
 // Change is one metric on both sides, and B/A − 1.

@@ -30,6 +30,7 @@ type Result struct {
 	Requests      Requests       `json:"requests"`
 	LatencyMS     Latency        `json:"latency_ms"`
 	Goodput       *Goodput       `json:"goodput,omitempty"`
+	Overload      *Overload      `json:"overload,omitempty"`
 	ByModel       []ModelPart    `json:"by_model,omitempty"`
 	Client        *Client        `json:"client,omitempty"`
 	SLO           *SLO           `json:"slo"`
@@ -157,6 +158,10 @@ type Requests struct {
 	AskedOutputTokens *int    `json:"asked_output_tokens"`
 	TokenSource       *string `json:"token_source"`
 
+	// These are the standard deviations of one request's tokens.
+	InputTokensStd  *float64 `json:"input_tokens_std"`
+	OutputTokensStd *float64 `json:"output_tokens_std"`
+
 	// InWindow is OK, but for a request that straddles a window set by time counting
 	// by its share. The tokens and rates count it so too.
 	InWindow              float64  `json:"in_window"`
@@ -187,6 +192,12 @@ type Goodput struct {
 	Share     *float64           `json:"share"`
 	PerSecond *float64           `json:"per_second"`
 	Reason    string             `json:"reason,omitempty"`
+}
+
+// Overload is the rates of a server that fell behind the requests.
+type Overload struct {
+	OfferedPerSecond float64 `json:"offered_per_second"`
+	ServedPerSecond  float64 `json:"served_per_second"`
 }
 
 // ModelPart is one model's requests, in a run of several.

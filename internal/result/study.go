@@ -72,11 +72,19 @@ type Summary struct {
 	Scope    []sensor.Kind `json:"scope"`
 	Basis    *sensor.Basis `json:"basis"`
 	Hardware string        `json:"hardware"`
-	// Rank is by JPerOutputToken, from 1 for the least, among those in the same RankGroup.
-	// RankResolved says that its interval is clear of its neighbours'.
-	Rank         *int   `json:"rank"`
-	RankGroup    string `json:"rank_group"`
-	RankResolved bool   `json:"rank_resolved"`
+	// HardwareKind is Hardware without the number of devices.
+	HardwareKind string `json:"hardware_kind"`
+	// Rank is by JPerOutputToken, from 1 for the least, among those in the same RankGroup: of one
+	// HardwareKind and of like work. Those with Shortfalls come after the rest. RankResolved says
+	// that it is clear of its neighbours, and RankReason why it comes after the rest or has none.
+	Rank         *int        `json:"rank"`
+	RankGroup    string      `json:"rank_group"`
+	RankResolved bool        `json:"rank_resolved"`
+	RankReason   string      `json:"rank_reason"`
+	Shortfalls   []Shortfall `json:"shortfalls"`
+
+	InputTokensPerRequest  *float64 `json:"input_tokens_per_request"`
+	OutputTokensPerRequest *float64 `json:"output_tokens_per_request"`
 
 	Seconds    Figure `json:"seconds"`
 	TotalJ     Figure `json:"total_j"`
@@ -100,6 +108,15 @@ type Summary struct {
 	EachTotalJ *stats.Summary `json:"each_total_j"`
 	Footprint  Footprint      `json:"footprint"`
 }
+
+// A Shortfall is a reason why a setting must not win, whatever its energy. Code is stable.
+type Shortfall struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// FallsShort reports whether it has any.
+func (s Summary) FallsShort() bool { return len(s.Shortfalls) > 0 }
 
 // Energy is the mean run, as far as a footprint needs it.
 func (s Summary) Energy() Energy {

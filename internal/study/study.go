@@ -57,8 +57,11 @@ func load(dir string) (r record, err error) {
 // the runs as they stand, and stores nothing of the study itself.
 func Open(dir string) (*result.Study, error) {
 	s, err := result.ReadStudy(dir)
-	if err != nil || s.Status != result.Pending {
+	if err != nil {
 		return s, err
+	}
+	if s.Status != result.Pending {
+		return rankedAnew(s, dir), nil
 	}
 	r, err := load(dir)
 	if err != nil {
@@ -68,6 +71,27 @@ func Open(dir string) (*result.Study, error) {
 		r.Status = result.Pending
 	}
 	return r.Study, nil
+}
+
+// rankedAnew sums up again a study that was stored without its shortfalls, and so was ranked by
+// energy alone. Without all of its runs, it can only stay as it is.
+func rankedAnew(stored *result.Study, dir string) *result.Study {
+	if stored.Design == nil || stored.Experiments[0].Summary.Shortfalls != nil {
+		return stored
+	}
+	r, err := load(dir)
+	if err != nil {
+		return stored
+	}
+	for i, run := range stored.Runs {
+		if run.Status == journal.Complete && r.results[i] == nil {
+			return stored
+		}
+	}
+	r.summarize()
+	stored.Experiments = r.Experiments
+	stored.Warnings = result.AddWarnings(stored.Warnings, r.Warnings...)
+	return stored
 }
 
 // conclude takes the statuses and the summaries from the results.

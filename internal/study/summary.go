@@ -25,32 +25,56 @@ func (r record) summarize() {
 			rates, newest = res.Footprint.Rates, valueOf(res.Window.Start)
 		}
 	}
+	failed := r.withStatus(journal.Failed)
 	var pools [][]*result.Result
+	var contenders []contender
+	enter := func(s *result.Summary, id string, runs []*result.Result) {
+		work := LengthsOf(runs)
+		*s = pool(runs, rates)
+		s.Shortfalls = Shortfalls(slices.Concat(runs, failed[id]))
+		s.InputTokensPerRequest, s.OutputTokensPerRequest = work.input.mean, work.output.mean
+		pools = append(pools, runs)
+		contenders = append(contenders, contender{s, work})
+	}
 	for i := range r.Experiments {
 		e := &r.Experiments[i]
 		kinds := groupBy(complete[e.ID], Hardware)
-		if e.ByHardware, pools = nil, append(pools, kinds...); len(kinds) <= 1 {
-			e.Summary = pool(complete[e.ID], rates)
-			continue
-		}
-		e.Summary = empty("its runs were on different hardware, and each kind has its own summary")
-		e.Summary.Runs = len(complete[e.ID])
-		for _, runs := range kinds {
-			e.ByHardware = append(e.ByHardware, pool(runs, rates))
+		e.ByHardware = nil
+		switch len(kinds) {
+		case 0:
+			e.Summary = empty(noneComplete)
+		case 1:
+			enter(&e.Summary, e.ID, kinds[0])
+		default:
+			e.Summary = empty("its runs were on different hardware, and each kind has its own summary")
+			e.Summary.Runs = len(complete[e.ID])
+			e.ByHardware = make([]result.Summary, len(kinds))
+			for j, runs := range kinds {
+				enter(&e.ByHardware[j], e.ID, runs)
+			}
 		}
 	}
-	r.warn(pools, rank(r.Experiments))
+	unequalWork := rank(contenders)
+	withEnergy := slices.DeleteFunc(contenders, func(c contender) bool { return c.JPerOutputToken.Estimate == nil })
+	r.warn(pools, len(groupBy(withEnergy, func(c contender) string { return c.HardwareKind })))
+	if unequalWork {
+		r.Warnings = result.AddWarnings(r.Warnings, result.Warning{
+			Code: "unequal_work", Message: "The experiments' requests differ in their tokens in or out, so only those of like work are ranked together. " + HowToEqualise,
+		})
+	}
 }
 
 // complete has the complete runs of each experiment, by its id.
-func (r record) complete() map[string][]*result.Result {
-	complete := map[string][]*result.Result{}
+func (r record) complete() map[string][]*result.Result { return r.withStatus(journal.Complete) }
+
+func (r record) withStatus(status journal.Status) map[string][]*result.Result {
+	runs := map[string][]*result.Result{}
 	for i, res := range r.results {
-		if res != nil && res.Status == journal.Complete {
-			complete[r.Runs[i].Experiment] = append(complete[r.Runs[i].Experiment], res)
+		if res != nil && res.Status == status {
+			runs[r.Runs[i].Experiment] = append(runs[r.Runs[i].Experiment], res)
 		}
 	}
-	return complete
+	return runs
 }
 
 // groupBy keeps the order in which the keys first come.
@@ -95,7 +119,7 @@ func hardware(r *result.Result, counted bool) string {
 func empty(reason string) result.Summary {
 	none := result.Null(reason)
 	s := result.Summary{
-		Scope: []sensor.Kind{}, Seconds: none, TotalJ: none, TotalKWh: none, IdleW: none, MeanW: none, AboveIdleJ: none,
+		Scope: []sensor.Kind{}, Shortfalls: []result.Shortfall{}, Seconds: none, TotalJ: none, TotalKWh: none, IdleW: none, MeanW: none, AboveIdleJ: none,
 		JPerOutputToken: none, JPerToken: none, JPerRequest: none, AboveIdleJPerOutputToken: none, OutputTokensPerSecond: none, LatencyP50MS: none, TTFTP50MS: none,
 	}
 	s.Footprint = tally.Footprint(s.Energy(), journal.Rates{})
@@ -104,11 +128,8 @@ func empty(reason string) result.Summary {
 
 // pool sums up complete runs on the same kind of hardware.
 func pool(runs []*result.Result, rates journal.Rates) result.Summary {
-	if len(runs) == 0 {
-		return empty(noneComplete)
-	}
 	first := runs[0]
-	s := result.Summary{Runs: len(runs), Scope: first.Energy.Scope, Basis: first.Energy.Basis, Hardware: hardware(first, true), RankGroup: hardware(first, false)}
+	s := result.Summary{Runs: len(runs), Scope: first.Energy.Scope, Basis: first.Energy.Basis, Hardware: hardware(first, true), HardwareKind: hardware(first, false)}
 	oneBaseline := true
 	for _, r := range runs {
 		s.FailedRequests += r.Requests.Failed

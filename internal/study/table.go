@@ -93,6 +93,9 @@ func (r record) experimentTable() result.Tidy {
 			t.put("rank", 0, valueOf(s.Rank), s.Rank != nil)
 			t.text("rank_group", s.RankGroup)
 			t.put("rank_resolved", false, s.RankResolved, s.Rank != nil)
+			t.text("rank_reason", s.RankReason)
+			t.put("input_tokens_per_request", 0.0, valueOf(s.InputTokensPerRequest), s.InputTokensPerRequest != nil)
+			t.put("output_tokens_per_request", 0.0, valueOf(s.OutputTokensPerRequest), s.OutputTokensPerRequest != nil)
 			for _, m := range figures {
 				t.figure(m.name, *m.pooled(&s), true)
 			}

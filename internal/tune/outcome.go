@@ -55,6 +55,11 @@ func (s underWay) outcome(cause error) *result.Tuning {
 	if at := heldBack(history, results); at >= 0 {
 		warn(t, "out_by_client", "%s missed the SLO in a run whose pace wattmark set, and not only the server, so it might pass if wattmark had more cores.", s.study.Experiments()[history[at].cell].Name)
 	}
+	for i, r := range results {
+		if hasEnergy(r) && meets(r) && !history[i].met {
+			warn(t, "unequal_work", "A setting that does other work than the starting point is out. The first was %s: %s. %s", s.study.Experiments()[history[i].cell].Name, s.whyOut(r), study.HowToEqualise)
+		}
+	}
 	winner, found := s.winner(history)
 	if !found {
 		t.Saving = result.Null(s.whyNone(history, results))
@@ -71,11 +76,11 @@ func (s underWay) outcome(cause error) *result.Tuning {
 
 	for i, trial := range history {
 		if trial.stage == confirming && !trial.met && results[i].Status == journal.Complete {
-			warn(t, "fell_back", "An earlier choice, %s, did not pass its repeats: %s.", s.study.Experiments()[trial.cell].Name, shortfall(results[i]))
+			warn(t, "fell_back", "An earlier choice, %s, did not pass its repeats: %s.", s.study.Experiments()[trial.cell].Name, s.whyOut(results[i]))
 		}
 	}
 	if st.out[start] && t.Saving.Estimate != nil {
-		warn(t, "start_out", "The starting point itself missed the SLO or failed, so the saving is against a setting that would not do.")
+		warn(t, "start_out", "The starting point itself fell short or failed, so the saving is against a setting that would not do.")
 	}
 	if len(before) == 1 {
 		warn(t, "single_run", "The starting point has one complete run, which is taken to vary as the winner's do.")
@@ -139,7 +144,7 @@ func (s underWay) whyNone(history []trial, results []*result.Result) string {
 		}
 	}
 	if closest >= 0 {
-		reason += fmt.Sprintf(". The closest was %s, where %s", s.study.Experiments()[history[closest].cell].Name, shortfall(results[closest]))
+		reason += fmt.Sprintf(". The closest was %s, where %s", s.study.Experiments()[history[closest].cell].Name, s.whyOut(results[closest]))
 	}
 	return reason
 }
@@ -149,7 +154,7 @@ func (p *Plan) choice(cell int, runs []*result.Result) result.Choice {
 	cfg, _ := p.study.Resolve(cell, p.o.Options) // it did when it was planned
 	c := result.Choice{Experiment: e.ID, Name: e.Name, Config: p.study.Cells[cell].Alone(cfg), PowerLimitW: p.watts(cell), Runs: len(runs), JPerOutputToken: study.AverageOf(objective, runs).Mean}
 	if p.slo != nil && len(runs) > 0 {
-		c.SLOMet = new(!slices.ContainsFunc(runs, func(r *result.Result) bool { return !meets(r) }))
+		c.SLOMet = new(!slices.ContainsFunc(runs, func(r *result.Result) bool { return r.SLO == nil || r.SLO.Met == nil || !*r.SLO.Met }))
 		c.TTFTMS = worst(runs, func(s *result.SLO) *result.Verdict { return s.TTFT })
 		c.TPOTMS = worst(runs, func(s *result.SLO) *result.Verdict { return s.TPOT })
 	}

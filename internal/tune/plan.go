@@ -132,7 +132,7 @@ func (p *Plan) Preview() *result.Tuning {
 		warn(t, "no_slo", "There is no SLO, so the least energy wins however slow it is. Set server.traffic.slo, with serving_mode: server.")
 	}
 	if key := p.varies("task.model", "task.max_", "task.dataset.source"); key != "" {
-		warn(t, "work_differs", "The sweep varies %s, so the settings do different work, and the quality of their output is not judged.", key)
+		warn(t, "work_differs", "The sweep varies %s, so the settings may do different work. One whose lengths differ from the starting point's is out, and the quality of the output is not judged.", key)
 	}
 	if skipped := p.study.Skipped; len(skipped) > 0 {
 		warn(t, "cells_skipped", "Cells skipped: %d. The first: %s.", len(skipped), skipped[0].Reason)

@@ -121,8 +121,9 @@ func (s underWay) run(ctx context.Context, index int) error {
 	if s.firstWithEnergy() == nil {
 		return Final{fmt.Errorf("there is no energy per output token to go by: %s. Put that right", res.Energy.JPerOutputToken.Reason)}
 	}
-	if !meets(res) && s.o.Say != nil {
-		s.o.Say("  It is out: " + shortfall(res))
+	why := s.whyOut(res)
+	if why != "" && s.o.Say != nil {
+		s.o.Say("  It is out: " + why)
 	}
 	return nil
 }
@@ -176,7 +177,7 @@ func (s underWay) history() (trials []trial, results []*result.Result) {
 		}
 		t := trial{step: step{cell, run.Stage}}
 		if hasEnergy(res) {
-			t.joules, t.met = res.Energy.JPerOutputToken.Estimate.Value, meets(res)
+			t.joules, t.met = res.Energy.JPerOutputToken.Estimate.Value, meets(res) && otherWork(res, s.firstWithEnergy()) == ""
 			for _, v := range verdicts(res) {
 				t.strain = append(t.strain, strain(v))
 			}

@@ -10,7 +10,7 @@ import (
 )
 
 // methodVersion rises whenever the same log would give other figures.
-const methodVersion = 4
+const methodVersion = 5
 
 // steadySeconds is the window below which start-up and the edges weigh heavily.
 const steadySeconds = 5
@@ -40,6 +40,8 @@ func Compute(log *journal.Log, dir string) (*result.Run, error) {
 	}
 	t.warnOfRequests()
 	t.res.Client, t.res.Goodput, t.res.ByModel = t.judgeClient(), t.goodput(), t.byModel()
+	t.res.Overload = t.overload()
+	t.measureLengths()
 	t.warnOfEdges()
 	t.sumEnergy()
 	t.splitEnergy()
