@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -21,12 +22,15 @@ type Client struct {
 	Offline bool
 	// Progress, unless it is nil, is told of a download. total is 0 if unknown.
 	Progress func(file string, done, total int64)
+	// Retrying, unless it is nil, is told why a request is about to be made again.
+	Retrying func(message string)
 
 	endpoint, token string
 	withheld        bool // the token is not to be sent
 	transport       http.RoundTripper
 	// The longest waits for an answer to begin, and for its next bytes.
 	answerWait, stallWait time.Duration
+	after                 func(time.Duration) <-chan time.Time
 }
 
 // New reads the variables that huggingface_hub reads, in its order of precedence.
@@ -60,9 +64,15 @@ func New(getenv func(string) string) *Client {
 		token:      token,
 		withheld:   isOn(getenv("HF_HUB_DISABLE_IMPLICIT_TOKEN")),
 		transport:  &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
-		answerWait: 10 * time.Second,
-		stallWait:  30 * time.Second,
+		answerWait: secondsOr(getenv("HF_HUB_ETAG_TIMEOUT"), 10*time.Second),
+		stallWait:  secondsOr(getenv("HF_HUB_DOWNLOAD_TIMEOUT"), 30*time.Second),
+		after:      time.After,
 	}
+}
+
+func secondsOr(text string, usual time.Duration) time.Duration {
+	seconds, _ := strconv.ParseUint(text, 10, 32) // 0 for no number, and the largest for one too large
+	return cmp.Or(time.Duration(seconds)*time.Second, usual)
 }
 
 // HasToken reports whether the user has given a token.

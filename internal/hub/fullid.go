@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,11 +27,7 @@ func (c *Client) FullID(ctx context.Context, name string) (string, error) {
 	}
 
 	what := "the full name of " + repo.String()
-	var data []byte
-	err := c.get(ctx, repo, what, "/api/models/"+name, 0, func(body io.Reader) (err error) {
-		data, err = io.ReadAll(io.LimitReader(body, maxListingBytes))
-		return err
-	})
+	data, _, err := c.ask(ctx, repo, what, "/api/models/"+name)
 	if err != nil {
 		return "", err
 	}

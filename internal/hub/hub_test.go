@@ -65,7 +65,9 @@ func clientOf(t *testing.T, handler http.HandlerFunc) *Client {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	env := map[string]string{"HF_ENDPOINT": server.URL, "HF_HOME": t.TempDir(), "HF_TOKEN": token}
-	return New(func(name string) string { return env[name] })
+	c := New(func(name string) string { return env[name] })
+	c.after = func(time.Duration) <-chan time.Time { return time.After(0) }
+	return c
 }
 
 func wantError(t *testing.T, c *Client, want string) {

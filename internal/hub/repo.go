@@ -48,6 +48,8 @@ func (r Repo) page() string {
 	return "/" + r.ID
 }
 
+func (r Repo) api() string { return "/api/" + r.kind() + "s/" + r.ID }
+
 func (r Repo) folder() string { return r.kind() + "s--" + strings.ReplaceAll(r.ID, "/", "--") }
 
 func isHex(text string, digits int) bool {

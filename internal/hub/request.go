@@ -31,35 +31,59 @@ func (a authorizer) RoundTrip(r *http.Request) (*http.Response, error) {
 	return a.next.RoundTrip(r)
 }
 
-// get passes the body at path, from byte offset on, to read. what names it to the user.
-func (c *Client) get(parent context.Context, repo Repo, what, path string, offset int64, read func(io.Reader) error) error {
+// A request is one GET.
+type request struct {
+	repo Repo
+	// what names it to the user.
+	what       string
+	path       string
+	offset     int64
+	answerWait time.Duration
+}
+
+// ask gets a page of the hub's API, with retries.
+func (c *Client) ask(ctx context.Context, repo Repo, what, path string) (page []byte, header http.Header, err error) {
+	const maxPageBytes = 64 << 20
+	r := request{repo: repo, what: what, path: path, answerWait: c.answerWait}
+	err = c.retry(ctx, what, func() (advanced bool, err error) {
+		return false, c.send(ctx, r, func(h http.Header, body io.Reader) (err error) {
+			header = h
+			page, err = io.ReadAll(io.LimitReader(body, maxPageBytes))
+			return err
+		})
+	})
+	return page, header, err
+}
+
+// send makes a request once, and passes the body, from the request's offset on, to read.
+func (c *Client) send(parent context.Context, r request, read func(http.Header, io.Reader) error) error {
 	if c.Offline {
-		return fmt.Errorf("%s is not in the cache, and the hub is set offline; unset HF_HUB_OFFLINE, or "+airGapped, what, c.Cache)
+		return fmt.Errorf("%s is not in the cache, and the hub is set offline; unset HF_HUB_OFFLINE, or "+airGapped, r.what, c.Cache)
 	}
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.endpoint+path, nil)
-	if err != nil || request.URL.Host == "" {
+	get, err := http.NewRequestWithContext(ctx, http.MethodGet, c.endpoint+r.path, nil)
+	if err != nil || get.URL.Host == "" || get.URL.Scheme != "http" && get.URL.Scheme != "https" {
 		return errors.New("HF_ENDPOINT is not a URL; write it like https://hub.example.org, or unset it")
 	}
-	request.Header.Set("User-Agent", "wattmark")
-	request.Header.Set("Accept-Encoding", "identity")
-	if offset > 0 {
-		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
+	get.Header.Set("User-Agent", "wattmark")
+	get.Header.Set("Accept-Encoding", "identity")
+	if r.offset > 0 {
+		get.Header.Set("Range", fmt.Sprintf("bytes=%d-", r.offset))
 	}
-	watchdog := time.AfterFunc(c.answerWait, func() { cancel(errors.New("it stopped answering")) })
+	watchdog := time.AfterFunc(r.answerWait, func() { cancel(errors.New("it stopped answering")) })
 	defer watchdog.Stop()
 	failed := func(err error) error {
 		if parent.Err() != nil {
-			return fmt.Errorf("%s was not fetched: %w", what, context.Cause(parent))
+			return fmt.Errorf("%s was not fetched: %w", r.what, context.Cause(parent))
 		}
-		return c.unreachable(what, request.URL, err)
+		return c.unreachable(r, get.URL, err)
 	}
-	client := http.Client{Transport: authorizer{c.transport, request.URL, c.token}}
+	client := http.Client{Transport: authorizer{c.transport, get.URL, c.token}}
 	if c.withheld {
 		client.Transport = c.transport
 	}
-	response, err := client.Do(request)
+	response, err := client.Do(get)
 	if err != nil {
 		return failed(err)
 	}
@@ -67,23 +91,19 @@ func (c *Client) get(parent context.Context, repo Repo, what, path string, offse
 	body := &watched{body: response.Body, watchdog: watchdog, wait: c.stallWait}
 	switch response.StatusCode {
 	case http.StatusOK: // the server may have ignored the range
-		if _, err = io.CopyN(io.Discard, body, offset); err != nil {
+		if _, err = io.CopyN(io.Discard, body, r.offset); err != nil {
 			return failed(err)
 		}
 	case http.StatusPartialContent:
 	default:
-		return c.refusal(repo, what, response)
+		return markIfPassing(c.refusal(r.repo, r.what, response), response)
 	}
-	if err = read(body); body.err != nil {
-		return brokenOff{failed(body.err)}
+	err = read(response.Header, body)
+	if body.err != nil {
+		return failed(body.err)
 	}
 	return err
 }
-
-// brokenOff is the failure of an answer that had begun, which is worth resuming.
-type brokenOff struct{ error }
-
-func (b brokenOff) Unwrap() error { return b.error }
 
 // watched runs the watchdog only while it waits, so that a slow disk is no stall.
 type watched struct {
@@ -103,16 +123,23 @@ func (w *watched) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (c *Client) unreachable(what string, endpoint *url.URL, err error) error {
+func (c *Client) unreachable(r request, endpoint *url.URL, err error) error {
 	// The URL of a redirect is signed, and a broken answer may echo the token.
 	if inner := new(url.Error); errors.As(err, &inner) {
 		err = inner.Err
 	}
 	var secrets secret.Set
 	secrets.Add(c.token)
-	return fmt.Errorf("%s could not be fetched from the hub at %s (%s); check the network, HTTPS_PROXY and HF_ENDPOINT, or "+airGapped,
-		what, endpoint.Host, secrets.Scrub(err.Error()), c.Cache)
+	brief := secrets.Scrub(err.Error())
+	explained := fmt.Errorf("%s could not be fetched from the hub at %s (%s); check the network, HTTPS_PROXY and HF_ENDPOINT, or "+airGapped,
+		r.what, endpoint.Host, brief, c.Cache)
+	if isOutOfReach(err) && r.offset == 0 {
+		return explained
+	}
+	return passingError{error: explained, brief: brief}
 }
+
+var errNotFound = errors.New("was not found on the hub, or is private")
 
 // refusal repeats none of the server's words, which may hold the token.
 func (c *Client) refusal(repo Repo, what string, response *http.Response) error {
@@ -128,7 +155,7 @@ func (c *Client) refusal(repo Repo, what string, response *http.Response) error 
 	case code == "RevisionNotFound":
 		return fmt.Errorf("%s was not found: there is no such revision; give a branch, a tag or a commit that it has", what)
 	case status == http.StatusNotFound, status == http.StatusUnauthorized: // the hub does not tell missing from private
-		return fmt.Errorf("%s was not found on the hub, or is private; check the name, and if it is private %s", what, access)
+		return fmt.Errorf("%s %w; check the name, and if it is private %s", what, errNotFound, access)
 	case status == http.StatusForbidden:
 		return fmt.Errorf("the hub refused access to %s; if it is gated or private, %s", what, access)
 	case status == http.StatusTooManyRequests:

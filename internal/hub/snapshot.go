@@ -5,15 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
-	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
-
-const maxListingBytes = 64 << 20
 
 // Snapshot is a repository at one commit, of which the cache may hold any part.
 type Snapshot struct {
@@ -24,47 +19,6 @@ type Snapshot struct {
 	repo    Repo
 	listing *Listing
 	unsaved bool // the listing came from the hub, and is not in the cache yet
-}
-
-// Listing is what the hub says of a commit.
-type Listing struct {
-	Commit string `json:"sha"`
-	Files  []File `json:"siblings"`
-	// Safetensors and GGUF are the hub's own reading of a model's headers.
-	Safetensors struct {
-		Total int64 `json:"total"`
-	} `json:"safetensors"`
-	GGUF struct {
-		Total   int64 `json:"total"`
-		Context int   `json:"context_length"`
-	} `json:"gguf"`
-}
-
-// File is an entry of a Listing. What the hub left out is zero.
-type File struct {
-	Name   string `json:"rfilename"`
-	Size   int64  `json:"size"`
-	BlobID string `json:"blobId"`
-	LFS    struct {
-		SHA256 string `json:"sha256"`
-	} `json:"lfs"`
-}
-
-// Names lists the files.
-func (l *Listing) Names() (names []string) {
-	for _, f := range l.Files {
-		names = append(names, f.Name)
-	}
-	slices.Sort(names)
-	return names
-}
-
-// File finds a file by its name.
-func (l *Listing) File(name string) (File, bool) {
-	if i := slices.IndexFunc(l.Files, func(f File) bool { return f.Name == name }); i >= 0 {
-		return l.Files[i], true
-	}
-	return File{}, false
 }
 
 // Open uses no network. A branch or tag keeps the commit that the cache has for
@@ -95,55 +49,6 @@ func (s *Snapshot) in(parts ...string) string {
 
 // The listing is kept so that the choice among the files needs no network again.
 func (s *Snapshot) listingPath() string { return s.in(".wattmark", s.Commit+".json") }
-
-// List gives the snapshot's files, from the cache if it can, and sets Commit.
-func (s *Snapshot) List(ctx context.Context) (*Listing, error) {
-	if s.listing != nil {
-		return s.listing, nil
-	}
-	revision := cmp.Or(s.Commit, s.repo.Revision)
-	what := s.repo.String() + "@" + revision
-	path := fmt.Sprintf("/api/%ss/%s/revision/%s?blobs=true", s.repo.kind(), s.repo.ID, url.PathEscape(revision))
-	var data []byte
-	if err := s.client.get(ctx, s.repo, what, path, 0, func(body io.Reader) (err error) {
-		data, err = io.ReadAll(io.LimitReader(body, maxListingBytes))
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	listing, problem := parseListing(data)
-	if listing != nil && s.Commit != "" && listing.Commit != s.Commit {
-		problem = "is of another commit"
-	}
-	if problem != "" {
-		return nil, fmt.Errorf("the hub's list of files for %s %s; check HF_ENDPOINT and any proxy", what, problem)
-	}
-	s.listing, s.Commit, s.unsaved = listing, listing.Commit, true
-	return listing, nil
-}
-
-// parseListing checks all that will become part of a path.
-func parseListing(data []byte) (listing *Listing, problem string) {
-	listing = new(Listing)
-	if json.Unmarshal(data, listing) != nil || !isCommit(listing.Commit) {
-		return nil, "cannot be read"
-	}
-	for i := range listing.Files {
-		f := &listing.Files[i]
-		// The hub stars out a gated repository's checksums for those who may not read it. The
-		// id beside one is that of an LFS pointer, and not of the file.
-		if strings.HasPrefix(f.LFS.SHA256, "*") {
-			f.LFS.SHA256, f.BlobID = "", ""
-		}
-		if !IsFileName(f.Name) {
-			return nil, "has a name that leaves its folder"
-		}
-		if f.Size < 0 || f.BlobID != "" && !isCommit(f.BlobID) || f.LFS.SHA256 != "" && !isHex(f.LFS.SHA256, 64) {
-			return nil, "has a size or checksum that is not one"
-		}
-	}
-	return listing, ""
-}
 
 // Fetch returns the path of a file, which it downloads unless the cache has it.
 func (s *Snapshot) Fetch(ctx context.Context, name string) (string, error) {

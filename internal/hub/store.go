@@ -20,13 +20,19 @@ func (c *Client) cacheError(err error) error {
 	return fmt.Errorf("the cache %s cannot be written (%w); make room, or set HF_HUB_CACHE to another folder", c.Cache, err)
 }
 
+// incomplete ends the name of a file that is being written, here as in huggingface_hub.
+const incomplete = ".incomplete"
+
+// incompleteName is each writer's own, as some file systems grant a lock to all who ask.
+func incompleteName(path string) string { return path + "." + rand.Text()[:8] + incomplete }
+
 // place makes path appear whole or not at all. Its mode is left to the umask, as
 // a cache is often shared.
 func place(path string, fill func(*os.File) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	file, err := os.Create(path + "." + rand.Text()[:8] + ".incomplete")
+	file, err := os.Create(incompleteName(path))
 	if err != nil {
 		return err
 	}
@@ -64,16 +70,6 @@ func (s *Snapshot) lock(ctx context.Context, blob string) (*flock.Flock, error) 
 		return nil, errors.Join(err, lock.Close())
 	}
 	return lock, nil
-}
-
-// removeLeftovers frees the space of downloads that were killed. It needs the blob's lock.
-func removeLeftovers(blob string) {
-	entries, _ := os.ReadDir(filepath.Dir(blob))
-	for _, e := range entries {
-		if left, _ := filepath.Match(filepath.Base(blob)+".*.incomplete", e.Name()); left {
-			_ = os.Remove(filepath.Join(filepath.Dir(blob), e.Name()))
-		}
-	}
 }
 
 // link is relative, so that the cache can be copied to another host.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 
@@ -57,4 +59,18 @@ func NewHub(t testing.TB, prompts []string) *Hub {
 	t.Cleanup(server.Close)
 	hub.URL = server.URL
 	return hub
+}
+
+// RealHub is for a test that downloads from the hub itself. It gives a Python with the
+// newest huggingface_hub, and points the environment at an empty cache.
+func RealHub(t *testing.T) (python string) {
+	t.Helper()
+	python = os.Getenv("WATTMARK_TEST_HUB_PYTHON")
+	if python == "" {
+		Missing(t, "WATTMARK_TEST_HUB_PYTHON, a Python with .ci/requirements/hub.txt, which also allows downloads from the hub,")
+	}
+	home := t.TempDir()
+	t.Setenv("HF_HOME", home)
+	t.Setenv("HF_HUB_CACHE", filepath.Join(home, "hub"))
+	return python
 }
