@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/wattmark/wattmark/internal/hub"
 	"github.com/wattmark/wattmark/internal/testbench"
 )
 
@@ -131,6 +132,33 @@ func TestPublishedTokenizers(t *testing.T) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			agree(t, open(t, path), testbench.TokenCounts(t, path), prompts(t))
 		})
+	}
+}
+
+func TestRealHubTokenizersCountAsTheLibraryDoes(t *testing.T) {
+	testbench.RealHub(t)
+	client := hub.New(os.Getenv)
+	for _, name := range []string{
+		"gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct", "google-t5/t5-small", "google-bert/bert-base-uncased", "FacebookAI/xlm-roberta-base",
+	} {
+		t.Run(name, func(t *testing.T) {
+			path, err := locate(t.Context(), client, name, "")
+			testbench.Must(t, err)
+			agree(t, open(t, path), testbench.TokenCounts(t, path), prompts(t))
+		})
+	}
+}
+
+// From tokenizers 1.0, a file that is saved has steps in places that version 1.0 of the format lacks.
+func TestALaterFormatIsRefusedAndNotMiscounted(t *testing.T) {
+	for _, steps := range []string{
+		`"piece_normalizer": {"type": "Metaspace"}`,
+		`"pre_tokenizer": {"type": "Split", "pattern": {"Regex": {"pattern": "a"}}}`,
+	} {
+		_, err := parse([]byte(`{` + steps + `, "model": {"vocab": {"a": 0}, "merges": []}, "version": "2.0"}`))
+		if err == nil || !strings.Contains(err.Error(), `format version "2.0"`) {
+			t.Errorf("%s: got %v", steps, err)
+		}
 	}
 }
 

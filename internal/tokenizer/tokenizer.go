@@ -43,12 +43,17 @@ func (t *Tokenizer) Count(text string) int {
 
 func parse(data []byte) (*Tokenizer, error) {
 	var file struct {
+		Version      string            `json:"version"`
 		Added        []addedToken      `json:"added_tokens"`
 		Normalizer   *normalizerSpec   `json:"normalizer"`
 		PreTokenizer *preTokenizerSpec `json:"pre_tokenizer"`
 		Model        *modelSpec        `json:"model"`
 	}
-	if err := json.Unmarshal(data, &file); err != nil {
+	err := json.Unmarshal(data, &file)
+	if file.Version != "" && file.Version != "1.0" { // it is set even if other fields did not fit
+		return nil, unsupported("format version", file.Version)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("it is not a tokenizer.json (%w)", err)
 	}
 	if file.Model == nil {
@@ -58,7 +63,6 @@ func parse(data []byte) (*Tokenizer, error) {
 		return nil, err
 	}
 	t := new(Tokenizer)
-	var err error
 	if t.normalize, err = file.Normalizer.build(); err != nil {
 		return nil, err
 	}
