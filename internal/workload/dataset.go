@@ -14,7 +14,7 @@ import (
 )
 
 // aiEnergyScore is the commit that LLenergyMeasure's copy was made from.
-const aiEnergyScore = "AIEnergyScore/text_generation@2dc92b2ee2cd9776a51ccf08c6c2ab04138370c3:data/train-00000-of-00001.parquet"
+const aiEnergyScore = "AIEnergyScore/text_generation@2dc92b2ee2cd9776a51ccf08c6c2ab04138370c3"
 
 // Dataset names prompts and their order.
 type Dataset struct {
@@ -61,12 +61,18 @@ func (d Dataset) locate() (repo hub.Repo, file string, err error) {
 // Load gives all the prompts in the order asked for, without the space around
 // them, and what was read: path@digest of its prompts, or repo@commit:file.
 func (d Dataset) Load(ctx context.Context, client *hub.Client) (prompts []string, origin string, err error) {
+	prompts, origin, err = d.load(ctx, client)
+	if err != nil && ctx.Err() == nil && d.isDefault() { // the user may never have chosen it
+		err = fmt.Errorf("the default prompts, aienergyscore, cannot be had: %w. To go on with made-up prompts, which need no download, add -d synthetic", err)
+	}
+	return prompts, origin, err
+}
+
+func (d Dataset) load(ctx context.Context, client *hub.Client) (prompts []string, origin string, err error) {
 	repo, file, err := d.locate()
-	if origin = file; err == nil && repo.ID != "" {
-		file, origin, err = fetch(ctx, client, repo, file)
-		if err != nil && ctx.Err() == nil && d.isDefault() { // the user may never have chosen it
-			err = fmt.Errorf("%w. For made-up prompts, which need no download, give -d synthetic", err)
-		}
+	origin = file
+	if err == nil && repo.ID != "" {
+		file, origin, err = d.fetch(ctx, client, repo, file)
 	}
 	if err != nil {
 		return nil, "", err
@@ -97,10 +103,14 @@ func (d Dataset) Load(ctx context.Context, client *hub.Client) (prompts []string
 	return prompts, origin, nil
 }
 
-func fetch(ctx context.Context, client *hub.Client, repo hub.Repo, name string) (local, origin string, err error) {
+func (d Dataset) fetch(ctx context.Context, client *hub.Client, repo hub.Repo, name string) (local, origin string, err error) {
 	snapshot, err := client.Open(repo)
 	if err != nil {
 		return "", "", err
+	}
+	if d.isDefault() {
+		// It has one split, so a file that huggingface_hub has cached needs no listing.
+		name, _ = chooseFile(repo, snapshot.Cached())
 	}
 	if name == "" || !slices.Contains(snapshot.Cached(), name) {
 		listing, err := snapshot.List(ctx)

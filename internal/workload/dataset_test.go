@@ -12,7 +12,7 @@ import (
 )
 
 func TestHubDatasetsAreFetchedOnce(t *testing.T) {
-	const commit, file = "2dc92b2ee2cd9776a51ccf08c6c2ab04138370c3", "data/train-00000-of-00001.parquet"
+	const commit, file = "2dc92b2ee2cd9776a51ccf08c6c2ab04138370c3", "any/train.parquet"
 	data := parquetOf(t, " b ", "a")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
