@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wattmark/wattmark/internal/report"
+	"github.com/wattmark/wattmark/internal/secret"
 )
 
 // The exit statuses.
@@ -92,7 +93,7 @@ func Main(ctx context.Context, args []string, env Environment) int {
 		return cmp.Or(map[bool]int{true: exitInterrupted}[ctx.Err() != nil], exitPipeClosed)
 	}
 	if e.err != nil {
-		fmt.Fprintln(env.Stderr, "wattmark:", report.Printable(e.err.Error()))
+		fmt.Fprintln(env.Stderr, "wattmark:", report.Printable(secret.Text(e.err.Error())))
 	}
 	return e.status
 }

@@ -15,6 +15,7 @@ import (
 	"unicode"
 
 	"github.com/wattmark/wattmark/internal/config"
+	"github.com/wattmark/wattmark/internal/secret"
 )
 
 // TaskVariable holds a task's Spec, for a worker that is given no file.
@@ -124,7 +125,7 @@ func idle(tasks []Task, states map[int]State) []Task {
 // because adds the end of a program's output to a reason.
 func because(reason, output string) string {
 	const most = 300
-	words := strings.Join(strings.Fields(output), " ")
+	words := strings.Join(strings.Fields(secret.Text(output)), " ")
 	if len(words) > most {
 		words = "…" + words[len(words)-most:]
 	}

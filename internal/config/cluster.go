@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/wattmark/wattmark/internal/secret"
 )
 
 // Cluster is where a study's runs are sent. It is stored with the study, so it names
@@ -135,6 +137,8 @@ func (r *resolver) shaped(path, pattern, wanted string) string {
 	return value
 }
 
+func holdsCredential(text string) bool { return secret.Text(text) != text }
+
 // scalars reads a map whose values are single words, numbers or booleans.
 func (r *resolver) scalars(path string) (values map[string]string) {
 	for name, v := range as[map[string]any](r.get(path)) {
@@ -146,6 +150,9 @@ func (r *resolver) scalars(path string) (values map[string]string) {
 			values = map[string]string{}
 		}
 		values[name] = fmt.Sprint(v)
+		if holdsCredential(values[name]) {
+			r.refuse(path, "%.40q under %s seems to hold a credential, and a cluster's jobs are stored for others to read; remove it", name, path)
+		}
 	}
 	return values
 }
@@ -186,10 +193,7 @@ func limitSeconds(text string) int {
 	return seconds
 }
 
-var (
-	longOption   = regexp.MustCompile(`^[a-z][a-z0-9-]+$`)
-	literalToken = regexp.MustCompile(`(HF_TOKEN|_API_KEY)=["']?\w`)
-)
+var longOption = regexp.MustCompile(`^[a-z][a-z0-9-]+$`)
 
 func (r *resolver) slurm() *Slurm {
 	const in = inSlurm
@@ -202,8 +206,8 @@ func (r *resolver) slurm() *Slurm {
 	if s.GPUType != "" && s.GPUs != nil && *s.GPUs == 0 {
 		r.refuse(in+"gpu_type", "gpus: 0 asks for no GPU, and gpu_type for one of a type; keep one")
 	}
-	if literalToken.MatchString(s.Setup) {
-		r.refuse(in+"setup", "setup is stored with the study, and this one holds a token; export it before wattmark runs, and the jobs inherit it")
+	if holdsCredential(s.Setup) {
+		r.refuse(in+"setup", "setup is stored with the study, and this one holds a token or a password; export it before wattmark runs, and the jobs inherit it")
 	}
 	// Jobs are found, logged and retried by way of these. sbatch takes any unique prefix of a name.
 	ours := strings.Fields("array job-name output error open-mode no-requeue wrap wait test-only quiet clusters")
@@ -241,11 +245,13 @@ func (r *resolver) kubernetes() *Kubernetes {
 	switch {
 	case k.Image == "":
 		r.refuse(in+"claim", "Kubernetes needs an image that holds wattmark; name it in %simage", in)
+	case holdsCredential(k.Image):
+		r.refuse(in+"image", "%simage seems to hold a credential; put that in a Secret, and name it in %[1]simage_pull_secrets", in)
 	case k.Claim == "":
 		r.refuse(in+"image", "Kubernetes needs a volume for the results; name its claim in %sclaim", in)
 	}
-	secret := r.shaped(in+"hf_token_secret", name+`(/[\w.-]+)?`, "the NAME or NAME/KEY of a Secret, and not the token itself")
-	k.HFTokenSecret, k.HFTokenKey, _ = strings.Cut(secret, "/")
+	tokenSecret := r.shaped(in+"hf_token_secret", name+`(/[\w.-]+)?`, "the NAME or NAME/KEY of a Secret, and not the token itself")
+	k.HFTokenSecret, k.HFTokenKey, _ = strings.Cut(tokenSecret, "/")
 	if at := r.line(in + "mounted_at"); at != "" {
 		k.MountedAt, _ = filepath.Abs(r.locate(at)) // later commands may run in another folder
 	}

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/wattmark/wattmark/internal/secret"
 )
 
 // Proxy is the settings of a proxy.
@@ -51,10 +53,13 @@ func (p *Proxy) Resolve() (err error) {
 	)
 }
 
+// ShownUpstream is the upstream's address without any key in its path.
+func (p Proxy) ShownUpstream() string { return secret.URL(p.Upstream) }
+
 // Stored is the proxy's config.json.
 func (p Proxy) Stored(m Measurement) any {
 	return map[string]any{
-		"format": format, "command": "proxy", "upstream": p.Upstream, "listen": p.Listen, "results_dir": p.ResultsDir,
+		"format": format, "command": "proxy", "upstream": p.ShownUpstream(), "listen": p.Listen, "results_dir": p.ResultsDir,
 		"tenant_header": p.TenantHeader, "max_labels": p.MaxLabels, "ask_usage": p.AskUsage, "record": p.Record, "profiles": p.Profiles,
 		"roll_seconds": p.Roll.Seconds(), "keep_seconds": p.Keep.Seconds(), "drain_seconds": p.Drain.Seconds(), "measurement": m.redacted(),
 	}

@@ -143,24 +143,43 @@ func redact(path string, value any) (safe any, hid bool) {
 	case map[string]any:
 		safe = secret.Fields(v)
 		return safe, Text(safe) != Text(v)
-	case []string, []any:
-		if text := Text(v); strings.HasSuffix(path, "_urls") && strings.ContainsAny(text, "@?") {
-			var items []any
-			_ = json.Unmarshal([]byte(text), &items) // it was just written
-			for i := range items {
-				items[i], _ = redact(path, items[i])
-			}
-			return items, true
-		}
+	case []string:
+		return redactList(path, v)
+	case []any:
+		return redactList(path, v)
 	case string:
-		if (strings.HasSuffix(path, "_urls") || path == "endpoint.url") && strings.ContainsAny(v, "@?") {
-			if url, err := ParseURL(path, v, ""); err == nil {
-				return secret.URL(url), true
-			}
-			return secret.Mask, true
+		safe = secret.Text(v)
+		if strings.HasSuffix(path, "_urls") || path == "endpoint.url" {
+			safe = redactAddress(path, v)
 		}
+		return safe, safe != v
 	}
 	return value, false
+}
+
+func redactList[Item any](path string, items []Item) (safe any, hid bool) {
+	masked := make([]any, len(items))
+	for i, item := range items {
+		masked[i], _ = redact(path, item)
+	}
+	if len(items) == 0 || Text(masked) == Text(items) {
+		return items, false
+	}
+	return masked, true
+}
+
+// redactAddress leaves one that holds no secret as it was written.
+func redactAddress(path, address string) string {
+	url, err := ParseURL(path, address, "")
+	switch {
+	case err != nil && strings.ContainsAny(address, "@?"):
+		return secret.Mask
+	case err != nil:
+		return secret.Text(address)
+	case secret.URL(url) != url:
+		return secret.URL(url)
+	}
+	return address
 }
 
 // Flat gives each value under its dotted path.

@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -57,9 +58,13 @@ func Start(o Options) (*Meter, error) {
 		header.Started = m.zero.UTC()
 		header.Setup.Host, _ = os.Hostname()
 	}
+	setup := &header.Setup
+	for _, text := range []*string{&setup.Name, &setup.Model, &setup.Image, &setup.Dataset} {
+		*text = secret.Text(*text)
+	}
 	opening := append([]journal.Record{{Header: &header}}, sensors.opening()...)
 	var err error
-	if m.folder, err = result.Create(o.Parent, o.Label, m.zero, o.Config); err != nil {
+	if m.folder, err = result.Create(o.Parent, secret.Text(o.Label), m.zero, o.Config); err != nil {
 		return nil, err
 	}
 	if m.journal, err = journal.Create(result.JournalDir(m.folder.Dir), opening, o.OnError); err != nil {
@@ -112,7 +117,7 @@ func (m *Meter) Request(r journal.Request) { m.journal.Append(journal.Record{Req
 
 // Warn adds a warning to the result.
 func (m *Meter) Warn(code, message string) {
-	m.journal.Append(journal.Record{Note: &journal.Note{Code: code, Message: message}})
+	m.journal.Append(journal.Record{Note: &journal.Note{Code: code, Message: secret.Text(message)}})
 }
 
 // Baseline waits out rest, and then takes the next d as the devices' idle power.
@@ -165,6 +170,7 @@ func (m *Meter) AwaitDisk(ctx context.Context, waiting func(time.Duration)) {
 func (m *Meter) Finish(end journal.End) (*result.Result, error) {
 	defer m.folder.Release()
 	m.sampler.stop()
+	end.Error = secret.Text(end.Error)
 	m.journal.Append(journal.Record{End: &end})
 	writeErr := m.journal.Close()
 	log, err := m.journal.Read()

@@ -73,6 +73,7 @@ func (a *archive) post(b bulletin) {
 }
 
 func (a *archive) run() {
+	a.finishKilled()
 	for b := range a.bulletins {
 		a.take(b)
 	}
@@ -150,7 +151,7 @@ func (a *archive) isOver(p *period, b bulletin) bool {
 // begin opens the folder of the period that begins then.
 func (a *archive) begin(s *source, from time.Duration) (ok bool) {
 	host, _ := os.Hostname()
-	setup := journal.Setup{Wattmark: a.Version, Command: "proxy", Host: host, URL: a.Upstream, Name: "traffic to " + a.Upstream}
+	setup := journal.Setup{Wattmark: a.Version, Command: "proxy", Host: host, URL: a.ShownUpstream(), Name: "traffic to " + a.ShownUpstream()}
 	a.tried = time.Now()
 	m, err := meter.Start(meter.Options{
 		Parent: a.ResultsDir, Label: folderLabel, Config: a.Stored(a.Choice.Measurement),

@@ -1,14 +1,17 @@
-// Package secret keeps credentials out of text that is stored or shown.
+// Package secret keeps credentials and prompts out of text that is stored or shown.
+//
+// A credential is found in two ways. URL, Text and Fields know one by its form or its
+// name. A Set also knows those that a run was given, in whatever text they come back.
 package secret
 
 import (
 	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"html"
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -21,59 +24,77 @@ const minLength = 4
 // Set is the secrets that a run was given. The zero value holds none.
 type Set struct{ values []string }
 
-// Add records a secret, and the forms in which a server may echo it.
+// Add records a secret, and the forms in which a server may echo it. Those include
+// the parts of a header's value: each cookie, and the password in basic credentials.
 func (s *Set) Add(value string) {
-	forms := append(strings.FieldsFunc(value, func(r rune) bool { return r == ' ' || r == ';' }), value)
-	for _, form := range forms {
-		if len(form) >= minLength && !isScheme(form) {
-			s.values = append(s.values, form, url.QueryEscape(form))
-		}
+	s.addForm(value)
+	parts := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" ;,\n", r) })
+	for _, part := range parts {
+		s.addForm(part)
+		s.addForm(strings.TrimRight(part, "="))
+		_, assigned, _ := strings.Cut(part, "=")
+		s.addForm(strings.Trim(assigned, `"`))
+	}
+	if len(parts) == 2 && strings.EqualFold(parts[0], "basic") {
+		decoded, _ := base64.StdEncoding.DecodeString(parts[1]) // what is not Base64 holds no password
+		_, password, _ := strings.Cut(string(decoded), ":")
+		s.addForm(password)
 	}
 	// Longest first, so that no secret is half hidden by a part of itself.
 	slices.SortFunc(s.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 }
 
-func isScheme(word string) bool {
-	return strings.EqualFold(word, "bearer") || strings.EqualFold(word, "basic")
+func (s *Set) addForm(form string) {
+	if len(form) < minLength || strings.EqualFold(form, "bearer") || strings.EqualFold(form, "basic") {
+		return
+	}
+	unescaped, _ := url.PathUnescape(form) // empty if it was not escaped
+	for _, spelling := range []string{form, url.QueryEscape(form), unescaped} {
+		if len(spelling) >= minLength && !slices.Contains(s.values, spelling) {
+			s.values = append(s.values, spelling)
+		}
+	}
 }
 
 // AddURL records what URL hides.
-func (s *Set) AddURL(u *url.URL) {
-	if u.User != nil {
-		password, _ := u.User.Password()
-		s.Add(cmp.Or(password, u.User.Username()))
-		s.Add(base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password)))
-	}
-	for name, values := range u.Query() {
-		if isBare(u, name) {
-			s.Add(name)
-		}
-		for _, v := range values {
-			s.Add(v)
-		}
-	}
-}
+func (s *Set) AddURL(u *url.URL) { maskAddress(*u, s.Add) }
 
-// isBare reports whether a name of the query has no "=", as where the whole query is a key.
-func isBare(u *url.URL, name string) bool {
-	return slices.ContainsFunc(strings.Split(u.RawQuery, "&"), func(part string) bool {
-		plain, _ := url.QueryUnescape(part) // Query leaves out what cannot be unescaped
-		return !strings.Contains(part, "=") && plain == name
-	})
-}
+// AddText records what Text hides.
+func (s *Set) AddText(text string) { maskText(text, s.Add) }
 
 // AddFields records what Fields hides.
-func (s *Set) AddFields(fields map[string]any) { maskFields(fields, s.Add) }
+func (s *Set) AddFields(fields map[string]any) { maskValue(fields, false, s.Add) }
 
-var jsonEscape = regexp.MustCompile(`\\(u[0-9a-fA-F]{4}|[/"\\])`)
+// AddEnvironment records the credentials among variables, each written NAME=VALUE.
+func (s *Set) AddEnvironment(variables []string) {
+	const shortest = len("false") + 1 // a switch, such as HF_HUB_DISABLE_IMPLICIT_TOKEN, is none
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		s.AddText(value)
+		named := credentialName.MatchString(name) && len(value) >= shortest
+		random := !strings.ContainsAny(value, "/ .") && hasRandomRun(value)
+		if named || random {
+			s.Add(value)
+		}
+	}
+}
 
-// Scrub masks every recorded secret in text. It undoes JSON's and HTML's escapes,
-// since a server may echo a key with its "=" or "/" written as one.
+// Scrub makes another program's words fit to keep. It masks each recorded secret, whole or
+// cut short, whatever has the form of a credential, and whatever is labelled as a prompt
+// or a reply. It undoes escapes, since a server may echo a key with its "=" or "/" written as one.
 func (s *Set) Scrub(text string) string {
-	return s.mask(html.UnescapeString(jsonEscape.ReplaceAllStringFunc(s.mask(text), func(escape string) (plain string) {
-		_ = json.Unmarshal([]byte(`"`+escape+`"`), &plain) // the pattern admits only valid ones
-		return plain
-	})))
+	text = s.mask(unescape(s.mask(maskContent(text))))
+	text = Text(text)
+	if len(s.values) == 0 {
+		return text
+	}
+	f := newFinder(text)
+	for _, value := range s.values {
+		if hasRandomRun(value) { // parts of any other are ordinary words
+			f.findPassages(lettersOf(value))
+		}
+	}
+	return f.masked()
 }
 
 func (s *Set) mask(text string) string {
@@ -83,61 +104,16 @@ func (s *Set) mask(text string) string {
 	return text
 }
 
-// URL returns raw without its user, password and query values.
-func URL(raw string) string {
-	u, err := url.Parse(raw)
-	if err != nil {
-		return Mask
-	}
-	if u.User != nil {
-		u.User = url.User(Mask)
-	}
-	query := url.Values{}
-	for name := range u.Query() {
-		if isBare(u, name) {
-			name = Mask
+// escape is one of JSON's, or a byte as Python writes it.
+var escape = regexp.MustCompile(`\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[/"\\])`)
+
+func unescape(text string) string {
+	text = escape.ReplaceAllStringFunc(text, func(escaped string) string {
+		if len(escaped) == len(`\/`) {
+			return escaped[1:]
 		}
-		query.Set(name, Mask)
-	}
-	u.RawQuery, u.Fragment = query.Encode(), ""
-	return u.String()
-}
-
-// Fields returns a copy of a JSON object without the text under any name that
-// suggests a credential.
-func Fields(fields map[string]any) map[string]any { return maskFields(fields, func(string) {}) }
-
-var credentialName = regexp.MustCompile(`(?i)key$|secret|passw|credential|auth|token$|bearer|cookie`)
-
-func maskFields(fields map[string]any, found func(string)) map[string]any {
-	var mask func(value any, hide bool) any
-	mask = func(value any, hide bool) any {
-		switch v := value.(type) {
-		case map[string]any:
-			out := make(map[string]any, len(v))
-			for name, inner := range v {
-				out[name] = mask(inner, hide || credentialName.MatchString(name))
-			}
-			return out
-		case []any:
-			out := make([]any, len(v))
-			for i, inner := range v {
-				out[i] = mask(inner, hide)
-			}
-			return out
-		case string:
-			if hide {
-				found(v)
-				return Mask
-			}
-		case interface{ String() string }: // a json.Number
-			if hide {
-				found(v.String())
-				return Mask
-			}
-		}
-		return value
-	}
-	out, _ := mask(fields, false).(map[string]any)
-	return out
+		plain, _ := strconv.Unquote(`"` + escaped + `"`) // half of a surrogate pair is dropped
+		return plain
+	})
+	return strings.ToValidUTF8(html.UnescapeString(text), "\uFFFD")
 }

@@ -1,0 +1,78 @@
+package secret
+
+import (
+	"encoding/json"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Fields returns a copy of a JSON object without the text under any name that suggests a
+// credential, and with all other text as Text leaves it.
+func Fields(fields map[string]any) map[string]any {
+	masked, _ := Value(fields).(map[string]any)
+	return masked
+}
+
+// Value is Fields for a JSON value of any type.
+func Value(value any) any { return maskValue(value, false, func(string) {}) }
+
+var credentialName = regexp.MustCompile(`(?i)key$|api.?keys|key.?id$|secret|passw|passphrase|[_-]pwd$|(^|[_-])(pass|sig)$|signature|credential|auth|token$|bearer|cookie|headers$`)
+
+func maskValue(value any, hide bool, found func(string)) any {
+	switch v := value.(type) {
+	case map[string]any:
+		out := make(map[string]any, len(v))
+		for name, inner := range v {
+			if n, isWhole := inner.(int); isWhole && certainName.MatchString(name) {
+				inner = strconv.Itoa(n) // a password of digits, as YAML reads it
+			}
+			out[name] = maskValue(inner, hide || credentialName.MatchString(name), found)
+		}
+		return out
+	case []any:
+		return maskList(v, hide, found)
+	case string:
+		if hide {
+			found(v)
+			return Mask
+		}
+		return maskString(v, found)
+	case json.Number:
+		if hide {
+			found(v.String())
+			return Mask
+		}
+	}
+	return value
+}
+
+// maskList takes an item for a credential if it follows a flag such as --api-key.
+func maskList(items []any, hide bool, found func(string)) []any {
+	out := make([]any, len(items))
+	afterFlag := false
+	for i, item := range items {
+		out[i] = maskValue(item, hide || afterFlag, found)
+		word, _ := item.(string)
+		afterFlag = strings.HasPrefix(word, "--") && certainName.MatchString(word)
+	}
+	return out
+}
+
+// maskString looks into text that is itself JSON, as engines take their nested settings.
+// Text that holds no credential keeps its spelling.
+func maskString(text string, found func(string)) string {
+	var inner map[string]any
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if !json.Valid([]byte(text)) || decoder.Decode(&inner) != nil || inner == nil {
+		return maskText(text, found)
+	}
+	masked := maskValue(inner, false, found)
+	if reflect.DeepEqual(masked, any(inner)) {
+		return text
+	}
+	encoded, _ := json.Marshal(masked) // it was just decoded
+	return string(encoded)
+}
