@@ -190,7 +190,7 @@ func TestAServerThatDropsKeptConnectionsCostsAtMostOneRequest(t *testing.T) {
 			if _, again := streamed.LoadOrStore(r.RemoteAddr, true); again {
 				panic(http.ErrAbortHandler)
 			}
-			io.WriteString(w, sse(finish, "[DONE]"))
+			io.WriteString(w, sse(delta(`"content":"a"`), finish, "[DONE]"))
 		})
 		_, err := c.Prepare(t.Context(), 0)
 		testbench.Must(t, err)

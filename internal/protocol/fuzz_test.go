@@ -30,7 +30,7 @@ func (u unlike) read(doc gjson.Result, r *reader) error {
 // A stream of server-sent events or JSON lines reads the same however it is cut, and
 // whether or not each event is parsed in full.
 func FuzzStream(f *testing.F) {
-	dialects := []replyReader{openAI{}, ollama{}, assorted{generates: true}}
+	dialects := []replyReader{openAI{}, ollama{}, generation{}}
 	for _, name := range []string{"huggingface_generate", "generate"} {
 		d, err := dialectFor(Target{Type: name, Streaming: true})
 		testbench.Must(f, err)

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/wattmark/wattmark/internal/sheet"
 )
 
@@ -19,7 +17,10 @@ const (
 )
 
 // ollama is Ollama's own API.
-type ollama struct{ chat bool }
+type ollama struct {
+	generation
+	chat bool
+}
 
 func newOllama(t Target) (dialect, error) {
 	if t.ExactOutput {
@@ -107,31 +108,6 @@ func (n ndjsonReader) next() (event, error) {
 			return event{}, err
 		}
 	}
-}
-
-func (ollama) read(doc gjson.Result, r *reader) (err error) {
-	doc.ForEach(func(key, value gjson.Result) bool {
-		switch key.Str {
-		case "error":
-			err = errorIn(doc, value)
-		case "response", "thinking":
-			r.output(value.Str)
-		case "message":
-			readMessage(value, r)
-		case "done":
-			r.answered, r.complete, r.ended, r.partial = true, value.Bool(), value.Bool(), !value.Bool()
-		case "done_reason":
-			r.FinishReason = value.Str
-		case "prompt_eval_count":
-			setCount(&r.InputTokens, value)
-		case "eval_count":
-			setCount(&r.OutputTokens, value)
-		case "load_duration":
-			r.ModelLoad = new(time.Duration(value.Int()))
-		}
-		return err == nil
-	})
-	return err
 }
 
 // prepare loads the model with an empty prompt, which generates nothing. Ollama

@@ -8,6 +8,7 @@ import (
 
 // openAI is OpenAI's chat or completions API, as most engines serve it.
 type openAI struct {
+	generation
 	chat  bool
 	parts bool // a message is a list of parts even when it is only text
 }

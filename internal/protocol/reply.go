@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -32,6 +33,7 @@ type Reply struct {
 	Err          error
 
 	prompt   asked
+	head     head
 	text     []byte // kept only for Count, while the server has given no count, or if asked for
 	keepText bool
 }
@@ -49,12 +51,18 @@ type reader struct {
 	received int       // bytes
 	arrived  time.Time // when the last bytes came; they are timed before they are parsed
 
-	chunks    int  // events that carried output
-	hasOutput bool // the present one does
-	answered  bool // something in the dialect's shape came
-	complete  bool // the server said that the output is whole
-	partial   bool // the server said that more is to come
-	ended     bool // the server said that nothing more follows
+	usage     usage
+	arrivals  arrivals
+	present   eventFacts
+	chunks    int // events that carried output
+	textBytes int // of all output, kept or not
+
+	streamed    bool
+	answered    bool // something in the dialect's shape came
+	complete    bool // the server said that the output is whole
+	partial     bool // the server said that more is to come
+	ended       bool // the server said that nothing more follows
+	noOutputDue bool // the request was not one for text
 }
 
 func (r *reader) Read(p []byte) (int, error) {
@@ -65,12 +73,15 @@ func (r *reader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// output takes generated text of any kind. Empty text is no token.
+// output takes generated text of any kind.
 func (r *reader) output(text string) {
+	r.present.mayBeToken = true
 	if text == "" {
 		return
 	}
-	r.hasOutput, r.like.texts = true, r.like.texts+1
+	r.present.hasOutput = true
+	r.like.texts++
+	r.textBytes += len(text)
 	if len(r.text) <= maxEventBytes {
 		r.text = append(r.text, text...)
 	}
@@ -83,12 +94,21 @@ func (r *reader) verbatim(text gjson.Result) {
 	r.output(text.Str)
 }
 
-// maxTokens is beyond any context, and keeps sums of counts from overflowing.
-const maxTokens = 1 << 30
+// thought takes a string of the event as reasoning.
+func (r *reader) thought(text gjson.Result) {
+	r.present.thinks = r.present.thinks || text.Str != ""
+	r.verbatim(text)
+}
 
-func setCount(count **int, value gjson.Result) {
-	if value.Type == gjson.Number && value.Num >= 0 && value.Num < maxTokens {
-		*count = new(int(value.Int()))
+func (r *reader) finish(reason string) {
+	if reason != "" {
+		r.FinishReason = reason
+	}
+}
+
+func (r *reader) noteLoad(nanoseconds gjson.Result) {
+	if nanoseconds.Type == gjson.Number && nanoseconds.Int() >= 0 {
+		r.ModelLoad = new(time.Duration(nanoseconds.Int()))
 	}
 }
 
@@ -103,7 +123,19 @@ var errUnfinished = errors.New("the stream ended before the reply was finished; 
 
 var errNoAnswer = errors.New("the server answered 200, but with nothing that this API's replies hold; check --endpoint-type and the URL")
 
+var errNoOutput = errors.New("the server answered 200 with no output and counted no token, as some do when a prompt does not fit the context; see its log")
+
+// readBody reads a reply with status 200, streamed or not.
+func (r *reader) readBody(header http.Header, askedToStream bool) error {
+	r.countFromHeaders(header)
+	if isStream(header, askedToStream) {
+		return r.readStream()
+	}
+	return r.readWhole()
+}
+
 func (r *reader) readStream() error {
+	r.streamed = true
 	lines := &lineReader{source: r}
 	defer lines.replace(nil)
 	events := r.dialect.events(lines)
@@ -137,34 +169,32 @@ func (r *reader) readStream() error {
 }
 
 func (r *reader) event(data []byte) error {
-	if text, ok := r.like.match(data); ok {
-		if r.timeToken(r.arrived); len(r.text) <= maxEventBytes {
+	text, isAlike := r.like.match(data)
+	if isAlike {
+		r.textBytes += len(text)
+		if len(r.text) <= maxEventBytes {
 			r.text = append(r.text, text...)
 		}
-		return nil
 	}
-	r.hasOutput, r.like = false, likeness{event: r.like.event}
-	if err := r.document(data); err != nil {
-		return err
+	finished := r.FinishReason != ""
+	if !isAlike {
+		r.present, r.like = eventFacts{}, likeness{event: r.like.event}
+		err := r.document(data)
+		if err != nil {
+			return err
+		}
+		r.like.learn(data)
 	}
-	if r.like.learn(data); r.hasOutput {
+	switch {
+	case r.present.hasOutput:
 		r.timeToken(r.arrived)
+	case r.present.mayBeToken && !finished:
+		r.timeSilence(r.arrived)
+	}
+	if r.present.counted {
+		r.arrivals.chunksAtCount = r.chunks
 	}
 	return nil
-}
-
-// timeToken notes an event that carried output.
-func (r *reader) timeToken(at time.Time) {
-	switch r.chunks++; r.chunks {
-	case 1:
-		r.FirstToken = at
-	case 2:
-		r.SecondToken = at
-	}
-	if r.dog != nil && !at.Equal(r.LastToken) {
-		r.dog.token(at)
-	}
-	r.LastToken = at
 }
 
 func (r *reader) readWhole() error {
@@ -187,20 +217,29 @@ func (r *reader) readWhole() error {
 	return nil
 }
 
-// settleCounts picks the source of the token counts, short of a tokenizer.
+// settleCounts picks the source of the token counts, short of a tokenizer, and fails a
+// reply in which nothing was generated. A model that ends at once has made one token.
 func (r *reader) settleCounts() {
+	unseen := r.settleUsage()
 	// A server that fills its usage with zeros has not counted.
 	if r.InputTokens != nil && *r.InputTokens == 0 {
 		r.InputTokens = nil
 	}
-	if r.OutputTokens != nil && (*r.OutputTokens > 0 || len(r.text) == 0) {
-		if r.TokenSource = fromUsage; !r.keepText {
+	hasText := r.textBytes > 0 || len(r.text) > 0
+	if r.OutputTokens != nil && (*r.OutputTokens > 0 || r.noOutputDue) {
+		r.settleTimes(*r.OutputTokens, unseen)
+		r.TokenSource = fromUsage
+		if !r.keepText {
 			r.text = nil
 		}
 		return
 	}
 	r.OutputTokens = nil
-	if r.chunks > 0 || r.Err == nil && len(r.text) == 0 {
+	if r.chunks > 0 {
 		r.OutputTokens, r.TokenSource = new(r.chunks), fromChunks
+		r.settleTextTimes()
+	}
+	if r.Err == nil && !hasText && !r.noOutputDue {
+		r.Err = errNoOutput
 	}
 }

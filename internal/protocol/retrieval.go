@@ -43,9 +43,31 @@ func readResults(doc, list gjson.Result, want int, valid func(gjson.Result) bool
 	case got < want:
 		return fmt.Errorf("the server sent %d results where %d were due; see its log", got, want)
 	}
-	usage := doc.Get("usage")
-	setCount(&r.InputTokens, usage.Get("total_tokens"))
-	setCount(&r.InputTokens, usage.Get("prompt_tokens"))
-	r.answered, r.complete, r.OutputTokens = true, true, new(0)
+	doc.ForEach(func(key, value gjson.Result) bool {
+		r.readCounts(key.Str, value)
+		return true
+	})
+	input := r.usage.wholeInput()
+	if input == 0 {
+		input = r.usage.total
+	}
+	r.usage = usage{prompt: input, cached: r.usage.cached}
+	r.answered, r.complete, r.noOutputDue, r.OutputTokens = true, true, true, new(0)
 	return nil
+}
+
+// read takes embeddings or a ranking in any API's form, for one who did not make the request
+// and cannot tell how many results are due.
+func (retrieval) read(doc gjson.Result, r *reader) error {
+	list := doc
+	for _, name := range []string{"data", "embeddings", "embedding", "results", "rankings"} {
+		found := doc.Get(name)
+		if found.IsObject() { // Cohere's embeddings, by their type
+			found = found.Get("@values")
+		}
+		if found.IsArray() {
+			list = found
+		}
+	}
+	return readResults(doc, list, 0, func(gjson.Result) bool { return true }, r)
 }

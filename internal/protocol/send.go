@@ -26,13 +26,7 @@ func (c *Client) sendHTTP(ctx context.Context, req Request) Reply {
 	}
 	defer resp.Body.Close()
 	r.body = resp.Body
-	r.countFromHeaders(resp.Header)
-
-	if isStream(resp.Header, c.target.Streaming) {
-		err = r.readStream()
-	} else {
-		err = r.readWhole()
-	}
+	err = r.readBody(resp.Header, c.target.Streaming)
 	r.End, r.FinishReason = r.arrived, c.clean(r.FinishReason)
 	if err != nil {
 		r.Err = c.explain(ctx, err)

@@ -11,7 +11,7 @@ type sseReader struct {
 
 func (s *sseReader) next() (event, error) {
 	s.data = s.data[:0]
-	isError := false
+	isError, isPing := false, false
 	for {
 		line, err := s.lines.next()
 		if err != nil {
@@ -21,19 +21,19 @@ func (s *sseReader) next() (event, error) {
 			s.started, line = true, bytes.TrimPrefix(line, []byte("\uFEFF"))
 		}
 		if len(line) == 0 {
-			if len(s.data) > 0 {
+			if len(s.data) > 0 && !isPing {
 				return event{s.data[:len(s.data)-1], isError}, nil
 			}
-			isError = false
+			s.data, isError, isPing = s.data[:0], false, false
 			continue
 		}
 		field, value, _ := bytes.Cut(line, []byte(":"))
 		value = bytes.TrimPrefix(value, []byte(" "))
 		switch string(field) {
 		case "event":
-			isError = string(value) == "error"
+			isError, isPing = string(value) == "error", string(value) == "ping" // whose data need not be JSON
 		case "error": // not in the standard; some llama.cpp versions fail a stream so
-			isError = true
+			isError, isPing = true, false
 			fallthrough
 		case "data":
 			if s.data = append(append(s.data, value...), '\n'); len(s.data) > maxEventBytes {

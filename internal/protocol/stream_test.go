@@ -91,12 +91,12 @@ func TestEveryKindOfOutputIsATokenAndNothingElseIs(t *testing.T) {
 	openAIStream := func(fields string) slowly {
 		return slowly{
 			sse(delta(`"role":"assistant","content":null`)), sse(delta(`"content":"","tool_calls":[]`)),
-			sse(delta(fields)), sse(delta(fields)), sse(finish), sse(`{"choices":[],"usage":{"prompt_tokens":3,"completion_tokens":6}}`), sse("[DONE]"),
+			sse(delta(fields)), sse(delta(fields)), sse(finish), sse(`{"choices":[],"usage":{"prompt_tokens":3,"completion_tokens":2}}`), sse("[DONE]"),
 		}
 	}
 	ollamaStream := func(fields string) slowly {
 		empty, line := `{"message":{"role":"assistant","content":""},"done":false}`+"\n", `{`+fields+`,"done":false}`+"\n"
-		return slowly{empty, empty, line, line, `{"response":"","done":true,"prompt_eval_count":3,"eval_count":6}`}
+		return slowly{empty, empty, line, line, `{"response":"","done":true,"prompt_eval_count":3,"eval_count":2}`}
 	}
 	for _, c := range []struct {
 		dialect dialect
@@ -116,7 +116,7 @@ func TestEveryKindOfOutputIsATokenAndNothingElseIs(t *testing.T) {
 			err := r.readStream()
 			r.settleCounts()
 			first, last := r.FirstToken.Sub(start), r.LastToken.Sub(start)
-			if err != nil || first != 30*time.Millisecond || last != 40*time.Millisecond || counts(r.Reply) != "3 in, 6 out, ? cached, usage" {
+			if err != nil || first != 30*time.Millisecond || last != 40*time.Millisecond || counts(r.Reply) != "3 in, 2 out, ? cached, usage" {
 				t.Errorf("%q: tokens from %s to %s, %s, %v", name, first, last, counts(r.Reply), err)
 			}
 		})
@@ -130,7 +130,7 @@ func TestStreamsThatEndWell(t *testing.T) {
 		"null usage":        {sse(`{"choices":[{"text":"a"}],"usage":null,"error":null}`, "[DONE]"), "? in, 1 out, ? cached, chunks"},
 		"zeros for usage":   {sse(token, `{"choices":[],"usage":{"prompt_tokens":0,"completion_tokens":0}}`, "[DONE]"), "? in, 1 out, ? cached, chunks"},
 		"no [DONE]":         {sse(token, finish), "? in, 1 out, ? cached, chunks"},
-		"an empty reply":    {sse(finish, `{"usage":{"prompt_tokens":4,"completion_tokens":0}}`, "[DONE]"), "4 in, 0 out, ? cached, usage"},
+		"an end at once":    {sse(finish, `{"usage":{"prompt_tokens":4,"completion_tokens":1}}`, "[DONE]"), "4 in, 1 out, ? cached, usage"},
 		"usage all along":   {sse(`{"choices":[{"text":"a"}],"usage":{"completion_tokens":1}}`, `{"usage":{"completion_tokens":9}}`, "[DONE]"), "? in, 9 out, ? cached, usage"},
 		"more after [DONE]": {sse(token, "[DONE]", "junk"), "? in, 1 out, ? cached, chunks"},
 	} {
@@ -151,6 +151,9 @@ func TestStreamsThatFailAfterStatus200(t *testing.T) {
 		{"chat", token + "error: {\"message\":\"context full\"}\n\n" + sse("[DONE]"), "context full"},
 		{"chat", token + sse(`{"choices":[{"delta":{},"finish_reason":"abort"}]}`, "[DONE]"), "gave up"},
 		{"chat", token + sse(`{"choices": nope}`, "[DONE]"), "not valid JSON"},
+		{"chat", sse(finish, `{"usage":{"prompt_tokens":4,"completion_tokens":0}}`, "[DONE]"), "no output"},
+		{"chat", sse(delta(`"content":""`), finish, "[DONE]"), "no output"},
+		{"ollama", `{"response":"","done":true,"done_reason":"stop"}`, "no output"},
 		{"chat", sse("[DONE]"), "nothing that this API's replies hold"},
 		{"chat", "<html>hello</html>", "nothing that this API's replies hold"},
 		{"chat", "data: " + strings.Repeat("x", maxEventBytes+10), "over 16 MiB"},

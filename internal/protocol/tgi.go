@@ -78,6 +78,7 @@ func (tgi) read(doc gjson.Result, r *reader) (err error) {
 	last := whole.Type == gjson.String
 	switch {
 	case token.IsObject():
+		r.present.mayBeToken = true
 		if !token.Get("special").Bool() {
 			r.output(token.Get("text").Str)
 		}

@@ -1,0 +1,195 @@
+package protocol
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// generation reads the replies of OpenAI's completions, chat and responses, Anthropic's
+// messages, and Ollama's and llama.cpp's own APIs. It goes by the fields that come and not
+// by the route, as gateways mix them.
+type generation struct{}
+
+func (generation) events(lines *lineReader) eventReader { return &sseReader{lines: lines} }
+
+func (generation) read(doc gjson.Result, r *reader) error {
+	if doc.IsArray() {
+		return readBatch(doc, r)
+	}
+	return readFields(doc, r)
+}
+
+// readBatch takes llama.cpp's own answer to several prompts, which is a list of replies.
+func readBatch(replies gjson.Result, r *reader) (err error) {
+	var sum usage
+	replies.ForEach(func(_, reply gjson.Result) bool {
+		r.usage = usage{}
+		err = readFields(reply, r)
+		counted := r.usage.counts()
+		sum.prompt += counted.input
+		sum.output += counted.output
+		return err == nil
+	})
+	r.usage = sum
+	return err
+}
+
+func readFields(doc gjson.Result, r *reader) (err error) {
+	doc.ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "error":
+			err = errorIn(doc, value)
+		case "object", "type":
+			err = readKind(doc, value, r)
+		case "choices":
+			value.ForEach(func(_, choice gjson.Result) bool {
+				err = readChoice(choice, r)
+				return err == nil
+			})
+		case "content", "content_block", "output":
+			readOutput(value, r, 0)
+		case "thinking":
+			r.thought(value)
+		case "message":
+			if value.IsObject() {
+				r.readUsage(value.Get("usage"))
+				readOutput(value, r, 0)
+			}
+		case "delta":
+			readOutput(value, r, 0)
+			r.finish(value.Get("stop_reason").Str)
+		case "response":
+			readResponse(value, r)
+		case "stop_reason", "stop_type", "done_reason":
+			r.finish(value.Str)
+		case "done", "stop":
+			if value.IsBool() {
+				r.answered, r.complete, r.partial = true, value.Bool(), !value.Bool()
+				r.ended = value.Bool() && key.Str == "done" // llama.cpp says stop for each of several replies
+			}
+		case "status":
+			if value.Str == "queued" || value.Str == "in_progress" { // a response in the background
+				r.noOutputDue = true
+			}
+		case "load_duration":
+			r.noteLoad(value)
+		default:
+			r.readCounts(key.Str, value)
+		}
+		return err == nil
+	})
+	return err
+}
+
+// readKind takes what a document says that it is.
+func readKind(doc, kind gjson.Result, r *reader) error {
+	switch kind.Str {
+	case "error", "response.failed":
+		return errorIn(doc, kind)
+	case "message", "message_start", "response":
+		r.answered = true
+	case "message_stop", "response.completed", "response.incomplete":
+		r.answered, r.complete = true, true
+	case "content_block_delta":
+		r.answered = true
+	default:
+		r.answered = r.answered || strings.HasPrefix(kind.Str, "response.")
+		r.present.thinks = r.present.thinks || strings.HasPrefix(kind.Str, "response.reasoning")
+	}
+	return nil
+}
+
+// readResponse takes Ollama's text, or the state of one of OpenAI's responses.
+func readResponse(response gjson.Result, r *reader) {
+	if !response.IsObject() {
+		r.verbatim(response)
+		return
+	}
+	r.readUsage(response.Get("usage"))
+	if r.textBytes == 0 { // or else it repeats what was streamed
+		readOutput(response.Get("output"), r, 0)
+	}
+}
+
+func readChoice(choice gjson.Result, r *reader) error {
+	var delta, message gjson.Result
+	choice.ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "text":
+			r.answered = true
+			r.verbatim(value)
+		case "delta":
+			delta = value
+		case "message":
+			message = value
+		case "usage":
+			r.readUsage(value)
+		case "finish_reason":
+			if value.Str != "" {
+				r.FinishReason, r.answered, r.complete = value.Str, true, true
+			}
+		}
+		return true
+	})
+	// Beside a delta, a message is all the text so far.
+	if delta.IsObject() && (r.streamed || !message.IsObject()) {
+		message = delta
+	}
+	if message.IsObject() {
+		r.answered, r.present.mayBeToken = true, true
+		readOutput(message, r, 0)
+	}
+	if r.FinishReason == "error" || r.FinishReason == "abort" {
+		return fmt.Errorf("the server gave up on the request (finish_reason %q); see its log", r.FinishReason)
+	}
+	return nil
+}
+
+// maxPartDepth is beyond any API's nesting of parts. Each level scans its text again.
+const maxPartDepth = 8
+
+// readOutput takes every kind of output from a text, a message, a typed part or a list of those.
+func readOutput(value gjson.Result, r *reader, depth int) {
+	if value.Type == gjson.String {
+		r.verbatim(value)
+		return
+	}
+	if value.Type != gjson.JSON || depth > maxPartDepth {
+		return
+	}
+	isList := value.IsArray()
+	var reasoning gjson.Result
+	value.ForEach(func(key, field gjson.Result) bool {
+		if isList {
+			readOutput(field, r, depth+1)
+			return true
+		}
+		switch key.Str {
+		case "role":
+			r.present.hasRole = field.Str != ""
+		case "content", "text", "refusal", "partial_json", "transcript", "audio", "tool_calls", "function_call", "function", "custom":
+			readOutput(field, r, depth+1)
+		case "reasoning_content", "reasoning", "reasoning_text", "reasoning_details", "thinking", "summary":
+			// Some servers send it under two names, of which the plain text is the surer.
+			if field.Str != "" || field.Type == gjson.JSON && reasoning.Str == "" {
+				reasoning = field
+			}
+		case "name":
+			if depth > 0 || value.Get("type").Exists() { // a tool's, and not the speaker's
+				r.output(field.Str)
+			}
+		case "arguments", "input":
+			if field.Raw != "{}" {
+				r.output(field.String()) // text, or an object
+			}
+		}
+		return true
+	})
+	before := r.textBytes
+	readOutput(reasoning, r, depth+1)
+	if r.textBytes > before {
+		r.present.thinks = true
+	}
+}
