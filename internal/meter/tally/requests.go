@@ -78,7 +78,9 @@ func (t *tally) countRequests() {
 		counts.OK, counts.InWindow = counts.OK+1, counts.InWindow+share
 		input.add(r.InputTokens, share)
 		output.add(r.OutputTokens, share)
-		cached.add(r.CachedTokens, share)
+		if r.CachedTokens != nil || !t.zeroCachedIsLeftOut(r) {
+			cached.add(r.CachedTokens, share)
+		}
 		askedInput.add(r.AskedInput, share)
 		askedOutput.add(r.AskedOutput, share)
 		sources[r.TokenSource] = true
@@ -101,6 +103,12 @@ func (t *tally) countRequests() {
 		}
 	}
 	t.res.LatencyMS = t.latencies(counts.Sent, func(journal.Request) bool { return true })
+}
+
+// zeroCachedIsLeftOut reports whether a request that lacks a cached count had none cached, if others of the
+// run have the count. vLLM, SGLang and Ollama leave it out when it is 0.
+func (t *tally) zeroCachedIsLeftOut(r journal.Request) bool {
+	return !t.imported() && r.TokenSource == "usage" && r.InputTokens != nil
 }
 
 func commonest(failures map[string]int) []result.ErrorCount {
