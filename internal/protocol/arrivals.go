@@ -7,11 +7,12 @@ import (
 
 // An eventFacts is what the event that was last parsed held.
 type eventFacts struct {
-	hasOutput  bool
-	mayBeToken bool // it has a place for text, even if that is empty
-	hasRole    bool
-	thinks     bool // its output is reasoning
-	counted    bool // it has a count of output tokens
+	hasOutput   bool
+	mayBeToken  bool // it has a place for text, even if that is empty
+	hasRole     bool
+	afterFinish bool
+	thinks      bool // its output is reasoning
+	counted     bool // it has a count of output tokens
 }
 
 // arrivals is how a stream's events came, as far as that tells when its tokens did. An event
@@ -35,6 +36,19 @@ type arrivals struct {
 }
 
 func (a *arrivals) silent() int { return a.leading + a.later }
+
+// timeEvent notes when the present event came.
+func (r *reader) timeEvent(at time.Time) {
+	switch {
+	case r.present.hasOutput:
+		r.timeToken(at)
+	case r.present.mayBeToken && !r.present.afterFinish:
+		r.timeSilence(at)
+	}
+	if r.present.counted {
+		r.arrivals.chunksAtCount = r.chunks
+	}
+}
 
 // timeToken notes an event that carried output.
 func (r *reader) timeToken(at time.Time) {
@@ -62,6 +76,8 @@ func (r *reader) timeToken(at time.Time) {
 		a.firstChunks, a.firstBytes, a.firstCount = r.chunks, r.textBytes, 0
 		if r.present.counted {
 			a.firstCount = r.usage.counts().output
+		} else if r.OutputTokens != nil { // Triton's, summed as it comes
+			a.firstCount = *r.OutputTokens
 		}
 	}
 }

@@ -1,6 +1,6 @@
 // Package protocol speaks to inference servers: it builds a request, reads the
 // reply, and reports when tokens came and how many. Each API is a dialect in a
-// file of its own. It never retries a generation, and no error it returns holds
+// file of its own. It never retries a measured request, and no error it returns holds
 // a secret.
 package protocol
 
@@ -78,6 +78,8 @@ type Client struct {
 	noTokenizer, hasTokenized atomic.Bool
 	// noReuse is set for a server that drops connections which it offered to keep.
 	noReuse atomic.Bool
+	// askedForNewLimit is set once the server has refused max_tokens.
+	askedForNewLimit atomic.Bool
 }
 
 // New checks the target. It sends nothing.

@@ -132,6 +132,7 @@ func (c *Client) unanswered(ctx context.Context, err error) error {
 func (c *Client) refused(resp *http.Response) error {
 	const maxErrorBytes = 1 << 20
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes)) // the status alone will do
+	c.noteLimitAsked(resp.StatusCode, body)
 	said := c.clean(messageIn(body))
 	message := strings.TrimSpace(fmt.Sprintf("the server answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode)))
 	if said != "" {

@@ -61,9 +61,9 @@ func FuzzGRPC(f *testing.F) {
 	f.Add([]byte(framed(appendString(nil, streamError, "failed"))))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		read := func(source io.Reader) string {
-			r := &reader{Reply: Reply{keepText: true}}
+			r := &reader{streamed: true, Reply: Reply{keepText: true}}
 			call := &grpcCall{resp: &http.Response{Body: io.NopCloser(source), Trailer: http.Header{"Grpc-Status": {"0"}}}, buffer: make([]byte, frameHeader)}
-			said := outcome(r, readResponses(call, r, func() { r.timeToken(r.End) }))
+			said := outcome(r, readResponses(call, r))
 			if len(r.text) > len(body) || *cmp.Or(r.OutputTokens, new(0)) < 0 || *cmp.Or(r.InputTokens, new(0)) < 0 {
 				t.Fatalf("got %s", said)
 			}

@@ -49,16 +49,16 @@ func readFields(doc gjson.Result, r *reader) (err error) {
 				return err == nil
 			})
 		case "content", "content_block", "output":
-			readOutput(value, r, 0)
+			readParts(value, r, 0)
 		case "thinking":
 			r.thought(value)
 		case "message":
 			if value.IsObject() {
 				r.readUsage(value.Get("usage"))
-				readOutput(value, r, 0)
+				readParts(value, r, 0)
 			}
 		case "delta":
-			readOutput(value, r, 0)
+			readParts(value, r, 0)
 			r.finish(value.Get("stop_reason").Str)
 		case "response":
 			readResponse(value, r)
@@ -109,7 +109,7 @@ func readResponse(response gjson.Result, r *reader) {
 	}
 	r.readUsage(response.Get("usage"))
 	if r.textBytes == 0 { // or else it repeats what was streamed
-		readOutput(response.Get("output"), r, 0)
+		readParts(response.Get("output"), r, 0)
 	}
 }
 
@@ -124,6 +124,8 @@ func readChoice(choice gjson.Result, r *reader) error {
 			delta = value
 		case "message":
 			message = value
+		case "index":
+			r.severalReplies = r.severalReplies || value.Num > 0
 		case "usage":
 			r.readUsage(value)
 		case "finish_reason":
@@ -139,7 +141,7 @@ func readChoice(choice gjson.Result, r *reader) error {
 	}
 	if message.IsObject() {
 		r.answered, r.present.mayBeToken = true, true
-		readOutput(message, r, 0)
+		readParts(message, r, 0)
 	}
 	if r.FinishReason == "error" || r.FinishReason == "abort" {
 		return fmt.Errorf("the server gave up on the request (finish_reason %q); see its log", r.FinishReason)
@@ -150,8 +152,8 @@ func readChoice(choice gjson.Result, r *reader) error {
 // maxPartDepth is beyond any API's nesting of parts. Each level scans its text again.
 const maxPartDepth = 8
 
-// readOutput takes every kind of output from a text, a message, a typed part or a list of those.
-func readOutput(value gjson.Result, r *reader, depth int) {
+// readParts takes every kind of output from a text, a message, a typed part or a list of those.
+func readParts(value gjson.Result, r *reader, depth int) {
 	if value.Type == gjson.String {
 		r.verbatim(value)
 		return
@@ -163,14 +165,14 @@ func readOutput(value gjson.Result, r *reader, depth int) {
 	var reasoning gjson.Result
 	value.ForEach(func(key, field gjson.Result) bool {
 		if isList {
-			readOutput(field, r, depth+1)
+			readParts(field, r, depth+1)
 			return true
 		}
 		switch key.Str {
 		case "role":
 			r.present.hasRole = field.Str != ""
 		case "content", "text", "refusal", "partial_json", "transcript", "audio", "tool_calls", "function_call", "function", "custom":
-			readOutput(field, r, depth+1)
+			readParts(field, r, depth+1)
 		case "reasoning_content", "reasoning", "reasoning_text", "reasoning_details", "thinking", "summary":
 			// Some servers send it under two names, of which the plain text is the surer.
 			if field.Str != "" || field.Type == gjson.JSON && reasoning.Str == "" {
@@ -188,7 +190,7 @@ func readOutput(value gjson.Result, r *reader, depth int) {
 		return true
 	})
 	before := r.textBytes
-	readOutput(reasoning, r, depth+1)
+	readParts(reasoning, r, depth+1)
 	if r.textBytes > before {
 		r.present.thinks = true
 	}

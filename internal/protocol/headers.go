@@ -14,8 +14,10 @@ func (r *reader) countFromHeaders(header http.Header) {
 			setCount(&r.InputTokens, gjson.Parse(values[0]))
 		}
 	}
-	// llama.cpp's usage for a batch of completions is that of one of its prompts.
-	if _, ok := r.dialect.(openAI); ok && len(r.prompt.Texts) > 1 && header.Get("Server") == "llama.cpp" {
+	r.countsOneReply = header.Get("Server") == "llama.cpp"
+	// Of a batch of completions, it leaves out the other prompts too.
+	_, isOpenAI := r.dialect.(openAI)
+	if r.countsOneReply && isOpenAI && len(r.prompt.Texts) > 1 {
 		r.prompt.undercounted, r.keepText = true, true
 	}
 }

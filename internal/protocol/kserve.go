@@ -58,11 +58,8 @@ func (d kserve) send(ctx context.Context, c *Client, req Request) Reply {
 		return r.Reply
 	}
 	defer call.close()
-	err = readResponses(call, r, func() {
-		if c.target.Streaming {
-			r.timeToken(r.End)
-		}
-	})
+	r.streamed = c.target.Streaming
+	err = readResponses(call, r)
 	if r.FinishReason = c.clean(r.FinishReason); err != nil {
 		r.Err = c.explainCall(ctx, err)
 	} else {
@@ -75,11 +72,11 @@ func (d kserve) send(ctx context.Context, c *Client, req Request) Reply {
 }
 
 // readResponses reads to the final response, keeping r.End at the latest one's time.
-func readResponses(call *grpcCall, r *reader, onOutput func()) error {
+func readResponses(call *grpcCall, r *reader) error {
 	for !r.ended {
 		message, err := call.next()
 		r.End = time.Now()
-		r.hasOutput = false
+		r.present = eventFacts{afterFinish: r.FinishReason != ""}
 		if errors.Is(err, io.EOF) {
 			break
 		}
@@ -94,8 +91,8 @@ func readResponses(call *grpcCall, r *reader, onOutput func()) error {
 			return err
 		case len(r.text) > maxEventBytes:
 			return fmt.Errorf("the server generated over %d MiB of text for one request, which is the limit; bound replies with --output-tokens-mean", maxEventBytes>>20)
-		case r.hasOutput:
-			onOutput()
+		case r.streamed:
+			r.timeEvent(r.End)
 		}
 	}
 	switch {

@@ -33,11 +33,9 @@ func (d openAI) request(c *Client, p Prompt) Request {
 	if c.target.Streaming {
 		body["stream_options"] = map[string]any{"include_usage": true}
 	}
-	if p.MaxTokens > 0 {
-		body["max_tokens"] = p.MaxTokens
-		if c.target.ExactOutput {
-			body["ignore_eos"] = true
-		}
+	d.setLimit(body, c, p)
+	if p.MaxTokens > 0 && c.target.ExactOutput {
+		body["ignore_eos"] = true
 	}
 	return withExtra(body, p)
 }

@@ -63,6 +63,8 @@ type reader struct {
 	partial     bool // the server said that more is to come
 	ended       bool // the server said that nothing more follows
 	noOutputDue bool // the request was not one for text
+	// countsOneReply is set for a server whose usage covers only one of several choices.
+	countsOneReply, severalReplies bool
 }
 
 func (r *reader) Read(p []byte) (int, error) {
@@ -175,25 +177,16 @@ func (r *reader) event(data []byte) error {
 		if len(r.text) <= maxEventBytes {
 			r.text = append(r.text, text...)
 		}
+		r.timeEvent(r.arrived)
+		return nil
 	}
-	finished := r.FinishReason != ""
-	if !isAlike {
-		r.present, r.like = eventFacts{}, likeness{event: r.like.event}
-		err := r.document(data)
-		if err != nil {
-			return err
-		}
-		r.like.learn(data)
+	r.present, r.like = eventFacts{afterFinish: r.FinishReason != ""}, likeness{event: r.like.event}
+	err := r.document(data)
+	if err != nil {
+		return err
 	}
-	switch {
-	case r.present.hasOutput:
-		r.timeToken(r.arrived)
-	case r.present.mayBeToken && !finished:
-		r.timeSilence(r.arrived)
-	}
-	if r.present.counted {
-		r.arrivals.chunksAtCount = r.chunks
-	}
+	r.like.learn(data)
+	r.timeEvent(r.arrived)
 	return nil
 }
 
@@ -225,7 +218,6 @@ func (r *reader) settleCounts() {
 	if r.InputTokens != nil && *r.InputTokens == 0 {
 		r.InputTokens = nil
 	}
-	hasText := r.textBytes > 0 || len(r.text) > 0
 	if r.OutputTokens != nil && (*r.OutputTokens > 0 || r.noOutputDue) {
 		r.settleTimes(*r.OutputTokens, unseen)
 		r.TokenSource = fromUsage
@@ -239,7 +231,7 @@ func (r *reader) settleCounts() {
 		r.OutputTokens, r.TokenSource = new(r.chunks), fromChunks
 		r.settleTextTimes()
 	}
-	if r.Err == nil && !hasText && !r.noOutputDue {
+	if r.Err == nil && r.textBytes+r.chunks == 0 && !r.noOutputDue {
 		r.Err = errNoOutput
 	}
 }

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -17,6 +18,7 @@ type Request struct {
 	url      string // if not the client's usual one
 	prompt   asked
 	keepText bool
+	isProbe  bool
 	err      error // why it cannot be sent
 }
 
@@ -42,7 +44,9 @@ func (c *Client) NewRequest(p Prompt) Request {
 // NewProbe builds a request that is sent only for the server's count of its
 // prompt: it asks for one token, whatever the extra fields say.
 func (c *Client) NewProbe(prompt string) Request {
-	return c.newRequest(Prompt{Texts: []string{prompt}, MaxTokens: 1, Extra: forOneToken(c.target.Extra)})
+	probe := c.newRequest(Prompt{Texts: []string{prompt}, MaxTokens: 1, Extra: forOneToken(c.target.Extra)})
+	probe.isProbe = true
+	return probe
 }
 
 func (c *Client) newRequest(p Prompt) Request {
@@ -64,8 +68,21 @@ type sender interface {
 	send(ctx context.Context, c *Client, req Request) Reply
 }
 
-// Send sends a request, once, and reads its reply to the end.
-func (c *Client) Send(ctx context.Context, req Request) (reply Reply) {
+// Send sends a request and reads its reply to the end. Only a probe, which is not measured,
+// is ever sent again: when the server has asked for its limit under another name.
+func (c *Client) Send(ctx context.Context, req Request) Reply {
+	reply := c.sendOnce(ctx, req)
+	if !req.isProbe || reply.Err == nil || !c.askedForNewLimit.Load() {
+		return reply
+	}
+	renamed := c.newRequest(req.prompt.Prompt)
+	if bytes.Equal(renamed.body, req.body) {
+		return reply
+	}
+	return c.sendOnce(ctx, renamed)
+}
+
+func (c *Client) sendOnce(ctx context.Context, req Request) (reply Reply) {
 	if req.err != nil {
 		return unsent(req.err)
 	}

@@ -41,8 +41,8 @@ func readText(elements tensor, r *reader) error {
 		r.received -= len(r.text)
 		// It replaces the text, and need not extend it: a stop word is taken back. Half of
 		// a character adds nothing, and is a token all the same.
-		r.text = r.text[:0]
-		r.hasOutput = true
+		r.text, r.textBytes = r.text[:0], 0
+		r.present.hasOutput = true
 	}
 	return elements(func(text gjson.Result) error {
 		if text.Type != gjson.String {

@@ -165,7 +165,8 @@ func readCumulative(endpointType string, texts []string, alreadyReceived int) (*
 	}
 	resp := &http.Response{Body: io.NopCloser(&body), Trailer: http.Header{"Grpc-Status": {"0"}}}
 	call := &grpcCall{resp: resp, buffer: make([]byte, frameHeader)}
-	return r, readResponses(call, r, func() { r.timeToken(r.End) })
+	r.streamed = true
+	return r, readResponses(call, r)
 }
 
 // A step may add nothing, as half of a character does, or take text back, as a stop word does.
@@ -268,7 +269,7 @@ func FuzzCumulativeStream(f *testing.F) {
 		_ = overHTTP.readStream()
 		overGRPC := &reader{Reply: cumulative}
 		resp := &http.Response{Body: io.NopCloser(bytes.NewReader(body)), Trailer: http.Header{"Grpc-Status": {"0"}}}
-		_ = readResponses(&grpcCall{resp: resp, buffer: make([]byte, frameHeader)}, overGRPC, func() {})
+		_ = readResponses(&grpcCall{resp: resp, buffer: make([]byte, frameHeader)}, overGRPC)
 		for _, r := range []*reader{overHTTP, overGRPC} {
 			if len(r.text) > r.received {
 				t.Fatalf("%d bytes of text are counted as %d against the stream's limit", len(r.text), r.received)

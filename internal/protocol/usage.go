@@ -165,7 +165,7 @@ func (r *reader) settleUsage() (unseen int) {
 	// A parser of tool calls may make a few events more than there are tokens.
 	outnumbered := r.chunks > c.output+c.output/4+2
 	switch {
-	case c.output == 0 || c.output >= maxTokens:
+	case c.output == 0 || c.output >= maxTokens, r.countsOneReply && r.severalReplies:
 		return 0
 	case a.chunksAtCount < r.chunks && c.output < r.chunks && u.output > 0: // it was only the count so far
 		return 0
