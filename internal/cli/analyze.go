@@ -98,10 +98,6 @@ func (a *analysis) points(env Environment) (points []study.Point, invocations []
 		if err = cmp.Or(err, experiment.Vet(cfg)); err != nil {
 			return nil, nil, err
 		}
-		if w := cfg.Workload; total*a.cycles > 1 && (!w.FreshSeed || w.InputFile != "" && !w.Trace) {
-			cfg.Notes = append(cfg.Notes, journal.Note{Code: "prompts_repeated", Message: "The sweep's runs send the same prompts, so the server may answer the later ones from its cache. " +
-				"Turn that off, or use synthetic prompts with no --random-seed."})
-		}
 		in := a.invocation(cfg)
 		points, invocations = append(points, study.Point{Experiment: cfg, Config: a.design(in)}), append(invocations, in)
 	}

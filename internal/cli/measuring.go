@@ -102,11 +102,14 @@ func (m *measuring) show(env Environment, out io.Writer, document any, summary f
 // loading is the flags of the commands that send requests.
 type loading struct {
 	measuring
-	seed int64
+	seed, salt    int64
+	repeatPrompts bool
 }
 
 func (l *loading) registerSeed(flags *pflag.FlagSet) {
 	flags.Int64Var(&l.seed, "random-seed", 0, "seed for prompts and lengths (default: a new one, kept in config.json)")
+	flags.Int64Var(&l.salt, "prompt-salt", 0, "a result's setup.prompt_salt, to begin the prompts as that run did (default: a new one for a running server)")
+	flags.BoolVar(&l.repeatPrompts, "repeat-prompts", false, "send prompts exactly as they are, even if a cache may answer them")
 }
 
 // perform runs the experiment, and shows how it goes.

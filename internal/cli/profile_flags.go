@@ -127,7 +127,7 @@ func (p *profile) registerText(flags *pflag.FlagSet) {
 	flags.IntVar(&w.OutputTokens.Mean, "output-tokens-mean", 0, "the most tokens in a reply; also --osl (default: the server's choice)")
 	flags.IntVar(&w.OutputTokens.Stddev, "output-tokens-stddev", 0, "the standard deviation of a reply's tokens")
 	flags.BoolVar(&w.ExactOutput, "output-tokens-mean-deterministic", false, "ask the server not to stop early")
-	flags.IntVar(&w.Prompts, "num-dataset-entries", 0, "cycle through this many prompts (default: none repeats)")
+	flags.IntVar(&w.Prompts, "num-dataset-entries", 0, "use only this many of a file's prompts, or repeat this many made-up ones (default: none repeats)")
 	flags.IntVar(&w.Prefixes, "num-prefix-prompts", 0, "begin each prompt with one of this many prefixes")
 	flags.IntVar(&w.PrefixTokens, "prefix-prompt-length", 100, "the tokens that a prefix adds")
 	flags.IntVarP(&w.Batch, "batch-size-text", "b", 1, "texts in a request, or passages in a ranking")

@@ -32,11 +32,10 @@ func (p *profile) resolve(env Environment) (config.Experiment, error) {
 		Command: "profile", Engine: engine.Endpoint, Endpoint: p.endpoint, Traffic: p.traffic, Workload: p.workload, ResultsDir: p.output,
 	}}
 	if r.cfg.Workload.Seed, r.cfg.Workload.FreshSeed = p.seed, !p.flags.Changed("random-seed"); r.cfg.Workload.FreshSeed {
-		// A fixed default would let a second run hit the server's cache of the first.
 		r.cfg.Workload.Seed = rand.Int64N(1 << 31)
 	}
 	err := r.target(env)
-	for _, step := range []func() error{r.texts, r.media, r.conversations, r.pace, r.length, r.limits} {
+	for _, step := range []func() error{r.repeats, r.texts, r.media, r.conversations, r.pace, r.length, r.limits} {
 		if err == nil {
 			err = step()
 		}
@@ -115,6 +114,21 @@ func (r *resolving) target(env Environment) (err error) {
 	}
 	e.ExtraInputs, err = config.ParseExtraInputs(r.extra)
 	return cmp.Or(err, r.needs(r.able.Streams, "streaming", "does not stream", "chat"))
+}
+
+func (r *resolving) repeats() error {
+	w := &r.cfg.Workload
+	w.RepeatPrompts = r.repeatPrompts
+	switch {
+	case !r.flags.Changed("prompt-salt"):
+		return nil
+	case w.RepeatPrompts:
+		return errors.New("--repeat-prompts sends prompts as they are, and --prompt-salt chooses how they begin; give one")
+	case r.salt < 0 || r.salt > config.MaxSalt:
+		return fmt.Errorf("--prompt-salt is %d; give a result's setup.prompt_salt, from 0 to %d", r.salt, config.MaxSalt)
+	}
+	w.Salt = new(r.salt)
+	return nil
 }
 
 func (r *resolving) texts() error {

@@ -33,10 +33,11 @@ type recording struct {
 	lengths              task.Lengths
 	headers, extra       []string
 	prompts, from        string
+	repeatPrompts        bool
 	decimal              decimalMark
 }
 
-const serverFlags = "endpoint-type header extra-inputs input-file max-input-tokens max-output-tokens"
+const serverFlags = "endpoint-type header extra-inputs input-file repeat-prompts max-input-tokens max-output-tokens"
 
 func recordCommand(env Environment) *cobra.Command {
 	var r recording
@@ -66,6 +67,7 @@ or of magnitude,energy_j.`,
 	flags.StringArrayVarP(&r.headers, "header", "H", nil, "a `'Name: value'` header for every request; repeatable")
 	flags.StringArrayVar(&r.extra, "extra-inputs", nil, "a `name:value` field, or a JSON object, for every request; repeatable")
 	flags.StringVar(&r.prompts, "input-file", "", "a `file` of prompts to send, in place of made-up ones")
+	flags.BoolVar(&r.repeatPrompts, "repeat-prompts", false, "send the file's prompts exactly as they are, even if a cache may answer them")
 	flags.IntVar(&r.lengths.MaxInput, "max-input-tokens", task.DefaultMaxInput, "the longest made-up prompt")
 	flags.IntVar(&r.lengths.MaxOutput, "max-output-tokens", task.DefaultMaxOutput, "the longest reply to ask for")
 	flags.StringVar(&r.from, "from", "", "a result folder or a CSV file, whose joules are taken as given, at this `path`")
@@ -166,6 +168,9 @@ func (r *recording) requests(env Environment) (_ *task.Requests, err error) {
 	if err = refuseFlags(r.cmd.Flags(), "decimal", "for a server"); err == nil && r.prompts != "" {
 		err = refuseFlags(r.cmd.Flags(), "max-input-tokens", "with --input-file, whose prompts are sent whole")
 	}
+	if err == nil && r.prompts == "" {
+		err = refuseFlags(r.cmd.Flags(), "repeat-prompts", "without --input-file")
+	}
 	if err == nil {
 		s.URL, err = config.ParseURL("--url", s.URL, "")
 	}
@@ -183,6 +188,9 @@ func (r *recording) requests(env Environment) (_ *task.Requests, err error) {
 	prompts, err := task.NewPrompts(r.lengths, r.prompts, rand.Int64N(1<<31))
 	if err != nil {
 		return nil, err
+	}
+	if r.repeatPrompts {
+		prompts.Verbatim()
 	}
 	return task.NewRequests(*s, prompts)
 }

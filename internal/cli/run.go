@@ -159,6 +159,7 @@ func (r *running) read(env Environment, file string) (f *config.File, complete f
 	}{
 		{"model", "task.model", r.model}, {"engine", "engine", engines}, {"dataset", "task.dataset.source", r.dataset},
 		{"n-prompts", "task.dataset.n_prompts", r.prompts}, {"random-seed", "task.random_seed", r.seed}, {"output", "output.results_dir", r.output},
+		{"prompt-salt", "task.dataset.prompt_salt", r.salt}, {"repeat-prompts", "task.dataset.repeat_prompts", r.repeatPrompts},
 		{"timeout", execution + "wall_clock_timeout_hours", r.hours}, {"skip-preflight", execution + "skip_preflight", r.skipPreflight},
 		{"cycles", execution + "n_cycles", r.cycles}, {"order", execution + "experiment_order", r.order},
 		{"no-gaps", execution + "experiment_gap_seconds", 0}, {"no-gaps", execution + "cycle_gap_seconds", 0}, {"no-dedup", execution + "deduplicate_equivalent", false},

@@ -50,6 +50,7 @@ func facts(r *result.Result) map[string]any {
 	var setup map[string]any
 	encoded, _ := json.Marshal(r.Setup.Setup) // it holds only text and numbers
 	_ = json.Unmarshal(encoded, &setup)
+	delete(setup, "prompt_salt") // each run draws its own, and does the same work
 	var drivers, sensors []string
 	for _, h := range r.Setup.Hardware {
 		if h.Driver != nil {

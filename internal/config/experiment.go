@@ -156,6 +156,11 @@ type Workload struct {
 	Prompts int   `json:"prompts,omitempty"`
 	Seed    int64 `json:"random_seed"`
 
+	// RepeatPrompts sends prompts exactly as they are, whatever a cache has seen of them.
+	RepeatPrompts bool `json:"repeat_prompts,omitempty"`
+	// Salt is the user's choice of how prompts begin. Without one, each run chooses.
+	Salt *int64 `json:"prompt_salt,omitempty"`
+
 	// FreshSeed says that the user chose none, so that each run may draw its own.
 	FreshSeed bool `json:"-"`
 	// InputGiven says that InputTokens is the user's, and not the default.
@@ -174,6 +179,9 @@ type Workload struct {
 	Audio        *media.Audio  `json:"audio,omitempty"`
 	Sessions     *Sessions     `json:"sessions,omitempty"`
 }
+
+// MaxSalt is the highest Workload.Salt.
+const MaxSalt = 1<<31 - 1
 
 // Sessions is conversations: made up, or with a Count of 0 those of a trace. The
 // concurrency is then theirs.

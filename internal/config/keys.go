@@ -88,6 +88,8 @@ func listKeys() []key {
 		word("task.dataset.source", "aienergyscore, synthetic, another hub dataset, or a JSONL, CSV, text or Parquet file", "aienergyscore"),
 		count("task.dataset.n_prompts", "How many prompts to use", 100, 1, maxRequests),
 		choice("task.dataset.order", "Their order", "interleaved", "grouped", "shuffled"),
+		flag("task.dataset.repeat_prompts", "Send prompts exactly as they are, even if a cache may answer them", false),
+		count("task.dataset.prompt_salt", "A result's setup.prompt_salt, to begin the prompts as that run did", nil, 0, MaxSalt),
 
 		choice("measurement.energy_sampler", "LLenergyMeasure's name for the sensors; null reads none", "auto", "nvml", "zeus", "codecarbon", "none").orNull(),
 		{path: "measurement.sensors", kind: list, help: "As --sensor, in place of energy_sampler"},

@@ -65,6 +65,13 @@ func (r *resolver) experiment(file string) {
 func (r *resolver) workload() {
 	w := &r.e.Workload
 	w.Seed, w.OutputTokens.Mean = int64(r.count("task.random_seed")), r.count("task.max_output_tokens")
+	w.RepeatPrompts = r.flag("task.dataset.repeat_prompts")
+	if r.has("task.dataset.prompt_salt") {
+		w.Salt = new(int64(r.count("task.dataset.prompt_salt")))
+	}
+	if w.RepeatPrompts && w.Salt != nil {
+		r.refuse("task.dataset.prompt_salt", "repeat_prompts sends prompts as they are, so that prompt_salt has no use; keep one")
+	}
 	if source := r.text("task.dataset.source"); source != "synthetic" {
 		w.InputFile, w.Order = r.locate(source), r.text("task.dataset.order")
 		w.Prompts, w.MaxInputTokens = r.count("task.dataset.n_prompts"), r.count("task.max_input_tokens")

@@ -104,9 +104,9 @@ func TestEachFlagHasItsEffect(t *testing.T) {
 		"--synthetic-input-tokens-mean 30 --output-tokens-mean 7 --output-tokens-mean-deterministic --request-count 2": func(t *testing.T, tr trial) {
 			shows(t, "[30 30] [7 7] [true true] 2", lengths(tr), tr.each("max_tokens"), tr.each("ignore_eos"), distinct(tr.prompts()))
 		},
-		"--isl 99 --synthetic-input-tokens-stddev 20 --osl 50 --output-tokens-stddev 10 --random-seed 1": func(t *testing.T, tr trial) {
+		"--isl 99 --synthetic-input-tokens-stddev 20 --osl 50 --output-tokens-stddev 10 --random-seed 1 --prompt-salt 1": func(t *testing.T, tr trial) {
 			shows(t, "true true true", distinct(lengths(tr)) > 5, distinct(tr.each("max_tokens")) > 5, *tr.Requests.InputTokens == *tr.Requests.AskedInputTokens)
-			shows(t, "true false", slices.Equal(tr.prompts(), try(t, "--isl 99 --synthetic-input-tokens-stddev 20 --osl 50 --output-tokens-stddev 10 --random-seed 1").prompts()), slices.Equal(try(t, "").prompts(), try(t, "").prompts()))
+			shows(t, "true false", slices.Equal(tr.prompts(), try(t, "--isl 99 --synthetic-input-tokens-stddev 20 --osl 50 --output-tokens-stddev 10 --random-seed 1 --prompt-salt 1").prompts()), slices.Equal(try(t, "").prompts(), try(t, "").prompts()))
 		},
 		"--num-prompts 3": func(t *testing.T, tr trial) { shows(t, "3", distinct(tr.prompts())) },
 		"--num-prefix-prompts 2 --prefix-prompt-length 15 --isl 10 --request-count 40": func(t *testing.T, tr trial) {
@@ -171,7 +171,7 @@ func TestConcurrencyIsHeld(t *testing.T) {
 			together.Wait()
 			return false
 		})
-		shows(t, "[a b c]", slices.Sorted(slices.Values(s.try(t, flags+" --input-file "+file).prompts())))
+		shows(t, "[a b c]", slices.Sorted(slices.Values(s.try(t, flags+" --repeat-prompts --input-file "+file).prompts())))
 	}
 }
 

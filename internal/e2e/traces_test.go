@@ -27,8 +27,8 @@ func TestATraceIsReplayed(t *testing.T) {
 	t.Parallel()
 	t.Run("payload", func(t *testing.T) {
 		file := fileOf(t, "trace.jsonl", `{"timestamp": 1000, "text": "why so", "output_length": 3, "temperature": 0.5}`, `{"timestamp": 1040}`)
-		tr := try(t, "--fixed-schedule True --input-file "+file)
-		shows(t, "[0:2>3 40:550>4] [ 0.5]", timetable(t, tr), slices.Sorted(slices.Values(tr.each("temperature"))))
+		tr := try(t, "--fixed-schedule True --input-file "+file) // a text has a tag of three words
+		shows(t, "[0:5>3 40:550>4] [ 0.5]", timetable(t, tr), slices.Sorted(slices.Values(tr.each("temperature"))))
 		wantText(t, fmt.Sprint(tr.Warnings), `keys ["temperature"] are not a trace's own`, "so they have 550 tokens")
 		shows(t, "2", tr.exported("sim-openai-chat-fixed_scheduleNone").Get("request_count.avg").Num)
 	})
@@ -38,7 +38,7 @@ func TestATraceIsReplayed(t *testing.T) {
 		tr := try(t, "--speed 100 --output-tokens-mean-deterministic"+file)
 		a, b := strings.Fields(tr.prompts()[0]), strings.Fields(tr.prompts()[1])
 		shows(t, "[0:1100>5 30:600>6] true false [true true]", timetable(t, tr), slices.Equal(a[:512], b[:512]), slices.Equal(a[:520], b[:520]), tr.each("ignore_eos"))
-		wantWarning(t, try(t, "--concurrency 1 --request-count 3"+file).Result, "prompts_repeated", "2 prompts for 3 requests")
+		wantWarning(t, try(t, "--repeat-prompts --concurrency 1 --request-count 3"+file).Result, "prompts_repeated", "2 prompts for 3 requests")
 	})
 	t.Run("Azure", func(t *testing.T) {
 		tr := try(t, "--speed 100 --request-count 4 --input-file payload:"+testbench.Data(t, "traces/azure-conversation.csv"))
@@ -78,7 +78,7 @@ func TestConversations(t *testing.T) {
 		file := " --input-file payload:" + fileOf(t, "trace.jsonl",
 			`{"session_id": "x", "delay": 2, "input_length": 10, "output_length": 3}`, `{"session_id": "y", "text": "hello"}`, `{"session_id": "x", "text": "and then"}`)
 		all, pause := turns(t, try(t, "--session-concurrency 1 --session-delay-ratio 25"+file))
-		shows(t, "[1.1:10 1.2:15 2.1:1] true", all, pause >= 0.05)
+		shows(t, "[1.1:10 1.2:15 2.1:4] true", all, pause >= 0.05)
 		wantText(t, fmt.Sprint(try(t, "--concurrency 1"+file).Warnings), "session ids are not used", "delays are not used")
 	})
 	t.Run("a turn fails", func(t *testing.T) {

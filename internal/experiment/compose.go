@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/media"
 	"github.com/wattmark/wattmark/internal/protocol"
 	"github.com/wattmark/wattmark/internal/tokenizer"
@@ -37,6 +38,8 @@ func (r *run) compose(ctx context.Context) error {
 			mix.Queries = queries{mix.Words}
 		}
 	}
+	salt := r.chooseSalt()
+	r.freshenMix(mix, salt)
 	if w.Prefixes > 0 {
 		r.words = mix.Words
 	}
@@ -47,7 +50,7 @@ func (r *run) compose(ctx context.Context) error {
 		err = r.openTokenizer(ctx)
 	}
 	if err == nil {
-		err = r.drawMedia(ctx, mix)
+		err = r.drawMedia(ctx, mix, salt)
 	}
 	if able.NeedsImages { // no text is sent
 		r.words = nil
@@ -125,21 +128,46 @@ func (r *run) openTokenizer(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) drawMedia(ctx context.Context, mix *workload.Mix) (err error) {
-	const usual, mostSpare = 100, 10
-	w, t := r.cfg.Workload, r.cfg.Traffic
-	requests, spare := cmp.Or(w.Prompts, usual), min(t.WarmupRequests, mostSpare)
-	if t.Requests > 0 {
-		requests = min(requests, t.Requests)
+func (r *run) drawMedia(ctx context.Context, mix *workload.Mix, salt int64) error {
+	const repeated = 100 // as in GenAI-Perf
+	w := r.cfg.Workload
+	requests, cycle := r.likelyRequests(), 0
+	if r.setup.Prompts == journal.Repeated {
+		cycle = cmp.Or(w.Prompts, repeated)
 	}
 	if w.Images != nil {
-		mix.Images, err = workload.NewPool(ctx, requests*mix.ImageBatch, spare*mix.ImageBatch, w.Seed, w.Images.Draw, func(url string) int { return len(url) })
+		mix.Images = workload.Pool[string]{
+			Draw:  w.Images.Draw,
+			Bytes: func(url string) int { return len(url) },
+			Seed:  w.Seed, Salt: salt, Cycle: cycle * mix.ImageBatch,
+		}
+		if err := mix.Images.Fill(ctx, requests*mix.ImageBatch); err != nil {
+			return err
+		}
 	}
-	if w.Audio != nil && err == nil {
-		mix.Audio, err = workload.NewPool(ctx, requests*mix.AudioBatch, spare*mix.AudioBatch, w.Seed, func(random *rand.Rand) (clip workload.Clip) {
-			clip.Data, clip.Format = w.Audio.Draw(random)
+	if w.Audio == nil {
+		return nil
+	}
+	mix.Audio = workload.Pool[workload.Clip]{
+		Draw: func(shape, content *rand.Rand) (clip workload.Clip) {
+			clip.Data, clip.Format = w.Audio.Draw(shape, content)
 			return clip
-		}, func(clip workload.Clip) int { return len(clip.Data) })
+		},
+		Bytes: func(clip workload.Clip) int { return len(clip.Data) },
+		Seed:  w.Seed, Salt: salt, Cycle: cycle * mix.AudioBatch,
 	}
-	return err
+	return mix.Audio.Fill(ctx, requests*mix.AudioBatch)
+}
+
+func (r *run) likelyRequests() int {
+	const inATimedRun = 1000
+	switch sessions := r.cfg.Workload.Sessions; {
+	case r.cfg.Traffic.Requests > 0:
+		return r.cfg.Traffic.Requests
+	case r.trace != nil:
+		return r.trace.Len()
+	case sessions != nil:
+		return sessions.Count * sessions.Turns.Mean
+	}
+	return inATimedRun
 }

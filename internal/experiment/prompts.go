@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -23,7 +22,8 @@ func (p *plan) dataset() workload.Dataset {
 type content struct {
 	source   workload.Source
 	sessions workload.Sessions
-	prompts  []string // of a dataset, until they are cut to length
+	prompts  []string       // of a dataset, until they are cut to length
+	tags     *workload.Tags // of a dataset
 	file     *workload.File
 	trace    *workload.Trace
 	// words makes up text, and must be fitted to the model's tokens.
@@ -31,60 +31,65 @@ type content struct {
 	countTokens func(string) int
 }
 
-func (r *run) loadPrompts(ctx context.Context) (err error) {
-	// Warm-up takes prompts from the end, to keep the measured ones out of the engine's cache.
+func (r *run) loadPrompts(ctx context.Context) error {
 	const forWarmUp = 200
 	w := r.cfg.Workload
 	if w.Order == "" {
 		return badInput(r.compose(ctx))
 	}
-	if r.prompts, r.setup.Dataset, err = r.dataset().Load(ctx, r.hub); err == nil {
-		used := min(w.Prompts, len(r.prompts))
-		r.prompts = slices.Concat(r.prompts[:used], r.prompts[max(used, len(r.prompts)-forWarmUp):])
-		r.usePrompts()
+	all, identity, err := r.dataset().Load(ctx, r.hub)
+	if err != nil {
+		return badInput(err)
 	}
-	return badInput(err)
+	used := min(w.Prompts, len(all))
+	measured, spare := all[:used], all[used:]
+	if len(spare) == 0 {
+		spare = measured
+	}
+	r.prompts = slices.Concat(measured, spare[max(0, len(spare)-forWarmUp):])
+	r.setup.Dataset = identity
+	r.freshenDataset(measured)
+	r.usePrompts(used)
+	return nil
 }
 
-func (r *run) usePrompts() {
+// usePrompts measures the first of the dataset's prompts, and leaves the rest for warm-up.
+func (r *run) usePrompts(measured int) {
 	w := r.cfg.Workload
-	r.file = workload.NewFile(r.prompts, w.Prompts, w.OutputTokens, w.Seed)
-	r.source = r.file
+	r.file = workload.NewFile(r.prompts, measured, w.OutputTokens, w.Seed)
+	r.source = &workload.Mix{Texts: r.file, Batch: 1, Tags: r.tags}
 }
 
-// cutPrompts has the server's tokenizer cut a dataset's prompts. A worker cuts its own.
+// cutPrompts has the server's tokenizer cut a dataset's prompts, tags included. A worker cuts its own.
 func (r *run) cutPrompts(ctx context.Context) error {
 	w := r.cfg.Workload
 	if w.MaxInputTokens == 0 || r.batched() {
 		return nil
 	}
 	r.progress.enter(Cutting, 0)
+	r.tags.Even(func(text string) (int, bool) { return r.client.Tokens(ctx, text) })
 	guessed := false
+	cut := func(text string) string {
+		kept, exact := r.client.Cut(ctx, text, w.MaxInputTokens)
+		guessed = guessed || !exact && kept != text
+		return kept
+	}
+	measured := r.file.Len()
 	for i, prompt := range r.prompts {
-		cut, exact := r.client.Cut(ctx, prompt, w.MaxInputTokens)
-		if r.prompts[i], guessed = cut, guessed || !exact && cut != prompt; ctx.Err() != nil {
+		request := i
+		if i >= measured {
+			request = i - len(r.prompts)
+		}
+		r.prompts[i] = r.tags.Cut(prompt, request, cut)
+		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 	}
-	if r.usePrompts(); guessed {
+	r.usePrompts(measured)
+	if guessed {
 		r.meter.Warn("cut_by_characters", fmt.Sprintf("The engine offers no tokenizer, so prompts were cut at four characters for each of %d tokens. The tokens reported are its own count.", w.MaxInputTokens))
 	}
 	return nil
-}
-
-func (r *run) warnOfRepeats(o outcome) {
-	w, prompts, places := r.cfg.Workload, math.MaxInt, "requests"
-	if r.trace != nil && r.trace.Repeats() {
-		prompts = r.trace.Len()
-	} else if r.file != nil && (r.prompts != nil || w.Prompts == 0 || r.file.Len() < w.Prompts) {
-		prompts = r.file.Len()
-	}
-	if w.Batch > 1 {
-		places = "places in batches"
-	}
-	if sent := (o.ok + o.failed) * max(w.Batch, 1); sent > prompts {
-		r.meter.Warn("prompts_repeated", fmt.Sprintf("There are %d prompts for %d %s, so they repeat, and the server may answer from its cache.", prompts, sent, places))
-	}
 }
 
 var errUncounted = errors.New("the server does not count input tokens")

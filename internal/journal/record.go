@@ -103,9 +103,22 @@ type Setup struct {
 	Image       string `json:"image,omitempty"`
 	ImageDigest string `json:"image_digest,omitempty"`
 	Dataset     string `json:"dataset,omitempty"`
+	// Prompts says how they were kept out of the server's cache. PromptSalt chose their first words.
+	Prompts    string `json:"prompts,omitempty"`
+	PromptSalt *int64 `json:"prompt_salt,omitempty"`
 	// ActiveParameters is the model's weights that each token passes through.
 	ActiveParameters int64 `json:"active_parameters,omitempty"`
 }
+
+// The values of Setup.Prompts.
+const (
+	// Distinct prompts begin differently by themselves, but for the sharing that was asked for.
+	Distinct = "distinct"
+	// Tagged prompts are the user's, each behind a line of its own.
+	Tagged = "tagged"
+	// Repeated prompts were allowed to come again, as the user asked.
+	Repeated = "repeated"
+)
 
 // Absent says that energy which should have been counted is not, and why.
 type Absent struct {

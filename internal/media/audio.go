@@ -78,8 +78,9 @@ func (s Audio) Check() error {
 	return nil
 }
 
-// Draw makes a new file of Gaussian noise, in base64. s must have passed Check.
-func (s Audio) Draw(r *rand.Rand) (encoded, format string) {
+// Draw makes a new file of Gaussian noise, in base64. r chooses its length and format, and
+// content the noise. s must have passed Check.
+func (s Audio) Draw(r, content *rand.Rand) (encoded, format string) {
 	s = s.withDefaults()
 	var seconds float64
 	for seconds < minSeconds { // the mean is not, so at least half of all draws end this
@@ -87,6 +88,6 @@ func (s Audio) Draw(r *rand.Rand) (encoded, format string) {
 	}
 	hertz := math.Round(1000 * s.SampleRates[r.IntN(len(s.SampleRates))])
 	sound := wav{channels: s.Channels, hertz: int(hertz), bits: s.Depths[r.IntN(len(s.Depths))], frames: int(math.Round(seconds * hertz))}
-	file := sound.encode(func() float64 { return min(max(loudness*r.NormFloat64(), -1), 1) })
+	file := sound.encode(func() float64 { return min(max(loudness*content.NormFloat64(), -1), 1) })
 	return base64.StdEncoding.EncodeToString(file), s.Format
 }

@@ -44,9 +44,10 @@ func (s Images) Check() error {
 	return nil
 }
 
-// Draw makes a new picture, as a data URL. s must have passed Check.
-func (s Images) Draw(r *rand.Rand) string {
-	picture := paint(r, side(r, s.WidthMean, s.WidthStddev), side(r, s.HeightMean, s.HeightStddev))
+// Draw makes a new picture, as a data URL. r chooses its size and format, and content
+// what it shows. s must have passed Check.
+func (s Images) Draw(r, content *rand.Rand) string {
+	picture := paint(content, side(r, s.WidthMean, s.WidthStddev), side(r, s.HeightMean, s.HeightStddev))
 	// Neither encoder can fail on a buffer and a picture of these sizes.
 	var file bytes.Buffer
 	if s.Format == "jpeg" || s.Format == "" && r.IntN(2) == 0 {

@@ -36,7 +36,7 @@ func decode(t *testing.T, url string) (size image.Point, format string, file []b
 
 func TestPicturesCompressAsPhotographsDo(t *testing.T) {
 	for want, limits := range map[string][2]float64{"jpeg": {0.8, 2}, "png": {9, 17}} {
-		size, format, file := decode(t, Images{WidthMean: 400, HeightMean: 300, Format: want}.Draw(seeded()))
+		size, format, file := decode(t, Images{WidthMean: 400, HeightMean: 300, Format: want}.Draw(seeded(), seeded()))
 		bits := float64(8*len(file)) / (400 * 300)
 		t.Logf("%s: %.1f bits a pixel", format, bits)
 		if size != image.Pt(400, 300) || format != want || bits < limits[0] || bits > limits[1] {
@@ -50,8 +50,8 @@ func TestPicturesDifferAndFollowTheSeed(t *testing.T) {
 	seen, formats := map[string]bool{}, map[string]int{}
 	var widths []float64
 	for range 200 {
-		url := s.Draw(r)
-		if seen[url] || url != s.Draw(again) {
+		url := s.Draw(r, r)
+		if seen[url] || url != s.Draw(again, again) {
 			t.Fatal("a picture came twice, or does not follow the seed")
 		}
 		size, format, _ := decode(t, url)
@@ -74,7 +74,7 @@ func listen(t *testing.T, s Audio, n int) []sound {
 	var files bytes.Buffer
 	r := seeded()
 	for range n {
-		file, format := s.Draw(r)
+		file, format := s.Draw(r, r)
 		if files.WriteString(file + "\n"); format != "wav" {
 			t.Fatalf("the format is %q", format)
 		}
@@ -144,7 +144,7 @@ func TestImageFileGoesByContent(t *testing.T) {
 	testbench.Must(t, gif.Encode(&animation, paint(seeded(), 4, 4), nil))
 	files := map[string][]byte{"gif": animation.Bytes(), "webp": []byte("RIFF\x1a\x00\x00\x00WEBPVP8L")}
 	for _, format := range []string{"png", "jpeg"} {
-		_, _, files[format] = decode(t, Images{WidthMean: 4, HeightMean: 4, Format: format}.Draw(seeded()))
+		_, _, files[format] = decode(t, Images{WidthMean: 4, HeightMean: 4, Format: format}.Draw(seeded(), seeded()))
 	}
 	refused := func(want string) {
 		t.Helper()
@@ -169,7 +169,7 @@ func BenchmarkImages(b *testing.B) {
 	for _, format := range []string{"png", "jpeg"} {
 		b.Run(format, func(b *testing.B) {
 			for r := seeded(); b.Loop(); {
-				Images{WidthMean: 512, HeightMean: 512, Format: format}.Draw(r)
+				Images{WidthMean: 512, HeightMean: 512, Format: format}.Draw(r, r)
 			}
 		})
 	}

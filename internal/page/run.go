@@ -174,6 +174,7 @@ func (r Run) setup() *table {
 	for _, part := range [][2]string{
 		{"Model", s.Model}, {"Name", s.Name}, {"Engine", spaced(s.Engine, s.EngineVersion)}, {"Serving mode", s.ServingMode}, {"Interface", s.Interface},
 		{"Runner", s.Runner}, {"Image", spaced(s.Image, s.ImageDigest)}, {"Server", s.URL}, {"API", s.EndpointType}, {"Dataset", s.Dataset},
+		{"Prompts", s.Prompts},
 	} {
 		add(part[0], part[1])
 	}

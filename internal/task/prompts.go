@@ -26,12 +26,16 @@ type Lengths struct {
 	MaxInput, MaxOutput int
 }
 
-// Prompts gives each run's. No two made-up ones begin alike, so that no cache answers them.
+// Prompts gives each run's. No two begin alike, so that no cache answers them.
 type Prompts struct {
 	Lengths
 	words *workload.Synthetic
 	file  *workload.File
+	tags  *workload.Tags
 }
+
+// Verbatim has a file's prompts sent exactly as they are, even if a cache may answer them.
+func (p *Prompts) Verbatim() { p.tags = nil }
 
 // NewPrompts takes those of a file, or makes them up if path is empty.
 func NewPrompts(l Lengths, path string, seed int64) (p *Prompts, err error) {
@@ -42,6 +46,7 @@ func NewPrompts(l Lengths, path string, seed int64) (p *Prompts, err error) {
 		p.words = workload.NewSynthetic(workload.Length{Mean: l.MaxInput}, workload.Length{}, 0, seed)
 		return p, nil
 	}
+	p.tags = workload.NewTags(seed)
 	if p.file, err = workload.ReadFile(path, 0, workload.Length{}, seed); err == nil && p.file.HasImages() {
 		err = fmt.Errorf("%s names images, whose cost no count of tokens shows; remove them", path)
 	}
@@ -88,7 +93,7 @@ func (p *Prompts) compose(n int, input, output float64) protocol.Prompt {
 		if item.OutputTokens > 0 {
 			limit = item.OutputTokens
 		}
-		return protocol.Prompt{Texts: []string{item.Prompt}, Extra: item.Extra, MaxTokens: limit}
+		return protocol.Prompt{Texts: []string{p.tags.Before(item.Prompt, n)}, Extra: item.Extra, MaxTokens: limit}
 	}
 	words := strings.Fields(p.words.Item(n).Prompt)
 	kept := max(1, len(words)*between(leastInput, p.MaxInput, input)/p.MaxInput)

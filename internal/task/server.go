@@ -151,7 +151,7 @@ func (r *Requests) Explain(o *record.Outcome) {
 	if r.uncalibrated {
 		o.Warn("not_calibrated", "Prompts could not be fitted to the server's count, so their lengths are not those asked for. The rows have the real ones.")
 	}
-	if file := r.prompts.file; file != nil && file.Len() <= r.sent {
+	if file := r.prompts.file; file != nil && r.prompts.tags == nil && file.Len() <= r.sent {
 		o.Warn("prompts_repeated", "The file has %d prompts for a warm-up and %d requests. A server that caches prompts spends less on a repeated one.", file.Len(), r.sent)
 	}
 }

@@ -59,7 +59,7 @@ func (s *Synthetic) Fit(count func(text string) (tokens int, ok bool), local boo
 	fit, addsUp := *s, true
 	fit.exact, fit.overhead = c, 0
 	for n := 0; n < 12 && addsUp; n++ {
-		addsUp = tokens(fit.compose([]block{{n, 20 + n}}, -1-n, 150, randomFor(s.seed, n))) == 170+n
+		addsUp = tokens(fit.compose([]block{{id: n, tokens: 20 + n}}, -1-n, 150, randomFor(s.seed, n))) == 170+n
 	}
 	if !addsUp && local {
 		c.trim = func(text string, wanted int) string {
@@ -84,7 +84,7 @@ func (s *Synthetic) Fit(count func(text string) (tokens int, ok bool), local boo
 func (s *Synthetic) AllowFor(count func(prompt string) (tokens int, err error)) error {
 	const length = 8
 	s.overhead = 0
-	tokens, err := count(s.compose([]block{{-1, length}}, 0, 0, nil))
+	tokens, err := count(s.compose([]block{{id: -1, tokens: length}}, 0, 0, nil))
 	if err == nil {
 		s.overhead = float64(tokens - length)
 	}

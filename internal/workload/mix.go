@@ -1,17 +1,5 @@
 package workload
 
-import (
-	"cmp"
-	"context"
-	"fmt"
-	"math/rand/v2"
-	"runtime"
-	"sync"
-	"sync/atomic"
-)
-
-const maxMediaBytes = 1 << 30
-
 // Mix makes requests of a source's prompts: in batches, after prefixes, with media, and
 // for several models.
 type Mix struct {
@@ -28,24 +16,27 @@ type Mix struct {
 	Models                 []string
 	RandomModel            bool
 	Seed                   int64
+	// Tags, if set, go before the texts that are not made up.
+	Tags *Tags
 }
 
 // Item implements Source.
 func (m *Mix) Item(n int) Item { return m.item(n, n, true) }
 
-// item is request n, for the model whose turn that is.
-func (m *Mix) item(n, turn int, prefixed bool) Item {
+// item is request n, for the model whose turn that is. opens is false for a conversation's later turns.
+func (m *Mix) item(n, turn int, opens bool) Item {
 	const prefixSeeds, modelSeeds = 0x707265, 0x6d6f64
 	var item Item
 	if m.Queries != nil {
 		item = m.Queries.Item(n)
+		item.Prompt = m.Tags.Before(item.Prompt, n)
 	}
 	for i := range m.Batch {
 		var shared []block
-		if m.Prefixes > 0 && prefixed {
-			shared = []block{{randomFor(m.Seed^prefixSeeds, n*m.Batch+i).IntN(m.Prefixes), m.PrefixTokens}}
+		if m.Prefixes > 0 && opens {
+			shared = []block{{id: randomFor(m.Seed^prefixSeeds, n*m.Batch+i).IntN(m.Prefixes), tokens: m.PrefixTokens}}
 		}
-		one := m.text(shared, n*m.Batch+i)
+		one := m.text(shared, n*m.Batch+i, opens && m.Queries == nil)
 		if i == 0 && m.Queries == nil {
 			item = one
 		} else {
@@ -73,53 +64,19 @@ func (m *Mix) item(n, turn int, prefixed bool) Item {
 	return item
 }
 
-func (m *Mix) text(shared []block, n int) Item {
+func (m *Mix) text(shared []block, n int, tagged bool) Item {
 	if m.Texts == Source(m.Words) {
 		return m.Words.after(shared, n)
 	}
-	item := m.Texts.Item(n)
+	item, tag := m.Texts.Item(n), n
+	if trace, ok := m.Texts.(*Trace); ok {
+		tag, tagged = trace.tag(n), tagged && trace.entry(n).text != ""
+	}
+	if tagged {
+		item.Prompt = m.Tags.Before(item.Prompt, tag)
+	}
 	if shared != nil {
 		item.Prompt, item.InputTokens = m.Words.prefix(shared)+" "+item.Prompt, 0
 	}
 	return item
-}
-
-// A Pool is media that is made ahead, as that takes longer than sending it.
-type Pool[T any] struct{ measured, spare []T }
-
-// NewPool draws some for the measured requests, and some for the others. size gives the
-// bytes of one.
-func NewPool[T any](ctx context.Context, measured, spare int, seed int64, draw func(*rand.Rand) T, size func(T) int) (Pool[T], error) {
-	all := make([]T, measured+spare)
-	var next, bytes atomic.Int64
-	var drawing sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		drawing.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(all) && ctx.Err() == nil && bytes.Load() <= maxMediaBytes; i = int(next.Add(1)) - 1 {
-				all[i] = draw(randomFor(seed, i))
-				if one := int64(size(all[i])); i == 0 && one*int64(len(all)) > 4*maxMediaBytes { // it is plain already
-					bytes.Add(maxMediaBytes + 1)
-				} else {
-					bytes.Add(one)
-				}
-			}
-		})
-	}
-	if drawing.Wait(); bytes.Load() > maxMediaBytes {
-		return Pool[T]{}, fmt.Errorf("the images or clips come to over the limit of %d MiB; make them smaller, or lower --num-dataset-entries", maxMediaBytes>>20)
-	}
-	return Pool[T]{all[:measured], all[measured:]}, context.Cause(ctx)
-}
-
-func (p Pool[T]) take(n, count int) (some []T) {
-	from := p.measured
-	if n < 0 {
-		if n = -n - 1; len(p.spare) > 0 {
-			from = p.spare
-		}
-	}
-	for i := 0; i < cmp.Or(count, 1) && len(from) > 0; i++ {
-		some = append(some, from[(n*count+i)%len(from)])
-	}
-	return some
 }

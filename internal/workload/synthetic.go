@@ -12,7 +12,7 @@ import (
 type Synthetic struct {
 	input, output Length
 	distinct      int
-	seed          int64
+	seed, salt    int64
 	firstSerial   uint32
 	// The server counts overhead + tokensPerWord × words tokens in a prompt.
 	overhead, tokensPerWord float64
@@ -29,11 +29,16 @@ func NewSynthetic(input, output Length, distinct int, seed int64) *Synthetic {
 	}
 }
 
+// Salt changes the prompts' first words and their blocks, and none of their lengths.
+// A salt of 0 changes nothing.
+func (s *Synthetic) Salt(salt int64) { s.salt = salt }
+
 // Item implements Source.
 func (s *Synthetic) Item(n int) Item { return s.after(nil, n) }
 
-// A block is text that several prompts may share: the same id gives the same words.
-type block struct{ id, tokens int }
+// A block is text that several prompts may share: the same id gives the same words,
+// within one pass over a trace.
+type block struct{ id, tokens, pass int }
 
 // after is item n, lengthened by the blocks that it begins with.
 func (s *Synthetic) after(shared []block, n int) Item {
@@ -64,7 +69,8 @@ func (s *Synthetic) compose(shared []block, n, tokens int, r *rand.Rand) string 
 		room = max(1, total-int(math.Round(s.overhead)))
 	}
 	for i := 0; i < len(shared) && room > 0; i++ {
-		part, random := shared[i].tokens, randomFor(s.seed^blockSeeds, shared[i].id)
+		seed := (s.seed ^ blockSeeds ^ s.salt<<32) + int64(shared[i].pass)
+		part, random := shared[i].tokens, randomFor(seed, shared[i].id)
 		if i == len(shared)-1 && tokens == 0 || part > room {
 			part = room
 		}
@@ -114,7 +120,7 @@ const serialWords = 4
 
 // ownWords spells a serial number in its first words, and goes on at random.
 func (s *Synthetic) ownWords(n int, r *rand.Rand) func() int {
-	serial, given := s.firstSerial+uint32(n), 0
+	serial, given := s.firstSerial+saltOffset(s.salt)+uint32(n), 0
 	return func() (i int) {
 		if given++; given > serialWords {
 			return r.IntN(wordCount)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"slices"
 	"time"
@@ -28,6 +29,8 @@ type Trace struct {
 	entries []entry
 	// Words writes the prompts of which only a length was recorded.
 	Words *Synthetic
+	// Verbatim has each pass over the trace send the same blocks as the first.
+	Verbatim bool
 }
 
 // ReadTrace loads GenAI-Perf's payload file, Mooncake's JSONL, or a table such as Azure's.
@@ -51,7 +54,7 @@ func ReadTrace(path string, input, output Length, seed int64) (*Trace, error) {
 			return nil, fmt.Errorf("%s: request %d has no timestamp, and others have; give each one, or none", path, at+1)
 		}
 	}
-	return &Trace{entries, NewSynthetic(input, output, 0, seed)}, nil
+	return &Trace{entries: entries, Words: NewSynthetic(input, output, 0, seed)}, nil
 }
 
 func addEntry(entries []entry, e entry) ([]entry, error) {
@@ -108,7 +111,12 @@ func (t *Trace) OtherKeys() []string {
 	return slices.Sorted(maps.Keys(all))
 }
 
-// Repeats reports whether a second pass would send any of the first one's text.
+// HasTexts reports whether any request has its recorded prompt.
+func (t *Trace) HasTexts() bool {
+	return slices.ContainsFunc(t.entries, func(e entry) bool { return e.text != "" })
+}
+
+// Repeats reports whether a second verbatim pass would send any of the first one's text.
 func (t *Trace) Repeats() bool {
 	return slices.ContainsFunc(t.entries, func(e entry) bool { return e.text != "" || len(e.hashes) > 0 })
 }
@@ -118,11 +126,35 @@ func (t *Trace) NeedsWords() bool {
 	return slices.ContainsFunc(t.entries, func(e entry) bool { return e.text == "" })
 }
 
+func (t *Trace) entry(n int) entry {
+	count := len(t.entries)
+	return t.entries[(n%count+count)%count]
+}
+
+// pass counts the times that the trace has started over, and is negative for unmeasured requests.
+func (t *Trace) pass(n int) int {
+	switch {
+	case t.Verbatim:
+		return 0
+	case n < 0:
+		return (n+1)/len(t.entries) - 1
+	}
+	return n / len(t.entries)
+}
+
+// tag numbers the tag of request n. Within a pass, texts that begin alike get the same
+// one, as their sharing is a part of what was recorded.
+func (t *Trace) tag(n int) int {
+	const openingBytes = 64 // about one block of a cache
+	text := t.entry(n).text
+	opening := text[:min(len(text), openingBytes)]
+	return int(crc32.ChecksumIEEE([]byte(opening))>>2) + t.pass(n)
+}
+
 // Item implements Source. Past the end it starts over. An
 // unmeasured request has the lengths of one from the end, and none of its blocks.
 func (t *Trace) Item(n int) Item {
-	count := len(t.entries)
-	e, r := t.entries[(n%count+count)%count], randomFor(t.Words.seed, n)
+	e, r := t.entry(n), randomFor(t.Words.seed, n)
 	item := Item{Prompt: e.text, OutputTokens: cmp.Or(e.output, t.Words.output.draw(r)), Model: e.model, Extra: e.extra}
 	if e.text != "" {
 		return item
@@ -133,7 +165,7 @@ func (t *Trace) Item(n int) Item {
 	}
 	blocks := make([]block, len(e.hashes))
 	for i, id := range e.hashes {
-		blocks[i] = block{id, min(blockTokens, item.InputTokens-i*blockTokens)}
+		blocks[i] = block{id: id, tokens: min(blockTokens, item.InputTokens-i*blockTokens), pass: t.pass(n)}
 	}
 	item.Prompt = t.Words.compose(blocks, n, 0, nil)
 	return item
