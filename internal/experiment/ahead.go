@@ -69,7 +69,7 @@ func Foresee(cfg config.Experiment) Forecast {
 		parallel = float64(t.Requests)
 	}
 	reply := secondsPerToken * float64(cmp.Or(cfg.Workload.OutputTokens.Mean, tokensIfUnlimited))
-	work := reply * (math.Ceil(float64(t.WarmupRequests)/parallel) + math.Ceil(float64(t.Requests)/parallel))
+	work := reply * (math.Ceil(float64(warmUpRequests(cfg))/parallel) + math.Ceil(float64(t.Requests)/parallel))
 	if t.Rate > 0 {
 		work = reply + float64(t.Requests)/t.Rate
 	}

@@ -45,6 +45,8 @@ type run struct {
 	meter    *meter.Meter
 	progress *tracker
 	abort    context.CancelCauseFunc
+	// postpone puts the run's time limit that much later than it first was.
+	postpone func(by time.Duration)
 	// quietSince is when the server last worked, on the meter's clock.
 	quietSince time.Duration
 	// What the engine is being waited for, and how often it has answered.
@@ -81,7 +83,7 @@ func Run(ctx context.Context, cfg config.Experiment, o Options) (*result.Result,
 	}
 	work, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	r := &run{plan: p, abort: abort, notes: cfg.Notes, release: func() {}, progress: startTracker(o.Progress)}
+	r := &run{plan: p, abort: abort, notes: cfg.Notes, release: func() {}, postpone: func(time.Duration) {}, progress: startTracker(o.Progress)}
 	defer r.progress.stop()
 	defer r.close()
 	if limit := duration(cfg.Limits.WallSeconds); limit > 0 {
@@ -93,7 +95,10 @@ func Run(ctx context.Context, cfg config.Experiment, o Options) (*result.Result,
 	}
 
 	if limit := r.timeLimit(); limit > 0 {
-		defer time.AfterFunc(limit, func() { abort(r.overdue()) }).Stop()
+		deadline := time.Now().Add(limit)
+		timer := time.AfterFunc(limit, func() { abort(r.overdue()) })
+		defer timer.Stop()
+		r.postpone = func(by time.Duration) { timer.Reset(time.Until(deadline.Add(by))) }
 	}
 	failure, err := r.connect(work, l)
 	if err != nil {

@@ -98,10 +98,8 @@ func (p *plan) memory(ctx context.Context) result.Figure {
 	} else if p.batched() {
 		sequences = t.Requests
 	}
-	for _, name := range []string{"max_num_seqs", "max_batch_size", "max_running_requests"} {
-		if most, ok := p.cfg.Launch.Params[name].(int); ok && most > 0 {
-			sequences = min(sequences, most)
-		}
+	if slots := p.cfg.Slots(); slots > 0 {
+		sequences = min(sequences, slots)
 	}
 	bytes, ok := size.MemoryBytes(cmp.Or(text("dtype"), text("torch_dtype")), sequences, tokens)
 	if !ok || tokens == 0 {

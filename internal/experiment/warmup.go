@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -8,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/config"
+	"github.com/wattmark/wattmark/internal/engine"
 	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/load"
 	"github.com/wattmark/wattmark/internal/meter"
@@ -16,11 +19,37 @@ import (
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
+// warmUpRequests raises an offline run's count, so that the engine meets the batch sizes that
+// will be measured. It may compile kernels for each new one, which is no part of inference.
+func warmUpRequests(cfg config.Experiment) int {
+	const usualSlots = 1024 // vLLM's on the largest cards
+	t := cfg.Traffic
+	if cfg.ServingMode != config.Offline || t.WarmupRequests == 0 {
+		return t.WarmupRequests
+	}
+	if size, given := cfg.Launch.BatchSize(); given {
+		if t.Requests < size {
+			return t.WarmupRequests/size*size + t.Requests
+		}
+		whole := (t.WarmupRequests + size - 1) / size
+		return whole*size + t.Requests%size
+	}
+	atOnce := t.Concurrency
+	if engine.Lookup(cfg.Engine).HasWorker() {
+		atOnce = cmp.Or(cfg.Slots(), usualSlots)
+	}
+	return max(t.WarmupRequests, min(t.Requests, atOnce))
+}
+
 func (r *run) warmUp(ctx context.Context) error {
 	t, w := r.cfg.Traffic, r.cfg.Warmup
-	if t.WarmupRequests > 0 {
-		if err := r.warm(ctx, stretch{pattern: pattern(t, 1), count: t.WarmupRequests}); err != nil {
+	began := time.Now()
+	if count := warmUpRequests(r.cfg); count > 0 {
+		if err := r.warm(ctx, stretch{pattern: pattern(t, 1), count: count}); err != nil {
 			return err
+		}
+		if count > t.WarmupRequests { // the user's timeout was not chosen with these in mind
+			r.postpone(time.Since(began))
 		}
 	}
 	if w.Converge != nil {

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/wattmark/wattmark/internal/config"
 )
 
 func TestWhatKeepsTheGateShut(t *testing.T) {
@@ -24,6 +26,36 @@ func TestWhatKeepsTheGateShut(t *testing.T) {
 		}
 		if got := whyUnsteady(seen[:30], seen[30:]); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
+func TestWarmUpMeetsTheMeasuredBatchSizes(t *testing.T) {
+	offline := func(engine string, requests, concurrency int, launch config.Launch) config.Experiment {
+		return config.Experiment{
+			Engine: engine, ServingMode: config.Offline, Launch: launch,
+			Traffic: config.Traffic{Requests: requests, Concurrency: concurrency, WarmupRequests: 5},
+		}
+	}
+	inBatches := func(size int) config.Launch { return config.Launch{Execution: map[string]any{"batch_size": size}} }
+	off := offline("vllm", 100, 1, config.Launch{})
+	off.Traffic.WarmupRequests = 0
+	for name, c := range map[string]struct {
+		cfg  config.Experiment
+		want int
+	}{
+		"one batch of all":           {offline("vllm", 100, 1, config.Launch{}), 100},
+		"as many as it takes":        {offline("vllm", 100, 1, config.Launch{Params: map[string]any{"max_num_seqs": 32}}), 32},
+		"a huge dataset":             {offline("sglang", 50_000, 1, config.Launch{}), 1024},
+		"a batch, and the last one":  {offline("transformers", 100, 1, inBatches(16)), 16 + 4},
+		"one at a time":              {offline("transformers", 100, 1, inBatches(1)), 5},
+		"a batch that is never full": {offline("transformers", 3, 1, inBatches(16)), 3},
+		"over HTTP":                  {offline("llamacpp", 100, 16, config.Launch{}), 16},
+		"none, if that is asked":     {off, 0},
+		"profile's own count":        {config.Experiment{Traffic: config.Traffic{Requests: 100, Concurrency: 16, WarmupRequests: 2}}, 2},
+	} {
+		if got := warmUpRequests(c.cfg); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
 	}
 }
