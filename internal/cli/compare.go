@@ -24,8 +24,8 @@ what differs between their setups.
 
 Each is the folder of a run, a study or a command's repeats, or STUDY#ID for one
 experiment. Studies are compared experiment by experiment. A gate exits 3 if the whole
-interval is past its limit. It exits 2 if the change is not known, or one side's requests
-failed more often. Between single runs, noise alone can trip it.`,
+interval is past its limit. It exits 2 if the interval is too wide to rule that out, or the
+sides did not do the same work: in their lengths, their failures or their cached input.`,
 		Example: "  wattmark compare results/before results/after\n  wattmark compare results/before results/after --fail-above j_per_output_token=5% \\\n      --fail-below output_tokens_per_second=-5%",
 		RunE: func(_ *cobra.Command, dirs []string) error {
 			if len(dirs) != 2 {
@@ -49,11 +49,11 @@ failed more often. Between single runs, noise alone can trip it.`,
 			}
 			m.quiet = m.json
 			shown := m.show(env, env.Stdout, c, func(w io.Writer, style report.Style) error { return report.Comparison(w, c, compare.Metrics(), style) })
+			if at := slices.IndexFunc(c.Gates, func(g result.Gate) bool { return g.Tripped != nil && *g.Tripped }); at >= 0 {
+				return exit{exitGate, errors.New(report.Gate(c, c.Gates[at]))}
+			}
 			if at := slices.IndexFunc(c.Gates, func(g result.Gate) bool { return g.Tripped == nil }); at >= 0 {
 				return errors.New(report.Gate(c, c.Gates[at]))
-			}
-			if at := slices.IndexFunc(c.Gates, func(g result.Gate) bool { return *g.Tripped }); at >= 0 {
-				return exit{exitGate, errors.New(report.Gate(c, c.Gates[at]))}
 			}
 			return outputError(shown)
 		},

@@ -81,11 +81,17 @@ func TestVerdictsOverSeededPairsOfStudies(t *testing.T) {
 	}
 }
 
-func TestSingleRunsCoverMeasurementOnly(t *testing.T) {
+func TestNoiseBetweenSingleRunsGivesNoVerdict(t *testing.T) {
+	limit := Limit{perToken, result.Above, 0.05}
+	for after, want := range map[float64]string{0.7: "lower false", 1: "unresolved null", 1.1: "unresolved null", 1.3: "higher true"} {
+		c := must(t, of(pool("", 1)), of(pool("", after)), limit)
+		if got := c.Metrics[perToken].Verdict + " " + standing(c); got != want {
+			t.Errorf("from 1 to %g: got %s, want %s", after, got, want)
+		}
+	}
 	c := must(t, of(pool("", 1)), of(pool("", 1.1)))
-	e := c.Metrics[perToken].Change.Estimate
-	if half := 1.1 * 0.003 * math.Sqrt2; math.Abs(e.Value-0.1) > 1e-12 || math.Abs(e.High-e.Low-2*half) > 1e-5 || c.Metrics[perToken].Verdict != result.Higher || !warns(c, singleRun) {
-		t.Errorf("got %+v, %v", e, c.Warnings)
+	if !warns(c, singleRun) {
+		t.Errorf("got %v", c.Warnings)
 	}
 	if m := c.Metrics["total_j"]; m.Change.Estimate != nil || m.Verdict != result.Unresolved || !strings.HasPrefix(m.Change.Reason, "in A") {
 		t.Errorf("got %+v", m)
@@ -147,10 +153,10 @@ func TestExperimentsAreMatchedAndNeverPooled(t *testing.T) {
 	}
 }
 
-func TestAGateTripsOnlyBeyondDoubt(t *testing.T) {
+func TestAGateTripsOrPassesOnlyBeyondDoubt(t *testing.T) {
 	a := of(pool("sure", 1, 1.01, 0.99), pool("noisy", 1, 1.2, 0.8), pool("broken", 1, 1))
 	b := of(pool("sure", 1.1, 1.11, 1.09), pool("noisy", 1.1, 1.3, 0.9), pool("broken"))
-	if got := standing(must(t, a, b, Limit{perToken, result.Above, 0.05}, Limit{perToken, result.Above, 0.09})); got != "true false null false false null" {
+	if got := standing(must(t, a, b, Limit{perToken, result.Above, 0.05}, Limit{perToken, result.Above, 0.09}, Limit{perToken, result.Above, 0.15})); got != "true null null null null null false null null" {
 		t.Errorf("got %v", got)
 	}
 }

@@ -21,7 +21,27 @@ func unfair(p result.Pair, m couple) string {
 	if !a.Like(b) {
 		return fmt.Sprintf("A's requests had %s, and B's %s, which is not the same work", a, b)
 	}
-	return ""
+	if len(m.a.Runs) == 0 || len(m.b.Runs) == 0 {
+		return ""
+	}
+	sourceA, sourceB := m.a.Runs[0].Requests.TokenSource, m.b.Runs[0].Requests.TokenSource
+	if sourceA != nil && sourceB != nil && *sourceA != *sourceB {
+		return fmt.Sprintf("A's tokens were counted from %s, and B's from %s", *sourceA, *sourceB)
+	}
+	return unevenCaching(m.a.Runs, m.b.Runs)
+}
+
+// fewerRequests says so if a metric is a total, and B's is of less work.
+func fewerRequests(p result.Pair, metric string) string {
+	const allowed = 0.02
+	if !slices.Contains([]string{"total_j", "above_idle_j", "seconds"}, metric) {
+		return ""
+	}
+	a, b := float64(p.A.Requests)/float64(p.A.Runs), float64(p.B.Requests)/float64(p.B.Runs)
+	if b >= (1-allowed)*a {
+		return ""
+	}
+	return fmt.Sprintf("it is a total of %.0f requests in A, and of only %.0f in B; gate a figure for a token or a request", a, b)
 }
 
 // unfairWarnings has one warning for all the pairs that are unfair, if any is.

@@ -42,27 +42,40 @@ func ParseLimit(direction, text string) (Limit, error) {
 	return Limit{metric, direction, percent / 100}, nil
 }
 
-// judge holds every pair to every limit. A gate trips only on a change that is beyond doubt,
-// and passes only if the sides failed about equally often and the pair is fair.
+// judge holds every pair to every limit.
 func judge(pairs []result.Pair, limits []Limit) []result.Gate {
 	gates := []result.Gate{}
 	for _, l := range limits {
 		for i, p := range pairs {
-			g := result.Gate{Metric: l.Metric, Direction: l.Direction, Limit: l.Change, Pair: i}
-			switch change, uneven := p.Metrics[l.Metric].Change, unevenFailures(p); {
-			case change.Estimate == nil:
-				g.Reason = change.Reason
-			case g.Beyond(change.Estimate.Low) && g.Beyond(change.Estimate.High):
-				g.Tripped = new(true)
-			case uneven != "":
-				g.Reason = uneven + "; wattmark report gives the errors to mend"
-			case p.Unfair != "":
-				g.Reason = p.Unfair + "; give both sides the same work, at a load that they can serve"
-			default:
-				g.Tripped = new(false)
-			}
-			gates = append(gates, g)
+			gates = append(gates, judgeOne(result.Gate{Metric: l.Metric, Direction: l.Direction, Limit: l.Change, Pair: i}, p))
 		}
 	}
 	return gates
+}
+
+// judgeOne trips a gate only if the whole interval is past its limit. It passes one only
+// if none of it is, and the sides did the same work.
+func judgeOne(g result.Gate, p result.Pair) result.Gate {
+	change := p.Metrics[g.Metric].Change
+	e := change.Estimate
+	if e == nil {
+		g.Reason = change.Reason
+		return g
+	}
+	uneven, fewer := unevenFailures(p), fewerRequests(p, g.Metric)
+	switch {
+	case g.Beyond(e.Low) && g.Beyond(e.High):
+		g.Tripped = new(true)
+	case uneven != "":
+		g.Reason = uneven + "; wattmark report gives the errors to mend"
+	case p.Unfair != "":
+		g.Reason = p.Unfair + "; give both sides the same work, at a load that they can serve"
+	case fewer != "":
+		g.Reason = fewer
+	case g.Beyond(e.Low) || g.Beyond(e.High):
+		g.Reason = fmt.Sprintf("its change is from %+.1f to %+.1f %%, which does not rule that out; measure more runs or longer ones, or widen the limit", 100*e.Low, 100*e.High)
+	default:
+		g.Tripped = new(false)
+	}
+	return g
 }

@@ -38,8 +38,10 @@ func wantShown(t *testing.T, c *result.Comparison, texts ...string) {
 
 func TestNoGatePassesOnUnevenFailures(t *testing.T) {
 	failing := func(id string, j float64, failed, cutOff int) study.Pool {
-		p := pool(id, j)
-		p.Runs[0].Requests = result.Requests{Sent: 100, OK: 100 - failed, Failed: failed, CutOff: cutOff}
+		p := pool(id, j, j)
+		for _, r := range p.Runs {
+			r.Requests = result.Requests{Sent: 100, OK: 100 - failed, Failed: failed, CutOff: cutOff}
+		}
 		return p
 	}
 	limit := Limit{perToken, result.Above, 0.05}
@@ -62,7 +64,7 @@ func TestNoGatePassesOnUnevenFailures(t *testing.T) {
 	}
 	sound := of(failing("x", 1, 0, 0), failing("y", 1, 0, 0))
 	wantShown(t, must(t, sound, of(failing("x", 1, 0, 0), failing("y", 1, 50, 0)), limit),
-		"of y cannot be held to its limit of +5 %: 50 of B's 100 requests failed, against 0 of A's 100", "1 of 2 are within", "unevenly in 1 of the 2 pairs")
+		"of y cannot be held to its limit of +5 %: 100 of B's 200 requests failed, against 0 of A's 200", "1 of 2 are within", "unevenly in 1 of the 2 pairs")
 }
 
 // timed has a run for each factor on its times, which divides its rate.
@@ -86,16 +88,33 @@ func TestTailsAndRatesAreGated(t *testing.T) {
 			t.Errorf("%s: got %+v and %+v", name, m.A.Estimate, m.B.Estimate)
 		}
 	}
-	if got := standing(c) + ", " + standing(must(t, b, a, Limit{rate, result.Below, -0.05})); got != "true false false true, false" {
+	if got := standing(c) + ", " + standing(must(t, b, a, Limit{rate, result.Below, -0.05})); got != "true null false true, false" {
 		t.Errorf("got %s", got)
 	}
-	wantShown(t, c, "which is below its limit of -5 % -", "reaches past its limit of -50 %", "is within its limit of -90 %")
+	wantShown(t, c, "which is below its limit of -5 % -", "cannot be held to its limit of -50 %: its change is from -", "is within its limit of -90 %")
 	wantShown(t, must(t, a, of(pool("", 1)), Limit{"itl_p90_ms", result.Above, 0}), "in B, run 1 has none: no request had that time taken")
 }
 
 func TestTheTextClaimsNoMoreThanSingleRunsShow(t *testing.T) {
-	c := must(t, of(timed(1)), of(timed(1.1)), Limit{"ttft_p99_ms", result.Above, 0.05})
-	wantShown(t, c, "% higher this time", "+10.0 % none untested", "above its limit of +5 %; that is one run against one, so it may be noise")
+	c := must(t, of(timed(1)), of(timed(1.3)), Limit{"ttft_p99_ms", result.Above, 0.05}, Limit{"ttft_p50_ms", result.Above, 0.05})
+	wantShown(t, c, "ttft_p99_ms cannot be held to its limit of +5 %: its change is from -14.2 to +97.0 %", "above its limit of +5 %; that is one run against one, with an assumed spread")
+}
+
+func TestNoGatePassesOnATotalOfLessWork(t *testing.T) {
+	side := func(requests int, source string) folder {
+		p := pool("x", 1, 1)
+		for _, r := range p.Runs {
+			r.Requests = result.Requests{Sent: requests, OK: requests, TokenSource: &source}
+			r.Energy.TotalJ = r.Energy.JPerOutputToken
+		}
+		return of(p)
+	}
+	limits := []Limit{{"total_j", result.Above, 0.05}, {perToken, result.Above, 0.05}}
+	for want, b := range map[string]folder{"false false": side(99, "usage"), "null false": side(80, "usage"), "null null": side(100, "chunks")} {
+		if got := standing(must(t, side(100, "usage"), b, limits...)); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
 }
 
 func TestTheAdviceOnRepeatingFitsTheSide(t *testing.T) {

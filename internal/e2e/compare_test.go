@@ -65,6 +65,7 @@ func TestCompareRunsStudiesAndRepeats(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	compare(0, single, batched, "--fail-above", metric+"=5%").prints("3 runs against 3", "lower", "simulated", "concurrency: 1 → 4")
+	compare(3, batched, single, "--fail-above", "idle_w=5%", "--fail-above", metric+"=5%").says("above its limit")
 	compare(2, single, batched, "--fail-above", "idle_w=5%").says("idle_w cannot be held to its limit")
 	compare(0, moved, moved).prints("concurrency=4", "concurrency=1", "unresolved", "Nothing that was recorded")
 	compare(0, filepath.Join(moved, *s.Runs[0].Dir), filepath.Join(moved, *s.Runs[1].Dir)).prints("run-to-run spread is unknown")

@@ -57,11 +57,6 @@ func changeCells(p result.Pair, metric string) []string {
 	}
 	value, interval := percentChange(*m.Change.Estimate)
 	verdict := m.Verdict
-	if singleRuns(p) && interval == "" {
-		interval, verdict = "none", "untested"
-	} else if singleRuns(p) && verdict != result.Unresolved {
-		verdict += " this time"
-	}
 	if p.Unfair != "" && m.Verdict != result.Unresolved {
 		verdict += " (not like for like)"
 	}
@@ -131,7 +126,7 @@ func (s *page) gates(c *result.Comparison) {
 	}
 	within := 0
 	for _, g := range c.Gates {
-		if p := c.Pairs[g.Pair]; g.Tripped != nil && !reaches(p, g) && len(c.Pairs) > 1 {
+		if g.Tripped != nil && !*g.Tripped && len(c.Pairs) > 1 {
 			within++
 			continue
 		}
@@ -140,12 +135,6 @@ func (s *page) gates(c *result.Comparison) {
 	if within > 0 {
 		s.line(fmt.Sprintf("  - %s of %s are within their limits", FormatCount(within), FormatCount(len(c.Gates))))
 	}
-}
-
-// reaches reports whether any of the interval of a gate's change, which must be known, is past its limit.
-func reaches(p result.Pair, g result.Gate) bool {
-	change := p.Metrics[g.Metric].Change.Estimate
-	return g.Beyond(change.Low) || g.Beyond(change.High)
 }
 
 // Gate says how one of a comparison's gates stands.
@@ -161,13 +150,10 @@ func Gate(c *result.Comparison, g result.Gate) string {
 	value, _ := percentChange(*change.Estimate)
 	doubt := ""
 	if singleRuns(p) {
-		doubt = "; that is one run against one, so it may be noise"
+		doubt = "; that is one run against one, with an assumed spread"
 	}
-	switch {
-	case *g.Tripped:
+	if *g.Tripped {
 		return fmt.Sprintf("%s changed by %s, which is %s %s%s", subject, value, g.Direction, limit, doubt)
-	case reaches(p, g):
-		return fmt.Sprintf("%s passes, but its interval reaches past %s; more runs may settle it", subject, limit)
 	}
 	return fmt.Sprintf("%s is within %s%s", subject, limit, doubt)
 }
