@@ -8,9 +8,9 @@ import (
 // transformers has no server that takes its own arguments, so the worker is that too.
 func transformers() Definition {
 	return Definition{
-		// vLLM's image holds CUDA builds of torch with transformers, accelerate and
-		// bitsandbytes, and needs no login, and is one pull for both engines.
-		Image:     vllm().Image,
+		// This image holds CUDA builds of torch with transformers, accelerate and bitsandbytes, and
+		// needs no login. vLLM's later ones lack bitsandbytes, and the cells of a study need one image.
+		Image:     "vllm/vllm-openai:v0.23.0",
 		Module:    "transformers",
 		Server:    workerLaunch,
 		ReadyPath: "/health",

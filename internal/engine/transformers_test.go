@@ -112,6 +112,51 @@ func (w runningWorker) ask(t *testing.T, path string, body map[string]any, statu
 
 func TestTransformersWorker(t *testing.T) {
 	python, dir := testbench.TransformersModel(t)
+	checkWorker(t, python, dir)
+}
+
+func TestRealNewestTransformers(t *testing.T) {
+	python := testbench.Python(t, "WATTMARK_TEST_NEWEST_PYTHON")
+	older, dir := testbench.TransformersModel(t)
+	checkWorker(t, python, dir)
+	checkStopStrings(t, python, dir)
+	t.Run("and the older", func(t *testing.T) { checkStopStrings(t, older, dir) })
+}
+
+// checkStopStrings wants a reply to end at the token where generate, left to itself, ends it.
+func checkStopStrings(t *testing.T, python, dir string) {
+	const prompt = "the quick brown fox the quick brown fox"
+	const reference = `import json, sys, transformers
+tokenizer = transformers.AutoTokenizer.from_pretrained(sys.argv[1])
+model = transformers.AutoModelForCausalLM.from_pretrained(sys.argv[1])
+ids = tokenizer(sys.argv[2], return_tensors="pt").input_ids
+def reply(**more):
+    return model.generate(ids, max_new_tokens=40, do_sample=False, repetition_penalty=2.0, **more)[0, ids.shape[1]:]
+stop = next(text for text in map(tokenizer.decode, reply()[4:]) if text.isascii() and text.strip().isalnum())
+print(json.dumps({"stop": stop, "tokens": len(reply(stop_strings=[stop], tokenizer=tokenizer))}))`
+	printed, err := exec.CommandContext(t.Context(), python, "-c", reference, dir, prompt).Output()
+	testbench.Must(t, err)
+	want := gjson.ParseBytes(printed)
+	if want.Get("tokens").Int() >= 40 {
+		t.Fatalf("the reference did not stop: %s", printed)
+	}
+	for name, lookup := range map[string]any{"a token at a time": nil, "with guessed tokens": 3} {
+		t.Run("stops at a string, "+name, func(t *testing.T) {
+			w, _ := startTransformers(t, Spec{
+				Engine: "transformers", Model: dir, Python: python, MaxOutputTokens: 40,
+				Params:    named{"dtype": "float32"},
+				Sampling:  named{"temperature": 0.0, "repetition_penalty": 2.0, "stop_strings": []string{want.Get("stop").Str}, "prompt_lookup_num_tokens": lookup},
+				Execution: named{},
+			})
+			got := w.ask(t, "/generate", named{"prompts": []string{prompt}}, 200).Get("outputs.0.[output_tokens,finish_reason]").Raw
+			if want := fmt.Sprintf(`[%d,"stop"]`, want.Get("tokens").Int()); got != want {
+				t.Errorf("got %s, want %s", got, want)
+			}
+		})
+	}
+}
+
+func checkWorker(t *testing.T, python, dir string) {
 	w, stop := startTransformers(t, Spec{
 		Engine: "transformers", Model: dir, Python: python, Seed: 42, MaxInputTokens: 12, MaxOutputTokens: 8, LatencyProfiling: true,
 		Params:    map[string]any{"dtype": "float32"},

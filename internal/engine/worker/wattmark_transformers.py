@@ -33,6 +33,7 @@ class Transformers:
 
         self._sampling = params.sampling(spec, model)
         self._beams = (self._setting("num_beams") or 1) > 1
+        self._guesses = any(self._setting(name) for name in ("prompt_lookup_num_tokens", "assistant_early_exit", "use_mtp"))
         ends = self._setting("eos_token_id")
         self._end_tokens: list[int] = [ends] if isinstance(ends, int) else list(ends or [])
         # Padding is masked, and never counted, so any token that the model has will do.
@@ -116,7 +117,9 @@ class Transformers:
         if requests[0].ignore_eos:
             arguments["min_new_tokens"] = batch.limit
         if watch:
-            arguments.update(streamer=batch, stopping_criteria=transformers.StoppingCriteriaList([batch]))
+            arguments["stopping_criteria"] = transformers.StoppingCriteriaList([batch])
+        if watch and self._guesses:
+            arguments["streamer"] = batch
         ids = [[self._pad] * (batch.width - len(r.prompt)) + r.prompt for r in requests]
         mask = [[0] * (batch.width - len(r.prompt)) + [1] * len(r.prompt) for r in requests]
 

@@ -27,7 +27,11 @@ class Row:
 
 
 class Batch:
-    """Serves generate as both its streamer (put and end) and a stopping criterion."""
+    """Serves generate as a stopping criterion, which sees each step as it ends. A streamer may hear of it steps later.
+
+    With guessed tokens, a criterion is also shown rows that may be taken back. Only then is
+    Batch the streamer too (put and end), which is told of the tokens that stand.
+    """
 
     def __init__(
         self,
@@ -44,20 +48,20 @@ class Batch:
         self.limit = max(row.limit for row in self._rows)
         self._unreported = self._groups
         self._end_tokens, self._decode, self._stop_strings = end_tokens, decode, stop_strings
-        self._length = 0  # of the padded rows, as far as put has seen them
+        self._length = self.width  # of the padded rows, as far as they have been read
+        self._streamed = False
 
     def put(self, tokens: Any) -> None:
-        # Copying to the host waits for the GPU, so the tokens exist by the time taken below.
-        rows = tokens.reshape(tokens.shape[0], -1).tolist()
-        if self._length:  # the first call holds the prompts
-            self.add(rows, time.monotonic())
-        self._length += len(rows[0])
+        if self._streamed:  # the first call holds the prompts
+            self._read(tokens.reshape(tokens.shape[0], -1))
+        self._streamed = True
 
     def end(self) -> None:
         """Nothing is held back."""
 
     def __call__(self, input_ids: Any, scores: Any, **_: Any) -> Any:
-        # Prompt lookup also asks about longer rows, whose last tokens are only guesses.
+        if not self._streamed:
+            self._read(input_ids[:, self._length :])
         if self._stop_strings is not None and input_ids.shape[1] == self._length:
             for i, stopped in enumerate(self._stop_strings(input_ids, scores).tolist()):
                 if stopped and not self._rows[i].finish_reason:
@@ -67,6 +71,12 @@ class Batch:
                 row.finish_reason = "abort"
         self._report()
         return input_ids.new_tensor([bool(row.finish_reason) for row in self._rows]).bool()
+
+    def _read(self, tokens: Any) -> None:
+        # Copying to the host waits for the GPU, so the tokens exist by the time taken below.
+        rows = tokens.tolist()
+        self.add(rows, time.monotonic())
+        self._length += len(rows[0])
 
     def add(self, rows: list[list[int]], at: float | None) -> None:
         """Take further tokens for every row. Those after a row's end are padding."""
