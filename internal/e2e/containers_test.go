@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -39,6 +41,18 @@ func TestAnExperimentInPodman(t *testing.T) {
 	if s := res.Setup; s.Runner != "container" || s.Image != podman.Image || len(s.ImageDigest) != len("sha256:")+64 || containers() != "" {
 		t.Errorf("got %+v, and there are %q", s, containers())
 	}
+}
+
+func TestAHubCacheThatIsALinkWorksInPodman(t *testing.T) {
+	t.Parallel()
+	podman := testbench.NewPodman(t, "llama-server")
+	home, otherDisk := t.TempDir(), t.TempDir()
+	testbench.Must(t, os.Symlink(otherDisk, filepath.Join(home, "hub")))
+	model := filepath.Join(home, "hub", "tiny.gguf")
+	testbench.Must(t, os.Rename(testbench.TinyModel(t), model))
+	env := append([]string{"HF_HOME=" + home}, podman.Env...)
+	settings := sixPrompts(t) + tinyLlama(t) + "task.model=" + model + " runners.llamacpp=container:" + podman.Image
+	checkSix(t, runSettings(t, env, settings).wait(0).result(), 16, true)
 }
 
 func TestAnExperimentInApptainer(t *testing.T) {

@@ -65,7 +65,7 @@ func TestTheFirstMeasurement(t *testing.T) {
 	res := r.result()
 
 	// The fake engine's reply is as long as its prompt.
-	if c := res.Requests; c.OK != 50 || *c.InputTokens != 50*256 || *c.OutputTokens != 50*256 || len(unmeasured(t, res, journal.WarmUp)) != 5 {
+	if c := res.Requests; c.OK != 50 || *c.InputTokens != 50*256 || *c.OutputTokens != 50*256 || len(unmeasured(t, res, journal.WarmUp)) != 50 {
 		t.Errorf("got %s", &r.stdout)
 	}
 	if s := res.Setup; s.Image != vllmImage || s.ImageDigest != testbench.DockerDigest || s.Interface != "batch" || !strings.Contains(s.Dataset, testbench.AIEnergyScoreCommit) {
@@ -117,6 +117,8 @@ func TestOnlyTheEnginesCardsCount(t *testing.T) {
 	// The last card is in slices, so CUDA's numbers are not the driver's. Docker's are.
 	_, mixed := standIns(t, testbench.NVML{Cards: 8}, map[string]float64{"slices 7": 1, "size": 7})
 	alike := testbench.NVML{Cards: 8}.Start(t)
+	wsl := t.TempDir()
+	testbench.Must(t, os.MkdirAll(filepath.Join(wsl, "class", "misc", "dxg"), 0o700))
 	const uuid, two = "GPU-00000000-0000-0000-0000-00000000000", "vllm.engine_params.tensor_parallel_size=2"
 	for name, c := range map[string]struct {
 		host                          []string
@@ -128,6 +130,7 @@ func TestOnlyTheEnginesCardsCount(t *testing.T) {
 		"CUDA_VISIBLE_DEVICES": {host: alike, env: "CUDA_VISIBLE_DEVICES=5,3", counted: "5", given: "device=" + uuid + "5"},
 		"the gpus flag":        {host: alike, env: "CUDA_VISIBLE_DEVICES=5", flags: "--gpus 6,2", settings: two, counted: "26", given: `"device=` + uuid + "6," + uuid + `2"`},
 		"all of them offered":  {host: alike, env: "LLEM_DOCKER_GPUS=all", counted: "0", given: "all", inside: "0"},
+		"WSL has only all":     {host: alike, env: "WATTMARK_SYSFS=" + wsl, flags: "--gpus 3", counted: "3", given: "all", inside: "3"},
 		"two of them offered":  {host: mixed, env: `LLEM_DOCKER_GPUS="device=4,2"`, counted: "4", given: `"device=4,2"`, inside: "1"},
 	} {
 		t.Run(name, func(t *testing.T) {

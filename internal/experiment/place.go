@@ -1,9 +1,11 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,6 +48,12 @@ func (p *plan) dockerPool() (pool []string) {
 		}
 	}
 	return pool
+}
+
+// onWSL finds the one device through which Windows lends Linux all its cards. A container cannot be given fewer.
+func (p *plan) onWSL() bool {
+	_, err := os.Stat(filepath.Join(cmp.Or(p.cfg.Measurement.SysRoot, "/sys"), "class", "misc", "dxg"))
+	return err == nil
 }
 
 // place gives the engine the first cards that it needs, and stops counting the others.
@@ -99,7 +107,7 @@ func (p *plan) place(sensors *meter.Sensors) (where placement, err error) {
 	case where.cards[0].Vendor == sensor.AMD:
 		where.amd, where.env[config.ROCrVisible] = true, strings.Join(indices, ",")
 		where.env[config.HIPVisible], where.env[config.CUDAVisible] = strings.Join(firstFew, ","), strings.Join(firstFew, ",")
-	case !inDocker:
+	case !inDocker || verbatim == "" && p.onWSL():
 		where.nvidia = "all"
 		restrict(indices)
 	case verbatim == "" && len(names) == 1:

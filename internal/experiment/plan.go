@@ -216,32 +216,20 @@ func (p *plan) launch(w *runner.Workspace, port int, where placement) (l launch,
 	}
 	if p.inImage() {
 		p.mount(&l)
+	} else {
+		p.pathForPython(l.job.Env)
 	}
 	l.command, err = p.runner.Command(l.job)
 	return l, err
 }
 
-func (p *plan) mount(l *launch) {
-	j := &l.job
-	outside := func(path, dir string) bool {
-		relative, err := filepath.Rel(dir, path)
-		return err != nil || !filepath.IsLocal(relative)
+// pathForPython puts the interpreter's folder first, as activating its environment would.
+// vLLM compiles kernels with the ninja that is there.
+func (p *plan) pathForPython(env map[string]string) {
+	python := p.host.Python()
+	if !p.engine.HasWorker() || filepath.Base(python) == python {
+		return
 	}
-	if !p.engine.OwnStore {
-		j.Env["HF_HOME"], j.Env["HF_HUB_CACHE"], j.Writable = p.hub.Home, p.hub.Cache, append(j.Writable, p.hub.Home)
-		if l.made = []string{p.hub.Cache}; outside(p.hub.Cache, p.hub.Home) {
-			j.Writable = append(j.Writable, p.hub.Cache)
-		}
-	}
-	if len(l.files) > 0 {
-		j.ReadOnly = append(j.ReadOnly, l.spec.WorkDir)
-	}
-	if filepath.IsAbs(p.model) && !p.engine.OwnStore && outside(p.model, p.hub.Cache) {
-		j.ReadOnly = append(j.ReadOnly, p.model)
-		// A GGUF in shards is named after its first.
-		if before, after, sharded := strings.Cut(p.model, "-00001-of-"); sharded {
-			shards, _ := filepath.Glob(before + "-*-of-" + after)
-			j.ReadOnly = append(j.ReadOnly, shards[min(1, len(shards)):]...)
-		}
-	}
+	folder, _ := filepath.Abs(filepath.Dir(python)) // it fails only with no working folder
+	env["PATH"] = folder + string(filepath.ListSeparator) + p.host.Getenv("PATH")
 }
