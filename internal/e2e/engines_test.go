@@ -119,6 +119,11 @@ func checkCalibration(t *testing.T, res *result.Result) {
 }
 
 func generatedByLlamaCpp(t *testing.T, engineURL string) int {
+	return counterOf(t, engineURL, "llamacpp:tokens_predicted_total")
+}
+
+// counterOf is the one series of that name in an engine's metrics.
+func counterOf(t *testing.T, engineURL, name string) int {
 	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, engineURL+"/metrics", nil)
 	testbench.Must(t, err)
 	resp, err := http.DefaultClient.Do(req)
@@ -126,7 +131,7 @@ func generatedByLlamaCpp(t *testing.T, engineURL string) int {
 	defer resp.Body.Close()
 	page, err := io.ReadAll(resp.Body)
 	testbench.Must(t, err)
-	n, err := strconv.Atoi(string(regexp.MustCompile(`(?m)^llamacpp:tokens_predicted_total (\d+)`).FindSubmatch(page)[1]))
+	n, err := strconv.Atoi(string(regexp.MustCompile(`(?m)^` + name + `(?:\{.*\})? (\d+)`).FindSubmatch(page)[1]))
 	testbench.Must(t, err)
 	return n
 }

@@ -116,6 +116,8 @@ func start(t testing.TB, env []string, args ...string) *run {
 	limit := 2 * time.Minute
 	if _, benchmark := t.(*testing.B); benchmark {
 		limit = time.Hour
+	} else if strings.HasPrefix(t.Name(), "TestReal") { // it may download and compile
+		limit = 15 * time.Minute
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	t.Cleanup(cancel)

@@ -125,8 +125,8 @@ func TestRequestFields(t *testing.T) {
 		sampling named
 		want     string
 	}{
-		{"vllm", named{"top_p": 0.9, "max_tokens": nil, "extra_args": named{"a": 1}}, `{"max_tokens":null,"top_p":0.9,"vllm_xargs":{"a":1}}`},
-		{"vllm", named{"bad_words": []any{"a"}}, "vllm.sampling_params.bad_words would not reach"},
+		{"vllm", named{"top_p": 0.9, "max_tokens": 5, "extra_args": named{"a": 1}}, `{"max_tokens":5,"top_p":0.9,"vllm_xargs":{"a":1}}`},
+		{"vllm", named{"detokenize": false}, "vllm.sampling_params.detokenize would not reach"},
 		{"sglang", named{"max_new_tokens": 5, "min_new_tokens": 2, "sampling_seed": 1}, `{"max_tokens":5,"min_tokens":2,"seed":1}`},
 		{"sglang", named{"max_new_tokens": nil}, "needs a limit"},
 		{"sglang", named{"spaces_between_special_tokens": false}, "would not reach"},
@@ -145,9 +145,6 @@ func TestRequestFields(t *testing.T) {
 	}
 	if seed := Lookup("tensorrt").Fields(Spec{Seed: 7})["seed"]; seed != int64(7) {
 		t.Errorf("TensorRT-LLM's server gets the seed %v", seed)
-	}
-	if fields, _ := vllmRequest(named{"max_tokens": nil}); fields["max_tokens"] == nil {
-		t.Error("the client would leave out vLLM's null limit")
 	}
 }
 

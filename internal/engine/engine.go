@@ -4,7 +4,6 @@ package engine
 
 import (
 	"context"
-	"regexp"
 )
 
 // Endpoint is the engine that is already running, so that there is none to start.
@@ -28,14 +27,23 @@ type Engine struct {
 	Fields func(Spec) map[string]any
 	// Unknown, if set, lists the arguments that it would pass over without a word.
 	Unknown func(params, sampling map[string]any) []string
-	// OnCPU, if set, matches its log if it computes on no GPU.
-	OnCPU *regexp.Regexp
+	// OnCPU, if set, says in a clause that the CPU runs some or all of the model, or else "".
+	OnCPU func(Loaded) string
 	// Load, if set, follows readiness. It returns the model's name in requests.
 	Load func(ctx context.Context, url string, s Spec) (string, error)
+	// Limit, if set, follows readiness too. It gives the fields that bound a reply which is to have no limit.
+	Limit func(ctx context.Context, url string, s Spec) (map[string]any, error)
 	// MetricsPath, if set, is a DCGM exporter that it serves for its own devices.
 	MetricsPath string
 	// Defaults replaces those of an experiment file's keys.
 	Defaults map[string]any
+}
+
+// Loaded is what shows where an engine has put its model.
+type Loaded struct {
+	Log    string // from its start
+	Params map[string]any
+	Blocks int // the model's layers, or 0 if that is not known
 }
 
 // Names lists the engines, the default first.
@@ -52,7 +60,9 @@ func Lookup(name string) Engine {
 	case "transformers":
 		return python(transformers(), "transformers torch", false)
 	case "vllm":
-		return python(vllm(), "vllm", true)
+		e := python(vllm(), "vllm", true)
+		e.OnCPU, e.Limit = vllmOnCPU, vllmLimit
+		return e
 	case "tensorrt":
 		e := python(tensorrt(), "tensorrt_llm", true)
 		e.Fields = func(s Spec) map[string]any { return map[string]any{"seed": s.Seed} } // it has none of its own

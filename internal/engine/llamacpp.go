@@ -4,25 +4,21 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
-
-// onCPU is what llama.cpp, alone or inside Ollama, says when no layer is on a GPU.
-var onCPU = regexp.MustCompile(`offloaded 0/\d+ layers|no usable GPU|device_info:\n(.* - (BLAS|CPU) .*\n)+.* system_info|msg="inference compute".* library=cpu`)
 
 func llamaCpp() Engine {
 	return Engine{
 		Definition: Definition{
 			// Images are published once a day, so most builds have none.
 			Image: "ghcr.io/ggml-org/llama.cpp:server-cuda-b9246", Server: llamaServer, ReadyPath: "/health", Request: inLlamaTerms,
-			Env: func(Spec) map[string]string { return map[string]string{"LLAMA_API_KEY": ""} }, // the user's own would lock wattmark out
+			Env: llamaEnv,
 		},
 		Program: "llama-server", Install: "install llama.cpp, and put llama-server on PATH",
 		NeedsFile: true, EndpointType: "completions",
-		OnCPU: onCPU,
+		OnCPU: llamaOnCPU,
 		Unknown: func(_, sampling map[string]any) []string {
 			return notAmong(sampling, `adaptive_decay adaptive_target backend_sampling cache_prompt dry_allowed_length dry_base dry_multiplier
 				dry_penalty_last_n dry_sequence_breakers dynatemp_exponent dynatemp_range frequency_penalty grammar id_slot ignore_eos json_schema
@@ -31,6 +27,14 @@ func llamaCpp() Engine {
 				t_max_predict_ms temperature top_k top_n_sigma top_p typical_p xtc_probability xtc_threshold`)
 		},
 		Defaults: map[string]any{"offline.concurrency": 4}, // the slots that its server has
+	}
+}
+
+func llamaEnv(Spec) map[string]string {
+	return map[string]string{
+		"LLAMA_API_KEY": "", // the user's own would lock wattmark out
+		// So that it says where its layers are. Builds in which this level prints prompts read another variable.
+		"LLAMA_ARG_LOG_VERBOSITY": "4",
 	}
 }
 

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -23,7 +22,7 @@ func ollama() Engine {
 	return Engine{
 		Definition: Definition{Image: "ollama/ollama:0.24.0", Server: ollamaServer, ReadyPath: "/api/version", Request: inLlamaTerms},
 		Program:    "ollama", Install: "install Ollama, and put ollama on PATH",
-		OwnStore: true, EndpointType: "ollama", Load: ollamaLoad, OnCPU: onCPU,
+		OwnStore: true, EndpointType: "ollama", Load: ollamaLoad,
 		Unknown: func(params, sampling map[string]any) []string {
 			const known = `format frequency_penalty keep_alive logprobs main_gpu max_tokens min_p n num_batch num_ctx num_gpu num_keep num_predict num_thread
 				options presence_penalty raw repeat_last_n repeat_penalty repetition_penalty seed shift stop suffix system temperature template think
@@ -70,13 +69,13 @@ func ollamaServer(s Spec) (Launch, error) {
 
 // ollamaLoad has the server pull a model that it lacks, or take in a GGUF file.
 func ollamaLoad(ctx context.Context, url string, s Spec) (name string, err error) {
-	call := func(route string, fields map[string]any) error {
+	ask := func(route string, fields map[string]any) error {
 		body, _ := json.Marshal(fields) // it holds only text
 		return post(ctx, url+route, bytes.NewReader(body))
 	}
 	if !filepath.IsAbs(s.Model) {
-		if call("/api/show", map[string]any{"model": s.Model}) != nil {
-			if err := call("/api/pull", map[string]any{"model": s.Model, "stream": false}); err != nil {
+		if ask("/api/show", map[string]any{"model": s.Model}) != nil {
+			if err := ask("/api/pull", map[string]any{"model": s.Model, "stream": false}); err != nil {
 				return "", fmt.Errorf("its store lacks %s, which cannot be pulled (%w); check the name, or point OLLAMA_MODELS at a store that has it", s.Model, err)
 			}
 		}
@@ -93,11 +92,11 @@ func ollamaLoad(ctx context.Context, url string, s Spec) (name string, err error
 		return "", fmt.Errorf("%w; give Ollama one GGUF file, or one of its own models' names", err)
 	}
 	digest := fmt.Sprintf("sha256:%x", sum.Sum(nil))
-	if name = "file-" + digest[7:19]; call("/api/show", map[string]any{"model": name}) == nil {
+	if name = "file-" + digest[7:19]; ask("/api/show", map[string]any{"model": name}) == nil {
 		return name, nil
 	}
 	if err = post(ctx, url+"/api/blobs/"+digest, io.NewSectionReader(file, 0, size)); err == nil {
-		err = call("/api/create", map[string]any{"model": name, "files": map[string]string{"model.gguf": digest}, "stream": false})
+		err = ask("/api/create", map[string]any{"model": name, "files": map[string]string{"model.gguf": digest}, "stream": false})
 	}
 	if err != nil {
 		return "", fmt.Errorf("it did not take %s (%w); check that it is a whole GGUF file", s.Model, err)
@@ -106,18 +105,6 @@ func ollamaLoad(ctx context.Context, url string, s Spec) (name string, err error
 }
 
 func post(ctx context.Context, url string, body io.Reader) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, body)
-	if err != nil {
-		return err
-	}
-	resp, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	var reply struct{ Error string }
-	if _ = json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&reply); resp.StatusCode >= 300 || reply.Error != "" { // many replies are empty
-		return fmt.Errorf("%.300s", cmp.Or(reply.Error, resp.Status))
-	}
-	return nil
+	_, err := call(ctx, http.MethodPost, url, body)
+	return err
 }

@@ -1,17 +1,20 @@
 package engine
 
 import (
-	"encoding/json"
+	"context"
 	"errors"
+	"fmt"
+	"net/http"
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // vllm's facts are from that release's engine/arg_utils.py and entrypoints/openai.
 func vllm() Definition {
 	return Definition{
-		Image:     "vllm/vllm-openai:v0.23.0",
+		Image:     "vllm/vllm-openai:v0.32.0",
 		Module:    "vllm",
 		Server:    vllmServer,
 		Env:       vllmEnv,
@@ -45,8 +48,8 @@ func vllmServer(s Spec) (Launch, error) {
 	if err := checkParams("vllm", s.Params, refused, vllmSizes()); err != nil {
 		return Launch{}, err
 	}
-	if _, set := s.Sampling["max_tokens"]; !set && s.MaxOutputTokens == 0 {
-		return Launch{}, errors.New("vLLM's server ends a reply at 16 tokens unless told otherwise; set task.max_output_tokens, or for no limit vllm.sampling_params.max_tokens: null")
+	if vllmUnlimited(s) && s.MaxInputTokens == 0 {
+		return Launch{}, errors.New("vLLM's server needs a limit on each reply that fits beside the prompt; set task.max_output_tokens, or task.max_input_tokens to give replies the rest of the context")
 	}
 	settings := overDefaults(s.Params, map[string]any{
 		"seed":              s.Seed,
@@ -75,15 +78,42 @@ func vllmServer(s Spec) (Launch, error) {
 }
 
 func vllmRequest(sampling map[string]any) (map[string]any, error) {
-	fields, err := completionFields("vllm", sampling, map[string]string{"extra_args": "vllm_xargs"}, `
-		allowed_token_ids frequency_penalty ignore_eos include_stop_str_in_output logit_bias
-		logprobs max_tokens min_p min_tokens n presence_penalty prompt_logprobs
-		repetition_detection repetition_penalty seed skip_special_tokens
-		spaces_between_special_tokens stop stop_token_ids structured_outputs temperature
-		thinking_token_budget top_k top_p`)
-	if limit, set := fields["max_tokens"]; set && limit == nil {
-		// The client leaves a nil out of the request, and no limit at all means 16.
-		fields["max_tokens"] = json.RawMessage("null")
+	return completionFields("vllm", sampling, map[string]string{"extra_args": "vllm_xargs"}, `
+		allowed_token_ids bad_words frequency_penalty ignore_eos include_stop_str_in_output logit_bias
+		logprob_token_ids logprobs max_tokens min_p min_tokens n presence_penalty prompt_logprobs
+		repetition_detection repetition_penalty routed_experts_prompt_start seed skip_special_tokens
+		spaces_between_special_tokens stop stop_token_ids stream_interval structured_outputs temperature
+		thinking_token_budget top_k top_p watermarking`)
+}
+
+func vllmUnlimited(s Spec) bool {
+	limit, set := s.Sampling["max_tokens"]
+	if set {
+		return limit == nil
 	}
-	return fields, err
+	return s.MaxOutputTokens == 0
+}
+
+// vllmLimit asks for all of the context that the longest prompt leaves. The server takes
+// no limit, or a null one, for 16 tokens, and refuses one that does not fit.
+func vllmLimit(ctx context.Context, url string, s Spec) (map[string]any, error) {
+	if !vllmUnlimited(s) {
+		return nil, nil
+	}
+	page, err := call(ctx, http.MethodGet, url+"/v1/models", nil)
+	if err != nil {
+		return nil, fmt.Errorf("it does not say how long its context is (%w); set task.max_output_tokens", err)
+	}
+	length := int(page.Get("data.0.max_model_len").Int())
+	if length <= s.MaxInputTokens {
+		return nil, fmt.Errorf("its context of %d tokens leaves no room for a reply to a prompt of %d; lower task.max_input_tokens", length, s.MaxInputTokens)
+	}
+	return map[string]any{"max_tokens": length - s.MaxInputTokens}, nil
+}
+
+func vllmOnCPU(l Loaded) string {
+	if strings.Contains(l.Log, "device_config=cpu") {
+		return "this build of vLLM computes on the CPU"
+	}
+	return ""
 }

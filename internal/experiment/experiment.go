@@ -41,6 +41,8 @@ type run struct {
 	sensors  *meter.Sensors
 	release  func()
 	server   *server
+	loaded   loaded
+	onlyGPUs bool
 	client   *protocol.Client
 	meter    *meter.Meter
 	progress *tracker
@@ -104,6 +106,7 @@ func Run(ctx context.Context, cfg config.Experiment, o Options) (*result.Result,
 	if err != nil {
 		return nil, err
 	}
+	r.onlyGPUs = r.sensors.CountsOnlyGPUs() // before the meter takes them
 	stored := r.cfg.Redacted()
 	r.meter, err = meter.Start(meter.Options{
 		Parent: cfg.ResultsDir, Label: cmp.Or(cfg.Name, r.label()), Config: stored, Header: r.header(stored, o.Version), Sensors: r.sensors, OnError: abort,
@@ -279,12 +282,7 @@ func (r *run) describe(ctx context.Context) {
 	revision, _ := r.cfg.Launch.Params["revision"].(string)
 	size, _ := model.Inspect(ctx, r.hub, r.model, revision, false) // without it, FLOPs are null
 	r.setup.EngineVersion, r.setup.ActiveParameters = said.Version, cmp.Or(size.ActiveParameters, said.Parameters)
-	if r.engine.OnCPU != nil && r.engine.OnCPU.MatchString(r.server.workspace.LogTail(1<<20)) || config.Text(r.cfg.Launch.Params["n_gpu_layers"]) == "0" {
-		said.Device = "cpu"
-	}
-	if said.Device == "cpu" && len(r.sensors.Keep(0)) > 0 {
-		r.note("engine_on_cpu", "The engine runs on the CPU, but a GPU is counted. Check that its build and its settings let it use the card.")
-	}
+	r.loaded = loaded{Device: said.Device, Blocks: size.Blocks}
 	if r.cfg.ServingMode == config.Offline && !r.batched() {
 		r.note("offline_over_http", "%s has no batch API, so its prompts were sent over HTTP, %d at a time.", r.cfg.Engine, r.cfg.Traffic.Concurrency)
 	}
@@ -317,7 +315,9 @@ func (r *run) conduct(ctx context.Context) error {
 	if err := r.meter.Settle(ctx, r.quietSince); err != nil {
 		return err
 	}
+	logged := r.server.logSize()
 	o, err := r.measure(ctx)
+	r.auditCompiling(logged)
 	r.warnOfRepeats(o)
 	if err == nil && o.ok == 0 && o.lastError != nil && r.server != nil {
 		err = fmt.Errorf("no request succeeded: %w", o.lastError)
@@ -327,5 +327,7 @@ func (r *run) conduct(ctx context.Context) error {
 
 	// Even after a Ctrl-C: the last joules are not known until the next updates.
 	r.progress.enter(Finishing, 0)
-	return errors.Join(err, r.meter.Settle(context.WithoutCancel(ctx), r.quietSince))
+	settled := r.meter.Settle(context.WithoutCancel(ctx), r.quietSince)
+	r.auditDevices(ctx)
+	return errors.Join(err, settled)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"slices"
@@ -38,8 +39,8 @@ func newServer(ctx context.Context, cacheDir string) (*server, error) {
 	return &server{workspace: runner.NewWorkspace(cacheDir), port: port, freePort: release}, nil
 }
 
-// start returns once the engine takes requests, with the model's name in them. From then
-// on, the run is aborted if it dies. Whatever happens, the caller must call stop.
+// start returns once the engine takes requests, with the model's name in them, and l.fields complete.
+// From then on, the run is aborted if it dies. Whatever happens, the caller must call stop.
 func (r *run) start(ctx context.Context, l launch) (model string, err error) {
 	s := r.server
 	s.url = fmt.Sprintf("http://127.0.0.1:%d", l.spec.Port)
@@ -65,7 +66,15 @@ func (r *run) start(ctx context.Context, l launch) (model string, err error) {
 	if err := awaitReady(ctx, s.url+l.ready); err != nil {
 		return "", err
 	}
-	if s.readyURL = s.url + l.ready; r.engine.Load == nil {
+	s.readyURL = s.url + l.ready
+	if r.engine.Limit != nil && !r.batched() {
+		limit, err := r.engine.Limit(ctx, s.url, l.spec)
+		if err != nil {
+			return "", err
+		}
+		maps.Copy(l.fields, limit)
+	}
+	if r.engine.Load == nil {
 		return l.spec.Model, nil
 	}
 	if model, err = r.engine.Load(ctx, s.url, l.spec); ctx.Err() != nil {

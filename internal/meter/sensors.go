@@ -222,6 +222,12 @@ func (s *Sensors) Devices() []sensor.Device {
 	return devices
 }
 
+// CountsOnlyGPUs reports whether work on the CPU would be missed.
+func (s *Sensors) CountsOnlyGPUs() bool {
+	devices := s.Devices()
+	return len(devices) > 0 && !slices.ContainsFunc(devices, func(d sensor.Device) bool { return d.Kind != sensor.GPU })
+}
+
 // Keep stops counting all but the first n of this host's GPUs, in the order in which
 // they were chosen, and returns those. With an n of 0 it keeps them all. If it is not
 // known which cards the user meant, all count and none is returned.

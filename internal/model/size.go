@@ -18,6 +18,8 @@ type Size struct {
 	KVBytesPerToken int64
 	// Context is the most tokens in a sequence.
 	Context int
+	// Blocks is the repeating layers of a GGUF file.
+	Blocks int
 }
 
 // MemoryBytes is the weights at a dtype ("" or auto: as stored) plus the key-value

@@ -92,18 +92,23 @@ func (w *Workspace) LogSize() int64 {
 
 // LogTail is the end of what the job has printed, from the start of a line.
 func (w *Workspace) LogTail(size int64) string {
+	from := max(0, w.LogSize()-size)
+	lines := w.LogFrom(from, size)
+	if from > 0 {
+		_, lines, _ = strings.Cut(lines, "\n")
+	}
+	return lines
+}
+
+// LogFrom is at most size bytes of what the job has printed, from an offset.
+func (w *Workspace) LogFrom(from, size int64) string {
 	file, err := os.Open(filepath.Join(w.dir, logFile))
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	from := max(0, w.LogSize()-size)
 	text, _ := io.ReadAll(io.NewSectionReader(file, from, size)) // whatever was read will do
-	lines := strings.ReplaceAll(strings.ToValidUTF8(string(text), "?"), "\r", "\n")
-	if from > 0 {
-		_, lines, _ = strings.Cut(lines, "\n")
-	}
-	return lines
+	return strings.ReplaceAll(strings.ToValidUTF8(string(text), "?"), "\r", "\n")
 }
 
 // Close ends the job and all that it started, and removes the folder.
