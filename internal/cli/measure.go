@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/measure"
 	"github.com/wattmark/wattmark/internal/report"
 	"github.com/wattmark/wattmark/internal/result"
@@ -65,7 +63,7 @@ see, or the CPU where there is no GPU. The command's arguments are never stored.
 }
 
 func measureRuns(ctx context.Context, env Environment, m *measuring, cfg config.Measure) error {
-	streams, progress := runner.Streams{In: env.Stdin, Out: env.Stdout, Err: env.Stderr}, env.Stderr
+	streams, progress := runner.Streams{Out: env.Stdout, Err: env.Stderr}, env.Stderr
 	if m.json {
 		streams.Out = env.Stderr
 	}
@@ -73,12 +71,23 @@ func measureRuns(ctx context.Context, env Environment, m *measuring, cfg config.
 		progress = io.Discard
 	}
 	status, ran := exitInterrupted, 0
-	rewind, piped := replay(env.Stdin)
+	give := func(run func(io.Reader) error) error { return run(env.Stdin) }
+	if cfg.Repeat != nil && *cfg.Repeat > 1 {
+		input, err := runner.NewInput(env.Stdin)
+		if err != nil {
+			return err
+		}
+		defer input.Close()
+		give = input.Give
+	}
 	options := measure.Options{
 		Version: version(),
-		Execute: func() (runner.Exit, error) {
-			rewind()
-			e, err := runner.Attend(cfg.Args, streams)
+		Execute: func() (e runner.Exit, err error) {
+			err = give(func(in io.Reader) error {
+				streams.In = in
+				e, err = runner.Attend(cfg.Args, streams)
+				return err
+			})
 			status, ran = e.Status, ran+1
 			return e, err
 		},
@@ -90,9 +99,6 @@ func measureRuns(ctx context.Context, env Environment, m *measuring, cfg config.
 		AwaitingDisk: func(patience time.Duration) {
 			fmt.Fprintf(env.Stderr, "The result cannot be written; make room within %s\n", patience.Round(time.Second))
 		},
-	}
-	if piped && cfg.Repeat != nil && *cfg.Repeat > 1 {
-		options.Notes = []journal.Note{{Code: "stdin_shared", Message: "Standard input is a pipe, so whatever one run reads, the next does not. If the command reads it, give it a file."}}
 	}
 	var document any
 	var summary func(io.Writer, report.Style) error
@@ -121,15 +127,4 @@ func measureRuns(ctx context.Context, env Environment, m *measuring, cfg config.
 		status = cmp.Or(status, exitFailed)
 	}
 	return exit{status, err}
-}
-
-// replay returns how to put the input back where it is now, which only a file allows.
-func replay(input io.Reader) (rewind func(), piped bool) {
-	file, _ := input.(*os.File)
-	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return func() {}, err == nil && info.Mode()&os.ModeNamedPipe != 0
-	}
-	start, _ := file.Seek(0, io.SeekCurrent)
-	return func() { _, _ = file.Seek(start, io.SeekStart) }, false // a regular file can seek
 }

@@ -135,15 +135,22 @@ func (r *recording) fromCommand(env Environment, command []string) (*record.Outc
 	if err := cmp.Or(refuseFlags(r.cmd.Flags(), "decimal "+serverFlags, "for a command"), runner.Find(command[0])); err != nil {
 		return nil, meter.BadInput{Err: err}
 	}
-	streams := runner.Streams{In: env.Stdin, Out: env.Stdout, Err: env.Stderr}
+	streams := runner.Streams{Out: env.Stdout, Err: env.Stderr}
 	if r.json {
 		streams.Out = env.Stderr
 	}
-	rewind, _ := replay(env.Stdin)
-	execute := task.Command(command, streams)
-	return r.measure(env, "", record.Plan{Task: func(ctx context.Context, run int) (estimate.Size, error) {
-		rewind()
-		return execute(ctx, run)
+	input, err := runner.NewInput(env.Stdin)
+	if err != nil {
+		return nil, meter.BadInput{Err: err}
+	}
+	defer input.Close()
+	return r.measure(env, "", record.Plan{Task: func(ctx context.Context, run int) (size estimate.Size, err error) {
+		err = input.Give(func(in io.Reader) error {
+			streams.In = in
+			size, err = task.Command(command, streams)(ctx, run)
+			return err
+		})
+		return size, err
 	}})
 }
 

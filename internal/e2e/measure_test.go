@@ -185,10 +185,10 @@ func TestRepeats(t *testing.T) {
 			t.Errorf("got %s", got)
 		}
 	})
-	t.Run("each reads the file on stdin", func(t *testing.T) {
+	t.Run("each reads stdin from its start", func(t *testing.T) {
 		t.Parallel()
 		line := fmt.Sprintf("echo ab >in; %s measure -q --sensor none --repeat 2 -- cat <in 2>/dev/null; echo ab | %[1]s measure -q --sensor none --repeat 2 -- cat", program)
-		if r := shell(t, nil, "-q --sensor none", line).wait(0); r.stdout.String() != "ab\nab\nab\n" || !strings.Contains(r.stderr.String(), "input is a pipe") {
+		if r := shell(t, nil, "-q --sensor none", line).wait(0); r.stdout.String() != "ab\nab\nab\nab\n" {
 			t.Errorf("got %s%s", &r.stdout, &r.stderr)
 		}
 	})

@@ -23,7 +23,6 @@ type Options struct {
 	Execute func() (runner.Exit, error)
 	// Transport reaches the exporters; nil is the network.
 	Transport http.RoundTripper
-	Notes     []journal.Note // for the result
 	// Started, if set, is told the result folder, and how long the baseline will take.
 	Started func(dir string, baseline time.Duration)
 	// AwaitingDisk, if set, is told how long a disk that is failing will be waited for.
@@ -60,9 +59,6 @@ func Run(ctx context.Context, cfg config.Measure, o Options) (*result.Result, er
 	})
 	if err != nil {
 		return nil, meter.BadInput{Err: err}
-	}
-	for _, n := range o.Notes {
-		m.Warn(n.Code, n.Message)
 	}
 	if prepare(ctx, m, cfg, o) != nil {
 		return m.Finish(journal.End{Status: journal.Interrupted})
