@@ -4,7 +4,7 @@ package config
 
 import (
 	"net/http"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/journal"
@@ -219,8 +219,14 @@ type Traffic struct {
 func (e Experiment) Redacted() Experiment {
 	e.Format = format
 	e.Endpoint.URL = secret.URL(e.Endpoint.URL)
-	if strings.Contains(e.Endpoint.Path, "?") {
-		e.Endpoint.Path = secret.URL(e.Endpoint.Path)
+	e.Endpoint.Path = secret.URL(e.Endpoint.Path)
+	e.Models = slices.Clone(e.Models)
+	texts := []*string{&e.Model, &e.Name, &e.Launch.Image, &e.Workload.InputFile, &e.Workload.Tokenizer}
+	for i := range e.Models {
+		texts = append(texts, &e.Models[i])
+	}
+	for _, text := range texts {
+		*text = secret.Text(*text)
 	}
 	e.Endpoint.ExtraInputs = secret.Fields(e.Endpoint.ExtraInputs)
 	e.Launch.Params, e.Launch.Sampling = secret.Fields(e.Launch.Params), secret.Fields(e.Launch.Sampling)

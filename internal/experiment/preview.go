@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/model"
 	"github.com/wattmark/wattmark/internal/result"
 	"github.com/wattmark/wattmark/internal/runner"
+	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -21,7 +22,7 @@ import (
 type Preview struct {
 	Format string            `json:"format"`
 	Config config.Experiment `json:"config"`
-	// Commands are exact, but for the port and the job's name, which each run draws anew.
+	// Commands are exact, but for the port and the job's name, which each run draws anew, and for secrets.
 	Commands []string `json:"commands"`
 	GPUs     []string `json:"gpus"`
 	// MemoryGB is the weights and one batch's key-value cache, without the engine's overhead.
@@ -43,7 +44,7 @@ func DryRun(ctx context.Context, cfg config.Experiment, host Host) (*Preview, er
 	}
 	notReady := func(err error) {
 		if err != nil {
-			v.Warnings = append(v.Warnings, result.Warning{Code: "not_ready", Message: fmt.Sprintf("It could not run here yet: %v.", err)})
+			v.Warnings = append(v.Warnings, result.Warning{Code: "not_ready", Message: secret.Text(fmt.Sprintf("It could not run here yet: %v.", err))})
 		}
 	}
 	if v.MemoryGB = p.memory(ctx); p.runner == nil {
@@ -65,6 +66,8 @@ func DryRun(ctx context.Context, cfg config.Experiment, host Host) (*Preview, er
 	for _, d := range where.cards {
 		v.GPUs = append(v.GPUs, fmt.Sprintf("%s (%s)", d.Label(), d.Name))
 	}
+	// The commands are built from the masked settings, so no quoting can hide a secret in them.
+	p.cfg.Launch, p.model = v.Config.Launch, secret.Text(p.model)
 	l, err := p.launch(runner.NewWorkspace(host.CacheDir), examplePort, where)
 	if err != nil {
 		return nil, badInput(err)
@@ -86,7 +89,7 @@ func (p *plan) memory(ctx context.Context) result.Figure {
 	}
 	size, err := model.Inspect(ctx, p.hub, p.model, text("revision"), true)
 	if err != nil {
-		return result.Null(err.Error())
+		return result.Null(secret.Text(err.Error()))
 	}
 	w, t := p.cfg.Workload, p.cfg.Traffic
 	tokens, sequences := cmp.Or(w.MaxInputTokens, w.InputTokens.Mean)+w.OutputTokens.Mean, cmp.Or(t.Cap, t.Concurrency, 1)
@@ -129,9 +132,9 @@ func Prepare(ctx context.Context, cfg config.Experiment, host Host) (have map[st
 	if err == nil && p.engine.Load != nil { // only its own server can fill its store
 		err = r.loadOnce(ctx)
 	}
-	have = map[string]string{"format": "wattmark.prepared/1", "model": cfg.Model, "dataset": cmp.Or(r.setup.Dataset, "synthetic")}
+	have = map[string]string{"format": "wattmark.prepared/1", "model": secret.Text(cfg.Model), "dataset": cmp.Or(secret.Text(r.setup.Dataset), "synthetic")}
 	if p.inImage() {
-		have["image"], have["image_digest"] = p.cfg.Launch.Image, digest
+		have["image"], have["image_digest"] = secret.Text(p.cfg.Launch.Image), digest
 	}
 	return have, err
 }

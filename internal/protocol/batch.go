@@ -46,7 +46,9 @@ func (c *Client) Generate(ctx context.Context, prompts []string) (replies []Repl
 	body, sent := encode(map[string]any{"prompts": prompts}), time.Now()
 	page, err := c.call(ctx, "/generate", body, c.target.Timeout)
 	end, outputs := time.Now(), page.Get("outputs").Array()
-	if err == nil && len(outputs) != len(prompts) {
+	if err != nil {
+		err = withoutContent(Prompt{Texts: prompts}, err)
+	} else if len(outputs) != len(prompts) {
 		err = fmt.Errorf("the engine gave %d replies to %d prompts", len(outputs), len(prompts))
 	}
 	at := func(seconds gjson.Result) (t time.Time) {

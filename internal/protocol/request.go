@@ -5,11 +5,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"strings"
 	"time"
-
-	"github.com/wattmark/wattmark/internal/secret"
 )
 
 // Request is a prompt, ready to send.
@@ -95,7 +92,7 @@ func (c *Client) sendOnce(ctx context.Context, req Request) (reply Reply) {
 		reply.InputTokens, reply.OutputTokens, reply.CachedTokens, reply.TokenSource = nil, nil, nil, ""
 	}
 	if reply.Err != nil {
-		reply.Err = withoutSecretsOf(req.prompt.Extra, reply.Err)
+		reply.Err = withoutContent(req.prompt.Prompt, reply.Err)
 	}
 	return reply
 }
@@ -103,20 +100,6 @@ func (c *Client) sendOnce(ctx context.Context, req Request) (reply Reply) {
 func unsent(err error) Reply {
 	now := time.Now()
 	return Reply{Sent: now, End: now, Err: err}
-}
-
-// withoutSecretsOf covers a prompt's own fields, which the client was not given.
-func withoutSecretsOf(fields map[string]any, err error) error {
-	var secrets secret.Set
-	secrets.AddFields(fields)
-	message := secrets.Scrub(err.Error())
-	if message == err.Error() {
-		return err
-	}
-	if r, ok := errors.AsType[*refusal](err); ok {
-		return &refusal{status: r.status, connect: r.connect, message: message}
-	}
-	return errors.New(message)
 }
 
 func encode(body any) []byte {
