@@ -150,7 +150,7 @@ func TestRealLlamaCpp(t *testing.T) {
 		if c, generated := res.Requests, generatedByLlamaCpp(t, engine)-before; c.OK != 60 || *c.OutputTokens != generated || *c.AskedOutputTokens != generated {
 			t.Errorf("got %+v; it generated %d", c, generated)
 		}
-		wantWarning(t, res, "prompts_repeated", "10 prompts for 60")
+		shows(t, "tagged", res.Setup.Prompts)
 	})
 	t.Run("synthetic prompts", func(t *testing.T) {
 		checkCalibration(t, profile(t, nil, engine, "-m tiny --sensor none --isl 300 --osl 2").wait(0).result())
