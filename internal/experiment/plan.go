@@ -42,6 +42,7 @@ func (h Host) Hub() *hub.Client {
 			fmt.Fprintf(h.Downloads, "Downloading %q: %d %% of %.1f MB\n", file, 10*tenth, float64(total)/1e6)
 		}
 	}
+	client.Retrying = func(message string) { fmt.Fprintln(h.Downloads, message) }
 	return client
 }
 
@@ -209,7 +210,7 @@ func (p *plan) launch(w *runner.Workspace, port int, where placement) (l launch,
 	maps.Copy(l.job.Env, own.Env)
 	maps.Copy(l.job.Env, where.env)
 	// A proxy's address may hold a password.
-	for name := range strings.FieldsSeq("HF_TOKEN HF_ENDPOINT HF_HUB_OFFLINE HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy") {
+	for name := range strings.FieldsSeq("HF_TOKEN HF_ENDPOINT HF_HUB_OFFLINE HF_HUB_ETAG_TIMEOUT HF_HUB_DOWNLOAD_TIMEOUT HF_HUB_DISABLE_XET HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy") {
 		if value := p.host.Getenv(name); value != "" {
 			l.job.Passed[name] = value
 		}

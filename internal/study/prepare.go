@@ -56,11 +56,6 @@ func (p *Plan) preflight(ctx context.Context, cells []int, o Options) (images []
 		return !checked[key]
 	}
 	for _, cfg := range all {
-		if _, err := os.Stat(cfg.Workload.InputFile); err == nil && cfg.Workload.Order != "" && once("dataset", cfg.Workload.InputFile) {
-			if _, _, err := (workload.Dataset{Source: cfg.Workload.InputFile}).Load(ctx, nil); err != nil {
-				return nil, meter.BadInput{Err: err}
-			}
-		}
 		if _, err := os.Stat(cfg.Model); err != nil && filepath.IsAbs(cfg.Model) && cfg.Engine != engine.Endpoint && once("model", cfg.Model) {
 			o.say("The model %s does not exist, so its runs will fail", cfg.Model)
 		}
@@ -75,7 +70,23 @@ func (p *Plan) preflight(ctx context.Context, cells []int, o Options) (images []
 			images = append(images, image)
 		}
 	}
-	return images, err
+	if err != nil {
+		return nil, err
+	}
+	for _, cfg := range all {
+		if cfg.Workload.Order == "" || !once("dataset", cfg.Workload.InputFile) {
+			continue
+		}
+		_, notLocal := os.Stat(cfg.Workload.InputFile)
+		if notLocal != nil && p.Execution.SkipPreflight {
+			continue
+		}
+		_, _, err := workload.Dataset{Source: cfg.Workload.InputFile}.Load(ctx, o.Host.Hub())
+		if err != nil {
+			return nil, meter.BadInput{Err: err}
+		}
+	}
+	return images, nil
 }
 
 // sayIfUnmetered tells of a missing sensor before hours are spent without it.
