@@ -31,6 +31,8 @@ type Options struct {
 	// Adjust, if set, changes the engine's cards once the run holds them. undo is called
 	// when the engine has gone, before they are let go.
 	Adjust func(cards []sensor.Device) (undo func(), err error)
+	// Admit, if set, may refuse the run once its weights, engine and prompts are known.
+	Admit func(journal.Setup) error
 }
 
 type run struct {
@@ -107,6 +109,14 @@ func Run(ctx context.Context, cfg config.Experiment, o Options) (*result.Result,
 		return nil, err
 	}
 	r.onlyGPUs = r.sensors.CountsOnlyGPUs() // before the meter takes them
+	if failure == nil {
+		r.identify(work)
+	}
+	if failure == nil && o.Admit != nil {
+		if err := o.Admit(r.setup); err != nil {
+			return nil, err
+		}
+	}
 	stored := r.cfg.Redacted()
 	r.meter, err = meter.Start(meter.Options{
 		Parent: cfg.ResultsDir, Label: cmp.Or(cfg.Name, r.label()), Config: stored, Header: r.header(stored, o.Version), Sensors: r.sensors, OnError: abort,
