@@ -52,7 +52,8 @@ func warnings(a, b folder, matches []couple, alone []string) []result.Warning {
 		case len(x) == 0 || len(y) == 0:
 			continue
 		case len(x) == 1 && len(y) == 1:
-			add(singleRun, "The run-to-run spread is unknown from single runs. The intervals of energy cover measurement only, and times and rates have none, so noise alone can give a verdict or trip a gate.%s", repeatAdvice(m))
+			add(singleRun, "With one run on each side, the spread between runs is assumed: %g %%, and %g %% for p90 and p99. Only a large change can be resolved.%s",
+				100*assumedSpread, 100*assumedTailSpread, repeatAdvice(m))
 		case len(x) == 1 || len(y) == 1:
 			add(singleRun, "One side is a single run, whose run-to-run spread is unknown, and is taken to be the other side's.")
 		}

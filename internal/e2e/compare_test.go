@@ -68,7 +68,7 @@ func TestCompareRunsStudiesAndRepeats(t *testing.T) {
 	compare(3, batched, single, "--fail-above", "idle_w=5%", "--fail-above", metric+"=5%").says("above its limit")
 	compare(2, single, batched, "--fail-above", "idle_w=5%").says("idle_w cannot be held to its limit")
 	compare(0, moved, moved).prints("concurrency=4", "concurrency=1", "unresolved", "Nothing that was recorded")
-	compare(0, filepath.Join(moved, *s.Runs[0].Dir), filepath.Join(moved, *s.Runs[1].Dir)).prints("run-to-run spread is unknown")
+	compare(0, filepath.Join(moved, *s.Runs[0].Dir), filepath.Join(moved, *s.Runs[1].Dir)).prints("spread between runs is assumed")
 	compare(0, repeats, repeats).prints("total_j", "modelled")
 	compare(2, repeats, batched).says("modelled, and of the other's simulated")
 	compare(2, moved+"#sim-0", moved).says("has no experiment")
