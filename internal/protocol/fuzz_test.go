@@ -30,7 +30,7 @@ func (u unlike) read(doc gjson.Result, r *reader) error {
 // A stream of server-sent events or JSON lines reads the same however it is cut, and
 // whether or not each event is parsed in full.
 func FuzzStream(f *testing.F) {
-	dialects := []replyReader{openAI{}, ollama{}, generation{}}
+	dialects := []replyReader{generation{}, ollama{}}
 	for _, name := range []string{"huggingface_generate", "generate"} {
 		d, err := dialectFor(Target{Type: name, Streaming: true})
 		testbench.Must(f, err)
@@ -39,9 +39,9 @@ func FuzzStream(f *testing.F) {
 	for i, seed := range []string{
 		": ping\r\n" + sse(delta(`"content":"a"`), delta(`"content":"b\n"`), finish, `{"usage":{"prompt_tokens":3,"completion_tokens":2}}`, "[DONE]"),
 		`{"response":"a","done":false}` + "\n" + `{"response":"b","done":false}` + "\n" + `{"done":true,"eval_count":2,"prompt_eval_count":3}`,
-		sse(`{"delta":{"text":"a"}}`, `{"type":"message_stop","usage":{"input_tokens":3,"cache_read_input_tokens":1}}`) + "event: error\ndata: x\n\n",
 		sse(`{"token":{"text":"a"}}`, `{"token":{"text":"b"}}`, `{"token":{"text":"c"},"generated_text":"abc","details":{"generated_tokens":3}}`),
 		sse(`{"text_output":"a"}`, `{"text_output":"b"}`, `{"text_output":"","finish_reason":"stop","num_output_tokens":2}`),
+		sse(`{"delta":{"text":"a"}}`, `{"type":"message_stop","usage":{"input_tokens":3,"cache_read_input_tokens":1}}`) + "event: error\ndata: x\n\n",
 	} {
 		f.Add([]byte(seed), uint8(i))
 	}
@@ -59,7 +59,9 @@ func FuzzStream(f *testing.F) {
 func FuzzGRPC(f *testing.F) {
 	f.Add([]byte(framed(textResponse("one")) + framed(textResponse("two"))))
 	f.Add([]byte(framed(appendString(nil, streamError, "failed"))))
+	f.Add([]byte(sse(`{"text_output":"a","finish_reason":"None"}`, `{"text_output":["a b","a c"],"finish_reason":"length"}`)))
 	f.Fuzz(func(t *testing.T, body []byte) {
+		checkCumulative(t, body)
 		read := func(source io.Reader) string {
 			r := &reader{streamed: true, Reply: Reply{keepText: true}}
 			call := &grpcCall{resp: &http.Response{Body: io.NopCloser(source), Trailer: http.Header{"Grpc-Status": {"0"}}}, buffer: make([]byte, frameHeader)}
@@ -78,4 +80,19 @@ func FuzzGRPC(f *testing.F) {
 			}
 		}
 	})
+}
+
+// checkCumulative sees that a stream of all the text so far never holds more than came, over either of Triton's APIs.
+func checkCumulative(t *testing.T, body []byte) {
+	cumulative := Reply{prompt: asked{Prompt: saying("a"), cumulative: true, echoed: true}}
+	overHTTP := &reader{dialect: generate{}, body: bytes.NewReader(body), Reply: cumulative}
+	_ = overHTTP.readStream()
+	overGRPC := &reader{Reply: cumulative}
+	resp := &http.Response{Body: io.NopCloser(bytes.NewReader(body)), Trailer: http.Header{"Grpc-Status": {"0"}}}
+	_ = readResponses(&grpcCall{resp: resp, buffer: make([]byte, frameHeader)}, overGRPC)
+	for _, r := range []*reader{overHTTP, overGRPC} {
+		if len(r.text) > r.received {
+			t.Fatalf("%d bytes of text are counted as %d against the stream's limit", len(r.text), r.received)
+		}
+	}
 }

@@ -114,6 +114,9 @@ func (o *Observer) Whole() bool { return o.done && o.err == nil || o.reader.comp
 
 var plainReason = regexp.MustCompile(`^[a-z_]{1,24}$`)
 
+// onlyLoaded reports whether the reply is Ollama's to a request with no prompt.
+func onlyLoaded(r Reply) bool { return r.FinishReason == "load" || r.FinishReason == "unload" }
+
 // Close ends the reply. Its error quotes nothing, as a server's may hold the prompt. One that
 // is too large to read, or in an unknown encoding, has no error and no counts.
 func (o *Observer) Close() Reply {
@@ -132,12 +135,11 @@ func (o *Observer) Close() Reply {
 	default:
 		r.Err = o.err
 	}
-	onlyLoaded := r.FinishReason == "load" || r.FinishReason == "unload" // Ollama was sent no prompt
-	if onlyLoaded {
+	if onlyLoaded(r.Reply) {
 		r.noOutputDue, r.OutputTokens = true, new(0)
 	}
 	r.settleCounts()
-	if onlyLoaded && r.InputTokens == nil {
+	if onlyLoaded(r.Reply) && r.InputTokens == nil {
 		r.InputTokens = new(0)
 	}
 	r.text = nil

@@ -258,22 +258,3 @@ func FuzzTritonModel(f *testing.F) {
 		}
 	})
 }
-
-// A cumulative stream never holds more text than came, over either API.
-func FuzzCumulativeStream(f *testing.F) {
-	f.Add([]byte(sse(`{"text_output":"a","finish_reason":"None"}`, `{"text_output":["a b","a c"],"finish_reason":"length"}`)))
-	f.Add([]byte(framed(textResponse("a")) + framed(textResponse("a b"))))
-	f.Fuzz(func(t *testing.T, body []byte) {
-		cumulative := Reply{prompt: asked{Prompt: saying("a"), cumulative: true, echoed: true}}
-		overHTTP := &reader{dialect: generate{}, body: bytes.NewReader(body), Reply: cumulative}
-		_ = overHTTP.readStream()
-		overGRPC := &reader{Reply: cumulative}
-		resp := &http.Response{Body: io.NopCloser(bytes.NewReader(body)), Trailer: http.Header{"Grpc-Status": {"0"}}}
-		_ = readResponses(&grpcCall{resp: resp, buffer: make([]byte, frameHeader)}, overGRPC)
-		for _, r := range []*reader{overHTTP, overGRPC} {
-			if len(r.text) > r.received {
-				t.Fatalf("%d bytes of text are counted as %d against the stream's limit", len(r.text), r.received)
-			}
-		}
-	})
-}
