@@ -110,6 +110,7 @@ func readResponse(response gjson.Result, r *reader) {
 	r.readUsage(response.Get("usage"))
 	if r.textBytes == 0 { // or else it repeats what was streamed
 		readParts(response.Get("output"), r, 0)
+		r.like.forbidden = true
 	}
 }
 

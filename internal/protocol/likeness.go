@@ -17,6 +17,8 @@ type likeness struct {
 	from, to int
 	// texts counts the event's outputs. Only an event with one has a likeness.
 	texts int
+	// forbidden is set for an event whose text would mean something else a second time.
+	forbidden bool
 }
 
 // saw notes where the event that is being parsed has a text that is output as it stands.
@@ -29,7 +31,8 @@ func (l *likeness) saw(text gjson.Result) {
 // learn takes the event that has just been parsed.
 func (l *likeness) learn(event []byte) {
 	const longest = 4 << 10 // each open stream holds one
-	if l.event = l.event[:0]; l.texts == 1 && l.from > 0 && l.to <= len(event) && len(event) <= longest && event[l.from] == '"' && event[l.to-1] == '"' {
+	l.event = l.event[:0]
+	if !l.forbidden && l.texts == 1 && l.from > 0 && l.to <= len(event) && len(event) <= longest && event[l.from] == '"' && event[l.to-1] == '"' {
 		l.event = append(l.event, event...)
 	}
 }

@@ -62,6 +62,7 @@ func FuzzExchange(f *testing.F) {
 		if err != nil {
 			return // net/http answers it
 		}
+		reply = reply[:min(len(reply), maxHeldBytes)] // what is stripped of a longer event depends on how it is cut
 		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 		l := newLedger(newMetrics(10))
 		checkForwarding(t, l, r.Clone(t.Context()), body, &cannedUpstream{kind: kind, encoding: encoding, reply: reply})
