@@ -155,8 +155,12 @@ func TestRealLlamaCpp(t *testing.T) {
 	t.Run("synthetic prompts", func(t *testing.T) {
 		checkCalibration(t, profile(t, nil, engine, "-m tiny --sensor none --isl 300 --osl 2").wait(0).result())
 	})
-	t.Run("its tokenizer", func(t *testing.T) {
-		res := profile(t, nil, engine, prompts(t)+"-m tiny --streaming --osl 16 --extra-inputs stream_options:null").wait(0).result()
+	t.Run("its timings, where no usage is asked for", func(t *testing.T) {
+		c := profile(t, nil, engine, prompts(t)+"-m tiny --streaming --osl 16 --extra-inputs stream_options:null").wait(0).result().Requests
+		shows(t, "usage 160 true", *c.TokenSource, *c.OutputTokens, c.InputTokens != nil)
+	})
+	t.Run("its tokenizer, as its usage covers one reply of several", func(t *testing.T) {
+		res := profile(t, nil, engine, prompts(t)+"-m tiny --streaming --osl 8 --extra-inputs n:2").wait(0).result()
 		// Reading text back may add a token for the leading space.
 		if c := res.Requests; *c.TokenSource != "tokenizer" || *c.OutputTokens < 150 || *c.OutputTokens > 170 || c.InputTokens == nil {
 			t.Errorf("got %+v with %d tokens", c, *c.OutputTokens)

@@ -31,7 +31,7 @@ func (c *Client) Describe(ctx context.Context) (w Worker) {
 	}
 	for _, route := range routes {
 		if page, err := c.call(ctx, route, nil, answerTimeout); err == nil && page.IsObject() {
-			w = Worker{c.clean(page.Get("version").Str + page.Get("build_info").Str), c.clean(page.Get("device").Str), page.Get("parameters").Int()}
+			w = Worker{c.clean(page.Get("version").Str + page.Get("build_info").Str), c.clean(page.Get("device").Str), max(0, page.Get("parameters").Int())}
 			if w.Version != "" {
 				break
 			}
@@ -51,22 +51,37 @@ func (c *Client) Generate(ctx context.Context, prompts []string) (replies []Repl
 	} else if len(outputs) != len(prompts) {
 		err = fmt.Errorf("the engine gave %d replies to %d prompts", len(outputs), len(prompts))
 	}
-	at := func(seconds gjson.Result) (t time.Time) {
-		if seconds.Type == gjson.Number {
-			t = sent.Add(min(time.Duration(seconds.Num*float64(time.Second)), end.Sub(sent)))
+	replies = make([]Reply, len(prompts))
+	for i := range replies {
+		replies[i] = Reply{Sent: sent, End: end, Err: err}
+		if err == nil {
+			c.readBatched(outputs[i], &replies[i])
+		}
+	}
+	return replies, max(0, page.Get("peak_memory_bytes").Int())
+}
+
+// readBatched takes one of the worker's outputs, whose times are on another clock, and
+// are kept within the reply's.
+func (c *Client) readBatched(output gjson.Result, r *Reply) {
+	at := func(seconds gjson.Result, earliest time.Time) time.Time {
+		if seconds.Type != gjson.Number {
+			return time.Time{}
+		}
+		within := min(max(seconds.Num, 0), r.End.Sub(r.Sent).Seconds())
+		t := r.Sent.Add(min(time.Duration(within*float64(time.Second)), r.End.Sub(r.Sent)))
+		if t.Before(earliest) {
+			return earliest
 		}
 		return t
 	}
-	replies = make([]Reply, len(prompts))
-	for i := range replies {
-		r := &replies[i]
-		if r.Sent, r.End, r.Err = sent, end, err; err == nil {
-			o := outputs[i]
-			r.FirstToken, r.LastToken, r.TokenSource, r.FinishReason = at(o.Get("first_token_s")), at(o.Get("last_token_s")), fromUsage, o.Get("finish_reason").Str
-			setCount(&r.InputTokens, o.Get("input_tokens"))
-			setCount(&r.OutputTokens, o.Get("output_tokens"))
-			setCount(&r.CachedTokens, o.Get("cached_tokens"))
-		}
+	r.FirstToken = at(output.Get("first_token_s"), r.Sent)
+	r.LastToken = at(output.Get("last_token_s"), r.FirstToken)
+	r.TokenSource, r.FinishReason = fromUsage, c.clean(output.Get("finish_reason").Str)
+	setCount(&r.InputTokens, output.Get("input_tokens"))
+	setCount(&r.OutputTokens, output.Get("output_tokens"))
+	cached := output.Get("cached_tokens")
+	if r.InputTokens != nil && cached.Num <= float64(*r.InputTokens) {
+		setCount(&r.CachedTokens, cached)
 	}
-	return replies, page.Get("peak_memory_bytes").Int()
 }
