@@ -64,9 +64,14 @@ func ollamaWith(t testing.TB, name, model string, settings []string) (url string
 	return "http://" + address, env
 }
 
-// VLLMEnv is what vLLM needs on a CPU. Without a size for its cache, it takes nearly all the host's memory.
+// VLLMEnv is what the tests' build of vLLM needs.
 func VLLMEnv() []string {
-	return []string{"VLLM_CPU_KVCACHE_SPACE=1", "VLLM_NO_USAGE_STATS=1"}
+	return []string{
+		"VLLM_NO_USAGE_STATS=1",
+		"VLLM_CPU_KVCACHE_SPACE=1", // or it takes nearly all the host's memory
+		// Its command line looks for a package named vllm, and this build's is vllm-cpu.
+		"PYTHONPATH=" + filepath.Join(Root(), "internal", "testbench", "testdata", "vllm-name"),
+	}
 }
 
 // VLLM starts the real vLLM server on the real model, which it lists as "chat", and returns
