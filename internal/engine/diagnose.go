@@ -26,6 +26,8 @@ func Diagnose(ending, log string) string {
 			"the container cannot be given a GPU; install the NVIDIA Container Toolkit, and see wattmark doctor"},
 		{`No CUDA GPUs|no NVIDIA driver|Failed to infer device type|libcuda\.so.*cannot open`, "it found no GPU; see wattmark doctor"},
 		{`No space left on device`, "a disk is full; free some space for the model cache"},
+		{`No module named 'tensorrt_llm\._tensorrt_engine'|Invalid value for \S*backend\S* '?tensorrt'? is not`,
+			"TensorRT-LLM has no compiled back end after 1.2; remove tensorrt.engine_params.backend, or use a release 1.2, as the default image is"},
 		{`ModuleNotFoundError|ImportError|executable file not found|FATAL:.*not found|error while loading shared libraries`, "it is not wholly installed there; install what the log names, or choose another runner or image"},
 		{`unexpected keyword argument|unrecognized arguments|invalid argument|unknown flag|invalid choice|not used by the model|has no setting named|Extra inputs are not permitted`,
 			"it does not take one of the engine_params or sampling_params; check their names against this version of it"},

@@ -29,6 +29,7 @@ func TestDiagnose(t *testing.T) {
 		{"exit status 1", "Please pass the argument `trust_remote_code=True` to allow custom code to be run.", "TRUST_REMOTE_CODE"},
 		{"exit status 1", "TypeError: EngineArgs.__init__() got an unexpected keyword argument 'dtyp'", "engine_params"},
 		{"exit status 1", "ModuleNotFoundError: No module named 'accelerate'", "not wholly installed"},
+		{"exit status 2", "Error: Invalid value for '--backend': 'tensorrt' is not one of 'pytorch', '_autodeploy'.", "no compiled back end"},
 		{"exit status 1", "OSError: [Errno 28] No space left on device", "disk is full"},
 	} {
 		if got := Diagnose("the engine stopped ("+c.ending+")", healthy+c.log); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {

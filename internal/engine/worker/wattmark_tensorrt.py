@@ -31,6 +31,8 @@ class TensorRT(batch.Tokenizing):
         self.backend = params.pop("backend", "pytorch")
         if self.backend not in MODULES:
             raise ValueError(f"tensorrt.engine_params.backend is {self.backend!r}; use pytorch, tensorrt or _autodeploy")
+        # First, so that a release without this back end fails for that, and not for one of its settings.
+        module = importlib.import_module(MODULES[self.backend])
         if self.backend in ("tensorrt", "trt"):
             keep_engines(params)
         if "quant_config" in params:  # a plain dataclass, which converts nothing
@@ -47,7 +49,6 @@ class TensorRT(batch.Tokenizing):
         batch.build(sampling, "tensorrt_llm.llmapi", guided_decoding="GuidedDecodingParams")
         self.sampling = tensorrt_llm.SamplingParams(**sampling)
         self.version = str(tensorrt_llm.__version__)
-        module = importlib.import_module(MODULES[self.backend])
         self.llm = module.LLM(model=spec.model, **params)
         self.tokenizer = self.llm.tokenizer
 
