@@ -45,8 +45,8 @@ func TestServerCommandLines(t *testing.T) {
 		{"sglang", nil, sglangStart + "--enable-cache-report --log-level-http warning --random-seed 42 --model-path org/m" + served, ""},
 		{
 			"sglang", named{"disable_cuda_graph": false, "disable_radix_cache": false, "dllm_fdfo": false, "fp8_gemm_runner_backend": "triton", "cuda_graph_bs_decode": []any{1, 2}, "sidecar_args": []any{"a"}},
-			sglangStart + `--cuda-graph-bs-decode 1 2 --no-dllm-fdfo --enable-cache-report --fp8-gemm-backend triton --log-level-http warning --random-seed 42 --sidecar-args ["a"] --config /run/sglang-off.yaml --model-path org/m` + served,
-			`{"disable-radix-cache":false}`,
+			"py /run/wattmark_sglang_switches.py --disable-cuda-graph,--disable-radix-cache,--dllm-fdfo " +
+				`--cuda-graph-bs-decode 1 2 --enable-cache-report --fp8-gemm-backend triton --log-level-http warning --random-seed 42 --sidecar-args ["a"] --model-path org/m` + served, "",
 		},
 		{
 			"tensorrt", named{"kv_cache_config": named{"enable_block_reuse": false}}, trtStart + "pytorch" + trtEnd,
@@ -60,7 +60,7 @@ func TestServerCommandLines(t *testing.T) {
 	} {
 		l, err := definitionOf(c.engine).Server(specFor(c.engine, c.params, nil))
 		testbench.Must(t, err)
-		file := string(l.Files["sglang-off.yaml"]) + string(l.Files["tensorrt-options.yaml"])
+		file := string(l.Files["tensorrt-options.yaml"])
 		if args := strings.Join(l.Args, " "); args != c.args || file != c.file {
 			t.Errorf("%s %v:\n got %s %s\nwant %s %s", c.engine, c.params, args, file, c.args, c.file)
 		}

@@ -51,6 +51,8 @@ type Definition struct {
 	KeepEntrypoint bool
 	// Module is the Python module whose presence shows the engine to be installed.
 	Module string
+	// NeedsFullID says that it cannot find a hub's model by a bare legacy name, such as gpt2.
+	NeedsFullID bool
 	// Server starts its OpenAI-compatible server, which must answer to Spec.Model.
 	Server func(Spec) (Launch, error)
 	// Env, if set, is the environment of its server and its worker alike, in place of Launch.Env.

@@ -1,24 +1,26 @@
 package engine
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // sglang's facts are from that release's srt/server_args.py and srt/entrypoints.
 func sglang() Definition {
 	return Definition{
-		Image:     "lmsysorg/sglang:v0.5.18",
+		Image:     "lmsysorg/sglang:v0.5.23",
 		Module:    "sglang",
 		Server:    sglangServer,
 		Env:       sglangEnv,
 		ReadyPath: "/health",
 		Request:   sglangRequest,
 		GPUs:      sglangGPUs,
+		// It lists the repository through HfFileSystem, which refuses one from huggingface_hub 1.16.
+		NeedsFullID: true,
 	}
 }
 
@@ -73,43 +75,43 @@ func sglangServer(s Spec) (Launch, error) {
 		}
 	}
 
-	// Most switches have no form for false, and to leave them out would hide a misspelt
-	// one. In a --config file, SGLang drops those that it knows and refuses the rest.
-	off := map[string]bool{}
+	var off []string
 	args, err := flags(settings, func(flag string) ([]string, error) {
-		switch flag {
-		case "--dcp-replicate-q-proj", "--dllm-fdfo", "--enable-tp-lm-head-all-to-all", "--experts-shared-outer-loras", "--lora-strict-loading":
-			return []string{"--no-" + flag[2:]}, nil
-		case "--disable-cuda-graph", "--enable-dsa-prefill-context-parallel", "--enable-prefill-context-parallel", "--incremental-streaming-output", "--enable-linear-replayssm-spec":
-			return nil, nil // the file may not name a setting that has a deprecated flag
-		case "--enable-multimodal":
-			return nil, errors.New("sglang.engine_params.enable_multimodal cannot be false in SGLang's server, which decides by the model; remove it, or use serving_mode: offline")
-		case "--enable-lora":
-			if settings["lora_paths"] != nil {
-				return nil, errors.New("sglang.engine_params.enable_lora cannot be false in SGLang's server while lora_paths is set; remove lora_paths")
-			}
-		}
-		off[flag[2:]] = false
-		return nil, nil
+		off = append(off, flag)
+		return nil, checkSGLangOff(flag, settings)
 	})
 	if err != nil {
 		return Launch{}, err
 	}
-	var l Launch
-	if len(off) > 0 {
-		const name = "sglang-off.yaml"
-		file, err := json.Marshal(off)
-		if err != nil {
-			return Launch{}, fmt.Errorf("writing sglang.engine_params: %w", err)
-		}
-		l.Files = map[string][]byte{name: file}
-		args = append(args, "--config", path.Join(s.WorkDir, name))
+	l, err := sglangStart(s, off)
+	l.Args = slices.Concat(l.Args, args, []string{"--model-path", s.Model, "--served-model-name", s.Model, "--host", s.Host, "--port", strconv.Itoa(s.Port)})
+	return l, err
+}
+
+// checkSGLangOff refuses false for a switch that has no flag for it, and is not off when left out.
+func checkSGLangOff(flag string, settings map[string]any) error {
+	switch {
+	case flag == "--enable-multimodal" || flag == "--enable-lean-attention":
+		name := strings.ReplaceAll(flag[2:], "-", "_")
+		return fmt.Errorf("sglang.engine_params.%s cannot be false in SGLang's server, which decides by itself; remove it, or use serving_mode: offline", name)
+	case flag == "--enable-lora" && settings["lora_paths"] != nil:
+		return errors.New("sglang.engine_params.enable_lora cannot be false in SGLang's server while lora_paths is set; remove lora_paths")
 	}
-	l.Args = slices.Concat(
-		[]string{s.Python, "-m", "sglang.launch_server"},
-		args,
-		[]string{"--model-path", s.Model, "--served-model-name", s.Model, "--host", s.Host, "--port", strconv.Itoa(s.Port)})
-	return l, nil
+	return nil
+}
+
+// sglangStart is the command line before the flags. Which switches have a form for false
+// changes with each release, so a script asks the installed parser.
+func sglangStart(s Spec, off []string) (Launch, error) {
+	if len(off) == 0 {
+		return Launch{Args: []string{s.Python, "-m", "sglang.launch_server"}}, nil
+	}
+	const name = "wattmark_sglang_switches.py"
+	script, err := workerFiles.ReadFile("worker/" + name)
+	return Launch{
+		Args:  []string{s.Python, path.Join(s.WorkDir, name), strings.Join(off, ",")},
+		Files: map[string][]byte{name: script},
+	}, err
 }
 
 var errSGLangLimit = errors.New("SGLang's server needs a limit on each reply, or ends it at 16 tokens; give task.max_output_tokens or sglang.sampling_params.max_new_tokens a number")

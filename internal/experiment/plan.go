@@ -138,6 +138,12 @@ func (p *plan) fetch(ctx context.Context, all bool) (digest string, err error) {
 	if digest, err = runner.Fetch(ctx, p.runner, p.cfg.Launch.Image, p.host.Downloads); err != nil {
 		return "", err
 	}
+	if p.engine.NeedsFullID {
+		// If the hub cannot say, the engine may still find the name in the cache, or else reports why not.
+		if id, err := p.hub.FullID(ctx, p.model); err == nil {
+			p.model = id
+		}
+	}
 	if !filepath.IsAbs(p.model) && !p.engine.OwnStore && (all || p.engine.NeedsFile) {
 		revision, _ := p.cfg.Launch.Params["revision"].(string)
 		path, err := p.hub.FetchModel(ctx, p.model, revision)
@@ -209,12 +215,7 @@ func (p *plan) launch(w *runner.Workspace, port int, where placement) (l launch,
 	}
 	maps.Copy(l.job.Env, own.Env)
 	maps.Copy(l.job.Env, where.env)
-	// A proxy's address may hold a password.
-	for name := range strings.FieldsSeq("HF_TOKEN HF_ENDPOINT HF_HUB_OFFLINE HF_HUB_ETAG_TIMEOUT HF_HUB_DOWNLOAD_TIMEOUT HF_HUB_DISABLE_XET HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy") {
-		if value := p.host.Getenv(name); value != "" {
-			l.job.Passed[name] = value
-		}
-	}
+	passVariables(&l.job, p.host.Getenv)
 	if p.inImage() {
 		p.mount(&l)
 	} else {

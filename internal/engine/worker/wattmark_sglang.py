@@ -1,4 +1,4 @@
-"""SGLang's batch API, as in srt/entrypoints/engine.py of 0.5.18."""
+"""SGLang's batch API, as in srt/entrypoints/engine.py."""
 
 from __future__ import annotations
 
