@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"strings"
@@ -111,6 +112,11 @@ func (r *recording) run(env Environment, args []string) error {
 	}
 	if cannot, ok := errors.AsType[runner.CannotRun](err); ok {
 		return cannot
+	}
+	if unsaved, ok := errors.AsType[*record.Unsaved](err); ok {
+		fmt.Fprintln(env.Stderr, "Save these lines in a file, and record --from takes them:")
+		unsaved.WriteTable(env.Stderr)
+		return exit{exitFailed, err}
 	}
 	if o == nil {
 		return stopped(r.cmd, err)

@@ -127,6 +127,18 @@ func (b *Book) Add(name string, p *Profile, reset bool) error {
 	return nil
 }
 
+// Withdraw takes a recording out of a profile, and the profile too if it has no other.
+func (b *Book) Withdraw(name, id string) {
+	p := b.Profiles[name]
+	if p == nil {
+		return
+	}
+	p.Recordings = slices.DeleteFunc(p.Recordings, func(r Recording) bool { return r.ID == id })
+	if len(p.Recordings) == 0 {
+		delete(b.Profiles, name)
+	}
+}
+
 // Follow adds p's recording of live traffic, and drops the oldest until so many rows are
 // left. The concurrency becomes the latest, as that of live traffic is never twice the same.
 func (b *Book) Follow(name string, p *Profile, rows int) error {

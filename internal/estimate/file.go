@@ -111,12 +111,30 @@ func Update(ctx context.Context, path string, change func(*Book) error) (*Book, 
 
 // Writable is Load, and also finds out whether Update could write, before time is spent measuring.
 func Writable(ctx context.Context, path string) (*Book, error) {
-	_, unlock, err := lock(ctx, path)
+	target, unlock, err := lock(ctx, path)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	return Load(path)
+	b, err := Load(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkRoom(target); err != nil {
+		return nil, fmt.Errorf("%s cannot be written (%w); make room on its disk, or give another file", path, err)
+	}
+	return b, nil
+}
+
+// checkRoom writes as much as a rewrite of the file with a few more rows would, and removes that.
+func checkRoom(path string) error {
+	size := int64(4 << 10)
+	if info, err := os.Stat(path); err == nil {
+		size += info.Size()
+	}
+	trial := path + ".partial"
+	defer os.Remove(trial)
+	return os.WriteFile(trial, make([]byte, size), 0o666)
 }
 
 // lock takes a file beside the real one, since that is replaced. It is never removed, or

@@ -32,8 +32,8 @@ func From(ctx context.Context, t Target, s Source) (*Outcome, error) {
 	if err != nil {
 		return nil, meter.BadInput{Err: err}
 	}
-	if err := o.save(ctx, t, p); err != nil {
-		return nil, err
+	if err := o.save(ctx, t, p, draft{}); err != nil {
+		return nil, meter.BadInput{Err: err}
 	}
 	return o, nil
 }

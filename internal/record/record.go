@@ -55,7 +55,8 @@ type Plan struct {
 	Prepare func(context.Context) error
 	// Baseline, if it is not 0, is how long to measure idle power in place of the recorded one.
 	Baseline time.Duration
-	// Whole keeps none of the runs if ctx ends before the last is measured.
+	// Whole keeps none of the runs if ctx is cancelled before the last is measured. If ctx ends with
+	// a cause of its own, as when the caller has been killed, they stay in a profile apart.
 	Whole bool
 	// Progress, if set, is told of each step in a line of text.
 	Progress func(string)
@@ -82,11 +83,15 @@ func newOutcome(t Target) *Outcome {
 	return &Outcome{Format: "wattmark.recording/1", File: t.File, Warnings: []result.Warning{}}
 }
 
-func (o *Outcome) save(ctx context.Context, t Target, p *estimate.Profile) error {
+// save adds p to the target, in place of any draft of it.
+func (o *Outcome) save(ctx context.Context, t Target, p *estimate.Profile, d draft) error {
 	p.Doubt(o.Warnings)
-	book, err := estimate.Update(ctx, t.File, func(b *estimate.Book) error { return b.Add(t.Name, p, t.Reset) })
+	book, err := estimate.Update(ctx, t.File, func(b *estimate.Book) error {
+		b.Withdraw(d.name, d.id)
+		return b.Add(t.Name, p, t.Reset)
+	})
 	if err != nil {
-		return meter.BadInput{Err: err}
+		return err
 	}
 	if book.Profiles[t.Name].Repeats() {
 		o.Warn("repeated_rows", "The profile already had these very rows. They now count twice; --reset starts anew.")
@@ -99,8 +104,10 @@ func (o *Outcome) save(ctx context.Context, t Target, p *estimate.Profile) error
 type recording struct {
 	Plan
 	*Outcome
-	live *meter.Live
-	rows []estimate.Row
+	live  *meter.Live
+	setup estimate.Setup
+	rows  []estimate.Row
+	draft draft
 	// like is a row that the profile has or will have, if there is one yet.
 	like *estimate.Row
 	// unresolved is why the last run that has no energy has none.
@@ -125,7 +132,7 @@ func Run(ctx context.Context, live *meter.Live, p Plan) (*Outcome, error) {
 	if p.Progress == nil {
 		p.Progress = func(string) {}
 	}
-	r := &recording{Plan: p, Outcome: newOutcome(p.Target), live: live}
+	r := &recording{Plan: p, Outcome: newOutcome(p.Target), live: live, setup: setup, draft: newDraft(p, book)}
 	if earlier := book.Profiles[p.Name]; earlier != nil && !p.Reset {
 		r.like = &earlier.Recordings[0].Rows[0]
 	}
@@ -133,29 +140,44 @@ func Run(ctx context.Context, live *meter.Live, p Plan) (*Outcome, error) {
 		return nil, err
 	}
 	for run := 0; run < p.Runs && err == nil; run++ {
+		r.keep(ctx)
 		err = r.once(ctx, run)
 	}
-	switch {
-	case err != nil && (ctx.Err() == nil || p.Reset || p.Whole || len(r.rows) == 0):
-		return nil, err
-	case len(r.rows) == 0 && r.unresolved != "":
-		return nil, fmt.Errorf("nothing was recorded, as no run has an energy: %s", r.unresolved)
-	case len(r.rows) == 0:
-		return nil, errors.New("nothing was recorded, as every run gave a size of 0")
-	case r.unresolved != "":
-		r.Warn("runs_unresolved", "Some runs have no energy and are left out, which may tilt the fit: %s.", r.unresolved)
-	}
-	for _, w := range slices.Concat(estimate.IdleDoubt(*r.IdleW.Estimate, r.seconds, r.joules), estimate.BusyDoubt(live.Devices(), *r.IdleW.Estimate)) {
-		r.Warn(w.Code, "%s", w.Message)
-	}
+	return r.conclude(ctx, err)
+}
+
+// conclude stores the recording, or withdraws it. err is what cut it short, if anything did.
+func (r *recording) conclude(ctx context.Context, err error) (*Outcome, error) {
 	// What was measured is worth a wait for the lock, but Ctrl-C must not hang on one that is stuck.
 	saving, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(10*time.Second, cancel) })()
-	if err := r.save(saving, p.Target, estimate.NewProfile(setup, r.rows)); err != nil {
+	callerGone := r.Whole && ctx.Err() != nil && !errors.Is(context.Cause(ctx), context.Canceled)
+	switch {
+	case err != nil && callerGone: // the draft stays, as after a kill
 		return nil, err
+	case err != nil && (ctx.Err() == nil || r.Reset || r.Whole || len(r.rows) == 0):
+		return nil, r.withdraw(saving, err)
+	case len(r.rows) == 0 && r.unresolved != "":
+		return nil, fmt.Errorf("nothing was recorded, as no run has an energy: %s", r.unresolved)
+	case len(r.rows) == 0:
+		return nil, errors.New("nothing was recorded, as every run gave a size of 0")
+	}
+	r.Warnings = result.AddWarnings(r.Warnings, r.doubts()...)
+	if saveErr := r.save(saving, r.Target, r.profile(), r.draft); saveErr != nil {
+		return nil, &Unsaved{saveErr, r.draft, r.rows}
 	}
 	return r.Outcome, err
+}
+
+// doubts is the warnings about the rows so far, taken together.
+func (r *recording) doubts() (warnings []result.Warning) {
+	if r.unresolved != "" {
+		message := fmt.Sprintf("Some runs have no energy and are left out, which may tilt the fit: %s.", r.unresolved)
+		warnings = append(warnings, result.Warning{Code: "runs_unresolved", Message: message})
+	}
+	idleW := *r.IdleW.Estimate
+	return slices.Concat(warnings, estimate.IdleDoubt(idleW, r.seconds, r.joules), estimate.BusyDoubt(r.live.Devices(), idleW))
 }
 
 func (p Plan) check(ctx context.Context, setup estimate.Setup) (*estimate.Book, error) {
