@@ -11,6 +11,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/config"
 	"github.com/wattmark/wattmark/internal/genaiperf"
+	"github.com/wattmark/wattmark/internal/secret"
 )
 
 // This file lets GenAI-Perf's command lines be read as they are.
@@ -142,9 +143,13 @@ func (p *profile) invocation(cfg config.Experiment) genaiperf.Invocation {
 		if !f.Changed {
 			return
 		}
-		text := f.Value.String()
+		text := secret.Text(f.Value.String())
 		if list, ok := f.Value.(pflag.SliceValue); ok {
-			values[f.Name] = list.GetSlice()
+			var items []string
+			for _, item := range list.GetSlice() {
+				items = append(items, secret.Text(item))
+			}
+			values[f.Name] = items
 		} else if n, err := strconv.Atoi(text); err == nil && f.Value.Type() != "string" {
 			values[f.Name] = n
 		} else if n, err := strconv.ParseFloat(text, 64); err == nil && f.Value.Type() != "string" {

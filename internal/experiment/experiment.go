@@ -132,7 +132,7 @@ func Run(ctx context.Context, cfg config.Experiment, o Options) (*result.Result,
 		failure = r.conduct(work)
 	}
 
-	end := journal.End{Status: journal.Complete, PeakBytes: r.peakBytes}
+	end := journal.End{Status: journal.Complete, Log: r.server.logOfFailure(), PeakBytes: r.peakBytes}
 	switch {
 	case failure == nil:
 	case ctx.Err() != nil:

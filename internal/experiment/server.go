@@ -2,17 +2,15 @@ package experiment
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"os"
 	"slices"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/engine"
 	"github.com/wattmark/wattmark/internal/runner"
 	"github.com/wattmark/wattmark/internal/secret"
 )
@@ -25,7 +23,11 @@ type server struct {
 	freePort  func()
 	url       string
 	readyURL  string // set once it has answered there
-	secrets   secret.Set
+	// What its log may not show.
+	secrets secret.Set
+	prompts []string
+	// failedAt is the size of the log when a request first failed, if one has.
+	failedAt atomic.Pointer[int64]
 
 	stopWatching context.CancelFunc
 	watching     sync.WaitGroup
@@ -44,13 +46,7 @@ func newServer(ctx context.Context, cacheDir string) (*server, error) {
 func (r *run) start(ctx context.Context, l launch) (model string, err error) {
 	s := r.server
 	s.url = fmt.Sprintf("http://127.0.0.1:%d", l.spec.Port)
-	s.secrets.Add(r.hub.Token())
-	s.secrets.AddFields(l.spec.Params)
-	for name, value := range l.job.Passed {
-		if strings.HasSuffix(strings.ToLower(name), "_proxy") && strings.Contains(value, "@") {
-			s.secrets.Add(value[strings.LastIndex(value[:strings.LastIndex(value, "@")], ":")+1 : strings.LastIndex(value, "@")])
-		}
-	}
+	r.guardLog(l)
 	// Made here, or a container would make them, as root.
 	for _, dir := range slices.Concat(l.job.Writable, l.made) {
 		if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -151,42 +147,6 @@ func awaitReady(ctx context.Context, url string) error {
 	}
 }
 
-// explain gives the end of the engine's log, and a failure with its likely cause.
-func (s *server) explain(failure error) (log string, explained error) {
-	const searched, keptLines, longestLine = 64 << 10, 40, 400
-	if s == nil || s.process == nil {
-		return "", failure
-	}
-	// A request fails a moment before its server's death is known.
-	dying := 300 * time.Millisecond
-	if s.hasGone() {
-		dying = 10 * time.Second
-	}
-	died := false
-	select {
-	case <-s.process.Exited():
-		failure, died = s.death(), true
-	case <-time.After(dying):
-	}
-	tail := s.secrets.Scrub(s.workspace.LogTail(searched))
-	var lines []string
-	for line := range strings.Lines(tail) {
-		if line = strings.TrimRight(line, " \n"); line != "" {
-			lines = append(lines, fmt.Sprintf("%.*s", longestLine, line))
-		}
-	}
-	lines = lines[max(0, len(lines)-keptLines):]
-	message := s.secrets.Scrub(failure.Error())
-	if cause := engine.Diagnose(message, tail); cause != "" {
-		message += ". The likely cause: " + cause
-	} else if len(lines) > 0 && died { // a live engine's last line is seldom about the failure
-		message += ". Its log ends with: " + strings.TrimSpace(lines[len(lines)-1])
-	} else if len(lines) > 0 {
-		message += ". The end of its log may say why"
-	}
-	return strings.Join(lines, "\n"), errors.New(message)
-}
-
 func (s *server) stop() {
 	if s == nil {
 		return
@@ -197,11 +157,4 @@ func (s *server) stop() {
 	}
 	s.workspace.Close()
 	s.freePort()
-}
-
-func (s *server) scrub(text string) string {
-	if s == nil {
-		return text
-	}
-	return s.secrets.Scrub(text)
 }

@@ -113,7 +113,12 @@ func (m *Meter) Record(r journal.Record) { m.journal.Append(r) }
 func (m *Meter) Flush() error { return m.journal.Flush() }
 
 // Request records a request that has been sent, or has ended.
-func (m *Meter) Request(r journal.Request) { m.journal.Append(journal.Record{Request: &r}) }
+func (m *Meter) Request(r journal.Request) {
+	if r.Error != "" {
+		r.Error = secret.Text(r.Error)
+	}
+	m.journal.Append(journal.Record{Request: &r})
+}
 
 // Warn adds a warning to the result.
 func (m *Meter) Warn(code, message string) {
@@ -143,6 +148,9 @@ func (m *Meter) Settle(ctx context.Context, quietSince time.Duration) error {
 
 // DiskFailing reports whether the journal is waiting in memory for its disk.
 func (m *Meter) DiskFailing() bool { return m.journal.Failing() }
+
+// Dropping reports whether the journal has waited so long for its disk that it takes no more.
+func (m *Meter) Dropping() bool { return m.journal.Err() != nil }
 
 // AwaitDisk gives a disk that is failing a last chance before Finish, and calls waiting, unless
 // that is nil, if it has to. It waits for a tenth as long as the run has taken, since that is what is at stake.

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -14,13 +15,24 @@ func Text(text string) string { return maskText(text, func(string) {}) }
 func maskText(text string, found func(string)) string {
 	text = maskURLs(text, found)
 	text = replaceGroup(issuedKey, text, func([]string) bool { return true }, found)
+	if strings.Contains(text, "@") {
+		text = replaceGroup(userAndPassword, text, func(m []string) bool { return isLiteral(m[1]) }, found)
+	}
+	if !namesCredential(text) { // the usual case, for which the patterns below are slow
+		return text
+	}
 	text = replaceGroup(credentialHeader, text, func(m []string) bool { return isLiteral(m[1]) }, found)
 	text = replaceGroup(bearer, text, func(m []string) bool { return isLiteral(m[1]) && isMixed(m[1]) }, found)
-	text = replaceGroup(userAndPassword, text, func(m []string) bool { return isLiteral(m[1]) }, found)
 	for _, pattern := range assignments {
 		text = replaceGroup(pattern, text, func(m []string) bool { return isCredential(m[1], m[2]) }, found)
 	}
 	return text
+}
+
+func namesCredential(text string) bool {
+	lower := strings.ToLower(text)
+	words := []string{"key", "secret", "pass", "pwd", "credential", "auth", "token", "cookie", "bearer"}
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lower, word) })
 }
 
 const (
