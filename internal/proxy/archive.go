@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -56,10 +57,12 @@ type archive struct {
 	inFlight map[int]journal.Request
 	// lostSince is when the record broke off, and zero while it is whole.
 	lostSince, tried, counted time.Time
-	pruned                    time.Time
-	unfinished                []string // folders that the disk had no room to finish
-	finished                  int
-	latest                    *result.Result
+	// heldSince is when the open periods began to wait in memory for the disk, if they do.
+	heldSince  time.Time
+	pruned     time.Time
+	unfinished []string // folders that the disk had no room to finish
+	finished   int
+	latest     *result.Result
 }
 
 func (a *archive) post(b bulletin) {
@@ -85,20 +88,18 @@ func (a *archive) take(b bulletin) {
 		a.finishAll(a.reached, fmt.Errorf("the disk under %s is too slow to keep up", a.ResultsDir))
 		a.lead, a.inFlight = nil, nil
 	}
+	failing := len(a.periods) == 0 || !a.heldSince.IsZero()
+	if failing && time.Since(a.pruned) > pruneEvery { // it may be what makes room
+		a.prune()
+	}
 	if len(a.periods) == 0 && time.Since(a.tried) > retryAfter {
-		if time.Since(a.pruned) > pruneEvery { // it may be what makes room
-			a.prune()
+		if err := a.begin(b.source, b.from); err != nil {
+			a.breakOff(err)
 		}
-		a.begin(b.source, b.from)
 	}
 	a.reached = b.now
 	a.remember(b)
-	for _, p := range a.periods {
-		if err := p.write(b); err != nil {
-			a.finishAll(b.now, err)
-			break
-		}
-	}
+	a.write(b)
 	if !a.lostSince.IsZero() {
 		a.metrics.unrecorded.Add(time.Since(a.counted).Seconds())
 		a.counted = time.Now()
@@ -108,12 +109,10 @@ func (a *archive) take(b bulletin) {
 		a.lead, a.inFlight, a.tried = nil, nil, time.Time{}
 		return
 	}
-	if n := len(a.periods); n > 0 && (b.now-a.periods[n-1].window.From >= a.Roll || a.periods[n-1].requests >= periodCalls) {
-		a.periods[n-1].end(b.now)
-		if !a.begin(b.source, b.now) {
-			a.finishAll(b.now, nil)
-		}
+	if len(a.periods) == 0 || !a.heldSince.IsZero() {
+		return
 	}
+	a.roll(b)
 	a.periods = slices.DeleteFunc(a.periods, func(p *period) bool {
 		over := a.isOver(p, b)
 		if over {
@@ -121,6 +120,47 @@ func (a *archive) take(b bulletin) {
 		}
 		return over
 	})
+}
+
+// write gives a bulletin to each open period. They outlast a disk that fails, for as long as
+// their journals can hold what it refuses.
+func (a *archive) write(b bulletin) {
+	var refusal error
+	for _, p := range a.periods {
+		held, err := p.write(b)
+		if !held {
+			a.finishAll(b.now, err)
+			return
+		}
+		if err != nil {
+			refusal = err
+		}
+	}
+	switch {
+	case refusal != nil && a.heldSince.IsZero():
+		a.heldSince = time.Now()
+		a.board.setDisk(refusal.Error())
+		a.Log("Traffic flows, and its records wait in memory: " + refusal.Error())
+	case refusal == nil && !a.heldSince.IsZero():
+		a.Log(fmt.Sprintf("The disk works again after %.0f s, and nothing was lost", time.Since(a.heldSince).Seconds()))
+		a.heldSince = time.Time{}
+		a.board.setDisk("")
+	}
+}
+
+// roll begins the next period, if one is due. Until a folder can be made for it, the present one goes on.
+func (a *archive) roll(b bulletin) {
+	present := a.periods[len(a.periods)-1]
+	if b.now-present.window.From < a.Roll && present.requests < periodCalls {
+		return
+	}
+	err := a.begin(b.source, b.now)
+	if err == nil {
+		present.end(b.now)
+	} else if !present.overdue {
+		present.overdue = true
+		a.Log("This period goes on for longer, as " + err.Error())
+	}
 }
 
 func (a *archive) remember(b bulletin) {
@@ -149,7 +189,7 @@ func (a *archive) isOver(p *period, b bulletin) bool {
 }
 
 // begin opens the folder of the period that begins then.
-func (a *archive) begin(s *source, from time.Duration) (ok bool) {
+func (a *archive) begin(s *source, from time.Duration) error {
 	host, _ := os.Hostname()
 	setup := journal.Setup{Wattmark: a.Version, Command: "proxy", Host: host, URL: a.ShownUpstream(), Name: "traffic to " + a.ShownUpstream()}
 	a.tried = time.Now()
@@ -158,8 +198,7 @@ func (a *archive) begin(s *source, from time.Duration) (ok bool) {
 		Header: journal.Header{Started: s.zero.UTC(), Setup: setup, Rates: a.Choice.Rates},
 	})
 	if err != nil {
-		a.breakOff(err)
-		return false
+		return err
 	}
 	p := &period{meter: m, window: journal.Window{From: from, Cut: true}}
 	for _, r := range append(slices.Clone(s.opening), journal.Record{Window: &p.window}) {
@@ -180,12 +219,13 @@ func (a *archive) begin(s *source, from time.Duration) (ok bool) {
 		_, err := meter.OpenResult(dir)
 		return err != nil || result.Finished(dir)
 	})
-	return true
+	return nil
 }
 
 func (a *archive) breakOff(err error) {
 	if a.lostSince.IsZero() {
-		a.lostSince, a.counted = time.Now(), time.Now()
+		a.lostSince = cmp.Or(a.heldSince, time.Now())
+		a.counted = a.lostSince
 		a.Log(fmt.Sprintf("Traffic flows, but is not recorded: %v", err))
 	}
 	a.tried = time.Now()
@@ -203,7 +243,7 @@ func (a *archive) finishAll(at time.Duration, failure error) {
 		}
 		a.finish(p, failure)
 	}
-	a.periods = nil
+	a.periods, a.heldSince = nil, time.Time{}
 }
 
 func (a *archive) finish(p *period, failure error) {

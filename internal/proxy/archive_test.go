@@ -42,7 +42,7 @@ func TestAPeriodThatCouldNotBeFinishedIsFinishedLater(t *testing.T) {
 		t.Fatal("nothing stood in its way")
 	}
 	testbench.Must(t, os.RemoveAll(obstacle))
-	a.begin(&source{zero: time.Now()}, time.Second)
+	testbench.Must(t, a.begin(&source{zero: time.Now()}, time.Second))
 	defer a.finishAll(2*time.Second, nil)
 	if !result.Finished(dir) {
 		t.Error("it was left as a journal")

@@ -16,6 +16,7 @@ type period struct {
 	window   journal.Window
 	requests int
 	hasIdle  bool
+	overdue  bool // the next could not be begun
 }
 
 func (p *period) add(b bulletin) {
@@ -38,12 +39,14 @@ func (p *period) add(b bulletin) {
 	p.hasIdle = p.hasIdle || b.idle != nil
 }
 
-func (p *period) write(b bulletin) error {
+// write adds to the journal. held says that what the disk has refused waits in memory.
+func (p *period) write(b bulletin) (held bool, err error) {
 	p.add(b)
 	if _, err := os.Stat(result.JournalDir(p.meter.Dir())); err != nil { // a removed file can still be written to
-		return fmt.Errorf("the folder %s has gone", p.meter.Dir())
+		return false, fmt.Errorf("the folder %s has gone", p.meter.Dir())
 	}
-	return p.meter.Flush()
+	err = p.meter.Flush()
+	return !p.meter.Dropping(), err
 }
 
 func (p *period) end(at time.Duration) {
