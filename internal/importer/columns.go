@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/sensor"
-	"github.com/wattmark/wattmark/internal/sensor/smi"
 	"github.com/wattmark/wattmark/internal/sheet"
 )
 
@@ -26,6 +25,8 @@ const (
 	isUnused = "ignore"
 
 	isUUID, isBus, isHost, isModel, isDriver, isBasis = "uuid", "bus", "host", "model", "driver", "basis"
+
+	isPartition = "partition" // of an AMD card, whose first gives the power of them all
 )
 
 type column struct {
@@ -83,7 +84,7 @@ func meaningOf(c column) string {
 	switch c.name {
 	case "date", "datum":
 		return isDate
-	case "index", "gpu_index", "gpu_id", "device", "device_id", "meter", "channel", "outlet", "serial", "gpu_serial":
+	case "index", "gpu_index", "gpu_idx", "gpu_id", "card", "device", "device_id", "meter", "channel", "outlet", "serial", "gpu_serial":
 		return isDevice
 	case "uuid", "gpu_uuid":
 		return isUUID
@@ -138,16 +139,21 @@ func (all columns) assign(setting string) error {
 }
 
 // layOut gives every column that is needed its meaning: from the user, else from its
-// title, else from its cells. fromSMI says that nvidia-smi wrote the log.
-func layOut(s *sheet.Sheet, settings []string) (all columns, fromSMI bool, err error) {
+// title, else from its cells.
+func layOut(s *sheet.Sheet, settings []string) (all columns, by logger, err error) {
 	all = columnsOf(s)
+	by = loggerOf(all)
+	if s.Misaligned() && len(settings) == 0 {
+		return nil, by, fmt.Errorf("its header has %d titles and line %d has %d cells, and with only spaces between them it is not known which is whose; "+
+			"save it with commas%s", len(s.Header), s.Head[0].Line, len(s.Head[0].Cells), by.orLogAgain())
+	}
 	for i, c := range all {
-		all[i].meaning = meaningOf(c)
-		fromSMI = fromSMI || strings.HasPrefix(c.name, smi.Plain) || c.name == "gtemp" // the second is dmon's
+		all[i].meaning = cmp.Or(by.meanings[c.name], meaningOf(c))
+		all[i].unit = cmp.Or(c.unit, by.units[c.name])
 	}
 	for _, setting := range settings {
 		if err := all.assign(setting); err != nil {
-			return nil, false, err
+			return nil, by, err
 		}
 	}
 	for _, rivals := range [][]string{{isTime}, {isDate}, {isPower, isEnergy, isStep}} {
@@ -156,21 +162,24 @@ func layOut(s *sheet.Sheet, settings []string) (all columns, fromSMI bool, err e
 		}
 	}
 	if err := all.findTime(s); err != nil {
-		return nil, false, err
+		return nil, by, fmt.Errorf("%w%s", err, by.orLogAgain())
 	}
 	titled := len(all.with(isPower, isEnergy, isStep)) > 0
 	if !titled || s.Header == nil {
-		fromSMI = smiStamp.MatchString(s.Head[0].Cell(all.at(isTime)))
+		fromSMI := smiStamp.MatchString(s.Head[0].Cell(all.at(isTime)))
+		if fromSMI {
+			by = nvidiaQuery()
+		}
 		all.findByCells(s, fromSMI, titled)
 	}
 	for _, c := range all.with(isDevice, isUUID, isBus) {
 		// A table's own row numbers are called index too.
 		cells := slices.DeleteFunc(s.Column(c.at), sheet.Missing)
-		if distinct := len(slices.Compact(slices.Sorted(slices.Values(cells)))); distinct == 0 || !c.given && distinct > max(1, len(cells)/2) {
+		if distinct := len(slices.Compact(slices.Sorted(slices.Values(cells)))); distinct == 0 || !c.given && !by.known() && distinct > max(1, len(cells)/2) {
 			all[c.at].meaning = ""
 		}
 	}
-	return all, fromSMI, all.choosePower(s)
+	return all, by, all.choosePower(s, by)
 }
 
 func (all columns) drop(some columns) {
@@ -195,7 +204,7 @@ func (all columns) findTime(s *sheet.Sheet) error {
 	}
 	times := all.with(isTime)
 	if len(times) == 0 {
-		return fmt.Errorf("no column holds the time, among %s; name it as in --column 1=time, or have nvidia-smi log timestamp", all)
+		return fmt.Errorf("no column holds the time, among %s; name it as in --column 1=time", all)
 	}
 	// Of several, such as a time of day and the seconds elapsed, a stamp is surest, and
 	// then one that moves on. The others may be lengths.
@@ -289,10 +298,10 @@ func runningTotal(values []float64) bool {
 
 // choosePower leaves one column of power and at most one of energy, unless the user
 // named more, which are then so many devices.
-func (all columns) choosePower(s *sheet.Sheet) error {
+func (all columns) choosePower(s *sheet.Sheet, by logger) error {
 	found := all.with(isPower, isEnergy, isStep)
 	if len(found) == 0 {
-		return fmt.Errorf("no column is known to hold power or energy, among %s; name it as in --column '2=power[W]' or --column '2=energy[kWh]'", all)
+		return fmt.Errorf("no column is known to hold power or energy, among %s; name it as in --column '2=power[W]' or --column '2=energy[kWh]'%s", all, by.orLogAgain())
 	}
 	if found[0].given {
 		return nil
@@ -304,7 +313,7 @@ func (all columns) choosePower(s *sheet.Sheet) error {
 		all.drop(slices.DeleteFunc(found, func(c column) bool { return !empty(c) }))
 	}
 	power, energy := all.with(isPower), all.with(isEnergy)
-	for _, best := range []string{smi.Instant, smi.Plain, smi.Average} {
+	for _, best := range by.power {
 		if i := slices.IndexFunc(power, func(c column) bool { return c.name == best }); i >= 0 {
 			all.drop(slices.Delete(power, i, i+1))
 			break

@@ -28,8 +28,11 @@ func (r *recorder) describe(key trackKey, row sheet.Row) sensor.Device {
 		Basis: sensor.Measured, Accuracy: sensor.Accuracy{Note: "the log does not say how accurate its meter is"},
 	}
 	switch {
-	case l.kind == sensor.GPU && l.fromSMI:
-		d = sensor.NVIDIACard("", cell(isModel), c.power == nil || c.power.name == smi.Instant)
+	case l.kind == sensor.GPU && l.logger.vendor == sensor.NVIDIA:
+		d = sensor.NVIDIACard("", cell(isModel), c.power == nil || c.power.name == smi.Instant || c.power.name == "powinst")
+	case l.kind == sensor.GPU && l.logger.vendor == sensor.AMD:
+		d.Name, d.Vendor = cmp.Or(cell(isModel), "AMD GPU"), sensor.AMD
+		d.Traits = energy.Traits{Period: sensor.NVIDIAPeriod, Sensing: energy.SensesUnsure, Doubtful: true}
 	case l.kind == sensor.GPU:
 		d.Traits = energy.Traits{Period: sensor.NVIDIAPeriod, Sensing: energy.SensesUnsure}
 	}
@@ -73,6 +76,9 @@ func (l *powerLog) index(row sheet.Row) string {
 		cell := row.Cell(c.at)
 		if cell = strings.Clone(cell[:min(len(cell), 100)]); strings.HasSuffix(c.name, "index") {
 			return cell
+		}
+		if l.logger.known() {
+			cell = strings.TrimPrefix(strings.TrimPrefix(cell, "card"), "GPU ")
 		}
 		if !sheet.Missing(cell) {
 			names = append(names, cell)

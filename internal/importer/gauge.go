@@ -49,6 +49,21 @@ func newGauge(s *sheet.Sheet, c column, given sheet.Mark) (*gauge, error) {
 	return g, nil
 }
 
+// checkWatts refuses a column with no unit whose values are likelier kilowatts or milliwatts.
+func (g *gauge) checkWatts(s *sheet.Sheet) error {
+	const leastPeak, mostPeak = 5, 5000 // a small board, and a server of several cards
+	peak := 0.0
+	for _, cell := range s.Column(g.at) {
+		if v, _, ok := g.mark.Number(cell); ok {
+			peak = max(peak, v)
+		}
+	}
+	if peak == 0 || peak >= leastPeak && peak <= mostPeak {
+		return nil
+	}
+	return fmt.Errorf("%s: %s has no unit, and values up to %g may not be watts; give it as in --column '%d=power[W]', or with kW or mW", s.Path, g.column, peak, g.at+1)
+}
+
 // resolution is the least step that it can show.
 func (g *gauge) resolution() float64 { return g.size * math.Pow10(-g.most) }
 

@@ -78,6 +78,9 @@ func record(ctx context.Context, cfg config.Import, version string) (m *meter.Me
 		Started: time.Unix(0, int64(log.origin)).UTC(), Undated: !log.clock.Dated, Rates: cfg.Measurement.Rates,
 		Setup: journal.Setup{Wattmark: version, Command: "import", Name: name},
 	}
+	if requests != nil {
+		header.Setup.Model = requests.model()
+	}
 	m, err = meter.Start(meter.Options{Parent: cfg.ResultsDir, Label: strings.TrimSuffix(name, filepath.Ext(name)), Config: cfg.Redacted(), Header: header})
 	if err != nil {
 		return nil, err

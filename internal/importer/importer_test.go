@@ -85,7 +85,7 @@ func TestLayouts(t *testing.T) {
 		codes string
 	}{
 		"two rows":           {log: "time_s,watts\n0,50\n10,150", want: "wall 1"},
-		"no units":           {log: "time,power\n0,100\n10,100\n", want: "wall 1", codes: "unit_assumed unit_assumed"},
+		"no units":           {log: "time,power\n0,100\n5,100\n10,100\n", want: "wall 1", codes: "unit_assumed unit_assumed"},
 		"no header":          {log: "0,100\n5,100\n10,100\n", want: "wall 1", codes: "unit_assumed unit_assumed"},
 		"a row of units":     {log: "Time;Power\nms;kW\n0;0,1\n10000;0,1\n", want: "wall 1"},
 		"units in the cells": {log: "Zeit;Verbrauch\n10:00:00;100 W\n10:00:10;0,1 kW\n", cfg: config.Import{Decimal: "comma"}, want: "wall 1"},

@@ -43,6 +43,11 @@ func (l *requestLog) align(power *powerLog, span journal.Span, zone *time.Locati
 			"check that they are of the same run, and give --timezone for the log whose times name no zone",
 			l.path, (all.From + shift - span.From).Seconds(), (all.To + shift - span.From).Seconds(), power.Path, (span.To - span.From).Seconds())
 	}
+	// Read as seconds, milliseconds run on far past the end of the power log.
+	if theirs.Assumed && all.To-all.From > 10*(span.To-span.From) {
+		return all, fmt.Errorf("the times in %s have no unit, and as seconds they span %.0f where %s spans %.0f; name the columns start_ms and end_ms, or start_s and end_s",
+			l.path, (all.To - all.From).Seconds(), power.Path, (span.To - span.From).Seconds())
+	}
 	moved := func(t *time.Duration) *time.Duration {
 		if t == nil {
 			return nil

@@ -17,7 +17,7 @@ import (
 
 func readLayout(s *sheet.Sheet, cfg config.Import, locale sheet.Locale) (l *powerLog, err error) {
 	l = &powerLog{Sheet: s, fields: map[int]smi.Field{}, rhythm: rhythm{devices: 1}}
-	if l.columns, l.fromSMI, err = layOut(s, cfg.Columns); err != nil {
+	if l.columns, l.logger, err = layOut(s, cfg.Columns); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Path, err)
 	}
 	when := l.columns.with(isTime)[0]
@@ -35,7 +35,7 @@ func readLayout(s *sheet.Sheet, cfg config.Import, locale sheet.Locale) (l *powe
 		l.kind = l.guessKind()
 	}
 	for _, c := range l.columns {
-		if field, ok := smi.Lookup(c.name); ok && l.kind == sensor.GPU {
+		if field, ok := smi.Lookup(cmp.Or(l.logger.fields[c.name], c.name)); ok && l.kind == sensor.GPU {
 			l.fields[c.at] = field
 		}
 	}
@@ -54,7 +54,11 @@ func (l *powerLog) findChannels(mark sheet.Mark) error {
 		case err != nil:
 			return err
 		case c.meaning == isPower:
-			if power = append(power, g); g.assumed && !l.fromSMI && !c.given {
+			power = append(power, g)
+			if g.assumed && !l.logger.known() && !c.given {
+				if err := g.checkWatts(l.Sheet); err != nil {
+					return err
+				}
 				l.note("unit_assumed", "The power in %s has no unit, and is taken to be watts. If it is not, give --column '%d=power[kW]' or the like.", c, c.at+1)
 			}
 		default:
@@ -76,8 +80,8 @@ func (l *powerLog) findChannels(mark sheet.Mark) error {
 
 func (l *powerLog) guessKind() sensor.Kind {
 	named := cmp.Or(l.channels[0].power, l.channels[0].energy).name + " " + strings.ToLower(l.Head[0].Cell(l.columns.at(isDevice)))
-	byGPU := slices.ContainsFunc(l.columns.with(isDevice), func(c column) bool { return strings.Contains(c.name, "gpu") })
-	if l.fromSMI || byGPU || strings.HasPrefix(l.Head[0].Cell(l.columns.at(isUUID)), "GPU-") || strings.Contains(named, "gpu") || strings.Contains(named, "dcgm") {
+	byGPU := slices.ContainsFunc(l.columns.with(isDevice), func(c column) bool { return strings.Contains(c.name, "gpu") || c.name == "card" })
+	if l.logger.known() || byGPU || strings.HasPrefix(l.Head[0].Cell(l.columns.at(isUUID)), "GPU-") || strings.Contains(named, "gpu") || strings.Contains(named, "dcgm") || strings.Contains(named, " card") {
 		return sensor.GPU
 	}
 	for _, kind := range []sensor.Kind{sensor.CPU, sensor.DRAM} {
@@ -101,7 +105,8 @@ func (l *powerLog) study(devices int) (err error) {
 		}
 	}
 	l.clock.Rewind()
-	if l.strays = nil; len(head) < 2 {
+	l.strays, l.wasShort = nil, false
+	if len(head) < 2 {
 		return fmt.Errorf("%s has fewer than two readings, so it spans no time; log for longer", l.Path)
 	}
 	if l.reversed = head[0].at > head[len(head)-1].at && slices.IsSortedFunc(head, func(a, b entry) int { return cmp.Compare(b.at, a.at) }); l.reversed {
@@ -113,46 +118,45 @@ func (l *powerLog) study(devices int) (err error) {
 
 	key := l.key(head[0].row)
 	own := slices.DeleteFunc(slices.Clone(head), func(e entry) bool { return l.key(e.row) != key })
-	// A UUID settles whose a row is, as does any of nvidia-smi's names for a card.
-	if named := l.columns.with(isUUID, isBus, isDevice); l.columns.at(isUUID) < 0 && (!l.fromSMI || len(named) == 0) {
-		if l.rhythm, err = findRhythm(own, devices, l.kind == sensor.GPU); err != nil {
-			return fmt.Errorf("%s: %w, or name a column that tells them apart with --column TITLE=device", l.Path, err)
-		}
-		if n := l.rhythm.devices; n > 1 && devices == 0 {
-			l.note("devices_inferred", "The log has no index column. Its rows come in rounds of %d, so they are taken to be %[1]d GPUs, numbered in that order. "+
-				"If that is wrong, give --device-count.", n)
-		}
-		if c, found := l.takesTurns(own); found && l.rhythm.devices == 1 && devices == 0 {
-			return fmt.Errorf("%s: %s changes from row to row, as a device's name would; give --column %d=device, or --column %[3]d=ignore", l.Path, c, c.at+1)
-		}
-		for i := range len(own) / l.rhythm.devices {
-			own[i] = own[i*l.rhythm.devices]
-		}
-		own = own[:len(own)/l.rhythm.devices]
-	} else if devices > 0 {
-		return fmt.Errorf("%s says whose each row is, in %s; drop --device-count", l.Path, named[0])
+	own, err = l.studyTurns(own, devices)
+	if err != nil {
+		return err
 	}
-	return cmp.Or(l.studyStamps(own), l.studyEnergy(own))
+	if err := l.studyStamps(own); err != nil {
+		return err
+	}
+	return l.studyEnergy(own)
 }
 
-// takesTurns finds a column of words that is not used, and that goes round a few values.
-func (l *powerLog) takesTurns(own []entry) (column, bool) {
-	for _, c := range l.columns.with("", isModel) {
-		seen, changes := map[string]bool{}, 0
-		for i, e := range own {
-			cell := e.row.Cell(c.at)
-			if _, _, isNumber := l.mark.Number(cell); isNumber || sheet.Missing(cell) {
-				continue
-			}
-			if seen[cell] = true; i > 0 && cell != own[i-1].row.Cell(c.at) {
-				changes++
-			}
-		}
-		if len(seen) <= len(own)/2 && 5*changes >= 4*(len(own)-1) && changes > 0 {
-			return c, true
+// studyTurns looks for several devices among rows that name the same one, or none, and
+// returns the rows of one of them. devices is the user's count, or 0.
+func (l *powerLog) studyTurns(own []entry, devices int) (_ []entry, err error) {
+	// A UUID settles whose a row is, as does any of a known logger's names for a card.
+	named := l.columns.with(isUUID, isBus, isDevice)
+	settled := l.columns.at(isUUID) >= 0 || l.logger.known() && len(named) > 0
+	if settled && devices > 0 {
+		return nil, fmt.Errorf("%s says whose each row is, in %s; drop --device-count", l.Path, named[0])
+	}
+	if !settled {
+		l.rhythm, err = findRhythm(own, devices, l.kind == sensor.GPU)
+	}
+	n := l.rhythm.devices
+	if n <= 1 && devices == 0 && l.columns.at(isUUID) < 0 {
+		if c, found := l.takesTurns(own); found {
+			return nil, fmt.Errorf("%s: %s changes from row to row, as a device's name would; give --column %d=device, or --column %[3]d=ignore", l.Path, c, c.at+1)
 		}
 	}
-	return column{}, false
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w, or name a column that tells them apart with --column TITLE=device", l.Path, err)
+	}
+	if n > 1 && devices == 0 {
+		l.note("devices_inferred", "The log has no index column. Its rows come in rounds of %d, so they are taken to be %[1]d GPUs, numbered in that order. "+
+			"If that is wrong, give --device-count.", n)
+	}
+	for i := range len(own) / n {
+		own[i] = own[i*n]
+	}
+	return own[:len(own)/n], nil
 }
 
 // studyStamps allows for times that were rounded until a device's rows share them.
@@ -164,6 +168,9 @@ func (l *powerLog) studyStamps(own []entry) error {
 		}
 	}
 	n := len(stamps)
+	if err := l.checkSeconds(own[len(own)-1].at-own[0].at, n); err != nil {
+		return err
+	}
 	if 5*n >= 4*len(own) {
 		return nil
 	}
@@ -174,6 +181,17 @@ func (l *powerLog) studyStamps(own []entry) error {
 	l.spread = (own[stamps[n-1]].at - own[stamps[1]].at) / time.Duration(stamps[n-1]-stamps[1])
 	l.note("times_rounded", "The log's times are rounded, so that several rows share each. Those are spread evenly, %s apart.", l.spread.Round(time.Microsecond))
 	return nil
+}
+
+// checkSeconds refuses times with no unit that are so far apart that they may be milliseconds.
+func (l *powerLog) checkSeconds(span time.Duration, stamps int) error {
+	const doubtfulStep = 10 * time.Second
+	when := l.columns.with(isTime)[0]
+	if !l.clock.Assumed || when.given || stamps < 2 || span < doubtfulStep*time.Duration(stamps-1) {
+		return nil
+	}
+	return fmt.Errorf("%s: %s has no unit, and its steps of %.3g may be seconds or a smaller unit; give it as in --column '%d=time[ms]'",
+		l.Path, when, span.Seconds()/float64(stamps-1), when.at+1)
 }
 
 // studyEnergy checks that a column of energy is a running total. Beside power, one

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +18,7 @@ import (
 type powerLog struct {
 	*sheet.Sheet
 	columns  columns
-	fromSMI  bool
+	logger   logger
 	kind     sensor.Kind
 	clock    *sheet.Clock
 	channels []channel // each is a device, for every device that the rows name
@@ -32,6 +33,7 @@ type powerLog struct {
 	reversed bool
 	notes    []journal.Note
 	strays   []int // the lines that are not rows
+	wasShort bool  // the row before lacked cells
 }
 
 // A channel is the columns of one meter. Either may be nil.
@@ -81,6 +83,12 @@ func (l *powerLog) parse(row sheet.Row) (e entry, ok bool, err error) {
 	if width := max(len(l.Header), len(l.Head[0].Cells)); len(row.Cells) > width && strings.Join(row.Cells[width:], "") != "" {
 		return e, false, l.At(row.Line, "it has %d cells where the first rows have %d; correct it, or remove the line", len(row.Cells), width)
 	}
+	if whole, err := l.checkColumns(row); !whole {
+		return e, false, err
+	}
+	if l.isSecondary(row) {
+		return e, false, nil
+	}
 	for i, c := range l.channels {
 		v := &e.values[i]
 		if v.watts, err = c.power.read(row); err == nil {
@@ -96,19 +104,57 @@ func (l *powerLog) parse(row sheet.Row) (e entry, ok bool, err error) {
 	return e, true, nil
 }
 
+// checkColumns refuses a row that shows, with no header to say so, that the columns have changed.
+// It reports whether the row is whole.
+func (l *powerLog) checkColumns(row sheet.Row) (whole bool, err error) {
+	for _, key := range row.LateKeys {
+		name, unit := sheet.Name(key)
+		if meaning := meaningOf(column{name: name, unit: unit}); slices.Contains([]string{isPower, isEnergy, isDevice, isUUID, isBus, isHost}, meaning) {
+			return false, l.At(row.Line, "the key %s is on none of the first lines, which give the columns; split the file there", sheet.Quote(key))
+		}
+	}
+	width := len(l.Head[0].Cells)
+	short := len(row.Cells) < width && (l.Regular() || l.logger.known())
+	if short && l.wasShort {
+		return false, l.At(row.Line, "it has %d cells, as has the row above, where the first rows have %d; split the file where its columns change", len(row.Cells), width)
+	}
+	l.wasShort = short
+	if short { // a logger that was killed leaves half a row
+		l.strays = append(l.strays, row.Line)
+	}
+	return !short, nil
+}
+
+// isSecondary reports whether a row is of a part of an AMD card, whose power is all in another row.
+func (l *powerLog) isSecondary(row sheet.Row) bool {
+	if l.logger.vendor != sensor.AMD {
+		return false
+	}
+	partition := row.Cell(l.columns.at(isPartition))
+	return partition != "0" && !sheet.Missing(partition) || strings.Contains(row.Cell(l.columns.at(isPower)), "Secondary die")
+}
+
 // each calls deal for every row in order of time, with its device's place in a round.
 func (l *powerLog) each(deal func(turn int, e entry) error) error {
 	dealers := map[string]*dealer{}
 	var order []*dealer
 	var held []entry
 	add := func(e entry) error {
-		if l.rhythm.devices == 1 {
+		if l.rhythm.devices == 1 && l.rhythm.pause == 0 {
 			return deal(0, e)
 		}
 		key := l.key(e.row)
 		if dealers[key] == nil {
-			dealers[key] = &dealer{rhythm: l.rhythm, deal: deal}
+			dealers[key] = &dealer{rhythm: l.rhythm, deal: deal, census: census{devices: l.rhythm.devices, pause: l.rhythm.pause}}
 			order = append(order, dealers[key])
+		}
+		if l.rhythm.pause > 0 {
+			if err := dealers[key].census.count(e); err != nil {
+				return fmt.Errorf("%s, %w", l.Path, err)
+			}
+		}
+		if l.rhythm.devices == 1 {
+			return deal(0, e)
 		}
 		return dealers[key].add(e)
 	}
@@ -135,7 +181,7 @@ func (l *powerLog) each(deal func(turn int, e entry) error) error {
 		l.note("rows_skipped", "%d rows are left out, because their rounds lack a row and so it is not known whose they are.", dropped)
 	}
 	if n := len(l.strays); n > 0 {
-		l.note("rows_skipped", "Lines with no time are left out: %d in all, the first being line %d.", n, l.strays[0])
+		l.note("rows_skipped", "Lines with no time, or too few cells, are left out: %d in all, the first being line %d.", n, l.strays[0])
 	}
 	return err
 }

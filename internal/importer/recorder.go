@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/config"
@@ -116,8 +117,33 @@ func (r *recorder) check(span journal.Span) error {
 			return fmt.Errorf("--gpus names %q, but %s has %s", name, r.log.Path, tally.SomeOf(known))
 		}
 	}
+	if err := r.checkOverlap(); err != nil {
+		return err
+	}
 	if span.To <= span.From {
 		return fmt.Errorf("%s has fewer than two readings of power or energy, so it spans no time; check that the sensor gives a value", r.log.Path)
+	}
+	return nil
+}
+
+// checkOverlap refuses devices whose readings hold those of others, unless the user chose them.
+func (r *recorder) checkOverlap() error {
+	const mostAMDCards = 8 // in one host; an MI250's two dies report as one
+	if len(r.wanted) > 0 || len(r.seen) < 2 {
+		return nil
+	}
+	cards := map[string]int{}
+	for _, t := range r.seen {
+		d := t.device
+		if slices.Contains([]string{"total", "sum", "all"}, strings.ToLower(d.Index)) {
+			return fmt.Errorf("%s: the device %q seems to sum up the others; name it, or them, with --gpus", r.log.Path, d.Index)
+		}
+		if d.Vendor == sensor.AMD && t.high > 0 && r.log.columns.at(isPartition) < 0 {
+			cards[d.Host]++
+		}
+		if cards[d.Host] > mostAMDCards {
+			return fmt.Errorf("%s has over %d AMD GPUs on a host, which may be partitions that each show their whole card's power; name one of each card with --gpus", r.log.Path, mostAMDCards)
+		}
 	}
 	return nil
 }

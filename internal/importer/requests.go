@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -28,10 +27,12 @@ type requestReader struct {
 	locale  sheet.Locale
 	err     error
 	// A time is written as such, or as a length from the start.
-	start, firstToken, lastToken, end   moment
-	input, output, cached               int
-	ok, status, failure, source, cutOff int
-	marks                               map[int]sheet.Mark // of the counts
+	start, firstToken, lastToken, end moment
+	input, output, cached             int
+	model, tenant, source, cutOff     int
+	witnesses                         []witness
+	names                             map[string]string  // of models and tenants, each kept once
+	marks                             map[int]sheet.Mark // of the counts
 }
 
 type moment struct {
@@ -64,15 +65,17 @@ func (r *requestReader) moment(times, lengths string) (m moment) {
 }
 
 func readRequests(s *sheet.Sheet, locale sheet.Locale) (*requestLog, error) {
-	r := &requestReader{Sheet: s, columns: columnsOf(s), locale: locale, marks: map[int]sheet.Mark{}}
+	r := &requestReader{Sheet: s, columns: columnsOf(s), locale: locale, marks: map[int]sheet.Mark{}, names: map[string]string{}}
 	r.start = r.moment("start start_time started started_at request_start sent sent_at begin arrival arrival_time timestamp time", "")
 	r.end = r.moment("end end_time ended ended_at request_end finished finished_at completed_at stop", "latency request_latency e2e_latency duration elapsed")
 	r.firstToken = r.moment("first_token first_token_time first_token_at", "ttft time_to_first_token")
 	r.lastToken = r.moment("last_token last_token_time last_token_at", "")
 	r.input = r.find("input_tokens prompt_tokens context_tokens input_length isl prompt_eval_count usage.prompt_tokens")
 	r.output = r.find("output_tokens completion_tokens generated_tokens output_length osl eval_count usage.completion_tokens")
-	r.cached, r.source, r.cutOff = r.find("cached_tokens"), r.find("token_source"), r.find("cut_off")
-	r.ok, r.status, r.failure = r.find("ok success succeeded"), r.find("status status_code"), r.find("error")
+	r.cached, r.source, r.cutOff = r.find("cached_tokens cached_input_tokens"), r.find("token_source"), r.find("cut_off")
+	r.model = r.find("model model_name model_id request.model response.model")
+	r.tenant = r.find("tenant tenant_id tenant_name x_tenant team team_id customer customer_id")
+	r.witnesses = r.findWitnesses()
 	if r.err != nil {
 		return nil, r.err
 	}
@@ -126,6 +129,7 @@ func (r *requestReader) parse(row sheet.Row) (request journal.Request, err error
 		return request, cmp.Or(err, fmt.Errorf("%s is empty; give the request's start, or remove the line", r.columns[r.start.column]))
 	}
 	request.Start = *start
+	request.Model, request.Tenant = r.name(row.Cell(r.model)), r.name(row.Cell(r.tenant))
 	request.End, request.FirstToken, request.LastToken = at(r.end), at(r.firstToken), at(r.lastToken)
 	request.InputTokens, request.OutputTokens, request.CachedTokens = count(r.input), count(r.output), count(r.cached)
 	if request.FirstToken != nil {
@@ -148,28 +152,21 @@ func (r *requestReader) parse(row sheet.Row) (request journal.Request, err error
 	return request, cmp.Or(err, outcomeErr)
 }
 
-// outcome is why a request failed, or "". The log's own text is not kept, as it may
-// quote a key or a prompt.
-func (r *requestReader) outcome(row sheet.Row) (failure string, err error) {
-	if yes, known := sheet.Truth(row.Cell(r.failure)); !sheet.Missing(row.Cell(r.failure)) && (yes || !known) {
-		failure = "the log gives an error"
+// name copies a cell, which would otherwise keep its whole row in memory.
+func (r *requestReader) name(cell string) string {
+	if _, seen := r.names[cell]; !seen {
+		cell = strings.Clone(cell)
+		r.names[cell] = cell
 	}
-	for _, column := range []int{r.ok, r.status} {
-		cell := strings.ToLower(row.Cell(column))
-		yes, known := sheet.Truth(cell)
-		code, isCode := sheet.Mark('.').Count(cell, 599)
-		if isCode { // a status of 0 or 1 means one thing to some programs, and the opposite to others
-			yes, known = code == 1, column == r.ok && code <= 1
-		}
-		switch isCode = isCode && column == r.status; {
-		case known && yes, isCode && code/100 == 2, slices.Contains([]string{"", "ok", "success", "succeeded", "complete", "completed", "done", "finished"}, cell):
-		case known, slices.Contains([]string{"error", "failed", "failure", "timeout", "cancelled", "canceled"}, cell):
-			failure = cmp.Or(failure, "the log marks it as failed")
-		case isCode && code >= 300:
-			failure = fmt.Sprintf("the log gives status %d", code)
-		default:
-			return "", fmt.Errorf("%s holds %s, which says neither that it succeeded nor that it failed; write true or false", r.columns[column], sheet.Quote(cell))
+	return r.names[cell]
+}
+
+// model is that of all the requests, or "" if they went to several.
+func (l *requestLog) model() string {
+	for _, r := range l.requests {
+		if r.Model != l.requests[0].Model {
+			return ""
 		}
 	}
-	return failure, nil
+	return l.requests[0].Model
 }

@@ -23,7 +23,7 @@ const (
 // A rhythm is how rows take turns.
 type rhythm struct {
 	devices int
-	pause   time.Duration // the least between two rounds; 0 if there is none
+	pause   time.Duration // the least between two rounds; 0 if none is seen
 }
 
 var errAmbiguous = errors.New("its rows may be those of several devices in turn")
@@ -61,10 +61,8 @@ func findRhythm(rows []entry, given int, gpus bool) (rhythm, error) {
 	regular := bunched && usual > 1 && usual <= mostInRound && sizes[usual] >= max(2, (rounds-2)*4/5)
 	wholeSeconds := !slices.ContainsFunc(rows, func(e entry) bool { return (e.at-rows[0].at)%time.Second != 0 })
 
-	turns := 0
-	if gpus {
-		turns = turnsByValue(rows, time.Duration(stats.Summarize(gaps).P50))
-	}
+	spacing := time.Duration(stats.Summarize(gaps).P50)
+	turns := turnsByValue(rows, spacing, gpus)
 	switch {
 	case regular && (given == usual || given == 0 && gpus && (!wholeSeconds || turns == usual)):
 		return rhythm{usual, time.Duration(pause)}, nil
@@ -77,12 +75,12 @@ func findRhythm(rows []entry, given int, gpus bool) (rhythm, error) {
 	case bunched && gpus:
 		return rhythm{}, fmt.Errorf("%w; give their number with --device-count, 1 if there is only one", errAmbiguous)
 	}
-	return rhythm{devices: 1}, nil
+	return rhythm{devices: 1, pause: min(spacing/2, slowestInRound)}, nil
 }
 
 // turnsByValue is the least k for which rows are much more like the row k above them
 // than the one just above, or 0. One sensor changes little from row to row.
-func turnsByValue(rows []entry, spacing time.Duration) int {
+func turnsByValue(rows []entry, spacing time.Duration, gpus bool) int {
 	difference := func(k int) (median float64) {
 		var all []float64
 		for i := k; i < len(rows); i++ {
@@ -96,13 +94,13 @@ func turnsByValue(rows []entry, spacing time.Duration) int {
 		return stats.Summarize(all).P50
 	}
 	noticeable := 0.02 // idle cards of one model differ by more
-	if spacing > slowestInRound {
+	if spacing > slowestInRound || !gpus {
 		noticeable = 0.1
 	}
 	next := difference(1)
 	for k := 2; k <= min(mostInRound/2, len(rows)/3); k++ {
 		// Read faster than it updates, a sensor repeats itself, however alike the cards are.
-		if d := difference(k); next > noticeable && d < next/3 || spacing <= slowestInRound/2 && next > 0.001 && d == 0 {
+		if d := difference(k); next > noticeable && d < next/3 || gpus && spacing <= slowestInRound/2 && next > 0.001 && d == 0 {
 			return k
 		}
 	}
@@ -112,6 +110,7 @@ func turnsByValue(rows []entry, spacing time.Duration) int {
 // A dealer hands rows to devices by their place in a round.
 type dealer struct {
 	rhythm
+	census  census
 	deal    func(device int, e entry) error
 	round   []entry
 	dropped int // rows of rounds that lacked some, so that whose they are is unknown

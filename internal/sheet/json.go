@@ -64,7 +64,7 @@ func jsonRows(source io.Reader, keys []string) func() (Row, error) {
 			switch i, known := columns[key]; {
 			case value.String() == "":
 			case !known:
-				row.lateKeys = append(row.lateKeys, key)
+				row.LateKeys = append(row.LateKeys, key)
 			default:
 				if row.Cells == nil {
 					row.Cells = make([]string, len(keys))

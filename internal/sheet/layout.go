@@ -3,15 +3,20 @@ package sheet
 import (
 	"bytes"
 	"errors"
-	"slices"
+	"io"
 	"strings"
 )
 
-// This file works out how a file's rows are written, and where they begin.
+// This file works out how a file's rows are written.
+
+// judgedRows is how many of a file's first rows decide its dialect.
+const judgedRows = 500
 
 type dialect struct {
 	separator rune
 	split     func(string) []string // set if each whole row sits in the first cell
+	spaced    bool                  // split parts cells at spaces
+	timeLines bool                  // a line with only a time gives that of the rows below it
 	keys      []string              // set for JSON lines
 }
 
@@ -19,18 +24,41 @@ func (d dialect) rows(source *limiter) *rowReader {
 	if d.keys != nil {
 		return &rowReader{source: source, read: jsonRows(source, d.keys)}
 	}
-	return &rowReader{source: source, read: csvRows(source, d)}
+	read := csvRows(source, d)
+	if d.timeLines {
+		read = underTimeLines(read)
+	}
+	return &rowReader{source: source, read: read}
 }
+
+// A sampler reads a file's first rows in a dialect.
+type sampler func(dialect) ([]Row, error)
 
 // findDialect takes the first under which most rows hold values. The comma comes
 // late, since it may be a decimal mark.
-func findDialect(head []byte, sample func(dialect) ([]Row, error)) (dialect, []Row, error) {
-	switch start := bytes.TrimSpace(head); {
-	case len(start) == 0:
+func findDialect(head []byte, sample sampler) (dialect, []Row, error) {
+	start := bytes.TrimSpace(head)
+	if len(start) == 0 {
 		return dialect{}, nil, errors.New("it is empty; check that the program that wrote it ran")
-	case start[0] == '[' && bytes.HasPrefix(bytes.TrimSpace(start[1:]), []byte("{")):
+	}
+	if start[0] == '[' && bytes.HasPrefix(bytes.TrimSpace(start[1:]), []byte("{")) {
 		return dialect{}, nil, errors.New("it is one JSON array; give an object on each line, as jq -c '.[]' writes them")
-	case start[0] == '{' || bytes.Contains(start, []byte("}\n{")):
+	}
+	plain := []dialect{{separator: '\t'}, {separator: ';'}, {separator: '|'}, {separator: ','}}
+	if start[0] != '{' && bytes.Contains(start, []byte(`"`)) {
+		// What a quoted cell holds may look like rows of another dialect, under which its quotes are astray.
+		for _, d := range plain {
+			if !quotesFit(head, d.separator) {
+				continue
+			}
+			d, rows, err := refine(d, sample)
+			records, all := countRecords(rows)
+			if err == nil && records > 0 && 2*records >= all {
+				return d, rows, nil
+			}
+		}
+	}
+	if start[0] == '{' || bytes.Contains(start, []byte("}\n{")) {
 		d := dialect{keys: jsonKeys(head)}
 		rows, err := sample(d)
 		return d, rows, err
@@ -39,29 +67,67 @@ func findDialect(head []byte, sample func(dialect) ([]Row, error)) (dialect, []R
 	atCommas := func(cell string) []string { return strings.Split(cell, ",") }
 	var best dialect
 	var bestRows []Row
+	var malformed error
 	most := 0
-	for _, d := range []dialect{
-		{separator: '\t'}, {separator: ';'}, {separator: '|'}, {separator: ','},
-		{separator: ';', split: atCommas}, {separator: '\t', split: strings.Fields},
-	} {
-		rows, err := sample(d)
+	for _, d := range append(plain, dialect{separator: ';', split: atCommas}, dialect{separator: '\t', split: strings.Fields, spaced: true}) {
+		d, rows, err := refine(d, sample)
 		if err != nil && d.separator == ',' {
 			return d, nil, err
 		}
-		records := 0
-		for _, row := range rows[:min(len(rows), 500)] {
-			if holdsValues(row) {
-				records++
-			}
+		if err != nil {
+			malformed = err
 		}
-		if 2*records > min(len(rows), 500) {
+		records, all := countRecords(rows)
+		if 2*records > all {
 			return d, rows, nil
 		}
 		if records > 2*most { // in a short file, title rows may be most of them
 			best, bestRows, most = d, rows, records
 		}
 	}
+	if most == 0 {
+		return best, nil, malformed
+	}
 	return best, bestRows, nil
+}
+
+// refine samples a dialect, or the form of it that the rows call for.
+func refine(d dialect, sample sampler) (dialect, []Row, error) {
+	rows, err := sample(d)
+	if err == nil && hasTimeLines(rows) {
+		d.timeLines = true
+		rows, err = sample(d)
+	}
+	if err != nil || !d.spaced {
+		return d, rows, err
+	}
+	header, records := findHeader(rows)
+	if len(records) > 0 && header.titles != nil && len(header.titles) != len(records[0].Cells) {
+		d.split = splitPhrases
+		rows, err = sample(d)
+	}
+	return d, rows, err
+}
+
+func countRecords(rows []Row) (records, all int) {
+	rows = withoutRepeatedText(rows[:min(len(rows), judgedRows)])
+	for _, row := range rows {
+		if holdsValues(row) {
+			records++
+		}
+	}
+	return records, len(rows)
+}
+
+// quotesFit reports whether the first rows are strict CSV.
+func quotesFit(head []byte, separator rune) bool {
+	r := newCSVReader(bytes.NewReader(head), separator)
+	for range judgedRows {
+		if _, err := r.Read(); err != nil {
+			return errors.Is(err, io.EOF) || r.InputOffset() == headBytes
+		}
+	}
+	return true
 }
 
 // holdsValues tells a record from a title or a header.
@@ -81,57 +147,3 @@ func isValue(cell string) bool {
 	digits, _ := splitNumber(cell)
 	return digits != "" || IsStamp(cell) || minutesAndSeconds.MatchString(cell)
 }
-
-// findHeader takes the row above the first two records for the header. A row of
-// units between them becomes part of it.
-func findHeader(rows []Row) (header []string, records []Row) {
-	first := 0
-	for first < len(rows) && (!holdsValues(rows[first]) || first+1 < len(rows) && !holdsValues(rows[first+1]) && !mayBeCut(rows, first+1)) {
-		first++
-	}
-	// A record with gaps, or before a stray line, is still below the header.
-	for first > 0 && first < len(rows) && (startsAlike(rows[first-1], rows[first]) || first > 1 && isSpoiled(rows[first-1], rows[first-2])) {
-		first--
-	}
-	var units Row
-	for above := first - 1; above >= 0; above-- {
-		named := filled(rows[above])
-		switch {
-		case units.Cells == nil && above > 0 && len(filled(rows[above-1])) >= len(named) &&
-			!slices.ContainsFunc(named, func(cell string) bool { return cell != "-" && !isUnit(strings.Trim(cell, "[]()")) }):
-			units = rows[above]
-		case len(named) >= 2 && holdsValues(rows[above]) && startsAlike(rows[above], rows[min(first, len(rows)-1)]):
-			first = above
-		case len(named) >= 2:
-			header = slices.Clone(rows[above].Cells)
-			if earliest := slices.IndexFunc(rows, func(r Row) bool { return slices.Equal(r.Cells, header) }); earliest < above {
-				first = earliest + 1
-			}
-			for i := range header {
-				_, own := Name(header[i])
-				if unit := strings.Trim(units.Cell(i), "[]()-"); unit != "" && !strings.EqualFold(unit, own) {
-					header[i] += " [" + unit + "]"
-				}
-			}
-			return header, rows[first:]
-		}
-	}
-	return nil, rows[first:]
-}
-
-func filled(row Row) []string {
-	return slices.DeleteFunc(slices.Clone(row.Cells), func(cell string) bool { return cell == "" })
-}
-
-// isSpoiled reports whether a row is a first record with a bad cell, below its header.
-func isSpoiled(row, above Row) bool {
-	return slices.ContainsFunc(row.Cells, isValue) && len(filled(above)) >= max(2, len(filled(row))) && !slices.ContainsFunc(above.Cells, isValue)
-}
-
-func mayBeCut(rows []Row, i int) bool { return rows[i].Last && startsWithDigit(rows[i].Cell(0)) }
-
-func startsAlike(a, b Row) bool {
-	return startsWithDigit(a.Cell(0)) && startsWithDigit(b.Cell(0)) && IsStamp(a.Cell(0)) == IsStamp(b.Cell(0)) && len(a.Cells) == len(b.Cells)
-}
-
-func startsWithDigit(cell string) bool { return cell != "" && cell[0] >= '0' && cell[0] <= '9' }

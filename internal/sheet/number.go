@@ -18,7 +18,7 @@ func Missing(cell string) bool {
 		return false
 	}
 	switch strings.ToLower(cell) {
-	case "", "-", "--", "n/a", "#n/a", "na", "nan", "null", "none", "unknown", "unavailable", "err!":
+	case "", "-", "--", "n/a", "#n/a", "na", "nan", "null", "none", "unknown", "unavailable", "err!", "n/a (secondary die)":
 		return true
 	}
 	return cell[0] == '[' && cell[len(cell)-1] == ']'

@@ -45,7 +45,7 @@ func (s *Sheet) Find(titles string) (Field, error) {
 func (s *Sheet) EachRecord(each func(Row) error) error {
 	harmless := map[string]bool{}
 	return s.Each(func(row Row) error {
-		for _, key := range row.lateKeys {
+		for _, key := range row.LateKeys {
 			if harmless[key] {
 				continue
 			}

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"slices"
 )
 
 const (
@@ -34,7 +33,8 @@ type Row struct {
 	// Last marks the file's last row, and Unended that no line end follows it.
 	Last, Unended bool
 
-	lateKeys []string // of JSON lines: those that the first rows lacked
+	// LateKeys is those of a JSON line that the first lines lacked, and so are no columns.
+	LateKeys []string
 }
 
 // Cell is the cell in a column, which is empty if the row is short or column is -1.
@@ -56,6 +56,7 @@ type Sheet struct {
 	Whole bool
 
 	dialect dialect
+	heading heading
 	file    io.Closer
 	rows    *rowReader
 	sought  []string // the titles that Find did not find
@@ -107,7 +108,7 @@ func (s *Sheet) Column(column int) (cells []string) {
 }
 
 // Each calls each for every row below the header, once. It skips repeats of the
-// header, as in a log that was appended to.
+// header, as in a log that was appended to, and refuses any other header.
 func (s *Sheet) Each(each func(Row) error) error {
 	for {
 		row, err := s.rows.next()
@@ -116,14 +117,38 @@ func (s *Sheet) Each(each func(Row) error) error {
 			return nil
 		case err != nil:
 			return fmt.Errorf("%s: %w", s.Path, err)
-		case row.Line < s.Head[0].Line || slices.Equal(row.Cells, s.Header):
-		default:
-			if err := each(row); err != nil {
-				return err
-			}
+		case row.Line < s.Head[0].Line || s.heading.repeats(row):
+			continue
+		}
+		if err := s.checkUnchanged(row); err != nil {
+			return fmt.Errorf("%s: %w", s.Path, err)
+		}
+		if err := each(row); err != nil {
+			return err
 		}
 	}
 }
+
+func (s *Sheet) checkUnchanged(row Row) error {
+	if s.dialect.keys != nil {
+		return nil
+	}
+	return s.heading.checkUnchanged(row, len(s.Head[0].Cells))
+}
+
+// Misaligned reports whether spaces part the cells, and leave it open which title is whose.
+func (s *Sheet) Misaligned() bool {
+	first, titles := s.Head[0], len(s.Header)
+	if !s.dialect.spaced || titles == 0 || len(first.Cells) == titles {
+		return false
+	}
+	// The last column may be a name of several words.
+	return len(first.Cells) < titles || isValue(first.Cell(titles-1))
+}
+
+// Regular reports whether every row should have all its cells, as no spreadsheet can have
+// dropped the empty ones at its end, or no header says which those are.
+func (s *Sheet) Regular() bool { return s.dialect.spaced || s.Header == nil }
 
 func (s *Sheet) sniff(text io.Reader) error {
 	head, err := io.ReadAll(io.LimitReader(text, headBytes))
@@ -135,7 +160,7 @@ func (s *Sheet) sniff(text io.Reader) error {
 	}
 	s.Whole = len(head) < headBytes
 	source := func(r io.Reader) *limiter {
-		return &limiter{reader: r, carriageReturns: bytes.IndexByte(head, '\n') < 0}
+		return &limiter{reader: r, carriageReturns: endsLinesWithCR(head)}
 	}
 	sample := func(d dialect) (rows []Row, err error) {
 		for r, cells := d.rows(source(bytes.NewReader(head))), 0; ; {
@@ -144,7 +169,8 @@ func (s *Sheet) sniff(text io.Reader) error {
 				s.Whole = false
 				return rows, nil
 			}
-			if errors.Is(err, io.EOF) || row.Last && !s.Whole {
+			// The head may end anywhere, even inside quotes.
+			if errors.Is(err, io.EOF) || !s.Whole && (row.Last || errors.Is(err, errOpenQuote) && len(rows) > 1) {
 				return rows, nil
 			}
 			if err != nil {
@@ -160,17 +186,30 @@ func (s *Sheet) sniff(text io.Reader) error {
 	if len(rows) == 0 && !s.Whole {
 		return errLongRow(1)
 	}
-	if s.Header, s.Head = s.dialect.keys, rows; s.Header == nil {
-		s.Header, s.Head = findHeader(rows)
+	s.Header, s.Head = s.dialect.keys, rows
+	if s.Header == nil {
+		s.heading, s.Head = findHeader(rows)
+		s.Header = s.heading.titles
 	}
-	if s.Head = slices.DeleteFunc(s.Head, func(r Row) bool { return slices.Equal(r.Cells, s.Header) }); len(s.Head) == 0 {
-		return errors.New("it has no rows of times and numbers; give a table, such as a CSV file, with a row for each record")
+	if len(s.Head) == 0 {
+		return errors.New("it has no rows of times and numbers; give a table, such as a CSV file, with a row for each record and its time")
+	}
+	for _, row := range s.Head {
+		if err := s.checkUnchanged(row); err != nil {
+			return err
+		}
 	}
 	if most := maxHeadCells / max(len(s.Header), len(s.Head[0].Cells)); len(s.Head) > most {
 		s.Head, s.Whole = s.Head[:most], false
 	}
 	s.rows = s.dialect.rows(source(io.MultiReader(bytes.NewReader(head), text)))
 	return nil
+}
+
+// endsLinesWithCR goes by the first line, as a quoted cell may hold line feeds all the same.
+func endsLinesWithCR(head []byte) bool {
+	first, _, _ := bytes.Cut(head, []byte("\n"))
+	return len(first) == len(head) || bytes.Contains(bytes.TrimRight(first, "\r"), []byte("\r"))
 }
 
 func unreadable(err error) error {

@@ -59,6 +59,10 @@ func parseStamp(cell string) (s stamp, ok bool) {
 		c = cursor(strings.TrimSpace(string(c)))
 		first, length = c.digits()
 	}
+	if isCompactDate(first) && length == len("20060102") && c.take("T _") {
+		s.date, s.yearFirst = [3]int{first / 10000, first / 100 % 100, first % 100}, true
+		first, length = c.digits()
+	}
 	if s.hour = first; length == 0 || length > 2 || !c.take(":") {
 		return spelledStamp(cell)
 	}
@@ -81,6 +85,12 @@ func parseStamp(cell string) (s stamp, ok bool) {
 		return s, false // it may be minutes and seconds
 	}
 	return s, (c == "" || s.readEnd(strings.ToUpper(strings.TrimSpace(string(c))))) && s.hour < 24 && s.minute < 60 && s.second < 61
+}
+
+// isCompactDate reports whether a number could be a date of this century, such as 20270115.
+func isCompactDate(n int) bool {
+	century, month, day := n/1_000_000, n/100%100, n%100
+	return century == 20 && month >= 1 && month <= 12 && day >= 1 && day <= 31
 }
 
 // readEnd takes AM or PM, and the zone.
