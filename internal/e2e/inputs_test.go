@@ -5,7 +5,12 @@ package e2e
 import (
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/testbench"
 )
 
 func TestAPromptFileGivesEachReplyItsLength(t *testing.T) {
@@ -31,5 +36,25 @@ func TestPerfAnalyzersFlagsAfterTheDashesAreHonoured(t *testing.T) {
 	}
 	if len(tr.bodies) != 3 {
 		t.Errorf("got %d requests", len(tr.bodies))
+	}
+}
+
+func TestASuspendedClientIsNotBlamedOnTheServer(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	r := profile(t, nil, s.url, s.metrics+"--streaming --osl 30 --baseline 0 --request-count 12 --input-file "+fileOf(t, "p.txt", "one", "two"))
+	s.awaitRequests(t, 3)
+	testbench.Must(t, r.cmd.Process.Signal(syscall.SIGSTOP))
+	time.Sleep(3 * time.Second)
+	testbench.Must(t, r.cmd.Process.Signal(syscall.SIGCONT))
+
+	res := r.wait(1).result()
+	wantWarning(t, res, "client_suspended", "wattmark itself was not running")
+	wantNull(t, res.Energy.JPerOutputToken, "suspended")
+	if worst := res.LatencyMS.Request.Max; worst >= 3000 {
+		t.Errorf("the worst latency is %g ms", worst)
+	}
+	if !slices.ContainsFunc(res.Gaps, func(g result.Gap) bool { return g.Of == "client" }) {
+		t.Errorf("got gaps %+v", res.Gaps)
 	}
 }

@@ -60,10 +60,12 @@ func (r *run) numbering(s stretch) func(n int) (int, workload.Item) {
 // if it was stopped before that.
 func (r *run) drive(ctx context.Context, s stretch) (outcome, error) {
 	item := r.numbering(s)
+	pauses := watchPauses(r.meter)
+	defer pauses.stop()
 	if r.batched() {
 		return r.driveBatches(ctx, s, item)
 	}
-	d := &driver{run: r, stretch: s, began: time.Now(), spent: watchSelf()}
+	d := &driver{run: r, stretch: s, began: time.Now(), spent: watchSelf(), pauses: pauses}
 	var prepared atomic.Int64
 	s.pattern.Run(cmp.Or(s.until, ctx), cmp.Or(s.count, math.MaxInt), func(n int) load.Send {
 		prepared.Add(1)
@@ -87,6 +89,7 @@ type driver struct {
 	stretch
 	began         time.Time
 	spent         func() journal.Client
+	pauses        *pauseWatch
 	making        atomic.Int64 // the nanoseconds that went into making requests
 	counting      sync.WaitGroup
 	firstFailures atomic.Int64 // later ones may fail only because these fill the server
@@ -95,6 +98,9 @@ type driver struct {
 // exchange sends the stretch's request n, and records all that comes of it.
 func (d *driver) exchange(ctx context.Context, n int, record journal.Request, request protocol.Request, due time.Time) protocol.Reply {
 	record, reply := d.send(ctx, record, request, due)
+	if record.Error != "" && d.pauses.pausedSince(record.Start) {
+		record.Error = "wattmark was suspended during the request, which may be why " + record.Error
+	}
 	if reply.NeedsCount() {
 		// Off this goroutine, so that the next request does not wait for it.
 		uncounted, record := reply, record

@@ -49,6 +49,7 @@ type Run struct {
 	Absent      []Absent        `json:"absent"`
 	Faults      []Fault         `json:"faults"`
 	Outages     []Outage        `json:"outages,omitempty"`
+	Pauses      []Span          `json:"pauses,omitempty"`
 	Baseline    *Span           `json:"baseline"`
 	Idle        []Idle          `json:"idle,omitempty"`
 	Window      *Window         `json:"window,omitempty"`
@@ -89,6 +90,8 @@ func (l *Log) Append(r Record) {
 		l.Faults = append(l.Faults, *r.Fault)
 	case r.Outage != nil:
 		l.Outages = append(l.Outages, *r.Outage)
+	case r.Pause != nil:
+		l.Pauses = append(l.Pauses, *r.Pause)
 	case r.Baseline != nil:
 		l.Baseline = r.Baseline
 	case r.Client != nil:

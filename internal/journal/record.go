@@ -22,6 +22,7 @@ type Record struct {
 	State    *State         `json:"state,omitempty"`
 	Fault    *Fault         `json:"fault,omitempty"`
 	Outage   *Outage        `json:"outage,omitempty"`
+	Pause    *Span          `json:"pause,omitempty"` // wattmark was not running
 	Baseline *Span          `json:"baseline,omitempty"`
 	Idle     *Idle          `json:"idle,omitempty"`
 	Window   *Window        `json:"window,omitempty"`

@@ -223,7 +223,7 @@ type Client struct {
 
 // Gap is a stretch of the window in which something failed.
 type Gap struct {
-	Of      string  `json:"of"` // sensor, server or disk
+	Of      string  `json:"of"` // sensor, server, disk or client
 	Device  string  `json:"device,omitempty"`
 	StartS  float64 `json:"start_s"`
 	Seconds float64 `json:"seconds"`

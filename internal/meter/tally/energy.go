@@ -89,6 +89,9 @@ func (t *tally) ratios(joules result.Figure, cutOffJ float64) (perRequest, perOu
 	switch {
 	case joules.Estimate == nil:
 		return joules, joules, joules
+	case t.spoiledByPause() != "":
+		none := result.Null(t.spoiledByPause())
+		return none, none, none
 	case c.InWindow == 0:
 		none := result.Null("no request succeeded")
 		if c.Sent == 0 {

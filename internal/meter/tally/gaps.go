@@ -9,7 +9,7 @@ import (
 	"github.com/wattmark/wattmark/internal/result"
 )
 
-// listGaps gives the stretches of the window in which a sensor, the server or the disk failed.
+// listGaps gives the stretches of the window in which a sensor, the server, the disk or wattmark itself failed.
 func (t *tally) listGaps() {
 	t.res.Gaps = []result.Gap{}
 	var lasted time.Duration
@@ -21,8 +21,14 @@ func (t *tally) listGaps() {
 	if all := t.log.Outages; len(all) > 0 {
 		t.warn("disk_outage", "For %.1f s in all the journal could not be written (%s), and its entries waited in memory.", lasted.Seconds(), all[0].Message)
 	}
+	for _, p := range t.log.Pauses {
+		t.addGap(result.Gap{Of: "client", Reason: notRunning}, energy.Window{From: p.From, To: p.To})
+	}
 	for i, r := range t.records {
 		for _, w := range r.Gaps {
+			if overlapsPause(t.log, w, 0.5) { // nobody asked the sensor
+				continue
+			}
 			t.addGap(result.Gap{Of: "sensor", Device: t.log.Devices[i].ID, Reason: t.causeOfSilence(i, w)}, w)
 		}
 	}
@@ -62,7 +68,7 @@ func (t *tally) findServerGaps() {
 	for _, r := range t.log.Requests.All() {
 		if r.OK() {
 			end()
-		} else if r.Error != "" {
+		} else if r.Error != "" && !metPause(t.log, r) {
 			if reason == "" {
 				reason, streak = r.Error, energy.Window{From: r.Start, To: r.Start}
 			}

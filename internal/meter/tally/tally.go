@@ -35,6 +35,7 @@ func Compute(log *journal.Log, dir string) (*result.Run, error) {
 		return nil, err
 	}
 	t.judgeStatus()
+	t.judgePauses()
 	for _, n := range log.Notes {
 		t.warn(n.Code, "%s", n.Message)
 	}
