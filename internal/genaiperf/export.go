@@ -48,7 +48,15 @@ func Export(dir, profileExportFile string, in Invocation, run *result.Run) error
 	if err := replace(document, e.writeJSON); err != nil {
 		return err
 	}
-	return writeCSV(table, append(e.sections(), e.telemetry.sections()...)...)
+	return writeCSV(table, slices.Concat(e.sections(), e.telemetry.sections(), e.status())...)
+}
+
+// status is a section of our own, there only if the figures are of a part of the run.
+func (e export) status() [][][]string {
+	if e.result.Status != journal.Interrupted && e.result.Status != journal.Failed {
+		return nil
+	}
+	return [][][]string{{{"Run", "Value"}, {"Status", string(e.result.Status)}}}
 }
 
 func (e export) writeJSON(w io.Writer) error {

@@ -2,6 +2,7 @@ package genaiperf
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -79,10 +80,11 @@ func readTelemetry(run *result.Run) (t telemetry, err error) {
 
 func readGPU(run *result.Run, device int) (map[sensor.Metric]summary, error) {
 	const joulesPerMJ = 1e6
-	columns := map[sensor.Metric][]float64{}
+	columns, times := map[sensor.Metric][]float64{}, map[sensor.Metric][]time.Duration{}
 	add := func(of int, at time.Duration, m sensor.Metric, v float64) {
 		if of == device && at >= run.Origin && (at-run.Origin).Seconds() <= *run.Result.Window.Seconds && observed(v) {
 			columns[m] = append(columns[m], v)
+			times[m] = append(times[m], at)
 		}
 	}
 	err := run.Log.States.Each(func(s journal.State) error {
@@ -100,11 +102,33 @@ func readGPU(run *result.Run, device int) (map[sensor.Metric]summary, error) {
 	}
 	metrics := map[sensor.Metric]summary{}
 	for m, column := range columns {
-		if metrics[m] = summarize(column); constant(m) {
+		least, most := slices.Min(column), slices.Max(column)
+		if m == sensor.Power || m == sensor.Energy {
+			column = evenly(column, times[m])
+		}
+		metrics[m] = summarize(column)
+		metrics[m]["min"], metrics[m]["max"] = least, most
+		if constant(m) {
 			metrics[m] = single(metrics[m]["avg"])
 		}
 	}
 	return metrics, err
+}
+
+// evenly gives the values that were in force at as many evenly spaced times, as a scraper
+// would have seen them. Readings are kept when they change, so they crowd where a card is busy.
+func evenly(values []float64, times []time.Duration) []float64 {
+	n := len(values)
+	even := make([]float64, n)
+	span, latest := float64(times[n-1]-times[0]), 0
+	for i := range even {
+		at := times[0] + time.Duration(math.Round(span*float64(i)/float64(max(n-1, 1))))
+		for latest+1 < n && times[latest+1] <= at {
+			latest++
+		}
+		even[i] = values[latest]
+	}
+	return even
 }
 
 func (t telemetry) object() (o object) {
