@@ -58,3 +58,29 @@ func TestASuspendedClientIsNotBlamedOnTheServer(t *testing.T) {
 		t.Errorf("got gaps %+v", res.Gaps)
 	}
 }
+
+func TestADatasetGivesEachReplyItsLength(t *testing.T) {
+	t.Parallel()
+	prompts := fileOf(t, "in.csv", "prompt,output_length", "one,5", "two,", "three,500")
+	s := newSpy(t, nil)
+	file := fileOf(t, "e.yaml", "engine: endpoint", "endpoint: {url: '"+s.url+"', type: chat}", "serving_mode: offline",
+		"task: {model: m, max_output_tokens: 20, dataset: {source: '"+prompts+"', n_prompts: 3}}")
+	res := start(t, nil, "run", file, "--json", "--sensor", "none", "--baseline", "0").wait(0).result()
+	if got := *res.Requests.AskedOutputTokens; got != 5+20+20 {
+		t.Errorf("%d tokens were asked for", got)
+	}
+	wantWarning(t, res, "settings_unused", "holds them to 20")
+}
+
+func TestAdviceIsInTheTermsOfTheCommand(t *testing.T) {
+	t.Parallel()
+	file := fileOf(t, "e.yaml", "engine: endpoint", "endpoint: {url: '"+noExporter+"', type: chat}", "task: {model: m}")
+	for want, r := range map[string]*run{
+		"or change endpoint.type":                 start(t, nil, "run", file, "-d", "synthetic", "--sensor", "none"),
+		"or change --endpoint-type or --endpoint": profile(t, nil, noExporter, "--sensor none"),
+	} {
+		if said := r.wait(1).stderr.String(); !strings.Contains(said, want) {
+			t.Errorf("got %s, want %q", said, want)
+		}
+	}
+}

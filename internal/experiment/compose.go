@@ -100,12 +100,12 @@ func (r *run) settleLengths(able protocol.Able) error {
 		return fmt.Errorf("--output-tokens-mean-deterministic needs a length, which not every line of %s has as output_length; give --output-tokens-mean", w.InputFile)
 	case !r.file.HasLengths():
 	case !able.Generates:
-		r.file.DropLengths()
+		r.file.SetLengths(nil)
 		r.note("settings_unused", "--endpoint-type %s generates no text, so the lengths of replies in %s change nothing.", r.cfg.Endpoint.Type, w.InputFile)
 	case w.Batch > 1:
 		return fmt.Errorf("%s gives each reply a length, and a batch has one for all its texts; drop --batch-size-text, or remove the lengths", w.InputFile)
 	case r.cfg.Endpoint.LengthInput() != "":
-		r.file.DropLengths()
+		r.file.SetLengths(nil)
 		r.note("settings_unused", "--extra-inputs %s takes the place of the lengths of replies in %s.", r.cfg.Endpoint.LengthInput(), w.InputFile)
 	case w.OutputTokens.Mean > 0:
 		r.note("settings_unused", "--output-tokens-mean holds only for the lines of %s that give no length of their own.", w.InputFile)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/config"
 	"github.com/wattmark/wattmark/internal/load"
 	"github.com/wattmark/wattmark/internal/protocol"
@@ -30,7 +31,7 @@ func (r *run) target(model string) protocol.Target {
 	return protocol.Target{
 		URL: e.URL, Type: e.Type, Path: e.Path, Model: model, Streaming: e.Streaming, Backend: e.Backend,
 		Header: e.Headers, Extra: e.ExtraInputs, ExactOutput: r.cfg.Workload.ExactOutput, CountTokens: r.countTokens,
-		Timeout: duration(e.RequestTimeoutSeconds), Stall: duration(e.StallTimeoutSeconds),
+		Timeout: duration(e.RequestTimeoutSeconds), Stall: duration(e.StallTimeoutSeconds), Command: advice.Command(r.cfg.Command),
 	}
 }
 

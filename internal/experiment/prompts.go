@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/protocol"
 	"github.com/wattmark/wattmark/internal/workload"
@@ -23,6 +24,7 @@ type content struct {
 	source   workload.Source
 	sessions workload.Sessions
 	prompts  []string       // of a dataset, until they are cut to length
+	lengths  []int          // that they ask of their replies; nil if none does
 	tags     *workload.Tags // of a dataset
 	file     *workload.File
 	trace    *workload.Trace
@@ -37,7 +39,7 @@ func (r *run) loadPrompts(ctx context.Context) error {
 	if w.Order == "" {
 		return badInput(r.compose(ctx))
 	}
-	all, identity, err := r.dataset().Load(ctx, r.hub)
+	all, lengths, identity, err := r.dataset().LoadWithLengths(ctx, r.hub)
 	if err != nil {
 		return badInput(err)
 	}
@@ -47,16 +49,37 @@ func (r *run) loadPrompts(ctx context.Context) error {
 		spare = measured
 	}
 	r.prompts = slices.Concat(measured, spare[max(0, len(spare)-forWarmUp):])
+	spareLengths := lengths[len(lengths)-(len(r.prompts)-used):] // the spare ones are the last
+	r.lengths = r.boundLengths(slices.Concat(lengths[:used], spareLengths))
 	r.setup.Dataset = identity
 	r.freshenDataset(measured)
 	r.usePrompts(used)
 	return nil
 }
 
+// boundLengths keeps the lengths that a dataset asks of its replies within the experiment's own.
+func (r *run) boundLengths(lengths []int) []int {
+	longest, most := slices.Max(lengths), r.cfg.Workload.OutputTokens.Mean
+	switch {
+	case longest == 0:
+		return nil
+	case r.batched():
+		r.note("settings_unused", "A batch has one length for all its replies, so task.max_output_tokens takes the place of the dataset's own. With serving_mode: server, each has its own.")
+		return nil
+	case most > 0 && longest > most:
+		r.note("settings_unused", "The dataset asks for replies of up to %d tokens, and task.max_output_tokens holds them to %d.", longest, most)
+		for i := range lengths {
+			lengths[i] = min(lengths[i], most)
+		}
+	}
+	return lengths
+}
+
 // usePrompts measures the first of the dataset's prompts, and leaves the rest for warm-up.
 func (r *run) usePrompts(measured int) {
 	w := r.cfg.Workload
 	r.file = workload.NewFile(r.prompts, measured, w.OutputTokens, w.Seed)
+	r.file.SetLengths(r.lengths)
 	r.source = &workload.Mix{Texts: r.file, Batch: 1, Tags: r.tags}
 }
 
@@ -105,7 +128,7 @@ func (r *run) calibrate(ctx context.Context) error {
 	probes := 0
 	probe := func(prompt string) (int, error) {
 		if !able.CountsInput {
-			return 0, fmt.Errorf("--endpoint-type %s gives no count of a single text", r.cfg.Endpoint.Type)
+			return 0, fmt.Errorf("the endpoint type %s gives no count of a single text", r.cfg.Endpoint.Type)
 		}
 		record, reply := r.send(ctx, journal.Request{Phase: journal.Calibration, ID: probes}, r.client.NewProbe(prompt), time.Now())
 		r.finish(ctx, record, &reply)
@@ -127,7 +150,8 @@ func (r *run) calibrate(ctx context.Context) error {
 	case protocol.Lasting(err):
 		return err
 	case err != nil:
-		r.meter.Warn("not_calibrated", fmt.Sprintf("Synthetic prompts take each word to be one token, because calibrating them failed: %v. A --tokenizer makes them exact.", err))
+		fix := advice.Command(r.cfg.Command).On(" To make them exact, ", advice.Tokenizer, ".")
+		r.meter.Warn("not_calibrated", fmt.Sprintf("Synthetic prompts take each word to be one token, because calibrating them failed: %v.%s", err, fix))
 	}
 	return nil
 }

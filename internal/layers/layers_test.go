@@ -33,7 +33,7 @@ var order = []string{
 	"internal/sensor/amd", "internal/sensor/cpumodel", "internal/sensor/dcgm", "internal/sensor/nvml",
 	"internal/sensor/rapl", "internal/sensor/smi", "internal/sensor",
 	"internal/runner", "internal/sheet",
-	"internal/energy", "internal/stats", "internal/secret",
+	"internal/energy", "internal/stats", "internal/secret", "internal/advice",
 }
 
 const (

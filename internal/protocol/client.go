@@ -15,6 +15,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
@@ -36,6 +37,8 @@ type Target struct {
 	CountTokens func(text string) int
 	// Timeout bounds a whole request; Stall, a silence after its first token.
 	Timeout, Stall time.Duration
+	// Command is the one whose flags the errors may name.
+	Command advice.Command
 }
 
 // A dialect is one API's way of asking and answering.

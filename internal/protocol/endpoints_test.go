@@ -27,6 +27,7 @@ func clientAt(t *testing.T, url string, target Target) *Client {
 	if target.URL = url + target.URL; target.Timeout == 0 {
 		target.Timeout, target.Stall = time.Minute, time.Minute
 	}
+	target.Command = "profile"
 	c, err := New(target)
 	testbench.Must(t, err)
 	t.Cleanup(c.Close)

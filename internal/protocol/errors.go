@@ -15,6 +15,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/sheet"
 )
@@ -118,10 +119,11 @@ func (c *Client) explain(ctx context.Context, err error) error {
 func (c *Client) unanswered(ctx context.Context, err error) error {
 	server, reason := secret.URL(c.root.String()), c.explain(ctx, err)
 	if errors.Is(err, syscall.EMFILE) {
-		return &refusal{message: "wattmark may open no more connections; raise ulimit -n, or lower --concurrency or --request-rate"}
+		return &refusal{message: "wattmark may open no more connections; raise ulimit -n" + c.target.Command.On(", or ", advice.LowerLoad, "")}
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
-		return &refusal{connect: true, message: fmt.Sprintf("cannot connect to %s (%v); start the server, or give its address with --url (in a file, endpoint.url)", server, reason)}
+		fix := "start the server" + c.target.Command.On(", or ", advice.Address, "")
+		return &refusal{connect: true, message: fmt.Sprintf("cannot connect to %s (%v); %s", server, reason, fix)}
 	}
 	if errors.Is(err, io.EOF) {
 		reason = errors.New("it closed the connection; see its log")
@@ -145,11 +147,11 @@ func (c *Client) refused(resp *http.Response) error {
 		strings.Contains(said, "unknown model"): // Triton's, with status 400 in some releases
 		message += "; give a model that it serves with --model"
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
-		message += fmt.Sprintf("; check that it serves %s, or change --endpoint-type or --endpoint", c.clean(resp.Request.URL.Path))
+		message += "; check that it serves " + c.clean(resp.Request.URL.Path) + c.target.Command.On(", or ", advice.EndpointType, "")
 	case status == http.StatusTooManyRequests:
-		message += "; lower --concurrency or --request-rate"
+		message += c.target.Command.On("; ", advice.LowerLoad, "")
 	case status/100 == 3:
-		message += "; redirects are not followed, so give the final address with --url"
+		message += "; redirects are not followed" + c.target.Command.On(", so find the final server and ", advice.Address, "")
 	}
 	return &refusal{status: resp.StatusCode, message: message}
 }

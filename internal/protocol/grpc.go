@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/wattmark/wattmark/internal/advice"
 )
 
 // This file is as much of gRPC as a call with one request needs. net/http does the
@@ -79,7 +81,7 @@ func (c *Client) startCall(ctx context.Context, method string, message []byte) (
 	return nil, err
 }
 
-const grpcFix = "kserve needs Triton's gRPC port, usually 8001, and --endpoint-type generate its HTTP port"
+const grpcFix = "kserve needs Triton's gRPC port, usually 8001, and the endpoint type generate its HTTP port"
 
 func (g *grpcCall) close() { g.resp.Body.Close() }
 
@@ -127,9 +129,9 @@ func (g *grpcCall) status() error {
 	case code == "5" || strings.Contains(said, "unknown model"): // NOT_FOUND
 		status, fix = http.StatusNotFound, "give a model that it serves with --model"
 	case code == "7" || code == "16": // PERMISSION_DENIED, UNAUTHENTICATED
-		status, fix = http.StatusUnauthorized, "set WATTMARK_API_KEY, or give the metadata that it needs with -H"
+		status, fix = http.StatusUnauthorized, "set WATTMARK_API_KEY, or give the metadata that it needs as headers"
 	case code == "8": // RESOURCE_EXHAUSTED
-		status, fix = http.StatusTooManyRequests, "lower --concurrency or --request-rate"
+		status, fix = http.StatusTooManyRequests, "let it rest"+g.client.target.Command.On(", or ", advice.LowerLoad, "")
 	case code == "12": // UNIMPLEMENTED
 		status, fix = http.StatusNotFound, grpcFix
 	}

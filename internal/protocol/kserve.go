@@ -90,7 +90,7 @@ func readResponses(call *grpcCall, r *reader) error {
 		case err != nil:
 			return err
 		case len(r.text) > maxEventBytes:
-			return fmt.Errorf("the server generated over %d MiB of text for one request, which is the limit; bound replies with --output-tokens-mean", maxEventBytes>>20)
+			return fmt.Errorf("the server generated over %d MiB of text for one request, which is the limit; ask for shorter replies", maxEventBytes>>20)
 		case r.streamed:
 			r.timeEvent(r.End)
 		}

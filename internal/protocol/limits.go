@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync/atomic"
 	"time"
+
+	"github.com/wattmark/wattmark/internal/advice"
 )
 
 const (
@@ -21,7 +23,7 @@ const (
 
 var (
 	errEventTooLong  = fmt.Errorf("the server sent over %d MiB in one piece, which is the limit", maxEventBytes>>20)
-	errStreamTooLong = fmt.Errorf("the server sent over %d MiB for one request, which is the limit; bound its replies with --output-tokens-mean", maxStreamBytes>>20)
+	errStreamTooLong = fmt.Errorf("the server sent over %d MiB for one request, which is the limit; ask for shorter replies", maxStreamBytes>>20)
 )
 
 // A watchdog abandons a request that takes too long, or stalls. Until the first token, a
@@ -30,6 +32,7 @@ var (
 type watchdog struct {
 	began           time.Time
 	timeout, stall  time.Duration
+	command         advice.Command
 	abandon         context.CancelCauseFunc
 	deadline, pause *time.Timer
 	lastToken       atomic.Int64 // since began; cheaper for each token than moving a timer
@@ -37,10 +40,10 @@ type watchdog struct {
 }
 
 func (c *Client) watch(ctx context.Context) (context.Context, *watchdog) {
-	w := &watchdog{began: time.Now(), timeout: c.target.Timeout, stall: c.target.Stall}
+	w := &watchdog{began: time.Now(), timeout: c.target.Timeout, stall: c.target.Stall, command: c.target.Command}
 	ctx, w.abandon = context.WithCancelCause(ctx)
 	w.deadline = time.AfterFunc(w.timeout, func() {
-		w.abandon(fmt.Errorf("the reply was not finished within %s; raise --request-timeout if the server needs longer", w.timeout))
+		w.abandon(fmt.Errorf("the reply was not finished within %s%s", w.timeout, w.command.On("; ", advice.RequestTimeout, "")))
 	})
 	return ctx, w
 }
@@ -58,7 +61,7 @@ func (w *watchdog) checkPause() {
 	case left > 0:
 		time.AfterFunc(left, w.checkPause)
 	default:
-		w.abandon(fmt.Errorf("the stream stalled for %s; raise --stall-timeout if the server pauses that long", w.stall))
+		w.abandon(fmt.Errorf("the stream stalled for %s%s", w.stall, w.command.On("; ", advice.StallTimeout, "")))
 	}
 }
 

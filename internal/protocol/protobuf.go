@@ -6,7 +6,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-var errMalformed = errors.New("the server sent a message that is not Triton's; check the URL and --endpoint-type")
+var errMalformed = errors.New("the server sent a message that is not Triton's; check the URL and the endpoint type")
 
 func appendBytes(message []byte, field protowire.Number, value []byte) []byte {
 	return protowire.AppendBytes(protowire.AppendTag(message, field, protowire.BytesType), value)

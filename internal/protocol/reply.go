@@ -116,14 +116,14 @@ func (r *reader) noteLoad(nanoseconds gjson.Result) {
 
 func (r *reader) document(data []byte) error {
 	if !sheet.ValidJSON(data) {
-		return &serverText{"the reply is not valid JSON; check --endpoint-type. It begins", string(data)}
+		return &serverText{"the reply is not valid JSON; check the endpoint type. It begins", string(data)}
 	}
 	return r.dialect.read(gjson.ParseBytes(data), r)
 }
 
 var errUnfinished = errors.New("the stream ended before the reply was finished; see the server's log")
 
-var errNoAnswer = errors.New("the server answered 200, but with nothing that this API's replies hold; check --endpoint-type and the URL")
+var errNoAnswer = errors.New("the server answered 200, but with nothing that this API's replies hold; check the endpoint type and the URL")
 
 var errNoOutput = errors.New("the server answered 200 with no output and counted no token, as some do when a prompt does not fit the context; see its log")
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/result"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -100,7 +101,7 @@ func (s *summary) latency() {
 	if l.TTFT == nil && s.r.Setup.Interface == "batch" {
 		s.prose("  ", "A request lasts as long as its batch. Token times need latency_profiling, and an engine that gives them.")
 	} else if l.TTFT == nil && l.SendLag != nil && !s.r.Setup.NoOutput { // else the requests are from a log
-		s.prose("  ", "Token times are unknown. They need --streaming, and a server that streams.")
+		s.prose("  ", "Token times are unknown. They need streamed replies"+advice.Command(s.r.Setup.Command).On(": ", advice.Streaming, "")+".")
 	}
 }
 

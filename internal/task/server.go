@@ -57,6 +57,7 @@ func (r *Requests) connect(kind string) (err error) {
 	s := r.server
 	r.client, err = protocol.New(protocol.Target{
 		URL: s.URL, Type: kind, Model: s.Model, Header: s.Header, Extra: s.Extra, Timeout: config.RequestTimeout, Stall: config.StallTimeout,
+		Command: "record",
 	})
 	return err
 }

@@ -61,14 +61,24 @@ func (d Dataset) locate() (repo hub.Repo, file string, err error) {
 // Load gives all the prompts in the order asked for, without the space around
 // them, and what was read: path@digest of its prompts, or repo@commit:file.
 func (d Dataset) Load(ctx context.Context, client *hub.Client) (prompts []string, origin string, err error) {
-	prompts, origin, err = d.load(ctx, client)
-	if err != nil && ctx.Err() == nil && d.isDefault() { // the user may never have chosen it
-		err = fmt.Errorf("the default prompts, aienergyscore, cannot be had: %w. To go on with made-up prompts, which need no download, add -d synthetic", err)
-	}
+	prompts, _, origin, err = d.LoadWithLengths(ctx, client)
 	return prompts, origin, err
 }
 
-func (d Dataset) load(ctx context.Context, client *hub.Client) (prompts []string, origin string, err error) {
+// LoadWithLengths is Load, and gives the length that each prompt asks of its reply, or 0.
+func (d Dataset) LoadWithLengths(ctx context.Context, client *hub.Client) (prompts []string, lengths []int, origin string, err error) {
+	records, origin, err := d.load(ctx, client)
+	for _, r := range records {
+		prompts = append(prompts, strings.TrimSpace(r.prompt))
+		lengths = append(lengths, r.output)
+	}
+	if err != nil && ctx.Err() == nil && d.isDefault() { // the user may never have chosen it
+		err = fmt.Errorf("the default prompts, aienergyscore, cannot be had: %w. To go on with made-up prompts, which need no download, add -d synthetic", err)
+	}
+	return prompts, lengths, origin, err
+}
+
+func (d Dataset) load(ctx context.Context, client *hub.Client) (records []record, origin string, err error) {
 	repo, file, err := d.locate()
 	origin = file
 	if err == nil && repo.ID != "" {
@@ -77,7 +87,7 @@ func (d Dataset) load(ctx context.Context, client *hub.Client) (prompts []string
 	if err != nil {
 		return nil, "", err
 	}
-	records, err := readRecords(file)
+	records, err = readRecords(file)
 	if err != nil {
 		return nil, "", err
 	}
@@ -85,6 +95,9 @@ func (d Dataset) load(ctx context.Context, client *hub.Client) (prompts []string
 		sum := sha256.New()
 		for _, r := range records {
 			fmt.Fprintf(sum, "%d:%s", len(r.prompt), r.prompt)
+			if r.output > 0 {
+				fmt.Fprintf(sum, ">%d:", r.output)
+			}
 		}
 		origin = fmt.Sprintf("%s@%.8x", origin, sum.Sum(nil))
 	}
@@ -98,9 +111,8 @@ func (d Dataset) load(ctx context.Context, client *hub.Client) (prompts []string
 		if r.prompt == "" {
 			return nil, "", fmt.Errorf("%s has an image with no prompt, and run sends only text; give each line a prompt", file)
 		}
-		prompts = append(prompts, strings.TrimSpace(r.prompt))
 	}
-	return prompts, origin, nil
+	return records, origin, nil
 }
 
 func (d Dataset) fetch(ctx context.Context, client *hub.Client, repo hub.Repo, name string) (local, origin string, err error) {

@@ -68,8 +68,8 @@ func (f *File) HasLengths() bool { return f.lengths != nil }
 // HasEveryLength reports whether all lines do.
 func (f *File) HasEveryLength() bool { return f.HasLengths() && !slices.Contains(f.lengths, 0) }
 
-// DropLengths sets aside the lengths that the lines give.
-func (f *File) DropLengths() { f.lengths = nil }
+// SetLengths gives each prompt the length of its reply, or with nil sets aside those of the lines.
+func (f *File) SetLengths(lengths []int) { f.lengths = lengths }
 
 // HasImages reports whether any line names one.
 func (f *File) HasImages() bool { return f.images != nil }

@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/result"
 )
 
@@ -43,7 +44,8 @@ func (t *tally) judgeClient() *result.Client {
 	case busy > busyTolerance*usable, c.CPUCores != nil && *c.CPUCores > workTolerance*usable:
 		t.warn("client_bound", "wattmark was working or waiting for a CPU for %.0f %% of the time that it could use, %s Give it more cores, apart from the server's.", 100*min(busy/usable, 1), outcome)
 	case c.BetweenShare != nil && *c.BetweenShare > betweenTolerance:
-		t.warn("client_bound", "wattmark spent %.0f %% of the time making the next request, %s Send smaller ones, raise --concurrency, or give it more cores.", 100**c.BetweenShare, outcome)
+		t.warn("client_bound", "wattmark spent %.0f %% of the time making the next request, %s Send smaller ones%s, or give it more cores.",
+			100**c.BetweenShare, outcome, t.command().On(", ", advice.MoreInFlight, ""))
 	}
 	return c
 }

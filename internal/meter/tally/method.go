@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -115,6 +116,6 @@ func (t *tally) warnOfEdges() {
 	if counted := t.res.Requests.InWindow; assumed > tolerance*counted {
 		t.warn("tokens_prorated", "%.0f %% of the requests counted cross an edge of the window and have no token times, so their tokens are taken to have come evenly. "+
 			"The intervals per token do not cover that.%s", 100*assumed/counted,
-			t.advice(" Give --streaming; in a file, turn on latency_profiling or use measurement_methodology: total."))
+			t.command().On(" To count them exactly, ", advice.TokenTimes, "."))
 	}
 }

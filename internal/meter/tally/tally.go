@@ -4,6 +4,7 @@
 package tally
 
 import (
+	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/result"
@@ -89,6 +90,9 @@ func (t *tally) advice(text string) string {
 	}
 	return text
 }
+
+// command is the one that made the log, whose flags a warning may name.
+func (t *tally) command() advice.Command { return advice.Command(t.log.Header.Setup.Command) }
 
 func (t *tally) judgeStatus() {
 	res, end := t.res, t.log.End
