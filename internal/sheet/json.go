@@ -31,7 +31,7 @@ func eachField(line string, each func(key string, value gjson.Result)) {
 
 func jsonKeys(head []byte) []string {
 	keys, seen := []string{}, map[string]bool{}
-	for line := range bytes.FieldsFuncSeq(head, func(r rune) bool { return r == '\n' || r == '\r' }) {
+	for line := range bytes.FieldsFuncSeq(head, isLineEnd) {
 		eachField(string(line), func(key string, _ gjson.Result) {
 			if !seen[key] && len(keys) <= maxColumns {
 				keys, seen[key] = append(keys, key), true

@@ -124,7 +124,7 @@ func quotesFit(head []byte, separator rune) bool {
 	r := newCSVReader(bytes.NewReader(head), separator)
 	for range judgedRows {
 		if _, err := r.Read(); err != nil {
-			return errors.Is(err, io.EOF) || r.InputOffset() == headBytes
+			return errors.Is(err, io.EOF) || len(head) >= headBytes && r.InputOffset() == int64(len(head))
 		}
 	}
 	return true

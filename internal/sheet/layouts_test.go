@@ -80,3 +80,17 @@ func TestEmptyLinesAreHeldToTheirOwnLimit(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestLongRowsAreHeldToTheirOwnLimit(t *testing.T) {
+	row := func(bytes int) string { return "0,1," + strings.Repeat("x", bytes) + "\n" }
+	s, err := New("log", strings.NewReader("t,w,note\n"+strings.Repeat(row(maxRowBytes/2), 3)))
+	testbench.Must(t, err)
+	if len(s.Head) != 3 {
+		t.Errorf("the layout is judged from %d rows", len(s.Head))
+	}
+
+	_, _, err = tableIn("t,w,note\n" + row(2*maxRowBytes) + row(1))
+	if !strings.Contains(fmt.Sprint(err), "the row at line 2 is over 1 MiB") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -151,14 +151,14 @@ func (s *Sheet) Misaligned() bool {
 func (s *Sheet) Regular() bool { return s.dialect.spaced || s.Header == nil }
 
 func (s *Sheet) sniff(text io.Reader) error {
-	head, err := io.ReadAll(io.LimitReader(text, headBytes))
+	head, whole, err := readHead(text)
 	if err != nil {
 		return unreadable(err)
 	}
 	if bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0 {
 		return errors.New("it is not text; save it as CSV")
 	}
-	s.Whole = len(head) < headBytes
+	s.Whole = whole
 	source := func(r io.Reader) *limiter {
 		return &limiter{reader: r, carriageReturns: endsLinesWithCR(head)}
 	}
@@ -205,6 +205,29 @@ func (s *Sheet) sniff(text io.Reader) error {
 	s.rows = s.dialect.rows(source(io.MultiReader(bytes.NewReader(head), text)))
 	return nil
 }
+
+// readHead reads headBytes, or as many times that as it takes to get a few lines, so that long
+// rows and runs of empty ones meet their own limits. whole says that there is no more.
+func readHead(text io.Reader) (head []byte, whole bool, err error) {
+	const enoughLines, mostParts = 8, 16
+	for range mostParts {
+		part, err := io.ReadAll(io.LimitReader(text, headBytes))
+		head = append(head, part...)
+		if err != nil || len(part) < headBytes {
+			return head, true, err
+		}
+		lines := 0
+		for range bytes.FieldsFuncSeq(head, isLineEnd) {
+			lines++
+			if lines == enoughLines {
+				return head, false, nil
+			}
+		}
+	}
+	return head, false, nil
+}
+
+func isLineEnd(r rune) bool { return r == '\n' || r == '\r' }
 
 // endsLinesWithCR goes by the first line, as a quoted cell may hold line feeds all the same.
 func endsLinesWithCR(head []byte) bool {

@@ -77,8 +77,8 @@ func parse(data []byte, extension string) ([]record, error) {
 	case isTable && tooWide != nil:
 		return nil, tooWide
 	case isTable && len(first) > 0:
-		return nil, fmt.Errorf("line 1: no header names a column of prompts (the file begins %.60q); name the column one of: %s, or for one prompt on each line end the file's name in .txt; a trace is given as payload:FILE",
-			first, strings.Join(promptKeys(), ", "))
+		return nil, fmt.Errorf("line 1: no header names a column of prompts within the first %d lines (the file begins %.60q); name the column one of: %s, or for one prompt on each line end the file's name in .txt; a trace is given as payload:FILE",
+			maxTitleLines, first, strings.Join(promptKeys(), ", "))
 	}
 	return parseLines(data, func(line []byte) (record, error) { return record{prompt: string(line)}, nil })
 }
