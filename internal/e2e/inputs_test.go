@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"syscall"
@@ -70,6 +71,20 @@ func TestADatasetGivesEachReplyItsLength(t *testing.T) {
 		t.Errorf("%d tokens were asked for", got)
 	}
 	wantWarning(t, res, "settings_unused", "holds them to 20")
+}
+
+func TestAnImportsModelsAreKeptApartInAProfile(t *testing.T) {
+	t.Parallel()
+	power := []string{"time_s,watts"}
+	for i := range 300 {
+		power = append(power, fmt.Sprintf("%.1f,%.2f", float64(i)/10, 50+150*float64(min(i/100, 1))+float64(i%7)/100))
+	}
+	imported := func(second string) string {
+		requests := fileOf(t, "requests.csv", "start_s,end_s,input_tokens,output_tokens,model", "12,14,10,20,small", "15,18,30,40,"+second)
+		return start(t, nil, "import", "--json", "--power", fileOf(t, "power.csv", power...), "--requests", requests, "--baseline", "5").wait(0).result().Dir
+	}
+	start(t, nil, "record", "one", "--from", imported("small")).wait(0)
+	start(t, nil, "record", "two", "--from", imported("large")).wait(2).says("several models (large, small)")
 }
 
 func TestAdviceIsInTheTermsOfTheCommand(t *testing.T) {

@@ -22,7 +22,7 @@ func FromRun(run *result.Run, model string) (p *Profile, skipped int, warnings [
 	res := &run.Result
 	models := res.Setup.Model
 	proxied := res.Setup.Command == "proxy"
-	if proxied { // only its rows name models
+	if proxied || res.Setup.Command == "import" { // its rows name the models
 		served := map[string]bool{}
 		for _, r := range run.Log.Requests.All() {
 			if r.OK() && r.Model != "" {
@@ -40,8 +40,8 @@ func FromRun(run *result.Run, model string) (p *Profile, skipped int, warnings [
 	}
 	var rows []Row
 	var flights []flight
-	// An imported log names no model, so there the name is only a note.
-	unnamed := res.Setup.Model == "" && !proxied
+	// Where an imported log names no model, the name is only a note.
+	unnamed := models == "" && !proxied
 	err = run.RequestRows().Each(func(r result.RequestRow) error {
 		if r.EndS != nil {
 			flights = append(flights, flight{r.StartS + r.SendLagS, +1}, flight{*r.EndS, -1})
