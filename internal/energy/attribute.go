@@ -1,6 +1,7 @@
 package energy
 
 import (
+	"errors"
 	"slices"
 	"time"
 )
@@ -43,25 +44,27 @@ type Split struct {
 	// Rest is what was drawn with none in flight.
 	Rest Estimate
 	// Prefill is the sum of the shares' PrefillJ. If Alike is set, it says why the phases cannot
-	// be told apart, and those mean nothing: all was shared equally.
+	// be told apart, and those mean nothing.
 	Prefill Estimate
 	Alike   error
+	// Fitted says that the shares follow what each phase adds. Otherwise all was shared equally.
+	Fitted bool
 }
 
 // Attribute charges each request what it adds by prefilling or decoding, and at each
-// instant an equal share, with the others in flight, of the rest. Without phases, it says
-// why the flights' first tokens are not to be relied on.
+// instant an equal share, with the others at work, of the rest. Waiting costs it nothing.
+// Without phases, it says why the flights' first tokens are not to be relied on.
 func Attribute(d Drawing, flights []Flight, withoutPhases error) Split {
-	return d.split(newTimetable(d.Window, flights), withoutPhases, d.Window)
+	return d.split(d.serviceOf(flights, withoutPhases), withoutPhases, d.Window)
 }
 
 // AttributeSince learns from all of a window whose work goes on, but splits only a part of it:
 // from since to the latest time at which a next part could begin. Its Prefill is the whole's.
 func AttributeSince(d Drawing, flights []Flight, withoutPhases error, since time.Duration) (Split, Window) {
 	const overdue = 20 // blurs
-	t := newTimetable(d.Window, flights)
+	served := d.serviceOf(flights, withoutPhases)
 	part := Window{since, d.To - d.Blur}
-	for _, p := range slices.Backward(d.pauses(t)) {
+	for _, p := range slices.Backward(d.pauses(served.timetable)) {
 		for _, edge := range []time.Duration{p.To, p.From} {
 			if edge > d.From && (edge-part.To).Abs() < d.Blur {
 				part.To = edge - d.Blur
@@ -72,13 +75,14 @@ func AttributeSince(d Drawing, flights []Flight, withoutPhases error, since time
 		part.To = d.To - d.Blur
 	}
 	part.To = max(part.To, since)
-	return d.split(t, withoutPhases, part), part
+	return d.split(served, withoutPhases, part), part
 }
 
 // pauses leaves out those that move too little to matter, as between the requests of a closed loop.
 func (d Drawing) pauses(t *timetable) []Window { return t.pauses(d.Blur / 10) }
 
-func (d Drawing) split(t *timetable, withoutPhases error, part Window) Split {
+func (d Drawing) split(served service, withoutPhases error, part Window) Split {
+	t := served.timetable
 	pauses := d.pauses(t)
 	cuts := d.tidy(append(d.cutsAmong(t.edges, d.Blur, pauses), part.From, part.To))
 	cells := d.cellsOf(t, cuts)
@@ -89,17 +93,22 @@ func (d Drawing) split(t *timetable, withoutPhases error, part Window) Split {
 		f, s.Alike = d.fit(t, pauses)
 	}
 	if s.Alike == nil {
-		s.Prefill, s.Alike = f.prefill(d.share(s.Shares, t, cuts, cells, f), cells)
+		s.Prefill, s.Alike = f.prefill(d.share(s.Shares, t, cuts, cells, f), cells, served)
 	}
-	if s.Alike != nil {
+	if s.Alike == nil {
+		s.Fitted = true
+	} else {
 		f = &fit{}
+	}
+	if withoutPhases == nil && served.explained < leastExplained {
+		s.Alike = errors.New("the prompts' lengths explain too little of the time to the first token, so the rest may be waiting; lower the load until nothing queues")
 	}
 	for i, c := range cells {
 		if c.From < part.From || c.To > part.To {
 			cells[i] = cell{}
 		}
 	}
-	if s.Alike != nil || part != d.Window {
+	if !s.Fitted || part != d.Window {
 		d.share(s.Shares, t, cuts, cells, f)
 	}
 	s.Rest = d.rest(cells)

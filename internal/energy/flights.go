@@ -7,11 +7,12 @@ import (
 	"time"
 )
 
-// A Flight is one request's time at the server. It prefills until First, and decodes after.
+// A Flight is one request's time at the server. It waits or prefills until First, and decodes after.
 type Flight struct {
 	Window
 	First time.Duration
-	Input float64 // tokens; 0 if not known
+	// These are tokens, and 0 if not known.
+	Input, Output float64
 }
 
 func (f Flight) first() time.Duration { return max(f.From, min(f.First, f.To)) }
@@ -21,6 +22,9 @@ const briefestPrefill = time.Millisecond
 
 // pace is its input tokens a second, if they are taken in from that time.
 func (f Flight) pace(from time.Duration) float64 {
+	if !f.timed() {
+		return 0
+	}
 	return f.Input / max(f.first()-from, briefestPrefill).Seconds()
 }
 

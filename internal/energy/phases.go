@@ -82,7 +82,7 @@ func (f *fit) own(c cell) (all, prefill float64) {
 }
 
 // prefill puts an interval around the joules that the fit gives to prefilling.
-func (f *fit) prefill(joules float64, cells []cell) (Estimate, error) {
+func (f *fit) prefill(joules float64, cells []cell, served service) (Estimate, error) {
 	// A watt more in a term is taken from what is common, of which prefill has a share too.
 	var moves stats.Vector
 	var gained float64 // over equal sharing
@@ -97,11 +97,20 @@ func (f *fit) prefill(joules float64, cells []cell) (Estimate, error) {
 			gained += prefill - share*all
 		}
 	}
-	margin := math.Hypot(z95*math.Sqrt(f.variance*f.squares.Leverage(moves)), misfit*gained)
+	noise := z95 * math.Sqrt(f.variance*f.squares.Leverage(moves))
+	margin := math.Hypot(noise, misfit*gained)
 	if vague := !(margin <= vaguestPrefill*joules); vague || joules == 0 {
 		return Estimate{}, errors.New("power does not follow the requests closely enough, or their mix of phases never changes; vary the lengths, or run for longer")
 	}
-	return Estimate{joules, joules - margin, joules + margin}, nil
+	sure := 1.0
+	if gained <= noise { // power does not mark the time out as prefill
+		sure = served.evident
+	}
+	if sure < leastExplained {
+		return Estimate{}, errors.New("neither power nor the prompts' lengths show that the time to the first token is prefill, and not waiting; vary the prompts' lengths")
+	}
+	maybeWaiting := (1 - min(sure, served.explained)) * joules
+	return Estimate{joules, max(0, joules-math.Hypot(margin, maybeWaiting)), joules + margin}, nil
 }
 
 // misfit allows for power that is not linear in the batch, and for the sensor's blur: that

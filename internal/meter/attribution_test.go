@@ -17,10 +17,28 @@ import (
 	"github.com/wattmark/wattmark/internal/testbench"
 )
 
-// mixedRun sends requests of 20 to 4,000 tokens in and 10 to 400 out through the real
-// sampler and arithmetic, and returns the true charge of each.
-func mixedRun(t *testing.T, pattern load.Pattern, count int, longPrompts bool, seed uint64) (run *result.Run, truth []sim.Charge) {
-	truth = make([]sim.Charge, count)
+// An admission blocks until the server takes a request of so many tokens.
+type admission func(tokens int) (leave func())
+
+// traffic is what mixedRun sends. Only pattern and count are needed.
+type traffic struct {
+	pattern load.Pattern
+	count   int
+	lengths func(*rand.Rand) (input, output int)
+	queue   func() admission       // in front of the simulator
+	relog   func(*journal.Request) // changes what the client saw
+}
+
+func longPrompts(r *rand.Rand) (input, output int) { return 20 + r.IntN(3000), 10 + r.IntN(190) }
+
+// mixedRun sends requests, by default of 20 to 4,000 tokens in and 10 to 400 out, through the
+// real sampler and arithmetic, and returns the true charge of each.
+func mixedRun(t *testing.T, sent traffic, seed uint64) (run *result.Run, truth []sim.Charge) {
+	if arrivals, open := sent.pattern.(load.Arrivals); open {
+		arrivals.Seed = seed
+		sent.pattern = arrivals
+	}
+	truth = make([]sim.Charge, sent.count)
 	synctest.Test(t, func(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 9))
 		options := sim.DefaultOptions()
@@ -29,14 +47,21 @@ func mixedRun(t *testing.T, pattern load.Pattern, count int, longPrompts bool, s
 		defer b.Close()
 		time.Sleep(3 * time.Second)
 		b.record(journal.Record{Baseline: &journal.Span{To: b.now()}})
-		pattern.Run(t.Context(), count, func(id int) load.Send {
+		var admit admission
+		if sent.queue != nil {
+			admit = sent.queue()
+		}
+		sent.pattern.Run(t.Context(), sent.count, func(id int) load.Send {
 			r := rand.New(rand.NewPCG(seed, uint64(id)+100))
 			input, output := int(20*math.Pow(200, r.Float64())), int(10*math.Pow(40, r.Float64()))
-			if longPrompts {
-				input, output = 20+r.IntN(3000), 10+r.IntN(190)
+			if sent.lengths != nil {
+				input, output = sent.lengths(r)
 			}
 			return func(time.Time) {
 				request := journal.Request{Phase: journal.Measured, ID: id, Start: b.now(), TokenSource: "usage", InputTokens: &input, OutputTokens: &output}
+				if admit != nil {
+					defer admit(input + output)()
+				}
 				_, truth[id] = b.Batcher.Generate(t.Context(), input, output, func(n int) bool {
 					if request.LastToken = new(b.now()); n == 1 {
 						request.FirstToken = request.LastToken
@@ -44,6 +69,9 @@ func mixedRun(t *testing.T, pattern load.Pattern, count int, longPrompts bool, s
 					return true
 				})
 				request.End = new(b.now())
+				if sent.relog != nil {
+					sent.relog(&request)
+				}
 				b.record(journal.Record{Request: &request})
 			}
 		})
@@ -73,11 +101,11 @@ func TestAttributionAgainstTheTruth(t *testing.T) {
 		var ours, byTokens, byWork, prefill, widths []float64
 		held := 0
 		for seed := range uint64(runs) {
-			if arrivals, open := c.pattern.(load.Arrivals); open {
-				arrivals.Seed = seed
-				c.pattern = arrivals
+			sent := traffic{pattern: c.pattern, count: c.count}
+			if strings.HasSuffix(name, "long prompts") {
+				sent.lengths = longPrompts
 			}
-			run, truth := mixedRun(t, c.pattern, c.count, strings.HasSuffix(name, "long prompts"), seed)
+			run, truth := mixedRun(t, sent, seed)
 			e, counts := run.Result.Energy, run.Result.Requests
 			var truePrefill float64
 			for i, r := range run.Log.Requests.All() {
@@ -88,7 +116,7 @@ func TestAttributionAgainstTheTruth(t *testing.T) {
 				truePrefill += truth[i].PrefillJ
 			}
 			if p := e.Attribution.PrefillJ.Estimate; p != nil {
-				prefill, widths = append(prefill, 100*(p.Value/truePrefill-1)), append(widths, 100*(p.High/p.Value-1))
+				prefill, widths = append(prefill, 100*(p.Value/truePrefill-1)), append(widths, 50*(p.High-p.Low)/p.Value)
 				if p.Low <= truePrefill && truePrefill <= p.High {
 					held++
 				}

@@ -35,10 +35,14 @@ func (t *tally) flights() ([]energy.Flight, error) {
 	const tolerance = 0.1
 	flights := make([]energy.Flight, t.log.Requests.Len())
 	var untimed, whole float64
+	doubt := t.doubtFirstTokens()
 	for i, r := range t.log.Requests.All() {
 		f := &flights[i]
 		f.Window = energy.Window{From: r.Start + r.Lag, To: *cmp.Or(r.End, &t.window.To)}
 		f.First, f.Input = *cmp.Or(r.FirstToken, &f.To), float64(*cmp.Or(r.InputTokens, r.AskedInput, new(0)))
+		if r.OutputTokens != nil {
+			f.Output = float64(*r.OutputTokens)
+		}
 		if r.CachedTokens != nil {
 			f.Input = max(0, f.Input-float64(*r.CachedTokens))
 		}
@@ -46,7 +50,10 @@ func (t *tally) flights() ([]energy.Flight, error) {
 		buffered := r.FirstToken != nil && r.LastToken != nil && *r.FirstToken == *r.LastToken && r.OutputTokens != nil && *r.OutputTokens > 1
 		if whole += f.Seconds(); r.FirstToken == nil || buffered {
 			untimed += f.Seconds()
-			f.First, f.Input = f.From, 0
+			f.First = f.From
+		}
+		if doubt != nil {
+			f.First = f.From
 		}
 	}
 	if t.log.Header.Setup.NoOutput {
@@ -55,7 +62,7 @@ func (t *tally) flights() ([]energy.Flight, error) {
 	if untimed > tolerance*whole {
 		return flights, errors.New("the times of the first tokens are not known; they need streaming")
 	}
-	return flights, nil
+	return flights, doubt
 }
 
 // drawing is the devices' energy, as attribution needs it.
@@ -118,6 +125,7 @@ func (t *tally) withholdInGaps(flights []energy.Flight, split *energy.Split) {
 		s, rest, prefill := &split.Shares[i], &split.Rest, &split.Prefill
 		rest.Value, rest.Low, rest.High = rest.Value+s.Joules, rest.Low+s.Joules, rest.High+s.Joules
 		prefill.Value, prefill.High = max(0, prefill.Value-s.PrefillJ), max(0, prefill.High-s.PrefillJ)
+		prefill.Low = max(0, prefill.Low-s.PrefillJ)
 		s.Joules, s.PrefillJ, withheld = math.NaN(), math.NaN(), withheld+1
 	}
 	if withheld > 0 {
@@ -136,13 +144,18 @@ func charge(s energy.Share, idleW result.Figure) result.Charge {
 func describeSplit(s energy.Split, total energy.Estimate) *result.Attribution {
 	if s.Alike != nil {
 		unknown := result.Null("the run cannot tell prefill from decode, as " + s.Alike.Error())
-		return &result.Attribution{Method: "equal-share", PrefillJ: unknown, DecodeJ: unknown}
+		method := "equal-share"
+		if s.Fitted {
+			method = "phases"
+		}
+		return &result.Attribution{Method: method, PrefillJ: unknown, DecodeJ: unknown}
 	}
-	// Each part has the split's doubt, and its share of the total's.
-	part := func(joules float64) result.Figure {
+	// Each part has the split's doubt, and its share of the total's. What prefill may lack, decode has.
+	part := func(joules, less, more float64) result.Figure {
 		of := total.Times(joules / total.Value)
-		margin := s.Prefill.High - s.Prefill.Value
-		return result.Known(energy.Estimate{Value: joules, Low: max(0, joules-math.Hypot(margin, joules-of.Low)), High: joules + math.Hypot(margin, of.High-joules)})
+		return result.Known(energy.Estimate{Value: joules, Low: max(0, joules-math.Hypot(less, joules-of.Low)), High: joules + math.Hypot(more, of.High-joules)})
 	}
-	return &result.Attribution{Method: "phases", PrefillJ: part(s.Prefill.Value), DecodeJ: part(max(0, total.Value-s.Rest.Value-s.Prefill.Value))}
+	below, above := s.Prefill.Value-s.Prefill.Low, s.Prefill.High-s.Prefill.Value
+	decodeJ := max(0, total.Value-s.Rest.Value-s.Prefill.Value)
+	return &result.Attribution{Method: "phases", PrefillJ: part(s.Prefill.Value, below, above), DecodeJ: part(decodeJ, above, below)}
 }
