@@ -109,6 +109,7 @@ func (f *fit) prefill(joules float64, cells []cell, served service) (Estimate, e
 	if sure < leastExplained {
 		return Estimate{}, errors.New("neither power nor the prompts' lengths show that the time to the first token is prefill, and not waiting; vary the prompts' lengths")
 	}
+	margin = math.Hypot(margin, served.handover*joules)
 	maybeWaiting := (1 - min(sure, served.explained)) * joules
 	return Estimate{joules, max(0, joules-math.Hypot(margin, maybeWaiting)), joules + margin}, nil
 }

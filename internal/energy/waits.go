@@ -230,6 +230,8 @@ type service struct {
 	// evident is the share that the times alone show to be prefill. If the prompts were all alike,
 	// that is only the first steps, and it takes power to show more.
 	evident float64
+	// handover is the share that is in doubt because a freed place is filled only to within a step.
+	handover float64
 }
 
 // leastExplained is the share below which the time to the first token is no measure of prefill.
@@ -264,15 +266,21 @@ func withoutWaits(w Window, flights []Flight) service {
 	admitted := withoutQueue(flights, step)
 	cost := promptCostOf(admitted, step)
 	trimmed := cost.trim(admitted)
-	var counted, explained, brief float64
+	var counted, explained, brief, handovers float64
 	for i, f := range admitted {
 		counted += f.toFirst().Seconds()
 		explained += trimmed[i].toFirst().Seconds()
 		brief += min(f.toFirst(), cost.start).Seconds()
+		if f.From > flights[i].From {
+			handovers += step.Seconds()
+		}
 	}
 	s := service{explained: 1, evident: 1}
 	if !cost.seen && counted > 0 {
 		s.evident = brief / counted
+	}
+	if handovers > 0 {
+		s.handover = handovers / counted
 	}
 	s.timetable = newTimetable(w, keepBusy(trimUntimed(admitted), admitted))
 	if explained == counted {

@@ -2,6 +2,7 @@ package estimate
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -45,6 +46,8 @@ type Estimator struct {
 	// byTotal is a fit of its own, so that its interval covers not knowing the split.
 	bySize, byTotal func() (*model, error)
 	caveats         []result.Warning
+	// commonError is the share by which the rows may all be off together, which no fit can see.
+	commonError float64
 }
 
 // Estimator finds a profile by its name.
@@ -54,7 +57,7 @@ func (b *Book) Estimator(name string) (*Estimator, error) {
 		return nil, err
 	}
 	rows := p.Rows()
-	e := &Estimator{name: name, setup: p.Setup, rows: len(rows), inTokens: p.InTokens()}
+	e := &Estimator{name: name, setup: p.Setup, rows: len(rows), inTokens: p.InTokens(), commonError: p.commonError()}
 	e.setup.Devices = append([]Device{}, p.Setup.Devices...)
 	e.bySize = sync.OnceValues(func() (*model, error) { return fit(rows) })
 	e.byTotal = sync.OnceValues(func() (*model, error) {
@@ -161,6 +164,9 @@ func (e *Estimator) Tasks(tasks func(each func(Size) error) error) (*Answer, err
 	case sum.Value <= 0:
 		a.EnergyJ = result.Null("the recorded tasks drew no more than idle power; record idle again on a quiet machine, and check that the devices counted do the work")
 	default:
+		common := e.commonError * sum.Value
+		sum.Low = max(0, sum.Value-math.Hypot(sum.Value-sum.Low, common))
+		sum.High = sum.Value + math.Hypot(sum.High-sum.Value, common)
 		a.EnergyJ, a.Fit = result.Known(sum), m.describe()
 		if a.warnOfFit(unsplit); scatter >= sum.Value && !unsplit {
 			a.warn("noisy_fit", "The recorded rows scatter about the fit by more than this estimate, so it may be mostly noise. Record more and longer tasks, on a quiet machine.")

@@ -59,6 +59,22 @@ func (p *Profile) Doubt(warnings []result.Warning) {
 	}
 }
 
+// commonError is the mean over the rows of the share by which their recording may be off as a whole.
+func (p *Profile) commonError() float64 {
+	// Equal shares have been this far from the simulator's truth in one request of ten.
+	const equalShareError = 0.3
+	var sum, rows float64
+	for _, r := range p.Recordings {
+		var share float64
+		if slices.Contains(r.Doubts, "equal_share") {
+			share = equalShareError
+		}
+		sum += share * float64(len(r.Rows))
+		rows += float64(len(r.Rows))
+	}
+	return sum / rows
+}
+
 func (e *Estimator) warnOfDoubts(p *Profile) {
 	// Live traffic makes a recording every few seconds, and a few of those are always in doubt.
 	const liveShare = 0.1

@@ -92,9 +92,9 @@ func (r Run) lengths() []block {
 	if drawings == nil {
 		return []block{text("No successful request of known length lies wholly inside the window.")}
 	}
-	rule := "what it adds by prefilling or decoding, and an equal share of what those in flight draw in common"
-	if a.PrefillJ.Estimate == nil {
-		rule = "at each instant an equal share with the others in flight"
+	rule := "what it adds by prefilling or decoding, and an equal share of what those at work draw in common"
+	if a.Method != "phases" {
+		rule = "at each instant an equal share with the others at work"
 	}
 	return []block{{Drawings: drawings}, text("No sensor sees one request: each is charged %s. "+
 		"A dot is a successful request that lies wholly inside the window; of those that fall on one spot, the costliest is drawn.", rule)}

@@ -109,7 +109,11 @@ func (s *summary) energy() {
 	if a := e.Attribution; a != nil && a.PrefillJ.Estimate != nil {
 		s.figures(fmt.Sprintf("By phase (%s)", a.Basis), PhaseFigures(e))
 	} else if a != nil && s.r.Requests.OK > 0 && !s.r.Setup.NoOutput {
-		s.prose("  ", "Requests in flight share energy equally: "+a.PrefillJ.Reason+".")
+		lead := "Requests at work share energy equally: "
+		if a.Method == "phases" {
+			lead = "Energy by phase is unknown: "
+		}
+		s.prose("  ", lead+a.PrefillJ.Reason+".")
 	}
 	s.footprint(s.r.Footprint, s.r.Requests.Sent > 0 && !s.r.Setup.NoOutput)
 }
