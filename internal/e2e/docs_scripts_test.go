@@ -42,13 +42,13 @@ func TestTheManualsSumOfADay(t *testing.T) {
 	testbench.Must(t, err)
 	var one result.Result
 	testbench.Must(t, json.Unmarshal(stored, &one))
-	unknown := `{"energy": {"basis": "modelled", "scope": ["cpu"], "total_j": {"value": null, "reason": "a gap"}}}`
+	unknown := `{"format": "wattmark.result/1", "status": "complete", "energy": {"basis": "modelled", "scope": ["cpu"], "total_j": {"value": null, "reason": "a gap"}}}`
 	for i, text := range []string{string(stored), string(stored), unknown} {
 		period := filepath.Join(dir, "results", fmt.Sprintf("20270115-0%d0000-proxy", i))
 		testbench.Must(t, os.MkdirAll(period, 0o700))
 		testbench.Must(t, os.WriteFile(filepath.Join(period, "result.json"), []byte(text), 0o600))
 	}
-	sums := json.NewDecoder(&runIn(t, dir, ownPath(), testbench.Program(t, "bash"), "-c", script).wait(0).stdout)
+	sums := json.NewDecoder(&runIn(t, dir, []string{"PATH=" + filepath.Dir(program) + ":" + os.Getenv("PATH")}, testbench.Program(t, "bash"), "-c", script).wait(0).stdout)
 	var modelled, simulated struct {
 		TotalJ *struct{ Value, High float64 } `json:"total_j"`
 	}

@@ -77,8 +77,9 @@ func TestTheMainJob(t *testing.T) {
 func checkTables(t *testing.T, res *result.Result) {
 	t.Helper()
 	rows := requestRows(t, res.Dir)
-	if len(rows) != res.Requests.Sent {
-		t.Errorf("%d rows for %d requests", len(rows), res.Requests.Sent)
+	counted := slices.DeleteFunc(slices.Clone(rows), func(row result.RequestRow) bool { return row.Continues })
+	if len(counted) != res.Requests.Sent {
+		t.Errorf("%d rows for %d requests", len(counted), res.Requests.Sent)
 	}
 	if total := res.Energy.TotalJ.Estimate; total != nil {
 		sum := res.Energy.UnattributedJ.Estimate.Value

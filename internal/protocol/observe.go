@@ -14,7 +14,7 @@ import (
 
 // A Route is an API that makes a model work, as seen by one who only watches.
 type Route struct {
-	reads replyReader
+	reads replyReader // nil if its replies are not read
 	// AsksUsage says that a stream has counts only if stream_options asks for them.
 	AsksUsage bool
 	// Streams says that it does so unless told not to.
@@ -31,10 +31,12 @@ func RouteOf(path string) (Route, bool) {
 		return Route{reads: generation{}, AsksUsage: true}, true
 	case ends(ollamaGeneratePath, ollamaChatPath):
 		return Route{reads: ollama{}, Streams: true}, true
-	case ends("/embeddings", "/embedding", "/api/embed", "/rerank", "/reranking", "/ranking"):
+	case ends("/embeddings", "/embedding", "/api/embed", "/rerank", "/reranking", "/ranking", "/score", "/classify", "/pooling"):
 		return Route{reads: retrieval{}}, true
 	case ends("/v1/responses", "/v1/messages", "/completion", "/infill"):
 		return Route{reads: generation{}}, true
+	case ends("/audio/transcriptions", "/audio/translations", "/audio/speech", "/images/generations", "/images/edits", "/generate", "/generate_stream", "/invocations"):
+		return Route{}, true // they are work all the same, which other requests must not be charged for
 	}
 	return Route{}, false
 }
@@ -67,6 +69,9 @@ func (route Route) Observe(header http.Header, streaming bool) *Observer {
 var errOpaque = errors.New("the reply is in a form that is not read")
 
 func (o *Observer) read(header http.Header, streaming bool) error {
+	if o.reader.dialect == nil {
+		return errOpaque
+	}
 	switch strings.ToLower(header.Get("Content-Encoding")) {
 	case "", "identity":
 	case "gzip":

@@ -40,6 +40,12 @@ type RequestRow struct {
 	PrefillJ          *float64 `parquet:"prefill_j" json:"prefill_j"`
 	DecodeJ           *float64 `parquet:"decode_j" json:"decode_j"`
 	Tenant            *string  `parquet:"tenant,dict" json:"tenant"`
+	// Continues says that the request ends in a later period of a proxy, and is counted there. Its
+	// tokens here are 0, so that rows can be added up, and the Continued ones are those of all of it.
+	Continues             bool `parquet:"continues" json:"continues"`
+	ContinuedInputTokens  *int `parquet:"continued_input_tokens" json:"continued_input_tokens"`
+	ContinuedOutputTokens *int `parquet:"continued_output_tokens" json:"continued_output_tokens"`
+	ContinuedCachedTokens *int `parquet:"continued_cached_tokens" json:"continued_cached_tokens"`
 }
 
 // PowerRow is a row of timeseries.parquet: one reading, as the sensor gave it.
@@ -60,6 +66,12 @@ const coldLoad = 250 * time.Millisecond
 // Cold reports whether the server loaded the model for this request.
 func Cold(r journal.Request) bool { return r.ModelLoad != nil && *r.ModelLoad > coldLoad }
 
+// Continues reports whether a request ended after the proxy's period that log is of.
+func Continues(log *journal.Log, r journal.Request) bool {
+	closed := log.Header.Setup.Command == "proxy" && log.Window != nil && log.Window.To != nil
+	return closed && r.End != nil && *r.End > *log.Window.To
+}
+
 const cutOffError = "the run was stopped before this request finished"
 
 // RequestRows lists the measured requests.
@@ -67,6 +79,9 @@ func (r *Run) RequestRows() journal.Table[RequestRow] {
 	return func(each func(RequestRow) error) error {
 		for i, request := range r.Log.Requests.All() {
 			row := RowOf(request, r.Origin)
+			if Continues(r.Log, request) {
+				row.handOver()
+			}
 			if i < len(r.Charges) {
 				row.Bear(r.Charges[i])
 			}
@@ -90,6 +105,14 @@ func (r *Run) unmeasuredRows() journal.Table[RequestRow] {
 		}
 		return nil
 	}
+}
+
+// handOver leaves the row's tokens to the period in which its request ends.
+func (row *RequestRow) handOver() {
+	row.Continues = true
+	row.ContinuedInputTokens, row.InputTokens = row.InputTokens, new(0)
+	row.ContinuedOutputTokens, row.OutputTokens = row.OutputTokens, new(0)
+	row.ContinuedCachedTokens, row.CachedTokens = row.CachedTokens, new(0)
 }
 
 // Bear fills in the row's energy.
@@ -156,6 +179,9 @@ func (row RequestRow) request(origin time.Duration) journal.Request {
 	}
 	if row.Session != nil && row.Turn != nil {
 		r.Session, r.Turn = *row.Session, *row.Turn
+	}
+	if row.Continues {
+		r.InputTokens, r.OutputTokens, r.CachedTokens = row.ContinuedInputTokens, row.ContinuedOutputTokens, row.ContinuedCachedTokens
 	}
 	if !row.CutOff {
 		r.Error = orEmpty(row.Error)

@@ -63,7 +63,7 @@ func (t *tally) measureDevice(index int) result.Device {
 }
 
 // worked reports whether the window is known to hold some work.
-func (t *tally) worked() bool { return t.res.Requests.OK > 0 || t.res.ExitStatus != nil }
+func (t *tally) worked() bool { return t.served() || t.res.ExitStatus != nil }
 
 // explain gives the cause of a missing total, and warns of it.
 func (t *tally) explain(index int, err error, period time.Duration) string {

@@ -92,10 +92,15 @@ func (t *tally) byModel() (parts []result.ModelPart) {
 			models[r.Model] = &sums{}
 		}
 		m := models[r.Model]
-		if m.sent++; r.OK() {
-			m.ok++
-			m.input.add(r.InputTokens, t.share(r))
-			m.output.add(r.OutputTokens, t.share(r))
+		if !result.Continues(t.log, r) {
+			m.sent++
+			if r.OK() {
+				m.ok++
+			}
+		}
+		if r.OK() {
+			m.input.add(r.InputTokens, t.portion(r))
+			m.output.add(r.OutputTokens, t.portion(r))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(models)) {

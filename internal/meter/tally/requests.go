@@ -20,12 +20,12 @@ type total struct {
 	missing bool
 }
 
-func (t *total) add(n *int, share float64) {
+func (t *total) add(n *int, p portion) {
 	if n == nil {
 		t.missing = true
 		return
 	}
-	t.sum += share * float64(*n)
+	t.sum += p.of(*n)
 	t.terms++
 }
 
@@ -48,6 +48,9 @@ func (t total) reported() *int {
 // imported reports whether the requests come from another program's log.
 func (t *tally) imported() bool { return len(t.log.Devices) > 0 && t.log.Devices[0].Traits.Recorded }
 
+// served reports whether a request succeeded, counting one that a proxy's next period has.
+func (t *tally) served() bool { return t.res.Requests.OK > 0 || t.res.Requests.InWindow > 0 }
+
 // counter names whoever counted the tokens.
 func (t *tally) counter() string {
 	if t.imported() {
@@ -61,21 +64,17 @@ func (t *tally) countRequests() {
 	var input, output, cached, askedInput, askedOutput total
 	failures, sources := map[string]int{}, map[string]bool{}
 	for _, r := range t.log.Requests.All() {
-		counts.Sent++
 		if result.Cold(r) {
 			counts.Cold++
 		}
+		if !result.Continues(t.log, r) { // or else the next period counts it
+			countOutcome(counts, failures, r)
+		}
 		if !r.OK() {
-			counts.Failed++
-			if r.CutOff {
-				counts.CutOff++
-			} else {
-				failures[r.Error]++
-			}
 			continue
 		}
-		share := t.share(r)
-		counts.OK, counts.InWindow = counts.OK+1, counts.InWindow+share
+		counts.InWindow += t.share(r)
+		share := t.portion(r)
 		input.add(r.InputTokens, share)
 		output.add(r.OutputTokens, share)
 		if r.CachedTokens != nil || !t.zeroCachedIsLeftOut(r) {
@@ -86,7 +85,8 @@ func (t *tally) countRequests() {
 		sources[r.TokenSource] = true
 	}
 
-	if counts.Errors = commonest(failures); counts.Sent == 0 {
+	counts.Errors = commonest(failures)
+	if t.log.Requests.Len() == 0 {
 		return // whatever ran, its tokens are not known to be 0
 	}
 	counts.InputTokens, counts.OutputTokens = input.counted(), output.counted()
@@ -102,13 +102,27 @@ func (t *tally) countRequests() {
 			counts.OutputTokensPerSecond = new(float64(*counts.OutputTokens) / w.Seconds())
 		}
 	}
-	t.res.LatencyMS = t.latencies(counts.Sent, func(journal.Request) bool { return true })
+	t.res.LatencyMS = t.latencies(t.log.Requests.Len(), func(journal.Request) bool { return true })
 }
 
 // zeroCachedIsLeftOut reports whether a request that lacks a cached count had none cached, if others of the
 // run have the count. vLLM, SGLang and Ollama leave it out when it is 0.
 func (t *tally) zeroCachedIsLeftOut(r journal.Request) bool {
 	return !t.imported() && r.TokenSource == "usage" && r.InputTokens != nil
+}
+
+func countOutcome(counts *result.Requests, failures map[string]int, r journal.Request) {
+	counts.Sent++
+	switch {
+	case r.OK():
+		counts.OK++
+	case r.CutOff:
+		counts.Failed++
+		counts.CutOff++
+	default:
+		counts.Failed++
+		failures[r.Error]++
+	}
 }
 
 func commonest(failures map[string]int) []result.ErrorCount {
@@ -140,9 +154,9 @@ func (t *tally) warnOfRequests() {
 			"so throughput reads low and energy per token high; its interval reaches down to the figure without them.", c.CutOff, c.Sent)
 	}
 	if c.Cold > 0 {
-		t.warn("cold_start", "%d of %d requests waited for the model to load, which is in their latency and energy.%s", c.Cold, c.Sent, t.advice(" Send --warmup-request-count requests first."))
+		t.warn("cold_start", "%d of %d requests waited for the model to load, which is in their latency and energy.%s", c.Cold, t.log.Requests.Len(), t.advice(" Send --warmup-request-count requests first."))
 	}
-	if c.OK == 0 {
+	if !t.served() {
 		return
 	}
 	t.warnOfTokens()

@@ -101,7 +101,7 @@ func (t *tally) judgeStatus() {
 		t.warn(Unfinished, "The run was killed, or lost its disk. These figures come from its journal, and end at most a second before that.")
 	}
 	res.Status, res.Error, res.ExitStatus, res.EngineLog = end.Status, end.Error, end.ExitStatus, end.Log
-	if res.Status == journal.Complete && res.Requests.OK == 0 && len(res.Requests.Errors) > 0 {
+	if res.Status == journal.Complete && !t.served() && len(res.Requests.Errors) > 0 {
 		res.Status, res.Error = journal.Failed, "no request succeeded: "+res.Requests.Errors[0].Message
 	}
 	if t.log.Damaged > 0 {

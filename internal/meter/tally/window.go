@@ -21,6 +21,10 @@ func windowOf(log *journal.Log) *energy.Window {
 		if reach(log.Window.To); log.End == nil && log.LastReading > 0 {
 			w.To = min(w.To, log.LastReading) // it was killed before the end that it planned
 		}
+		// Traffic that went on without a sensor still counts.
+		if last := lastRequest(log); log.End == nil && (log.LastReading == 0 || last > log.LastReading+sensorGone) {
+			w.To = min(last, *cmp.Or(log.Window.To, &last))
+		}
 	default:
 		w.From = math.MaxInt64
 		for _, table := range []*journal.Requests{&log.Requests, &log.Unmeasured} {
@@ -38,21 +42,56 @@ func windowOf(log *journal.Log) *energy.Window {
 	return &w
 }
 
-// share is the part of a finished request that counts in the window: that of its
-// output tokens which arrived there, taken to come evenly.
-func (t *tally) share(r journal.Request) float64 {
+// sensorGone is a silence that is not merely the wait for a sensor's next poll.
+const sensorGone = time.Second
+
+// lastRequest is when a request last began or ended.
+func lastRequest(log *journal.Log) (last time.Duration) {
+	for _, table := range []*journal.Requests{&log.Requests, &log.Unmeasured} {
+		for _, r := range table.All() {
+			last = max(last, *cmp.Or(r.End, &r.Start))
+		}
+	}
+	return last
+}
+
+// A portion is the part of a finished request that counts in the window. from and to are
+// the shares of its output that had arrived at the window's two edges.
+type portion struct {
+	from, to float64
+	// whole rounds each count at the edges, so that its parts in adjoining windows add up to it.
+	whole bool
+}
+
+func (p portion) of(count int) float64 {
+	n := float64(count)
+	if p.whole {
+		return math.Round(n*p.to) - math.Round(n*p.from)
+	}
+	return n * (p.to - p.from)
+}
+
+// portion takes a request's output tokens to come evenly.
+func (t *tally) portion(r journal.Request) portion {
 	w := t.window
 	if w == nil || r.Start >= w.From && *r.End <= w.To {
-		return 1
+		return portion{to: 1}
 	}
 	first, last := *cmp.Or(r.FirstToken, &r.Start), *cmp.Or(r.LastToken, r.End)
+	arrivedBy := func(at time.Duration) float64 { return min(1, max(0, float64(at-first)/float64(last-first))) }
 	switch {
 	case last > first:
-		return max(0, float64(min(last, w.To)-max(first, w.From))/float64(last-first))
+		return portion{from: arrivedBy(w.From), to: arrivedBy(w.To), whole: t.proxied()}
 	case last >= w.From && last <= w.To:
-		return 1
+		return portion{to: 1}
 	}
-	return 0
+	return portion{}
+}
+
+// share is the size of a request's portion.
+func (t *tally) share(r journal.Request) float64 {
+	p := t.portion(r)
+	return p.to - p.from
 }
 
 func (t *tally) inWindow(at time.Duration) bool {
