@@ -212,6 +212,7 @@ func (r *run) timed(ctx context.Context, record journal.Request, reply protocol.
 	if reply.Err != nil {
 		if record.CutOff = ctx.Err() != nil; !record.CutOff {
 			record.Error = r.server.scrub(reply.Err.Error())
+			r.server.noteFailure()
 		}
 	}
 	return record

@@ -88,7 +88,8 @@ func messageIn(body []byte) string {
 // clean makes a server's text fit to store and show: without secrets, on one line,
 // free of terminal codes, and short. It is cut last, so as not to split a secret.
 func (c *Client) clean(text string) string {
-	const maxRunes = 300
+	const maxRunes, searchedBytes = 300, 16 << 10
+	text = text[:min(len(text), searchedBytes)]
 	words := strings.FieldsFunc(c.secrets.Scrub(text), func(r rune) bool { return !unicode.IsPrint(r) || r == ' ' })
 	runes := []rune(strings.Join(words, " "))
 	if len(runes) > maxRunes {
