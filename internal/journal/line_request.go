@@ -27,7 +27,7 @@ func plain[Text string | []byte](text Text) bool {
 }
 
 func (r *Request) usual() bool {
-	return !r.CutOff && r.Session == 0 && r.Turn == 0 && r.Error == "" && plain(string(r.Phase)) && plain(r.Model) && plain(r.Tenant) && plain(r.TokenSource) && plain(r.FinishReason)
+	return !r.CutOff && r.Session == 0 && r.Turn == 0 && r.FirstTokens == 0 && r.Error == "" && plain(string(r.Phase)) && plain(r.Model) && plain(r.Tenant) && plain(r.TokenSource) && plain(r.FinishReason)
 }
 
 func appendRequest(out []byte, r *Request) []byte {

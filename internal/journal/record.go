@@ -207,11 +207,13 @@ type Request struct {
 	LastToken   *time.Duration `json:"last_token,omitempty"`
 	End         *time.Duration `json:"end,omitempty"`
 
-	AskedInput   *int   `json:"asked_input,omitempty"`
-	AskedOutput  *int   `json:"asked_output,omitempty"`
-	InputTokens  *int   `json:"input,omitempty"`
-	OutputTokens *int   `json:"output,omitempty"`
-	CachedTokens *int   `json:"cached,omitempty"`
+	AskedInput   *int `json:"asked_input,omitempty"`
+	AskedOutput  *int `json:"asked_output,omitempty"`
+	InputTokens  *int `json:"input,omitempty"`
+	OutputTokens *int `json:"output,omitempty"`
+	CachedTokens *int `json:"cached,omitempty"`
+	// FirstTokens is how many of the output tokens came at FirstToken, if more than one did.
+	FirstTokens  int    `json:"first_tokens,omitempty"`
 	TokenSource  string `json:"token_source,omitempty"`
 	FinishReason string `json:"finish_reason,omitempty"`
 	// ModelLoad is the time that the server says it spent loading the model.

@@ -75,7 +75,7 @@ func (l *Requests) Add(r Request) {
 			present |= 4 << (2 * i)
 		}
 	}
-	for _, n := range [...]int64{present, int64(r.Session), int64(r.Turn), int64(r.Start), int64(r.Lag)} {
+	for _, n := range [...]int64{present, int64(r.Session), int64(r.Turn), int64(r.Start), int64(r.Lag), int64(r.FirstTokens)} {
 		put(n)
 	}
 	for i := range len(r.times()) {
@@ -118,6 +118,7 @@ func (l *Requests) unpack(place int) (r Request) {
 	r.Phase, r.ID = Phase(l.texts[p.next()]), int(p.next())
 	present := p.next()
 	r.CutOff, r.Session, r.Turn, r.Start, r.Lag = present&1 != 0, int(p.next()), int(p.next()), time.Duration(p.next()), time.Duration(p.next())
+	r.FirstTokens = int(p.next())
 	times, counts := r.times(), r.counts()
 	for i := range times {
 		if present&(2<<(2*i)) != 0 {

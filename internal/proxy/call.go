@@ -46,7 +46,7 @@ func (c *call) record(zero time.Time) journal.Request {
 	record := journal.Request{
 		Phase: journal.Measured, ID: c.number, Model: c.model, Tenant: c.tenant, Start: r.Sent.Sub(zero),
 		FirstToken: at(r.FirstToken), SecondToken: at(r.SecondToken), LastToken: at(r.LastToken), End: at(r.End),
-		InputTokens: r.InputTokens, OutputTokens: r.OutputTokens, CachedTokens: r.CachedTokens,
+		InputTokens: r.InputTokens, OutputTokens: r.OutputTokens, CachedTokens: r.CachedTokens, FirstTokens: r.FirstTokens(),
 		TokenSource: r.TokenSource, FinishReason: r.FinishReason, ModelLoad: r.ModelLoad,
 	}
 	if r.Err != nil {
