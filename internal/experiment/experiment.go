@@ -264,7 +264,7 @@ func (r *run) connect(ctx context.Context, l launch) (failure, err error) {
 		return nil, badInput(err)
 	}
 	if n, asked := l.fields["n"]; asked && config.Text(n) != "1" {
-		r.note("several_replies", "Each request asks for several replies, and its tokens are the server's count. llama.cpp counts those of only one, which makes energy per token read high.")
+		r.note("several_replies", "Each request asks for several replies. Their tokens are summed, so the time between tokens is that of all of them together.")
 	}
 	if r.sensors == nil {
 		// An engine's own exporter is what auto and a bare dcgm mean for it.

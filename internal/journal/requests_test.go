@@ -17,6 +17,7 @@ func anyRequest() *rapid.Generator[Request] {
 		r := rapid.Make[Request]().Draw(t, "request")
 		if rapid.Bool().Draw(t, "usual") {
 			r.Phase, r.Error, r.CutOff, r.Session, r.Turn, r.TokenSource, r.FinishReason = Measured, "", false, 0, 0, "usage", ""
+			r.FirstTokens = 0
 			r.Tenant = rapid.SampledFrom([]string{"", "team"}).Draw(t, "tenant")
 			r.Model = rapid.SampledFrom([]string{"", "org/m", "a,b}"}).Draw(t, "model")
 		}
