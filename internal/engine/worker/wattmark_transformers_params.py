@@ -17,6 +17,17 @@ FLOATS = ("temperature", "repetition_penalty", "encoder_repetition_penalty", "di
 # The arguments that say where a model's files are, and so its tokenizer's.
 LOCATION = ("revision", "subfolder", "token", "cache_dir", "local_files_only", "gguf_file", "trust_remote_code")
 
+# LLenergyMeasure's files have these arguments of generate among engine_params.
+GENERATING = (
+    "use_cache",
+    "cache_implementation",
+    "num_beams",
+    "early_stopping",
+    "length_penalty",
+    "no_repeat_ngram_size",
+    "prompt_lookup_num_tokens",
+)
+
 
 @dataclass
 class Execution:
@@ -54,7 +65,8 @@ def dtype(name: str) -> Any:
 
 def loading(spec: Spec) -> dict[str, Any]:
     """The arguments of from_pretrained."""
-    params = _with_floats({"trust_remote_code": spec.trust_remote_code, **spec.engine_params})
+    given = {name: value for name, value in spec.engine_params.items() if value is not None and name not in GENERATING}
+    params = _with_floats({"trust_remote_code": spec.trust_remote_code, **given})
     if params.get("tp_plan") is not None:
         raise ValueError("engine_params.tp_plan needs a process for each GPU, and the worker is one; use device_map: auto")
 
@@ -98,7 +110,11 @@ def _quantization(given: dict[str, Any]) -> Any:
 
 def sampling(spec: Spec, model: Any) -> dict[str, Any]:
     """The arguments of generate that are the same for every batch."""
-    params = _with_floats(spec.sampling_params)
+    params = _with_floats({name: value for name, value in spec.sampling_params.items() if value is not None})
+    for name in GENERATING:
+        value = spec.engine_params.get(name)
+        if value is not None and params.setdefault(name, value) != value:
+            raise ValueError(f"{name} differs between engine_params and sampling_params; keep one")
     for name in ("max_new_tokens", "max_length"):
         if params.pop(name, None) is not None:
             raise ValueError(f"sampling_params.{name} would contradict task.max_output_tokens; set that instead")

@@ -47,6 +47,7 @@ class VLLM(batch.Tokenizing):
             bias = sampling["logit_bias"]
             sampling["logit_bias"] = {int(token): bias[token] for token in bias}
         vllm.SamplingParams(**sampling)  # fails before the model takes minutes to load
+        self.beams = beam_search(params.pop("beam_search", None), sampling)
 
         self.version = str(vllm.__version__)
         self.llm = vllm.LLM(model=spec.model, **params)
@@ -58,11 +59,35 @@ class VLLM(batch.Tokenizing):
 
     def generate(self, prompts: list[list[int]]) -> list[Output]:
         inputs = [{"prompt_token_ids": prompt} for prompt in prompts]
+        if self.beams is not None:
+            searches = self.llm.beam_search(inputs, self.beams)
+            return [best_beam(searches[i], len(prompt), self.beams.max_tokens) for i, prompt in enumerate(prompts)]
         results = self.llm.generate(inputs, self.sampling, use_tqdm=False)
         return [output(result) for result in results]
 
     def close(self) -> None:
         self.llm.llm_engine.engine_core.shutdown()
+
+
+def beam_search(given: dict[str, Any] | None, sampling: dict[str, Any]) -> Any:
+    """LLenergyMeasure's engine_params.beam_search, as the parameters of LLM.beam_search."""
+    if not given:
+        return None
+    from vllm.sampling_params import BeamSearchParams
+
+    settings = {name: value for name, value in {**sampling, **given}.items() if value is not None}
+    if "max_tokens" not in settings:
+        raise ValueError("beam_search needs a length; set task.max_output_tokens")
+    known = BeamSearchParams.__struct_fields__
+    if unknown := sorted(set(settings) - set(known)):
+        raise ValueError(f"vLLM's beam search takes no {', '.join(unknown)}; remove it (it takes {', '.join(known)})")
+    return BeamSearchParams(**settings)
+
+
+def best_beam(search: Any, prompt_tokens: int, limit: int) -> Output:
+    """Only the best beam is the reply, as in Transformers. Its tokens begin with the prompt's."""
+    tokens = len(search.sequences[0].tokens) - prompt_tokens
+    return Output(output_tokens=tokens, finish_reason="length" if tokens >= limit else "stop")
 
 
 def output(result: Any) -> Output:
