@@ -20,7 +20,7 @@ func (f *File) IsStudy() bool {
 	given := f.Given()
 	_, engines := given["engine"].Value.([]any)
 	cycles, _ := Number(given["study_execution.n_cycles"].Value)
-	return len(f.sweep)+len(f.entries) > 0 || f.cluster != "" || engines || cycles > 1
+	return f.shaped || f.cluster != "" || engines || cycles > 1
 }
 
 func (d dimension) size() (cells float64) {

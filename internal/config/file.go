@@ -27,6 +27,8 @@ type File struct {
 	// StartFirst puts the starting point before the cells of the sweep.
 	StartFirst bool
 	sweep      []dimension
+	// shaped says that the file has the key sweep or experiments, even an empty one.
+	shaped bool
 	// entries are the explicit experiments.
 	entries []Settings
 	// cluster is the scheduler that the file names, if any.
@@ -61,12 +63,14 @@ func (r *fileReader) top(root *yaml.Node) error {
 	var base *File
 	for _, e := range entries {
 		name := strings.ToLower(strings.TrimSpace(e.key.Value))
+		r.file.shaped = r.file.shaped || name == "sweep" || name == "experiments"
 		switch shapes := name == "sweep" || name == "experiments" || name == "base"; {
 		case err != nil:
 		case strings.HasPrefix(name, "x-") || strings.HasPrefix(name, "_"): // a home for anchors
 		case (shapes || name == "lora") && e.value.Tag == "!!null":
 		case name == "sweep":
 			err = r.sweep("", e.value, 1)
+			r.file.sweep = groupsOverAxes(r.file.sweep)
 		case name == "experiments":
 			err = r.experiments(e.value)
 		case name == "base":

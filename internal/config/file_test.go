@@ -254,7 +254,7 @@ func TestThePublishedSchema(t *testing.T) {
 	if validate("task: {modell: m}") == nil || validate("experiments: [{engine: vlm}]") == nil {
 		t.Error("it takes a slip")
 	}
-	starter := Starter("a: \"b\"", engine.Names())
+	starter := Starter("a: \"b\"", engine.Names(), true)
 	if _, s, err := load(t.TempDir(), starter); err != nil || validate(starter) != nil || len(s.Skipped)+len(s.Notes) > 0 || s.Cells[0].Settings["task.model"].Value != `a: "b"` {
 		t.Errorf("the starter: got %v, %v, %+v", err, validate(starter), s)
 	}

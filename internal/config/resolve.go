@@ -163,7 +163,11 @@ func (r *resolver) server() {
 	case t.Rate > 0 && r.has(in+"concurrency"):
 		r.refuse(in+"concurrency", "rate and concurrency are two ways to pace requests; keep one, or limit a rate with concurrency_cap")
 	case t.Rate > 0:
-		t.Concurrency, t.Cap, t.Burstiness = 0, r.count(in+"concurrency_cap"), r.number(in+"burstiness")
+		t.Concurrency, t.Cap, t.Burstiness = 0, r.count(in+"concurrency_cap"), 1
+		// With arrival: poisson it is passed over, as a sweep of the arrivals has one for both kinds.
+		if r.text(in+"arrival") == "gamma" || r.has(in+"burstiness") && !r.has(in+"arrival") {
+			t.Burstiness = r.number(in + "burstiness")
+		}
 		if t.Seed = r.e.Workload.Seed; r.has(in + "seed") {
 			t.Seed = int64(r.count(in + "seed"))
 		}

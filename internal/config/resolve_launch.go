@@ -26,6 +26,10 @@ func (r *resolver) launch() {
 	maps.Copy(l.Sampling, as[map[string]any](r.get(name+".sampling_params")))
 	maps.Copy(l.Params, as[map[string]any](r.get("passthrough_kwargs")))
 	maps.Copy(l.Params, as[map[string]any](r.get(name+".engine_params")))
+	if err := engine.CheckArguments(name, l.Params, l.Sampling); err != nil {
+		r.refuse(name+".engine_params "+name+".sampling_params", "%w", err)
+	}
+	r.translateArguments()
 	if complete := engine.Lookup(name).Complete; complete != nil {
 		complete(l.Params)
 	}
@@ -59,6 +63,7 @@ func (r *resolver) launch() {
 			}
 		}
 	}
+	l.DockerGPUs = r.pinnedGPUs()
 	l.LatencyProfiling, l.SkipPreflight = r.flag("measurement.latency_profiling"), r.flag("study_execution.skip_preflight")
 	l.TrustRemoteCode = slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(r.variable("TRUST_REMOTE_CODE")))
 
@@ -93,7 +98,8 @@ func (r *resolver) launch() {
 	if l.Runner, known = kinds[strings.ToLower(kind)]; !known || l.Runner == runner.OnHost && image != "" {
 		r.refuse("runners."+name, "the runner of %s (there or in LLEM_%s) is not understood; give process, container, apptainer, container:IMAGE or apptainer:IMAGE", name, variable)
 	}
-	l.Image, l.DockerGPUs = r.locate(cmp.Or(r.variable("IMAGE_"+strings.ToUpper(name)), image, r.text("images."+name))), r.variable("DOCKER_GPUS")
+	l.Image = r.locate(cmp.Or(r.variable("IMAGE_"+strings.ToUpper(name)), image, r.text("images."+name)))
+	l.DockerGPUs = cmp.Or(r.variable("DOCKER_GPUS"), l.DockerGPUs)
 	if l.Runner == runner.OnHost && r.has("images."+name) {
 		r.note(unusedSettings, "%s runs as a process, so images.%[1]s is not used.", name)
 	}

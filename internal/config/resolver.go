@@ -161,6 +161,12 @@ func (r *resolver) noteUnused(written Settings) {
 		}
 		unused = append(unused, path)
 	}
+	inEffect := r.e.Launch.essential().Execution
+	for option, value := range r.e.Launch.Execution {
+		if inEffect[option] == nil && value != false {
+			unused = append(unused, r.e.Engine+".llem_execution."+option)
+		}
+	}
 	if slices.Sort(unused); len(unused) > 0 {
 		r.note(unusedSettings, "The settings %s do not apply to %s in %s mode with this method, and are not used.", strings.Join(slices.Compact(unused), ", "), r.e.Engine, r.e.ServingMode)
 	}

@@ -3,13 +3,15 @@ package config
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/engine"
 )
 
-// Starter is a commented study for a user to edit.
-func Starter(model string, engines []string) string {
+// Starter is a commented study for a user to edit. Unless sweeping, it has one experiment
+// for each engine, and its sweep is in comments.
+func Starter(model string, engines []string, sweeping bool) string {
 	examples := map[string]string{
 		"transformers": "transformers.llem_execution.batch_size: [1, 4, 16]",
 		"vllm":         "vllm.engine_params.max_num_seqs: {pow2: {min: 16, max: 64}}",
@@ -28,6 +30,10 @@ func Starter(model string, engines []string) string {
 	if own == "" {
 		own = "  # " + examples["vllm"] + "\n"
 	}
+	own = "  task.max_output_tokens: [64, 256]\n  # A key that starts with an engine's name is for that engine alone.\n" + own
+	if !sweeping {
+		own = regexp.MustCompile(`(?m)^  (\w)`).ReplaceAllString(own, "  # $1")
+	}
 	quoted, _ := json.Marshal(model) // text, which YAML reads as JSON writes it
 	return fmt.Sprintf(`# A wattmark study. See what it comes to with: wattmark study plan FILE
 # Run it with: wattmark run FILE, and after a stop, add --resume.
@@ -41,8 +47,6 @@ task:
 
 # Each key takes a list of values or a range, and they all cross.
 sweep:
-  task.max_output_tokens: [64, 256]
-  # A key that starts with an engine's name is for that engine alone.
 %s  # A list of maps is a group of alternatives; {} changes nothing.
   # sampling:
   #   - {}

@@ -135,6 +135,9 @@ func (f *File) outline(getenv func(string) string) (s *Study, deduplicate bool, 
 	}
 	if f.cluster != "" {
 		s.Cluster = new(r.cluster(f.cluster))
+		if r.has(gpuIndices) {
+			r.refuse(gpuIndices, "on a cluster the scheduler gives each run its cards; remove %s, and set their number under cluster", gpuIndices)
+		}
 		for name := range strings.FieldsSeq("experiment_gap_seconds cycle_gap_seconds max_consecutive_failures") {
 			if r.number(in+name) > 0 && r.has(in+name) {
 				s.note(journal.Note{Code: "scheduler_decides", Message: "On a cluster the scheduler decides when each run starts, so the gaps and the circuit breaker do not apply."})
@@ -146,7 +149,10 @@ func (f *File) outline(getenv func(string) string) (s *Study, deduplicate bool, 
 
 func (x *Execution) lengthen(r *resolver) {
 	x.GapSeconds = max(x.GapSeconds, r.number("study_execution.experiment_gap_seconds"))
-	x.CycleGapSeconds = max(x.CycleGapSeconds, r.number("study_execution.cycle_gap_seconds"))
+	// The sequential order makes no passes, so it has the longer rest only on request.
+	if x.Order != Sequential || r.has("study_execution.cycle_gap_seconds") {
+		x.CycleGapSeconds = max(x.CycleGapSeconds, r.number("study_execution.cycle_gap_seconds"))
+	}
 	x.CooldownSeconds = max(x.CooldownSeconds, r.number("study_execution.circuit_breaker_cooldown_seconds"))
 }
 
@@ -266,6 +272,10 @@ func (l Launch) essential() Launch {
 // essence is the same for experiments that differ only in settings which change nothing.
 func (e Experiment) essence() [sha256.Size]byte {
 	e.Launch, e.Limits = e.Launch.essential(), Limits{}
+	if beams, given := Number(e.Launch.Params["num_beams"]); given && beams == 1 {
+		delete(e.Launch.Params, "early_stopping")
+		delete(e.Launch.Params, "length_penalty")
+	}
 	encoded, _ := json.Marshal(e) // likewise
 	return sha256.Sum256(encoded)
 }

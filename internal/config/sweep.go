@@ -25,7 +25,30 @@ type grid []axis
 type dimension struct {
 	name, place string
 	engine      string // the only one that it applies to, or ""
+	group       bool
 	grids       []grid
+}
+
+// groupsOverAxes moves to the end each group that sets a key which a later axis sweeps,
+// so that its entries have the last word wherever it is written.
+func groupsOverAxes(sweep []dimension) []dimension {
+	type argument struct{ path, inner string }
+	sweptLater := map[argument]bool{}
+	var kept, moved []dimension
+	for _, d := range slices.Backward(sweep) {
+		axes := slices.Concat(d.grids...)
+		if !d.group {
+			sweptLater[argument{axes[0].path, axes[0].inner}] = true
+		}
+		if d.group && slices.ContainsFunc(axes, func(a axis) bool { return sweptLater[argument{a.path, a.inner}] }) {
+			moved = append(moved, d)
+		} else {
+			kept = append(kept, d)
+		}
+	}
+	backward := slices.Concat(moved, kept)
+	slices.Reverse(backward)
+	return backward
 }
 
 func (r *fileReader) sweep(prefix string, n *yaml.Node, depth int) error {
@@ -44,12 +67,12 @@ func (r *fileReader) dimension(name string, e pair, depth int) error {
 	if n.Kind == yaml.MappingNode && !isRange(n) {
 		return r.sweep(name+".", n, depth)
 	}
-	d := dimension{name: name, place: r.place(e.key)}
+	d := dimension{name: name, place: r.place(e.key), group: isGroup(name, n)}
 	if first, _, dotted := strings.Cut(strings.ToLower(name), "."); dotted && slices.Contains(engine.Names(), first) {
 		d.engine = first
 	}
 	alternatives := n.Content
-	if !isGroup(name, n) {
+	if !d.group {
 		g, err := r.axes(name, e, depth)
 		if err != nil {
 			return err
@@ -98,13 +121,14 @@ func (r *fileReader) grid(prefix string, n *yaml.Node, depth int) (g grid, err e
 	return g, err
 }
 
-// axes reads one key's values, or those of each key in a section.
+// axes reads one key's values, or those of each key in a section. A map that is given to
+// an engine's argument is one value, with any lists in it.
 func (r *fileReader) axes(written string, e pair, depth int) (grid, error) {
 	n, place := target(e.value), r.place(e.key)
-	if n.Kind == yaml.MappingNode && !isRange(n) {
+	k, inner, isKey := within(written)
+	if n.Kind == yaml.MappingNode && !isRange(n) && (!isKey || inner == "") {
 		return r.grid(written+".", e.value, depth)
 	}
-	k, inner, isKey := within(written)
 	switch {
 	case !isKey:
 		return nil, fmt.Errorf("%s: %w", place, unknownKey(strings.ToLower(written)))

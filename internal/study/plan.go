@@ -118,9 +118,14 @@ func (p *Plan) describe() {
 
 // gap is the rest before a run that follows another.
 func (p *Plan) gap(before, after turn) float64 {
-	switch x := p.Execution; {
+	x := p.Execution
+	// In the sequential order a block is one experiment's runs, or each run of the only one.
+	blockEnds := after.experiment != before.experiment || len(p.Cells) == 1
+	switch {
 	case p.Cluster != nil:
 		return 0
+	case x.Order == config.Sequential && blockEnds && x.Cycles > 1:
+		return max(x.GapSeconds, x.CycleGapSeconds)
 	case after.cycle != before.cycle && x.Order != config.Sequential:
 		return x.CycleGapSeconds
 	default:
