@@ -16,7 +16,7 @@ import (
 
 func doctorCommand(env Environment) *cobra.Command {
 	var s sensing
-	var asJSON, dcgmConfig bool
+	var asJSON, dcgmConfig, graded bool
 	var output string
 	cmd := &cobra.Command{
 		Use:   "doctor",
@@ -54,10 +54,10 @@ status is 1 if any check fails.`,
 			default:
 				err = printChecks(env.Stdout, found.Checks)
 			}
-			if err == nil && slices.ContainsFunc(found.Checks, func(c doctor.Check) bool { return c.Status == doctor.Fail }) {
-				return exit{status: exitFailed}
+			if err != nil {
+				return outputError(err)
 			}
-			return outputError(err)
+			return doctorExit(found.Checks, graded)
 		},
 	}
 	flags := cmd.Flags()
@@ -66,7 +66,24 @@ status is 1 if any check fails.`,
 	s.register(flags)
 	flags.StringVarP(&output, "output", "o", "results", "the `folder` that results will go in")
 	flags.BoolVar(&asJSON, "json", false, "print the checks as JSON")
+	flags.BoolVar(&graded, "check", false, "exit with 1 if a check warns, and 2 if one fails")
 	return cmd
+}
+
+// doctorExit is nil if all is well enough. The graded statuses are LLenergyMeasure's.
+func doctorExit(checks []doctor.Check, graded bool) error {
+	const gradedWarn, gradedFail = 1, 2
+	fails := slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Status == doctor.Fail })
+	warns := slices.ContainsFunc(checks, func(c doctor.Check) bool { return c.Status == doctor.Warn })
+	switch {
+	case fails && graded:
+		return exit{status: gradedFail}
+	case fails:
+		return exit{status: exitFailed}
+	case warns && graded:
+		return exit{status: gradedWarn}
+	}
+	return nil
 }
 
 func printChecks(w io.Writer, checks []doctor.Check) error {

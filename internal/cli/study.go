@@ -46,7 +46,8 @@ wattmark report DIR shows its ranking.`,
 }
 
 func initCommand(env Environment) *cobra.Command {
-	var model string
+	var model, output string
+	var defaults, bounds bool
 	var engines []string
 	cmd := &cobra.Command{
 		Use:     "init [FILE]",
@@ -54,12 +55,18 @@ func initCommand(env Environment) *cobra.Command {
 		Example: "  wattmark study init -m Qwen/Qwen2.5-0.5B -e transformers,vllm",
 		Args:    takes(0, 1, "one file's name"),
 		RunE: func(_ *cobra.Command, args []string) error {
+			switch {
+			case bounds:
+				return errors.New("LLenergyMeasure's --bounds is not supported, as wattmark lists no engine's arguments; put your own ranges under sweep, and let wattmark tune FILE search them")
+			case output != "" && len(args) > 0:
+				return errors.New("FILE and -o both name the file to write; give one")
+			}
 			for i, name := range engines {
 				if engines[i] = strings.ToLower(strings.TrimSpace(name)); !slices.Contains(engine.Names(), engines[i]) {
 					return fmt.Errorf("--engine %q is unknown; give any of %s", name, strings.Join(engine.Names(), ", "))
 				}
 			}
-			text, path := config.Starter(model, engines), cmp.Or(cmp.Or(args...), "study.yaml")
+			text, path := config.Starter(model, engines, !defaults), cmp.Or(cmp.Or(args...), output, "study.yaml")
 			if path == "-" {
 				_, err := io.WriteString(env.Stdout, text)
 				return outputError(err)
@@ -80,6 +87,10 @@ func initCommand(env Environment) *cobra.Command {
 	}
 	cmd.Flags().StringVarP(&model, "model", "m", "Qwen/Qwen2.5-0.5B", "the `model`")
 	cmd.Flags().StringSliceVarP(&engines, "engine", "e", engine.Names()[:1], "the `engines`")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "the `file` to write, in place of FILE")
+	cmd.Flags().BoolVar(&defaults, "defaults", false, "sweep nothing: one experiment for each engine, at its defaults")
+	cmd.Flags().BoolVar(&bounds, "bounds", false, "refused, with what to do instead")
+	cmd.Flags().Lookup("bounds").Hidden = true
 	return cmd
 }
 

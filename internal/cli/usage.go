@@ -73,6 +73,7 @@ func signposts() (commands []*cobra.Command) {
 	for name, advice := range map[string]string{
 		"create-template":      "GenAI-Perf's create-template is not supported; config -f FILE needs only the keys that you set, such as model_names: NAME",
 		"process-export-files": "GenAI-Perf's process-export-files is not supported; show several results with wattmark report DIR…",
+		"report-gaps":          "LLenergyMeasure's report-gaps is not supported, as wattmark keeps no rules mined from engines; wattmark report DIR shows why a study's runs failed",
 		"version":              "there is no version command; use wattmark --version",
 		"plan":                 "there is no plan command; use wattmark study plan FILE",
 	} {

@@ -9,8 +9,18 @@ import (
 	"github.com/wattmark/wattmark/internal/experiment"
 )
 
-// checkLeftovers points out LLenergyMeasure's files, which are not read. It shows no value.
+// checkLeftovers points out LLenergyMeasure's files and variables that are not read. It shows no value.
 func (r *Report) checkLeftovers(host experiment.Host) {
+	for _, unread := range []struct{ name, fix string }{
+		{"LLEM_DOCKER_HF_CACHE", "give that folder in HF_HOME"},
+		{"LLEM_DOCKER_SHM_SIZE", "a container gets 8 GB; if that is too little, run the engine as a process"},
+		{"LLEM_TRT_BUILD_CACHE_ENABLED", "compiled engines are kept unless tensorrt.engine_params.enable_build_cache is false"},
+		{"LLEM_TRT_BUILD_CACHE_PATH", "compiled engines are kept under WATTMARK_CACHE"},
+	} {
+		if host.Getenv(unread.name) != "" {
+			r.problem("llem", Warn, "wattmark does not read "+unread.name, unread.fix)
+		}
+	}
 	if file, err := os.Open(".env"); err == nil {
 		defer file.Close()
 		var names []string
