@@ -30,7 +30,7 @@ func TestATraceIsReplayed(t *testing.T) {
 		tr := try(t, "--fixed-schedule True --input-file "+file) // a text has a tag of three words
 		shows(t, "[0:5>3 40:550>4] [ 0.5]", timetable(t, tr), slices.Sorted(slices.Values(tr.each("temperature"))))
 		wantText(t, fmt.Sprint(tr.Warnings), `keys ["temperature"] are not a trace's own`, "so they have 550 tokens")
-		shows(t, "2", tr.exported("sim-openai-chat-fixed_scheduleNone").Get("request_count.avg").Num)
+		shows(t, "2", tr.exported("sim-openai-chat-fixed_schedule").Get("request_count.avg").Num)
 	})
 	t.Run("Mooncake", func(t *testing.T) {
 		file := " --input-file payload:" + fileOf(t, "trace.jsonl",

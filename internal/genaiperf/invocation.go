@@ -118,7 +118,7 @@ func (in Invocation) loadNames() (names []string) {
 	case names != nil:
 		return names
 	case level == nil:
-		return []string{name + "None"}
+		return []string{name}
 	case name == "concurrency" && in.number("concurrency") == 0 && strings.HasPrefix(in.text("input-file"), "payload:"):
 		return nil
 	default:

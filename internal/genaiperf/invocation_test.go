@@ -20,7 +20,7 @@ func TestFolder(t *testing.T) {
 		"gpt2-triton-vllm-request_rate10.0":                         chat("endpoint-type", "kserve", "backend", "vllm", "request-rate", 10.0),
 		"m-triton-tensorrtllm-request_rate10":                       {"config", map[string]any{"model": "m", "request-rate": 10.0}},
 		"gpt2-openai-chat-session_concurrency3":                     chat("session-concurrency", 3, "concurrency", 1),
-		"gpt2-openai-chat-fixed_scheduleNone":                       chat("fixed-schedule", true, "input-file", "payload:p"),
+		"gpt2-openai-chat-fixed_schedule":                           chat("fixed-schedule", true, "input-file", "payload:p"),
 		"gpt2-openai-chat":                                          chat("input-file", "payload:p"),
 		"gpt2-openai-chat-input_sequence_length128":                 chat("sweep-type", "input_sequence_length", "synthetic-input-tokens-mean", 128, "concurrency", 4),
 		"gpt2-openai-chat-request_rate16-runtime_batch_size2000000": chat("sweep-type", []string{"request_rate", "batch_size"}, "request-rate", 16.0, "batch-size-text", 2000000),

@@ -122,6 +122,7 @@ func (in Invocation) inferred() map[string]any {
 		"endpoint.service_kind":    in.serviceKind(),
 		"endpoint.output_format":   format,
 		"perf_analyzer.stimulus":   object{{load, cmp.Or(level, any(""))}},
+		"perf_analyzer.verbose":    in.Subcommand == "config" && in.on("verbose"),
 		"tokenizer.name":           cmp.Or(in.text("tokenizer"), in.text("model")),
 	}
 	if in.swept() != nil {
