@@ -9,7 +9,8 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from typing import SupportsFloat, SupportsIndex, Union
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn, SupportsFloat, SupportsIndex, Union
 
 from ._child import Call, Child, Message, find
 from ._errors import EnergyWarning, Error
@@ -19,6 +20,12 @@ from ._results import Estimate, Figure, Recording, estimate_of, figure_of, warni
 Size = Union[SupportsFloat, tuple[SupportsIndex, SupportsIndex]]
 
 _CONFIDENCE = 0.95
+# gpuest's attributes that Energy lacks, each with what takes its place.
+_LEFT_OUT = {
+    "raw_record": "use record",
+    "reset": "use record(..., reset=True), or the command wattmark profiles remove",
+    "profiles": "the command wattmark profiles lists them",
+}
 
 
 class Vendor:
@@ -53,6 +60,7 @@ class Energy:
     def __init__(
         self,
         profile_path: str | os.PathLike[str] = "wattmark-profiles.toml",
+        vendor: None = None,
         *,
         sensors: str | Iterable[str] = (),
         gpus: int | str | Iterable[int | str] = (),
@@ -60,6 +68,9 @@ class Energy:
         cpu_watts: float | None = None,
         binary: str | os.PathLike[str] | None = None,
     ) -> None:
+        if vendor is not None:
+            raise TypeError('gpuest\'s vendor is not supported; choose the devices with sensors=, such as "nvml" or "amd"')
+        self.profile_path = Path(profile_path)
         self._recording = threading.Lock()
         self._child = Child(find(binary))
         try:
@@ -74,6 +85,13 @@ class Energy:
         except BaseException:
             self.close()
             raise
+
+    if not TYPE_CHECKING:  # or a type checker would allow any name
+
+        def __getattr__(self, name: str) -> NoReturn:
+            if name in _LEFT_OUT:
+                raise AttributeError(f"gpuest's {name} is not supported; {_LEFT_OUT[name]}")
+            raise AttributeError(f"'Energy' object has no attribute {name!r}")
 
     @property
     def vendor(self) -> Vendor:
