@@ -19,8 +19,8 @@ type Worker struct {
 // Describe asks the server for its version, and our worker for more. What it does not
 // say is left empty.
 func (c *Client) Describe(ctx context.Context) (w Worker) {
-	// Our worker's, vLLM's and TensorRT-LLM's, Ollama's, llama.cpp's and SGLang's.
-	routes := []string{"/version", "/api/version", "/props", "/get_server_info", "/health"}
+	// Our worker's, vLLM's and TensorRT-LLM's, Ollama's, llama.cpp's, and SGLang's new and old.
+	routes := []string{"/version", "/api/version", "/props", "/server_info", "/get_server_info", "/health"}
 	switch d := c.dialect.(type) {
 	case kserve:
 		return Worker{Version: c.clean(d.version(ctx, c))}

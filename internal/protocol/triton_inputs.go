@@ -64,10 +64,10 @@ func (m tritonModel) fields(t Target, p *asked) (map[string]any, error) {
 
 // inputFor is the model's own name for a setting.
 func (m tritonModel) inputFor(setting string) string {
-	switch {
-	case setting == "stream":
+	switch setting {
+	case "stream":
 		return m.firstOf("streaming", setting)
-	case setting == "exclude_input_in_output":
+	case "exclude_input_in_output":
 		return m.firstOf(llmapiPrefix+"exclude_input_from_output", setting)
 	}
 	// The prefix comes first, as llmapi also has a plain stop, which cancels a request.

@@ -1,7 +1,6 @@
 package testbench
 
 import (
-	"os"
 	"path/filepath"
 	"strconv"
 	"testing"
@@ -22,10 +21,7 @@ import (
 // "fail" gets an error after one token, and "hang" nothing after one.
 func Triton(t testing.TB) (urls map[string]string) {
 	t.Helper()
-	python := os.Getenv("WATTMARK_TEST_PYTRITON")
-	if python == "" {
-		Missing(t, "a Python with nvidia-pytriton (WATTMARK_TEST_PYTRITON names one)")
-	}
+	python := Python(t, "WATTMARK_TEST_PYTRITON")
 	httpPort, grpcPort := strconv.Itoa(FreePort(t)), strconv.Itoa(FreePort(t))
 	urls = map[string]string{"generate": "http://127.0.0.1:" + httpPort, "kserve": "http://127.0.0.1:" + grpcPort}
 	script := filepath.Join(Root(), "internal", "testbench", "testdata", "triton_server.py")
