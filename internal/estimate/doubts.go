@@ -2,6 +2,7 @@ package estimate
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/energy"
@@ -10,18 +11,31 @@ import (
 	"github.com/wattmark/wattmark/internal/sensor/cpumodel"
 )
 
-// doubts is the warnings of a recording that go on to its estimates, whose intervals do not
-// cover them. Each completes "Some of the profile's rows".
+// doubts is the warnings of a recording that go on to its estimates. Each completes "Some of the
+// profile's rows".
 func doubts() [][2]string {
+	const covered, uncovered = ". The interval is wider for that", ". The interval does not cover that"
 	return [][2]string{
-		{"idle_moved", "were recorded when idle power was not what the file said, and may be shifted"},
+		{"idle_moved", "were recorded when idle power was not what the file said, and may be shifted" + uncovered},
 		{"idle_loose", "rest on an idle power that was known only loosely, and may be shifted"},
 		{"near_idle", "drew no more than idle power may be, and may be only noise"},
-		{"runs_unresolved", "are missing, as their runs were too short for the sensor"},
-		{"equal_share", "come from a run that could not tell prefill from decode, which understates long prompts"},
-		{"sensor_conflict", "were recorded while the sensor's counter and its power disagreed"},
-		{"device_shared", "were recorded while another process was on the card"},
-		{cpumodel.HostBusy, "were recorded while other programs kept the CPUs busy, and may include their work"},
+		{"runs_unresolved", "are missing, as their runs were too short for the sensor" + uncovered},
+		{"equal_share", "come from a run that could not tell prefill from decode, which may understate long prompts" + covered},
+		{"sensor_conflict", "were recorded while the sensor's counter and its power disagreed" + uncovered},
+		{"device_shared", "were recorded while another process was on the card" + uncovered},
+		{cpumodel.HostBusy, "were recorded while other programs kept the CPUs busy, and may include their work" + uncovered},
+	}
+}
+
+// mostIdleError bounds the share for rows that come to next to nothing.
+const mostIdleError = 100
+
+// AllowForIdle notes in a new profile's recording how far an error in idle power may have shifted
+// its rows, which drew so many joules above that over so many seconds.
+func (p *Profile) AllowForIdle(idleW energy.Estimate, seconds, joules float64) {
+	shift := max(idleW.High-idleW.Value, idleW.Value-idleW.Low) * seconds
+	if shift > 0 {
+		p.Recordings[0].IdleError = min(shift/math.Abs(joules), mostIdleError)
 	}
 }
 
@@ -35,7 +49,7 @@ func IdleDoubt(idleW energy.Estimate, seconds, joules float64) []result.Warning 
 			"Check that the devices counted do the work, and give the task more of it."}}
 	case doubt > slack*joules:
 		return []result.Warning{{Code: "idle_loose", Message: fmt.Sprintf("Idle power is known only as %.3g to %.3g W, which may shift these rows by %.0f %%. "+
-			"An estimate's interval leaves that out; measure idle power for longer, on a quiet machine.", idleW.Low, idleW.High, 100*doubt/joules)}}
+			"Estimates' intervals are wider for that; measure idle power for longer, on a quiet machine.", idleW.Low, idleW.High, 100*doubt/joules)}}
 	}
 	return nil
 }
@@ -65,9 +79,9 @@ func (p *Profile) commonError() float64 {
 	const equalShareError = 0.3
 	var sum, rows float64
 	for _, r := range p.Recordings {
-		var share float64
+		share := r.IdleError
 		if slices.Contains(r.Doubts, "equal_share") {
-			share = equalShareError
+			share = math.Hypot(share, equalShareError)
 		}
 		sum += share * float64(len(r.Rows))
 		rows += float64(len(r.Rows))
@@ -88,9 +102,9 @@ func (e *Estimator) warnOfDoubts(p *Profile) {
 		}
 		switch share := float64(rows) / float64(e.rows); {
 		case live && share >= liveShare:
-			e.warn(d[0], "%.0f %% of the profile's rows %s. The interval does not cover that; use wattmark record on a quiet machine.", 100*share, d[1])
+			e.warn(d[0], "%.0f %% of the profile's rows %s. Use wattmark record on a quiet machine.", 100*share, d[1])
 		case !live && rows > 0:
-			e.warn(d[0], "Some of the profile's rows %s. The interval does not cover that; record it again with --reset.", d[1])
+			e.warn(d[0], "Some of the profile's rows %s. Record it again with --reset.", d[1])
 		}
 	}
 	if live && e.rows >= MinRows && e.rows < AmpleRows {

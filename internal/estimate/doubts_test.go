@@ -1,9 +1,11 @@
 package estimate
 
 import (
+	"math"
 	"path/filepath"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/result"
 	"github.com/wattmark/wattmark/internal/testbench"
 )
@@ -43,5 +45,26 @@ func TestAFitOfNoiseSaysSo(t *testing.T) {
 		if a, _ := estimatorOf(t, Setup{}, rows).Task(rows[0].Size); a.EnergyJ.Estimate == nil || warned(a, "noisy_fit") != want {
 			t.Errorf("noise is %t; got %+v", want, a)
 		}
+	}
+}
+
+func TestAnErrorInIdlePowerWidensEstimates(t *testing.T) {
+	// Each task draws 100 W above idle, and 20 W too many were taken out.
+	var rows []Row
+	for seconds := 1.0; seconds <= 20; seconds++ {
+		rows = append(rows, NewRow(Size{Magnitude: seconds}, 80*seconds))
+	}
+	p := NewProfile(SetupOf(nil), rows)
+	p.AllowForIdle(energy.Estimate{Value: 95, Low: 70, High: 120}, 1, 80)
+	path := filepath.Join(t.TempDir(), DefaultFile)
+	_, err := Update(t.Context(), path, func(b *Book) error { return b.Add("p", p, false) })
+	testbench.Must(t, err)
+	estimator, err := NewReader(path).Estimator("p")
+	testbench.Must(t, err)
+	answer, err := estimator.Task(Size{Magnitude: 10})
+	testbench.Must(t, err)
+	high := answer.EnergyJ.Estimate.High
+	if math.Abs(high-1050) > 5 {
+		t.Errorf("the interval reaches %g J; want 1,050, which holds the true 1,000", high)
 	}
 }

@@ -27,7 +27,9 @@ type Recording struct {
 	Taken time.Time `toml:"taken"`
 	// Doubts has the codes of the warnings that its estimates repeat.
 	Doubts []string `toml:"doubts,omitempty"`
-	Rows   []Row    `toml:"rows,inline,multiline"`
+	// IdleError is the share by which an error in idle power may have shifted all its rows.
+	IdleError float64 `toml:"idle_error,omitempty"`
+	Rows      []Row   `toml:"rows,inline,multiline"`
 }
 
 // NewProfile is a profile of one new recording.
@@ -75,6 +77,9 @@ func (p *Profile) check() error {
 	for n, r := range p.Recordings {
 		if r.ID == "" || seen[r.ID] || len(r.Rows) == 0 {
 			return fmt.Errorf("recording %d has no rows, or no id of its own", n+1)
+		}
+		if !(r.IdleError >= 0 && r.IdleError <= mostIdleError) {
+			return fmt.Errorf("recording %d has an idle_error of %g; give a share from 0 to %d", n+1, r.IdleError, mostIdleError)
 		}
 		seen[r.ID], total = true, total+len(r.Rows)
 		for i, row := range r.Rows {

@@ -77,9 +77,13 @@ func FromRun(run *result.Run, model string) (p *Profile, skipped int, warnings [
 	setup.Concurrency = concurrency(flights)
 	if a := res.Energy.Attribution; a != nil && a.PrefillJ.Estimate == nil && setup.Concurrency > 1 && slices.ContainsFunc(rows, func(r Row) bool { return r.Output > 0 }) {
 		warnings = append(warnings, result.Warning{Code: "equal_share", Message: fmt.Sprintf(
-			"These rows are equal shares among the requests in flight, so long prompts may read cheap and long replies dear, which an estimate's interval does not cover: %s.", a.PrefillJ.Reason)})
+			"In these rows long prompts may read cheap and long replies dear, so estimates' intervals are wider: %s.", a.PrefillJ.Reason)})
 	}
-	return NewProfile(setup, thin(rows, mostFromRun)), skipped, warnings, nil
+	p = NewProfile(setup, thin(rows, mostFromRun))
+	if res.Energy.IdleW.Estimate != nil {
+		p.AllowForIdle(*res.Energy.IdleW.Estimate, *res.Window.Seconds, res.Energy.AboveIdleJ.Estimate.Value)
+	}
+	return p, skipped, warnings, nil
 }
 
 func usable(r result.RequestRow, res *result.Result) (Row, bool) {

@@ -23,6 +23,8 @@ const (
 	// does not replace them all.
 	keptRows, newRows = 5000, 250
 	learntModels      = 20
+	// A request that lasts this many times its own share of the time has had company.
+	sharedTime = 1.5
 )
 
 // A learner keeps energy profiles up to date from the traffic, one for each model.
@@ -44,6 +46,8 @@ type lesson struct {
 	// idleW is the latest that was taken out of the rows; seconds and joules are their sums.
 	idleW           energy.Estimate
 	seconds, joules float64
+	// unsplit counts the rows that shared the devices with others, and whose phases are not known.
+	unsplit int
 }
 
 func (l *learner) setDevices(devices []sensor.Device) {
@@ -68,6 +72,9 @@ func (l *learner) take(settled []*call, idleW energy.Estimate) {
 			s.rows = append(s.rows, estimate.NewRow(estimate.Size{Input: *r.InputTokens, Output: *r.OutputTokens}, c.charge.AboveIdleJ))
 			s.concurrency, s.basis = append(s.concurrency, r.End.Sub(r.Sent).Seconds()/c.alone), c.basis
 			s.idleW, s.seconds, s.joules = idleW, s.seconds+c.alone, s.joules+c.charge.AboveIdleJ
+			if math.IsNaN(c.charge.PrefillJ) && r.End.Sub(r.Sent).Seconds() > sharedTime*c.alone {
+				s.unsplit++
+			}
 		}
 	}
 }
@@ -91,6 +98,10 @@ func (l *learner) write(ctx context.Context) {
 			setup.Basis, setup.Method, setup.Model, setup.Concurrency = s.basis, estimate.Live, model, int(math.Round(s.concurrency[len(s.rows)/2]))
 			news[model], l.lessons[model] = estimate.NewProfile(setup, s.rows), &lesson{}
 			news[model].Doubt(slices.Concat(estimate.IdleDoubt(s.idleW, s.seconds, s.joules), estimate.BusyDoubt(l.devices, s.idleW)))
+			news[model].AllowForIdle(s.idleW, s.seconds, s.joules)
+			if 2*s.unsplit > len(s.rows) {
+				news[model].Doubt([]result.Warning{{Code: "equal_share"}})
+			}
 		}
 	}
 	l.mu.Unlock()

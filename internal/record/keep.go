@@ -39,6 +39,7 @@ func newDraft(p Plan, book *estimate.Book) draft {
 func (r *recording) profile() *estimate.Profile {
 	p := estimate.NewProfile(r.setup, r.rows)
 	p.Recordings[0].ID = r.draft.id
+	p.AllowForIdle(*r.IdleW.Estimate, r.seconds, r.joules)
 	return p
 }
 

@@ -207,10 +207,19 @@ func (r *recording) prepare(ctx context.Context, kept *estimate.Idle) (err error
 		return err
 	}
 	if !measure {
-		if r.IdleW = result.Known(kept.Power()); time.Since(kept.Taken) > staleIdle {
+		holds, err := r.idleHolds(ctx, kept.Power().Value)
+		if err != nil {
+			return err
+		}
+		if holds && time.Since(kept.Taken) > staleIdle {
 			r.Warn("idle_old", "Idle power was recorded on %s. If the room or the loaded models have changed since, record it again.", kept.Taken.Format(time.DateOnly))
 		}
-		return r.checkIdle(ctx, kept.Power().Value)
+		if holds {
+			r.IdleW = result.Known(kept.Power())
+			return nil
+		}
+		r.Warn("idle_remeasured", "Idle power was recorded as %.3g W, which the devices no longer draw, so it was measured again for these rows. "+
+			"To replace the recorded one, run wattmark idle with the model loaded and nothing else at work.", kept.Power().Value)
 	}
 	length := cmp.Or(r.Baseline, defaultBaseline)
 	r.Progress(fmt.Sprint("Measuring idle power for ", length))
@@ -220,27 +229,25 @@ func (r *recording) prepare(ctx context.Context, kept *estimate.Idle) (err error
 	return err
 }
 
-// checkIdle holds the recorded idle power against the devices as they are now. An error in
+// idleHolds holds the recorded idle power against the devices as they are now. An error in
 // it shifts every row alike, which the fit cannot see.
-func (r *recording) checkIdle(ctx context.Context, keptW float64) error {
-	var now result.Figure
+func (r *recording) idleHolds(ctx context.Context, keptW float64) (bool, error) {
 	// A card stays high for a while after work, so a first look that differs proves nothing.
 	for _, rest := range []time.Duration{0, meter.RestAfterLoad} {
 		err := r.live.Sleep(ctx, rest)
-		if err == nil {
-			now, err = r.live.Idle(ctx, glance)
+		if err != nil {
+			return false, err
 		}
-		if e := now.Estimate; err != nil || e == nil || e.Low <= keptW*(1+idleSlack) && e.High >= keptW*(1-idleSlack) {
-			return err
+		now, err := r.live.Idle(ctx, glance)
+		if err != nil {
+			return false, err
+		}
+		e := now.Estimate
+		if e == nil || e.Low <= keptW*(1+idleSlack) && e.High >= keptW*(1-idleSlack) {
+			return true, nil
 		}
 	}
-	direction := "high"
-	if now.Estimate.Value < keptW {
-		direction = "low"
-	}
-	r.Warn("idle_moved", "Idle power was recorded as %.3g W, but the devices drew %.3g W just before the first run, so the rows may read %s. "+
-		"Run wattmark idle again, with the model loaded and nothing else at work, and then record with --reset.", keptW, now.Estimate.Value, direction)
-	return nil
+	return false, nil
 }
 
 // once leaves the devices quiet beside the run, which is what resolves a short one's edges.

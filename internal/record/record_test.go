@@ -95,8 +95,8 @@ func TestAnIdlePowerThatWouldShiftTheRowsIsWarnedOf(t *testing.T) {
 		want             string
 	}{
 		{"the right one, just after work", 74, idleW, 76, true, ""},
-		{"one taken beside other work", 139, 140, 141, true, "idle_moved"},
-		{"one taken with no model loaded", 29, 30, 31, true, "idle_moved"},
+		{"one taken beside other work", 139, 140, 141, true, "idle_remeasured"},
+		{"one taken with no model loaded", 29, 30, 31, true, "idle_remeasured"},
 		{"a loose one", 25, idleW, 125, true, "idle_loose"},
 		{"a task that leaves the card alone", 73, idleW, 77, false, "near_idle"},
 	} {
@@ -128,6 +128,9 @@ func TestAnIdlePowerThatWouldShiftTheRowsIsWarnedOf(t *testing.T) {
 			}
 			if strings.Join(got, " ") != c.want {
 				t.Errorf("%s: want %q; got %v", c.name, c.want, o.Warnings)
+			}
+			if math.Abs(o.IdleW.Estimate.Value-idleW) > 5 {
+				t.Errorf("%s: %g W were taken out of the rows", c.name, o.IdleW.Estimate.Value)
 			}
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -118,5 +119,8 @@ func (t *tally) ratios(joules result.Figure, cutOffJ float64) (perRequest, perOu
 		}
 		return joules.Per(float64(sum))
 	}
-	return joules.Per(c.InWindow), per("output tokens", c.OutputTokens), per("input and output tokens", c.InputTokens, c.OutputTokens)
+	perRequest = t.widenForEdges(joules.Per(c.InWindow), func(journal.Request) float64 { return 1 })
+	perOutputToken = t.widenForEdges(per("output tokens", c.OutputTokens), func(r journal.Request) float64 { return float64(*r.OutputTokens) })
+	perToken = t.widenForEdges(per("input and output tokens", c.InputTokens, c.OutputTokens), func(r journal.Request) float64 { return float64(*r.InputTokens + *r.OutputTokens) })
+	return perRequest, perOutputToken, perToken
 }

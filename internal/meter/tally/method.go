@@ -115,7 +115,7 @@ func (t *tally) warnOfEdges() {
 	}
 	if counted := t.res.Requests.InWindow; assumed > tolerance*counted {
 		t.warn("tokens_prorated", "%.0f %% of the requests counted cross an edge of the window and have no token times, so their tokens are taken to have come evenly. "+
-			"The intervals per token do not cover that.%s", 100*assumed/counted,
+			"The intervals per token are wider for that.%s", 100*assumed/counted,
 			t.command().On(" To count them exactly, ", advice.TokenTimes, "."))
 	}
 }
