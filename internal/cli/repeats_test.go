@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,8 +20,8 @@ func TestEveryFlagOfOneValueRefusesASecond(t *testing.T) {
 			if isList || f.Name == "override-config" {
 				return
 			}
-			// The values are valid for no flag, so that a command which missed the repeat would not run.
-			args := append(path[:len(path):len(path)], "--"+f.Name+"=\x00one", "--"+f.Name+"=\x00two", "--no-such-flag")
+			// The last flag keeps a command that missed the repeat from running.
+			args := slices.Concat(path, []string{"--" + f.Name + "=\x00one", "--" + f.Name + "=\x00two", "--no-such-flag"})
 			var stderr bytes.Buffer
 			Main(t.Context(), args, Environment{Stdout: &stderr, Stderr: &stderr, LookupEnv: func(string) (string, bool) { return "", false }})
 			if want := "wattmark: " + errRepeated(f.Name).Error() + "\n"; stderr.String() != want {

@@ -161,14 +161,15 @@ func TestACardThatComesOrGoesIsNeverTakenToBeOff(t *testing.T) {
 	testbench.Property(t, func(r *rapid.T) {
 		const seconds = 60
 		change, leaves := rapid.IntRange(5, seconds-5).Draw(r, "change"), rapid.Bool().Draw(r, "leaves")
-		log := "timestamp, index, power.draw.instant [W]\n"
+		var log strings.Builder
+		log.WriteString("timestamp, index, power.draw.instant [W]\n")
 		for i := range 2*seconds + 1 {
-			log += fmt.Sprintf("%s, 0, %.2f\n", stamp(500*i), noisy(100, i))
+			fmt.Fprintf(&log, "%s, 0, %.2f\n", stamp(500*i), noisy(100, i))
 			if leaves == (i < 2*change) {
-				log += fmt.Sprintf("%s, 1, %.2f\n", stamp(500*i+1), noisy(300, i))
+				fmt.Fprintf(&log, "%s, 1, %.2f\n", stamp(500*i+1), noisy(300, i))
 			}
 		}
-		res, err := load(t, log, "", config.Import{})
+		res, err := load(t, log.String(), "", config.Import{})
 		if err != nil {
 			r.Fatal(err)
 		}

@@ -43,7 +43,7 @@ func TestALineGivesTheLengthOfItsReply(t *testing.T) {
 }
 
 func TestALengthThatIsNoCountIsRefused(t *testing.T) {
-	for _, length := range []string{"0", "-5", "2.5", `"long"`, "true", "1e30"} {
+	for _, length := range []string{"0", "-5", "2.5", "1.000", `"long"`, "true", "1e30"} {
 		_, err := readNamed(t, "p.jsonl", `{"text":"a"}`+"\n"+`{"text":"b","output_length":`+length+"}")
 		if !strings.Contains(fmt.Sprint(err), `line 2: "output_length" holds`) {
 			t.Errorf("%s: got %v", length, err)

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -39,7 +40,8 @@ func parseOutput(name, cell string) (int, error) {
 		return 0, nil
 	}
 	tokens, ok := sheet.Mark('.').Count(cell, maxLength)
-	if !ok || tokens == 0 {
+	thousands, readsBothWays := sheet.Mark(',').Count(cell, math.MaxInt32) // as 1.000 does
+	if !ok || tokens == 0 || readsBothWays && thousands > tokens {
 		return 0, fmt.Errorf("%q holds %s, which is no length for a reply; write a whole number from 1 to %d, or leave it out", name, sheet.Quote(cell), maxLength)
 	}
 	return tokens, nil
