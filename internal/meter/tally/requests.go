@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/result"
 )
@@ -154,7 +155,7 @@ func (t *tally) warnOfRequests() {
 			"so throughput reads low and energy per token high; its interval reaches down to the figure without them.", c.CutOff, c.Sent)
 	}
 	if c.Cold > 0 {
-		t.warn("cold_start", "%d of %d requests waited for the model to load, which is in their latency and energy.%s", c.Cold, t.log.Requests.Len(), t.advice(" Send --warmup-request-count requests first."))
+		t.warn("cold_start", "%d of %d requests waited for the model to load, which is in their latency and energy.%s", c.Cold, t.log.Requests.Len(), t.command().On(" To leave that out, ", advice.WarmUp, "."))
 	}
 	if !t.served() {
 		return
@@ -181,12 +182,13 @@ func (t *tally) warnOfTokens() {
 		t.warn("tokens_from_chunks", "Some streams had no token counts, so each of their events counts as one token. "+
 			"An event may hold several, which makes energy per token read high. Their input tokens are unknown.")
 	case c.TokenSource == nil:
-		t.warn("tokens_unknown", "The server reported no token counts and has no /tokenize route. With --streaming, its events can at least be counted.")
+		t.warn("tokens_unknown", "The server reported no token counts and has no /tokenize route.%s",
+			t.command().On(" To count its events at least, ", advice.Streaming, "."))
 	case *c.TokenSource == "chunks":
 		t.warn("tokens_from_chunks", "The server reported no token counts and has no /tokenize route, so each streamed event counts as one token. "+
 			"An event may hold several, which makes energy per token read high. Input tokens are unknown.")
 	case *c.TokenSource == "tokenizer":
-		t.warn("tokens_from_tokenizer", "The server reported no token counts, so prompts and replies were counted with --tokenizer, or else its /tokenize route. "+
+		t.warn("tokens_from_tokenizer", "The server reported no token counts, so prompts and replies were counted with the tokenizer given, or else its /tokenize route. "+
 			"That leaves out the chat template, and can differ a little from what was generated.")
 	case c.InputTokens == nil:
 		t.warn("tokens_unknown", "The server did not report the input tokens of every request, so their total is unknown.")
@@ -195,10 +197,16 @@ func (t *tally) warnOfTokens() {
 		t.warn("input_length", "Prompts held %.1f tokens on average by the server's count, where %.1f were asked for.", each(c.InputTokens), each(c.AskedInputTokens))
 	}
 	if differs(c.OutputTokens, c.AskedOutputTokens) {
-		t.warn("output_length", "Replies held %.1f tokens on average, where %.1f were asked for. "+
-			"If the model stops early, --output-tokens-mean-deterministic (in a file, the sampling parameter ignore_eos) keeps it going on llama.cpp and vLLM.", each(c.OutputTokens), each(c.AskedOutputTokens))
+		t.warn("output_length", "Replies held %.1f tokens on average, where %.1f were asked for.%s", each(c.OutputTokens), each(c.AskedOutputTokens), t.exactOutputAdvice())
 	}
 	if c.CachedTokens != nil && c.InputTokens != nil && each(c.CachedTokens) > cacheTolerance*each(c.InputTokens) {
 		t.warn("prompt_cache", "%d of %d input tokens came from the server's cache, and cost less than new ones.", *c.CachedTokens, *c.InputTokens)
 	}
+}
+
+func (t *tally) exactOutputAdvice() string {
+	if slices.Contains([]string{"ollama", "huggingface_generate"}, t.log.Header.Setup.EndpointType) { // they have no such setting
+		return ""
+	}
+	return t.command().On(" If the model stops early, ", advice.ExactOutput, ", which keeps it going on llama.cpp and vLLM.")
 }
