@@ -44,7 +44,7 @@ func (r Run) Article() *Article {
 		a.add("Requests", tables(r.throughput(), r.failures()), tables(r.limits()), tables(r.models()))
 	}
 	a.add("GPU telemetry", r.telemetry()...)
-	a.add("The end of the engine's log", block{Log: r.EngineLog})
+	a.add("From the engine's log", block{Log: r.EngineLog})
 	a.add("Setup", tables(r.setup()), tables(settingsTable("All settings", r.Settings.Flat())))
 	return a
 }

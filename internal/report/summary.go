@@ -195,7 +195,7 @@ func (s *summary) verdicts() {
 
 func (s *page) engineLog(r *result.Result) {
 	if r.EngineLog != "" {
-		s.line("\n" + s.paint(bold, "The end of the engine's log"))
+		s.line("\n" + s.paint(bold, "From the engine's log"))
 		s.verbatim(r.EngineLog)
 	}
 }

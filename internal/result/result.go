@@ -22,7 +22,7 @@ type Result struct {
 	MethodVersion int            `json:"method_version"`
 	Status        journal.Status `json:"status"`
 	Error         string         `json:"error,omitempty"`
-	EngineLog     string         `json:"engine_log,omitempty"`  // its end, if the run failed
+	EngineLog     string         `json:"engine_log,omitempty"`  // its end if the run failed, or else around the first request that did
 	ExitStatus    *int           `json:"exit_status,omitempty"` // of a measured command
 	Window        Window         `json:"window"`
 	Energy        Energy         `json:"energy"`
