@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/result"
 )
@@ -38,6 +39,19 @@ func repeatAdvice(m couple) string {
 	return ""
 }
 
+// hiddenChanges warns of what differs under one name. That may be what is being compared.
+func hiddenChanges(a, b journal.Setup) (warnings []result.Warning) {
+	add := func(code, change string, sameName bool) {
+		if change != "" && sameName {
+			warnings = append(warnings, result.Warning{Code: code, Message: "From A to B, " + change + ". Any difference includes that one."})
+		}
+	}
+	add("weights_differ", a.WeightsChange(b), a.Model == b.Model)
+	add("engine_differs", a.EngineChange(b), a.Engine == b.Engine)
+	add("prompts_differ", a.PromptsChange(b), true)
+	return warnings
+}
+
 // warnings gives the comparison's own, each kind once, and then those of the two sides.
 func warnings(a, b folder, matches []couple, alone []string) []result.Warning {
 	all := []result.Warning{}
@@ -56,6 +70,9 @@ func warnings(a, b folder, matches []couple, alone []string) []result.Warning {
 				100*assumedSpread, 100*assumedTailSpread, repeatAdvice(m))
 		case len(x) == 1 || len(y) == 1:
 			add(singleRun, "One side is a single run, whose run-to-run spread is unknown, and is taken to be the other side's.")
+		}
+		for _, w := range hiddenChanges(x[0].Setup.Setup, y[0].Setup.Setup) {
+			add(w.Code, "%s", w.Message)
 		}
 		if x[0].MethodVersion != y[0].MethodVersion {
 			add("method_changed", "The two sides' figures were worked out by different versions of wattmark's method.")

@@ -107,6 +107,10 @@ type Setup struct {
 	// Prompts says how they were kept out of the server's cache. PromptSalt chose their first words.
 	Prompts    string `json:"prompts,omitempty"`
 	PromptSalt *int64 `json:"prompt_salt,omitempty"`
+	// Weights tells models of one name apart: files:DIGEST, ollama:DIGEST, or served:NAME as a
+	// server gives it. ModelCommit is that of a model from the hub.
+	Weights     string `json:"weights,omitempty"`
+	ModelCommit string `json:"model_commit,omitempty"`
 	// ActiveParameters is the model's weights that each token passes through.
 	ActiveParameters int64 `json:"active_parameters,omitempty"`
 }

@@ -72,6 +72,9 @@ func (p *Plan) Run(ctx context.Context, o Options) (*result.Study, error) {
 	}
 	defer release()
 	x := &execution{Plan: p, r: r, o: o, todo: r.todo(p)}
+	if err := x.recall(); err != nil {
+		return nil, err
+	}
 	if len(x.todo) > 0 {
 		var cells []int
 		for _, t := range x.todo {
@@ -136,9 +139,10 @@ func (r record) todo(p *Plan) (todo []task) {
 
 type execution struct {
 	*Plan
-	r    record
-	o    Options
-	todo []task
+	r       record
+	o       Options
+	todo    []task
+	history history
 	// failures counts those in a row, and warm says that the last run reached its engine.
 	failures int
 	warm     bool
@@ -231,9 +235,18 @@ func (x *execution) run(ctx context.Context, t task) error {
 	if x.ready != nil && cfg.Workload.FreshSeed { // or the server would have the last run's prompts in its cache
 		cfg.Workload.Seed = rand.Int64N(1 << 31)
 	}
-	res, started, err := attempt(ctx, cfg, invalid, filepath.Join(x.r.Dir, slot(t.index, x.r.Runs[t.index])), x.o)
+	var refusal error
+	o := x.o
+	o.Admit = func(setup journal.Setup) error {
+		refusal = x.admit(t.experiment, setup)
+		return refusal
+	}
+	res, started, err := attempt(ctx, cfg, invalid, filepath.Join(x.r.Dir, slot(t.index, x.r.Runs[t.index])), o)
 	if err = cmp.Or(err, x.r.look(t.index, false)); ctx.Err() != nil {
 		return context.Cause(ctx)
+	}
+	if err == nil {
+		err = refusal
 	}
 	if err == nil && diskFull.MatchString(res.Error) {
 		err = errors.New(res.Error)
@@ -243,6 +256,7 @@ func (x *execution) run(ctx context.Context, t task) error {
 	}
 	if x.warm = started; res.Status == journal.Complete {
 		x.failures = 0
+		x.history.add(t.index+1, x.experiments[t.experiment], res.Setup.Setup)
 		x.o.say("  %s", report.Brief(res))
 		return nil
 	}

@@ -9,8 +9,8 @@ import (
 
 // This file hands a study's runs to what weighs one setting against another.
 
-// A Pool is the complete runs of one experiment on one kind of hardware. An experiment
-// that has none has one empty pool.
+// A Pool is the complete runs of one experiment with the same hardware, weights, engine and
+// prompts. An experiment that has none has one empty pool.
 type Pool struct {
 	Experiment result.Experiment
 	Runs       []*result.Result
@@ -34,7 +34,7 @@ func Pools(dir string) (*result.Study, []Pool, error) {
 		if len(complete[e.ID]) == 0 {
 			pools = append(pools, Pool{Experiment: e})
 		}
-		for _, runs := range groupBy(complete[e.ID], Hardware) {
+		for _, runs := range poolsOf(complete[e.ID]) {
 			pools = append(pools, Pool{e, runs})
 		}
 	}

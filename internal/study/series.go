@@ -61,7 +61,11 @@ func (p *Plan) Begin(ctx context.Context, o Options) (*Series, error) {
 		return nil, meter.BadInput{Err: err}
 	}
 	s := &Series{&execution{Plan: p, r: r, o: o, todo: r.todo(p)}, p.cellsByID(), release}
-	if err := s.x.begin(ctx, p.everyCell()); err != nil {
+	err = s.x.recall()
+	if err == nil {
+		err = s.x.begin(ctx, p.everyCell())
+	}
+	if err != nil {
 		release()
 		return nil, err
 	}

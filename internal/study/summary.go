@@ -38,7 +38,7 @@ func (r record) summarize() {
 	}
 	for i := range r.Experiments {
 		e := &r.Experiments[i]
-		kinds := groupBy(complete[e.ID], Hardware)
+		kinds := poolsOf(complete[e.ID])
 		e.ByHardware = nil
 		switch len(kinds) {
 		case 0:
@@ -46,11 +46,12 @@ func (r record) summarize() {
 		case 1:
 			enter(&e.Summary, e.ID, kinds[0])
 		default:
-			e.Summary = empty("its runs were on different hardware, and each kind has its own summary")
+			e.Summary = empty("its runs had different hardware, weights, engines or prompts, and each kind has its own summary")
 			e.Summary.Runs = len(complete[e.ID])
 			e.ByHardware = make([]result.Summary, len(kinds))
 			for j, runs := range kinds {
 				enter(&e.ByHardware[j], e.ID, runs)
+				e.ByHardware[j].Hardware += whatSetsApart(runs, kinds)
 			}
 		}
 	}

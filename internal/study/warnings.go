@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -20,7 +19,10 @@ func (r record) warn(pools [][]*result.Result, rankGroups int) {
 	add := func(code, format string, args ...any) {
 		r.Warnings = result.AddWarnings(r.Warnings, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
 	}
-	if rankGroups > 1 || slices.ContainsFunc(r.Experiments, func(e result.Experiment) bool { return e.ByHardware != nil }) {
+	if _, change := r.history(); change != "" {
+		add("mixed_setup", "%s. Such runs are averaged apart, and a difference between experiments may be due to it.", change)
+	}
+	if rankGroups > 1 || r.mixesHardware() {
 		add("mixed_hardware", "The runs were not all on the same hardware, read in the same way. Each kind is averaged and ranked apart.")
 	}
 	if r.Design != nil {
@@ -41,11 +43,20 @@ func (r record) warn(pools [][]*result.Result, rankGroups int) {
 		if differ(devices) {
 			add("several_devices", "An experiment's runs were on different hosts or cards of one kind, so its spread includes theirs.")
 		}
-		if differ(software) {
-			add("setup_changed", "The engine's version, its image, the dataset, the driver or wattmark's method changed between an experiment's runs, which are averaged all the same.")
+		if differ(software) || commitMoved(runs) {
+			add("setup_changed", "The runner, the driver, wattmark's method, or the model's commit but not its weights changed between an experiment's runs, which are averaged all the same.")
 		}
 	}
 	r.Warnings = result.AddWarnings(r.Warnings, r.ofRuns()...)
+}
+
+func (r record) mixesHardware() bool {
+	for _, runs := range r.complete() {
+		if len(groupBy(runs, Hardware)) > 1 {
+			return true
+		}
+	}
+	return false
 }
 
 // ofRuns gives each kind of the runs' own warnings once, and says how many runs have it.
@@ -96,8 +107,16 @@ func software(r *result.Result) any {
 			drivers += *h.Driver
 		}
 	}
-	content := s.Dataset[strings.LastIndex(s.Dataset, "@")+1:] // its path may differ between hosts
-	return fmt.Sprintf("%q %d", []string{s.EngineVersion, s.Runner, s.ImageDigest, content, drivers}, r.MethodVersion)
+	return fmt.Sprintf("%q %d", []string{s.Runner, drivers}, r.MethodVersion)
+}
+
+func commitMoved(runs []*result.Result) bool {
+	commits := map[string]bool{}
+	for _, r := range runs {
+		commits[r.Setup.ModelCommit] = true
+	}
+	delete(commits, "")
+	return len(commits) > 1
 }
 
 // drift fits one slope to the logarithm of energy against the order in which the runs

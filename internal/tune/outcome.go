@@ -92,7 +92,7 @@ func (s underWay) outcome(cause error) *result.Tuning {
 		warn(t, "secrets_removed", "A secret is masked in the winner's file; put it back before running that.")
 	}
 	for _, w := range stored.Warnings {
-		if w.Code == "drift" || w.Code == "setup_changed" {
+		if w.Code == "drift" || w.Code == "setup_changed" || w.Code == "mixed_setup" {
 			warn(t, w.Code, "%s", w.Message)
 		}
 	}

@@ -1,0 +1,167 @@
+package study
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/config"
+	"github.com/wattmark/wattmark/internal/engine"
+	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/model"
+	"github.com/wattmark/wattmark/internal/result"
+)
+
+// This file keeps a study to one set of weights, one build of each engine and one file of
+// prompts under each name.
+
+// An identity is something that must not change between two runs, unless their experiments
+// differ in a setting that chooses it.
+type identity struct {
+	chosenBy *regexp.Regexp
+	change   func(earlier, later journal.Setup) string
+}
+
+var identities = []identity{
+	{regexp.MustCompile(`(?i)(model|models|revision|url)$`), journal.Setup.WeightsChange},
+	{regexp.MustCompile(`^serving_mode$|^images\.|^runners\.|url$`), journal.Setup.EngineChange},
+	{regexp.MustCompile(`dataset\.source$|input.file$`), journal.Setup.PromptsChange},
+}
+
+// choiceOf is the same for experiments that should agree on the identity.
+func (id identity) choiceOf(e result.Experiment) string {
+	chosen := map[string]any{}
+	for key, value := range e.Varies {
+		if id.chosenBy.MatchString(key) {
+			chosen[key] = value
+		}
+	}
+	return id.chosenBy.String() + e.Engine + config.Text(chosen)
+}
+
+// A history holds what the complete runs were of, by choiceOf. Like runs are in it once.
+type history map[string][]precedent
+
+type precedent struct {
+	run   int
+	setup journal.Setup
+}
+
+func (h history) add(run int, e result.Experiment, setup journal.Setup) {
+	kept := journal.Setup{
+		Model: setup.Model, Weights: setup.Weights, ModelCommit: setup.ModelCommit,
+		EngineVersion: setup.EngineVersion, Image: setup.Image, ImageDigest: setup.ImageDigest, Dataset: setup.Dataset,
+	}
+	for _, id := range identities {
+		choice := id.choiceOf(e)
+		if !slices.ContainsFunc(h[choice], func(p precedent) bool { return p.setup == kept }) {
+			h[choice] = append(h[choice], precedent{run, kept})
+		}
+	}
+}
+
+// change says how a run of e differs from those before, though no setting does, or is "".
+func (h history) change(e result.Experiment, setup journal.Setup) string {
+	for _, id := range identities {
+		for _, earlier := range h[id.choiceOf(e)] {
+			change := id.change(earlier.setup, setup)
+			if change != "" {
+				return fmt.Sprintf("since run %d, %s", earlier.run, change)
+			}
+		}
+	}
+	return ""
+}
+
+// history also says what first changed among the runs, as it may on a cluster, or "".
+func (r record) history() (h history, firstChange string) {
+	experiments := map[string]result.Experiment{}
+	for _, e := range r.Experiments {
+		experiments[e.ID] = e
+	}
+	h = history{}
+	for i, res := range r.results {
+		if res == nil || res.Status != journal.Complete {
+			continue
+		}
+		e := experiments[r.Runs[i].Experiment]
+		change := h.change(e, res.Setup.Setup)
+		if firstChange == "" && change != "" {
+			firstChange = fmt.Sprintf("By run %d, %s", i+1, change)
+		}
+		h.add(i+1, e, res.Setup.Setup)
+	}
+	return h, firstChange
+}
+
+// admit refuses a run of a cell that would not be of the same things as the complete ones.
+func (x *execution) admit(cell int, setup journal.Setup) error {
+	change := x.history.change(x.experiments[cell], setup)
+	if change == "" {
+		return nil
+	}
+	return fmt.Errorf("%s, so the runs cannot be pooled or ranked together. Put that back to go on, or start a new study", change)
+}
+
+// recall reads what the complete runs were of. It finds a replaced local model before an
+// engine is started, a job sent out, or a complete study passed off as being of it.
+func (x *execution) recall() error {
+	x.history, _ = x.r.history()
+	if len(x.history) == 0 || x.Cluster != nil && x.Cluster.Kubernetes != nil { // a pod's files are not this host's
+		return nil
+	}
+	digests := map[string]string{}
+	for cell := range x.Cells {
+		cfg, err := x.Resolve(cell, x.o)
+		if err != nil || cfg.Engine == engine.Endpoint {
+			continue
+		}
+		if _, known := digests[cfg.Model]; !known {
+			digests[cfg.Model] = model.Digest(cfg.Model)
+		}
+		err = x.admit(cell, journal.Setup{Weights: digests[cfg.Model]})
+		if err != nil {
+			return meter.BadInput{Err: fmt.Errorf("the study in %s cannot be resumed: %w", x.r.Dir, err)}
+		}
+	}
+	return nil
+}
+
+// poolsOf parts one experiment's runs into those that may be averaged.
+func poolsOf(runs []*result.Result) (pools [][]*result.Result) {
+	for _, onHardware := range groupBy(runs, Hardware) {
+		var alike [][]*result.Result
+		var histories []history
+		for _, run := range onHardware {
+			at := slices.IndexFunc(histories, func(h history) bool { return h.change(result.Experiment{}, run.Setup.Setup) == "" })
+			if at < 0 {
+				at = len(alike)
+				alike, histories = append(alike, nil), append(histories, history{})
+			}
+			alike[at] = append(alike[at], run)
+			histories[at].add(0, result.Experiment{}, run.Setup.Setup)
+		}
+		pools = append(pools, alike...)
+	}
+	return pools
+}
+
+// whatSetsApart names what a pool's runs were of, where another pool's were not.
+func whatSetsApart(pool []*result.Result, pools [][]*result.Result) (text string) {
+	ours := pool[len(pool)-1].Setup.Setup
+	differsBy := func(change func(earlier, later journal.Setup) string) bool {
+		return slices.ContainsFunc(slices.Concat(pools...), func(other *result.Result) bool { return change(ours, other.Setup.Setup) != "" })
+	}
+	if differsBy(journal.Setup.WeightsChange) {
+		text += ", weights " + ours.Weights
+	}
+	if differsBy(journal.Setup.EngineChange) {
+		text += ", engine " + strings.TrimSpace(ours.EngineVersion+" "+ours.ImageDigest)
+	}
+	if differsBy(journal.Setup.PromptsChange) {
+		text += ", prompts " + ours.Dataset
+	}
+	return text
+}
