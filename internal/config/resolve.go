@@ -139,7 +139,7 @@ func (r *resolver) method() {
 func (r *resolver) offline() {
 	t, w := &r.e.Traffic, &r.e.Warmup
 	if t.Requests, t.Concurrency = r.count("task.dataset.n_prompts"), 1; !engine.Lookup(r.e.Engine).HasWorker() {
-		t.Concurrency = r.count("offline.concurrency")
+		t.Concurrency = r.offlineConcurrency()
 	}
 	if !r.flag("offline.warmup.enabled") {
 		return

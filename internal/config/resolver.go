@@ -25,6 +25,8 @@ type resolver struct {
 	datasets  map[string]error // those checked, which a study's cells share
 	// assumed, if it is not nil, collects the defaults that were read.
 	assumed Settings
+	// derived is a key among the given whose value only follows from another's, or "".
+	derived string
 	e       Experiment
 	err     error
 }

@@ -73,7 +73,7 @@ func (f *File) Study(getenv func(string) string, vet func(Experiment) error, kep
 		return nil, err
 	}
 	seen, ids, used := map[[sha256.Size]byte]bool{}, map[string]int{}, map[string]bool{}
-	datasets := map[string]error{}
+	datasets, loads := map[string]error{}, slotLoads{}
 	for settings := range cells {
 		r := settings.resolver(getenv)
 		r.datasets, r.elsewhere = datasets, s.Cluster != nil && s.Cluster.Kubernetes != nil
@@ -101,6 +101,7 @@ func (f *File) Study(getenv func(string) string, vet func(Experiment) error, kep
 		s.Cells = append(s.Cells, c)
 		s.Execution.lengthen(r)
 		s.note(r.e.Notes...)
+		loads.add(r.e)
 		kept(r.e)
 	}
 	switch runs := len(s.Cells) * s.Execution.Cycles; {
@@ -110,6 +111,9 @@ func (f *File) Study(getenv func(string) string, vet func(Experiment) error, kep
 		return nil, fmt.Errorf("none of the study's %d cells is valid; the first: %s", len(s.Skipped), s.Skipped[0].Reason)
 	case runs > maxRuns:
 		return nil, fmt.Errorf("the study has %d runs, and the limit is %d; lower n_cycles, or split it", runs, maxRuns)
+	}
+	if err := loads.check(s); err != nil {
+		return nil, err
 	}
 	s.noteUnused(f, used)
 	s.noteSingleValues(f)
@@ -247,6 +251,7 @@ func (r *resolver) cell(settings Settings) Cell {
 		}
 		return (bears(path) || strings.HasPrefix(path, name+".") && strings.HasSuffix(path, "_params")) && value != "{}" && value != Text(r.fallback(path))
 	}))
+	delete(r.given, r.derived) // it is no factor of the design
 	return Cell{ID: fmt.Sprintf("%s-%.5x", name, sha256.Sum256(identity)), Engine: name, Settings: settings, Config: r.given.document(bears)}
 }
 
