@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -139,4 +140,21 @@ func TestWarmUpAndCalibrationAreLeftOut(t *testing.T) {
 		}
 	}
 	checkTables(t, res)
+}
+
+func TestTheTokensOfTheFirstEventReachTheResult(t *testing.T) {
+	t.Parallel()
+	res := profile(t, nil, serve(t, "merged-tokens").url, prompts(t)+"--streaming --osl 60 --request-count 1").wait(0).result()
+	row := requestRows(t, res.Dir)[0]
+	if row.FirstTokens == nil {
+		t.Fatal("three tokens came first, and the table has one")
+	}
+	// A client that is late reads several events at once.
+	if *row.FirstTokens%3 != 0 {
+		t.Errorf("%d tokens came first, in events of three", *row.FirstTokens)
+	}
+	want := 1000 * (*row.LastTokenS - *row.FirstTokenS) / float64(60-*row.FirstTokens)
+	if got := res.LatencyMS.ITL.P50; math.Abs(got-want) > 1e-3 {
+		t.Errorf("got %g ms between tokens, want %g", got, want)
+	}
 }

@@ -224,6 +224,7 @@ func (r *run) finish(ctx context.Context, record journal.Request, reply *protoco
 		r.client.Count(context.WithoutCancel(ctx), reply) // it finished, even if the run did not
 	}
 	record.InputTokens, record.OutputTokens, record.CachedTokens = reply.InputTokens, reply.OutputTokens, reply.CachedTokens
+	record.FirstTokens = reply.FirstTokens()
 	record.TokenSource, record.FinishReason, record.ModelLoad = reply.TokenSource, reply.FinishReason, reply.ModelLoad
 	r.meter.Request(record)
 }

@@ -40,6 +40,7 @@ type RequestRow struct {
 	PrefillJ          *float64 `parquet:"prefill_j" json:"prefill_j"`
 	DecodeJ           *float64 `parquet:"decode_j" json:"decode_j"`
 	Tenant            *string  `parquet:"tenant,dict" json:"tenant"`
+	FirstTokens       *int     `parquet:"first_tokens" json:"first_tokens"`
 	// Continues says that the request ends in a later period of a proxy, and is counted there. Its
 	// tokens here are 0, so that rows can be added up, and the Continued ones are those of all of it.
 	Continues             bool `parquet:"continues" json:"continues"`
@@ -163,6 +164,7 @@ func RowOf(r journal.Request, origin time.Duration) RequestRow {
 		AskedInputTokens: r.AskedInput, AskedOutputTokens: r.AskedOutput,
 		TokenSource: text(r.TokenSource), FinishReason: text(r.FinishReason),
 		SecondTokenS: toSeconds(r.SecondToken, origin), Model: text(r.Model), Tenant: text(r.Tenant), Session: ordinal(r.Session), Turn: ordinal(r.Turn),
+		FirstTokens: ordinal(r.FirstTokens),
 	}
 }
 
@@ -176,6 +178,9 @@ func (row RequestRow) request(origin time.Duration) journal.Request {
 		AskedInput: row.AskedInputTokens, AskedOutput: row.AskedOutputTokens,
 		TokenSource: orEmpty(row.TokenSource), FinishReason: orEmpty(row.FinishReason),
 		SecondToken: toTime(row.SecondTokenS, origin), Model: orEmpty(row.Model), Tenant: orEmpty(row.Tenant),
+	}
+	if row.FirstTokens != nil {
+		r.FirstTokens = *row.FirstTokens
 	}
 	if row.Session != nil && row.Turn != nil {
 		r.Session, r.Turn = *row.Session, *row.Turn

@@ -47,10 +47,14 @@ func secondTokenGap(r journal.Request) (ms float64, ok bool) {
 
 func interTokenGap(r journal.Request) (ms float64, ok bool) {
 	// A reply that came all at once, as through a buffering proxy, shows no gap.
-	if r.FirstToken == nil || r.LastToken == nil || *r.LastToken == *r.FirstToken || r.OutputTokens == nil || *r.OutputTokens < 2 {
+	if r.FirstToken == nil || r.LastToken == nil || *r.LastToken == *r.FirstToken || r.OutputTokens == nil {
 		return 0, false
 	}
-	return milliseconds(*r.LastToken-*r.FirstToken) / float64(*r.OutputTokens-1), true
+	later := *r.OutputTokens - max(r.FirstTokens, 1)
+	if later < 1 {
+		return 0, false
+	}
+	return milliseconds(*r.LastToken-*r.FirstToken) / float64(later), true
 }
 
 // latencies summarises the requests that are picked. Percentiles are exact, so it holds

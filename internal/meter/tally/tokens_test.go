@@ -20,3 +20,13 @@ func TestACachedCountThatIsLeftOutIsZeroIfOthersHaveOne(t *testing.T) {
 		t.Errorf("with a reply that has no usage, got %d", *got)
 	}
 }
+
+func TestTheTokensOfTheFirstEventAreNotAmongThoseThatCameLater(t *testing.T) {
+	r := example().Requests[0] // 26 tokens, over 2.5 s
+	for first, want := range map[int]float64{0: 100, 16: 250} {
+		r.FirstTokens = first
+		if got, _ := interTokenGap(r); got != want {
+			t.Errorf("with %d first, got %g ms, want %g", first, got, want)
+		}
+	}
+}
