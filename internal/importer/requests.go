@@ -29,6 +29,7 @@ type requestReader struct {
 	// A time is written as such, or as a length from the start.
 	start, firstToken, lastToken, end moment
 	input, output, cached             int
+	firstTokens                       int
 	model, tenant, source, cutOff     int
 	witnesses                         []witness
 	names                             map[string]string  // of models and tenants, each kept once
@@ -72,6 +73,7 @@ func readRequests(s *sheet.Sheet, locale sheet.Locale) (*requestLog, error) {
 	r.lastToken = r.moment("last_token last_token_time last_token_at", "")
 	r.input = r.find("input_tokens prompt_tokens context_tokens input_length isl prompt_eval_count usage.prompt_tokens")
 	r.output = r.find("output_tokens completion_tokens generated_tokens output_length osl eval_count usage.completion_tokens")
+	r.firstTokens = r.find("first_tokens")
 	r.cached, r.source, r.cutOff = r.find("cached_tokens cached_input_tokens"), r.find("token_source"), r.find("cut_off")
 	r.model = r.find("model model_name model_id request.model response.model")
 	r.tenant = r.find("tenant tenant_id tenant_name x_tenant team team_id customer customer_id")
@@ -82,7 +84,7 @@ func readRequests(s *sheet.Sheet, locale sheet.Locale) (*requestLog, error) {
 	if r.start.column < 0 || r.end.column < 0 {
 		return nil, fmt.Errorf("%s: a request log needs columns named start_s and end_s, or start_s and latency_s, and it has %s", s.Path, r.columns)
 	}
-	for _, column := range []int{r.input, r.output, r.cached} {
+	for _, column := range []int{r.input, r.output, r.cached, r.firstTokens} {
 		r.marks[column] = s.CountMark(column, locale.Decimal)
 	}
 	log := &requestLog{path: s.Path, clock: r.start.clock}
@@ -132,6 +134,10 @@ func (r *requestReader) parse(row sheet.Row) (request journal.Request, err error
 	request.Model, request.Tenant = r.name(row.Cell(r.model)), r.name(row.Cell(r.tenant))
 	request.End, request.FirstToken, request.LastToken = at(r.end), at(r.firstToken), at(r.lastToken)
 	request.InputTokens, request.OutputTokens, request.CachedTokens = count(r.input), count(r.output), count(r.cached)
+	firstTokens := count(r.firstTokens)
+	if firstTokens != nil {
+		request.FirstTokens = *firstTokens
+	}
 	if request.FirstToken != nil {
 		request.LastToken = cmp.Or(request.LastToken, request.End)
 	}
