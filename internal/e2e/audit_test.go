@@ -29,6 +29,7 @@ func TestAGPUsEnergyIsNotThatOfAModelOnTheCPU(t *testing.T) {
 	const flags = "-m tiny --baseline 0 --isl 20 --osl 8 --request-count 2 "
 	ollama := testbench.Ollama(t)
 	wantNull(t, profile(t, nil, ollama, flags, gpu...).wait(0).result().Energy.TotalJ, "--sensor auto,rapl")
+	start(t, nil, append([]string{"record", "chat", "-m", "tiny", "-u", ollama}, gpu...)...).wait(1).says("--sensor auto,rapl")
 	both := profile(t, nil, ollama, flags+"--sensor cpu-model", gpu...).wait(0).result()
 	if both.Energy.TotalJ.Estimate == nil {
 		t.Errorf("with the CPU counted too: %s", both.Energy.TotalJ.Reason)

@@ -77,6 +77,16 @@ func ollamaOnACard(t *testing.T) (address, exporter string) {
 	engine, err := url.Parse(testbench.Ollama(t))
 	testbench.Must(t, err)
 	s, proxy := serve(t), httputil.NewSingleHostReverseProxy(engine)
+	proxy.ModifyResponse = func(resp *http.Response) error { // it also says that the model is on that card
+		if resp.Request.URL.Path != "/api/ps" {
+			return nil
+		}
+		page, err := io.ReadAll(resp.Body)
+		resp.Body.Close()
+		resp.Body = io.NopCloser(strings.NewReader(strings.ReplaceAll(string(page), `"size_vram":0`, `"size_vram":1e12`)))
+		resp.Header.Del("Content-Length")
+		return err
+	}
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost {
 			s.Card.Draw(400)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/engine"
 	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/meter"
 )
 
 // This file checks that what the sensors counted was the model's work, and all of it.
@@ -38,8 +39,7 @@ func (r *run) auditDevices(ctx context.Context) {
 		evidence = r.engine.OnCPU(engine.Loaded{Log: log, Params: r.cfg.Launch.Params, Blocks: r.loaded.Blocks})
 	}
 	if evidence != "" {
-		reason := evidence + ", so the GPU's energy is not the model's; count the CPU too with --sensor auto,rapl, or use a model and a build that keep it all on the GPU"
-		r.meter.Record(journal.Record{Absent: &journal.Absent{Code: "engine_on_cpu", Reason: reason}})
+		r.meter.Record(journal.Record{Absent: &journal.Absent{Code: "engine_on_cpu", Reason: meter.CPUMissed(evidence)}})
 	}
 }
 

@@ -108,7 +108,7 @@ func Run(ctx context.Context, cfg config.Experiment, o Options) (*result.Result,
 	if err != nil {
 		return nil, err
 	}
-	r.onlyGPUs = r.sensors.CountsOnlyGPUs() // before the meter takes them
+	r.onlyGPUs = meter.OnlyGPUs(r.sensors.Devices()) // before the meter takes them
 	if failure == nil {
 		r.identify(work)
 	}

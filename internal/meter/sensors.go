@@ -222,10 +222,14 @@ func (s *Sensors) Devices() []sensor.Device {
 	return devices
 }
 
-// CountsOnlyGPUs reports whether work on the CPU would be missed.
-func (s *Sensors) CountsOnlyGPUs() bool {
-	devices := s.Devices()
+// OnlyGPUs reports whether those devices would miss work on the CPU.
+func OnlyGPUs(devices []sensor.Device) bool {
 	return len(devices) > 0 && !slices.ContainsFunc(devices, func(d sensor.Device) bool { return d.Kind != sensor.GPU })
+}
+
+// CPUMissed says why they then give no figure, after a clause that shows such work.
+func CPUMissed(evidence string) string {
+	return evidence + ", so the GPU's energy is not the model's; count the CPU too with --sensor auto,rapl, or use a model and a build that keep it all on the GPU"
 }
 
 // Keep stops counting all but the first n of this host's GPUs, in the order in which

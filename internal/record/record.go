@@ -53,6 +53,8 @@ type Plan struct {
 	Model string
 	// Prepare, if set, readies the task once the file is known to take its rows.
 	Prepare func(context.Context) error
+	// OnCPU, if set, says in a clause that the CPU runs some of the prepared model, or else "".
+	OnCPU func(context.Context) string
 	// Baseline, if it is not 0, is how long to measure idle power in place of the recorded one.
 	Baseline time.Duration
 	// Whole keeps none of the runs if ctx is cancelled before the last is measured. If ctx ends with
@@ -201,6 +203,12 @@ func (r *recording) prepare(ctx context.Context, kept *estimate.Idle) (err error
 		}
 		if measure {
 			rest = meter.RestAfterLoad
+		}
+	}
+	if r.OnCPU != nil && meter.OnlyGPUs(r.live.Devices()) {
+		evidence := r.OnCPU(ctx)
+		if evidence != "" {
+			return errors.New(meter.CPUMissed(evidence))
 		}
 	}
 	if err := cmp.Or(r.live.Settle(ctx, r.live.Now()), r.live.Sleep(ctx, rest)); err != nil {

@@ -65,6 +65,9 @@ func (r *Requests) connect(kind string) (err error) {
 // Close drops the connections.
 func (r *Requests) Close() { r.client.Close() }
 
+// OnCPU is what the server says of the model's work on the CPU.
+func (r *Requests) OnCPU(ctx context.Context) string { return r.client.OnCPU(ctx) }
+
 // Prepare has the model loaded and warmed, and learns how the server counts.
 func (r *Requests) Prepare(ctx context.Context) error {
 	// Only Ollama's own API says when it had to load the model.
