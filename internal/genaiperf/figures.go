@@ -13,7 +13,7 @@ type figures map[string]summary
 
 // timedRequests is the successful requests whose latencies result.json counts.
 func timedRequests(run *result.Run) iter.Seq[journal.Request] {
-	timed := tally.Timed(&run.Log.Requests, run.Origin)
+	timed := tally.Timed(run.Log, run.Origin)
 	return func(yield func(journal.Request) bool) {
 		for _, r := range run.Log.Requests.All() {
 			if r.OK() && timed(r) && !yield(r) {

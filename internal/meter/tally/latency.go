@@ -2,6 +2,7 @@ package tally
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -13,20 +14,19 @@ import (
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
 // Timed picks the requests whose latency counts: the ones that began in the window, as
-// the others met the ramp. If none did, as within one batch, it is all.
-func Timed(requests *journal.Requests, windowStart time.Duration) func(journal.Request) bool {
+// the others met the ramp, and that wattmark saw through. If none began in it, as within
+// one batch, the window rules none out.
+func Timed(log *journal.Log, windowStart time.Duration) func(journal.Request) bool {
 	began := func(r journal.Request) bool { return r.Start >= windowStart }
-	if requests.Any(began) {
-		return began
-	}
-	return func(journal.Request) bool { return true }
+	anyBegan := log.Requests.Any(began)
+	return func(r journal.Request) bool { return (!anyBegan || began(r)) && !metPause(log, r) }
 }
 
 func (t *tally) timedRequests() func(journal.Request) bool {
 	if t.window == nil || !t.cut {
-		return func(journal.Request) bool { return true }
+		return Timed(t.log, math.MinInt64)
 	}
-	return Timed(&t.log.Requests, t.window.From)
+	return Timed(t.log, t.window.From)
 }
 
 func latency(r journal.Request) (ms float64, ok bool) { return milliseconds(*r.End - r.Start), true }
@@ -64,7 +64,7 @@ func (t *tally) latencies(count int, picked func(journal.Request) bool) result.L
 	summarize := func(of func(journal.Request) (float64, bool), all bool) *stats.Summary {
 		column = column[:0]
 		for _, r := range t.log.Requests.All() {
-			if picked(r) && (all || r.OK() && timed(r)) {
+			if picked(r) && (all && !metPause(t.log, r) || r.OK() && timed(r)) {
 				if ms, ok := of(r); ok {
 					column = append(column, ms)
 				}

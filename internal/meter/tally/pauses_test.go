@@ -32,6 +32,9 @@ func pausedRun(requests int) *draft {
 
 func TestAPauseIsNotTheServersLatency(t *testing.T) {
 	r := compute(t, pausedRun(400)).Result
+	if r.LatencyMS.Request.Max != 1000 {
+		t.Errorf("the worst latency is %g ms", r.LatencyMS.Request.Max)
+	}
 	if r.Status != journal.Complete {
 		t.Errorf("a pause of under 1 %% made the run %s", r.Status)
 	}
