@@ -80,6 +80,10 @@ func TestNoRequestBeginsAsAnEarlierOneDid(t *testing.T) {
 		"a study of a file": func(t *testing.T, url string) *run {
 			return runSettings(t, nil, onServer(url, file)+"offline.warmup.n_prompts=1", "--cycles", "2", "--no-gaps")
 		},
+		"tune": func(t *testing.T, url string) *run {
+			search := settingsFile(t, onServer(url, file)+"measurement.sensors=[cpu-model] sweep.offline.concurrency=[1,2]")
+			return start(t, nil, "tune", search, "--cycles", "2", "--no-gaps")
+		},
 		"record": func(t *testing.T, url string) *run {
 			flags := "record chat -m m --endpoint-type chat --sensor cpu-model --baseline 0.2s --batches 3 --input-file " + file + " -u " + url
 			return start(t, nil, strings.Fields(flags)...)
