@@ -73,11 +73,10 @@ func tokensIn(reply string) (n int) {
 			}
 		}
 		_ = json.Unmarshal([]byte(strings.TrimPrefix(line, "data: ")), &doc) // not every line is a document
-		text := doc.Response + doc.Message.Content
+		n += strings.Count(doc.Response+doc.Message.Content, tokenText)
 		for _, choice := range doc.Choices {
-			text += choice.Text + choice.Delta.Content + choice.Message.Content
+			n += strings.Count(choice.Text+choice.Delta.Content+choice.Message.Content, tokenText)
 		}
-		n += strings.Count(text, tokenText)
 	}
 	return n
 }
