@@ -12,7 +12,8 @@ import (
 )
 
 // This file tells the time that a request waited from the time that it was worked on. A client
-// sees neither, only when the first token came.
+// sees neither, only when the first token came. There may be millions of flights, so each step
+// moves their starts in one copy.
 
 const (
 	// startSteps is how many steps of decoding any first token may take besides its prompt's time:
@@ -47,7 +48,8 @@ func quantileOf(values []float64, share float64) float64 {
 }
 
 // inOrderOf lists the flights that are picked, by a time of theirs.
-func inOrderOf(flights []Flight, picked func(Flight) bool, at func(Flight) time.Duration) (order []int) {
+func inOrderOf(flights []Flight, picked func(Flight) bool, at func(Flight) time.Duration) []int {
+	order := make([]int, 0, len(flights))
 	for i, f := range flights {
 		if picked(f) {
 			order = append(order, i)
@@ -57,9 +59,9 @@ func inOrderOf(flights []Flight, picked func(Flight) bool, at func(Flight) time.
 	return order
 }
 
-// withoutQueue starts each flight when the server had a place for it. The server is taken to have
+// skipQueue starts each flight when the server had a place for it. The server is taken to have
 // as many as ever decoded at once, and to fill them in the order of the first tokens.
-func withoutQueue(flights []Flight, step time.Duration) []Flight {
+func skipQueue(flights []Flight, step time.Duration) {
 	byFirst := inOrderOf(flights, Flight.timed, Flight.first)
 	byEnd := inOrderOf(flights, Flight.timed, func(f Flight) time.Duration { return f.To })
 	places, ended := 1, 0
@@ -70,13 +72,11 @@ func withoutQueue(flights []Flight, step time.Duration) []Flight {
 		}
 		places = max(places, begun+1-ended)
 	}
-	admitted := slices.Clone(flights)
 	for n := places; n < len(byFirst); n++ {
-		f := &admitted[byFirst[n]]
+		f := &flights[byFirst[n]]
 		freed := flights[byEnd[n-places]].To
 		f.From = max(f.From, min(freed, f.first()-max(step, briefestPrefill)))
 	}
-	return admitted
 }
 
 // A promptCost is the time that prefilling takes, as the quickest requests show it.
@@ -90,8 +90,8 @@ type promptCost struct {
 
 func promptCostOf(flights []Flight, step time.Duration) promptCost {
 	cost := promptCost{start: max(startSteps*step, briefestPrefill)}
-	var points []stats.Point
-	var rates []float64
+	points := make([]stats.Point, 0, len(flights))
+	rates := make([]float64, 0, len(flights))
 	for _, f := range flights {
 		if f.timed() && f.Input > 0 {
 			points = append(points, stats.Point{X: f.Input, Y: f.toFirst().Seconds()})
@@ -111,83 +111,76 @@ func promptCostOf(flights []Flight, step time.Duration) promptCost {
 }
 
 // trim starts each flight no earlier than its prompt explains.
-func (c promptCost) trim(flights []Flight) []Flight {
-	trimmed := slices.Clone(flights)
-	for i, f := range trimmed {
-		if f.timed() {
-			trimmed[i].From = max(f.From, f.first()-c.start-duration(c.perToken*f.Input))
-		}
+func (c promptCost) trim(flights []Flight) {
+	for i, f := range flights {
+		flights[i].From = c.earliest(f)
 	}
-	return trimmed
+}
+
+func (c promptCost) earliest(f Flight) time.Duration {
+	return max(f.From, f.first()-c.start-duration(c.perToken*f.Input))
 }
 
 // afterLastEnd starts each flight no earlier than the last end before its first token. That is
 // what let it in, on a server whose room is not a number of places.
-func afterLastEnd(flights []Flight, step time.Duration) []Flight {
+func afterLastEnd(flights []Flight, step time.Duration) {
 	ends := make([]time.Duration, len(flights))
 	for i, f := range flights {
 		ends[i] = f.To
 	}
 	slices.Sort(ends)
-	admitted := slices.Clone(flights)
-	for i, f := range admitted {
+	for i, f := range flights {
 		before, _ := slices.BinarySearch(ends, f.first()-step)
 		if f.timed() && before > 0 {
-			admitted[i].From = max(f.From, ends[before-1])
+			flights[i].From = max(f.From, ends[before-1])
 		}
 	}
-	return admitted
 }
 
 // trimUntimed is for flights with no first token. Where much of their time has nothing to do with
 // their lengths, it was waiting, and each keeps a time in proportion to its tokens.
-func trimUntimed(flights []Flight) []Flight {
+func trimUntimed(flights []Flight) {
 	const inputWeight = 0.01 // about what an input token takes of an output token's time on a GPU
 	counted := func(f Flight) bool { return !f.timed() && f.Output > 0 }
 	size := func(f Flight) float64 { return f.Output + inputWeight*f.Input }
-	var untimed []Flight
 	var rates []float64
 	for _, f := range flights {
 		if counted(f) {
-			untimed = append(untimed, f)
 			rates = append(rates, f.Seconds()/size(f))
 		}
 	}
-	if !showsWaiting(untimed) {
-		return flights
+	if !showsWaiting(flights, counted) {
+		return
 	}
 	perToken := quantileOf(rates, promptQuantile)
-	trimmed := slices.Clone(flights)
-	for i, f := range trimmed {
+	for i, f := range flights {
 		if counted(f) {
-			trimmed[i].From = max(f.From, f.To-duration(perToken*size(f)))
-			trimmed[i].First = trimmed[i].From
+			flights[i].From = max(f.From, f.To-duration(perToken*size(f)))
 		}
 	}
-	return trimmed
 }
 
 // showsWaiting fits the flights' times to a constant and their lengths.
-func showsWaiting(flights []Flight) bool {
+func showsWaiting(flights []Flight, counted func(Flight) bool) bool {
 	const (
 		fewest      = 12
 		leastSpread = 0.2  // of lengths, over their mean
 		much        = 0.25 // of the mean time
 		following   = 0.7  // the correlation of a time that is the request's own
 	)
-	if len(flights) < fewest {
-		return false
-	}
 	var squares stats.Squares
 	var seconds, inputs, outputs []float64
 	for _, f := range flights {
+		if !counted(f) {
+			continue
+		}
 		squares.Add(stats.Vector{1, f.Input, f.Output}, f.Seconds(), 1)
 		seconds = append(seconds, f.Seconds())
 		inputs = append(inputs, f.Input)
 		outputs = append(outputs, f.Output)
 	}
 	varies := func(lengths []float64) bool { return stat.StdDev(lengths, nil) > leastSpread*stat.Mean(lengths, nil) }
-	if !varies(outputs) {
+	if len(seconds) < fewest || !varies(outputs) {
 		return false
 	}
 	if !varies(inputs) { // a constant may then be their prefill, but scatter is not
@@ -199,17 +192,16 @@ func showsWaiting(flights []Flight) bool {
 	return constant > much*mean && ofPrompts < much*mean
 }
 
-// keepBusy gives trimmed flights back the time in which no other would be left in flight: what was
-// drawn then was drawn for them.
-func keepBusy(trimmed, whole []Flight) []Flight {
+// keepBusy gives flights back, as far as their starts before trimming, the time in which no other
+// would be left in flight: what was drawn then was drawn for them.
+func keepBusy(flights []Flight, starts []time.Duration) {
 	all := func(Flight) bool { return true }
 	busyUntil := time.Duration(math.MinInt64)
-	kept := slices.Clone(trimmed)
-	for _, i := range inOrderOf(trimmed, all, func(f Flight) time.Duration { return f.From }) {
-		kept[i].From = max(whole[i].From, min(kept[i].From, busyUntil))
-		busyUntil = max(busyUntil, kept[i].To)
+	for _, i := range inOrderOf(flights, all, func(f Flight) time.Duration { return f.From }) {
+		f := &flights[i]
+		f.From = max(starts[i], min(f.From, busyUntil))
+		busyUntil = max(busyUntil, f.To)
 	}
-	return kept
 }
 
 // prefillSeconds is the part of the window that equal sharing gives to prefilling.
@@ -261,37 +253,46 @@ func (d Drawing) unexplained(t *timetable) float64 {
 	return f.variance
 }
 
-func withoutWaits(w Window, flights []Flight) service {
-	step := medianStep(flights)
-	admitted := withoutQueue(flights, step)
-	cost := promptCostOf(admitted, step)
-	trimmed := cost.trim(admitted)
-	var counted, explained, brief, handovers float64
-	for i, f := range admitted {
-		counted += f.toFirst().Seconds()
-		explained += trimmed[i].toFirst().Seconds()
-		brief += min(f.toFirst(), cost.start).Seconds()
-		if f.From > flights[i].From {
-			handovers += step.Seconds()
+func withoutWaits(w Window, sent []Flight) service {
+	step := medianStep(sent)
+	flights := slices.Clone(sent)
+	skipQueue(flights, step)
+	cost := promptCostOf(flights, step)
+	admitted := make([]time.Duration, len(flights))
+	var counted, unexplained, brief, handovers time.Duration
+	for i, f := range flights {
+		admitted[i] = f.From
+		counted += f.toFirst()
+		unexplained += cost.earliest(f) - f.From
+		brief += min(f.toFirst(), cost.start)
+		if f.From > sent[i].From {
+			handovers += step
 		}
 	}
 	s := service{explained: 1, evident: 1}
-	if !cost.seen && counted > 0 {
-		s.evident = brief / counted
+	if counted > 0 {
+		s.handover = handovers.Seconds() / counted.Seconds()
 	}
-	if handovers > 0 {
-		s.handover = handovers / counted
+	if counted > 0 && !cost.seen {
+		s.evident = brief.Seconds() / counted.Seconds()
 	}
-	s.timetable = newTimetable(w, keepBusy(trimUntimed(admitted), admitted))
-	if explained == counted {
-		return s
-	}
-	prefillSeconds := s.prefillSeconds()
-	if prefillSeconds > 0 {
-		s.explained = min(1, newTimetable(w, trimmed).prefillSeconds()/prefillSeconds)
+	if unexplained > 0 {
+		before := newTimetable(w, flights).prefillSeconds()
+		cost.trim(flights)
+		after := newTimetable(w, flights).prefillSeconds()
+		if after < before {
+			s.explained = after / before
+		}
 	}
 	if s.explained < leastExplained {
-		s.timetable = newTimetable(w, keepBusy(trimUntimed(afterLastEnd(trimmed, step)), admitted))
+		afterLastEnd(flights, step)
+	} else {
+		for i := range flights {
+			flights[i].From = admitted[i]
+		}
 	}
+	trimUntimed(flights)
+	keepBusy(flights, admitted)
+	s.timetable = newTimetable(w, flights)
 	return s
 }
