@@ -204,13 +204,35 @@ func keepBusy(flights []Flight, starts []time.Duration) {
 	}
 }
 
-// prefillSeconds is the part of the window that equal sharing gives to prefilling.
-func (t *timetable) prefillSeconds() (seconds float64) {
-	t.walk(nil, func(_ int, w Window, b batch) {
-		if b.size() > 0 {
-			seconds += w.Seconds() * float64(b.prefilling) / b.size()
+// prefillSeconds is the part of a window that equal sharing gives to prefilling. It sorts bare
+// times, which is many times quicker than making a timetable.
+func prefillSeconds(w Window, flights []Flight) (seconds float64) {
+	const starts, firsts, ends = 0, 1, 2
+	var times [3][]time.Duration
+	for kind := range times {
+		times[kind] = make([]time.Duration, len(flights), len(flights)+1)
+		for i, f := range flights {
+			at := [...]time.Duration{starts: f.From, firsts: f.first(), ends: max(f.From, f.To)}[kind]
+			times[kind][i] = min(max(at, w.From), w.To)
 		}
-	}, nil)
+		slices.Sort(times[kind])
+		times[kind] = append(times[kind], w.To)
+	}
+	var passed [3]int
+	for now := w.From; now < w.To; {
+		next := w.To
+		for kind := range times {
+			for times[kind][passed[kind]] <= now {
+				passed[kind]++
+			}
+			next = min(next, times[kind][passed[kind]])
+		}
+		prefilling, inFlight := passed[starts]-passed[firsts], passed[starts]-passed[ends]
+		if inFlight > 0 {
+			seconds += (next - now).Seconds() * float64(prefilling) / float64(inFlight)
+		}
+		now = next
+	}
 	return seconds
 }
 
@@ -277,9 +299,9 @@ func withoutWaits(w Window, sent []Flight) service {
 		s.evident = brief.Seconds() / counted.Seconds()
 	}
 	if unexplained > 0 {
-		before := newTimetable(w, flights).prefillSeconds()
+		before := prefillSeconds(w, flights)
 		cost.trim(flights)
-		after := newTimetable(w, flights).prefillSeconds()
+		after := prefillSeconds(w, flights)
 		if after < before {
 			s.explained = after / before
 		}

@@ -50,8 +50,9 @@ func (s *page) league(league League) {
 		if league.Unequal {
 			name += fmt.Sprintf(" (%s tokens in, %s out)", Length(e.InputTokensPerRequest), Length(e.OutputTokensPerRequest))
 		}
-		for _, remark := range Remarks(e.Summary) {
-			name += " (" + remark + ")"
+		remarks := Remarks(e.Summary)
+		if remarks != nil {
+			name += " (" + strings.Join(remarks, "; ") + ")"
 		}
 		rows = append(rows, []string{Rank(e.Summary), value, interval, plainFigure(e.MeanW), plainFigure(e.OutputTokensPerSecond), FormatCount(e.Runs), Printable(e.Experiment.ID)})
 		names = append(names, name)
