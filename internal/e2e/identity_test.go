@@ -90,7 +90,7 @@ func TestAStudyStopsBeforeMeasuringAServerThatHasChanged(t *testing.T) {
 func TestCompareAndRecordTellRunsOfOneNameApart(t *testing.T) {
 	t.Parallel()
 	s, dir := serveRedeployable(t), t.TempDir()
-	prompts := filepath.Join(dir, "prompts.txt")
+	prompts, profiles := filepath.Join(dir, "prompts.txt"), filepath.Join(dir, "profiles.toml")
 	measure := func(text string) string {
 		putFile(t, prompts, text)
 		return profile(t, nil, s.url, s.metrics+"--request-count 4 --osl 16 --baseline 1s --input-file "+prompts).wait(0).result().Dir
@@ -108,6 +108,10 @@ func TestCompareAndRecordTellRunsOfOneNameApart(t *testing.T) {
 			t.Errorf("%s is not among %v", code, c.Warnings)
 		}
 	}
+
+	start(t, nil, "record", "chat", "--profiles", profiles, "--from", a).wait(0)
+	const refusal = "weights: served:first, not served:other; engine's version: 1.0, not 2.0"
+	start(t, nil, "record", "chat", "--profiles", profiles, "--from", b).wait(2).says(refusal)
 }
 
 func TestRealServersRevealTheirWeights(t *testing.T) {

@@ -22,10 +22,12 @@ import (
 const (
 	// DefaultFile is where profiles are kept unless the user says otherwise.
 	DefaultFile = "wattmark-profiles.toml"
-	// format changes with any new key, since an older wattmark would drop it on rewriting.
-	format       = "wattmark.profiles/1"
-	maxFileBytes = 64 << 20
-	preamble     = "# Energy profiles, for wattmark estimate. wattmark rewrites this file, and keeps no comments.\n"
+	// The format changes with any new key, since an older wattmark would drop it on rewriting.
+	// A file states the first that has all its keys, as colleagues share one.
+	format            = "wattmark.profiles/1"
+	formatWithWeights = "wattmark.profiles/2"
+	maxFileBytes      = 64 << 20
+	preamble          = "# Energy profiles, for wattmark estimate. wattmark rewrites this file, and keeps no comments.\n"
 )
 
 // Load reads a profile file. One that is missing or empty holds nothing. It needs no
@@ -62,11 +64,12 @@ var formatLine = regexp.MustCompile(`(?m)^\s*["']?format["']?\s*=\s*["'](wattmar
 
 func (b *Book) decode(data []byte) error {
 	const mend = "it is left as it is, so mend that or restore it from a copy"
-	switch stated := formatLine.FindSubmatch(data); {
+	stated := formatLine.FindSubmatch(data)
+	switch {
 	case stated == nil:
 		return fmt.Errorf("is not a file of wattmark's profiles, as it has no line format = %q; it is left as it is, so give another file", format)
-	case string(stated[1]) != format:
-		return fmt.Errorf("is in format %q, and this wattmark reads %s; it is left as it is, so use a newer wattmark", stated[1], format)
+	case string(stated[1]) != format && string(stated[1]) != formatWithWeights:
+		return fmt.Errorf("is in format %q, and this wattmark reads %s and %s; it is left as it is, so use a newer wattmark", stated[1], format, formatWithWeights)
 	}
 	if err := checkKeys(data); err != nil {
 		return fmt.Errorf("%w; %s", err, mend)
@@ -79,7 +82,7 @@ func (b *Book) decode(data []byte) error {
 	if err == nil {
 		err = b.check()
 	}
-	if err == nil && b.Format != format {
+	if err == nil && b.Format != string(stated[1]) {
 		err = errors.New("its format is not stated at the top")
 	}
 	if err != nil {
@@ -170,6 +173,11 @@ func lock(ctx context.Context, path string) (target string, unlock func(), err e
 
 func (b *Book) write(path string) error {
 	b.Format = format
+	for _, p := range b.Profiles {
+		if p.Setup.Weights != "" || p.Setup.EngineVersion != "" {
+			b.Format = formatWithWeights
+		}
+	}
 	if err := b.check(); err != nil {
 		return err
 	}

@@ -121,7 +121,7 @@ func TestABadFileIsExplainedAndLeftAsItIs(t *testing.T) {
 		{strings.Replace(good, "rows = [", "rows = ["+strings.Repeat("{joules = 1},\n", 100_000), 1), `the key "joules" is unknown`},
 		{"[llama]\nmean = 3.2\n", "is not a file of wattmark's profiles"},
 		{"\x00\x01\xff", "is not a file of wattmark's profiles"},
-		{strings.Replace(good, "profiles/1", "profiles/2", 1) + "[[new", "use a newer wattmark"},
+		{strings.Replace(good, "profiles/1", "profiles/3", 1) + "[[new", "use a newer wattmark"},
 		{strings.Replace(good, "profiles/1", "profiles/10", 1), `is in format "wattmark.profiles/10", and this wattmark reads wattmark.profiles/1`},
 		{good + "doubts = " + strings.Repeat("[", 100_000), "10000 levels deep"},
 		{good[:len(good)-20], "is damaged at line"},
@@ -201,5 +201,24 @@ func TestAWriteKeepsALinkAndPermissionsAndWaitsItsTurn(t *testing.T) {
 	testbench.Must(t, err)
 	if info, _ := os.Stat(path); !slices.Equal(b.Names(), []string{"p", "q"}) || info.Mode().Perm() != 0o660 {
 		t.Errorf("got %v, with mode %v", b.Names(), info.Mode())
+	}
+}
+
+func TestAProfileWithoutWeightsLearnsThemAndThenKeepsToThem(t *testing.T) {
+	path := filepath.Join(t.TempDir(), DefaultFile)
+	add := func(weights string) (*Book, error) {
+		setup := Setup{Basis: Unstated, Method: Given, Weights: weights}
+		p := NewProfile(setup, []Row{NewRow(Size{Input: 1, Output: 1}, 1)})
+		return Update(t.Context(), path, func(b *Book) error { return b.Add("chat", p, false) })
+	}
+	for _, step := range [][2]string{{"", format}, {"files:a", formatWithWeights}, {"", formatWithWeights}} {
+		book, err := add(step[0])
+		testbench.Must(t, err)
+		if book.Format != step[1] {
+			t.Errorf("after %q, the format is %s", step[0], book.Format)
+		}
+	}
+	if _, err := add("files:b"); !errors.Is(err, ErrSetup) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -35,6 +35,7 @@ type Recording struct {
 // NewProfile is a profile of one new recording.
 func NewProfile(setup Setup, rows []Row) *Profile {
 	setup.Model, setup.Engine = text(setup.Model), text(setup.Engine)
+	setup.Weights, setup.EngineVersion = text(setup.Weights), text(setup.EngineVersion)
 	return &Profile{setup, []Recording{{ID: strings.ToLower(rand.Text()[:16]), Taken: time.Now().UTC().Truncate(time.Second), Rows: rows}}}
 }
 

@@ -35,6 +35,10 @@ func FromRun(run *result.Run, model string) (p *Profile, skipped int, warnings [
 	}
 	setup := SetupOf(run.Log.Devices)
 	setup.Method, setup.Model = Attributed, cmp.Or(model, res.Setup.Model)
+	setup.EngineVersion = res.Setup.EngineVersion
+	if SameModel(setup.Model, res.Setup.Model) { // of several models, it is of them all
+		setup.Weights = res.Setup.Weights
+	}
 	if res.Setup.Runner != "" {
 		setup.Engine = res.Setup.Engine
 	}

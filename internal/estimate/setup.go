@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -27,6 +28,9 @@ type Setup struct {
 	Basis  sensor.Basis `toml:"basis" json:"basis"`
 	Method string       `toml:"method" json:"method"`
 	Model  string       `toml:"model,omitempty" json:"model,omitempty"`
+	// Weights and EngineVersion are as in a result's setup.
+	Weights       string `toml:"weights,omitempty" json:"weights,omitempty"`
+	EngineVersion string `toml:"engine_version,omitempty" json:"engine_version,omitempty"`
 	// Engine is known only of one that wattmark started.
 	Engine      string   `toml:"engine,omitempty" json:"engine,omitempty"`
 	Concurrency int      `toml:"concurrency,omitempty" json:"concurrency,omitempty"`
@@ -136,6 +140,12 @@ func (s Setup) diff(o Setup) differences {
 	if !SameModel(s.Model, o.Model) {
 		diff.note("model", cmp.Or(s.Model, "none"), cmp.Or(o.Model, "none"))
 	}
+	if journal.WeightsDiffer(s.Weights, o.Weights) {
+		diff.note("weights", s.Weights, o.Weights)
+	}
+	if s.EngineVersion != "" && o.EngineVersion != "" {
+		diff.note("engine's version", s.EngineVersion, o.EngineVersion)
+	}
 	diff.note("engine", cmp.Or(s.Engine, "unknown"), cmp.Or(o.Engine, "unknown"))
 	if s.Concurrency != 0 && o.Concurrency != 0 && !alike(s.Concurrency, o.Concurrency) {
 		diff.note("concurrency", s.Concurrency, o.Concurrency)
@@ -146,9 +156,10 @@ func (s Setup) diff(o Setup) differences {
 // alike allows for arrivals at a rate, whose concurrency is never twice the same.
 func alike(a, b int) bool { return float64(max(a, b)) <= 1.25*float64(min(a, b)) }
 
-// learn fills in what the rows of an equal setup know of the devices and s does not, so
+// learn fills in what the rows of an equal setup know and s does not, so
 // that a profile which knows no driver cannot come to pool two.
 func (s *Setup) learn(o Setup) {
+	s.Weights, s.EngineVersion = cmp.Or(s.Weights, o.Weights), cmp.Or(s.EngineVersion, o.EngineVersion)
 	s.Devices = slices.Clone(s.Devices)
 	for i := range s.Devices {
 		d := &s.Devices[i]
