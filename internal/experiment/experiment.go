@@ -108,7 +108,9 @@ func Run(ctx context.Context, cfg config.Experiment, o Options) (*result.Result,
 	if err != nil {
 		return nil, err
 	}
-	r.onlyGPUs = meter.OnlyGPUs(r.sensors.Devices()) // before the meter takes them
+	if r.sensors != nil { // an engine that serves its own has none if it failed to start
+		r.onlyGPUs = meter.OnlyGPUs(r.sensors.Devices()) // before the meter takes them
+	}
 	if failure == nil {
 		r.identify(work)
 	}
