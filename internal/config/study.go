@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/secret"
 )
 
 // The orders of a study's runs.
@@ -85,7 +86,7 @@ func (f *File) Study(getenv func(string) string, vet func(Experiment) error, kep
 			used[path], used[path+setting.Place] = used[path] || read, used[path+setting.Place] || read
 		}
 		if r.err != nil {
-			s.Skipped = append(s.Skipped, Skipped{settings.document(func(path string) bool { return ofCell(path) && (r.used[path] || !r.has(path)) }), r.err.Error()})
+			s.Skipped = append(s.Skipped, Skipped{settings.document(func(path string) bool { return ofCell(path) && (r.used[path] || !r.has(path)) }), secret.Text(r.err.Error())})
 			continue
 		}
 		same := r.e.essence()

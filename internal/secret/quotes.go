@@ -78,7 +78,7 @@ func eachLetter(text string) iter.Seq2[int, rune] {
 			rest := text[offset+1:]
 			switch {
 			case offset < next:
-			case r == '\\' && rest != "" && strings.Contains("nrt", rest[:1]):
+			case r == '\\' && rest != "" && strings.ContainsAny(rest[:1], "nrt"):
 				next = offset + len(`\n`)
 			case r == '%' && len(rest) >= 2 && strings.Trim(rest[:2], "0123456789ABCDEF") == "":
 				next = offset + len("%20")
