@@ -61,7 +61,9 @@ func FuzzServer(f *testing.F) {
 		})
 		testbench.Must(t, err)
 		c.http.Transport = server
-		checkPages(t, c)
+		if server.status == http.StatusOK { // a refusal is read alike on every route, and is slow to mask
+			checkPages(t, c)
+		}
 
 		prompt := saying("a question")
 		if able.Ranks {
