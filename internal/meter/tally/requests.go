@@ -182,11 +182,13 @@ func (t *tally) warnOfTokens() {
 		t.warn("tokens_from_chunks", "Some streams had no token counts, so each of their events counts as one token. "+
 			"An event may hold several, which makes energy per token read high. Their input tokens are unknown.")
 	case c.TokenSource == nil:
-		t.warn("tokens_unknown", "The server reported no token counts and has no /tokenize route.%s",
+		t.warn("tokens_unknown", "The server reported no token counts and has no /tokenize route.%s%s",
+			t.command().On(" To count them, ", advice.Tokenizer, "."),
 			t.command().On(" To count its events at least, ", advice.Streaming, "."))
 	case *c.TokenSource == "chunks":
 		t.warn("tokens_from_chunks", "The server reported no token counts and has no /tokenize route, so each streamed event counts as one token. "+
-			"An event may hold several, which makes energy per token read high. Input tokens are unknown.")
+			"An event may hold several, which makes energy per token read high. Input tokens are unknown.%s",
+			t.command().On(" To count both, ", advice.Tokenizer, "."))
 	case *c.TokenSource == "tokenizer":
 		t.warn("tokens_from_tokenizer", "The server reported no token counts, so prompts and replies were counted with the tokenizer given, or else its /tokenize route. "+
 			"That leaves out the chat template, and can differ a little from what was generated.")
