@@ -52,6 +52,9 @@ func TestASuspendedClientIsNotBlamedOnTheServer(t *testing.T) {
 	res := r.wait(1).result()
 	wantWarning(t, res, "client_suspended", "wattmark itself was not running")
 	wantNull(t, res.Energy.JPerOutputToken, "suspended")
+	if blame := warning(res, "sensor_gap"); blame != "" {
+		t.Errorf("the sensor is blamed: %s", blame)
+	}
 	if worst := res.LatencyMS.Request.Max; worst >= 3000 {
 		t.Errorf("the worst latency is %g ms", worst)
 	}

@@ -41,6 +41,9 @@ func (t *tally) measureDevice(index int) result.Device {
 		out.TotalJ = result.Null(t.explain(index, r.Err, period))
 	}
 	for _, f := range r.Findings {
+		if f.Code == "sensor_gap" && t.pausesExplain(r.Gaps) {
+			continue
+		}
 		t.warnOf(d.Label(), f.Code, ": %s.", f.Detail)
 	}
 	if period > slowSensor && out.TotalJ.Estimate != nil && d.Kind != sensor.Wall {

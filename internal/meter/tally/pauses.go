@@ -30,6 +30,12 @@ func overlapsPause(log *journal.Log, w energy.Window, share float64) bool {
 	})
 }
 
+// pausesExplain reports whether a sensor has gaps only where nobody asked it.
+func (t *tally) pausesExplain(gaps []energy.Window) bool {
+	unexplained := func(w energy.Window) bool { return !overlapsPause(t.log, w, 0.5) }
+	return len(gaps) > 0 && !slices.ContainsFunc(gaps, unexplained)
+}
+
 // paused is how much of the window wattmark missed.
 func (t *tally) paused() (lasted time.Duration) {
 	if t.window == nil {
