@@ -166,7 +166,7 @@ func (r *recording) fromServer(env Environment) (*record.Outcome, error) {
 		return nil, meter.BadInput{Err: err}
 	}
 	defer requests.Close()
-	o, err := r.measure(env, meter.RemoteHost(r.cmd.Context(), r.server.URL), record.Plan{Task: requests.Run, Prepare: requests.Prepare, OnCPU: requests.OnCPU})
+	o, err := r.measure(env, meter.RemoteHost(r.cmd.Context(), r.server.URL), record.Plan{Task: requests.Run, Identify: requests.Identify, Prepare: requests.Prepare, OnCPU: requests.OnCPU})
 	if o != nil {
 		requests.Explain(o)
 	}

@@ -112,6 +112,7 @@ func TestCompareAndRecordTellRunsOfOneNameApart(t *testing.T) {
 	start(t, nil, "record", "chat", "--profiles", profiles, "--from", a).wait(0)
 	const refusal = "weights: served:first, not served:other; engine's version: 1.0, not 2.0"
 	start(t, nil, "record", "chat", "--profiles", profiles, "--from", b).wait(2).says(refusal)
+	start(t, nil, strings.Fields("record chat -m sim -u "+s.url+s.metrics+"--profiles "+profiles)...).wait(2).says(refusal)
 }
 
 func TestRealServersRevealTheirWeights(t *testing.T) {

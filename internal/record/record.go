@@ -51,6 +51,8 @@ type Plan struct {
 	Runs int
 	// Model is the one that does the task, if that is known.
 	Model string
+	// Identify, if set, gives the weights and the engine's version, as far as they are known.
+	Identify func(context.Context) (weights, engineVersion string)
 	// Prepare, if set, readies the task once the file is known to take its rows.
 	Prepare func(context.Context) error
 	// OnCPU, if set, says in a clause that the CPU runs some of the prepared model, or else "".
@@ -127,6 +129,9 @@ func Run(ctx context.Context, live *meter.Live, p Plan) (*Outcome, error) {
 	}
 	setup := estimate.SetupOf(live.Devices())
 	setup.Model = p.Model
+	if p.Identify != nil {
+		setup.Weights, setup.EngineVersion = p.Identify(ctx)
+	}
 	book, err := p.check(ctx, setup)
 	if err != nil {
 		return nil, meter.BadInput{Err: err}

@@ -68,6 +68,12 @@ func (r *Requests) Close() { r.client.Close() }
 // OnCPU is what the server says of the model's work on the CPU.
 func (r *Requests) OnCPU(ctx context.Context) string { return r.client.OnCPU(ctx) }
 
+// Identify is that of a record.Plan.
+func (r *Requests) Identify(ctx context.Context) (weights, engineVersion string) {
+	identity := r.client.Identify(ctx)
+	return identity.Weights, identity.Version
+}
+
 // Prepare has the model loaded and warmed, and learns how the server counts.
 func (r *Requests) Prepare(ctx context.Context) error {
 	// Only Ollama's own API says when it had to load the model.
