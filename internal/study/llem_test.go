@@ -45,10 +45,11 @@ func TestGPUIndicesPlaceTheEngineOrSayWhyNot(t *testing.T) {
 			if e.Launch.DockerGPUs != c.gpus {
 				t.Errorf("the engine gets %q, want %q", e.Launch.DockerGPUs, c.gpus)
 			}
-			var notes string
+			var messages []string
 			for _, n := range e.Notes {
-				notes += n.Message
+				messages = append(messages, n.Message)
 			}
+			notes := strings.Join(messages, " ")
 			if !strings.Contains(notes, c.note) || (notes == "") != (c.note == "") {
 				t.Errorf("the notes are %q, want %q", notes, c.note)
 			}
