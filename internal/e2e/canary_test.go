@@ -66,14 +66,14 @@ func gossipingEngine(t *testing.T, prompts, then string) (env []string) {
 	return []string{"PATH=" + dir + ":" + os.Getenv("PATH"), "AWS_SECRET_ACCESS_KEY=" + canary + "-aws", "DATABASE=postgres://me:" + canary + "-db@db/x", "HF_TOKEN=" + canary + "-hub"}
 }
 
-// canaryFile is an experiment with credentials among its engine's arguments.
-func canaryFile(t *testing.T, prompts, more string) string {
+// canaryFile is an experiment with credentials in a section of its engine's settings.
+func canaryFile(t *testing.T, section, prompts, more string) string {
 	params, err := json.Marshal(map[string]any{
 		"mmproj_url": canaryAddress, "ssl_key_password": canary + "'s", "loader": map[string]any{"aws_secret_access_key": canary + "-map"},
 		"loader_json": `{"store": {"token": "` + canary + `-json"}}`,
 	})
 	testbench.Must(t, err)
-	return fileOf(t, "canary.yaml", "engine: llamacpp", "serving_mode: offline", "runners.llamacpp: process", "llamacpp.engine_params: "+string(params),
+	return fileOf(t, "canary.yaml", "engine: llamacpp", "serving_mode: offline", "runners.llamacpp: process", "llamacpp."+section+": "+string(params),
 		"task: {model: "+testbench.TinyModel(t)+", max_output_tokens: 2, dataset: {source: "+prompts+", n_prompts: 8}}",
 		"offline.warmup.enabled: false", "measurement: {sensors: [none], baseline: {enabled: false}}", more)
 }
@@ -137,18 +137,23 @@ func TestNoCanaryIsStoredOrShown(t *testing.T) {
 		"record": {func(t *testing.T) *run {
 			return start(t, key, toServer(t, "record p --batches 3 --repetitions 1 --max-output-tokens 16 --baseline 2s"+serve(t).metrics)...)
 		}, 0, refusal},
-		"a dry run": {func(t *testing.T) *run { return start(t, nil, "run", "--dry-run", canaryFile(t, prompts, "")) }, 0, "--mmproj-url"},
+		"a dry run": {func(t *testing.T) *run {
+			return start(t, nil, "run", "--dry-run", canaryFile(t, "engine_params", prompts, ""))
+		}, 0, "--mmproj-url"},
 		"a dry run in JSON": {func(t *testing.T) *run {
-			return start(t, nil, "run", "--dry-run", "--json", canaryFile(t, prompts, ""))
+			return start(t, nil, "run", "--dry-run", "--json", canaryFile(t, "engine_params", prompts, ""))
 		}, 0, "--mmproj-url"},
 		"a model at a URL": {func(t *testing.T) *run {
-			return start(t, gossipingEngine(t, prompts, crash), "run", canaryFile(t, prompts, twice), "-m", canaryAddress)
+			return start(t, gossipingEngine(t, prompts, crash), "run", canaryFile(t, "sampling_params", prompts, twice), "-m", canaryAddress)
 		}, 1, "REDACTED"},
+		"an engine's arguments": {func(t *testing.T) *run {
+			return start(t, gossipingEngine(t, prompts, crash), "run", canaryFile(t, "engine_params", prompts, ""))
+		}, 2, "engine_params.loader seems to hold a credential"},
 		"an engine that crashes": {func(t *testing.T) *run {
-			return start(t, gossipingEngine(t, prompts, crash), "run", canaryFile(t, prompts, ""))
+			return start(t, gossipingEngine(t, prompts, crash), "run", canaryFile(t, "sampling_params", prompts, ""))
 		}, 1, "started with"},
 		"a study in which some requests fail": {func(t *testing.T) *run {
-			return start(t, gossipingEngine(t, prompts, failSome), "run", canaryFile(t, prompts, twice))
+			return start(t, gossipingEngine(t, prompts, failSome), "run", canaryFile(t, "sampling_params", prompts, twice))
 		}, 0, "started with"},
 		"a proxy": {func(t *testing.T) *run {
 			p := startProxy(t, nil, gossip(t), "--sensor none --no-ask-usage")
@@ -182,12 +187,24 @@ func TestNoCanaryIsStoredOrShown(t *testing.T) {
 
 func TestAStudyWithMaskedSettingsResumes(t *testing.T) {
 	t.Parallel()
-	prompts, out := canaryPrompts(t), t.TempDir()
-	file := canaryFile(t, prompts, "study_execution: {n_cycles: 2, experiment_gap_seconds: 0, cycle_gap_seconds: 0}")
-	first := start(t, gossipingEngine(t, prompts, "exit 1"), "run", "--json", file, "-o", out).wait(1).study()
-	// This engine starts only if it is given the real password.
-	serveIfGiven := `case "$*" in *"` + canaryAddress + `"*) exec ` + program + ` sim --listen 127.0.0.1:$2;; esac`
-	resumed := start(t, gossipingEngine(t, prompts, serveIfGiven), "run", "--json", file, "-o", out, "--resume").wait(0).study()
+	var open atomic.Bool
+	upstream := serve(t).Handler()
+	// This server answers only once it is open, and only if it is given the real password.
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if r.Method == http.MethodPost && !(open.Load() && strings.Contains(string(body), canary)) {
+			http.Error(w, "no", http.StatusForbidden)
+			return
+		}
+		r.Body = io.NopCloser(strings.NewReader(string(body)))
+		upstream.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	l := newLab(t, brief+"engine: endpoint\ntask.model: sim\nmeasurement.sensors: [none]\nstudy_execution: {n_cycles: 2}\n"+
+		fmt.Sprintf("endpoint: {url: %q, type: completions, sampling_params: {password: %s}}", server.URL, canary))
+	first := l.run().wait(1).study()
+	open.Store(true)
+	resumed := l.run("--resume").wait(0).study()
 	if resumed.Dir != first.Dir {
 		t.Errorf("it began anew in %s", resumed.Dir)
 	}

@@ -172,6 +172,9 @@ func (r *run) note(code, format string, args ...any) {
 
 // prepare does all that comes before the engine, the quickest refusals first.
 func (r *run) prepare(ctx context.Context, o Options) (l launch, err error) {
+	if err := r.checkArguments(); err != nil {
+		return l, badInput(err)
+	}
 	if err := r.preflight(ctx); err != nil {
 		return l, err
 	}

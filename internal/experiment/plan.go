@@ -8,12 +8,14 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/config"
 	"github.com/wattmark/wattmark/internal/engine"
 	"github.com/wattmark/wattmark/internal/hub"
 	"github.com/wattmark/wattmark/internal/runner"
+	"github.com/wattmark/wattmark/internal/secret"
 )
 
 // Host is the machine around a run.
@@ -125,6 +127,35 @@ func (p *plan) preflight(ctx context.Context) error {
 		return fmt.Errorf("%w (which needs: %s)", err, p.engine.Install)
 	}
 	return err
+}
+
+// checkArguments refuses a credential that would be among the engine's arguments, which every user of the host can read.
+func (p *plan) checkArguments() error {
+	if p.runner == nil {
+		return nil
+	}
+	workspace := runner.NewWorkspace(p.host.CacheDir)
+	arguments := func(params map[string]any) []string {
+		other := *p
+		other.cfg.Launch.Params = params
+		l, _ := other.launch(workspace, 0, placement{}) // check has reported any fault
+		return l.command.Args
+	}
+	given := p.cfg.Launch.Params
+	plain := arguments(given)
+	masked := secret.Fields(given)
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if config.Text(masked[name]) == config.Text(given[name]) {
+			continue
+		}
+		hidden := maps.Clone(given)
+		hidden[name] = masked[name]
+		if !slices.Equal(arguments(hidden), plain) {
+			return fmt.Errorf("%s.engine_params.%s seems to hold a credential, which any user could read among the engine's arguments; "+
+				"remove it, and give it by the engine's own environment variable, with the runner process", p.cfg.Engine, name)
+		}
+	}
+	return nil
 }
 
 // fetch brings the image, and the model if the engine cannot or all is set.

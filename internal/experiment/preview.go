@@ -50,6 +50,7 @@ func DryRun(ctx context.Context, cfg config.Experiment, host Host) (*Preview, er
 	if v.MemoryGB = p.memory(ctx); p.runner == nil {
 		return v, nil
 	}
+	notReady(p.checkArguments())
 	notReady(p.preflight(ctx))
 	var sensors *meter.Sensors
 	if p.engine.MetricsPath == "" {
