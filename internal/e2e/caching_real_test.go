@@ -28,8 +28,8 @@ func cachedShare(t *testing.T, template int, runs ...*result.Result) float64 {
 			if row.CachedTokens == nil {
 				t.Fatalf("the server did not count the cached tokens of request %d", row.ID)
 			}
-			input += int(*row.InputTokens) - template
-			cached += max(0, int(*row.CachedTokens)-template)
+			input += *row.InputTokens - template
+			cached += max(0, *row.CachedTokens-template)
 			requests++
 		}
 	}
