@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,24 +25,31 @@ const (
 	DefaultFile = "wattmark-profiles.toml"
 	// The format changes with any new key, since an older wattmark would drop it on rewriting.
 	// A file states the first that has all its keys, as colleagues share one.
-	format            = "wattmark.profiles/1"
-	formatWithWeights = "wattmark.profiles/2"
-	maxFileBytes      = 64 << 20
-	preamble          = "# Energy profiles, for wattmark estimate. wattmark rewrites this file, and keeps no comments.\n"
+	format       = "wattmark.profiles/1"
+	secondFormat = "wattmark.profiles/2"
+	maxFileBytes = 64 << 20
+	preamble     = "# Energy profiles, for wattmark estimate."
+	// firstPreamble heads stored files, and is no comment of their users'.
+	firstPreamble = preamble + " wattmark rewrites this file, and keeps no comments."
 )
 
 // Load reads a profile file. One that is missing or empty holds nothing. It needs no
 // lock, since a file is only ever replaced whole.
 func Load(path string) (*Book, error) {
+	b, _, err := loadWithText(path)
+	return b, err
+}
+
+func loadWithText(path string) (*Book, []byte, error) {
 	b := &Book{path: path}
 	data, err := read(path)
 	if err == nil && len(bytes.TrimSpace(data)) > 0 {
 		err = b.decode(data)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s %w", path, err)
+		return nil, nil, fmt.Errorf("%s %w", path, err)
 	}
-	return b, nil
+	return b, data, nil
 }
 
 func read(path string) (data []byte, err error) {
@@ -68,8 +76,8 @@ func (b *Book) decode(data []byte) error {
 	switch {
 	case stated == nil:
 		return fmt.Errorf("is not a file of wattmark's profiles, as it has no line format = %q; it is left as it is, so give another file", format)
-	case string(stated[1]) != format && string(stated[1]) != formatWithWeights:
-		return fmt.Errorf("is in format %q, and this wattmark reads %s and %s; it is left as it is, so use a newer wattmark", stated[1], format, formatWithWeights)
+	case string(stated[1]) != format && string(stated[1]) != secondFormat:
+		return fmt.Errorf("is in format %q, and this wattmark reads %s and %s; it is left as it is, so use a newer wattmark", stated[1], format, secondFormat)
 	}
 	if err := checkKeys(data); err != nil {
 		return fmt.Errorf("%w; %s", err, mend)
@@ -99,14 +107,15 @@ func Update(ctx context.Context, path string, change func(*Book) error) (*Book, 
 		return nil, err
 	}
 	defer unlock()
-	b, err := Load(path)
-	if err == nil {
-		err = change(b)
-	}
+	b, data, err := loadWithText(path)
 	if err != nil {
 		return nil, err
 	}
-	if err := b.write(target); err != nil {
+	comments := commentsOf(data, b)
+	if err := change(b); err != nil {
+		return nil, err
+	}
+	if err := b.write(target, comments); err != nil {
 		return nil, fmt.Errorf("%s is left as it was: %w", path, err)
 	}
 	return b, nil
@@ -171,22 +180,29 @@ func lock(ctx context.Context, path string) (target string, unlock func(), err e
 	return target, func() { _ = l.Close() }, nil // it goes with the process at the latest
 }
 
-func (b *Book) write(path string) error {
-	b.Format = format
+// leastFormat is the first that has all the keys in use.
+func (b *Book) leastFormat() string {
+	hasIdleError := func(r Recording) bool { return r.IdleError != 0 }
 	for _, p := range b.Profiles {
-		if p.Setup.Weights != "" || p.Setup.EngineVersion != "" {
-			b.Format = formatWithWeights
+		if p.Setup.Weights != "" || p.Setup.EngineVersion != "" || slices.ContainsFunc(p.Recordings, hasIdleError) {
+			return secondFormat
 		}
 	}
+	return format
+}
+
+func (b *Book) write(path string, comments []comment) error {
+	b.Format = b.leastFormat()
 	if err := b.check(); err != nil {
 		return err
 	}
-	data := bytes.NewBufferString(preamble)
-	if err := toml.NewEncoder(data).Encode(b); err != nil {
+	encoded := bytes.NewBufferString(preamble + "\n")
+	if err := toml.NewEncoder(encoded).Encode(b); err != nil {
 		return err
 	}
-	if data.Len() > maxFileBytes || len(b.Profiles) > maxProfiles {
+	data := withComments(encoded.Bytes(), b, comments)
+	if len(data) > maxFileBytes || len(b.Profiles) > maxProfiles {
 		return fmt.Errorf("it would be over %d MiB or %d profiles; remove a profile, or use another file", maxFileBytes>>20, maxProfiles)
 	}
-	return result.Replace(path, data.Bytes())
+	return result.Replace(path, data)
 }

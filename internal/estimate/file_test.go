@@ -211,7 +211,7 @@ func TestAProfileWithoutWeightsLearnsThemAndThenKeepsToThem(t *testing.T) {
 		p := NewProfile(setup, []Row{NewRow(Size{Input: 1, Output: 1}, 1)})
 		return Update(t.Context(), path, func(b *Book) error { return b.Add("chat", p, false) })
 	}
-	for _, step := range [][2]string{{"", format}, {"files:a", formatWithWeights}, {"", formatWithWeights}} {
+	for _, step := range [][2]string{{"", format}, {"files:a", secondFormat}, {"", secondFormat}} {
 		book, err := add(step[0])
 		testbench.Must(t, err)
 		if book.Format != step[1] {
@@ -220,5 +220,39 @@ func TestAProfileWithoutWeightsLearnsThemAndThenKeepsToThem(t *testing.T) {
 	}
 	if _, err := add("files:b"); !errors.Is(err, ErrSetup) {
 		t.Errorf("got %v", err)
+	}
+}
+
+// Each optional key is set alone, so one that is added without a thought for the format fails here.
+func TestAKeyThatTheFirstFormatLacksMakesItTheSecond(t *testing.T) {
+	firstKeys := []string{"basis", "method", "model", "engine", "concurrency", "devices", "id", "taken", "doubts", "rows"}
+	for _, part := range []func(*Profile) any{
+		func(p *Profile) any { return &p.Setup },
+		func(p *Profile) any { return &p.Recordings[0] },
+	} {
+		for field := range reflect.TypeOf(part(NewProfile(Setup{}, nil))).Elem().Fields() {
+			key, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
+			if slices.Contains(firstKeys, key) {
+				continue
+			}
+			p := NewProfile(SetupOf(card(nil)), tokenRows(1))
+			value := reflect.ValueOf(part(p)).Elem().FieldByIndex(field.Index)
+			if value.CanFloat() {
+				value.SetFloat(0.1)
+			} else {
+				value.SetString("a")
+			}
+			path, before := goodFile(t)
+			if !strings.Contains(before, "format = 'wattmark.profiles/1'") {
+				t.Fatalf("with no such key, got %s", before)
+			}
+			_, err := add(t.Context(), path, "q", p)
+			testbench.Must(t, err)
+			book, err := Load(path)
+			testbench.Must(t, err)
+			if book.Format != "wattmark.profiles/2" {
+				t.Errorf("with %s, the format is %s", key, book.Format)
+			}
+		}
 	}
 }
