@@ -63,11 +63,14 @@ func (g gate) open() {
 
 const onACluster = brief + "engine: llamacpp\nllamacpp: {engine_params: {threads: 1}}\nstudy_execution: {n_cycles: 1, experiment_order: interleave}\n"
 
+// cardsAndCPU counts the CPU too. llama.cpp works there, so the cards alone would give no energy to rank by.
+const cardsAndCPU = "measurement.sensors: [auto, cpu-model]\n"
+
 func TestAStudyThroughSlurm(t *testing.T) {
 	_, env := standIns(t, testbench.NVML{Cards: 2}, nil)
 	g, slurm, model := newGate(t), testbench.Slurm(t), "task.model: "+testbench.TinyModel(t)+"\n"
 	env = append(env, strings.Replace(slurm[0], "=", "="+g.dir+":", 1))
-	l := newLab(t, onACluster+model+"cluster: {slurm: {partition: main, gpu_type: fake, time: 5m}}\n"+
+	l := newLab(t, onACluster+cardsAndCPU+model+"cluster: {slurm: {partition: main, gpu_type: fake, time: 5m}}\n"+
 		"sweep: {task.random_seed: [1, 2]}\nexperiments: [{llamacpp.engine_params.no_such_flag: 1}]", env...)
 	if plan := l.run("--dry-run").wait(0).stdout.String(); !strings.Contains(plan, "#SBATCH --gres=gpu:fake:1") {
 		t.Errorf("got %s", plan)
@@ -111,7 +114,7 @@ func TestAStudyThroughKubernetes(t *testing.T) {
 	cached, commit := filepath.Join(kube.Claim, "cache", "huggingface", "hub", "models--org--tiny"), strings.Repeat("a", 40)
 	testbench.Must(t, os.CopyFS(cached, fstest.MapFS{"refs/main": {Data: []byte(commit)}}))
 	testbench.Must(t, os.CopyFS(filepath.Join(cached, "snapshots", commit), os.DirFS(filepath.Dir(testbench.TinyModel(t)))))
-	l := newLab(t, onACluster+"task.model: org/tiny:tiny.gguf\nsweep: {images.llamacpp: [ours, missing]}\n"+
+	l := newLab(t, onACluster+cardsAndCPU+"task.model: org/tiny:tiny.gguf\nsweep: {images.llamacpp: [ours, missing]}\n"+
 		"cluster: {kubernetes: {image: wattmark, claim: "+testbench.KubeClaim+"}}", kube.Env...)
 	l.run("--detach").wait(0)
 	g.await(1)
@@ -127,8 +130,22 @@ func TestAStudyThroughKubernetes(t *testing.T) {
 	if statuses(s) != "cf" || !strings.HasSuffix(*s.Runs[0].Dir, "try-3") || !strings.Contains(s.Runs[1].Error, "missing") {
 		t.Fatalf("got %+v", s.Runs)
 	}
-	if res := resultsOf(t, s)[0]; res.Setup.Image != "ours" || res.Energy.Devices[0].Sensor != "nvml" || *s.Experiments[0].Summary.Rank != 1 || !strings.Contains(files(t, s.Dir)["runs.csv"], ",complete,") {
-		t.Errorf("got %+v", res)
+	res := resultsOf(t, s)[0]
+	if res.Setup.Image != "ours" {
+		t.Errorf("the image is %q", res.Setup.Image)
+	}
+	var sensors []string
+	for _, d := range res.Energy.Devices {
+		sensors = append(sensors, d.Sensor)
+	}
+	if !slices.Equal(sensors, []string{"cpu-model", "nvml"}) {
+		t.Errorf("the sensors are %q", sensors)
+	}
+	if summary := s.Experiments[0].Summary; summary.Rank == nil || *summary.Rank != 1 {
+		t.Errorf("it is not ranked first: %+v", summary)
+	}
+	if table := files(t, s.Dir)["runs.csv"]; !strings.Contains(table, ",complete,") {
+		t.Errorf("got %s", table)
 	}
 }
 
