@@ -154,6 +154,17 @@ func TestAReleasedStudyResumes(t *testing.T) {
 	})
 }
 
+func TestAReleasedStudyOfTheCacheIsNotAddedTo(t *testing.T) {
+	eachRelease(t, func(s shelf) {
+		first, _ := filepath.Glob(filepath.Join(s.dir, "study", "runs", "0001-*", "*", "result.json"))
+		stored, err := os.ReadFile(first[0])
+		testbench.Must(s, err)
+		cached := strings.Replace(string(stored), `"cached_tokens": 0`, `"cached_tokens": 48`, 1)
+		testbench.Must(s, os.WriteFile(first[0], []byte(cached), 0o600))
+		s.run("run ./study.yaml --resume-dir ./study").wait(2).says("a cache answered much of run 1's prompts")
+	})
+}
+
 func TestAReleasedProfileFileEstimates(t *testing.T) {
 	eachRelease(t, func(s shelf) {
 		var want, got struct {

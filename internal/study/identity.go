@@ -105,10 +105,26 @@ func (x *execution) admit(cell int, setup journal.Setup) error {
 	return fmt.Errorf("%s, so the runs cannot be pooled or ranked together. Put that back to go on, or start a new study", change)
 }
 
+// measuredTheCache finds a stored run whose prompts nothing kept out of the server's cache, to its gain.
+func measuredTheCache(run *result.Result) bool {
+	const negligible = 0.05
+	if run == nil || run.Status != journal.Complete || run.Setup.Prompts != "" {
+		return false
+	}
+	cached, input := run.Requests.CachedTokens, run.Requests.InputTokens
+	return cached != nil && input != nil && float64(*cached) > negligible*float64(*input)
+}
+
 // recall reads what the complete runs were of. It finds a replaced local model before an
 // engine is started, a job sent out, or a complete study passed off as being of it.
 func (x *execution) recall() error {
 	x.history, _ = x.r.history()
+	cached := slices.IndexFunc(x.r.results, measuredTheCache)
+	unfinished := slices.ContainsFunc(x.r.results, func(run *result.Result) bool { return run == nil || run.Status != journal.Complete })
+	if cached >= 0 && unfinished {
+		return meter.BadInput{Err: fmt.Errorf("the study in %s cannot be resumed: a cache answered much of run %d's prompts, which repeated, "+
+			"and would not answer those of new runs. Start a new study", x.r.Dir, cached+1)}
+	}
 	if len(x.history) == 0 || x.Cluster != nil && x.Cluster.Kubernetes != nil { // a pod's files are not this host's
 		return nil
 	}
