@@ -53,7 +53,7 @@ func randomFlights(count int, gap time.Duration) []Flight {
 	for i := range flights {
 		from := at.Round(10 * time.Millisecond)
 		first := from + (10*time.Millisecond + draw(600*time.Millisecond)).Round(10*time.Millisecond)
-		flights[i], at = Flight{Window{from, first + draw(3*time.Second).Round(10*time.Millisecond)}, first, float64(r.IntN(1000)), 0}, at+draw(2*gap)
+		flights[i], at = Flight{Window{from, first + draw(3*time.Second).Round(10*time.Millisecond)}, first, float32(r.IntN(1000)), 0}, at+draw(2*gap)
 	}
 	return flights
 }
@@ -114,7 +114,7 @@ func TestPartsAddUpToTheWhole(t *testing.T) {
 		flights := randomFlights(rapid.IntRange(0, 60).Draw(t, "usual"), 300*time.Millisecond)
 		for range rapid.IntRange(0, 20).Draw(t, "odd") {
 			from := moment("from", -2, 22)
-			flights = append(flights, Flight{Window{from, from + moment("length", -0.1, 3)}, from + moment("first", -1, 4), rapid.Float64Range(0, 1e5).Draw(t, "input"), rapid.Float64Range(0, 500).Draw(t, "output")})
+			flights = append(flights, Flight{Window{from, from + moment("length", -0.1, 3)}, from + moment("first", -1, 4), rapid.Float32Range(0, 1e5).Draw(t, "input"), rapid.Float32Range(0, 500).Draw(t, "output")})
 		}
 		noise, idleW := rapid.Float64Range(0, 300).Draw(t, "noise"), rapid.Float64Range(0, 200).Draw(t, "idle")
 		d := drawingOf(20*time.Second, 0, func(at time.Duration) float64 {

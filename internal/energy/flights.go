@@ -1,9 +1,7 @@
 package energy
 
 import (
-	"cmp"
 	"math"
-	"slices"
 	"time"
 )
 
@@ -11,8 +9,9 @@ import (
 type Flight struct {
 	Window
 	First time.Duration
-	// These are tokens, and 0 if not known.
-	Input, Output float64
+	// These are tokens, and 0 if not known. Being narrow, they keep a flight to the four words
+	// that the compiler holds in registers.
+	Input, Output float32
 }
 
 func (f Flight) first() time.Duration { return max(f.From, min(f.First, f.To)) }
@@ -25,7 +24,7 @@ func (f Flight) pace(from time.Duration) float64 {
 	if !f.timed() {
 		return 0
 	}
-	return f.Input / max(f.first()-from, briefestPrefill).Seconds()
+	return float64(f.Input) / max(f.first()-from, briefestPrefill).Seconds()
 }
 
 // The events of a flight, in their order.
@@ -47,17 +46,9 @@ type timetable struct {
 
 func newTimetable(w Window, flights []Flight) *timetable {
 	t := &timetable{window: w, flights: flights, events: make([]uint32, eventKinds*len(flights))}
-	number := func(list []uint32) []uint32 {
-		for i := range list {
-			list[i] = uint32(i)
-		}
-		return list
-	}
 	// A request's turn comes when the one before it has its first token.
-	order := number(t.events[:len(flights)])
-	slices.SortFunc(order, func(a, b uint32) int {
-		return cmp.Or(cmp.Compare(flights[a].first(), flights[b].first()), cmp.Compare(a, b))
-	})
+	order := t.events[:len(flights)]
+	numberByTime(order, func(i uint32) time.Duration { return flights[i].first() })
 	t.served = make([]time.Duration, len(flights))
 	free := time.Duration(math.MinInt64)
 	for _, i := range order {
@@ -66,7 +57,7 @@ func newTimetable(w Window, flights []Flight) *timetable {
 			free = f.first()
 		}
 	}
-	slices.SortFunc(number(t.events), func(a, b uint32) int { return cmp.Or(cmp.Compare(t.at(a), t.at(b)), cmp.Compare(a, b)) })
+	numberByTime(t.events, t.at)
 	return t
 }
 

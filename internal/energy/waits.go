@@ -1,7 +1,6 @@
 package energy
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -29,10 +28,10 @@ func (f Flight) toFirst() time.Duration { return f.first() - f.From }
 
 // medianStep is the usual time between a request's tokens, or 0 if that is not known.
 func medianStep(flights []Flight) time.Duration {
-	var steps []float64
+	steps := make([]float64, 0, len(flights))
 	for _, f := range flights {
 		if f.timed() && f.Output > 1 {
-			steps = append(steps, (f.To-f.first()).Seconds()/(f.Output-1))
+			steps = append(steps, (f.To-f.first()).Seconds()/float64(f.Output-1))
 		}
 	}
 	if len(steps) == 0 {
@@ -48,15 +47,10 @@ func quantileOf(values []float64, share float64) float64 {
 }
 
 // inOrderOf lists the flights that are picked, by a time of theirs.
-func inOrderOf(flights []Flight, picked func(Flight) bool, at func(Flight) time.Duration) []int {
-	order := make([]int, 0, len(flights))
-	for i, f := range flights {
-		if picked(f) {
-			order = append(order, i)
-		}
-	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(at(flights[a]), at(flights[b])), cmp.Compare(a, b)) })
-	return order
+func inOrderOf(flights []Flight, picked func(Flight) bool, at func(Flight) time.Duration) []uint32 {
+	order := make([]uint32, len(flights))
+	numberByTime(order, func(i uint32) time.Duration { return at(flights[i]) })
+	return slices.DeleteFunc(order, func(i uint32) bool { return !picked(flights[i]) })
 }
 
 // skipQueue starts each flight when the server had a place for it. The server is taken to have
@@ -94,8 +88,8 @@ func promptCostOf(flights []Flight, step time.Duration) promptCost {
 	rates := make([]float64, 0, len(flights))
 	for _, f := range flights {
 		if f.timed() && f.Input > 0 {
-			points = append(points, stats.Point{X: f.Input, Y: f.toFirst().Seconds()})
-			rates = append(rates, f.toFirst().Seconds()/f.Input)
+			points = append(points, stats.Point{X: float64(f.Input), Y: f.toFirst().Seconds()})
+			rates = append(rates, f.toFirst().Seconds()/float64(f.Input))
 		}
 	}
 	if len(rates) == 0 {
@@ -118,7 +112,7 @@ func (c promptCost) trim(flights []Flight) {
 }
 
 func (c promptCost) earliest(f Flight) time.Duration {
-	return max(f.From, f.first()-c.start-duration(c.perToken*f.Input))
+	return max(f.From, f.first()-c.start-duration(c.perToken*float64(f.Input)))
 }
 
 // afterLastEnd starts each flight no earlier than the last end before its first token. That is
@@ -142,15 +136,15 @@ func afterLastEnd(flights []Flight, step time.Duration) {
 func trimUntimed(flights []Flight) {
 	const inputWeight = 0.01 // about what an input token takes of an output token's time on a GPU
 	counted := func(f Flight) bool { return !f.timed() && f.Output > 0 }
-	size := func(f Flight) float64 { return f.Output + inputWeight*f.Input }
-	var rates []float64
+	size := func(f Flight) float64 { return float64(f.Output) + inputWeight*float64(f.Input) }
+	if !showsWaiting(flights, counted) {
+		return
+	}
+	rates := make([]float64, 0, len(flights))
 	for _, f := range flights {
 		if counted(f) {
 			rates = append(rates, f.Seconds()/size(f))
 		}
-	}
-	if !showsWaiting(flights, counted) {
-		return
 	}
 	perToken := quantileOf(rates, promptQuantile)
 	for i, f := range flights {
@@ -174,10 +168,10 @@ func showsWaiting(flights []Flight, counted func(Flight) bool) bool {
 		if !counted(f) {
 			continue
 		}
-		squares.Add(stats.Vector{1, f.Input, f.Output}, f.Seconds(), 1)
+		squares.Add(stats.Vector{1, float64(f.Input), float64(f.Output)}, f.Seconds(), 1)
 		seconds = append(seconds, f.Seconds())
-		inputs = append(inputs, f.Input)
-		outputs = append(outputs, f.Output)
+		inputs = append(inputs, float64(f.Input))
+		outputs = append(outputs, float64(f.Output))
 	}
 	varies := func(lengths []float64) bool { return stat.StdDev(lengths, nil) > leastSpread*stat.Mean(lengths, nil) }
 	if len(seconds) < fewest || !varies(outputs) {
@@ -255,13 +249,16 @@ const leastExplained = 0.5
 // the flights far better as they are, as when images set the time of prefill.
 func (d Drawing) serviceOf(flights []Flight, withoutPhases error) service {
 	const farBetter = 0.25 // of the variance
-	served := withoutWaits(d.Window, flights)
-	if withoutPhases != nil || served.explained == 1 && slices.Equal(served.flights, flights) {
+	trimmed, served := withoutWaits(d.Window, flights)
+	if withoutPhases != nil || served.explained == 1 && slices.Equal(trimmed, flights) {
+		served.timetable = newTimetable(d.Window, trimmed)
 		return served
 	}
-	whole := newTimetable(d.Window, flights)
-	if d.unexplained(whole) < farBetter*d.unexplained(served.timetable) {
-		return service{timetable: whole, explained: 1, evident: 1}
+	// Only one timetable is held at a time, so this one is made again in the rare case that it wins.
+	asSent := d.unexplained(newTimetable(d.Window, flights))
+	served.timetable = newTimetable(d.Window, trimmed)
+	if asSent < farBetter*d.unexplained(served.timetable) {
+		return service{timetable: newTimetable(d.Window, flights), explained: 1, evident: 1}
 	}
 	return served
 }
@@ -275,7 +272,8 @@ func (d Drawing) unexplained(t *timetable) float64 {
 	return f.variance
 }
 
-func withoutWaits(w Window, sent []Flight) service {
+// withoutWaits gives the flights with later starts, and a service that lacks their timetable.
+func withoutWaits(w Window, sent []Flight) ([]Flight, service) {
 	step := medianStep(sent)
 	flights := slices.Clone(sent)
 	skipQueue(flights, step)
@@ -315,6 +313,5 @@ func withoutWaits(w Window, sent []Flight) service {
 	}
 	trimUntimed(flights)
 	keepBusy(flights, admitted)
-	s.timetable = newTimetable(w, flights)
-	return s
+	return flights, s
 }

@@ -33,18 +33,18 @@ func (t *tally) marks() (marks []time.Duration) {
 // flights is when each request was at the server. The error says why their phases are not known.
 func (t *tally) flights() ([]energy.Flight, error) {
 	const tolerance = 0.1
+	doubt := t.doubtFirstTokens()
 	flights := make([]energy.Flight, t.log.Requests.Len())
 	var untimed, whole float64
-	doubt := t.doubtFirstTokens()
 	for i, r := range t.log.Requests.All() {
 		f := &flights[i]
 		f.Window = energy.Window{From: r.Start + r.Lag, To: *cmp.Or(r.End, &t.window.To)}
-		f.First, f.Input = *cmp.Or(r.FirstToken, &f.To), float64(*cmp.Or(r.InputTokens, r.AskedInput, new(0)))
+		f.First, f.Input = *cmp.Or(r.FirstToken, &f.To), float32(*cmp.Or(r.InputTokens, r.AskedInput, new(0)))
 		if r.OutputTokens != nil {
-			f.Output = float64(*r.OutputTokens)
+			f.Output = float32(*r.OutputTokens)
 		}
 		if r.CachedTokens != nil {
-			f.Input = max(0, f.Input-float64(*r.CachedTokens))
+			f.Input = max(0, f.Input-float32(*r.CachedTokens))
 		}
 		// A buffering proxy shows the first token with the last, and a killed run shows none.
 		buffered := r.FirstToken != nil && r.LastToken != nil && *r.FirstToken == *r.LastToken && r.OutputTokens != nil && *r.OutputTokens > 1
