@@ -27,6 +27,8 @@ type traffic struct {
 	lengths func(*rand.Rand) (input, output int)
 	queue   func() admission       // in front of the simulator
 	relog   func(*journal.Request) // changes what the client saw
+	// unsent is how many of a reply's tokens are made before the one that is sent first.
+	unsent func(output int) int
 }
 
 func longPrompts(r *rand.Rand) (input, output int) { return 20 + r.IntN(3000), 10 + r.IntN(190) }
@@ -62,8 +64,11 @@ func mixedRun(t *testing.T, sent traffic, seed uint64) (run *result.Run, truth [
 				if admit != nil {
 					defer admit(input + output)()
 				}
+				if sent.unsent != nil {
+					request.FirstTokens = 1 + sent.unsent(output)
+				}
 				_, truth[id] = b.Batcher.Generate(t.Context(), input, output, func(n int) bool {
-					if request.LastToken = new(b.now()); n == 1 {
+					if request.LastToken = new(b.now()); n == max(request.FirstTokens, 1) {
 						request.FirstToken = request.LastToken
 					}
 					return true

@@ -65,6 +65,12 @@ func TestWaitingIsNotCalledPrefill(t *testing.T) {
 	logged := func(concurrency, count int, queue func() admission, relog func(*journal.Request)) traffic {
 		return traffic{pattern: load.Concurrency(concurrency), count: count, queue: queue, relog: relog}
 	}
+	reasoning := func(concurrency, count int, queue func() admission, unsent func(output int) int) traffic {
+		return traffic{pattern: load.Concurrency(concurrency), count: count, queue: queue, unsent: unsent}
+	}
+	one := func(int) int { return 1 }
+	five := func(int) int { return 5 }
+	most := func(output int) int { return output * 3 / 4 }
 	for _, c := range []struct {
 		name string
 		traffic
@@ -87,6 +93,13 @@ func TestWaitingIsNotCalledPrefill(t *testing.T) {
 		{"unstreamed, 16 on 4 slots", logged(16, 120, slots(4), unstreamed), false, 20},
 		{"unstreamed, 8 on 4 slots", logged(8, 120, slots(4), unstreamed), false, 20},
 		{"unstreamed, 6", logged(6, 120, nil, unstreamed), false, 10},
+		{"one token unsent, 1", reasoning(1, 40, nil, one), true, 5},
+		{"one token unsent, 6", reasoning(6, 120, nil, one), true, 5},
+		{"five tokens unsent, 6", reasoning(6, 120, nil, five), false, 10},
+		{"five tokens unsent, 16 on 4 slots", reasoning(16, 120, slots(4), five), false, 10},
+		{"most tokens unsent, 1", reasoning(1, 40, nil, most), false, 5},
+		{"most tokens unsent, 6", reasoning(6, 120, nil, most), false, 10},
+		{"most tokens unsent, 16 on 4 slots", reasoning(16, 120, slots(4), most), false, 20},
 		{"invented at random, 1", logged(1, 40, nil, invent((*rand.Rand).Float64)), false, 5},
 		{"invented at random, 6", logged(6, 120, nil, invent((*rand.Rand).Float64)), false, 10},
 		{"invented at a third, 1", logged(1, 40, nil, invent(func(*rand.Rand) float64 { return 0.33 })), false, 5},

@@ -34,6 +34,9 @@ func (t *tally) marks() (marks []time.Duration) {
 func (t *tally) flights() ([]energy.Flight, error) {
 	const tolerance = 0.1
 	doubt := t.doubtFirstTokens()
+	if doubt == nil {
+		doubt = t.doubtUnstreamedTokens()
+	}
 	flights := make([]energy.Flight, t.log.Requests.Len())
 	var untimed, whole float64
 	for i, r := range t.log.Requests.All() {
@@ -48,7 +51,10 @@ func (t *tally) flights() ([]energy.Flight, error) {
 		}
 		// A buffering proxy shows the first token with the last, and a killed run shows none.
 		buffered := r.FirstToken != nil && r.LastToken != nil && *r.FirstToken == *r.LastToken && r.OutputTokens != nil && *r.OutputTokens > 1
-		if whole += f.Seconds(); r.FirstToken == nil || buffered {
+		decoded, known := decodedBeforeFirst(r)
+		f.First -= decoded
+		whole += f.Seconds()
+		if r.FirstToken == nil || buffered || !known {
 			untimed += f.Seconds()
 			f.First = f.From
 		}

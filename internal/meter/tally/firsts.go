@@ -3,11 +3,44 @@ package tally
 import (
 	"errors"
 	"math"
+	"time"
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/stats"
 )
+
+// decodedBeforeFirst is how long a request had been decoding when its first output came, as after
+// reasoning that is not streamed. It takes those tokens to have had the pace of the later ones.
+func decodedBeforeFirst(r journal.Request) (decoded time.Duration, known bool) {
+	if r.FirstTokens < 2 {
+		return 0, true
+	}
+	stepMS, known := interTokenGap(r)
+	if !known {
+		return 0, false
+	}
+	return time.Duration(float64(r.FirstTokens-1) * stepMS * float64(time.Millisecond)), true
+}
+
+// doubtUnstreamedTokens refuses the phases where a small change of pace would move much of prefill.
+func (t *tally) doubtUnstreamedTokens() error {
+	const most = 0.5 // of the time that is left to prefill
+	var decoding, prefilling float64
+	for _, r := range t.log.Requests.All() {
+		decoded, known := decodedBeforeFirst(r)
+		if r.FirstToken == nil || !known {
+			continue
+		}
+		decoding += decoded.Seconds()
+		prefilling += max(0, *r.FirstToken-decoded-r.Start-r.Lag).Seconds()
+	}
+	if decoding > most*prefilling {
+		return errors.New("many tokens were made before the first was sent; have the server stream its reasoning, and each token as it is made")
+	}
+	return nil
+}
 
 // doubtFirstTokens says why the first tokens cannot have ended prefill, if so: as when a gateway
 // sends something at once, or a log's times were made up.
