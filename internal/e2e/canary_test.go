@@ -192,7 +192,8 @@ func TestAStudyWithMaskedSettingsResumes(t *testing.T) {
 	// This server answers only once it is open, and only if it is given the real password.
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		if r.Method == http.MethodPost && !(open.Load() && strings.Contains(string(body), canary)) {
+		admitted := open.Load() && strings.Contains(string(body), canary)
+		if r.Method == http.MethodPost && !admitted {
 			http.Error(w, "no", http.StatusForbidden)
 			return
 		}

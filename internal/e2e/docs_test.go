@@ -20,7 +20,7 @@ var notRun = []exemption{
 	{`^go test `, "it is this suite"},
 	{`^go install \./cmd/wattmark$`, "TestMain builds the same package"},
 	{`^pip install \./python$`, "the Python tests install that folder's wheel"},
-	{`^pip install transformers torch$`, "CI installs them, and runs the command that needs them on the real model"},
+	{`^pip install transformers torch$`, "it downloads gigabytes; CI has both, and runs them on that model"},
 	{`^wattmark study (collect|cancel) `, "it needs a cluster, and is run in the tests of real Slurm and Kubernetes"},
 	{`^export \w+=`, "it only sets a variable"},
 	{`^nvidia-smi `, "it needs a card, and logs until it is stopped"},

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/testbench"
@@ -15,12 +16,10 @@ func TestRealSGLangGeneratesInBothModes(t *testing.T) {
 	// Nothing listens at the proxy, so an engine that calls itself through it fails.
 	env := append(ownPath(), "WATTMARK_PYTHON="+python, "http_proxy=http://127.0.0.1:1")
 	settings := "engine=sglang task.model=" + model + localDataset(t, 3) + "task.max_input_tokens=16 task.max_output_tokens=8"
-	for _, param := range []string{
-		"device=cpu", "attention_backend=torch_native", "sampling_backend=pytorch", "dtype=float32", "max_total_tokens=1024",
+	settings = strings.Join([]string{
+		settings, "device=cpu", "attention_backend=torch_native", "sampling_backend=pytorch", "dtype=float32", "max_total_tokens=1024",
 		"enable_tf32_matmul=false", "disable_radix_cache=false", // a switch with a flag for false, and one without
-	} {
-		settings += " sglang.engine_params." + param
-	}
+	}, " sglang.engine_params.")
 	// The server is first, as it leaves its Python compiled, which halves the time of the other.
 	for _, mode := range []string{"serving_mode=server server.traffic.concurrency=2 server.traffic.window_requests=3", "serving_mode=offline"} {
 		file := settingsFile(t, settings+" "+mode)

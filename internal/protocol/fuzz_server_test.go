@@ -97,6 +97,8 @@ func checkPages(t *testing.T, c *Client) {
 	}
 	worker := c.Describe(t.Context())
 	checkPrintable(t, slices.Concat(ready.Listed, []string{worker.Version, worker.Device})...)
+	identity := c.Identify(t.Context())
+	checkPrintable(t, identity.Weights, identity.Version, c.OnCPU(t.Context()))
 
 	const prompt = "a prompt that may be cut"
 	if cut, _ := c.Cut(t.Context(), prompt, 2); cut == "" || !strings.HasPrefix(prompt, cut) {

@@ -55,7 +55,8 @@ func ChatOllama(t testing.TB) string {
 func ollamaWith(t testing.TB, name, model string, settings []string) (url string, env []string) {
 	t.Helper()
 	program, address, home := Program(t, "ollama"), freeAddress(t), t.TempDir()
-	env = append(settings, "HOME="+home, "OLLAMA_HOST="+address, "OLLAMA_MODELS="+filepath.Join(home, "models"), "OLLAMA_NO_CLOUD=1")
+	env = append(env, settings...)
+	env = append(env, "HOME="+home, "OLLAMA_HOST="+address, "OLLAMA_MODELS="+filepath.Join(home, "models"), "OLLAMA_NO_CLOUD=1")
 	serve(t, "http://"+address+"/api/version", env, program, "serve")
 
 	modelfile := filepath.Join(home, "Modelfile")
