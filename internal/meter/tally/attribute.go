@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -30,6 +31,10 @@ func (t *tally) marks() (marks []time.Duration) {
 	return marks
 }
 
+func (t *tally) atServer(r journal.Request) energy.Window {
+	return energy.Window{From: r.Start + r.Lag, To: *cmp.Or(r.End, &t.window.To)}
+}
+
 // flights is when each request was at the server. The error says why their phases are not known.
 func (t *tally) flights() ([]energy.Flight, error) {
 	const tolerance = 0.1
@@ -41,7 +46,7 @@ func (t *tally) flights() ([]energy.Flight, error) {
 	var untimed, whole float64
 	for i, r := range t.log.Requests.All() {
 		f := &flights[i]
-		f.Window = energy.Window{From: r.Start + r.Lag, To: *cmp.Or(r.End, &t.window.To)}
+		f.Window = t.atServer(r)
 		f.First, f.Input = *cmp.Or(r.FirstToken, &f.To), float32(*cmp.Or(r.InputTokens, r.AskedInput, new(0)))
 		if r.OutputTokens != nil {
 			f.Output = float32(*r.OutputTokens)
@@ -88,7 +93,7 @@ func (t *tally) attribute() (cutOff result.Charge) {
 	e := &t.res.Energy
 	flights, untimed := t.flights()
 	split := energy.Attribute(t.drawing(), flights, untimed)
-	t.withholdInGaps(flights, &split)
+	t.withholdInGaps(&split)
 	e.UnattributedJ, e.Attribution = result.Known(split.Rest), describeSplit(split, *e.TotalJ.Estimate)
 	e.Attribution.Basis = e.Basis.Weaker(sensor.Modelled)
 
@@ -121,11 +126,11 @@ func (t *tally) unseen(w energy.Window) bool {
 }
 
 // withholdInGaps gives no figure to a request that a sensor did not see. Its share would be the
-// gap's mean power, whatever it drew.
-func (t *tally) withholdInGaps(flights []energy.Flight, split *energy.Split) {
+// gap's mean power, whatever it drew. It reads the log, so that the flights can be freed during the split.
+func (t *tally) withholdInGaps(split *energy.Split) {
 	withheld := 0
-	for i, f := range flights {
-		if !t.unseen(f.Window) {
+	for i, r := range t.log.Requests.All() {
+		if !t.unseen(t.atServer(r)) {
 			continue
 		}
 		s, rest, prefill := &split.Shares[i], &split.Rest, &split.Prefill
@@ -135,7 +140,7 @@ func (t *tally) withholdInGaps(flights []energy.Flight, split *energy.Split) {
 		s.Joules, s.PrefillJ, withheld = math.NaN(), math.NaN(), withheld+1
 	}
 	if withheld > 0 {
-		t.warn("requests_unmetered", "%d of %d requests were in flight while a sensor gave no new readings. Their rows have no energy, and what they drew is in unattributed_j.", withheld, len(flights))
+		t.warn("requests_unmetered", "%d of %d requests were in flight while a sensor gave no new readings. Their rows have no energy, and what they drew is in unattributed_j.", withheld, len(split.Shares))
 	}
 }
 
