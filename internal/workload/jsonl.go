@@ -59,24 +59,28 @@ func parseLine(line []byte) (record, error) {
 			return record{}, err
 		}
 	}
-	empty := ""
-	for _, key := range promptKeys() {
+	var empty, notText string
+	r.prompt = promptFrom(func(key string) string {
 		for _, name := range names {
 			if !isNamed(name, key) {
 				continue
 			}
-			var prompt string
-			if json.Unmarshal(fields[name], &prompt) != nil {
-				return record{}, fmt.Errorf("%q is not text; put the prompt in quotes", name)
+			var text string
+			err := json.Unmarshal(fields[name], &text)
+			if err != nil && notText == "" {
+				notText = name
 			}
-			if strings.TrimSpace(prompt) != "" {
-				r.prompt = prompt
-				return r, nil
+			if strings.TrimSpace(text) != "" {
+				return text
 			}
 			empty = name
 		}
+		return ""
+	})
+	if notText != "" {
+		return record{}, fmt.Errorf("%q is not text; put the prompt in quotes", notText)
 	}
-	if r.image != "" {
+	if r.prompt != "" || r.image != "" {
 		return r, nil
 	}
 	if empty != "" {

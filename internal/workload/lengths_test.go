@@ -30,6 +30,7 @@ func TestALineGivesTheLengthOfItsReply(t *testing.T) {
 	for name, content := range map[string]string{
 		"p.jsonl":     `{"text":"a","output_length":50}` + "\n" + `{"text":"b","output_length":null}` + "\n" + `{"text":"c","output_length":1200.0}`,
 		"other.jsonl": `{"text":"a","max_tokens":"50"}` + "\n" + `{"text":"b"}` + "\n" + `{"text":"c","output_tokens":1200}`,
+		"vllm.jsonl":  `{"text":"a","output_len":50}` + "\n" + `{"text":"b"}` + "\n" + `{"text":"c","output_len":1200}`,
 		"p.csv":       "prompt,Output Length\na,50\nb,\nc,\"1,200\"\n",
 		"p.parquet":   table.String(),
 	} {
@@ -54,6 +55,32 @@ func TestALengthThatIsNoCountIsRefused(t *testing.T) {
 func TestAHeaderOfTooManyColumnsIsRefusedForThat(t *testing.T) {
 	_, err := readNamed(t, "p.csv", "prompt"+strings.Repeat(",c", maxColumns)+"\na"+strings.Repeat(",1", maxColumns))
 	if !strings.Contains(fmt.Sprint(err), "line 1: it is over the limit of 16384 columns") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEveryPartOfAPromptIsSent(t *testing.T) {
+	type row struct {
+		System      string `parquet:"system"`
+		Instruction string `parquet:"instruction"`
+		Input       string `parquet:"input"`
+	}
+	var table bytes.Buffer
+	testbench.Must(t, parquet.Write(&table, []row{{"s", "a", "b"}, {"", "c", ""}, {"", "", "d"}}))
+	for name, content := range map[string]string{
+		"p.jsonl":   `{"system":"s","instruction":"a","input":"b"}` + "\n" + `{"instruction":"c","input":""}` + "\n" + `{"system":null,"input":"d"}`,
+		"p.csv":     "System Prompt,instruction,input\ns,a,b\n,c,\n,,d\n",
+		"p.parquet": table.String(),
+	} {
+		f, err := readNamed(t, name, content)
+		testbench.Must(t, err)
+		got := []string{f.Item(0).Prompt, f.Item(1).Prompt, f.Item(2).Prompt}
+		if !slices.Equal(got, []string{"s\n\na\n\nb", "c", "d"}) {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+	_, err := readNamed(t, "p.jsonl", `{"system":["s"],"text":"a"}`)
+	if !strings.Contains(fmt.Sprint(err), `line 1: "system" is not text`) {
 		t.Errorf("got %v", err)
 	}
 }

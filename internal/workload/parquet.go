@@ -48,8 +48,7 @@ func parseParquet(data []byte) (records []record, err error) {
 			names, columns = append(names, c.Name()), append(columns, c)
 		}
 	}
-	prompts := promptColumns(names)
-	if len(prompts) == 0 {
+	if len(promptColumns(names)) == 0 {
 		return nil, fmt.Errorf("its columns %.40q: none is plain text with the name of a prompt; name that column one of: %s", all[:min(len(all), 12)], strings.Join(promptKeys(), ", "))
 	}
 	if file.NumRows() > maxPrompts {
@@ -57,15 +56,28 @@ func parseParquet(data []byte) (records []record, err error) {
 	}
 	records = make([]record, file.NumRows())
 	reader := columnReader{data: data, file: file}
-	for _, i := range prompts {
-		if err := reader.each(columns[i], func(row int, text string) error {
-			if records[row].prompt == "" && strings.TrimSpace(text) != "" {
-				records[row].prompt = text
-			}
+	texts := map[string][]string{}
+	for _, key := range textKeys() {
+		i := columnOf(names, key)
+		if i < 0 {
+			continue
+		}
+		texts[key] = make([]string, len(records))
+		err = reader.each(columns[i], func(row int, text string) error {
+			texts[key][row] = text
 			return nil
-		}); err != nil {
+		})
+		if err != nil {
 			return nil, err
 		}
+	}
+	for row := range records {
+		records[row].prompt = promptFrom(func(key string) string {
+			if texts[key] == nil {
+				return ""
+			}
+			return texts[key][row]
+		})
 	}
 	if i := columnOf(names, sourceKey); i >= 0 {
 		err = reader.each(columns[i], func(row int, text string) error {

@@ -23,10 +23,31 @@ func promptKeys() []string {
 	return []string{"prompt", "text", "instruction", "input", "question", "text_input"}
 }
 
+// textKeys are all that a prompt may be put together from.
+func textKeys() []string { return append(promptKeys(), "system", "system_prompt", "context") }
+
+// promptFrom puts a row's prompt together, or gives "" if it has none. A system text goes
+// before it, and what an instruction is about goes after.
+func promptFrom(textOf func(key string) string) string {
+	isBlank := func(text string) bool { return strings.TrimSpace(text) == "" }
+	for _, key := range promptKeys() {
+		prompt := textOf(key)
+		if isBlank(prompt) {
+			continue
+		}
+		parts := []string{textOf("system"), textOf("system_prompt"), prompt}
+		if key == "instruction" {
+			parts = append(parts, textOf("input"), textOf("context"))
+		}
+		return strings.Join(slices.DeleteFunc(parts, isBlank), "\n\n")
+	}
+	return ""
+}
+
 // outputColumn is where a prompt's own length of reply is, or -1. The first name is that
-// of traces and of AIPerf, the second vLLM's, and the others are a request's own fields.
+// of traces and of AIPerf, the next two vLLM's, and the others are a request's own fields.
 func outputColumn(names []string) int {
-	for _, key := range []string{"output_length", "output_tokens", "max_tokens", "max_completion_tokens", "max_new_tokens"} {
+	for _, key := range []string{"output_length", "output_tokens", "output_len", "max_tokens", "max_completion_tokens", "max_new_tokens"} {
 		if i := columnOf(names, key); i >= 0 {
 			return i
 		}
@@ -60,6 +81,18 @@ func promptColumns(names []string) (columns []int) {
 	for _, key := range promptKeys() {
 		if i := columnOf(names, key); i >= 0 {
 			columns = append(columns, i)
+		}
+	}
+	return columns
+}
+
+// textColumns says where each of the textKeys is that the table has.
+func textColumns(names []string) map[string]int {
+	columns := map[string]int{}
+	for _, key := range textKeys() {
+		i := columnOf(names, key)
+		if i >= 0 {
+			columns[key] = i
 		}
 	}
 	return columns

@@ -64,7 +64,7 @@ func (h header) isCertain() bool {
 }
 
 func parseTable(h header) (records []record, err error) {
-	prompts, source, output := promptColumns(h.names), columnOf(h.names, sourceKey), outputColumn(h.names)
+	texts, source, output := textColumns(h.names), columnOf(h.names, sourceKey), outputColumn(h.names)
 	for line, data := h.line+1, h.below; len(data) > 0; {
 		cells, rest, lines, err := cutRow(data, h.separator)
 		if len(cells) == 1 && cells[0] == "```" { // it was pasted from Markdown
@@ -72,7 +72,7 @@ func parseTable(h header) (records []record, err error) {
 		}
 		if err == nil && len(filled(cells)) > 0 && !slices.Equal(cells, h.names) {
 			var r record
-			if r, err = h.record(cells, prompts, source, output); err == nil {
+			if r, err = h.record(cells, texts, source, output); err == nil {
 				records, err = add(records, r)
 			}
 		}
@@ -92,7 +92,7 @@ func filled(cells []string) []string {
 	return cells
 }
 
-func (h header) record(cells []string, prompts []int, source, output int) (r record, err error) {
+func (h header) record(cells []string, texts map[string]int, source, output int) (r record, err error) {
 	switch width := len(filled(h.names)); {
 	case len(filled(cells)) > width:
 		return r, fmt.Errorf("it has %d cells, and the header %d; put a prompt that holds %q in double quotes", len(filled(cells)), width, h.separator)
@@ -108,12 +108,17 @@ func (h header) record(cells []string, prompts []int, source, output int) (r rec
 			return r, err
 		}
 	}
-	for _, i := range prompts {
-		if r.prompt = cells[i]; r.prompt != "" {
-			return r, nil
+	r.prompt = promptFrom(func(key string) string {
+		i, named := texts[key]
+		if !named {
+			return ""
 		}
+		return cells[i]
+	})
+	if r.prompt != "" {
+		return r, nil
 	}
-	return r, fmt.Errorf("%q is empty; write the prompt there, or remove the line", h.names[prompts[0]])
+	return r, fmt.Errorf("%q is empty; write the prompt there, or remove the line", h.names[promptColumns(h.names)[0]])
 }
 
 // cutRow cuts off one row, and counts its lines. Unlike encoding/csv it allows a
