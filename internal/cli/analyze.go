@@ -16,6 +16,7 @@ import (
 	"github.com/wattmark/wattmark/internal/genaiperf"
 	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
@@ -99,7 +100,7 @@ func (a *analysis) points(env Environment) (points []study.Point, invocations []
 			return nil, nil, err
 		}
 		in := a.invocation(cfg)
-		points, invocations = append(points, study.Point{Experiment: cfg, Config: a.design(in)}), append(invocations, in)
+		points, invocations = append(points, study.Point{Experiment: cfg, Config: a.design(in, cfg)}), append(invocations, in)
 	}
 	return points, invocations, nil
 }
@@ -118,13 +119,16 @@ func (a *analysis) rival(swept string) string {
 }
 
 // design is the flags that were given, and that bear on what a point measures.
-func (a *analysis) design(in genaiperf.Invocation) config.Document {
+func (a *analysis) design(in genaiperf.Invocation, cfg config.Experiment) config.Document {
 	aside := []string{"sweep-type", "sweep-range", "sweep-list", "cycles", "enable-checkpointing", "checkpoint-dir", "output", "artifact-dir", "profile-export-file", "generate-plots", "json", "quiet", "verbose"}
 	d := config.Document{}
 	for name, value := range in.Flags {
 		if a.flags.Changed(name) && !slices.Contains(aside, name) {
 			d[name] = value
 		}
+	}
+	if a.flags.Changed("extra-inputs") { // with its prompts, which a point's id follows from
+		d["extra-inputs"] = secret.Fields(cfg.Endpoint.ExtraInputs)
 	}
 	return d
 }

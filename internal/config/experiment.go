@@ -228,8 +228,8 @@ func (e Experiment) Redacted() Experiment {
 	for _, text := range texts {
 		*text = secret.Text(*text)
 	}
-	e.Endpoint.ExtraInputs = secret.Fields(e.Endpoint.ExtraInputs)
-	e.Launch.Params, e.Launch.Sampling = secret.Fields(e.Launch.Params), secret.Fields(e.Launch.Sampling)
+	e.Endpoint.ExtraInputs = secret.WithoutPrompts(secret.Fields(e.Endpoint.ExtraInputs))
+	e.Launch.Params, e.Launch.Sampling = secret.Fields(e.Launch.Params), secret.WithoutPrompts(secret.Fields(e.Launch.Sampling))
 	headers := http.Header{}
 	for name := range e.Endpoint.Headers {
 		headers.Set(name, secret.Mask)

@@ -226,6 +226,26 @@ func TestAStudyStoresNoSecret(t *testing.T) {
 	}
 }
 
+func TestAStudyStoresNoPrompt(t *testing.T) {
+	e, s, err := load(t.TempDir(), "engine: endpoint\ntask: {model: m}\nendpoint: {url: '127.0.0.1:1', sampling_params: {system: Bluebird}}\nsweep: {task.random_seed: [1, x]}")
+	testbench.Must(t, err)
+	e.Endpoint.ExtraInputs, e.Launch.Sampling = map[string]any{"system": "Bluebird"}, map[string]any{"suffix": "Bluebird"}
+	stored := fmt.Sprint(s.Cells[0].Config, s.Skipped, e.Redacted())
+	if strings.Contains(stored, "Bluebird") {
+		t.Errorf("got %s", stored)
+	}
+	forNode := s.Cells[0].Settings
+	if !strings.Contains(fmt.Sprint(forNode), "Bluebird") {
+		t.Errorf("a node would get %v", forNode)
+	}
+	if forNode.Secret() != "" {
+		t.Error("a prompt is taken for a credential, which a cluster refuses")
+	}
+	if !forNode.HoldsPrompt() {
+		t.Error("the prompt is not noticed")
+	}
+}
+
 func TestSettingsReachANodeAsTheyWere(t *testing.T) {
 	sent := Settings{"vllm.engine_params": {Value: map[string]any{"tensor_parallel_size": 2, "share": 0.5, "on": "yes", "odd": "$(a) <é\u2028😀> \"\n", "none": nil}}}
 	data, err := json.Marshal(sent)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -126,6 +127,28 @@ func (s Settings) document(keep func(path string) bool) Document {
 		section[names[len(names)-1]], _ = redact(path, setting.Value)
 	}
 	return d
+}
+
+// WithoutPrompts is d as it may be stored. An id is made before this, from the texts themselves.
+func (d Document) WithoutPrompts() Document {
+	out := maps.Clone(d)
+	for name, value := range d {
+		section, isSection := value.(map[string]any)
+		switch {
+		case !isSection:
+		case slices.Contains([]string{"sampling_params", "extra-inputs"}, name):
+			out[name] = secret.WithoutPrompts(section)
+		default:
+			out[name] = map[string]any(Document(section).WithoutPrompts())
+		}
+	}
+	return out
+}
+
+// HoldsPrompt reports whether a stored document of the settings would lack a text for the model.
+func (s Settings) HoldsPrompt() bool {
+	whole := s.document(ofCell)
+	return !reflect.DeepEqual(whole, whole.WithoutPrompts())
 }
 
 // Secret names a setting that seems to hold a credential, or is "".

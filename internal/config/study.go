@@ -86,7 +86,7 @@ func (f *File) Study(getenv func(string) string, vet func(Experiment) error, kep
 			used[path], used[path+setting.Place] = used[path] || read, used[path+setting.Place] || read
 		}
 		if r.err != nil {
-			s.Skipped = append(s.Skipped, Skipped{settings.document(func(path string) bool { return ofCell(path) && (r.used[path] || !r.has(path)) }), secret.Text(r.err.Error())})
+			s.Skipped = append(s.Skipped, Skipped{settings.document(func(path string) bool { return ofCell(path) && (r.used[path] || !r.has(path)) }).WithoutPrompts(), secret.Text(r.err.Error())})
 			continue
 		}
 		same := r.e.essence()
@@ -253,7 +253,7 @@ func (r *resolver) cell(settings Settings) Cell {
 		return (bears(path) || strings.HasPrefix(path, name+".") && strings.HasSuffix(path, "_params")) && value != "{}" && value != Text(r.fallback(path))
 	}))
 	delete(r.given, r.derived) // it is no factor of the design
-	return Cell{ID: fmt.Sprintf("%s-%.5x", name, sha256.Sum256(identity)), Engine: name, Settings: settings, Config: r.given.document(bears)}
+	return Cell{ID: fmt.Sprintf("%s-%.5x", name, sha256.Sum256(identity)), Engine: name, Settings: settings, Config: r.given.document(bears).WithoutPrompts()}
 }
 
 // essential is l without the settings that others make void.

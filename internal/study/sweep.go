@@ -10,7 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 )
 
-// A Point is one load on a running server. Config says what it is, and holds no secret.
+// A Point is one load on a running server. Config says what it is, and holds no credential.
 type Point struct {
 	Experiment config.Experiment
 	Config     config.Document
@@ -30,7 +30,7 @@ func NewSweep(name string, points []Point, cycles int) *Plan {
 	for _, point := range points {
 		cfg := point.Experiment
 		identity, _ := json.Marshal(point.Config) // it holds only what JSON can
-		p.Cells = append(p.Cells, config.Cell{ID: fmt.Sprintf("%s-%.5x", cfg.Engine, sha256.Sum256(identity)), Engine: cfg.Engine, Config: point.Config})
+		p.Cells = append(p.Cells, config.Cell{ID: fmt.Sprintf("%s-%.5x", cfg.Engine, sha256.Sum256(identity)), Engine: cfg.Engine, Config: point.Config.WithoutPrompts()})
 		p.ready, p.forecasts, p.datasets[cfg.Workload.InputFile] = append(p.ready, cfg), append(p.forecasts, experiment.Foresee(cfg)), true
 	}
 	p.arrange()

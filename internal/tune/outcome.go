@@ -88,8 +88,9 @@ func (s underWay) outcome(cause error) *result.Tuning {
 	if len(history) >= s.budget && len(st.order) < s.size {
 		warn(t, "runs_used_up", "The search used all its runs, so a larger --max-runs might have found a better setting.")
 	}
-	if s.study.Cells[winner].Settings.Secret() != "" {
-		warn(t, "secrets_removed", "A secret is masked in the winner's file; put it back before running that.")
+	settings := s.study.Cells[winner].Settings
+	if settings.Secret() != "" || settings.HoldsPrompt() {
+		warn(t, "secrets_removed", "A secret or a prompt is masked in the winner's file; put it back before running that.")
 	}
 	for _, w := range stored.Warnings {
 		if w.Code == "drift" || w.Code == "setup_changed" || w.Code == "mixed_setup" {
