@@ -276,6 +276,11 @@ func (r *resolving) length() error {
 	if t.StablePercent = 0; !counted && !w.Trace && w.Sessions == nil {
 		t.Requests = max(10, 2*t.Concurrency)
 	}
+	count, flag := t.Requests, "--request-count"
+	if w.Sessions != nil {
+		count, flag = w.Sessions.Count, "--num-sessions"
+	}
+	r.cfg.Notes = append(r.cfg.Notes, t.Unreached(count, flag)...)
 	return nil
 }
 

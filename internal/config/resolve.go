@@ -140,6 +140,9 @@ func (r *resolver) offline() {
 	t, w := &r.e.Traffic, &r.e.Warmup
 	if t.Requests, t.Concurrency = r.count("task.dataset.n_prompts"), 1; !engine.Lookup(r.e.Engine).HasWorker() {
 		t.Concurrency = r.offlineConcurrency()
+		if r.derived == "" { // one that follows the slots is only a ceiling
+			r.e.Notes = append(r.e.Notes, t.Unreached(t.Requests, "task.dataset.n_prompts")...)
+		}
 	}
 	if !r.flag("offline.warmup.enabled") {
 		return
@@ -185,6 +188,9 @@ func (r *resolver) server() {
 		t.Requests = r.count("task.dataset.n_prompts")
 	default:
 		t.WindowSeconds = r.number(in + "window_seconds")
+	}
+	if t.RampSeconds == 0 { // a ramp fills the concurrency before the window
+		r.e.Notes = append(r.e.Notes, t.Unreached(t.Requests, in+"window_requests")...)
 	}
 	if slo := (journal.SLO{TTFTMS: r.optional(in + "slo.ttft_ms"), TPOTMS: r.optional(in + "slo.tpot_ms"), Percentile: r.number(in + "slo.percentile")}); slo.TTFTMS != nil || slo.TPOTMS != nil {
 		r.e.SLO = &slo

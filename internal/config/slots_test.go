@@ -82,3 +82,21 @@ func TestAFollowedLoadIsTheExperimentThatSpellsItOut(t *testing.T) {
 		t.Errorf("the design has a concurrency of %v", got)
 	}
 }
+
+func TestAConcurrencyThatIsNeverReachedIsNoted(t *testing.T) {
+	const server = "serving_mode: server\nserver.traffic: {concurrency: 64, window_requests: %d, ramp_exclusion_seconds: %d}"
+	for text, want := range map[string]bool{
+		"task.dataset.n_prompts: 10\noffline.concurrency: 64": true,
+		"task.dataset.n_prompts: 64\noffline.concurrency: 64": false,
+		fmt.Sprintf(server, 10, 0):                            true,
+		fmt.Sprintf(server, 10, 30):                           false,
+		fmt.Sprintf(server, 64, 0):                            false,
+	} {
+		s, _, err := sweepOf(t, "engine: endpoint\nendpoint.url: 127.0.0.1:1\n"+text)
+		testbench.Must(t, err)
+		got := slices.ContainsFunc(s.Notes, func(n journal.Note) bool { return n.Code == ConcurrencyUnreached })
+		if got != want {
+			t.Errorf("%s: got %v", text, s.Notes)
+		}
+	}
+}

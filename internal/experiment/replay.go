@@ -49,6 +49,12 @@ func (r *run) noteOfTrace() {
 			r.note("settings_unused", "%s", c.message)
 		}
 	}
+	switch {
+	case r.sessions != nil:
+		r.notes = append(r.notes, t.Unreached(r.sessions.Len(), "the trace's conversations")...)
+	case t.Requests == 0 && t.IntervalSeconds == 0:
+		r.notes = append(r.notes, t.Unreached(r.trace.Len(), "--request-count")...)
+	}
 	// A misspelt key would otherwise pass for a field of the request, beside a usual length.
 	if keys := r.trace.OtherKeys(); len(keys) > 0 {
 		r.note("trace_assumed", "The trace's keys %.40q are not a trace's own, so they are sent as fields of their requests.", keys[:min(len(keys), 8)])

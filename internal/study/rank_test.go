@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/wattmark/wattmark/internal/config"
 	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/report"
 	"github.com/wattmark/wattmark/internal/result"
@@ -59,6 +60,9 @@ func TestWhatFallsShortRanksAfterTheRest(t *testing.T) {
 		"its SLO could not be judged": func(r *result.Result) { r.SLO = &result.SLO{} },
 		"only 85 % of its requests kept to the goodput limits": func(r *result.Result) { r.Goodput = &result.Goodput{Share: new(0.85)} },
 		"overloaded: served 14 of 24 requests a second":        func(r *result.Result) { r.Overload = &result.Overload{OfferedPerSecond: 24, ServedPerSecond: 14} },
+		"a concurrency of 64 is never reached, with only 10 to send; raise --request-count to 128 or more": func(r *result.Result) {
+			r.Warnings = warningsOf(config.Traffic{Concurrency: 64}.Unreached(10, "--request-count"))
+		},
 		"540 of 600 requests failed": func(r *result.Result) {
 			r.Requests = served(20, 100, 10) // only the short ones got through
 			r.Requests.Sent, r.Requests.Failed = 200, 180

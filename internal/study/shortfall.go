@@ -3,7 +3,9 @@ package study
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/wattmark/wattmark/internal/config"
 	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/result"
 )
@@ -15,6 +17,7 @@ const (
 	Overloaded     = "overloaded"
 	RequestsFailed = "requests_failed"
 	RunsFailed     = "runs_failed"
+	Unreached      = config.ConcurrencyUnreached
 )
 
 const (
@@ -42,6 +45,7 @@ func Shortfalls(runs []*result.Result) []result.Shortfall {
 			add(SLOMissed, missedSLO(r.SLO))
 			add(GoodputMissed, missedGoodput(r.Goodput))
 			add(Overloaded, fellBehind(r.Overload))
+			add(Unreached, unreached(r.Warnings))
 		case journal.Failed:
 			failedRuns++
 		default:
@@ -88,4 +92,15 @@ func fellBehind(o *result.Overload) string {
 		return ""
 	}
 	return fmt.Sprintf("overloaded: served %.3g of %.3g requests a second", o.ServedPerSecond, o.OfferedPerSecond)
+}
+
+// unreached is the run's warning, as a clause.
+func unreached(warnings []result.Warning) string {
+	for _, w := range warnings {
+		if w.Code == Unreached {
+			clauses := strings.ReplaceAll(strings.TrimSuffix(w.Message, "."), ". ", "; ")
+			return strings.ToLower(clauses)
+		}
+	}
+	return ""
 }
