@@ -51,6 +51,11 @@ func facts(r *result.Result) map[string]any {
 	encoded, _ := json.Marshal(r.Setup.Setup) // it holds only text and numbers
 	_ = json.Unmarshal(encoded, &setup)
 	delete(setup, "prompt_salt") // each run draws its own, and does the same work
+	replied, _ := setup["replied_models"].(map[string]any)
+	maps.DeleteFunc(replied, func(asked string, named any) bool { return named == asked }) // an echo adds nothing to the model
+	if len(replied) == 0 {
+		delete(setup, "replied_models")
+	}
 	var drivers, sensors []string
 	for _, h := range r.Setup.Hardware {
 		if h.Driver != nil {

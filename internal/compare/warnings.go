@@ -47,6 +47,8 @@ func hiddenChanges(a, b journal.Setup) (warnings []result.Warning) {
 		}
 	}
 	add("weights_differ", a.WeightsChange(b), a.Model == b.Model)
+	add("weights_differ", a.ExtraWeightsChange(b), true)
+	add("weights_differ", a.RepliesChange(b), true)
 	add("engine_differs", a.EngineChange(b), a.Engine == b.Engine)
 	add("prompts_differ", a.PromptsChange(b), true)
 	return warnings

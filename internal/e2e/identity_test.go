@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -36,6 +37,43 @@ func TestAStudyDoesNotResumeOnAReplacedModelFile(t *testing.T) {
 	putFile(t, weights, "the first")
 	if runs := l.run("--resume", "--cycles", "2").wait(0).study().Experiments[0].Summary.Runs; runs != 2 {
 		t.Errorf("with the file put back, %d runs were pooled", runs)
+	}
+}
+
+func TestAStudyDoesNotResumeOnAReplacedAdapter(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	weights, first, second := filepath.Join(dir, "m.gguf"), filepath.Join(dir, "a.gguf"), filepath.Join(dir, "b.gguf")
+	putFile(t, weights, "GGUF\x03"+strings.Repeat("\x00", 19))
+	putFile(t, first, "one adapter")
+	putFile(t, second, "another")
+	script := "#!/bin/sh\nwhile [ $# -gt 0 ] && [ \"$1\" != --port ]; do shift; done\n[ $# -gt 0 ] && exec " + program + " sim --listen 127.0.0.1:$2 --model " + weights + "\n"
+	testbench.Must(t, os.WriteFile(filepath.Join(dir, "llama-server"), []byte(script), 0o700))
+	l := newLab(t, brief+"engine: llamacpp\nrunners: {llamacpp: process}\nstudy_execution: {n_cycles: 1, experiment_order: interleave}\n"+
+		"sweep: {task.model: ["+weights+"], llamacpp.engine_params.lora: ["+first+", "+second+"]}", "PATH="+dir+":"+os.Getenv("PATH"))
+	l.run("--sensor", "none").wait(0)
+	putFile(t, second, "retrained")
+	l.run("--sensor", "none", "--resume", "--cycles", "2").wait(2).says("the weights of " + second + " were files:")
+}
+
+func TestAStudyStopsWhenAnotherModelAnswersForAnAlias(t *testing.T) {
+	t.Parallel()
+	var behind atomic.Value
+	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"model": %q, "system_fingerprint": "%d", "choices": [{"text": "x", "finish_reason": "length"}], "usage": {"prompt_tokens": 9, "completion_tokens": 1}}`,
+			behind.Load(), rand.Int())
+	}))
+	t.Cleanup(gateway.Close)
+	l := newLab(t, brief+"engine: endpoint\nendpoint: {url: "+gateway.URL+"}\nstudy_execution: {n_cycles: 1, experiment_order: interleave}\nsweep: {task.model: [prod]}")
+	behind.Store("small")
+	l.run().wait(0)
+	behind.Store("large")
+	l.run("--resume", "--cycles", "2").wait(1).says("the replies for prod named the model small and now name large")
+	behind.Store("small")
+	got := statuses(l.run("--resume", "--cycles", "2").wait(0).study())
+	if got != "cc" {
+		t.Errorf("with the model put back, the runs are %s", got)
 	}
 }
 

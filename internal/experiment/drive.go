@@ -226,5 +226,6 @@ func (r *run) finish(ctx context.Context, record journal.Request, reply *protoco
 	record.InputTokens, record.OutputTokens, record.CachedTokens = reply.InputTokens, reply.OutputTokens, reply.CachedTokens
 	record.FirstTokens = reply.FirstTokens()
 	record.TokenSource, record.FinishReason, record.ModelLoad = reply.TokenSource, reply.FinishReason, reply.ModelLoad
+	r.noteModel(record, reply.Model)
 	r.meter.Request(record)
 }

@@ -31,7 +31,8 @@ type Options struct {
 	// Adjust, if set, changes the engine's cards once the run holds them. undo is called
 	// when the engine has gone, before they are let go.
 	Adjust func(cards []sensor.Device) (undo func(), err error)
-	// Admit, if set, may refuse the run once its weights, engine and prompts are known.
+	// Admit, if set, may refuse the run once its weights, engine and prompts are known. It is
+	// asked again when the replies have named their model, and a refusal then fails the run.
 	Admit func(journal.Setup) error
 }
 
@@ -57,6 +58,7 @@ type run struct {
 	waiting, answered atomic.Int64
 	warmedUp          int // requests so far, so that each has its own number
 	peakBytes         int64
+	replied           repliedModels
 }
 
 func badInput(err error) error {
@@ -132,9 +134,13 @@ func Run(ctx context.Context, cfg config.Experiment, o Options) (*result.Result,
 	}
 	if failure == nil {
 		failure = r.conduct(work)
+		r.identifyReplies()
+	}
+	if failure == nil && o.Admit != nil {
+		failure = o.Admit(r.setup)
 	}
 
-	end := journal.End{Status: journal.Complete, Log: r.server.logOfFailure(), PeakBytes: r.peakBytes}
+	end := journal.End{Status: journal.Complete, Log: r.server.logOfFailure(), PeakBytes: r.peakBytes, RepliedModels: r.setup.RepliedModels}
 	switch {
 	case failure == nil:
 	case ctx.Err() != nil:

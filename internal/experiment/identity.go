@@ -6,10 +6,14 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 
+	"github.com/wattmark/wattmark/internal/journal"
 	"github.com/wattmark/wattmark/internal/model"
 	"github.com/wattmark/wattmark/internal/protocol"
 )
@@ -19,6 +23,11 @@ import (
 func (r *run) identify(ctx context.Context) {
 	if r.setup.Dataset == "" {
 		r.setup.Dataset = identifyInput(r.cfg.Workload.InputFile)
+	}
+	if r.runner != nil {
+		named := model.Digests{}
+		named.AddNamedIn(r.cfg.Launch.Params)
+		r.setup.ExtraWeights = named
 	}
 	revision, _ := r.cfg.Launch.Params["revision"].(string)
 	switch {
@@ -48,6 +57,45 @@ func (r *run) identifyServer(ctx context.Context) {
 		client.Close()
 	}
 	r.setup.Weights = strings.Join(weights, ", ")
+}
+
+// repliedModels gathers the models that replies name, by the model that was asked for.
+type repliedModels struct {
+	mu    sync.Mutex
+	names map[string][]string
+}
+
+// noteModel takes the model that a measured reply names. An engine that the run started is known by its files.
+func (r *run) noteModel(record journal.Request, name string) {
+	const mostNames = 16
+	measured := record.Phase == journal.Measured
+	if r.runner != nil || name == "" || !measured || !record.OK() {
+		return
+	}
+	r.replied.mu.Lock()
+	defer r.replied.mu.Unlock()
+	if r.replied.names == nil {
+		r.replied.names = map[string][]string{}
+	}
+	asked := cmp.Or(record.Model, r.cfg.Model)
+	known := r.replied.names[asked]
+	at, seen := slices.BinarySearch(known, name)
+	if !seen && len(known) < mostNames {
+		r.replied.names[asked] = slices.Insert(known, at, name)
+	}
+}
+
+// identifyReplies records the models that answered, once the last reply has come.
+func (r *run) identifyReplies() {
+	r.setup.RepliedModels = map[string]string{}
+	for _, asked := range slices.Sorted(maps.Keys(r.replied.names)) {
+		names := r.replied.names[asked]
+		r.setup.RepliedModels[asked] = strings.Join(names, " and ")
+		if len(names) > 1 {
+			r.meter.Warn("model_varied", fmt.Sprintf("The replies for %s named %s, so the figures are of a mixture. Ask for one of them by its own name.",
+				asked, r.setup.RepliedModels[asked]))
+		}
+	}
 }
 
 // identifyInput gives path@digest for a file of prompts, a trace, or a ranking's folder. It

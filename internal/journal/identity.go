@@ -2,6 +2,8 @@ package journal
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -22,6 +24,26 @@ func (s Setup) WeightsChange(later Setup) string {
 		return ""
 	}
 	return fmt.Sprintf("the weights of %s were %s and are now %s", s.Model, s.Weights, later.Weights)
+}
+
+// ExtraWeightsChange says which of the paths that both runs loaded has other weights in the later, or is "".
+func (s Setup) ExtraWeightsChange(later Setup) string {
+	return firstChange("the weights of %s were %s and are now %s", s.ExtraWeights, later.ExtraWeights)
+}
+
+// RepliesChange says which of the models that both runs asked for was answered by another in the later, or is "".
+func (s Setup) RepliesChange(later Setup) string {
+	return firstChange("the replies for %s named the model %s and now name %s", s.RepliedModels, later.RepliedModels)
+}
+
+// firstChange formats the first key whose values differ, and those values.
+func firstChange(format string, earlier, later map[string]string) string {
+	for _, key := range slices.Sorted(maps.Keys(earlier)) {
+		if knownToDiffer(earlier[key], later[key]) {
+			return fmt.Sprintf(format, key, earlier[key], later[key])
+		}
+	}
+	return ""
 }
 
 // EngineChange says how the later run's build of the engine differs, or is "".

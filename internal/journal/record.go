@@ -111,6 +111,10 @@ type Setup struct {
 	// server gives it. ModelCommit is that of a model from the hub.
 	Weights     string `json:"weights,omitempty"`
 	ModelCommit string `json:"model_commit,omitempty"`
+	// ExtraWeights has the digests of the local weights that the engine's parameters name, by path.
+	ExtraWeights map[string]string `json:"extra_weights,omitempty"`
+	// RepliedModels is End's, as a header is written before any reply.
+	RepliedModels map[string]string `json:"replied_models,omitempty"`
 	// ActiveParameters is the model's weights that each token passes through.
 	ActiveParameters int64 `json:"active_parameters,omitempty"`
 }
@@ -268,4 +272,6 @@ type End struct {
 	// Log is the end of a failed engine's log, and PeakBytes an engine's own count of its memory.
 	Log       string `json:"log,omitempty"`
 	PeakBytes int64  `json:"peak_bytes,omitempty"`
+	// RepliedModels has, for each model that was asked for, those that the measured replies named.
+	RepliedModels map[string]string `json:"replied_models,omitempty"`
 }

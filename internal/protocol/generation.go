@@ -50,11 +50,14 @@ func readFields(doc gjson.Result, r *reader) (err error) {
 			})
 		case "content", "content_block", "output":
 			readParts(value, r, 0)
+		case "model":
+			r.noteModel(value)
 		case "thinking":
 			r.thought(value)
 		case "message":
 			if value.IsObject() {
 				r.readUsage(value.Get("usage"))
+				r.noteModel(value.Get("model"))
 				readParts(value, r, 0)
 			}
 		case "delta":
@@ -108,6 +111,7 @@ func readResponse(response gjson.Result, r *reader) {
 		return
 	}
 	r.readUsage(response.Get("usage"))
+	r.noteModel(response.Get("model"))
 	if r.textBytes == 0 { // or else it repeats what was streamed
 		readParts(response.Get("output"), r, 0)
 		r.like.forbidden = true

@@ -67,3 +67,22 @@ func TestWhatEachServerRevealsOfItself(t *testing.T) {
 		})
 	}
 }
+
+func TestEachAPIsReplyNamesItsModel(t *testing.T) {
+	for _, event := range []string{
+		`{"model": "m", "choices": [{"text": "x"}]}`,
+		`{"type": "message_start", "message": {"model": "m"}}`,
+		`{"type": "response.created", "response": {"model": "m"}}`,
+	} {
+		r := &reader{dialect: generation{}}
+		for _, data := range []string{`{"model": "", "choices": []}`, event, `{"type": "ping"}`} {
+			err := r.document([]byte(data))
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		if r.Model != "m" {
+			t.Errorf("%s: got %q", event, r.Model)
+		}
+	}
+}

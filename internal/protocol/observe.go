@@ -147,7 +147,7 @@ func (o *Observer) Close() Reply {
 	if onlyLoaded(r.Reply) && r.InputTokens == nil {
 		r.InputTokens = new(0)
 	}
-	r.text = nil
+	r.text, r.Model = nil, "" // nothing here can take secrets out of them
 	if !plainReason.MatchString(r.FinishReason) {
 		r.FinishReason = ""
 	}

@@ -29,6 +29,7 @@ type Reply struct {
 
 	TokenSource  string
 	FinishReason string
+	Model        string // as the reply names it
 	ModelLoad    *time.Duration
 	Err          error
 
@@ -105,6 +106,12 @@ func (r *reader) thought(text gjson.Result) {
 func (r *reader) finish(reason string) {
 	if reason != "" {
 		r.FinishReason = reason
+	}
+}
+
+func (r *reader) noteModel(name gjson.Result) {
+	if r.Model == "" {
+		r.Model = name.Str
 	}
 }
 

@@ -32,6 +32,7 @@ func readResults(doc, list gjson.Result, want int, valid func(gjson.Result) bool
 	if !list.IsArray() {
 		return errorIn(doc, doc.Get("error"))
 	}
+	r.noteModel(doc.Get("model"))
 	got, allValid := 0, true
 	list.ForEach(func(_, result gjson.Result) bool {
 		got, allValid = got+1, valid(result)

@@ -28,6 +28,7 @@ func (c *Client) sendHTTP(ctx context.Context, req Request) Reply {
 	r.body = resp.Body
 	err = r.readBody(resp.Header, c.target.Streaming)
 	r.End, r.FinishReason = r.arrived, c.clean(r.FinishReason)
+	r.Model = c.clean(r.Model)
 	if err != nil {
 		r.Err = c.explain(ctx, err)
 	} else {

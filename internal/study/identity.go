@@ -2,6 +2,8 @@ package study
 
 import (
 	"fmt"
+	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,6 +28,8 @@ type identity struct {
 
 var identities = []identity{
 	{regexp.MustCompile(`(?i)(model|models|revision|url)$`), journal.Setup.WeightsChange},
+	{regexp.MustCompile(`^$`), journal.Setup.ExtraWeightsChange}, // no setting chooses what a path holds
+	{regexp.MustCompile(`url$|endpoint.type$|header|extra.inputs`), journal.Setup.RepliesChange},
 	{regexp.MustCompile(`^serving_mode$|^images\.|^runners\.|url$`), journal.Setup.EngineChange},
 	{regexp.MustCompile(`dataset\.source$|input.file$`), journal.Setup.PromptsChange},
 }
@@ -51,12 +55,12 @@ type precedent struct {
 
 func (h history) add(run int, e result.Experiment, setup journal.Setup) {
 	kept := journal.Setup{
-		Model: setup.Model, Weights: setup.Weights, ModelCommit: setup.ModelCommit,
+		Model: setup.Model, Weights: setup.Weights, ModelCommit: setup.ModelCommit, ExtraWeights: setup.ExtraWeights, RepliedModels: setup.RepliedModels,
 		EngineVersion: setup.EngineVersion, Image: setup.Image, ImageDigest: setup.ImageDigest, Dataset: setup.Dataset,
 	}
 	for _, id := range identities {
 		choice := id.choiceOf(e)
-		if !slices.ContainsFunc(h[choice], func(p precedent) bool { return p.setup == kept }) {
+		if !slices.ContainsFunc(h[choice], func(p precedent) bool { return reflect.DeepEqual(p.setup, kept) }) {
 			h[choice] = append(h[choice], precedent{run, kept})
 		}
 	}
@@ -128,7 +132,7 @@ func (x *execution) recall() error {
 	if len(x.history) == 0 || x.Cluster != nil && x.Cluster.Kubernetes != nil { // a pod's files are not this host's
 		return nil
 	}
-	digests := map[string]string{}
+	digests, named := map[string]string{}, model.Digests{}
 	for cell := range x.Cells {
 		cfg, err := x.Resolve(cell, x.o)
 		if err != nil || cfg.Engine == engine.Endpoint {
@@ -137,7 +141,8 @@ func (x *execution) recall() error {
 		if _, known := digests[cfg.Model]; !known {
 			digests[cfg.Model] = model.Digest(cfg.Model)
 		}
-		err = x.admit(cell, journal.Setup{Weights: digests[cfg.Model]})
+		named.AddNamedIn(cfg.Launch.Params)
+		err = x.admit(cell, journal.Setup{Weights: digests[cfg.Model], ExtraWeights: named})
 		if err != nil {
 			return meter.BadInput{Err: fmt.Errorf("the study in %s cannot be resumed: %w", x.r.Dir, err)}
 		}
@@ -172,6 +177,12 @@ func whatSetsApart(pool []*result.Result, pools [][]*result.Result) (text string
 	}
 	if differsBy(journal.Setup.WeightsChange) {
 		text += ", weights " + ours.Weights
+	}
+	if differsBy(journal.Setup.ExtraWeightsChange) {
+		text += ", extra weights " + strings.Join(slices.Sorted(maps.Values(ours.ExtraWeights)), " ")
+	}
+	if differsBy(journal.Setup.RepliesChange) {
+		text += ", answered by " + strings.Join(slices.Sorted(maps.Values(ours.RepliedModels)), ", ")
 	}
 	if differsBy(journal.Setup.EngineChange) {
 		text += ", engine " + strings.TrimSpace(ours.EngineVersion+" "+ours.ImageDigest)

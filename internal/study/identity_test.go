@@ -63,3 +63,20 @@ func TestExperimentsMayDifferOnlyInWhatTheirSettingsChoose(t *testing.T) {
 		}
 	}
 }
+
+func TestRunsOfAnotherAdapterOrAnsweredByAnotherModelAreAveragedApart(t *testing.T) {
+	p := mustPlan(t, "engine: vllm\ntask: {model: m}\nstudy_execution: {n_cycles: 2}")
+	values := []map[string]string{{"key": "a"}, {"key": "b"}}
+	for want, setup := range map[string]func(_, cycle int) journal.Setup{
+		"extra weights b": func(_, cycle int) journal.Setup { return journal.Setup{ExtraWeights: values[cycle-1]} },
+		"answered by b":   func(_, cycle int) journal.Setup { return journal.Setup{RepliedModels: values[cycle-1]} },
+	} {
+		pools := withSetups(p, setup).Experiments[0].ByHardware
+		if len(pools) != 2 {
+			t.Fatalf("%s: got %d pools", want, len(pools))
+		}
+		if pools[1].Hardware != "H100 (measured), "+want {
+			t.Errorf("got %q, want %q", pools[1].Hardware, want)
+		}
+	}
+}

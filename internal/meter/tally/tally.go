@@ -118,6 +118,9 @@ const (
 
 func setupOf(log *journal.Log) result.Setup {
 	setup := result.Setup{Setup: log.Header.Setup, Hardware: []result.Hardware{}}
+	if log.End != nil && log.End.RepliedModels != nil {
+		setup.RepliedModels = log.End.RepliedModels
+	}
 	for _, d := range log.Devices {
 		h := result.Hardware{ID: d.ID, Name: d.Name, PowerLimitW: d.PowerLimitW}
 		if d.Driver != "" {
