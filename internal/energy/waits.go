@@ -84,11 +84,10 @@ type promptCost struct {
 
 func promptCostOf(flights []Flight, step time.Duration) promptCost {
 	cost := promptCost{start: max(startSteps*step, briefestPrefill)}
-	points := make([]stats.Point, 0, len(flights))
+	shows := func(f Flight) bool { return f.timed() && f.Input > 0 }
 	rates := make([]float64, 0, len(flights))
 	for _, f := range flights {
-		if f.timed() && f.Input > 0 {
-			points = append(points, stats.Point{X: float64(f.Input), Y: f.toFirst().Seconds()})
+		if shows(f) {
 			rates = append(rates, f.toFirst().Seconds()/float64(f.Input))
 		}
 	}
@@ -96,6 +95,12 @@ func promptCostOf(flights []Flight, step time.Duration) promptCost {
 		return cost
 	}
 	cost.perToken = quantileOf(rates, promptQuantile)
+	points := make([]stats.Point, 0, len(rates))
+	for _, f := range flights {
+		if shows(f) {
+			points = append(points, stats.Point{X: float64(f.Input), Y: f.toFirst().Seconds()})
+		}
+	}
 	slope, margin, fitted := stats.CommonSlope([][]stats.Point{points})
 	if fitted && margin < cost.perToken/2 {
 		cost.seen = true
@@ -198,20 +203,38 @@ func keepBusy(flights []Flight, starts []time.Duration) {
 	}
 }
 
-// prefillSeconds is the part of a window that equal sharing gives to prefilling. It sorts bare
-// times, which is many times quicker than making a timetable.
-func prefillSeconds(w Window, flights []Flight) (seconds float64) {
-	const starts, firsts, ends = 0, 1, 2
-	var times [3][]time.Duration
-	for kind := range times {
-		times[kind] = make([]time.Duration, len(flights), len(flights)+1)
-		for i, f := range flights {
-			at := [...]time.Duration{starts: f.From, firsts: f.first(), ends: max(f.From, f.To)}[kind]
-			times[kind][i] = min(max(at, w.From), w.To)
-		}
-		slices.Sort(times[kind])
-		times[kind] = append(times[kind], w.To)
+// timesWithin fills times with one of each flight's, in order and kept to the window, and then its end.
+func timesWithin(times []time.Duration, w Window, flights []Flight, at func(Flight) time.Duration) {
+	for i, f := range flights {
+		times[i] = min(max(at(f), w.From), w.To)
 	}
+	times[len(flights)] = w.To
+	slices.Sort(times)
+}
+
+// trimmedShare trims the flights, and gives the share of prefill's time that is left. It sorts bare
+// times, which is quicker than making a timetable.
+func (c promptCost) trimmedShare(w Window, flights []Flight) float64 {
+	starts := make([]time.Duration, len(flights)+1)
+	firsts := make([]time.Duration, len(flights)+1)
+	ends := make([]time.Duration, len(flights)+1)
+	start := func(f Flight) time.Duration { return f.From }
+	timesWithin(starts, w, flights, start)
+	timesWithin(firsts, w, flights, Flight.first)
+	timesWithin(ends, w, flights, func(f Flight) time.Duration { return max(f.From, f.To) })
+	before := prefillSeconds(w, [...][]time.Duration{starts, firsts, ends})
+	c.trim(flights) // which moves no first token and no end
+	timesWithin(starts, w, flights, start)
+	after := prefillSeconds(w, [...][]time.Duration{starts, firsts, ends})
+	if after < before {
+		return after / before
+	}
+	return 1
+}
+
+// prefillSeconds is the part of a window that equal sharing gives to prefilling.
+func prefillSeconds(w Window, times [3][]time.Duration) (seconds float64) {
+	const starts, firsts, ends = 0, 1, 2
 	var passed [3]int
 	for now := w.From; now < w.To; {
 		next := w.To
@@ -297,12 +320,7 @@ func withoutWaits(w Window, sent []Flight) ([]Flight, service) {
 		s.evident = brief.Seconds() / counted.Seconds()
 	}
 	if unexplained > 0 {
-		before := prefillSeconds(w, flights)
-		cost.trim(flights)
-		after := prefillSeconds(w, flights)
-		if after < before {
-			s.explained = after / before
-		}
+		s.explained = cost.trimmedShare(w, flights)
 	}
 	if s.explained < leastExplained {
 		afterLastEnd(flights, step)
