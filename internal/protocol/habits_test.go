@@ -36,6 +36,9 @@ func TestServersHabitsOfCounting(t *testing.T) {
 	reasoned := func(fields string) []string {
 		return slices.Concat(repeated(8, thought), repeated(10, word), []string{finish, usageOf(fields)})
 	}
+	countedAs := func(tokens, events int, text string) []string {
+		return append(repeated(events, delta(`"content":"`+text+`"`)), finish, usageOf(fmt.Sprint(`"prompt_tokens":5,"completion_tokens":`, tokens)))
+	}
 	anthropic := func(first, last string) []string {
 		text := `{"type":"content_block_delta","delta":{"type":"text_delta","text":"a"}}`
 		return []string{
@@ -69,6 +72,11 @@ func TestServersHabitsOfCounting(t *testing.T) {
 		"a count for each event":        {repeated(6, withUsage(word, `"prompt_tokens":5,"completion_tokens":1,"total_tokens":6`)), "5 in, 6 out, ? cached, usage"},
 		"the last count in every event": {repeated(30, withUsage(word, `"prompt_tokens":5,"completion_tokens":20`)), "5 in, 20 out, ? cached, usage"},
 		"a count that is left behind":   {[]string{withUsage(word, `"prompt_tokens":5,"completion_tokens":1`), word, word}, "5 in, 3 out, ? cached, chunks"},
+		"a last count of one":           {countedAs(1, 10, "x "), "5 in, 10 out, ? cached, chunks"},
+		"too few for wide characters":   {countedAs(1, 10, "語"), "5 in, 10 out, ? cached, chunks"},
+		"an event for each letter":      {countedAs(20, 120, "a"), "5 in, 20 out, ? cached, usage"},
+		"one for each Cyrillic letter":  {countedAs(20, 100, "я"), "5 in, 20 out, ? cached, usage"},
+		"one long token, by letter":     {countedAs(1, 12, "a"), "5 in, 1 out, ? cached, usage"},
 		"inside the choice":             {[]string{word, `{"choices":[{"delta":{},"finish_reason":"stop","usage":{"prompt_tokens":5,"completion_tokens":7}}]}`}, "5 in, 7 out, ? cached, usage"},
 		"Groq's":                        {[]string{word, `{"choices":[],"x_groq":{"usage":{"prompt_tokens":5,"completion_tokens":7}}}`}, "5 in, 7 out, ? cached, usage"},
 		"llama.cpp's timings":           {[]string{word, `{"choices":[],"timings":{"cache_n":4,"prompt_n":1,"predicted_n":7}}`}, "5 in, 7 out, 4 cached, usage"},

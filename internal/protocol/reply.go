@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -57,6 +58,7 @@ type reader struct {
 	present   eventFacts
 	chunks    int // events that carried output
 	textBytes int // of all output, kept or not
+	textRunes int
 
 	streamed    bool
 	answered    bool // something in the dialect's shape came
@@ -85,6 +87,7 @@ func (r *reader) output(text string) {
 	r.present.hasOutput = true
 	r.like.texts++
 	r.textBytes += len(text)
+	r.textRunes += utf8.RuneCountInString(text)
 	if len(r.text) <= maxEventBytes {
 		r.text = append(r.text, text...)
 	}
@@ -181,6 +184,7 @@ func (r *reader) event(data []byte) error {
 	text, isAlike := r.like.match(data)
 	if isAlike {
 		r.textBytes += len(text)
+		r.textRunes += utf8.RuneCount(text)
 		if len(r.text) <= maxEventBytes {
 			r.text = append(r.text, text...)
 		}
@@ -225,7 +229,7 @@ func (r *reader) settleCounts() {
 	if r.InputTokens != nil && *r.InputTokens == 0 {
 		r.InputTokens = nil
 	}
-	if r.OutputTokens != nil && (*r.OutputTokens > 0 || r.noOutputDue) {
+	if r.OutputTokens != nil && (*r.OutputTokens > 0 || r.noOutputDue) && !r.isTooFew(*r.OutputTokens) {
 		r.settleTimes(*r.OutputTokens, unseen)
 		r.TokenSource = fromUsage
 		if !r.keepText {
@@ -241,4 +245,14 @@ func (r *reader) settleCounts() {
 	if r.Err == nil && r.textBytes+r.chunks == 0 && !r.noOutputDue {
 		r.Err = errNoOutput
 	}
+}
+
+// isTooFew reports whether the stream cannot have been made of so few tokens. Many events
+// alone do not show that, as a gateway may send each character in its own: the text must
+// also be too long.
+func (r *reader) isTooFew(tokens int) bool {
+	const eventsPerToken, lettersPerToken = 2, 8
+	// A token holds fewer characters of several bytes than ASCII letters, but more bytes.
+	letters := (r.textBytes + r.textRunes) / 2
+	return r.chunks > eventsPerToken*(tokens+1) && letters > lettersPerToken*(tokens+1)
 }
