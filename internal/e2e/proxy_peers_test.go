@@ -143,3 +143,14 @@ func TestTheLivePageInABrowser(t *testing.T) {
 	p.stop()
 	eventually(t, "word that the figures are old", func() bool { return strings.Contains(text("trouble"), "does not answer") })
 }
+
+func TestLlamaCppsCountOfOnePromptIsNotABatchs(t *testing.T) {
+	t.Parallel()
+	p := startProxy(t, nil, testbench.LlamaCpp(t), "--sensor cpu-model --baseline 0")
+	reply := p.send("POST", "/v1/completions", `{"max_tokens":4,"prompt":["the fox","the quick brown fox"]}`)
+	receipt := p.own("requests/" + reply.id())
+	p.stop()
+	if got := receipt.Get("[status,input_tokens]").Raw; got != `["done",null]` {
+		t.Errorf("got %s", receipt.Raw)
+	}
+}

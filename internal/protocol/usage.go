@@ -156,7 +156,9 @@ func (r *reader) settleUsage() (unseen int) {
 		u.output, u.total, a.firstCount = a.countedSum, 0, 0
 	}
 	c := u.counts()
-	if c.input > 0 && c.input < maxTokens {
+	// The proxy cannot tell several replies to one prompt from a batch, of which such a server counts the first prompt alone.
+	mayBeBatch := r.countsOneReply && r.severalReplies && len(r.prompt.Texts) == 0
+	if c.input > 0 && c.input < maxTokens && !mayBeBatch {
 		r.InputTokens = &c.input
 		if u.cached != nil && *u.cached <= c.input {
 			r.CachedTokens = u.cached
