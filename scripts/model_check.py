@@ -58,6 +58,9 @@ def check_model(wattmark: str, out: Path, uuid: str, visible: str, runs: int, se
 
     # A MIG slice is chosen by the variable alone, and its card is then counted.
     chosen = ["--gpus", uuid] if visible == uuid else []
+    on_cpu = last_line(built.stdout) != "cuda"
+    if on_cpu:  # the card alone would give no figure
+        chosen += ["--sensor", "auto,cpu-model"]
     command = [wattmark, "run", str(write_study(out, model, runs, seconds)), "--json", "-q", "-o", str(out), *chosen]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if done.returncode != 0:
@@ -74,8 +77,8 @@ def check_model(wattmark: str, out: Path, uuid: str, visible: str, runs: int, se
     print(f"  J a token         {', '.join(f'{value:.4g}' for value in each)}")
     print(f"  spread            {spread(each):.1f} %; a run's own half-width is {100 * own:.1f} %")
     print(f"  spread in time    {spread(lengths):.1f} %")
-    if last_line(built.stdout) != "cuda":
-        print("warning             torch cannot use the card: a tiny model ran on the CPU, so those are an idle card's joules")
+    if on_cpu:
+        print("warning             torch cannot use the card: a tiny model ran on the CPU, so those joules are partly modelled")
     return []
 
 
