@@ -148,16 +148,12 @@ func (r *running) read(env Environment, file string) (f *config.File, complete f
 		return items
 	}
 	const execution = "study_execution."
-	var engines any = r.engine
-	if names := trimmed(strings.Split(r.engine, ",")); len(names) > 1 {
-		engines = list(names)
-	}
 	f.Flags = config.Settings{}
 	for _, o := range []struct {
 		flag, key string
 		value     any
 	}{
-		{"model", "task.model", r.model}, {"engine", "engine", engines}, {"dataset", "task.dataset.source", r.dataset},
+		{"model", "task.model", r.model}, {"engine", "engine", r.engine}, {"dataset", "task.dataset.source", r.dataset},
 		{"n-prompts", "task.dataset.n_prompts", r.prompts}, {"random-seed", "task.random_seed", r.seed}, {"output", "output.results_dir", r.output},
 		{"prompt-salt", "task.dataset.prompt_salt", r.salt}, {"repeat-prompts", "task.dataset.repeat_prompts", r.repeatPrompts},
 		{"timeout", execution + "wall_clock_timeout_hours", r.hours}, {"skip-preflight", execution + "skip_preflight", r.skipPreflight},
@@ -172,6 +168,11 @@ func (r *running) read(env Environment, file string) (f *config.File, complete f
 		if given := r.flags.Lookup(o.flag); given != nil && given.Changed && (given.Value.Type() != "bool" || given.Value.String() == "true") {
 			f.Flags[o.key] = config.Setting{Value: o.value, Place: "--" + o.flag}
 		}
+	}
+	engines := trimmed(strings.Split(r.engine, ","))
+	if len(engines) > 1 { // they stand for the file's own list, from which each cell takes one
+		delete(f.Flags, "engine")
+		f.Settings = f.Settings.With(config.Settings{"engine": {Value: list(engines), Place: "--engine"}})
 	}
 	return f, env.completer(flagged, r.noLock), err
 }

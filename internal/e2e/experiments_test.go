@@ -95,3 +95,22 @@ func TestAnExperimentOnOllama(t *testing.T) {
 	checkSix(t, res, 52, false)
 	wantWarning(t, res, "cut_by_characters", "16 tokens")
 }
+
+func TestAModelThatItsEngineCannotReadIsRefusedAtOnce(t *testing.T) {
+	t.Parallel()
+	start(t, nil, "run", "-m", testbench.TinyModel(t), "-d", "synthetic", "--dry-run").wait(2).says("add -e llamacpp")
+
+	home := t.TempDir()
+	env := []string{"PATH=" + testbench.NewDocker(t).Dir, "HF_ENDPOINT=" + testbench.NewHub(t, nil).URL, "HF_HOME=" + home}
+	start(t, env, "run", "-e", "llamacpp", "-m", "gpt2", "-d", "synthetic", "--prepare").wait(1).says("it has no GGUF file")
+	weights, _ := filepath.Glob(home + "/hub/*/snapshots/*/*.bin")
+	if len(weights) > 0 {
+		t.Errorf("it fetched %v", weights)
+	}
+}
+
+func TestSeveralEnginesInTheFlagMakeAStudy(t *testing.T) {
+	t.Parallel()
+	plan := start(t, nil, "run", "-m", testbench.TinyModel(t), "-e", "llamacpp,ollama", "-d", "synthetic", "--dry-run").wait(0)
+	wantText(t, plan.stdout.String(), "llamacpp-", "ollama-")
+}

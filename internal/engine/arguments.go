@@ -112,7 +112,7 @@ func tensorrtConflict(params map[string]any) error {
 	}
 	for _, name := range []string{"fast_build", "quant_config", "engine_path"} {
 		if params[name] != nil && params[name] != false {
-			return fmt.Errorf("tensorrt.engine_params.%s is for a compiled engine; remove it, or set backend: trt", name)
+			return fmt.Errorf("tensorrt.engine_params.%s is for a compiled engine; remove it, or set backend: tensorrt", name)
 		}
 	}
 	return nil

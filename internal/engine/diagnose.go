@@ -17,6 +17,7 @@ func Diagnose(ending, log string) string {
 		{`LocalEntryNotFound|OfflineModeIsEnabled|couldn't connect to|Name or service not known|Temporary failure in name resolution`,
 			"the model is not in the cache, and the hub cannot be reached; fetch it with wattmark run --prepare on a connected host"},
 		{`RepositoryNotFound|is not a valid model identifier|Repo id must`, "no such model was found; check task.model, and for a private one HF_TOKEN"},
+		{`Unrecognized configuration class .* AutoModelForCausalLM`, "the model is not a causal language model, and only those can be run; choose one that continues text"},
 		{`(pass|set|argument).{0,40}trust.remote.code`, "the model brings code of its own; if you trust it, set WATTMARK_TRUST_REMOTE_CODE=1"},
 		// Before the toolkit's other complaints, as it is the one that reports this.
 		{`driver (on your system )?is too old|driver version is insufficient|unsupported display driver|unsatisfied condition: cuda`,

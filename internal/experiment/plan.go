@@ -105,6 +105,9 @@ func newPlan(ctx context.Context, cfg config.Experiment, host Host) (*plan, erro
 	case filepath.IsAbs(cfg.Model) || strings.HasPrefix(cfg.Model, ".") || strings.HasPrefix(cfg.Model, "-") || hub.IsGGUF(cfg.Model) && !strings.Contains(cfg.Model, ":"):
 		return nil, fmt.Errorf("the model %s does not exist; check the path, or give a hub id such as org/name", cfg.Model)
 	}
+	if cfg.Engine == "transformers" && hub.IsGGUF(cfg.Model) {
+		return nil, fmt.Errorf("%s is a GGUF file, and Transformers takes a folder or a hub id; add -e llamacpp or -e ollama", cfg.Model)
+	}
 	p.cfg.Endpoint.Type = p.engine.EndpointType
 	return p, nil
 }
@@ -175,15 +178,15 @@ func (p *plan) fetch(ctx context.Context, all bool) (digest string, err error) {
 			p.model = id
 		}
 	}
-	if !filepath.IsAbs(p.model) && !p.engine.OwnStore && (all || p.engine.NeedsFile) {
-		revision, _ := p.cfg.Launch.Params["revision"].(string)
-		path, err := p.hub.FetchModel(ctx, p.model, revision)
-		if p.engine.NeedsFile {
-			p.model = path
-		}
-		return digest, err
+	revision, _ := p.cfg.Launch.Params["revision"].(string)
+	switch {
+	case filepath.IsAbs(p.model) || p.engine.OwnStore:
+	case p.engine.NeedsFile:
+		p.model, err = p.hub.FetchGGUF(ctx, p.model, revision)
+	case all:
+		_, err = p.hub.FetchModel(ctx, p.model, revision)
 	}
-	return digest, nil
+	return digest, err
 }
 
 // A launch is an engine, ready to start.

@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -16,20 +17,37 @@ import (
 // folder. For "org/repo:Q4_K_M", or a repository with only one GGUF model, it
 // returns the path of that file, or of its first shard.
 func (c *Client) FetchModel(ctx context.Context, id, revision string) (dir string, err error) {
+	return c.fetchModel(ctx, id, revision, Weights)
+}
+
+// FetchGGUF is FetchModel for an engine that reads no other kind of weights.
+func (c *Client) FetchGGUF(ctx context.Context, id, revision string) (path string, err error) {
+	return c.fetchModel(ctx, id, revision, func(names []string, tag string) ([]string, error) {
+		if !slices.ContainsFunc(names, IsGGUF) {
+			return nil, errors.New("it has no GGUF file, and this engine reads nothing else; choose a repository that has one, often named …-GGUF, or use -e transformers")
+		}
+		return chooseGGUF(names, tag)
+	})
+}
+
+// A chooser picks one copy of a model's weights from its files, as Weights does.
+type chooser func(names []string, tag string) ([]string, error)
+
+func (c *Client) fetchModel(ctx context.Context, id, revision string, choose chooser) (dir string, err error) {
 	id, tag, _ := strings.Cut(id, ":")
 	s, err := c.Open(Repo{ID: id, Revision: revision})
 	if err != nil {
 		return "", err
 	}
 	names := s.Cached()
-	if s.listing != nil || !loadable(names, tag) {
+	if s.listing != nil || !loadable(names, tag, choose) {
 		listing, err := s.List(ctx)
 		if err != nil {
 			return "", err
 		}
 		names = listing.Names()
 	}
-	files, err := Weights(names, tag)
+	files, err := choose(names, tag)
 	if err != nil {
 		return "", fmt.Errorf("%s cannot be used: %w", s.repo, err)
 	}
@@ -71,8 +89,8 @@ func (s *Snapshot) indexed(fetched []string) (names []string) {
 func IsGGUF(name string) bool { return strings.EqualFold(filepath.Ext(name), ".gguf") }
 
 // loadable reports whether files that another program cached are a whole model.
-func loadable(names []string, tag string) bool {
-	weights, err := Weights(names, tag)
+func loadable(names []string, tag string, choose chooser) bool {
+	weights, err := choose(names, tag)
 	switch {
 	case err != nil:
 		return false

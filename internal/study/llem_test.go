@@ -79,7 +79,7 @@ func TestLLenergyMeasuresSettingsThatAreRefused(t *testing.T) {
 		"engine: vllm\nvllm: {engine_params: {attention: flash_attn}}":                              "attention: {backend: flash_attn}",
 		"engine: vllm\nvllm: {engine_params: {attention: {}, attention_config: {}}}":                "keep one",
 		"engine: vllm\nvllm: {engine_params: {gpu_memory_utilization: 90}}":                         "is 90; give a value that is above 0, and at most 1",
-		"engine: tensorrt\ntensorrt: {engine_params: {engine_path: engines/gpt2}}":                  "set backend: trt",
+		"engine: tensorrt\ntensorrt: {engine_params: {engine_path: engines/gpt2}}":                  "set backend: tensorrt",
 		"transformers: {engine_params: {dtype: float32, attn_implementation: flash_attention_2}}":   "give dtype: bfloat16",
 		"transformers: {engine_params: {num_beams: 2}, sampling_params: {num_return_sequences: 3}}": "over num_beams",
 	} {
