@@ -77,13 +77,14 @@ func vllmServer(s Spec) (Launch, error) {
 	}, err
 }
 
+// vllmRequest keeps to the fields that 0.23 has too, as a server drops an unknown one without a word.
 func vllmRequest(sampling map[string]any) (map[string]any, error) {
 	return completionFields("vllm", sampling, map[string]string{"extra_args": "vllm_xargs"}, `
-		allowed_token_ids bad_words frequency_penalty ignore_eos include_stop_str_in_output logit_bias
-		logprob_token_ids logprobs max_tokens min_p min_tokens n presence_penalty prompt_logprobs
-		repetition_detection repetition_penalty routed_experts_prompt_start seed skip_special_tokens
-		spaces_between_special_tokens stop stop_token_ids stream_interval structured_outputs temperature
-		thinking_token_budget top_k top_p watermarking`)
+		allowed_token_ids frequency_penalty ignore_eos include_stop_str_in_output logit_bias
+		logprobs max_tokens min_p min_tokens n presence_penalty prompt_logprobs
+		repetition_detection repetition_penalty seed skip_special_tokens
+		spaces_between_special_tokens stop stop_token_ids structured_outputs temperature
+		thinking_token_budget top_k top_p`)
 }
 
 func vllmUnlimited(s Spec) bool {

@@ -3,6 +3,7 @@ package engine
 import (
 	"bufio"
 	"encoding/json"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -53,11 +54,17 @@ func TestRealVLLMTakesOurArguments(t *testing.T) {
 		}
 	}
 
+	var sent []string
 	for _, name := range list("sampling") {
 		fields, _ := vllmRequest(named{name: 1})
-		_, sent := fields[name]
-		if taken := slices.Contains(list("fields"), name); sent != taken {
-			t.Errorf("sampling_params.%s: we send it: %t; its server takes it: %t", name, sent, taken)
+		sent = slices.AppendSeq(sent, maps.Keys(fields))
+	}
+	if !slices.Contains(sent, "temperature") {
+		t.Fatalf("of its sampling parameters, we send only %v", sent)
+	}
+	for _, field := range sent {
+		if !slices.Contains(list("fields"), field) {
+			t.Errorf("its server would drop the field %s", field)
 		}
 	}
 }
