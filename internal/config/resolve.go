@@ -139,8 +139,9 @@ func (r *resolver) method() {
 func (r *resolver) offline() {
 	t, w := &r.e.Traffic, &r.e.Warmup
 	if t.Requests, t.Concurrency = r.count("task.dataset.n_prompts"), 1; !engine.Lookup(r.e.Engine).HasWorker() {
+		asked := r.has("offline.concurrency")
 		t.Concurrency = r.offlineConcurrency()
-		if r.derived == "" { // one that follows the slots is only a ceiling
+		if asked { // the engine's default, or one that follows its slots, is only a ceiling
 			r.e.Notes = append(r.e.Notes, t.Unreached(t.Requests, "task.dataset.n_prompts")...)
 		}
 	}
