@@ -131,6 +131,9 @@ func checkObserver(t *testing.T, c *Client, server cannedServer, sent Reply) {
 	if watched.Err != nil {
 		t.Fatalf("only the proxy failed it: %v", watched.Err)
 	}
+	if o.reader.countsOneReply && o.reader.severalReplies { // only profile knows that it sent one prompt
+		sent.InputTokens, sent.CachedTokens = nil, nil
+	}
 	if c.able.Generates && counts(watched) != counts(sent) {
 		t.Fatalf("the proxy read %s, and profile %s", counts(watched), counts(sent))
 	}

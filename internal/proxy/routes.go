@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/wattmark/wattmark/internal/estimate"
 )
@@ -38,7 +39,14 @@ type routes struct {
 func (s *routes) handler() http.Handler {
 	files, _ := fs.Sub(page, "page") // it is there
 	mux := http.NewServeMux()
-	mux.Handle("GET "+ownPrefix, http.StripPrefix(ownPrefix, http.FileServerFS(files)))
+	pages := http.StripPrefix(ownPrefix, http.FileServerFS(files))
+	mux.HandleFunc("GET "+ownPrefix, func(w http.ResponseWriter, r *http.Request) {
+		if !utf8.ValidString(r.URL.Path) { // the file server would take it for a fault of its own
+			http.NotFound(w, r)
+			return
+		}
+		pages.ServeHTTP(w, r)
+	})
 	mux.Handle("GET "+ownPrefix+"metrics", s.ledger.metrics.handler())
 	mux.HandleFunc("GET "+ownPrefix+"status", s.status)
 	mux.HandleFunc("GET "+ownPrefix+"requests/{id}", s.request)
