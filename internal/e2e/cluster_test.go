@@ -61,7 +61,7 @@ func (g gate) open() {
 	testbench.Must(g.t, os.WriteFile(filepath.Join(g.dir, "open"), nil, 0o600))
 }
 
-const onACluster = brief + "engine: llamacpp\nllamacpp: {engine_params: {threads: 1}}\nstudy_execution: {n_cycles: 1, experiment_order: interleave}\n"
+var onACluster = countable + "engine: llamacpp\nllamacpp: {engine_params: {threads: 1}}\nstudy_execution: {n_cycles: 1, experiment_order: interleave}\n"
 
 // cardsAndCPU counts the CPU too. llama.cpp works there, so the cards alone would give no energy to rank by.
 const cardsAndCPU = "measurement.sensors: [auto, cpu-model]\n"
@@ -101,7 +101,7 @@ func TestAStudyThroughSlurm(t *testing.T) {
 	}
 
 	// A job with no GPU must count none of the node's.
-	if res := resultsOf(t, newLab(t, onACluster+model+"cluster: {slurm: {gpus: 0}}", env...).run().wait(0).study())[0]; len(res.Energy.Devices) > 0 || res.Requests.OK != 2 {
+	if res := resultsOf(t, newLab(t, onACluster+model+"cluster: {slurm: {gpus: 0}}", env...).run().wait(0).study())[0]; len(res.Energy.Devices) > 0 || res.Requests.OK != 16 {
 		t.Errorf("got %+v", res.Energy.Devices)
 	}
 }

@@ -28,6 +28,10 @@ measurement: {baseline: {enabled: false}}
 offline: {warmup: {enabled: false}}
 `
 
+// countable is brief, but long enough for cpu-model, as the kernel counts CPU time in steps of 10 ms.
+// Replies stay under 30 tokens: Ollama breaks off one that repeats a token so often, as the random model's may.
+var countable = strings.NewReplacer("max_output_tokens: 8", "max_output_tokens: 28", "n_prompts: 2", "n_prompts: 16").Replace(brief)
+
 // A lab is a study's file, with the folders and the environment that all its runs share.
 type lab struct {
 	t         testing.TB
@@ -289,7 +293,7 @@ func TestAStudyRanksThreeRealEngines(t *testing.T) {
 	testbench.Program(t, "llama-server")
 	testbench.Program(t, "ollama")
 	python, folder := testbench.TransformersModel(t)
-	l := newLab(t, strings.Replace(brief, "max_output_tokens: 8", "max_output_tokens: 64", 1)+fmt.Sprintf(`
+	l := newLab(t, countable+fmt.Sprintf(`
 measurement.sensors: [cpu-model]
 study_execution: {n_cycles: 2}
 llamacpp: {engine_params: {threads: 1}}
