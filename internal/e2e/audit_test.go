@@ -26,7 +26,7 @@ func TestAGPUsEnergyIsNotThatOfAModelOnTheCPU(t *testing.T) {
 		wantNull(t, res.Energy.JPerOutputToken, evidence)
 	}
 
-	const flags = "-m tiny --baseline 0 --isl 20 --osl 8 --request-count 2 "
+	const flags = "-m tiny --baseline 0 --isl 20 --osl 24 --request-count 12 "
 	ollama := testbench.Ollama(t)
 	wantNull(t, profile(t, nil, ollama, flags, gpu...).wait(0).result().Energy.TotalJ, "--sensor auto,rapl")
 	start(t, nil, append([]string{"record", "chat", "-m", "tiny", "-u", ollama}, gpu...)...).wait(1).says("--sensor auto,rapl")

@@ -81,7 +81,8 @@ func TestNoRequestBeginsAsAnEarlierOneDid(t *testing.T) {
 			return runSettings(t, nil, onServer(url, file)+"offline.warmup.n_prompts=1", "--cycles", "2", "--no-gaps")
 		},
 		"tune": func(t *testing.T, url string) *run {
-			search := settingsFile(t, onServer(url, file)+"measurement.sensors=[cpu-model] sweep.offline.concurrency=[1,2]")
+			card := "measurement.sensors=[dcgm] measurement.server_metrics_urls=[" + serve(t).url + "/metrics] "
+			search := settingsFile(t, onServer(url, file)+card+"sweep.offline.concurrency=[1,2]")
 			return start(t, nil, "tune", search, "--cycles", "2", "--no-gaps")
 		},
 		"record": func(t *testing.T, url string) *run {
