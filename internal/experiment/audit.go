@@ -48,8 +48,8 @@ func (r *run) auditCompiling(since int64) {
 	if r.server == nil {
 		return
 	}
-	compiled := strings.Count(r.server.workspace.LogFrom(since, logWindow), "JIT compilation during inference")
-	if compiled > 0 {
+	compiled := strings.Contains(r.server.workspace.LogFrom(since, logWindow), "JIT compilation during inference")
+	if compiled {
 		r.meter.Warn("compiled_while_measuring", "The engine compiled kernels for a batch shape that the warm-up had not reached, and that wait is in the figures. "+
 			"Run it again, now that they are cached, or lengthen the warm-up.")
 	}

@@ -120,10 +120,10 @@ func (ollama) prepare(ctx context.Context, c *Client, hold time.Duration) (Readi
 	}
 	// The options go along because another context size would load it again.
 	body := ollama{}.body(Prompt{Model: c.target.Model, Extra: c.target.Extra}, false)
-	running, _ := c.call(ctx, "/api/ps", nil, answerTimeout) // without it, assume the worst
+	running := c.pageIfAny(ctx, "/api/ps") // without it, assume the worst
 	loaded, pinned := false, false
 	for _, m := range running.Get("models").Array() {
-		if strings.EqualFold(strings.TrimSuffix(m.Get("name").Str, latestTag), strings.TrimSuffix(c.target.Model, latestTag)) {
+		if c.isTargetModel(m.Get("name").Str) {
 			loaded, pinned = true, time.Until(m.Get("expires_at").Time()) > hold+usualHold
 		}
 	}

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"encoding/json"
 	"net/http"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/protocol"
+	"github.com/wattmark/wattmark/internal/sheet"
 )
 
 // An ask is what a request to a model says of itself.
@@ -33,8 +33,7 @@ func readAsk(r *http.Request, held *hold, route protocol.Route, askUsage bool) (
 		return a, nil
 	}
 	a.body = body
-	// gjson's own check recurses, and a stack that overflows ends the whole proxy.
-	if !json.Valid([]byte(body)) {
+	if !sheet.ValidJSON([]byte(body)) {
 		return a, nil
 	}
 	var options gjson.Result

@@ -44,13 +44,6 @@ func Ollama(t testing.TB, settings ...string) string {
 	return url
 }
 
-// ChatOllama is Ollama with the real model as "chat".
-func ChatOllama(t testing.TB) string {
-	t.Helper()
-	url, _ := ollamaWith(t, "chat", ChatGGUF(t), nil)
-	return url
-}
-
 // ollamaWith also returns the variables by which Ollama's own client reaches that server.
 func ollamaWith(t testing.TB, name, model string, settings []string) (url string, env []string) {
 	t.Helper()
