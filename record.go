@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/estimate"
-	"github.com/wattmark/wattmark/internal/record"
+	"github.com/wattmark/wattmark/internal/job/record"
 )
 
 // Size is how big a task is. The zero Size is none.

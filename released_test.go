@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func TestNoReleasedGoNameHasGoneOrChanged(t *testing.T) {

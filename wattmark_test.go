@@ -16,7 +16,7 @@ import (
 
 	"github.com/wattmark/wattmark"
 	"github.com/wattmark/wattmark/internal/sim"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func serveCard(t *testing.T) (*sim.Card, string) {
@@ -146,7 +146,7 @@ func TestTheLibraryImportsNoProtocolClusterOrCommandLine(t *testing.T) {
 	if !strings.Contains(string(out), "/internal/meter\n") {
 		t.Fatalf("these are not its imports: %s", out)
 	}
-	for banned := range strings.FieldsSeq("grpc k8s.io spf13/ /internal/cli /internal/cluster /internal/experiment /internal/load /internal/protocol /internal/sim /internal/study /internal/task") {
+	for banned := range strings.FieldsSeq("grpc k8s.io spf13/ /internal/cli /internal/study/cluster /internal/job/experiment /internal/bench/load /internal/bench/protocol /internal/sim /internal/study /internal/job/task") {
 		if strings.Contains(string(out), banned) {
 			t.Errorf("it imports %s", banned)
 		}

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/record"
 )
 
 // Window is a stretch of time on a meter. Windows may nest and overlap, and each then has

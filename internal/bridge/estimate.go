@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/wattmark/wattmark/internal/estimate"
-	"github.com/wattmark/wattmark/internal/record"
+	"github.com/wattmark/wattmark/internal/job/record"
 )
 
 // A check is a profile's estimator, and the same once it was held against the devices here.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func noEnv(string) (string, bool) { return "", false }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/estimate"
-	"github.com/wattmark/wattmark/internal/record"
+	"github.com/wattmark/wattmark/internal/job/record"
 )
 
 func (s *session) idle(ctx context.Context, c *call) (any, error) {

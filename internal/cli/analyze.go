@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/experiment"
-	"github.com/wattmark/wattmark/internal/genaiperf"
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/genaiperf"
+	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/study"
 )
@@ -92,7 +92,7 @@ func (a *analysis) points(env Environment) (points []study.Point, invocations []
 		for i, rest := len(flags)-1, n; i >= 0 && err == nil; i, rest = i-1, rest/len(values[i]) {
 			err = a.flags.Set(flags[i], values[i][rest%len(values[i])])
 		}
-		var cfg config.Experiment
+		var cfg spec.Experiment
 		if err == nil {
 			cfg, err = a.resolve(env)
 		}
@@ -119,9 +119,9 @@ func (a *analysis) rival(swept string) string {
 }
 
 // design is the flags that were given, and that bear on what a point measures.
-func (a *analysis) design(in genaiperf.Invocation, cfg config.Experiment) config.Document {
+func (a *analysis) design(in genaiperf.Invocation, cfg spec.Experiment) spec.Document {
 	aside := []string{"sweep-type", "sweep-range", "sweep-list", "cycles", "enable-checkpointing", "checkpoint-dir", "output", "artifact-dir", "profile-export-file", "generate-plots", "json", "quiet", "verbose"}
-	d := config.Document{}
+	d := spec.Document{}
 	for name, value := range in.Flags {
 		if a.flags.Changed(name) && !slices.Contains(aside, name) {
 			d[name] = value
@@ -197,7 +197,7 @@ func (a *analysis) exportAll(s *result.Study, plan *study.Plan, invocations []ge
 
 // storedSeed is the one that a run drew for itself.
 func storedSeed(dir string) (int64, error) {
-	var stored struct{ Workload config.Workload }
+	var stored struct{ Workload spec.Workload }
 	err := result.ReadConfig(dir, &stored)
 	return stored.Workload.Seed, err
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/wattmark/wattmark/internal/genaiperf"
+	"github.com/wattmark/wattmark/internal/compat/genaiperf"
 )
 
 func configCommand(env Environment) *cobra.Command {

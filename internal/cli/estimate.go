@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wattmark/wattmark/internal/estimate"
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/job/record"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
-	"github.com/wattmark/wattmark/internal/record"
-	"github.com/wattmark/wattmark/internal/report"
-	"github.com/wattmark/wattmark/internal/sheet"
+	"github.com/wattmark/wattmark/internal/table"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // estimating is the flags of estimate.
@@ -55,7 +55,7 @@ devices can be read and are not those of the profile, it refuses.`,
 			var answer *estimate.Answer
 			asked := e.trace
 			if asked != "" {
-				answer, err = estimator.Trace(cmd.Context(), e.trace, sheet.Mark(e.decimal))
+				answer, err = estimator.Trace(cmd.Context(), e.trace, table.Mark(e.decimal))
 			} else {
 				asked = e.size.String()
 				answer, err = estimator.Task(e.size)
@@ -100,7 +100,7 @@ func (e *estimating) check(cmd *cobra.Command, args []string) (err error) {
 		return nil
 	case magnitude:
 		if e.size.Magnitude, err = strconv.ParseFloat(args[1], 64); err != nil {
-			return fmt.Errorf("%s is not a magnitude; write a number like 1200 or 1.5, with no separator or unit, or give --input-tokens and --output-tokens", sheet.Quote(args[1]))
+			return fmt.Errorf("%s is not a magnitude; write a number like 1200 or 1.5, with no separator or unit, or give --input-tokens and --output-tokens", table.Quote(args[1]))
 		}
 	}
 	return cmp.Or(e.size.Check(), refuseFlags(flags, "decimal", "without --trace"))

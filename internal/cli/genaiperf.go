@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/genaiperf"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/genaiperf"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
@@ -137,7 +137,7 @@ func refusePerfAnalyzerArgs(args []string) error {
 }
 
 // invocation is the flags that were given, as GenAI-Perf's exports show them.
-func (p *profile) invocation(cfg config.Experiment) genaiperf.Invocation {
+func (p *profile) invocation(cfg spec.Experiment) genaiperf.Invocation {
 	values := map[string]any{}
 	p.flags.Visit(func(f *pflag.Flag) {
 		if !f.Changed {

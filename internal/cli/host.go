@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/wattmark/wattmark/internal/experiment"
-	"github.com/wattmark/wattmark/internal/powerlimit"
-	"github.com/wattmark/wattmark/internal/report"
+	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/sensor/powerlimit"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // host is this machine, as an experiment sees it.

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/record"
-	"github.com/wattmark/wattmark/internal/report"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 func idleCommand(env Environment) *cobra.Command {

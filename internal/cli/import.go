@@ -6,14 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/importer"
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/importer"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
 func importCommand(env Environment) *cobra.Command {
 	var m measuring
-	var cfg config.Import
+	var cfg spec.Import
 	var from, to seconds
 	cmd := &cobra.Command{
 		Use:   "import --power FILE [--requests FILE] [flags]",
@@ -39,7 +39,7 @@ names the flag that settles it. A request log adds energy per token and per requ
 			}
 			cfg.Kind, cfg.Decimal, cfg.DateOrder = strings.ToLower(cfg.Kind), strings.ToLower(cfg.Decimal), strings.ToLower(cfg.DateOrder)
 			cfg.ResultsDir = m.output
-			cfg.Measurement = config.Measurement{GPUs: trimmed(m.gpus), BaselineSeconds: time.Duration(m.baseline).Seconds(), Rates: rates}
+			cfg.Measurement = spec.Measurement{GPUs: trimmed(m.gpus), BaselineSeconds: time.Duration(m.baseline).Seconds(), Rates: rates}
 			res, err := importer.Run(cmd.Context(), cfg, version())
 			return m.conclude(cmd.Context(), env, res, err)
 		},

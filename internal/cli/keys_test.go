@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/doctor"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/estimate"
-	"github.com/wattmark/wattmark/internal/record"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/job/doctor"
+	"github.com/wattmark/wattmark/internal/job/record"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/stats"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 // keysOf lists the paths in a type's JSON. A Figure and Stats are the same everywhere, and end a path.
@@ -48,7 +48,7 @@ func settingsOf(path string, schema any) (keys []string) {
 }
 
 func TestNoReleasedKeyHasGone(t *testing.T) {
-	keys := settingsOf("experiment.yaml", config.Schema())
+	keys := settingsOf("experiment.yaml", spec.Schema())
 	for name, document := range map[string]any{
 		"result": result.Result{}, "stats": stats.Summary{}, "request": result.RequestRow{}, "study": result.Study{}, "plan": result.StudyPlan{},
 		"compare": result.Comparison{}, "tune": result.Tuning{}, "doctor": doctor.Report{},

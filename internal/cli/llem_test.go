@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/doctor"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/job/doctor"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func TestDoctorsExitStatus(t *testing.T) {

@@ -10,17 +10,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/measure"
-	"github.com/wattmark/wattmark/internal/report"
-	"github.com/wattmark/wattmark/internal/result"
-	"github.com/wattmark/wattmark/internal/runner"
+	"github.com/wattmark/wattmark/internal/bench/runner"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/measure"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/study"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 func measureCommand(env Environment) *cobra.Command {
 	var m measuring
-	var cfg config.Measure
+	var cfg spec.Measure
 	var repeat int
 	cmd := &cobra.Command{
 		Use:   "measure [flags] -- COMMAND [ARG...]",
@@ -62,7 +62,7 @@ see, or the CPU where there is no GPU. The command's arguments are never stored.
 	return cmd
 }
 
-func measureRuns(ctx context.Context, env Environment, m *measuring, cfg config.Measure) error {
+func measureRuns(ctx context.Context, env Environment, m *measuring, cfg spec.Measure) error {
 	streams, progress := runner.Streams{Out: env.Stdout, Err: env.Stderr}, env.Stderr
 	if m.json {
 		streams.Out = env.Stderr

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/experiment"
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/report"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 const defaultBaseline = 3 * time.Second
@@ -47,7 +47,7 @@ func (m *measuring) register(flags *pflag.FlagSet, baseline time.Duration) {
 
 const verboseUsage = "list each device, and each GPU's power, memory and utilization"
 
-func (m *measuring) measurement(env Environment) (config.Measurement, error) {
+func (m *measuring) measurement(env Environment) (spec.Measurement, error) {
 	settings, sensingErr := m.sensing.resolve(env)
 	rates, err := m.rates.resolve(env, journal.Rates{})
 	settings.BaselineSeconds, settings.Rates = time.Duration(m.baseline).Seconds(), rates
@@ -113,7 +113,7 @@ func (l *loading) registerSeed(flags *pflag.FlagSet) {
 }
 
 // perform runs the experiment, and shows how it goes.
-func (l *loading) perform(ctx context.Context, env Environment, cfg config.Experiment) (*result.Result, error) {
+func (l *loading) perform(ctx context.Context, env Environment, cfg spec.Experiment) (*result.Result, error) {
 	options, view := experiment.Options{Version: version(), Host: env.host(l.quiet)}, &progressView{out: env.Stderr}
 	if !l.quiet {
 		view.width, options.Progress = env.terminalWidth(env.Stderr), view.show

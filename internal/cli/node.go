@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wattmark/wattmark/internal/cluster"
-	"github.com/wattmark/wattmark/internal/runner"
+	"github.com/wattmark/wattmark/internal/bench/runner"
+	"github.com/wattmark/wattmark/internal/study/cluster"
 )
 
 // nodeCommand is what a study runs on a cluster's nodes. With it, an image that holds

@@ -8,13 +8,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
-	"github.com/wattmark/wattmark/internal/page"
-	"github.com/wattmark/wattmark/internal/report"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/view/page"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // This file gathers what the HTML report shows, and puts the page somewhere.
@@ -38,7 +38,7 @@ func runArticle(dir string, res *result.Result) *page.Article {
 		run.Result.Footprint = tally.Footprint(run.Result.Energy, res.Footprint.Rates)
 		shown.Result = &run.Result
 	}
-	var stored struct{ Traffic config.Traffic }
+	var stored struct{ Traffic spec.Traffic }
 	if result.ReadConfig(dir, &shown.Settings) == nil && result.ReadConfig(dir, &stored) == nil {
 		shown.Traffic = stored.Traffic
 	}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wattmark/wattmark/internal/genaiperf"
+	"github.com/wattmark/wattmark/internal/compat/genaiperf"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/report"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 func profileCommand(env Environment) *cobra.Command { return newProfile("profile").command(env) }

@@ -9,19 +9,19 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/media"
-	"github.com/wattmark/wattmark/internal/protocol"
+	"github.com/wattmark/wattmark/internal/bench/media"
+	"github.com/wattmark/wattmark/internal/bench/protocol"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 )
 
 // profile is the flags of profile and analyze, as they were given.
 type profile struct {
 	loading
 	subcommand                      string // as GenAI-Perf's exports name it
-	endpoint                        config.Endpoint
-	traffic                         config.Traffic
-	workload                        config.Workload
-	sessions                        config.Sessions
+	endpoint                        spec.Endpoint
+	traffic                         spec.Traffic
+	workload                        spec.Workload
+	sessions                        spec.Sessions
 	images                          media.Images
 	audio                           media.Audio
 	models, headers, extra, goodput []string
@@ -35,7 +35,7 @@ type profile struct {
 }
 
 func newProfile(subcommand string) *profile {
-	return &profile{subcommand: subcommand, timeout: seconds(config.RequestTimeout), stall: seconds(config.StallTimeout)}
+	return &profile{subcommand: subcommand, timeout: seconds(spec.RequestTimeout), stall: seconds(spec.StallTimeout)}
 }
 
 // attach gives a command the flags, and GenAI-Perf's ways with its arguments.

@@ -11,24 +11,24 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/engine"
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/protocol"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/bench/workload"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
-	"github.com/wattmark/wattmark/internal/protocol"
-	"github.com/wattmark/wattmark/internal/workload"
 )
 
 // This file turns profile's flags into an experiment. None is ever passed over in silence.
 
 type resolving struct {
 	*profile
-	cfg  config.Experiment
+	cfg  spec.Experiment
 	able protocol.Able
 }
 
-func (p *profile) resolve(env Environment) (config.Experiment, error) {
-	r := &resolving{profile: p, cfg: config.Experiment{
+func (p *profile) resolve(env Environment) (spec.Experiment, error) {
+	r := &resolving{profile: p, cfg: spec.Experiment{
 		Command: "profile", Engine: engine.Endpoint, Endpoint: p.endpoint, Traffic: p.traffic, Workload: p.workload, ResultsDir: p.output,
 	}}
 	if r.cfg.Workload.Seed, r.cfg.Workload.FreshSeed = p.seed, !p.flags.Changed("random-seed"); r.cfg.Workload.FreshSeed {
@@ -106,13 +106,13 @@ func (r *resolving) target(env Environment) (err error) {
 	if !r.flags.Changed("url") {
 		e.URL = protocol.DefaultURL(e.Type)
 	}
-	if e.URL, err = config.ParseURL("--url", e.URL, ""); err != nil {
+	if e.URL, err = spec.ParseURL("--url", e.URL, ""); err != nil {
 		return err
 	}
-	if e.Headers, err = config.ParseHeaders(r.headers, env.Getenv("WATTMARK_API_KEY")); err != nil {
+	if e.Headers, err = spec.ParseHeaders(r.headers, env.Getenv("WATTMARK_API_KEY")); err != nil {
 		return err
 	}
-	e.ExtraInputs, err = config.ParseExtraInputs(r.extra)
+	e.ExtraInputs, err = spec.ParseExtraInputs(r.extra)
 	return cmp.Or(err, r.needs(r.able.Streams, "streaming", "does not stream", "chat"))
 }
 
@@ -124,8 +124,8 @@ func (r *resolving) repeats() error {
 		return nil
 	case w.RepeatPrompts:
 		return errors.New("--repeat-prompts sends prompts as they are, and --prompt-salt chooses how they begin; give one")
-	case r.salt < 0 || r.salt > config.MaxSalt:
-		return fmt.Errorf("--prompt-salt is %d; give a result's setup.prompt_salt, from 0 to %d", r.salt, config.MaxSalt)
+	case r.salt < 0 || r.salt > spec.MaxSalt:
+		return fmt.Errorf("--prompt-salt is %d; give a result's setup.prompt_salt, from 0 to %d", r.salt, spec.MaxSalt)
 	}
 	w.Salt = new(r.salt)
 	return nil
@@ -159,7 +159,7 @@ func (r *resolving) texts() error {
 	}
 	if name := r.cfg.Endpoint.LengthInput(); name != "" {
 		limit := r.cfg.Endpoint.ExtraInputs[name]
-		if w.Trace || w.OutputTokens.Stddev > 0 || w.OutputTokens.Mean > 0 && config.Text(limit) != fmt.Sprint(w.OutputTokens.Mean) {
+		if w.Trace || w.OutputTokens.Stddev > 0 || w.OutputTokens.Mean > 0 && spec.Text(limit) != fmt.Sprint(w.OutputTokens.Mean) {
 			r.unused("--extra-inputs %s takes the place of the replies' lengths that --output-tokens-mean or a trace gives", name)
 		}
 	}
@@ -286,7 +286,7 @@ func (r *resolving) length() error {
 
 // limits refuses a goodput that could not be judged, which would show only after the run.
 func (r *resolving) limits() (err error) {
-	r.cfg.Goodput, err = config.ParseGoodput(r.goodput, tally.GoodputMetrics())
+	r.cfg.Goodput, err = spec.ParseGoodput(r.goodput, tally.GoodputMetrics())
 	if err == nil && len(strings.Fields(strings.Join(r.goodput, " "))) > len(r.cfg.Goodput) {
 		r.unused("--goodput names a metric more than once, and only its last limit counts")
 	}

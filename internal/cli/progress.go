@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/experiment"
-	"github.com/wattmark/wattmark/internal/report"
+	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // progressView redraws one line on a terminal. Elsewhere it prints a plain line

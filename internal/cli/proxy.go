@@ -9,22 +9,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wattmark/wattmark/internal/config"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/job/proxy"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/proxy"
-	"github.com/wattmark/wattmark/internal/report"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // proxying is the flags of proxy.
 type proxying struct {
 	measuring
-	settings config.Proxy
+	settings spec.Proxy
 	noUsage  bool
 }
 
 func proxyCommand(env Environment) *cobra.Command {
-	p := &proxying{settings: config.Proxy{Roll: time.Hour, Drain: 2 * time.Minute}}
+	p := &proxying{settings: spec.Proxy{Roll: time.Hour, Drain: 2 * time.Minute}}
 	cmd := &cobra.Command{
 		Use:   "proxy --upstream URL [--listen ADDR] [flags]",
 		Short: "Meter an application's requests on their way to a server",

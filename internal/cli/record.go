@@ -12,15 +12,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wattmark/wattmark/internal/config"
+	"github.com/wattmark/wattmark/internal/bench/runner"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/job/record"
+	"github.com/wattmark/wattmark/internal/job/task"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/record"
-	"github.com/wattmark/wattmark/internal/report"
-	"github.com/wattmark/wattmark/internal/result"
-	"github.com/wattmark/wattmark/internal/runner"
-	"github.com/wattmark/wattmark/internal/sheet"
-	"github.com/wattmark/wattmark/internal/task"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/table"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // recording is the flags of record.
@@ -134,7 +134,7 @@ func (r *recording) fromPath() (*record.Outcome, error) {
 	if err := refuseFlags(r.cmd.Flags(), "batches repetitions baseline "+serverFlags+" "+sensorFlags, "with --from"); err != nil {
 		return nil, meter.BadInput{Err: err}
 	}
-	return record.From(r.cmd.Context(), r.target, record.Source{Path: result.Locate(r.from), Model: r.server.Model, Decimal: sheet.Mark(r.decimal)})
+	return record.From(r.cmd.Context(), r.target, record.Source{Path: result.Locate(r.from), Model: r.server.Model, Decimal: table.Mark(r.decimal)})
 }
 
 func (r *recording) fromCommand(env Environment, command []string) (*record.Outcome, error) {
@@ -185,13 +185,13 @@ func (r *recording) requests(env Environment) (_ *task.Requests, err error) {
 		err = refuseFlags(r.cmd.Flags(), "repeat-prompts", "without --input-file")
 	}
 	if err == nil {
-		s.URL, err = config.ParseURL("--url", s.URL, "")
+		s.URL, err = spec.ParseURL("--url", s.URL, "")
 	}
 	if err == nil {
-		s.Header, err = config.ParseHeaders(r.headers, env.Getenv("WATTMARK_API_KEY"))
+		s.Header, err = spec.ParseHeaders(r.headers, env.Getenv("WATTMARK_API_KEY"))
 	}
 	if err == nil {
-		s.Extra, err = config.ParseExtraInputs(r.extra)
+		s.Extra, err = spec.ParseExtraInputs(r.extra)
 	}
 	if err != nil {
 		return nil, err

@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
-	"github.com/wattmark/wattmark/internal/page"
-	"github.com/wattmark/wattmark/internal/report"
-	"github.com/wattmark/wattmark/internal/result"
 	"github.com/wattmark/wattmark/internal/study"
+	"github.com/wattmark/wattmark/internal/view/page"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 type reporting struct {

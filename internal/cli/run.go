@@ -14,11 +14,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/engine"
-	"github.com/wattmark/wattmark/internal/experiment"
-	"github.com/wattmark/wattmark/internal/report"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 type running struct {
@@ -54,7 +54,7 @@ experiments, a cluster, or more than one cycle makes it a study.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case r.schema:
-				return outputError(result.EncodeJSON(env.Stdout, config.Schema()))
+				return outputError(result.EncodeJSON(env.Stdout, spec.Schema()))
 			case len(args) > 1:
 				return errors.New("run takes one file; run each in turn, or list them under experiments in a study. A folder to resume goes after --resume-dir")
 			case len(args) == 1 && result.IsStudy(args[0]), len(args) == 0 && r.resumeDir != "" && r.engine+r.model == "":
@@ -134,9 +134,9 @@ func (r *running) run(ctx context.Context, env Environment, file string) error {
 
 // read lays the flags over the file, if there is one. complete adds to an experiment
 // what no file can set.
-func (r *running) read(env Environment, file string) (f *config.File, complete func(*config.Experiment), err error) {
-	if f = (&config.File{}); file != "" {
-		if f, err = config.ReadFile(file); err != nil {
+func (r *running) read(env Environment, file string) (f *spec.File, complete func(*spec.Experiment), err error) {
+	if f = (&spec.File{}); file != "" {
+		if f, err = spec.ReadFile(file); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -148,7 +148,7 @@ func (r *running) read(env Environment, file string) (f *config.File, complete f
 		return items
 	}
 	const execution = "study_execution."
-	f.Flags = config.Settings{}
+	f.Flags = spec.Settings{}
 	for _, o := range []struct {
 		flag, key string
 		value     any
@@ -166,26 +166,26 @@ func (r *running) read(env Environment, file string) (f *config.File, complete f
 		{"baseline", "measurement.baseline.enabled", r.baseline != 0}, {"baseline", "measurement.baseline.duration_seconds", flagged.BaselineSeconds},
 	} {
 		if given := r.flags.Lookup(o.flag); given != nil && given.Changed && (given.Value.Type() != "bool" || given.Value.String() == "true") {
-			f.Flags[o.key] = config.Setting{Value: o.value, Place: "--" + o.flag}
+			f.Flags[o.key] = spec.Setting{Value: o.value, Place: "--" + o.flag}
 		}
 	}
 	engines := trimmed(strings.Split(r.engine, ","))
 	if len(engines) > 1 { // they stand for the file's own list, from which each cell takes one
 		delete(f.Flags, "engine")
-		f.Settings = f.Settings.With(config.Settings{"engine": {Value: list(engines), Place: "--engine"}})
+		f.Settings = f.Settings.With(spec.Settings{"engine": {Value: list(engines), Place: "--engine"}})
 	}
 	return f, env.completer(flagged, r.noLock), err
 }
 
-func (env Environment) completer(flagged config.Measurement, noLock bool) func(*config.Experiment) {
-	return func(cfg *config.Experiment) {
+func (env Environment) completer(flagged spec.Measurement, noLock bool) func(*spec.Experiment) {
+	return func(cfg *spec.Experiment) {
 		m := &cfg.Measurement
 		m.DefaultMetricsURL, m.SysRoot, m.CPUWatts, m.Rates, m.Visible = flagged.DefaultMetricsURL, flagged.SysRoot, flagged.CPUWatts, flagged.Rates, env.visibility()
 		cfg.Launch.NoLock = noLock
 	}
 }
 
-func (r *running) preview(ctx context.Context, env Environment, f *config.File, cfg config.Experiment) error {
+func (r *running) preview(ctx context.Context, env Environment, f *spec.File, cfg spec.Experiment) error {
 	v, err := experiment.DryRun(ctx, cfg, env.host(true))
 	if err != nil {
 		return noResult(ctx, err)

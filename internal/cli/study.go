@@ -14,13 +14,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/engine"
-	"github.com/wattmark/wattmark/internal/experiment"
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/report"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/study"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 func studyCommand(env Environment) *cobra.Command {
@@ -66,7 +66,7 @@ func initCommand(env Environment) *cobra.Command {
 					return fmt.Errorf("--engine %q is unknown; give any of %s", name, strings.Join(engine.Names(), ", "))
 				}
 			}
-			text, path := config.Starter(model, engines, !defaults), cmp.Or(cmp.Or(args...), output, "study.yaml")
+			text, path := spec.Starter(model, engines, !defaults), cmp.Or(cmp.Or(args...), output, "study.yaml")
 			if path == "-" {
 				_, err := io.WriteString(env.Stdout, text)
 				return outputError(err)
@@ -160,7 +160,7 @@ func failed(err error) error {
 	return nil
 }
 
-func (env Environment) studyOptions(quiet bool, complete func(*config.Experiment)) study.Options {
+func (env Environment) studyOptions(quiet bool, complete func(*spec.Experiment)) study.Options {
 	o := study.Options{Options: experiment.Options{Version: version(), Host: env.host(quiet)}, Complete: complete}
 	if !quiet {
 		// A run's stages are shown only where they can be drawn over.
@@ -177,7 +177,7 @@ func (env Environment) studyOptions(quiet bool, complete func(*config.Experiment
 }
 
 // study plans a study, and shows, prepares or runs it.
-func (r *running) study(ctx context.Context, env Environment, f *config.File, complete func(*config.Experiment)) error {
+func (r *running) study(ctx context.Context, env Environment, f *spec.File, complete func(*spec.Experiment)) error {
 	p, err := study.NewPlan(f, env.Getenv)
 	if err != nil {
 		return err

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/wattmark/wattmark/internal/report"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // terminalWidth is the width of w, or 0 if it is not a terminal that takes codes.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/sheet"
+	"github.com/wattmark/wattmark/internal/table"
 )
 
 // This file has the kinds of value that flags take.
@@ -81,7 +81,7 @@ func (t timeIn) String() string { return strconv.FormatFloat(*t.value, 'f', -1, 
 func (timeIn) Type() string { return "duration" }
 
 // decimalMark is the flag that says how a table writes fractions.
-type decimalMark sheet.Mark
+type decimalMark table.Mark
 
 func (d *decimalMark) Set(text string) error {
 	if *d = map[string]decimalMark{"point": '.', "comma": ','}[strings.ToLower(text)]; *d == 0 {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wattmark/wattmark/internal/cluster"
 	"github.com/wattmark/wattmark/internal/study"
+	"github.com/wattmark/wattmark/internal/study/cluster"
 )
 
 func workCommand(env Environment) *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 // recorded reads one column of an nvidia-smi log from a real card.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func estimatorOf(t *testing.T, setup Setup, rows []Row) *Estimator {

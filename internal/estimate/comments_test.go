@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 const commented = `# Energy profiles, for wattmark estimate. wattmark rewrites this file, and keeps no comments.

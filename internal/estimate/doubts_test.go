@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/result"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func TestARecordingsDoubtsReachItsEstimates(t *testing.T) {

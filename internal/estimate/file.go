@@ -16,8 +16,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/wattmark/wattmark/internal/result"
-	"github.com/wattmark/wattmark/internal/sheet"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/table"
 )
 
 const (
@@ -56,10 +56,10 @@ func read(path string) (data []byte, err error) {
 	if info, statErr := os.Stat(path); statErr == nil && !info.Mode().IsRegular() {
 		err = errors.New("it is not a plain file")
 	} else {
-		data, err = sheet.ReadText(path, maxFileBytes)
+		data, err = table.ReadText(path, maxFileBytes)
 	}
 	switch {
-	case errors.Is(err, sheet.ErrTooLarge):
+	case errors.Is(err, table.ErrTooLarge):
 		return nil, fmt.Errorf("is over %d MiB, which no profile file is; give another", maxFileBytes>>20)
 	case err != nil:
 		return nil, fmt.Errorf("cannot be read (%w); give a profile file, such as %s", err, DefaultFile)

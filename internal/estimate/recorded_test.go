@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/stats"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 // heldOut deals the (input, output) pairs into five folds, and predicts each from the

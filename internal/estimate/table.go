@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/wattmark/wattmark/internal/sheet"
+	"github.com/wattmark/wattmark/internal/table"
 )
 
 // This file reads tables of tasks: with their joules to record them, or without to estimate them.
@@ -20,21 +20,21 @@ const (
 )
 
 type column struct {
-	sheet.Field
-	mark sheet.Mark
+	table.Field
+	mark table.Mark
 }
 
-type table struct {
-	*sheet.Sheet
+type sizeTable struct {
+	*table.Sheet
 	input, output, magnitude, outcome column
 }
 
-func openTable(path string, decimal sheet.Mark, example string) (_ *table, err error) {
-	s, err := sheet.Open(path)
+func openTable(path string, decimal table.Mark, example string) (_ *sizeTable, err error) {
+	s, err := table.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	t := &table{Sheet: s}
+	t := &sizeTable{Sheet: s}
 	for _, c := range []struct {
 		into   *column
 		titles string
@@ -62,14 +62,14 @@ func openTable(path string, decimal sheet.Mark, example string) (_ *table, err e
 	return t, nil
 }
 
-func (t *table) lacksColumns(example string) error {
+func (t *sizeTable) lacksColumns(example string) error {
 	return fmt.Errorf("%s: it needs a header with the columns input_tokens,output_tokens%s or magnitude%[2]s, and has %.40[3]q", t.Path, example, t.Header[:min(len(t.Header), 12)])
 }
 
 // size gives the zero Size for a row that is to be skipped.
-func (t *table) size(row sheet.Row) (s Size, err error) {
+func (t *sizeTable) size(row table.Row) (s Size, err error) {
 	if cell := row.Cell(t.outcome.At); cell != "" {
-		if succeeded, ok := sheet.Truth(cell); !ok {
+		if succeeded, ok := table.Truth(cell); !ok {
 			return s, t.notA("true or false", row, t.outcome)
 		} else if !succeeded {
 			return s, nil
@@ -92,11 +92,11 @@ func (t *table) size(row sheet.Row) (s Size, err error) {
 	return s, err
 }
 
-func (t *table) notA(what string, row sheet.Row, c column) error {
-	return t.At(row.Line, "%s under %s is not a %s; correct or remove the line", sheet.Quote(row.Cell(c.At)), sheet.Quote(c.Title), what)
+func (t *sizeTable) notA(what string, row table.Row, c column) error {
+	return t.At(row.Line, "%s under %s is not a %s; correct or remove the line", table.Quote(row.Cell(c.At)), table.Quote(c.Title), what)
 }
 
-func (t *table) count(row sheet.Row, c column) (int, error) {
+func (t *sizeTable) count(row table.Row, c column) (int, error) {
 	n, ok := c.mark.Count(row.Cell(c.At), maxTokens)
 	if !ok {
 		return 0, t.notA("count of tokens", row, c)
@@ -106,7 +106,7 @@ func (t *table) count(row sheet.Row, c column) (int, error) {
 
 // ReadTable makes a profile of a table's rows, with their joules as given. It skips those that
 // failed or have size 0. model may be empty. decimal, if it is not 0, is the decimal mark.
-func ReadTable(path, model string, decimal sheet.Mark) (p *Profile, skipped int, err error) {
+func ReadTable(path, model string, decimal table.Mark) (p *Profile, skipped int, err error) {
 	const example = ",energy_j"
 	t, err := openTable(path, decimal, example)
 	if err != nil {
@@ -127,7 +127,7 @@ func ReadTable(path, model string, decimal sheet.Mark) (p *Profile, skipped int,
 		return nil, 0, err
 	}
 	var rows []Row
-	err = t.EachRecord(func(row sheet.Row) error {
+	err = t.EachRecord(func(row table.Row) error {
 		size, err := t.size(row)
 		if err != nil || size == (Size{}) {
 			skipped++
@@ -148,15 +148,15 @@ func ReadTable(path, model string, decimal sheet.Mark) (p *Profile, skipped int,
 	return NewProfile(Setup{Basis: Unstated, Method: Given, Model: model}, rows), skipped, nil
 }
 
-func (t *table) joules(row sheet.Row, c column) (float64, error) {
+func (t *sizeTable) joules(row table.Row, c column) (float64, error) {
 	v, unit, ok := c.mark.Number(row.Cell(c.At))
 	if unit == "" {
 		unit = c.Unit
 	}
-	quantity, size := sheet.Unit(unit)
+	quantity, size := table.Unit(unit)
 	switch {
-	case ok && (quantity != sheet.Energy || sheet.MayBeMega(unit)):
-		return 0, t.At(row.Line, "the unit of %s is missing or in doubt; name the column energy_j, energy_kj or energy_wh", sheet.Quote(c.Title))
+	case ok && (quantity != table.Energy || table.MayBeMega(unit)):
+		return 0, t.At(row.Line, "the unit of %s is missing or in doubt; name the column energy_j, energy_kj or energy_wh", table.Quote(c.Title))
 	case !ok || !within(v*size, -maxJoules, maxJoules):
 		return 0, t.notA("number of joules", row, c)
 	}

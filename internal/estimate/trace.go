@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/wattmark/wattmark/internal/sheet"
+	"github.com/wattmark/wattmark/internal/table"
 )
 
 // Trace estimates the sum of a table's tasks, however many. It skips those of size 0 and
 // those that failed. Unless any setup is allowed, it leaves out those that name another model
 // than the profile's, and gives an ErrSetup if that leaves none.
-func (e *Estimator) Trace(ctx context.Context, path string, decimal sheet.Mark) (*Answer, error) {
+func (e *Estimator) Trace(ctx context.Context, path string, decimal table.Mark) (*Answer, error) {
 	const listed = 8
 	var others []string
 	var all, foreign int
@@ -46,7 +46,7 @@ func (e *Estimator) Trace(ctx context.Context, path string, decimal sheet.Mark) 
 }
 
 // readTrace gives each task's size, and its model if the table names one.
-func readTrace(ctx context.Context, path string, decimal sheet.Mark, each func(s Size, model string) error) error {
+func readTrace(ctx context.Context, path string, decimal table.Mark, each func(s Size, model string) error) error {
 	t, err := openTable(path, decimal, "")
 	if err != nil {
 		return err
@@ -56,7 +56,7 @@ func readTrace(ctx context.Context, path string, decimal sheet.Mark, each func(s
 	if err != nil {
 		return err
 	}
-	return t.EachRecord(func(row sheet.Row) error {
+	return t.EachRecord(func(row table.Row) error {
 		size, err := t.size(row)
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil || size == (Size{}) {
 			return err

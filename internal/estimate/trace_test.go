@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func TestATraceOfSeveralModelsIsNotSummedAsOne(t *testing.T) {

@@ -9,15 +9,15 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/bench/load"
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/load"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
-	"github.com/wattmark/wattmark/internal/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/stats"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 // A route is one way of reading the simulated card, timed like the real source.

@@ -3,9 +3,9 @@ package meter
 import (
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/bench/load"
 	"github.com/wattmark/wattmark/internal/estimate"
-	"github.com/wattmark/wattmark/internal/load"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func TestEstimatesFromAQueuedRunHoldTheTruth(t *testing.T) {

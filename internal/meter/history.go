@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
 // lead is how much is kept from before a window: enough to learn the rhythm of any sensor

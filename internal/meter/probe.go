@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
-	"github.com/wattmark/wattmark/internal/result"
 )
 
 // Probe measures whatever the devices are doing for about d, stores nothing, and

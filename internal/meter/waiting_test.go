@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/load"
+	"github.com/wattmark/wattmark/internal/bench/load"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/stats"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 // queue admits requests in order while their weights fit.

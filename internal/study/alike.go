@@ -3,8 +3,8 @@ package study
 import (
 	"math"
 
-	"github.com/wattmark/wattmark/internal/report"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 const (

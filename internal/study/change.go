@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // This file says how a plan differs from the study that it would resume.
@@ -29,7 +29,7 @@ func refuseChange(old, now *result.Study) error {
 		}
 	}
 	a, b := old.Design, now.Design
-	if len(changes) == 0 && a.Order == config.Shuffle && b.Order == config.Shuffle {
+	if len(changes) == 0 && a.Order == spec.Shuffle && b.Order == spec.Shuffle {
 		compare("shuffle_seed", a.Seed, b.Seed)
 	}
 	if len(changes) == 0 && a.Order == searched && old.Experiments[0].ID != now.Experiments[0].ID {
@@ -60,7 +60,7 @@ func rating(d *result.Design) string {
 	if d.CPUWatts == 0 {
 		return "not given"
 	}
-	return config.Text(d.CPUWatts)
+	return spec.Text(d.CPUWatts)
 }
 
 func whereRun(d *result.Design) string {
@@ -76,11 +76,11 @@ func changedExperiments(old, now []result.Experiment) (changes []string) {
 		ids, values = map[string]string{}, map[string]map[string]bool{}
 		for _, e := range experiments {
 			ids[e.ID] = e.Name
-			for key, v := range config.Document(e.Config).Flat() {
+			for key, v := range spec.Document(e.Config).Flat() {
 				if values[key] == nil {
 					values[key] = map[string]bool{}
 				}
-				values[key][config.Text(v)] = true
+				values[key][spec.Text(v)] = true
 			}
 		}
 		return ids, values

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"path/filepath"
 
-	"github.com/wattmark/wattmark/internal/cluster"
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/experiment"
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/study/cluster"
 )
 
 // This file is what can be done with a study that a cluster has, from its folder alone.
@@ -136,7 +136,7 @@ func (r record) gather(ctx context.Context, s cluster.Scheduler, o Options) (map
 		if res, state := r.results[t.Index], states[t.Index]; err == nil && !state.Cancelled() && (res == nil || res.Status == journal.Interrupted) {
 			e := experiments[r.Runs[t.Index].Experiment]
 			dir := filepath.Join(r.Dir, t.Dir)
-			cfg := config.Experiment{Command: "run", Engine: e.Engine, Model: modelOf(e), Name: nextTry(dir), ResultsDir: dir}
+			cfg := spec.Experiment{Command: "run", Engine: e.Engine, Model: modelOf(e), Name: nextTry(dir), ResultsDir: dir}
 			_, err = experiment.RecordFailure(cfg, o.Version, errors.New("its job ended without a result: "+cmp.Or(state.Detail, "the scheduler saw no failure, so check that this host sees the files that the nodes write (on Kubernetes, mounted_at)")))
 			err = cmp.Or(err, r.look(t.Index, false))
 		}
@@ -145,6 +145,6 @@ func (r record) gather(ctx context.Context, s cluster.Scheduler, o Options) (map
 }
 
 func modelOf(e result.Experiment) string {
-	model, _ := config.Document(e.Config).Flat()["task.model"].(string)
+	model, _ := spec.Document(e.Config).Flat()["task.model"].(string)
 	return model
 }

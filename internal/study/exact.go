@@ -2,7 +2,7 @@ package study
 
 import (
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // AverageExact is AverageOf for a number that is not among Metrics, and to which a run

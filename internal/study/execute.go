@@ -12,19 +12,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/experiment"
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/report"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // Options is what a study needs besides its plan.
 type Options struct {
 	experiment.Options
 	// Complete adds to an experiment what only flags and the environment give.
-	Complete func(*config.Experiment)
+	Complete func(*spec.Experiment)
 	// Resume continues the newest study of this design, and ResumeDir a given one.
 	Resume    bool
 	ResumeDir string
@@ -41,7 +41,7 @@ func (o Options) say(format string, args ...any) {
 }
 
 // Resolve is the experiment that a cell would run.
-func (p *Plan) Resolve(cell int, o Options) (config.Experiment, error) {
+func (p *Plan) Resolve(cell int, o Options) (spec.Experiment, error) {
 	if p.ready != nil {
 		return p.ready[cell], nil
 	}
@@ -274,7 +274,7 @@ var diskFull = regexp.MustCompile(`the journal in .* cannot be written|no space 
 
 // attempt runs a cell once, into a slot. A run that is invalid by now, or cannot start, gets a failed result too.
 // An error means that the run was interrupted before it had one, or that it cannot be stored.
-func attempt(ctx context.Context, cfg config.Experiment, invalid error, slotDir string, o Options) (res *result.Result, started bool, err error) {
+func attempt(ctx context.Context, cfg spec.Experiment, invalid error, slotDir string, o Options) (res *result.Result, started bool, err error) {
 	if cfg.ResultsDir, cfg.Name, err = slotDir, nextTry(slotDir), invalid; err == nil {
 		if res, err = experiment.Run(ctx, cfg, o.Options); res != nil || ctx.Err() != nil {
 			return res, true, err

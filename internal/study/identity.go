@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/engine"
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/hf/model"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/model"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // This file keeps a study to one set of weights, one build of each engine and one file of
@@ -42,7 +42,7 @@ func (id identity) choiceOf(e result.Experiment) string {
 			chosen[key] = value
 		}
 	}
-	return id.chosenBy.String() + e.Engine + config.Text(chosen)
+	return id.chosenBy.String() + e.Engine + spec.Text(chosen)
 }
 
 // A history holds what the complete runs were of, by choiceOf. Like runs are in it once.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
 // withSetups plays a plan, as a cluster would, with each run's setup given by its cell and cycle.

@@ -8,19 +8,19 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-// These tests are of the settings that LLenergyMeasure defines. internal/e2e holds whole plans to its own.
+// These tests are of the settings that LLenergyMeasure defines. internal/test/e2e holds whole plans to its own.
 
 const offlineGPT2 = "serving_mode: offline\ntask: {model: gpt2}\n"
 
-func experimentOf(t *testing.T, text string, variables map[string]string) (config.Experiment, error) {
+func experimentOf(t *testing.T, text string, variables map[string]string) (spec.Experiment, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "e.yaml")
 	testbench.Must(t, os.WriteFile(path, []byte(text), 0o600))
-	f, err := config.ReadFile(path)
+	f, err := spec.ReadFile(path)
 	testbench.Must(t, err)
 	return f.Experiment(func(name string) string { return variables[name] })
 }
@@ -35,7 +35,7 @@ func TestGPUIndicesPlaceTheEngineOrSayWhyNot(t *testing.T) {
 		"with no sensor":       {more: "measurement: {energy_sampler: null}", gpus: `"device=2,3"`},
 		"under the variable":   {variables: map[string]string{"LLEM_DOCKER_GPUS": "device=1"}, gpus: "device=1", note: "LLEM_DOCKER_GPUS chooses"},
 		"under our own key":    {more: "measurement: {gpus: [0]}", note: "measurement.gpus chooses"},
-		"beside visible ones":  {variables: map[string]string{config.CUDAVisible: "0"}, gpus: `"device=2,3"`, note: "keeps to CUDA_VISIBLE_DEVICES"},
+		"beside visible ones":  {variables: map[string]string{spec.CUDAVisible: "0"}, gpus: `"device=2,3"`, note: "keeps to CUDA_VISIBLE_DEVICES"},
 		"for a running server": {more: "engine: endpoint\nendpoint: {url: 'server:1'}", note: "does not place"},
 		"for simulated cards":  {more: "engine: sim", note: "does not place"},
 	} {
@@ -144,7 +144,7 @@ func TestTheSequentialOrderHasACycleGapOnRequest(t *testing.T) {
 }
 
 func TestTheStarterThatSweepsNothing(t *testing.T) {
-	got := names(mustPlan(t, config.Starter("gpt2", []string{"transformers", "vllm"}, false)))
+	got := names(mustPlan(t, spec.Starter("gpt2", []string{"transformers", "vllm"}, false)))
 	if want := []string{"transformers", "vllm"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

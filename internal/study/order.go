@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/wattmark/wattmark/internal/config"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 )
 
 // A turn is a run's experiment, by its place among them, and its cycle from 1.
@@ -19,18 +19,18 @@ func order(kind string, experiments, cycles int, seed int64) []turn {
 			row[i] = i
 		}
 		switch {
-		case kind == config.Shuffle:
+		case kind == spec.Shuffle:
 			random.Shuffle(experiments, func(i, j int) { row[i], row[j] = row[j], row[i] })
-		case kind == config.Reverse && cycle%2 == 1:
+		case kind == spec.Reverse && cycle%2 == 1:
 			slices.Reverse(row)
-		case kind == config.LatinSquare:
+		case kind == spec.LatinSquare:
 			williams(row, cycle)
 		}
 		for _, experiment := range row {
 			turns = append(turns, turn{experiment, cycle + 1})
 		}
 	}
-	if kind == config.Sequential {
+	if kind == spec.Sequential {
 		slices.SortStableFunc(turns, func(a, b turn) int { return a.experiment - b.experiment })
 	}
 	return turns

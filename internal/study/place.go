@@ -7,11 +7,11 @@ import (
 	"os"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/cluster"
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/engine"
+	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/runner"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/runner"
+	"github.com/wattmark/wattmark/internal/study/cluster"
 )
 
 // place settles how each cell runs on a cluster's node, and refuses what could not.
@@ -41,8 +41,8 @@ func (p *Plan) place(ctx context.Context, o Options) error {
 					chosen[c.Engine] = runner.InApptainer
 				}
 			}
-			if c.Settings["runners."+c.Engine] = (config.Setting{Value: chosen[c.Engine]}); l.Image != "" {
-				c.Settings["runners."+c.Engine] = config.Setting{Value: runner.InApptainer}
+			if c.Settings["runners."+c.Engine] = (spec.Setting{Value: chosen[c.Engine]}); l.Image != "" {
+				c.Settings["runners."+c.Engine] = spec.Setting{Value: runner.InApptainer}
 			}
 		}
 		if err != nil {
@@ -52,7 +52,7 @@ func (p *Plan) place(ctx context.Context, o Options) error {
 	return nil
 }
 
-func inPod(cfg config.Experiment) error {
+func inPod(cfg spec.Experiment) error {
 	if cfg.Launch.Runner == runner.InApptainer {
 		return fmt.Errorf("a pod is its own container; remove runners.%s, and give its image under images", cfg.Engine)
 	}

@@ -7,16 +7,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/experiment"
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
 // Plan is a study, ready to run.
 type Plan struct {
-	*config.Study
+	*spec.Study
 	seed  int64
 	turns []turn
 	// One of each for each cell.
@@ -25,14 +25,14 @@ type Plan struct {
 	// datasets is the prompts' sources, as they were found.
 	datasets map[string]bool
 	// ready has each cell's experiment, where the cells come from no file.
-	ready []config.Experiment
+	ready []spec.Experiment
 }
 
 // NewPlan expands a file. It starts nothing, and needs nothing of this machine.
-func NewPlan(f *config.File, getenv func(string) string) (*Plan, error) {
+func NewPlan(f *spec.File, getenv func(string) string) (*Plan, error) {
 	p := &Plan{datasets: map[string]bool{}}
 	var err error
-	p.Study, err = f.Study(getenv, experiment.Vet, func(cfg config.Experiment) {
+	p.Study, err = f.Study(getenv, experiment.Vet, func(cfg spec.Experiment) {
 		p.forecasts, p.datasets[cfg.Workload.InputFile] = append(p.forecasts, experiment.Foresee(cfg)), true
 	})
 	if err != nil {
@@ -50,7 +50,7 @@ func (p *Plan) arrange() {
 		p.seed = *x.Seed
 	}
 	p.turns = order(x.Order, n, x.Cycles, p.seed)
-	if x.Order == config.LatinSquare && n > 1 && x.Cycles%balancedAfter(n) != 0 {
+	if x.Order == spec.LatinSquare && n > 1 && x.Cycles%balancedAfter(n) != 0 {
 		p.Notes = append(p.Notes, journal.Note{Code: "square_incomplete", Message: fmt.Sprintf(
 			"The Latin square of %d experiments is balanced only after %d cycles, or a multiple, and there are %d.", n, balancedAfter(n), x.Cycles)})
 	}
@@ -73,10 +73,10 @@ func (p *Plan) describe() {
 	for _, c := range p.Cells {
 		for key, v := range c.Config.Flat() {
 			if keys[key] == nil {
-				keys[key] = &tally{first: config.Text(v)}
+				keys[key] = &tally{first: spec.Text(v)}
 			}
 			t := keys[key]
-			t.count, t.varies = t.count+1, t.varies || t.first != config.Text(v)
+			t.count, t.varies = t.count+1, t.varies || t.first != spec.Text(v)
 		}
 		hash := fnv.New32a()
 		hash.Write([]byte(c.ID))
@@ -107,9 +107,9 @@ func (p *Plan) describe() {
 		words := []string{c.Engine}
 		for _, key := range slices.Sorted(maps.Keys(varies)) {
 			if short := last(key); len(sharing[short]) > 1 {
-				words = append(words, strings.TrimPrefix(key, c.Engine+".")+"="+config.Text(varies[key]))
+				words = append(words, strings.TrimPrefix(key, c.Engine+".")+"="+spec.Text(varies[key]))
 			} else if key != "engine" {
-				words = append(words, short+"="+config.Text(varies[key]))
+				words = append(words, short+"="+spec.Text(varies[key]))
 			}
 		}
 		p.experiments = append(p.experiments, result.Experiment{ID: c.ID, Name: strings.Join(words, " "), Engine: c.Engine, Config: c.Config, Varies: varies})
@@ -124,9 +124,9 @@ func (p *Plan) gap(before, after turn) float64 {
 	switch {
 	case p.Cluster != nil:
 		return 0
-	case x.Order == config.Sequential && blockEnds && x.Cycles > 1:
+	case x.Order == spec.Sequential && blockEnds && x.Cycles > 1:
 		return max(x.GapSeconds, x.CycleGapSeconds)
-	case after.cycle != before.cycle && x.Order != config.Sequential:
+	case after.cycle != before.cycle && x.Order != spec.Sequential:
 		return x.CycleGapSeconds
 	default:
 		return x.GapSeconds

@@ -14,14 +14,14 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func noVariables(string) string { return "" }
 
 func planFile(path string) (*Plan, error) {
-	f, err := config.ReadFile(path)
+	f, err := spec.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func TestIDsAreFixed(t *testing.T) {
 	if a, b := mustPlan(t, greedy+"[0.5, 0.9]}"), mustPlan(t, greedy+"[0.9, 0.5]}"); a.Cells[0].ID != b.Cells[0].ID {
 		t.Error("the id is that of whichever equivalent cell comes first")
 	}
-	if got := fmt.Sprint(order(config.Shuffle, 4, 2, 7)); got != "[{3 1} {1 1} {0 1} {2 1} {0 2} {3 2} {2 2} {1 2}]" {
+	if got := fmt.Sprint(order(spec.Shuffle, 4, 2, 7)); got != "[{3 1} {1 1} {0 1} {2 1} {0 2} {3 2} {2 2} {1 2}]" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -220,7 +220,7 @@ func TestAnySweepGivesEachCombinationOnce(t *testing.T) {
 			for _, c := range p.Cells {
 				var words []string
 				for key, v := range c.Config.Flat() {
-					words = append(words, key+"="+config.Text(v))
+					words = append(words, key+"="+spec.Text(v))
 				}
 				cells[c.ID] = fmt.Sprint(slices.Sorted(slices.Values(words)))
 			}
@@ -238,7 +238,7 @@ func TestAnySweepGivesEachCombinationOnce(t *testing.T) {
 
 func TestOrders(t *testing.T) {
 	for kind, want := range map[string]string{
-		config.Sequential: "A1 A2 B1 B2 C1 C2", config.Interleave: "A1 B1 C1 A2 B2 C2", config.Reverse: "A1 B1 C1 C2 B2 A2", config.LatinSquare: "A1 B1 C1 B2 C2 A2",
+		spec.Sequential: "A1 A2 B1 B2 C1 C2", spec.Interleave: "A1 B1 C1 A2 B2 C2", spec.Reverse: "A1 B1 C1 C2 B2 A2", spec.LatinSquare: "A1 B1 C1 B2 C2 A2",
 	} {
 		var got []string
 		for _, turn := range order(kind, 3, 2, 0) {
@@ -249,11 +249,11 @@ func TestOrders(t *testing.T) {
 		}
 	}
 	testbench.Property(t, func(t *rapid.T) {
-		kind := rapid.SampledFrom([]string{config.Shuffle, config.Sequential, config.Interleave, config.Reverse, config.LatinSquare}).Draw(t, "order")
+		kind := rapid.SampledFrom([]string{spec.Shuffle, spec.Sequential, spec.Interleave, spec.Reverse, spec.LatinSquare}).Draw(t, "order")
 		n, cycles, seed := rapid.IntRange(1, 30).Draw(t, "n"), rapid.IntRange(1, 70).Draw(t, "cycles"), rapid.Int64().Draw(t, "seed")
 		turns, seen := order(kind, n, cycles, seed), map[turn]bool{}
 		for i, turn := range turns {
-			if seen[turn] = true; turn.experiment >= n || turn.experiment < 0 || kind != config.Sequential && turn.cycle != i/n+1 {
+			if seen[turn] = true; turn.experiment >= n || turn.experiment < 0 || kind != spec.Sequential && turn.cycle != i/n+1 {
 				t.Fatalf("run %d is %v", i, turn)
 			}
 		}
@@ -267,7 +267,7 @@ func TestTheLatinSquareIsBalanced(t *testing.T) {
 	testbench.Property(t, func(t *rapid.T) {
 		n := rapid.IntRange(2, 40).Draw(t, "experiments")
 		cycles := balancedAfter(n) * rapid.IntRange(1, 2).Draw(t, "squares")
-		turns, places, follows := order(config.LatinSquare, n, cycles, 0), map[[2]int]int{}, map[[2]int]int{}
+		turns, places, follows := order(spec.LatinSquare, n, cycles, 0), map[[2]int]int{}, map[[2]int]int{}
 		for i, turn := range turns {
 			if places[[2]int{turn.experiment, i % n}]++; i%n > 0 {
 				follows[[2]int{turns[i-1].experiment, turn.experiment}]++

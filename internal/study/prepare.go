@@ -11,11 +11,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/engine"
-	"github.com/wattmark/wattmark/internal/experiment"
+	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/bench/workload"
+	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/workload"
 )
 
 // This file is what comes before a study's first run.
@@ -29,7 +29,7 @@ func (p *Plan) everyCell() []int {
 }
 
 // distinct resolves the cells, and keeps the first of those that agree on what key gives.
-func (p *Plan) distinct(cells []int, o Options, key func(config.Experiment) any) (kept []config.Experiment, err error) {
+func (p *Plan) distinct(cells []int, o Options, key func(spec.Experiment) any) (kept []spec.Experiment, err error) {
 	seen := map[string]bool{}
 	for _, i := range cells {
 		cfg, err := p.Resolve(i, o)
@@ -46,7 +46,7 @@ func (p *Plan) distinct(cells []int, o Options, key func(config.Experiment) any)
 // preflight stops at what would fail every run of an engine or of a dataset, while the
 // user is still there to see it. It returns the images that the cells need.
 func (p *Plan) preflight(ctx context.Context, cells []int, o Options) (images []experiment.Image, err error) {
-	all, err := p.distinct(cells, o, func(c config.Experiment) any {
+	all, err := p.distinct(cells, o, func(c spec.Experiment) any {
 		return []any{c.Engine, c.Launch.Runner, c.Launch.Image, c.Model, c.Workload.InputFile}
 	})
 	checked := map[string]bool{}
@@ -94,7 +94,7 @@ func (p *Plan) sayIfUnmetered(ctx context.Context, cells []int, o Options) {
 	if p.Cluster != nil || o.Say == nil { // a node's sensors are not this host's
 		return
 	}
-	all, _ := p.distinct(cells, o, func(c config.Experiment) any { // the preflight has resolved them all
+	all, _ := p.distinct(cells, o, func(c spec.Experiment) any { // the preflight has resolved them all
 		return []any{c.Engine, c.Endpoint.URL, c.Measurement.Sensors, c.Measurement.MetricsURLs}
 	})
 	var reasons []string
@@ -166,7 +166,7 @@ func (p *Plan) Prepare(ctx context.Context, o Options) (have []map[string]string
 	if err != nil {
 		return nil, err
 	}
-	all, err := p.distinct(cells, o, func(c config.Experiment) any {
+	all, err := p.distinct(cells, o, func(c spec.Experiment) any {
 		return []any{c.Engine, c.Launch.Image, c.Model, c.Launch.Params["revision"], c.Workload.InputFile}
 	})
 	for _, cfg := range all {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/config"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 )
 
 func TestAMissingSensorIsToldBeforeTheFirstRun(t *testing.T) {
@@ -16,7 +16,7 @@ func TestAMissingSensorIsToldBeforeTheFirstRun(t *testing.T) {
 	} {
 		p := mustPlan(t, "engine: sim\nrunners: {sim: process}\nsweep: {measurement.energy_sampler: "+samplers+"}")
 		var said []string
-		o := Options{Complete: func(*config.Experiment) {}, Say: func(line string) { said = append(said, line) }}
+		o := Options{Complete: func(*spec.Experiment) {}, Say: func(line string) { said = append(said, line) }}
 		o.Host.Getenv = noVariables
 		if p.sayIfUnmetered(t.Context(), p.everyCell(), o); !slices.Equal(said, want) {
 			t.Errorf("%s: got %q", samplers, said)

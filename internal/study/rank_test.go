@@ -11,11 +11,11 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/report"
-	"github.com/wattmark/wattmark/internal/result"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/test/testbench"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 func served(count, input, output int) result.Requests {
@@ -61,7 +61,7 @@ func TestWhatFallsShortRanksAfterTheRest(t *testing.T) {
 		"only 85 % of its requests kept to the goodput limits": func(r *result.Result) { r.Goodput = &result.Goodput{Share: new(0.85)} },
 		"overloaded: served 14 of 24 requests a second":        func(r *result.Result) { r.Overload = &result.Overload{OfferedPerSecond: 24, ServedPerSecond: 14} },
 		"a concurrency of 64 is never reached, with only 10 to send; raise --request-count to 128 or more": func(r *result.Result) {
-			r.Warnings = warningsOf(config.Traffic{Concurrency: 64}.Unreached(10, "--request-count"))
+			r.Warnings = warningsOf(spec.Traffic{Concurrency: 64}.Unreached(10, "--request-count"))
 		},
 		"540 of 600 requests failed": func(r *result.Result) {
 			r.Requests = served(20, 100, 10) // only the short ones got through

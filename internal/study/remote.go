@@ -11,12 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/cluster"
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/engine"
-	"github.com/wattmark/wattmark/internal/experiment"
+	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/study/cluster"
 )
 
 // This file sends a study's runs to a cluster.
@@ -37,8 +37,8 @@ func (x *execution) preflightCluster(ctx context.Context, cells []int) (images [
 }
 
 func (r record) scheduler() (cluster.Scheduler, error) {
-	var c config.Cluster
-	if r.Design == nil || json.Unmarshal(r.Design.Cluster, &c) != nil || c == (config.Cluster{}) {
+	var c spec.Cluster
+	if r.Design == nil || json.Unmarshal(r.Design.Cluster, &c) != nil || c == (spec.Cluster{}) {
 		return nil, meter.BadInput{Err: fmt.Errorf("the study in %s was not sent to a cluster; see it with wattmark report, and stop it with Ctrl-C", r.Dir)}
 	}
 	self, err := os.Executable()
@@ -67,7 +67,7 @@ func (p *Plan) task(cell int, o Options) (t cluster.Task, err error) {
 		return t, err
 	}
 	e, m := engine.Lookup(cfg.Engine), cfg.Measurement
-	s := spec{Format: specFormat, Settings: p.Cells[cell].Settings, Rates: m.Rates, CPUWatts: m.CPUWatts, NoLock: cfg.Launch.NoLock, TrustRemoteCode: cfg.Launch.TrustRemoteCode}
+	s := assignment{Format: specFormat, Settings: p.Cells[cell].Settings, Rates: m.Rates, CPUWatts: m.CPUWatts, NoLock: cfg.Launch.NoLock, TrustRemoteCode: cfg.Launch.TrustRemoteCode}
 	if p.File != "" {
 		s.File, err = filepath.Abs(p.File)
 	}

@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/measure"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/measure"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // jitter is added at random to each rest, so that the runs meet the sensor's updates
@@ -23,7 +23,7 @@ const jitter = 250 * time.Millisecond
 // Repeat measures a command cfg.Repeat times, or until it fails or ctx ends. Only the
 // first run takes a baseline. done is told of each run. An error with a study means
 // that it was cut short by something other than the command.
-func Repeat(ctx context.Context, cfg config.Measure, o measure.Options, done func(cycle int, r *result.Result)) (*result.Study, error) {
+func Repeat(ctx context.Context, cfg spec.Measure, o measure.Options, done func(cycle int, r *result.Result)) (*result.Study, error) {
 	name := cfg.Redacted().Name
 	dir, err := result.MakeDir(cfg.ResultsDir, name, time.Now())
 	if err != nil {

@@ -6,14 +6,14 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/config"
+	"github.com/wattmark/wattmark/internal/bench/runner"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/measure"
-	"github.com/wattmark/wattmark/internal/result"
-	"github.com/wattmark/wattmark/internal/runner"
+	"github.com/wattmark/wattmark/internal/job/measure"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sim"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 // A card that senses 25 ms of each 100 sees a 130 ms burst once or twice, and so one
@@ -29,9 +29,9 @@ func TestRepeatsUndoAliasing(t *testing.T) {
 		card.Draw(60)
 		time.Sleep(time.Second)
 		var ended time.Time
-		s, err := Repeat(t.Context(), config.Measure{
+		s, err := Repeat(t.Context(), spec.Measure{
 			Args: []string{"burst"}, Repeat: new(150), ResultsDir: t.TempDir(),
-			Measurement: config.Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}, BaselineSeconds: 3},
+			Measurement: spec.Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}, BaselineSeconds: 3},
 		}, measure.Options{
 			Transport: testbench.InProcess{Handler: node.Handler()},
 			Execute: func() (runner.Exit, error) {

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/result"
-	"github.com/wattmark/wattmark/internal/runner"
+	"github.com/wattmark/wattmark/internal/bench/runner"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // This file finds or makes the folder of a plan.
@@ -51,7 +51,7 @@ func (p *Plan) blank() *result.Study {
 func (p *Plan) take(o Options) (r record, release func(), err error) {
 	s := p.blank()
 	if o.Complete != nil {
-		var flagged config.Experiment
+		var flagged spec.Experiment
 		o.Complete(&flagged)
 		s.Design.CPUWatts = flagged.Measurement.CPUWatts
 	}

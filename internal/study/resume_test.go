@@ -6,17 +6,17 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/result"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func TestAResumeKeepsTheCPUsRating(t *testing.T) {
 	p := mustPlan(t, "engine: sim\nsweep: {task.max_output_tokens: [8, 16]}")
 	p.ResultsDir = t.TempDir()
 	take := func(watts float64) error {
-		r, release, err := p.take(Options{Resume: true, Complete: func(e *config.Experiment) { e.Measurement.CPUWatts = watts }})
+		r, release, err := p.take(Options{Resume: true, Complete: func(e *spec.Experiment) { e.Measurement.CPUWatts = watts }})
 		if err != nil {
 			return err
 		}
@@ -43,12 +43,12 @@ func taken(t *testing.T, parent, order string, cycles int, o Options) (record, e
 }
 
 func TestAResumeMayAddCycles(t *testing.T) {
-	for _, order := range []string{config.Shuffle, config.Interleave, config.Reverse, config.LatinSquare, config.Sequential} {
+	for _, order := range []string{spec.Shuffle, spec.Interleave, spec.Reverse, spec.LatinSquare, spec.Sequential} {
 		parent := t.TempDir()
 		first, err := taken(t, parent, order, 2, Options{})
 		testbench.Must(t, err)
 		grown, err := taken(t, parent, order, 5, Options{Resume: true})
-		if order == config.Sequential {
+		if order == spec.Sequential {
 			if err == nil || !strings.Contains(err.Error(), "other than sequential") {
 				t.Errorf("got %v", err)
 			}
@@ -68,11 +68,11 @@ func TestAResumeMayAddCycles(t *testing.T) {
 
 func TestAResumePrefersItsOwnDesignToAShorterStudy(t *testing.T) {
 	parent := t.TempDir()
-	own, err := taken(t, parent, config.Shuffle, 5, Options{})
+	own, err := taken(t, parent, spec.Shuffle, 5, Options{})
 	testbench.Must(t, err)
-	_, err = taken(t, parent, config.Shuffle, 2, Options{})
+	_, err = taken(t, parent, spec.Shuffle, 2, Options{})
 	testbench.Must(t, err)
-	if r, err := taken(t, parent, config.Shuffle, 5, Options{Resume: true}); err != nil || r.Dir != own.Dir {
+	if r, err := taken(t, parent, spec.Shuffle, 5, Options{Resume: true}); err != nil || r.Dir != own.Dir {
 		t.Errorf("got %+v, %v", r.Study, err)
 	}
 }
@@ -80,11 +80,11 @@ func TestAResumePrefersItsOwnDesignToAShorterStudy(t *testing.T) {
 func TestANewStudyNamesAnUnfinishedOneOfItsDesign(t *testing.T) {
 	for status, named := range map[journal.Status]bool{result.Pending: true, journal.Interrupted: true, journal.Complete: false} {
 		parent, said := t.TempDir(), ""
-		old, err := taken(t, parent, config.Shuffle, 1, Options{})
+		old, err := taken(t, parent, spec.Shuffle, 1, Options{})
 		testbench.Must(t, err)
 		old.Status, old.Runs[0].Status, old.Runs[1].Status = status, journal.Complete, status
 		testbench.Must(t, old.Write())
-		r, err := taken(t, parent, config.Shuffle, 1, Options{Say: func(line string) { said += line }})
+		r, err := taken(t, parent, spec.Shuffle, 1, Options{Say: func(line string) { said += line }})
 		if testbench.Must(t, err); r.Dir == old.Dir || strings.HasSuffix(said, "--resume-dir "+old.Dir) != named {
 			t.Errorf("after a study that is %s, got %q", status, said)
 		}

@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/wattmark/wattmark/internal/config"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -27,8 +27,8 @@ func (p *Plan) Vary(key string, values []float64) {
 	for _, v := range values {
 		for i, c := range cells {
 			e := experiments[i]
-			c.ID = c.ID + "-" + config.Text(v)
-			e.ID, e.Name, e.Varies = c.ID, fmt.Sprintf("%s %s=%s", e.Name, key, config.Text(v)), maps.Clone(e.Varies)
+			c.ID = c.ID + "-" + spec.Text(v)
+			e.ID, e.Name, e.Varies = c.ID, fmt.Sprintf("%s %s=%s", e.Name, key, spec.Text(v)), maps.Clone(e.Varies)
 			e.Varies[key] = v
 			p.Cells, p.experiments = append(p.Cells, c), append(p.experiments, e)
 		}

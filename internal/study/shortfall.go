@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // The ways in which a setting can fall short.
@@ -17,7 +17,7 @@ const (
 	Overloaded     = "overloaded"
 	RequestsFailed = "requests_failed"
 	RunsFailed     = "runs_failed"
-	Unreached      = config.ConcurrencyUnreached
+	Unreached      = spec.ConcurrencyUnreached
 )
 
 const (

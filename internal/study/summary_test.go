@@ -16,11 +16,11 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/report"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // played concludes a plan whose runs gave what each says, by the run's place and its cell.

@@ -5,15 +5,15 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/experiment"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter"
 )
 
 // A Point is one load on a running server. Config says what it is, and holds no credential.
 type Point struct {
-	Experiment config.Experiment
-	Config     config.Document
+	Experiment spec.Experiment
+	Config     spec.Document
 }
 
 // NewSweep plans a study of points, which run in their order in each cycle.
@@ -23,14 +23,14 @@ func NewSweep(name string, points []Point, cycles int) *Plan {
 	if points[0].Experiment.Measurement.BaselineSeconds == 0 {
 		rest = 0
 	}
-	p := &Plan{datasets: map[string]bool{}, Study: &config.Study{
+	p := &Plan{datasets: map[string]bool{}, Study: &spec.Study{
 		Name: name, ResultsDir: points[0].Experiment.ResultsDir,
-		Execution: config.Execution{Cycles: cycles, Order: config.Interleave, GapSeconds: rest, CycleGapSeconds: rest, MaxFailures: failuresInARow},
+		Execution: spec.Execution{Cycles: cycles, Order: spec.Interleave, GapSeconds: rest, CycleGapSeconds: rest, MaxFailures: failuresInARow},
 	}}
 	for _, point := range points {
 		cfg := point.Experiment
 		identity, _ := json.Marshal(point.Config) // it holds only what JSON can
-		p.Cells = append(p.Cells, config.Cell{ID: fmt.Sprintf("%s-%.5x", cfg.Engine, sha256.Sum256(identity)), Engine: cfg.Engine, Config: point.Config.WithoutPrompts()})
+		p.Cells = append(p.Cells, spec.Cell{ID: fmt.Sprintf("%s-%.5x", cfg.Engine, sha256.Sum256(identity)), Engine: cfg.Engine, Config: point.Config.WithoutPrompts()})
 		p.ready, p.forecasts, p.datasets[cfg.Workload.InputFile] = append(p.ready, cfg), append(p.forecasts, experiment.Foresee(cfg)), true
 	}
 	p.arrange()

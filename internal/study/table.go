@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/report"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // RunTable is the study in dir as it stands, a row for each run.
@@ -154,7 +154,7 @@ func (t *tabulator) settings(e result.Experiment, model string) {
 		v, zero := e.Varies[key], cmp.Or(t.zeros[key], "")
 		switch n, whole := v.(int); {
 		case zero == "":
-			t.put(key, zero, config.Text(v), v != nil)
+			t.put(key, zero, spec.Text(v), v != nil)
 		case whole:
 			t.put(key, zero, float64(n), true)
 		default:

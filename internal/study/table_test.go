@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/report"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 func TestTheTableOfExperimentsHasTheirSummaries(t *testing.T) {

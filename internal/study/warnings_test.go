@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 

@@ -6,18 +6,18 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/wattmark/wattmark/internal/config"
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 const specFormat = "wattmark.task/1"
 
-// A spec is all that a cluster's node is told of its run.
-type spec struct {
-	Format   string          `json:"format"`
-	File     string          `json:"file"` // beside which relative paths are looked for
-	Settings config.Settings `json:"settings"`
+// An assignment is all that a cluster's node is told of its run.
+type assignment struct {
+	Format   string        `json:"format"`
+	File     string        `json:"file"` // beside which relative paths are looked for
+	Settings spec.Settings `json:"settings"`
 	// Image is the engine's, if the worker is itself inside that.
 	Image string `json:"image,omitempty"`
 
@@ -30,7 +30,7 @@ type spec struct {
 // Work does one run of a study on a cluster's node, into its slot, unless that has a
 // complete result already: a scheduler may start a job again.
 func Work(ctx context.Context, task []byte, slotDir string, o Options) (*result.Result, error) {
-	var s spec
+	var s assignment
 	err := json.Unmarshal(task, &s)
 	if s.Format != "" && s.Format != specFormat { // before the error, which a newer one's keys may cause
 		return nil, badInput(fmt.Errorf("the task is in format %q, and this wattmark reads %s; use the same version on the cluster as where the study was sent from", s.Format, specFormat))
@@ -42,7 +42,7 @@ func Work(ctx context.Context, task []byte, slotDir string, o Options) (*result.
 		return res, err
 	}
 	getenv, complete := o.Host.Getenv, o.Complete
-	o.Complete = func(cfg *config.Experiment) {
+	o.Complete = func(cfg *spec.Experiment) {
 		complete(cfg)
 		m, l := &cfg.Measurement, &cfg.Launch
 		m.Rates, m.CPUWatts, l.NoLock, l.TrustRemoteCode, l.DockerGPUs = s.Rates, s.CPUWatts, s.NoLock, s.TrustRemoteCode, ""
@@ -53,10 +53,10 @@ func Work(ctx context.Context, task []byte, slotDir string, o Options) (*result.
 			return
 		}
 		// Slurm numbers cards by their place on the bus, and names none for a job that has none.
-		if delete(m.Visible, config.CUDAOrder); len(m.Visible) == 0 {
-			m.Visible[config.CUDAVisible], m.Visible[config.ROCrVisible] = "", ""
+		if delete(m.Visible, spec.CUDAOrder); len(m.Visible) == 0 {
+			m.Visible[spec.CUDAVisible], m.Visible[spec.ROCrVisible] = "", ""
 		}
-		m.Visible[config.CUDAOrder] = "PCI_BUS_ID"
+		m.Visible[spec.CUDAOrder] = "PCI_BUS_ID"
 	}
 	cfg, invalid := s.Settings.Resolve(s.File, false, getenv)
 	o.Complete(&cfg)

@@ -2,7 +2,7 @@ package tally
 
 import (
 	"github.com/wattmark/wattmark/internal/advice"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // listGaps gives the stretches of the window in which a sensor, the server, the disk or wattmark itself failed.

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // A limited is something that a good request can be held to: a time in milliseconds, or a

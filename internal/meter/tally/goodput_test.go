@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
 func TestGoodput(t *testing.T) {

@@ -3,7 +3,7 @@ package tally
 import (
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
 // measureLengths says how much the requests' lengths vary, by which a study tells work that

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
 // offered is ten seconds of Poisson arrivals at a server whose four slots serve 14 a second.

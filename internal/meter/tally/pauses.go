@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
 // This file allows for the times in which wattmark itself did not run.

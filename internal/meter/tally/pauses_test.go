@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
 // pausedRun has so many requests of a second, one after another, of which the third meets a pause of 3 s.

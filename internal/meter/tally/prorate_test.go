@@ -3,7 +3,7 @@ package tally
 import (
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
 func TestTheIntervalHoldsWhatTokenTimesWouldHaveShown(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/advice"
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // maxErrors bounds the distinct messages in a summary; the table has them all.

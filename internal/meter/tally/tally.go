@@ -6,8 +6,8 @@ package tally
 import (
 	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/journal"
-	"github.com/wattmark/wattmark/internal/result"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // methodVersion rises whenever the same log would give other figures.

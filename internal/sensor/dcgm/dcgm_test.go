@@ -16,7 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/wattmark/wattmark/internal/sensor"
-	"github.com/wattmark/wattmark/internal/testbench"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 // open serves the pages in turn, and then the last for good.

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/runner"
+	"github.com/wattmark/wattmark/internal/bench/runner"
 )
 
 // A loop is an nvidia-smi that goes on printing rounds. Starting one for each poll

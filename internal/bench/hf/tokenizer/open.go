@@ -1,0 +1,77 @@
+package tokenizer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/bench/hf/hub"
+	"github.com/wattmark/wattmark/internal/table"
+)
+
+const (
+	fileName = "tokenizer.json"
+	// Gemma 3's, with 262,144 tokens, takes 32 MiB.
+	maxFileBytes = 128 << 20
+)
+
+var errTooLarge = fmt.Errorf("it is larger than %d MiB", maxFileBytes>>20)
+
+// Open reads a tokenizer.json, a folder with one, or that of a model on the hub.
+// revision applies only to the last.
+func Open(ctx context.Context, client *hub.Client, name, revision string) (*Tokenizer, error) {
+	const fix = "or drop --tokenizer, so that the server counts"
+	path, err := locate(ctx, client, name, revision)
+	if err != nil {
+		return nil, fmt.Errorf("the tokenizer %s cannot be used: %w; %s", name, err, fix)
+	}
+	t, err := read(path)
+	if err != nil {
+		return nil, fmt.Errorf("the tokenizer %s cannot be used: %w; give another %s, %s", path, err, fileName, fix)
+	}
+	return t, nil
+}
+
+func locate(ctx context.Context, client *hub.Client, name, revision string) (string, error) {
+	info, err := os.Stat(name)
+	if err == nil && info.IsDir() {
+		return filepath.Join(name, fileName), nil
+	}
+	repo := hub.Repo{ID: name}
+	if onHub := err != nil && !strings.HasSuffix(name, ".json") && repo.Check() == nil; !onHub {
+		return name, nil
+	}
+	repo.Revision = revision
+	snapshot, err := client.Open(repo)
+	if err != nil {
+		return "", err
+	}
+	if _, err := os.Stat(snapshot.Path(fileName)); err != nil {
+		listing, err := snapshot.List(ctx)
+		if err != nil {
+			return "", err
+		}
+		if file, listed := listing.File(fileName); !listed {
+			return "", fmt.Errorf("%s has no %s; name a model that has one", repo, fileName)
+		} else if file.Size > maxFileBytes {
+			return "", fmt.Errorf("%w; give another %s", errTooLarge, fileName)
+		}
+	}
+	return snapshot.Fetch(ctx, fileName)
+}
+
+func read(path string) (*Tokenizer, error) {
+	switch data, err := table.ReadText(path, maxFileBytes); {
+	case errors.Is(err, os.ErrNotExist):
+		return nil, errors.New("there is no such file")
+	case errors.Is(err, table.ErrTooLarge):
+		return nil, errTooLarge
+	case err != nil:
+		return nil, err
+	default:
+		return parse(data)
+	}
+}

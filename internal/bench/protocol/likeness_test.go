@@ -1,0 +1,58 @@
+package protocol
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/wattmark/wattmark/internal/test/testbench"
+)
+
+func TestAnEventLikeTheLastReadsAsIfParsed(t *testing.T) {
+	shapes := []string{
+		delta(`"content":"%s"`), delta(`"reasoning":"%[1]s","reasoning_content":"%[1]s"`), delta(`"reasoning":"r","content":"%s"`),
+		`{"choices":[{"text":"%s"}],"usage":{"completion_tokens":3}}`, `{"id":"%s","choices":[{"text":"x"}]}`,
+		`{"choices":[{"text":"a"},{"text":"%s"}]}`, delta(`"tool_calls":[{"function":{"arguments":"%s"}}]`),
+	}
+	texts := []string{"a", " é", "", `\n`, `\"`, `\ud83d\ude00`, `\`, `\x`, "\t", `","content":"b`, `"},"finish_reason":"abort","x":{"y":"`}
+	matched := 0
+	testbench.Property(t, func(t *rapid.T) {
+		quick, slow := &reader{dialect: openAI{}}, &reader{dialect: openAI{}}
+		usual := rapid.SampledFrom(shapes).Draw(t, "usual")
+		for range rapid.IntRange(1, 12).Draw(t, "events") {
+			shape := rapid.OneOf(rapid.Just(usual), rapid.Just(usual), rapid.SampledFrom(shapes)).Draw(t, "shape")
+			event := fmt.Appendf(nil, shape, rapid.OneOf(rapid.Just("tok"), rapid.SampledFrom(texts)).Draw(t, "text"))
+			if _, ok := quick.like.match(event); ok {
+				matched++
+			}
+			slow.like = likeness{}
+			gotErr, wantErr := quick.event(event), slow.event(event)
+			if got, want := fmt.Sprint(gotErr, quick.chunks, quick.Text(), counts(quick.Reply)), fmt.Sprint(wantErr, slow.chunks, slow.Text(), counts(slow.Reply)); got != want {
+				t.Fatalf("after %s got %q, want %q", event, got, want)
+			}
+			if gotErr != nil {
+				return
+			}
+		}
+	})
+	if matched == 0 {
+		t.Error("no event was read by its likeness")
+	}
+}
+
+func TestAnEndlessStreamEndsAtTheLimit(t *testing.T) {
+	for _, piece := range []string{sse(delta(`"content":"` + strings.Repeat("x", 1000) + `"`)), ": " + strings.Repeat("ping", 250) + "\n\n"} {
+		c := clientOf(t, Target{Type: "chat", Streaming: true}, func(w http.ResponseWriter, _ *http.Request) {
+			for many, err := strings.Repeat(piece, 100), error(nil); err == nil; {
+				_, err = io.WriteString(w, many)
+			}
+		})
+		if r := c.Send(t.Context(), c.NewRequest(Prompt{Texts: []string{"hi"}})); r.Err == nil || !strings.Contains(r.Err.Error(), "over 256 MiB for one request") {
+			t.Errorf("got %v", r.Err)
+		}
+	}
+}

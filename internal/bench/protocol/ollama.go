@@ -1,0 +1,136 @@
+package protocol
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/table"
+)
+
+const (
+	ollamaGeneratePath = "/api/generate"
+	ollamaChatPath     = "/api/chat"
+	latestTag          = ":latest" // what Ollama adds to a name that has no tag
+)
+
+// ollama is Ollama's own API.
+type ollama struct {
+	generation
+	chat bool
+}
+
+func newOllama(t Target) (dialect, error) {
+	if t.ExactOutput {
+		return nil, noExactOutput("Ollama has no way to ignore the end of a reply")
+	}
+	return ollama{chat: strings.HasSuffix(givenRoute(t), ollamaChatPath)}, nil
+}
+
+func (d ollama) path() string {
+	if d.chat {
+		return ollamaChatPath
+	}
+	return ollamaGeneratePath
+}
+
+func (d ollama) request(c *Client, p Prompt) (req Request) {
+	if slices.ContainsFunc(p.Images, func(image string) bool { return !strings.HasPrefix(image, "data:") }) {
+		return Request{err: &unfit{"Ollama does not fetch images; give each as a file, not a URL"}}
+	}
+	// Only the chat route takes turns, and it ignores some fields of the other.
+	given := func(name string) bool { return p.Extra[name] != nil }
+	if !d.chat && len(p.History) > 0 && c.target.Path == "" && !slices.ContainsFunc([]string{"raw", "system", "template", "suffix", "context"}, given) {
+		d.chat, req.url = true, c.root.JoinPath(ollamaChatPath).String()
+	}
+	req.body = encode(d.body(p, c.target.Streaming))
+	return req
+}
+
+func ollamaAsk(p Prompt) chatMessage {
+	m := chatMessage{Role: "user", Content: p.text()}
+	for _, image := range p.Images {
+		_, base64, _ := strings.Cut(image, ",")
+		m.Images = append(m.Images, base64)
+	}
+	return m
+}
+
+func (d ollama) body(p Prompt, streaming bool) map[string]any {
+	options := map[string]any{}
+	if p.MaxTokens > 0 {
+		options["num_predict"] = p.MaxTokens
+	}
+	// Ollama ignores a sampling setting anywhere but in options, so all that is not
+	// a field of the request itself goes there.
+	fields := map[string]any{}
+	for name, value := range p.Extra {
+		switch name {
+		case "options", "keep_alive", "format", "raw", "system", "template", "suffix", "think", "tools",
+			"images", "context", "truncate", "shift", "logprobs", "top_logprobs":
+			fields[name] = value
+		case "max_tokens":
+			options["num_predict"] = value
+		default:
+			options[name] = value
+		}
+	}
+	body, messages := map[string]any{"model": p.Model, "stream": streaming, "options": options}, conversation(p, ollamaAsk)
+	if d.chat {
+		body["messages"] = messages
+		return merge(body, fields)
+	}
+	var texts, images []string
+	for _, m := range messages {
+		texts, images = append(texts, m.Content.(string)), append(images, m.Images...)
+	}
+	if body["prompt"] = strings.Join(texts, "\n"); images != nil {
+		body["images"] = images
+	}
+	return merge(body, fields)
+}
+
+func (ollama) events(lines *lineReader) eventReader { return ndjsonReader{lines} }
+
+// ndjsonReader reads one document from each line.
+type ndjsonReader struct{ lines *lineReader }
+
+func (n ndjsonReader) next() (event, error) {
+	for {
+		line, err := n.lines.next()
+		// The last line may lack its break. One cut short fails as JSON.
+		if line = bytes.TrimSpace(line); len(line) > 0 && (err == nil || table.ValidJSON(line)) {
+			return event{data: line}, nil
+		}
+		if err != nil {
+			return event{}, err
+		}
+	}
+}
+
+// prepare loads the model with an empty prompt, which generates nothing. Ollama
+// would otherwise load it inside the window, and unloads it when idle, as it is
+// during a baseline.
+func (ollama) prepare(ctx context.Context, c *Client, hold time.Duration) (Readiness, error) {
+	const usualHold = 5 * time.Minute // Ollama's own default
+	if _, err := c.call(ctx, "/api/version", nil, answerTimeout); isUnreachable(err) {
+		return Readiness{}, err
+	}
+	// The options go along because another context size would load it again.
+	body := ollama{}.body(Prompt{Model: c.target.Model, Extra: c.target.Extra}, false)
+	running := c.pageIfAny(ctx, "/api/ps") // without it, assume the worst
+	loaded, pinned := false, false
+	for _, m := range running.Get("models").Array() {
+		if c.isTargetModel(m.Get("name").Str) {
+			loaded, pinned = true, time.Until(m.Get("expires_at").Time()) > hold+usualHold
+		}
+	}
+	// Never shorten a longer stay that the server's owner has set.
+	if _, given := body["keep_alive"]; !given && !pinned {
+		body["keep_alive"] = (hold + usualHold).String()
+	}
+	_, err := c.call(ctx, ollamaGeneratePath, encode(body), c.target.Timeout)
+	return Readiness{JustLoaded: !loaded}, err
+}

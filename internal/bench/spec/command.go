@@ -1,0 +1,43 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"path/filepath"
+)
+
+const maxRepeats = 10_000
+
+var errNoResultsDir = errors.New("-o is empty; give the folder that results go in")
+
+// Measure is the settings for measuring a command.
+type Measure struct {
+	Format  string `json:"format"`
+	Command string `json:"command"`
+	// Args is the command line. It is never stored, as any argument may be a secret.
+	Args        []string    `json:"-"`
+	Program     string      `json:"program"`
+	Name        string      `json:"name"`
+	Repeat      *int        `json:"repeat"` // nil for a lone run
+	Measurement Measurement `json:"measurement"`
+	ResultsDir  string      `json:"results_dir"`
+}
+
+// Check returns the first reason that it cannot run, naming the flag.
+func (m Measure) Check() error {
+	switch {
+	case len(m.Args) == 0 || m.Args[0] == "":
+		return errors.New("no command is given; write it after --, as in: wattmark measure -- python generate.py")
+	case m.ResultsDir == "":
+		return errNoResultsDir
+	}
+	return cmp.Or(check(bound{"--repeat", float64(*cmp.Or(m.Repeat, new(1))), 1, maxRepeats}), m.Measurement.Check())
+}
+
+// Redacted is the settings as config.json holds them.
+func (m Measure) Redacted() Measure {
+	m.Format, m.Command, m.Measurement = format, "measure", m.Measurement.redacted()
+	m.Program = filepath.Base(m.Args[0])
+	m.Name = cmp.Or(m.Name, m.Program)
+	return m
+}

@@ -1,0 +1,63 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// MaxLogDevices is the most devices that one log may hold.
+const MaxLogDevices = 1024
+
+// Import is the settings for making a result of recorded logs.
+type Import struct {
+	Format   string `json:"format"`
+	Command  string `json:"command"`
+	Power    string `json:"power"`
+	Requests string `json:"requests,omitempty"`
+	// From and To are seconds from the first reading.
+	From *float64 `json:"from,omitempty"`
+	To   *float64 `json:"to,omitempty"`
+
+	// The rest settles what a file leaves open.
+	Columns   []string `json:"columns,omitempty"` // each COLUMN=MEANING
+	Devices   int      `json:"device_count,omitempty"`
+	Kind      string   `json:"kind,omitempty"`
+	Decimal   string   `json:"decimal,omitempty"`
+	DateOrder string   `json:"date_order,omitempty"`
+	Timezone  string   `json:"timezone,omitempty"`
+
+	Measurement Measurement `json:"measurement"`
+	ResultsDir  string      `json:"results_dir"`
+}
+
+// Check returns the first reason that it cannot run, naming the flag.
+func (i Import) Check() error {
+	const tenYears = 3.2e8
+	oneOf := func(flag, value string, allowed ...string) error {
+		if value != "" && !slices.Contains(allowed, value) {
+			return fmt.Errorf("%s is %q; give one of %v", flag, value, allowed)
+		}
+		return nil
+	}
+	switch {
+	case i.Power == "":
+		return errors.New("no log is named; give it with --power FILE")
+	case i.ResultsDir == "":
+		return errNoResultsDir
+	case i.To != nil && *i.To <= *cmp.Or(i.From, new(0.0)):
+		return errors.New("--to is not after --from; both are seconds from the first reading")
+	}
+	return cmp.Or(
+		check(bound{"--from", *cmp.Or(i.From, new(0.0)), 0, tenYears}, bound{"--to", *cmp.Or(i.To, new(0.0)), 0, tenYears},
+			bound{"--device-count", float64(i.Devices), 0, MaxLogDevices}),
+		oneOf("--kind", i.Kind, "gpu", "cpu", "dram", "wall"), oneOf("--decimal", i.Decimal, "point", "comma"),
+		oneOf("--date-order", i.DateOrder, "dmy", "mdy"), i.Measurement.Check())
+}
+
+// Redacted is the settings as config.json holds them.
+func (i Import) Redacted() Import {
+	i.Format, i.Command = format, "import"
+	return i
+}

@@ -1,0 +1,113 @@
+package spec
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+// No error in this file quotes a value, since any of them may hold a credential.
+
+// ParseURL completes an address that may lack its scheme, and if it has no path
+// gives it defaultPath. what names the setting in errors.
+func ParseURL(what, raw, defaultPath string) (string, error) {
+	if raw = strings.TrimSpace(raw); !strings.Contains(raw, "://") {
+		raw = "http://" + raw
+	}
+	u, err := url.Parse(raw)
+	if err == nil && u.Port() != "" {
+		_, err = strconv.ParseUint(u.Port(), 10, 16)
+	}
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return "", fmt.Errorf("%s is not an HTTP address; write it like localhost:8000 or https://host/path", what)
+	}
+	if strings.Trim(u.Path, "/") == "" {
+		u.Path = defaultPath
+	}
+	return u.String(), nil
+}
+
+// ParseHeaders reads headers written as "Name: value". An API key, if there is
+// one, is sent as a bearer token unless a header already says who is asking.
+func ParseHeaders(lines []string, apiKey string) (http.Header, error) {
+	headers := http.Header{}
+	for i, line := range lines {
+		name, value, found := strings.Cut(line, ":")
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return nil, fmt.Errorf("--header number %d is not valid; write it on one line, as 'Name: value'", i+1)
+		}
+		headers.Add(name, value)
+	}
+	if apiKey = strings.TrimSpace(apiKey); apiKey != "" && headers.Get("Authorization") == "" {
+		if !httpguts.ValidHeaderFieldValue(apiKey) {
+			return nil, errors.New("WATTMARK_API_KEY holds a line break or a control character; set it to the key alone")
+		}
+		headers.Set("Authorization", "Bearer "+apiKey)
+	}
+	return headers, nil
+}
+
+// ParseExtraInputs reads request fields, each written as name:value or as a JSON
+// object. A value that is valid JSON keeps its type; any other is text.
+func ParseExtraInputs(entries []string) (map[string]any, error) {
+	fields := map[string]any{}
+	for i, entry := range entries {
+		if entry = strings.TrimSpace(entry); strings.HasPrefix(entry, "{") {
+			object, ok := decodeJSON(entry).(map[string]any)
+			if !ok {
+				return nil, fmt.Errorf(`--extra-inputs number %d is not valid JSON; quote it for the shell, like '{"temperature": 0}'`, i+1)
+			}
+			maps.Copy(fields, object)
+			continue
+		}
+		name, value, _ := strings.Cut(entry, ":")
+		if name, value = strings.TrimSpace(name), strings.TrimSpace(value); name == "" || value == "" {
+			return nil, fmt.Errorf("--extra-inputs number %d is not valid; write it as name:value, or as a JSON object", i+1)
+		}
+		// GenAI-Perf's users write Python's True and False.
+		if lower := strings.ToLower(value); lower == "true" || lower == "false" {
+			value = lower
+		}
+		fields[name] = decodeJSON(value)
+	}
+	return fields, nil
+}
+
+// decodeJSON keeps numbers as written, and returns text that is not JSON as it is.
+func decodeJSON(text string) any {
+	var value any
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	if !json.Valid([]byte(text)) || decoder.Decode(&value) != nil {
+		return text
+	}
+	return value
+}
+
+// ParseGoodput reads limits that are each NAME:NUMBER, for one of the known names.
+func ParseGoodput(pairs, known []string) (limits map[string]float64, err error) {
+	for pair := range strings.FieldsSeq(strings.Join(pairs, " ")) {
+		name, text, _ := strings.Cut(pair, ":")
+		limit, err := strconv.ParseFloat(text, 64)
+		if name = strings.ToLower(name); !slices.Contains(known, name) {
+			return nil, fmt.Errorf("--goodput has no metric %.60q; give any of %s, as in request_latency:300", name, strings.Join(known, ", "))
+		}
+		if err != nil || check(bound{"", limit, 0, 1e12}) != nil {
+			return nil, fmt.Errorf("--goodput %s needs a number that is not negative, in milliseconds or a second, as in %[1]s:300", name)
+		}
+		if limits == nil {
+			limits = map[string]float64{}
+		}
+		limits[name] = limit
+	}
+	return limits, nil
+}

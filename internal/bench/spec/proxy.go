@@ -1,0 +1,66 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/wattmark/wattmark/internal/secret"
+)
+
+// Proxy is the settings of a proxy.
+type Proxy struct {
+	Upstream, Listen string
+	ResultsDir       string
+	TenantHeader     string
+	MaxLabels        int
+	AskUsage         bool
+	// Record names the profile, in the file Profiles, that is kept up to date.
+	Record, Profiles string
+	// A Keep of 0 is for ever.
+	Baseline, Roll, Keep, Drain time.Duration
+}
+
+var credentialHeader = regexp.MustCompile(`(?i)authorization|cookie|key|token|secret|password`)
+
+// Resolve completes the upstream's address, and returns the first reason that the proxy cannot run.
+func (p *Proxy) Resolve() (err error) {
+	if p.Upstream == "" {
+		return errors.New("no server is named; give its address with --upstream, such as localhost:8000")
+	}
+	if p.Upstream, err = ParseURL("--upstream", p.Upstream, ""); err != nil {
+		return err
+	}
+	p.Upstream = strings.TrimRight(p.Upstream, "/")
+	switch u, _ := url.Parse(p.Upstream); {
+	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
+		return errors.New("--upstream takes no user, password or query; clients send their own credentials, which pass through")
+	case !httpguts.ValidHeaderFieldName(p.TenantHeader):
+		return errors.New("--tenant-header is not a header's name; write it like X-Team")
+	case credentialHeader.MatchString(p.TenantHeader):
+		return errors.New("--tenant-header names a header that holds a credential, and tenants are stored and shown; use one such as X-Team")
+	case p.ResultsDir == "":
+		return errNoResultsDir
+	}
+	return check(
+		bound{"--max-labels", float64(p.MaxLabels), 1, 10_000}, bound{"--roll, in seconds,", p.Roll.Seconds(), 1, maxSeconds},
+		bound{"--baseline, in seconds,", p.Baseline.Seconds(), 0, 30}, bound{"--keep, in seconds,", cmp.Or(p.Keep.Seconds(), 1), 1, 1e9},
+	)
+}
+
+// ShownUpstream is the upstream's address without any key in its path.
+func (p Proxy) ShownUpstream() string { return secret.URL(p.Upstream) }
+
+// Stored is the proxy's config.json.
+func (p Proxy) Stored(m Measurement) any {
+	return map[string]any{
+		"format": format, "command": "proxy", "upstream": p.ShownUpstream(), "listen": p.Listen, "results_dir": p.ResultsDir,
+		"tenant_header": p.TenantHeader, "max_labels": p.MaxLabels, "ask_usage": p.AskUsage, "record": p.Record, "profiles": p.Profiles,
+		"roll_seconds": p.Roll.Seconds(), "keep_seconds": p.Keep.Seconds(), "drain_seconds": p.Drain.Seconds(), "measurement": m.redacted(),
+	}
+}

@@ -1,0 +1,109 @@
+package spec
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/runner"
+)
+
+// This file resolves the engine: its arguments, and where it runs.
+
+var credential = regexp.MustCompile(`(?i)^-*(token|hf.token|use.auth.token|(.*[_-])?api.key)$`)
+
+func (r *resolver) launch() {
+	name, l := r.e.Engine, &r.e.Launch
+	presets := map[string]map[string]any{
+		"deterministic": {"temperature": 0}, "standard": {"temperature": 1.0, "top_p": 0.95},
+		"creative": {"temperature": 0.8, "top_p": 0.9, "repetition_penalty": 1.1}, "factual": {"temperature": 0.3},
+	}
+	l.Sampling, l.Params, l.Execution = map[string]any{}, map[string]any{}, map[string]any{}
+	maps.Copy(l.Sampling, presets[r.text("sampling_preset")])
+	maps.Copy(l.Sampling, as[map[string]any](r.get(name+".sampling_params")))
+	maps.Copy(l.Params, as[map[string]any](r.get("passthrough_kwargs")))
+	maps.Copy(l.Params, as[map[string]any](r.get(name+".engine_params")))
+	if err := engine.CheckArguments(name, l.Params, l.Sampling); err != nil {
+		r.refuse(name+".engine_params "+name+".sampling_params", "%w", err)
+	}
+	r.translateArguments()
+	if complete := engine.Lookup(name).Complete; complete != nil {
+		complete(l.Params)
+	}
+	for _, param := range slices.Sorted(maps.Keys(l.Params)) {
+		if credential.MatchString(param) {
+			r.refuse(name+".engine_params passthrough_kwargs", "%.60s would show among the engine's arguments; remove it, and put a hub token in HF_TOKEN", param)
+		}
+	}
+	for field := range strings.FieldsSeq("prompt messages model stream") {
+		if _, set := l.Sampling[field]; set {
+			r.refuse(name+".sampling_params", "sampling_params cannot set %s, which wattmark chooses; remove it", field)
+		}
+	}
+	if unknown := engine.Lookup(name).Unknown; unknown != nil {
+		if names := unknown(l.Params, l.Sampling); len(names) > 0 {
+			r.note(unusedSettings, "The version of %s that wattmark knows has no %.200s, and would ignore it. Check the spelling.", name, strings.Join(names, " or "))
+		}
+	}
+	for parameter, high := range map[string]float64{"top_p": 1, "min_p": 1, "temperature": 100} {
+		if v, ok := Number(l.Sampling[parameter]); ok && (v < 0 || v > high) {
+			r.refuse(name+".sampling_params", "%w", check(bound{parameter, v, 0, high}))
+		} else if !ok && l.Sampling[parameter] != nil {
+			r.refuse(name+".sampling_params", "%s must be a number, with a decimal point and no quotes", parameter)
+		}
+	}
+	section := name + ".llem_execution."
+	for _, k := range keys() {
+		if setting, ok := strings.CutPrefix(k.path, section); ok && r.get(k.path) != nil {
+			if l.Execution[setting] = r.get(k.path); k.kind == integer {
+				l.Execution[setting] = r.count(k.path)
+			}
+		}
+	}
+	l.DockerGPUs = r.pinnedGPUs()
+	l.LatencyProfiling, l.SkipPreflight = r.flag("measurement.latency_profiling"), r.flag("study_execution.skip_preflight")
+	l.TrustRemoteCode = slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(r.variable("TRUST_REMOTE_CODE")))
+
+	// The run's own limit governs a request, which offline may be the whole batch.
+	r.e.Endpoint = Endpoint{Streaming: true, RequestTimeoutSeconds: maxSeconds, StallTimeoutSeconds: StallTimeout.Seconds()}
+	if r.e.ServingMode == Server {
+		r.e.Endpoint.RequestTimeoutSeconds = RequestTimeout.Seconds()
+	}
+	if name == engine.Endpoint {
+		var err error
+		if !r.has("endpoint.url") {
+			r.refuse("engine", "the engine endpoint is a server that is already running; give its address in a file, as endpoint: {url: HOST:PORT}")
+		}
+		if r.e.Endpoint.URL, err = ParseURL("endpoint.url", r.text("endpoint.url"), ""); err != nil {
+			r.refuse("endpoint.url engine", "%w", err)
+		}
+		if r.e.Endpoint.Headers, err = ParseHeaders(nil, r.getenv("WATTMARK_API_KEY")); err != nil {
+			r.refuse("", "%w", err)
+		}
+		if r.e.Endpoint.Type = r.text("endpoint.type"); len(l.Params) > 0 {
+			r.refuse("passthrough_kwargs", "a server that is already running takes no engine_params; start it with them")
+		}
+		return
+	}
+	setting, variable := r.text("runners."+name), "RUNNER_"+strings.ToUpper(name)
+	kind, image, _ := strings.Cut(cmp.Or(r.variable(variable), setting), ":")
+	kinds := map[string]string{"": "", "auto": "", "local": runner.OnHost, "docker": runner.InContainer}
+	for _, known := range runner.Kinds() {
+		kinds[known] = known
+	}
+	var known bool
+	if l.Runner, known = kinds[strings.ToLower(kind)]; !known || l.Runner == runner.OnHost && image != "" {
+		r.refuse("runners."+name, "the runner of %s (there or in LLEM_%s) is not understood; give process, container, apptainer, container:IMAGE or apptainer:IMAGE", name, variable)
+	}
+	l.Image = r.locate(cmp.Or(r.variable("IMAGE_"+strings.ToUpper(name)), image, r.text("images."+name)))
+	l.DockerGPUs = cmp.Or(r.variable("DOCKER_GPUS"), l.DockerGPUs)
+	if l.Runner == runner.OnHost && r.has("images."+name) {
+		r.note(unusedSettings, "%s runs as a process, so images.%[1]s is not used.", name)
+	}
+	if strings.HasPrefix(l.Image, "-") {
+		r.refuse("images."+name+" runners."+name, "an image's name cannot begin with a dash")
+	}
+}

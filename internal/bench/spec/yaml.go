@@ -1,0 +1,187 @@
+package spec
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/wattmark/wattmark/internal/table"
+)
+
+// This file reads YAML within limits, and knows no keys.
+
+// The limits on an experiment file. Aliases count each time that they are used.
+const (
+	maxFileBytes = 1 << 20
+	maxNodes     = 100_000
+	maxDepth     = 32
+	maxTextBytes = 4 << 20
+)
+
+var errEmpty = errors.New("is empty")
+
+func parse(path string) (*yaml.Node, error) {
+	text, err := table.ReadText(path, maxFileBytes)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s does not exist; give an experiment file, or -m MODEL -e ENGINE", path)
+	case errors.Is(err, table.ErrTooLarge):
+		return nil, fmt.Errorf("%s is over %d MiB, which no file of settings is; give another", path, maxFileBytes>>20)
+	case err != nil:
+		return nil, fmt.Errorf("%s cannot be read (%w); give a YAML file", path, err)
+	}
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, fmt.Errorf("%s %w; the least that it needs is task: {model: NAME}", path, errEmpty)
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, invalid(path, text, strings.TrimPrefix(err.Error(), "yaml: "))
+		case document.Content[0].Tag == "!!null":
+		case root != nil:
+			return nil, fmt.Errorf("%s, line %d: a second document begins; keep one in a file", path, document.Line)
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+// invalid adds the likeliest fix to the parser's own words.
+func invalid(path string, text []byte, cause string) error {
+	fix := "indent with spaces, and put quotes around text that has a colon"
+	switch {
+	case strings.Contains(cause, "unknown anchor"): // its name may be a password that begins with a star
+		return fmt.Errorf("%s uses an alias that has no anchor; put quotes around text that begins with *", path)
+	case strings.Contains(cause, "max depth"):
+		return fmt.Errorf("%s is over %d deep; flatten it", path, maxDepth)
+	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
+		fix = "save it as UTF-8"
+	case bytes.Contains(text, []byte("```")):
+		fix = "remove the lines of ``` that Markdown puts around it"
+	case bytes.Contains(text, []byte("\u00a0")):
+		fix = "it holds no-break spaces, as text from a web page does, so replace them with plain ones"
+	}
+	return fmt.Errorf("%s is not valid YAML (%.200s); %s", path, cause, fix)
+}
+
+// A walker goes through one file's nodes, and counts them.
+type walker struct {
+	path         string
+	nodes, bytes int
+}
+
+func target(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func (r *walker) place(n *yaml.Node) string { return fmt.Sprintf("%s, line %d", r.path, n.Line) }
+
+// enter follows an alias, and keeps to the limits.
+func (r *walker) enter(n *yaml.Node, depth int) (*yaml.Node, error) {
+	if r.nodes, r.bytes = r.nodes+1, r.bytes+len(target(n).Value); r.nodes > maxNodes || r.bytes > maxTextBytes || depth > maxDepth {
+		return nil, fmt.Errorf("%s: with its aliases the file holds over %d values or %d MiB, or is over %d deep; use fewer aliases", r.place(n), maxNodes, maxTextBytes>>20, maxDepth)
+	}
+	return target(n), nil
+}
+
+var (
+	allDigits = regexp.MustCompile(`^\d+$`)
+	// YAML takes 010 for eight, where people mean ten.
+	mayBeOctal = regexp.MustCompile(`^[-+]?0+[1-7][0-7]+$`)
+)
+
+type pair struct{ key, value *yaml.Node }
+
+// pairs lists a map's entries, then those that it merges in and does not have itself.
+func (r *walker) pairs(n *yaml.Node, depth int) (all []pair, err error) {
+	if n, err = r.enter(n, depth); err != nil {
+		return nil, err
+	}
+	if n.Kind != yaml.MappingNode {
+		return nil, fmt.Errorf("%s: keys and values are expected here, as in key: value", r.place(n))
+	}
+	lines := map[string]int{}
+	var merged []*yaml.Node
+	for i := 0; i < len(n.Content); i += 2 {
+		key, value := target(n.Content[i]), n.Content[i+1]
+		switch r.bytes += len(key.Value); {
+		case key.Kind != yaml.ScalarNode:
+			return nil, fmt.Errorf("%s: a list or a map stands where a key should; fill in any {{ template }}, or put quotes around the text", r.place(key))
+		case depth+strings.Count(key.Value, ".") > maxDepth:
+			return nil, fmt.Errorf("%s: with the dots in its key, this is over %d deep; flatten it", r.place(key), maxDepth)
+		case n.Style&yaml.FlowStyle != 0 && value.Tag == "!!null" && value.Value == "" && key.Style == 0 && allDigits.MatchString(key.Value):
+			return nil, fmt.Errorf("%s: a comma splits a value in two; write a number with a decimal point and no separators, and put quotes around text", r.place(key))
+		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+			merged = append(merged, value.Content...)
+		case key.Tag == "!!merge":
+			merged = append(merged, value)
+		case lines[key.Value] != 0:
+			return nil, fmt.Errorf("%s: %.60q is already on line %d; keep one", r.place(key), key.Value, lines[key.Value])
+		default:
+			lines[key.Value], all = key.Line, append(all, pair{key, value})
+		}
+	}
+	for _, m := range merged {
+		inherited, err := r.pairs(m, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range inherited {
+			if r.nodes++; lines[p.key.Value] == 0 {
+				lines[p.key.Value], all = p.key.Line, append(all, p)
+			}
+		}
+	}
+	return all, nil
+}
+
+func (r *walker) value(n *yaml.Node, depth int) (v any, err error) {
+	if n, err = r.enter(n, depth); err != nil {
+		return nil, err
+	}
+	switch n.Kind {
+	case yaml.MappingNode:
+		entries, err := r.pairs(n, depth)
+		values := map[string]any{}
+		for i := 0; i < len(entries) && err == nil; i++ {
+			values[entries[i].key.Value], err = r.value(entries[i].value, depth+1)
+		}
+		return values, err
+	case yaml.SequenceNode:
+		items := make([]any, len(n.Content))
+		for i := 0; i < len(items) && err == nil; i++ {
+			items[i], err = r.value(n.Content[i], depth+1)
+		}
+		return items, err
+	default:
+		// Python's YAML takes these two for booleans. llama.cpp wants on and off as words.
+		if word := strings.ToLower(n.Value); n.Style == 0 && (word == "yes" || word == "no") {
+			return word == "yes", nil
+		}
+		if n.Tag == "!!timestamp" || n.Tag == "!!binary" {
+			return n.Value, nil
+		}
+		if n.Tag == "!!int" && mayBeOctal.MatchString(n.Value) {
+			return nil, fmt.Errorf("%s: a number that begins with 0 may be octal; drop the 0, or put quotes around text", r.place(n))
+		}
+		err = n.Decode(&v)
+		if f, ok := v.(float64); err != nil || ok && (math.IsNaN(f) || math.IsInf(f, 0)) {
+			return nil, fmt.Errorf("%s: this value cannot be read; write a plain number, word or boolean", r.place(n))
+		}
+		return v, nil
+	}
+}

@@ -1,0 +1,100 @@
+package workload
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/wattmark/wattmark/internal/table"
+)
+
+const lineExample = `{"text": "your prompt"}`
+
+// parseObject returns no fields for a line of metadata: one whose keys all begin with "_".
+func parseObject(line []byte) (fields map[string]json.RawMessage, names []string, err error) {
+	switch {
+	case len(line) > maxLineBytes:
+		return nil, nil, fmt.Errorf("it is over the limit of %d MiB; write one prompt on each line", maxLineBytes>>20)
+	case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0:
+		return nil, nil, errors.New("it is not UTF-8 text; save the file as UTF-8")
+	case line[0] == '[':
+		return nil, nil, errors.New("this is a JSON array, and JSONL has one object on each line; convert the file with: jq -c '.[]'")
+	case line[0] != '{':
+		return nil, nil, fmt.Errorf("it is not a JSON object; each line must look like %s", lineExample)
+	}
+	if err := json.Unmarshal(line, &fields); err != nil {
+		if strings.Contains(err.Error(), "exceeded max depth") {
+			return nil, nil, fmt.Errorf("it is nested over the limit of %d deep; flatten it", table.MaxJSONDepth)
+		}
+		place := ""
+		if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
+			place = fmt.Sprintf(" at character %d", utf8.RuneCount(line[:min(int(syntax.Offset), len(line))]))
+		}
+		return nil, nil, fmt.Errorf("it is not valid JSON%s (%w); each line must be one whole object, like %s", place, err, lineExample)
+	}
+	names = slices.Sorted(maps.Keys(fields))
+	if len(names) > 0 && !slices.ContainsFunc(names, func(n string) bool { return !strings.HasPrefix(n, "_") }) {
+		return nil, nil, nil
+	}
+	return fields, names, nil
+}
+
+func parseLine(line []byte) (record, error) {
+	fields, names, err := parseObject(line)
+	if fields == nil {
+		return record{}, err
+	}
+	r := record{source: sourceOf(fields, names)}
+	if i := columnOf(names, "image"); i >= 0 {
+		_ = json.Unmarshal(fields[names[i]], &r.image) // in a dataset it may be anything, and is not used
+	}
+	if i := outputColumn(names); i >= 0 {
+		r.output, err = parseOutput(names[i], strings.Trim(string(fields[names[i]]), `"`))
+		if err != nil {
+			return record{}, err
+		}
+	}
+	var empty, notText string
+	r.prompt = promptFrom(func(key string) string {
+		for _, name := range names {
+			if !isNamed(name, key) {
+				continue
+			}
+			var text string
+			err := json.Unmarshal(fields[name], &text)
+			if err != nil && notText == "" {
+				notText = name
+			}
+			if strings.TrimSpace(text) != "" {
+				return text
+			}
+			empty = name
+		}
+		return ""
+	})
+	if notText != "" {
+		return record{}, fmt.Errorf("%q is not text; put the prompt in quotes", notText)
+	}
+	if r.prompt != "" || r.image != "" {
+		return r, nil
+	}
+	if empty != "" {
+		return record{}, fmt.Errorf("%q is empty; write the prompt there, or remove the line", empty)
+	}
+	if columnOf(names, "input_length") >= 0 {
+		return record{}, errors.New("it has a length and no prompt, as a trace does; replay it with profile --input-file payload:FILE")
+	}
+	return record{}, fmt.Errorf("it has no prompt (its keys are %.40q); put the prompt under one of: %s", names[:min(len(names), 8)], strings.Join(promptKeys(), ", "))
+}
+
+func sourceOf(fields map[string]json.RawMessage, names []string) (source string) {
+	if i := columnOf(names, sourceKey); i >= 0 && json.Unmarshal(fields[names[i]], &source) != nil {
+		return string(fields[names[i]]) // a number groups as well as a name
+	}
+	return source
+}

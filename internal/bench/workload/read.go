@@ -1,0 +1,91 @@
+package workload
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/table"
+)
+
+const (
+	maxFileBytes = 256 << 20
+	maxLineBytes = 16 << 20
+	maxPrompts   = 5_000_000
+)
+
+func readAll(path string) ([]byte, error) {
+	data, err := table.ReadText(path, maxFileBytes)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("the prompt file %s does not exist; give a text, CSV or Parquet file, or JSONL with lines like %s", path, lineExample)
+	case errors.Is(err, table.ErrTooLarge):
+		return nil, fmt.Errorf("%s is over the limit of %d MiB for a prompt file; use a part of it", path, maxFileBytes>>20)
+	case err != nil:
+		return nil, fmt.Errorf("%s cannot be read (%w); give one whole, unpacked file", path, err)
+	}
+	return data, nil
+}
+
+func readRecords(path string) ([]record, error) {
+	data, err := readAll(path)
+	if err != nil {
+		return nil, err
+	}
+	records, err := parse(data, filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s, %w", path, err)
+	case len(records) == 0:
+		return nil, fmt.Errorf("%s holds no prompt; write one on each line (in JSONL, like %s)", path, lineExample)
+	}
+	return records, nil
+}
+
+// parse goes by the content where that is certain, and else by the extension.
+func parse(data []byte, extension string) ([]record, error) {
+	begins := func(magic string) bool { return bytes.HasPrefix(data, []byte(magic)) }
+	switch {
+	case begins("version https://git-lfs"):
+		return nil, errors.New("line 1: this is a Git LFS pointer in place of the data; run: git lfs pull")
+	case begins("PK\x03\x04"), begins("\xd0\xcf\x11\xe0"), begins("\x28\xb5\x2f\xfd"):
+		return nil, errors.New("as a whole: it is a workbook or an archive; save it as CSV, or unpack it")
+	case begins(parquetMagic), extension == ".parquet":
+		return parseParquet(data)
+	}
+	first, _ := cutLine(bytes.TrimSpace(data))
+	isText := extension == ".txt"
+	switch {
+	case slices.Contains([]string{".jsonl", ".ndjson", ".json"}, extension),
+		bytes.HasPrefix(first, []byte(`{"`)),
+		looksLikeJSON(first) && (!isText || json.Valid(first) || json.Valid(data)):
+		return parseLines(data, parseLine)
+	}
+	if err := checkText(data); err != nil {
+		return nil, err
+	}
+	isTable := extension == ".csv" || extension == ".tsv"
+	header, tooWide := findHeader(data)
+	switch {
+	case header.names != nil && (isTable || header.isCertain()):
+		return parseTable(header)
+	case isTable && tooWide != nil:
+		return nil, tooWide
+	case isTable && len(first) > 0:
+		return nil, fmt.Errorf("line 1: no header names a column of prompts within the first %d lines (the file begins %.60q); name the column one of: %s, or for one prompt on each line end the file's name in .txt; a trace is given as payload:FILE",
+			maxTitleLines, first, strings.Join(promptKeys(), ", "))
+	}
+	return parseLines(data, func(line []byte) (record, error) { return record{prompt: string(line)}, nil })
+}
+
+// looksLikeJSON holds for broken JSON too, which must not be sent as plain text.
+func looksLikeJSON(line []byte) bool {
+	line = bytes.TrimSpace(line)
+	return bytes.HasPrefix(line, []byte("{")) ||
+		bytes.HasPrefix(line, []byte("[")) && (len(line) == 1 || bytes.ContainsAny(bytes.TrimSpace(line[1:])[:1], `{"`))
+}

@@ -1,0 +1,65 @@
+package genaiperf
+
+import (
+	"iter"
+
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/tally"
+)
+
+// figures is the summaries of a run or of a conversation, by their metrics' keys.
+type figures map[string]summary
+
+// timedRequests is the successful requests whose latencies result.json counts.
+func timedRequests(run *result.Run) iter.Seq[journal.Request] {
+	timed := tally.Timed(run.Log, run.Origin)
+	return func(yield func(journal.Request) bool) {
+		for _, r := range run.Log.Requests.All() {
+			if r.OK() && timed(r) && !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+// distributions reads the requests once for each metric, to hold one column at a time.
+func distributions(metrics []metric, requests iter.Seq[journal.Request], count int) figures {
+	f, column := figures{}, make([]float64, 0, count)
+	for _, m := range metrics {
+		if m.of == nil {
+			continue
+		}
+		column = column[:0]
+		for r := range requests {
+			if v := m.of(r); observed(v) {
+				column = append(column, v)
+			}
+		}
+		f[m.key] = summarize(column)
+	}
+	return f
+}
+
+// runFigures takes its rates from the result, which knows how requests straddle the window.
+func runFigures(in Invocation, run *result.Run, requests iter.Seq[journal.Request]) figures {
+	counts, metrics := run.Result.Requests, in.metrics()
+	f := distributions(metrics, requests, counts.OK)
+	f[requestCount], f[requestThroughput] = single(float64(counts.OK)), single(orNaN(counts.PerSecond))
+	if _, generates := find(metrics, tokenThroughput); generates {
+		f[tokenThroughput] = single(orNaN(counts.OutputTokensPerSecond))
+	}
+	if g := run.Result.Goodput; g != nil {
+		f[requestGoodput] = summary{"avg": orNaN(g.PerSecond)}
+	}
+	return f
+}
+
+func (f figures) object(metrics []metric) (o object) {
+	for _, m := range metrics {
+		if s := f[m.key]; s != nil {
+			o = append(o, member{m.key, append(object{{"unit", m.jsonUnit}}, s.object()...)})
+		}
+	}
+	return o
+}

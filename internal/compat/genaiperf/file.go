@@ -1,0 +1,43 @@
+package genaiperf
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/wattmark/wattmark/internal/meter/result"
+)
+
+// replace makes path appear whole or not at all, with its folder, which runs with the same
+// settings share.
+func replace(path string, write func(io.Writer) error) error {
+	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	if err == nil {
+		err = result.WriteShared(path, write)
+	}
+	if err != nil {
+		return fmt.Errorf("%s cannot be written (%w); make room, or choose another --artifact-dir", path, err)
+	}
+	_ = os.Remove(path + staleSuffix) // there is seldom one, and it does no harm if it stays
+	return nil
+}
+
+// CheckFolder finds before a run whether its exports could be written under dir. It
+// leaves nothing behind.
+func CheckFolder(dir string) error {
+	nearest := dir
+	for {
+		if _, err := os.Lstat(nearest); !errors.Is(err, os.ErrNotExist) || nearest == filepath.Dir(nearest) {
+			break
+		}
+		nearest = filepath.Dir(nearest)
+	}
+	trial, err := os.MkdirTemp(nearest, ".wattmark")
+	if cause, ok := errors.AsType[*os.PathError](err); ok {
+		return fmt.Errorf("GenAI-Perf's exports cannot be written under %s (%w); choose another --artifact-dir", dir, cause.Err)
+	}
+	return cmp.Or(err, os.Remove(trial))
+}

@@ -1,0 +1,142 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+
+	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/runner"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+)
+
+// This file is what a study needs to know of an experiment ahead of its runs.
+
+// Vet refuses settings that could run on no machine. It is quick, and looks at none.
+func Vet(cfg spec.Experiment) error {
+	if err := cmp.Or(cfg.Check(), meter.Choice{Measurement: cfg.Measurement}.Check()); err != nil {
+		return err
+	}
+	p := &plan{cfg: cfg, host: Host{Getenv: func(string) string { return "" }}, engine: engine.Lookup(cfg.Engine), model: cfg.Model}
+	launch := p.spec(0, "")
+	_, err := p.fields(launch)
+	if err == nil && p.engine.Server != nil && !p.batched() {
+		_, err = p.engine.Server(launch)
+	}
+	return err
+}
+
+// VetWorkload reads the files and the tokenizer that a load on a running server needs.
+func VetWorkload(ctx context.Context, cfg spec.Experiment, host Host) error {
+	return badInput((&run{plan: &plan{cfg: cfg, host: host, hub: host.Hub()}}).compose(ctx))
+}
+
+// Forecast is how long a run may take, in seconds.
+type Forecast struct {
+	// Least is the waits that it is sure to have, and Likely adds a guess at the work.
+	Least, Likely float64
+	// Most is when it would be given up on, or 0 for never.
+	Most float64
+	// TooSlow says that it is likely to be, so that Likely is Most.
+	TooSlow bool
+}
+
+// Foresee guesses at what only a run can show: these are round figures for a small
+// model on a data-centre card.
+func Foresee(cfg spec.Experiment) Forecast {
+	const (
+		serverStart, workerStart, gpuEngineStart = 2, 20, 90
+		secondsPerToken, tokensIfUnlimited       = 0.02, 500
+		gateLeast, gateLikely                    = 60, 120
+	)
+	e, t, w := engine.Lookup(cfg.Engine), cfg.Traffic, cfg.Warmup
+	f := Forecast{Least: w.RestSeconds + t.RampSeconds + t.WindowSeconds, Most: (&run{plan: &plan{cfg: cfg}}).timeLimit().Seconds()}
+	start, parallel := float64(serverStart), float64(max(t.Concurrency, 1))
+	if e.NeedsGPU {
+		start = gpuEngineStart
+	} else if e.HasWorker() {
+		start = workerStart
+	}
+	if batch, given := cfg.Launch.BatchSize(); given && cfg.ServingMode == spec.Offline {
+		parallel = float64(batch)
+	} else if e.HasWorker() && cfg.ServingMode == spec.Offline {
+		parallel = float64(t.Requests)
+	}
+	reply := secondsPerToken * float64(cmp.Or(cfg.Workload.OutputTokens.Mean, tokensIfUnlimited))
+	work := reply * (math.Ceil(float64(warmUpRequests(cfg))/parallel) + math.Ceil(float64(t.Requests)/parallel))
+	if t.Rate > 0 {
+		work = reply + float64(t.Requests)/t.Rate
+	}
+	warm, leastWarm := w.Seconds, w.Seconds
+	if w.UntilSteady {
+		warm, leastWarm = min(warm, gateLikely), min(warm/3, gateLeast)
+	}
+	f.Likely = f.Least + start + cfg.Measurement.BaselineSeconds + warm + work
+	if f.Least += leastWarm; cfg.Baseline.Strategy == "fresh" {
+		f.Least += cfg.Measurement.BaselineSeconds
+	}
+	if f.TooSlow = f.Most > 0 && f.Likely > f.Most; f.TooSlow {
+		f.Likely = f.Most
+	}
+	return f
+}
+
+// An Image is one that a runner may have to pull. The zero value is none.
+type Image struct{ Runner, Name string }
+
+// Preflight finds within seconds whether the engine can be started here, and in what image.
+func Preflight(ctx context.Context, cfg spec.Experiment, host Host) (Image, error) {
+	cfg.Model = "any" // a model that is missing fails its own runs only
+	p, err := newPlan(ctx, cfg, host)
+	if err != nil {
+		return Image{}, badInput(err)
+	}
+	if err := p.preflight(ctx); err != nil || !p.inImage() {
+		return Image{}, err
+	}
+	return Image{p.runner.Kind(), p.cfg.Launch.Image}, nil
+}
+
+// Unmetered says why a run would have no energy figure, or is empty if that cannot be seen
+// ahead. A sensor that would fail the run is left for the run to report.
+func Unmetered(ctx context.Context, cfg spec.Experiment, host Host) string {
+	cfg.Model = "any"
+	p, err := newPlan(ctx, cfg, host)
+	if err != nil || p.engine.MetricsPath != "" && (meter.Choice{Measurement: cfg.Measurement}).AcceptsExporter() {
+		return "" // the engine is its own exporter, once it is up
+	}
+	sensors, err := p.openSensors(ctx)
+	if err != nil {
+		return ""
+	}
+	defer sensors.Close()
+	if absent, _ := sensors.Caveats(); len(absent) > 0 {
+		return absent[0].Reason
+	}
+	return ""
+}
+
+// Pull fetches the image unless it is here, with its progress on out.
+func (i Image) Pull(ctx context.Context, host Host, out io.Writer) error {
+	_ = os.MkdirAll(filepath.Join(host.CacheDir, "images"), 0o700) // or else the pull says why not
+	_, err := runner.Fetch(ctx, host.Runner(i.Runner), i.Name, out)
+	return err
+}
+
+// RecordFailure gives a failed result to a run that ended without one.
+func RecordFailure(cfg spec.Experiment, version string, failure error) (*result.Result, error) {
+	stored := cfg.Redacted()
+	m, err := meter.Start(meter.Options{Parent: cfg.ResultsDir, Label: cfg.Name, Config: stored, Header: journal.Header{Setup: journal.Setup{
+		Wattmark: version, Command: stored.Command, Engine: stored.Engine, Model: stored.Model, ServingMode: stored.ServingMode,
+	}}})
+	if err != nil {
+		return nil, err
+	}
+	return m.Finish(journal.End{Status: journal.Failed, Error: failure.Error()})
+}

@@ -1,0 +1,40 @@
+package experiment
+
+import (
+	"cmp"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/wattmark/wattmark/internal/meter/journal"
+)
+
+// watchSelf starts counting what this process spends. The function that it returns ends that.
+func watchSelf() func() journal.Client {
+	began, cpu, waited := time.Now(), cpuTime(), waitedForCPU()
+	since := func(before, now *time.Duration) *time.Duration {
+		if before == nil || now == nil {
+			return nil
+		}
+		return new(max(*now-*before, 0))
+	}
+	return func() journal.Client {
+		return journal.Client{Lasted: time.Since(began), Cores: runtime.GOMAXPROCS(0), CPU: since(cpu, cpuTime()), Waited: since(waited, waitedForCPU())}
+	}
+}
+
+// waitedForCPU is how long this process's threads have been ready to run while others had
+// the cores, as a server on the same host does. Only Linux tells.
+func waitedForCPU() *time.Duration {
+	threads, _ := procfs.AllThreads(os.Getpid())
+	var sum *time.Duration
+	for _, thread := range threads {
+		if stat, err := thread.Schedstat(); err == nil { // one may just have ended
+			sum = cmp.Or(sum, new(time.Duration))
+			*sum += time.Duration(stat.WaitingNanoseconds)
+		}
+	}
+	return sum
+}

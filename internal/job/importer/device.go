@@ -1,0 +1,88 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/sensor/smi"
+	"github.com/wattmark/wattmark/internal/table"
+)
+
+// This file makes a device of what a row says about it.
+
+func (r *recorder) describe(key trackKey, row table.Row) sensor.Device {
+	l, c := r.log, r.log.channels[key.channel]
+	cell := func(meaning string) string {
+		if text := row.Cell(l.columns.at(meaning)); !table.Missing(text) {
+			return strings.Clone(text[:min(len(text), 100)])
+		}
+		return ""
+	}
+	d := sensor.Device{
+		Name:  cmp.Or(cell(isModel), map[sensor.Kind]string{sensor.Wall: "a wall meter"}[l.kind], strings.ToUpper(string(l.kind))),
+		Basis: sensor.Measured, Accuracy: sensor.Accuracy{Note: "the log does not say how accurate its meter is"},
+	}
+	switch {
+	case l.kind == sensor.GPU && l.logger.vendor == sensor.NVIDIA:
+		d = sensor.NVIDIACard("", cell(isModel), c.power == nil || c.power.name == smi.Instant || c.power.name == "powinst")
+	case l.kind == sensor.GPU && l.logger.vendor == sensor.AMD:
+		d.Name, d.Vendor = cmp.Or(cell(isModel), "AMD GPU"), sensor.AMD
+		d.Traits = energy.Traits{Period: sensor.NVIDIAPeriod, Sensing: energy.SensesUnsure, Doubtful: true}
+	case l.kind == sensor.GPU:
+		d.Traits = energy.Traits{Period: sensor.NVIDIAPeriod, Sensing: energy.SensesUnsure}
+	}
+	d.Kind, d.Sensor, d.Host, d.Driver, d.Index, d.Traits.Recorded = l.kind, sensorName, cell(isHost), cell(isDriver), l.index(row), true
+	d.AddBus(cell(isBus))
+	if c.energy != nil {
+		d.Traits.ResolutionJ = c.energy.resolution()
+	}
+	if basis := sensor.Basis(strings.ToLower(cell(isBasis))); basis == sensor.Modelled || basis == sensor.Simulated {
+		d.Basis, d.Accuracy = basis, sensor.Accuracy{Note: "the log says that its readings are " + string(basis)}
+	}
+	if d.ID = cell(isUUID); strings.HasPrefix(d.Index, "GPU-") {
+		d.ID, d.Index = d.Index, ""
+	}
+	switch {
+	case len(l.channels) > 1:
+		d.ID, d.Index = "", strings.TrimSpace(cmp.Or(d.Index, d.ID)+" "+cmp.Or(cmp.Or(c.power, c.energy).name, strconv.Itoa(key.channel)))
+		if l.rhythm.devices > 1 {
+			d.Index = fmt.Sprint(key.turn, " ", d.Index)
+		}
+	case d.Index == "" && d.ID == "" && (l.rhythm.devices > 1 || l.kind == sensor.GPU):
+		d.Index = cmp.Or(cell(isBus), strconv.Itoa(key.turn))
+	}
+	if d.ID == "" {
+		// Only a UUID may make one device of rows that differ in any other of their names.
+		d.ID = cmp.Or(d.Host, "log") + "/" + string(l.kind) + d.Index
+		if slices.ContainsFunc(r.seen, func(t *track) bool { return t.device.ID == d.ID }) {
+			d.ID += fmt.Sprint("#", len(r.seen))
+		}
+	}
+	if limit, ok := r.state(row).Metrics[sensor.PowerLimit]; ok {
+		d.PowerLimitW = &limit
+	}
+	return d
+}
+
+// index is the row's number for its device, or else all its names for it.
+func (l *powerLog) index(row table.Row) string {
+	var names []string
+	for _, c := range l.columns.with(isDevice) {
+		cell := row.Cell(c.at)
+		if cell = strings.Clone(cell[:min(len(cell), 100)]); strings.HasSuffix(c.name, "index") {
+			return cell
+		}
+		if l.logger.known() {
+			cell = strings.TrimPrefix(strings.TrimPrefix(cell, "card"), "GPU ")
+		}
+		if !table.Missing(cell) {
+			names = append(names, cell)
+		}
+	}
+	return strings.Join(names, "/")
+}

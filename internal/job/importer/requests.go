@@ -1,0 +1,178 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/table"
+)
+
+const maxRequests = 5_000_000
+
+// A requestLog is a log's requests, on its own clock.
+type requestLog struct {
+	path     string
+	clock    *table.Clock
+	requests []journal.Request
+}
+
+// A requestReader knows where each part of a request is. A column that the log lacks is -1.
+type requestReader struct {
+	*table.Sheet
+	columns columns
+	locale  table.Locale
+	err     error
+	// A time is written as such, or as a length from the start.
+	start, firstToken, lastToken, end moment
+	input, output, cached             int
+	firstTokens                       int
+	model, tenant, source, cutOff     int
+	witnesses                         []witness
+	names                             map[string]string  // of models and tenants, each kept once
+	marks                             map[int]table.Mark // of the counts
+}
+
+type moment struct {
+	column int
+	clock  *table.Clock
+	length bool
+}
+
+// find keeps the first error in r.err, as does moment.
+func (r *requestReader) find(titles string) int {
+	field, err := r.Find(titles)
+	r.err = cmp.Or(r.err, err)
+	return field.At
+}
+
+func (r *requestReader) moment(times, lengths string) (m moment) {
+	if m.column = r.find(times); m.column < 0 {
+		m.column, m.length = r.find(lengths), true
+	}
+	if m.column < 0 {
+		return m
+	}
+	c := r.columns[m.column]
+	var err error
+	if m.clock, err = r.Clock(-1, m.column, c.unit, r.locale); err == nil && m.length && m.clock.Assumed {
+		err = fmt.Errorf("%s: %s has no unit; rename it %s_s or %[3]s_ms", r.Path, c, c.name)
+	}
+	r.err = cmp.Or(r.err, err)
+	return m
+}
+
+func readRequests(s *table.Sheet, locale table.Locale) (*requestLog, error) {
+	r := &requestReader{Sheet: s, columns: columnsOf(s), locale: locale, marks: map[int]table.Mark{}, names: map[string]string{}}
+	r.start = r.moment("start start_time started started_at request_start sent sent_at begin arrival arrival_time timestamp time", "")
+	r.end = r.moment("end end_time ended ended_at request_end finished finished_at completed_at stop", "latency request_latency e2e_latency duration elapsed")
+	r.firstToken = r.moment("first_token first_token_time first_token_at", "ttft time_to_first_token")
+	r.lastToken = r.moment("last_token last_token_time last_token_at", "")
+	r.input = r.find("input_tokens prompt_tokens context_tokens input_length isl prompt_eval_count usage.prompt_tokens")
+	r.output = r.find("output_tokens completion_tokens generated_tokens output_length osl eval_count usage.completion_tokens")
+	r.firstTokens = r.find("first_tokens")
+	r.cached, r.source, r.cutOff = r.find("cached_tokens cached_input_tokens"), r.find("token_source"), r.find("cut_off")
+	r.model = r.find("model model_name model_id request.model response.model")
+	r.tenant = r.find("tenant tenant_id tenant_name x_tenant team team_id customer customer_id")
+	r.witnesses = r.findWitnesses()
+	if r.err != nil {
+		return nil, r.err
+	}
+	if r.start.column < 0 || r.end.column < 0 {
+		return nil, fmt.Errorf("%s: a request log needs columns named start_s and end_s, or start_s and latency_s, and it has %s", s.Path, r.columns)
+	}
+	for _, column := range []int{r.input, r.output, r.cached, r.firstTokens} {
+		r.marks[column] = s.CountMark(column, locale.Decimal)
+	}
+	log := &requestLog{path: s.Path, clock: r.start.clock}
+	return log, s.EachRecord(func(row table.Row) error {
+		request, err := r.parse(row)
+		if err == nil && len(log.requests) == maxRequests {
+			err = fmt.Errorf("the log has over %d requests; split it", maxRequests)
+		}
+		if err != nil {
+			return s.At(row.Line, "%w", err)
+		}
+		request.ID = len(log.requests)
+		log.requests = append(log.requests, request)
+		return nil
+	})
+}
+
+func (r *requestReader) parse(row table.Row) (request journal.Request, err error) {
+	at := func(m moment) *time.Duration {
+		if err != nil || table.Missing(row.Cell(m.column)) {
+			return nil
+		}
+		t, readErr := m.clock.Read(row)
+		if readErr != nil {
+			err = fmt.Errorf("%s holds %s, which is not a time written like the first; correct it", r.columns[m.column], table.Quote(row.Cell(m.column)))
+		} else if m.length {
+			t += request.Start
+		}
+		return &t
+	}
+	count := func(column int) *int {
+		cell := row.Cell(column)
+		if err != nil || table.Missing(cell) {
+			return nil
+		}
+		n, ok := r.marks[column].Count(cell, math.MaxInt32)
+		if !ok {
+			err = fmt.Errorf("%s holds %s, which is not a count of tokens; correct it, or leave the cell empty", r.columns[column], table.Quote(cell))
+		}
+		return &n
+	}
+	start := at(r.start)
+	if start == nil {
+		return request, cmp.Or(err, fmt.Errorf("%s is empty; give the request's start, or remove the line", r.columns[r.start.column]))
+	}
+	request.Start = *start
+	request.Model, request.Tenant = r.name(row.Cell(r.model)), r.name(row.Cell(r.tenant))
+	request.End, request.FirstToken, request.LastToken = at(r.end), at(r.firstToken), at(r.lastToken)
+	request.InputTokens, request.OutputTokens, request.CachedTokens = count(r.input), count(r.output), count(r.cached)
+	firstTokens := count(r.firstTokens)
+	if firstTokens != nil {
+		request.FirstTokens = *firstTokens
+	}
+	if request.FirstToken != nil {
+		request.LastToken = cmp.Or(request.LastToken, request.End)
+	}
+	previous := request.Start
+	for _, t := range []*time.Duration{request.FirstToken, request.LastToken, request.End} {
+		if t != nil && *t < previous && err == nil {
+			err = fmt.Errorf("its start, first token, last token and end are not in that order; correct it, or call a length ttft_s or latency_s")
+		}
+		previous = *cmp.Or(t, &previous)
+	}
+	if request.TokenSource = row.Cell(r.source); request.TokenSource != "tokenizer" && request.TokenSource != "chunks" {
+		request.TokenSource = "log"
+	}
+	failure, outcomeErr := r.outcome(row)
+	if request.Error = failure; request.End == nil && failure != "" && !strings.EqualFold(row.Cell(r.cutOff), "true") {
+		request.End = &previous // it failed, at a time that was not kept
+	}
+	return request, cmp.Or(err, outcomeErr)
+}
+
+// name copies a cell, which would otherwise keep its whole row in memory.
+func (r *requestReader) name(cell string) string {
+	if _, seen := r.names[cell]; !seen {
+		cell = strings.Clone(cell)
+		r.names[cell] = cell
+	}
+	return r.names[cell]
+}
+
+// model is that of all the requests, or "" if they went to several.
+func (l *requestLog) model() string {
+	for _, r := range l.requests {
+		if r.Model != l.requests[0].Model {
+			return ""
+		}
+	}
+	return l.requests[0].Model
+}

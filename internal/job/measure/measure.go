@@ -1,0 +1,119 @@
+// Package measure conducts one run of a command: baseline, the command, finish. It
+// joins the parts and computes nothing.
+package measure
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/bench/runner"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+)
+
+// Options is what a run needs besides its settings.
+type Options struct {
+	Version string
+	// Execute runs the command to its end.
+	Execute func() (runner.Exit, error)
+	// Transport reaches the exporters; nil is the network.
+	Transport http.RoundTripper
+	// Started, if set, is told the result folder, and how long the baseline will take.
+	Started func(dir string, baseline time.Duration)
+	// AwaitingDisk, if set, is told how long a disk that is failing will be waited for.
+	AwaitingDisk func(time.Duration)
+
+	// For one run of several: the name of its folder, an earlier run whose idle power
+	// stands for its own, and the time before which the command must not start.
+	Label     string
+	IdleFrom  *result.Result
+	NotBefore time.Time
+}
+
+// Check refuses settings that cannot run.
+func Check(cfg spec.Measure) error {
+	if err := cmp.Or(cfg.Check(), meter.Choice{Measurement: cfg.Measurement}.Check()); err != nil {
+		return meter.BadInput{Err: err}
+	}
+	return nil
+}
+
+// Run measures the command once, for all of its life. Cancelling ctx before it has
+// started interrupts the run. A run whose command failed still has a result. An
+// error means that there is no result, or that the one returned could not be stored.
+func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, error) {
+	sensors, err := meter.OpenSensors(ctx, meter.Choice{Measurement: cfg.Measurement, Transport: o.Transport})
+	if err != nil {
+		return nil, meter.BadInput{Err: err}
+	}
+	stored := cfg.Redacted()
+	// A journal that fails does not stop the command, whose work may matter more.
+	m, err := meter.Start(meter.Options{
+		Parent: cfg.ResultsDir, Label: cmp.Or(o.Label, stored.Name), Config: stored, Sensors: sensors,
+		Header: journal.Header{Rates: cfg.Measurement.Rates, Setup: journal.Setup{Wattmark: o.Version, Command: stored.Command, Name: stored.Name}},
+	})
+	if err != nil {
+		return nil, meter.BadInput{Err: err}
+	}
+	if prepare(ctx, m, cfg, o) != nil {
+		return m.Finish(journal.End{Status: journal.Interrupted})
+	}
+
+	window := journal.Window{From: m.Now()}
+	m.Record(journal.Record{Window: &window})
+	exit, err := o.Execute()
+	if window.To = new(m.Now()); err != nil {
+		m.Discard()
+		return nil, err
+	}
+	m.Record(journal.Record{Window: &window})
+	end := ending(exit, ctx.Err() != nil)
+	// Even after a Ctrl-C: the last joules are not known until the next updates.
+	_ = m.Settle(context.WithoutCancel(ctx), *window.To) // only its context can fail it
+	m.AwaitDisk(ctx, o.AwaitingDisk)
+	return m.Finish(end)
+}
+
+// prepare fails only if ctx ends.
+func prepare(ctx context.Context, m *meter.Meter, cfg spec.Measure, o Options) error {
+	baseline := time.Duration(cfg.Measurement.BaselineSeconds * float64(time.Second))
+	if o.IdleFrom != nil {
+		for _, d := range o.IdleFrom.Energy.Devices {
+			if idle := d.IdleW.Estimate; idle != nil {
+				m.Record(journal.Record{Idle: &journal.Idle{Device: d.ID, Watts: *idle}})
+			}
+		}
+	}
+	if o.IdleFrom != nil || !m.HasDevices() {
+		baseline = 0
+	}
+	if o.Started != nil {
+		o.Started(m.Dir(), baseline)
+	}
+	if baseline > 0 {
+		if err := m.Baseline(ctx, 0, baseline); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(m.Settle(ctx, 0), meter.Sleep(ctx, time.Until(o.NotBefore)), ctx.Err())
+}
+
+func ending(exit runner.Exit, signalled bool) journal.End {
+	end := journal.End{Status: journal.Failed, ExitStatus: &exit.Status}
+	switch {
+	case exit.Status == 0:
+		end.Status = journal.Complete
+	case exit.Asked || signalled:
+		end.Status = journal.Interrupted
+	case exit.Signal != "":
+		end.Error = fmt.Sprintf("the command was ended by a signal (%s)", exit.Signal)
+	default:
+		end.Error = fmt.Sprintf("the command exited with status %d", exit.Status)
+	}
+	return end
+}

@@ -1,0 +1,62 @@
+package proxy
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/test/testbench"
+)
+
+// openPeriod starts an archive in dir, and returns it with its first period's folder.
+func openPeriod(dir string, keep time.Duration) (*archive, string) {
+	ignore := func(string) {}
+	o := Options{Proxy: spec.Proxy{Upstream: "http://upstream", ResultsDir: dir, Roll: time.Hour, Keep: keep}, Log: ignore, Progress: ignore}
+	a := &archive{Options: o, board: &board{}, metrics: newMetrics(1)}
+	a.take(bulletin{source: &source{zero: time.Now()}, now: time.Second})
+	return a, a.periods[0].meter.Dir()
+}
+
+func TestOldPeriodsGoBeforeANewOneNeedsRoom(t *testing.T) {
+	dir := t.TempDir()
+	a, old := openPeriod(dir, 0)
+	a.finishAll(time.Second, nil)
+	aged := filepath.Join(dir, "20200101-000000-proxy")
+	testbench.Must(t, os.Rename(old, aged))
+	testbench.Must(t, os.Chtimes(aged, time.Time{}, time.Now().Add(-48*time.Hour)))
+	a, _ = openPeriod(dir, 24*time.Hour)
+	defer a.finishAll(time.Second, nil)
+	if _, err := os.Stat(aged); err == nil {
+		t.Error("it is still there")
+	}
+}
+
+func TestAPeriodThatCouldNotBeFinishedIsFinishedLater(t *testing.T) {
+	a, dir := openPeriod(t.TempDir(), 0)
+	obstacle := filepath.Join(dir, "requests.parquet")
+	testbench.Must(t, os.MkdirAll(filepath.Join(obstacle, "full"), 0o700))
+	if a.finishAll(time.Second, nil); result.Finished(dir) {
+		t.Fatal("nothing stood in its way")
+	}
+	testbench.Must(t, os.RemoveAll(obstacle))
+	testbench.Must(t, a.begin(&source{zero: time.Now()}, time.Second))
+	defer a.finishAll(2*time.Second, nil)
+	if !result.Finished(dir) {
+		t.Error("it was left as a journal")
+	}
+}
+
+func TestAnOldPeriodInANewerFormatIsKept(t *testing.T) {
+	dir := t.TempDir()
+	newer := filepath.Join(dir, "20200101-000000-proxy")
+	testbench.Must(t, os.Mkdir(newer, 0o700))
+	testbench.Must(t, os.WriteFile(filepath.Join(newer, "result.json"), []byte(`{"format": "wattmark.result/2", "status": "complete", "setup": {"command": "proxy", "url": "http://upstream"}}`), 0o600))
+	testbench.Must(t, os.Chtimes(newer, time.Time{}, time.Now().Add(-48*time.Hour)))
+	a, _ := openPeriod(dir, 24*time.Hour)
+	if a.finishAll(time.Second, nil); !result.Finished(newer) {
+		t.Error("it was removed")
+	}
+}

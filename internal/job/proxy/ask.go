@@ -1,0 +1,66 @@
+package proxy
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/wattmark/wattmark/internal/bench/protocol"
+	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/table"
+)
+
+// An ask is what a request to a model says of itself.
+type ask struct {
+	model     string
+	streaming bool
+	size      int
+	// body is the client's, if all of it was read, and withUsage that with usage asked for, if
+	// it must be.
+	body, withUsage string
+}
+
+// readAsk looks into the request's body if it can be held, and else leaves it to be read from its start.
+func readAsk(r *http.Request, held *hold, route protocol.Route, askUsage bool) (a ask, err error) {
+	body, whole, err := held.read(r)
+	if err != nil {
+		return a, err
+	}
+	if a.size, a.streaming = max(len(body), int(r.ContentLength)), route.Streams; !whole {
+		held.giveBack(r, body)
+		return a, nil
+	}
+	a.body = body
+	if !table.ValidJSON([]byte(body)) {
+		return a, nil
+	}
+	var options gjson.Result
+	gjson.Parse(body).ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "model":
+			a.model = name(estimate.ModelName(value.Str))
+		case "stream":
+			a.streaming = value.Type == gjson.True || value.Type == gjson.Null && route.Streams
+		case "stream_options":
+			options = value
+		}
+		return true
+	})
+	switch {
+	case !askUsage || !route.AsksUsage || !a.streaming || options.Get("include_usage").Bool():
+	case options.Get("continuous_usage_stats").Bool(): // vLLM would then put usage into every event
+	case options.IsObject():
+		a.withUsage, _ = sjson.Set(body, "stream_options.include_usage", true) // it is valid JSON
+	case options.Type == gjson.Null:
+		a.withUsage, _ = sjson.SetRaw(body, "stream_options", `{"include_usage":true}`)
+	}
+	return a, nil
+}
+
+// name bounds a client's text, and frees it from the request that it came in.
+func name(text string) string {
+	const longest = 128
+	return strings.Clone(strings.ToValidUTF8(text[:min(len(text), longest)], "?"))
+}

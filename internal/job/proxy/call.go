@@ -1,0 +1,109 @@
+package proxy
+
+import (
+	"errors"
+	"math"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/bench/protocol"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/sensor"
+)
+
+// A call is one request to a model, until its energy is known. The ledger's lock guards it.
+type call struct {
+	number        int
+	start         time.Time
+	model, tenant string
+	streaming     bool
+	size          int            // of its body
+	reply         protocol.Reply // its End is zero while it is in flight
+
+	labels *labels // nil until something has been booked
+	// charge is NaN where a part of it is not known, and why says why of its total.
+	charge result.Charge
+	why    string
+	basis  sensor.Basis
+	// alone is its time, with each moment divided by the requests then in flight.
+	alone              float64
+	announced, written bool // its start and its end have gone to the archive
+	settled            bool
+	done               chan struct{} // closed when it is
+}
+
+func (c *call) ended() bool { return !c.reply.End.IsZero() }
+
+// record is the call on the clock that was zero then.
+func (c *call) record(zero time.Time) journal.Request {
+	at := func(t time.Time) *time.Duration {
+		if t.IsZero() {
+			return nil
+		}
+		return new(t.Sub(zero))
+	}
+	r := c.reply
+	record := journal.Request{
+		Phase: journal.Measured, ID: c.number, Model: c.model, Tenant: c.tenant, Start: r.Sent.Sub(zero),
+		FirstToken: at(r.FirstToken), SecondToken: at(r.SecondToken), LastToken: at(r.LastToken), End: at(r.End),
+		InputTokens: r.InputTokens, OutputTokens: r.OutputTokens, CachedTokens: r.CachedTokens, FirstTokens: r.FirstTokens(),
+		TokenSource: r.TokenSource, FinishReason: r.FinishReason, ModelLoad: r.ModelLoad,
+	}
+	if r.Err != nil {
+		record.Error, record.CutOff = r.Err.Error(), errors.Is(r.Err, errStopped)
+	}
+	return record
+}
+
+func (c *call) lose(why string) {
+	c.charge, c.why = result.Charge{TotalJ: math.NaN(), AboveIdleJ: math.NaN(), PrefillJ: math.NaN()}, why
+}
+
+// A receipt is the answer about one request. What is not known is nil.
+type receipt struct {
+	Format string `json:"format"`
+	ID     string `json:"id"`
+	Status string `json:"status"` // in_flight, settling or done
+	Model  string `json:"model"`
+	Tenant string `json:"tenant"`
+
+	Start        time.Time `json:"start"`
+	FirstTokenS  *float64  `json:"first_token_s"`
+	Seconds      *float64  `json:"seconds"`
+	OK           *bool     `json:"ok"`
+	Error        *string   `json:"error"`
+	InputTokens  *int      `json:"input_tokens"`
+	OutputTokens *int      `json:"output_tokens"`
+	TokenSource  *string   `json:"token_source"`
+
+	TotalJ     *float64      `json:"total_j"`
+	AboveIdleJ *float64      `json:"above_idle_j"`
+	PrefillJ   *float64      `json:"prefill_j"`
+	DecodeJ    *float64      `json:"decode_j"`
+	Basis      *sensor.Basis `json:"basis"`
+	// Reason is that of the first of the figures that is nil.
+	Reason string `json:"reason,omitempty"`
+}
+
+func (c *call) receipt(id string) receipt {
+	row := result.RowOf(c.record(c.reply.Sent), 0)
+	r := receipt{Format: "wattmark.receipt/1", ID: id, Status: "in_flight", Model: c.model, Tenant: c.tenant, Start: c.reply.Sent.UTC(), FirstTokenS: row.FirstTokenS, Reason: "it has not finished"}
+	if !c.ended() {
+		return r
+	}
+	r.Seconds, r.OK, r.Error, r.InputTokens, r.OutputTokens, r.TokenSource = row.EndS, &row.OK, row.Error, row.InputTokens, row.OutputTokens, row.TokenSource
+	if r.Status, r.Reason = "settling", "the sensors have not yet shown its end; ask again"; !c.settled {
+		return r
+	}
+	row.Bear(c.charge)
+	r.Status, r.TotalJ, r.AboveIdleJ, r.PrefillJ, r.DecodeJ = "done", row.TotalJ, row.AboveIdleJ, row.PrefillJ, row.DecodeJ
+	switch r.Basis, r.Reason = new(c.basis), ""; {
+	case r.TotalJ == nil:
+		r.Basis, r.Reason = nil, c.why
+	case r.AboveIdleJ == nil:
+		r.Reason = "idle power was not yet known; it is learnt when no request is in flight for some seconds"
+	case r.PrefillJ == nil:
+		r.Reason = "the traffic around it could not tell prefill from decode"
+	}
+	return r
+}

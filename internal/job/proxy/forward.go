@@ -1,0 +1,217 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"maps"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/bench/protocol"
+)
+
+const idHeader = "X-Wattmark-Request-Id"
+
+// A forwarder passes requests to the upstream, and tells the ledger of those to a model.
+type forwarder struct {
+	upstream     *url.URL
+	tenantHeader string
+	ledger       *ledger
+	log          func(string)
+	// keepHost is set where both ends are on loopback.
+	keepHost bool
+	room     room
+
+	reverse      httputil.ReverseProxy
+	kept, unkept *http.Transport
+	// noReuse is set for a server that drops connections which it offered to keep.
+	noReuse, askUsage atomic.Bool
+}
+
+func newForwarder(upstream *url.URL, o Options, l *ledger, onLoopback bool) *forwarder {
+	f := &forwarder{upstream: upstream, tenantHeader: o.TenantHeader, ledger: l, log: o.Log, keepHost: onLoopback && isLocal(upstream.Host)}
+	f.askUsage.Store(o.AskUsage)
+	f.room.size, f.room.onFull = roomBytes, sync.OnceFunc(func() {
+		o.Log(fmt.Sprintf("Large requests fill the %d MiB in which they are looked into. While they do, further large ones are metered with no model, and not asked for token counts", roomBytes>>20))
+	})
+	f.kept = protocol.NewTransport()
+	f.kept.Proxy = nil // it forwards to the upstream and nowhere else
+	f.unkept = f.kept.Clone()
+	f.unkept.DisableKeepAlives = true
+	f.reverse = httputil.ReverseProxy{
+		Rewrite: f.rewrite, Transport: f, FlushInterval: -1, BufferPool: &buffers{},
+		ErrorLog: log.New(io.Discard, "", 0), // its lines hold URLs, which may hold keys
+	}
+	return f
+}
+
+func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodConnect || f.upstream.Path != "" && slices.Contains(strings.Split(r.URL.Path, "/"), "..") {
+		refuse(w, http.StatusBadRequest, "wattmark forwards only to its upstream")
+		return
+	}
+	route, metered := protocol.RouteOf(r.URL.Path)
+	if !metered || r.Method != http.MethodPost {
+		if r.Method == http.MethodPost || r.Header.Get("Upgrade") != "" { // it may be work that is not known as such
+			defer f.ledger.disturb()()
+		}
+		f.pass(w, r, "")
+		return
+	}
+	held := &hold{room: &f.room}
+	defer held.release()
+	a, err := readAsk(r, held, route, f.askUsage.Load())
+	if err != nil {
+		refuse(w, http.StatusBadRequest, "the request's body broke off")
+		return
+	}
+	t := &trip{ask: a, held: held, route: route, call: f.ledger.begin(a, name(r.Header.Get(f.tenantHeader)))}
+	r.Header.Del("Expect")                                          // reading the body has answered it
+	defer func() { f.ledger.end(t.call, t.outcome(r.Context())) }() // a broken stream ends in a panic
+	f.pass(w, r.WithContext(context.WithValue(r.Context(), tripKey{}, t)), f.ledger.id(t.call))
+}
+
+// pass sets the headers only for the final reply, as a 1xx before it takes along all that are set.
+func (f *forwarder) pass(w http.ResponseWriter, r *http.Request, id string) {
+	reverse := f.reverse
+	reverse.ModifyResponse = func(resp *http.Response) error {
+		w.Header()["Date"], w.Header()["Content-Type"] = nil, nil // net/http would add what the upstream left out
+		if id != "" {
+			resp.Header.Set(idHeader, id)
+		}
+		return nil
+	}
+	reverse.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, err error) {
+		if id != "" {
+			w.Header().Set(idHeader, id)
+		}
+		unanswered(w, err)
+	}
+	reverse.ServeHTTP(w, r)
+}
+
+func (f *forwarder) rewrite(r *httputil.ProxyRequest) {
+	target := *f.upstream
+	if strings.HasPrefix(r.In.URL.Path+"/", "/v1/") { // people give the base URL that their client had
+		target.Path, target.RawPath = strings.TrimSuffix(target.Path, "/v1"), ""
+	}
+	r.SetURL(&target)
+	r.Out.URL.RawQuery = r.In.URL.RawQuery
+	for _, header := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+		if values, sent := r.In.Header[header]; sent {
+			r.Out.Header[header] = values
+		}
+	}
+	// Ollama refuses a foreign name, which keeps web pages from it, and must still be able to.
+	if f.keepHost && !isLocal(r.In.Host) {
+		r.Out.Host = r.In.Host
+	}
+	if len(r.In.Trailer) > 0 && r.Out.Body != nil {
+		r.Out.Body = trailed{r.Out.Body, r.In.Trailer, r.Out.Trailer}
+	}
+}
+
+// A trailed body hands on its trailers, whose values come only at its end.
+type trailed struct {
+	io.ReadCloser
+	from, to http.Header
+}
+
+func (t trailed) Read(p []byte) (int, error) {
+	n, err := t.ReadCloser.Read(p)
+	if errors.Is(err, io.EOF) {
+		maps.Copy(t.to, t.from)
+	}
+	return n, err
+}
+
+// RoundTrip sends a request on, and sets an observer on the reply.
+func (f *forwarder) RoundTrip(r *http.Request) (*http.Response, error) {
+	t, metered := r.Context().Value(tripKey{}).(*trip)
+	if !metered {
+		return f.send(r, "")
+	}
+	asked := t.withUsage != ""
+	resp, err := f.sendAsk(r, t, asked)
+	if asked && err == nil && (resp.StatusCode == http.StatusBadRequest || resp.StatusCode == http.StatusUnprocessableEntity) {
+		// Nothing was generated, and what was added may be the cause.
+		resp.Body.Close()
+		asked = false
+		if resp, err = f.sendAsk(r, t, false); err == nil && resp.StatusCode == http.StatusOK && f.askUsage.Swap(false) {
+			f.log("The upstream refuses stream_options, so it is no longer asked for token counts. Streams that have none are counted by their events")
+		}
+	}
+	t.body, t.withUsage = "", ""
+	t.held.release()
+	switch {
+	case err != nil:
+		t.err = errUnanswered
+	case resp.StatusCode != http.StatusOK:
+		t.err = refused(resp.StatusCode)
+	default:
+		t.reply = &replyBody{ReadCloser: resp.Body, observer: t.route.Observe(resp.Header, t.streaming), onFirstToken: func(at time.Time) { f.ledger.firstToken(t.call, at) }}
+		if asked && resp.Header.Get("Content-Encoding") == "" && strings.HasPrefix(strings.ToLower(resp.Header.Get("Content-Type")), "text/event-stream") {
+			t.reply.stripper, resp.ContentLength = &stripper{}, -1
+			resp.Header.Del("Content-Length")
+		}
+		resp.Body = t.reply
+	}
+	return resp, err
+}
+
+func (f *forwarder) sendAsk(r *http.Request, t *trip, withUsage bool) (*http.Response, error) {
+	if !withUsage {
+		return f.send(r, t.body)
+	}
+	r = r.Clone(r.Context())
+	r.Header.Del("Accept-Encoding") // nothing can be taken out of a compressed stream
+	return f.send(r, t.withUsage)
+}
+
+// send makes one exchange, with that body in place of the request's if there is one.
+func (f *forwarder) send(r *http.Request, body string) (*http.Response, error) {
+	if body != "" {
+		var content io.Reader = strings.NewReader(body) // which net/http sends in one packet with the head
+		if len(body) > smallBytes {
+			content = io.MultiReader(content) // it lets go of what it has read, and the request lives as long as its reply
+		}
+		r = r.WithContext(r.Context())
+		if r.Body = io.NopCloser(content); len(r.Trailer) == 0 { // only chunks can carry trailers
+			r.ContentLength, r.TransferEncoding = int64(len(body)), nil
+		}
+	}
+	transport := f.kept
+	if f.noReuse.Load() {
+		transport = f.unkept
+	}
+	resp, err := transport.RoundTrip(r)
+	if err == nil && protocol.DropsConnections(resp.Header) {
+		f.noReuse.Store(true)
+	}
+	return resp, err
+}
+
+func (f *forwarder) close() { f.kept.CloseIdleConnections() }
+
+// buffers lends the copying small ones, as thousands of streams may be open.
+type buffers struct{ pool sync.Pool }
+
+const bufferBytes = 8 << 10
+
+func (b *buffers) Get() []byte {
+	if kept, ok := b.pool.Get().(*[bufferBytes]byte); ok {
+		return kept[:]
+	}
+	return make([]byte, bufferBytes)
+}
+
+func (b *buffers) Put(buffer []byte) { b.pool.Put((*[bufferBytes]byte)(buffer)) }

@@ -1,0 +1,226 @@
+package proxy
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/bench/protocol"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/tally"
+)
+
+// keptCalls is how many of the latest requests can be asked about.
+const keptCalls = 50_000
+
+// A ledger holds the requests until their energy is known. Traffic waits only for its lock,
+// never for a sensor or the disk.
+type ledger struct {
+	prefix  string // of the ids, so that those of an earlier start are not mistaken
+	metrics *metrics
+
+	mu     sync.Mutex
+	next   int
+	latest []*call       // by number, in a ring
+	open   map[int]*call // not yet settled
+	// recent is the open ones, and the settled ones that attribution still learns from.
+	recent []*call
+	// working counts all that is in flight, and quietSince is when that was last more than 0.
+	working    int
+	quietSince time.Time
+	stopping   bool
+	// What the prompts whose tokens were counted came to.
+	bytes, tokens float64
+}
+
+func newLedger(m *metrics) *ledger {
+	return &ledger{prefix: strings.ToLower(rand.Text()[:8]) + "-", metrics: m, open: map[int]*call{}, latest: make([]*call, keptCalls)}
+}
+
+func (l *ledger) id(c *call) string { return fmt.Sprint(l.prefix, c.number) }
+
+func (l *ledger) find(id string) *call {
+	digits, ours := strings.CutPrefix(id, l.prefix)
+	number, err := strconv.Atoi(digits)
+	if !ours || err != nil || number < 0 {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if c := l.latest[number%keptCalls]; c != nil && c.number == number {
+		return c
+	}
+	return l.open[number]
+}
+
+func (l *ledger) receipt(c *call) receipt {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return c.receipt(l.id(c))
+}
+
+func (l *ledger) begin(a ask, tenant string) *call {
+	c := &call{model: a.model, tenant: tenant, streaming: a.streaming, size: a.size, done: make(chan struct{})}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c.number, c.start = l.next, time.Now()
+	c.reply.Sent = c.start
+	l.next, l.working, l.recent = l.next+1, l.working+1, append(l.recent, c)
+	l.latest[c.number%keptCalls], l.open[c.number] = c, c
+	l.metrics.inFlight.Inc()
+	return c
+}
+
+func (l *ledger) firstToken(c *call, at time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	c.reply.FirstToken = at
+}
+
+var errStopped = errors.New("the proxy was stopped before it finished")
+
+func (l *ledger) end(c *call, reply protocol.Reply) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if reply.Sent, reply.End = c.start, time.Now(); l.stopping && errors.Is(reply.Err, errHungUp) {
+		reply.Err = errStopped
+	}
+	c.reply, l.working, l.quietSince = reply, l.working-1, reply.End
+	if reply.InputTokens != nil {
+		l.bytes, l.tokens = l.bytes+float64(c.size), l.tokens+float64(*reply.InputTokens)
+	}
+	l.metrics.inFlight.Dec()
+	l.metrics.count(c)
+}
+
+// cutOff says that the calls which are cancelled from now on were ended by the proxy.
+func (l *ledger) cutOff() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.stopping = true
+}
+
+// disturb says that the upstream may be at work, until over is called.
+func (l *ledger) disturb() (over func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.working++
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.working, l.quietSince = l.working-1, time.Now()
+	}
+}
+
+// quiet is since when nothing has been in flight, which is zero if nothing ever was.
+func (l *ledger) quiet() (since time.Time, ok bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.quietSince, l.working == 0
+}
+
+func (l *ledger) unsettled() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.open)
+}
+
+// forget drops the settled calls that ended before then.
+func (l *ledger) forget(before time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.recent = slices.DeleteFunc(l.recent, func(c *call) bool { return c.settled && c.written && c.reply.End.Before(before) })
+}
+
+// around gives the calls that were in flight between two times, as attribution needs them.
+func (l *ledger) around(zero, from, to time.Time) (calls []*call, requests journal.Requests) {
+	l.mu.Lock()
+	all, perByte := slices.Clone(l.recent), (l.tokens+1)/(l.bytes+4)
+	l.mu.Unlock()
+	for _, c := range all {
+		l.mu.Lock() // for each, so that no request waits for them all
+		r, streaming := c.record(zero), c.streaming
+		l.mu.Unlock()
+		if r.Start >= to.Sub(zero) || r.End != nil && *r.End <= from.Sub(zero) {
+			continue
+		}
+		// A prompt's tokens are told only at the end.
+		if r.AskedInput = new(int(perByte * float64(c.size))); r.End == nil && r.FirstToken == nil && streaming {
+			r.FirstToken = new(to.Sub(zero))
+		}
+		calls = append(calls, c)
+		requests.Add(r)
+	}
+	return calls, requests
+}
+
+// book charges the calls their shares of a part that began then.
+func (l *ledger) book(calls []*call, part *tally.Part, since time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.metrics.booking.Lock()
+	defer l.metrics.booking.Unlock()
+	l.metrics.bookPart(part)
+	for _, i := range part.Unseen {
+		if c := calls[i]; !c.settled && c.why == "" {
+			c.lose("a sensor gave no new reading for over a second while it ran")
+		}
+	}
+	for i, c := range calls {
+		if c.settled {
+			continue
+		}
+		share := part.Charges[i]
+		if c.basis = part.SplitBasis; part.Seconds[i] == 0 {
+			continue
+		}
+		c.charge.TotalJ, c.charge.AboveIdleJ = c.charge.TotalJ+share.TotalJ, c.charge.AboveIdleJ+share.AboveIdleJ
+		if first := c.reply.FirstToken; first.IsZero() || first.After(since) {
+			c.charge.PrefillJ += share.PrefillJ
+		}
+		c.alone += part.Seconds[i]
+		l.metrics.bookShare(c, share.TotalJ, part.SplitBasis)
+	}
+}
+
+// settle closes the calls that had ended by then, and returns them. With a reason, the time
+// since the last settling has no energy, and neither has any call that it touched.
+func (l *ledger) settle(until time.Time, reason string) (settled []*call) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, c := range l.recent {
+		if c.settled || !c.reply.Sent.Before(until) {
+			continue
+		}
+		if reason != "" {
+			c.lose(reason)
+		}
+		if c.ended() && !c.reply.End.After(until) {
+			if c.reply.FirstToken.IsZero() {
+				c.charge.PrefillJ = math.NaN()
+			}
+			c.settled, settled = true, append(settled, c)
+			delete(l.open, c.number)
+			close(c.done)
+		}
+	}
+	return settled
+}
+
+// news is the requests that have begun or ended since it was last asked, which is now.
+func (l *ledger) news(zero time.Time, again bool) (requests []journal.Request, now time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, c := range l.recent {
+		if !c.written && (again || !c.announced || c.ended()) {
+			requests, c.announced, c.written = append(requests, c.record(zero)), true, c.ended()
+		}
+	}
+	return requests, time.Since(zero)
+}

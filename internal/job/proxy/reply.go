@@ -1,0 +1,46 @@
+package proxy
+
+import (
+	"io"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/bench/protocol"
+)
+
+// A replyBody is the upstream's, observed as the client reads it.
+type replyBody struct {
+	io.ReadCloser
+	observer     *protocol.Observer
+	onFirstToken func(time.Time)
+	stripper     *stripper // nil if all of it passes
+	passed       []byte    // by the stripper
+	taken        int       // of that, by the client
+	err          error     // the upstream's
+}
+
+func (b *replyBody) Read(p []byte) (int, error) {
+	if b.stripper == nil {
+		n := b.observe(p)
+		return n, b.err
+	}
+	for b.taken == len(b.passed) {
+		if b.err != nil {
+			return 0, b.err
+		}
+		if b.passed, b.taken = b.stripper.filter(b.passed[:0], p[:b.observe(p)]), 0; b.err != nil {
+			b.passed = b.stripper.flush(b.passed)
+		}
+	}
+	n := copy(p, b.passed[b.taken:])
+	b.taken += n
+	return n, nil
+}
+
+func (b *replyBody) observe(p []byte) (n int) {
+	n, b.err = b.ReadCloser.Read(p)
+	if b.observer.Take(p[:n]); b.onFirstToken != nil && !b.observer.FirstToken().IsZero() {
+		b.onFirstToken(b.observer.FirstToken())
+		b.onFirstToken = nil
+	}
+	return n
+}

@@ -1,0 +1,138 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/test/testbench"
+)
+
+func opening() []Record {
+	return []Record{
+		{Header: &Header{Started: time.Unix(1e9, 0).UTC()}},
+		{Device: &sensor.Device{ID: "a"}},
+		{Device: &sensor.Device{ID: "b"}},
+	}
+}
+
+func reading(i int) Record {
+	return Record{Reading: &Reading{Device: i % 2, At: time.Duration(i), Joules: new(float64(i) / 3)}}
+}
+
+func readings(t *testing.T, log *Log) (rows []Reading) {
+	t.Helper()
+	testbench.Must(t, log.Readings.Each(func(r Reading) error {
+		rows = append(rows, r)
+		return nil
+	}))
+	return rows
+}
+
+// written returns a journal with ten readings, its one segment, and that's content.
+func written(t *testing.T) (dir, segment string, content []byte) {
+	dir = t.TempDir()
+	w, err := Create(dir, opening(), func(err error) { t.Error(err) })
+	testbench.Must(t, err)
+	for i := range 10 {
+		w.Append(reading(i))
+	}
+	testbench.Must(t, w.Close())
+	segment = filepath.Join(dir, "000001.log")
+	content, err = os.ReadFile(segment)
+	testbench.Must(t, err)
+	return dir, segment, content
+}
+
+func TestATornTailIsDroppedAtEveryByte(t *testing.T) {
+	dir, segment, content := written(t)
+	whole, err := Read(dir)
+	testbench.Must(t, err)
+	for cut := bytes.Index(content, []byte(`{"reading"`)); cut <= len(content); cut++ {
+		// A power cut can leave zeros where the data never arrived.
+		testbench.Must(t, os.WriteFile(segment, append(bytes.Clone(content[:cut]), make([]byte, cut%2*100)...), 0o600))
+		log, err := Read(dir)
+		want := bytes.Count(content[:cut], []byte("\n")) - 4
+		if err != nil || log.Damaged != 0 || len(readings(t, log)) != want || want > 0 && !reflect.DeepEqual(readings(t, log), readings(t, whole)[:want]) {
+			t.Fatalf("cut at %d: got %+v, %v; want %d readings", cut, log, err, want)
+		}
+	}
+}
+
+func TestDamageCostsOnlyItsLineAndIsCounted(t *testing.T) {
+	dir, segment, content := written(t)
+	for old, want := range map[string]string{`"at":4,`: "", `"at":9,`: "", `"id":"a"`: "opening records", `"started"`: "opening records"} {
+		testbench.Must(t, os.WriteFile(segment, bytes.Replace(content, []byte(old), []byte(strings.ToUpper(old)), 1), 0o600))
+		log, err := Read(dir)
+		if want == "" && (err != nil || log.Damaged != 1 || len(readings(t, log)) != 9) || want != "" && (err == nil || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%s damaged: got %+v, %v", old, log, err)
+		}
+	}
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	dir, segment, content := written(t)
+	testbench.Must(t, os.WriteFile(segment, bytes.Replace(content, []byte(format), []byte(formatName+"2"), 1), 0o600))
+	if _, err := Read(dir); err == nil || !strings.Contains(err.Error(), "newer wattmark") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestARequestThatNeverEndedIsCutOff(t *testing.T) {
+	var log Log
+	for _, r := range []Request{
+		{Phase: WarmUp}, {Phase: WarmUp, End: new(time.Second)},
+		{Phase: Measured, ID: 1}, {Phase: Measured}, {Phase: Measured, ID: 1, End: new(time.Second)},
+	} {
+		log.Append(Record{Request: &r})
+	}
+	log.Seal()
+	var r []Request
+	for _, request := range log.Requests.All() {
+		r = append(r, request)
+	}
+	if len(r) != 2 || !r[0].CutOff || r[0].OK() || !r[1].OK() || log.Unmeasured.Len() != 1 {
+		t.Errorf("got %+v and %+v", r, log.Unmeasured)
+	}
+}
+
+func TestReadingsAreWrittenAsEncodingJSONReadsThem(t *testing.T) {
+	testbench.Property(t, func(t *rapid.T) {
+		value := rapid.Ptr(rapid.Float64(), true)
+		want := Reading{rapid.IntRange(0, 999).Draw(t, "device"), time.Duration(rapid.Int64().Draw(t, "since")),
+			time.Duration(rapid.Int64().Draw(t, "at")), value.Draw(t, "joules"), value.Draw(t, "watts")}
+		line, err := appendLine(nil, Record{Reading: &want})
+		body, ok := bodyOf(line)
+		var theirs Record
+		if err != nil || !ok || json.Unmarshal(body, &theirs) != nil || !reflect.DeepEqual(*theirs.Reading, want) {
+			t.Fatalf("%s, %v", line, err)
+		}
+		standard, _ := json.Marshal(Record{Reading: &want})
+		for _, body := range [][]byte{body, standard, bytes.Replace(body, []byte(`"at"`), []byte(`"later":{"a":1},"at"`), 1)} {
+			if got, ok := decodeReading(body); !ok || !reflect.DeepEqual(got, want) {
+				t.Fatalf("%s gave %+v", body, got)
+			}
+		}
+	})
+}
+
+func TestEveryScanOfAGrowingJournalSeesTheSameRows(t *testing.T) {
+	dir := t.TempDir()
+	w, err := Create(dir, append(opening(), reading(0)), nil)
+	testbench.Must(t, err)
+	log, err := Read(dir)
+	testbench.Must(t, err)
+	w.Append(reading(1))
+	testbench.Must(t, w.Close())
+	if got := readings(t, log); len(got) != 1 {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -1,0 +1,146 @@
+package result
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/sensor"
+)
+
+// This file reads the sensors' tables by column. A day of eight cards has seven million
+// readings and forty million values of telemetry, and building rows takes several times as long.
+
+// storedReadings is the inverse of PowerRows.
+func storedReadings(dir string, devices map[string]int, origin time.Duration) journal.Table[journal.Reading] {
+	return func(each func(journal.Reading) error) (stopped error) {
+		var room []float64 // what readings point to, so never reused
+		optional := func(v *parquet.Value) *float64 {
+			if v.IsNull() {
+				return nil
+			}
+			if len(room) == cap(room) {
+				room = make([]float64, 0, batchRows)
+			}
+			room = append(room, v.Double())
+			return &room[len(room)-1]
+		}
+		err := openTable(filepath.Join(dir, timeseriesFile), func(file *parquet.File) error {
+			times, polls, ids := columnOf(file, "time_s"), columnOf(file, "previous_poll_s"), columnOf(file, "device")
+			joules, watts := columnOf(file, "counter_j"), columnOf(file, "power_w")
+			for n := file.NumRows(); n > 0 && stopped == nil; n-- {
+				if !times.more() || !polls.more() || !ids.more() || !joules.more() || !watts.more() {
+					return cmp.Or(times.err, polls.err, ids.err, joules.err, watts.err, io.ErrUnexpectedEOF)
+				}
+				stopped = each(journal.Reading{
+					Device: devices[string(ids.take().ByteArray())], Joules: optional(joules.take()), Watts: optional(watts.take()),
+					Since: timeAt(polls.take().Double(), origin), At: timeAt(times.take().Double(), origin),
+				})
+			}
+			return nil
+		})
+		return cmp.Or(err, stopped)
+	}
+}
+
+// EachGauge gives every value of some metrics, each by its place among them.
+func (r *Run) EachGauge(metrics []sensor.Metric, each func(device, metric int, at time.Duration, value float64)) error {
+	if r.stored == "" {
+		return r.Log.States.Each(func(s journal.State) error {
+			for i, metric := range metrics {
+				if v, ok := s.Metrics[metric]; ok {
+					each(s.Device, i, s.At, v)
+				}
+			}
+			return nil
+		})
+	}
+	devices := devicePlaces(r.Log.Devices)
+	err := openTable(filepath.Join(r.stored, telemetryFile), func(file *parquet.File) error {
+		times, ids := columnOf(file, "time_s"), columnOf(file, "device")
+		keys, values := columnOf(file, "metrics", "key_value", "key"), columnOf(file, "metrics", "key_value", "value")
+		var device int
+		var at time.Duration
+		for file.NumRows() > 0 && keys.more() && values.more() {
+			key, value := keys.take(), values.take()
+			if key.RepetitionLevel() == 0 { // a new row
+				if !times.more() || !ids.more() {
+					return cmp.Or(times.err, ids.err, io.ErrUnexpectedEOF)
+				}
+				device, at = devices[string(ids.take().ByteArray())], timeAt(times.take().Double(), r.Origin)
+			}
+			name := key.ByteArray()
+			if i := slices.IndexFunc(metrics, func(m sensor.Metric) bool { return string(m) == string(name) }); i >= 0 {
+				each(device, i, at, value.Double())
+			}
+		}
+		return cmp.Or(keys.err, values.err)
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// A column gives one column's values in order, holding a page at a time.
+type column struct {
+	pages  parquet.Pages
+	page   parquet.Page
+	reader parquet.ValueReader
+	buffer [batchRows]parquet.Value
+	ready  []parquet.Value
+	err    error
+}
+
+func columnOf(file *parquet.File, path ...string) *column {
+	found := file.Root()
+	for _, name := range path {
+		if found = found.Column(name); found == nil {
+			return &column{err: errors.New("it has no column " + name)}
+		}
+	}
+	return &column{pages: found.Pages()}
+}
+
+// more reports whether there is a value to take. One taken before is then no longer valid.
+func (c *column) more() bool {
+	return len(c.ready) > 0 || c.refill()
+}
+
+func (c *column) refill() bool {
+	for c.pages != nil {
+		var n int
+		err := io.EOF
+		if c.reader != nil {
+			n, err = c.reader.ReadValues(c.buffer[:])
+		}
+		if c.ready = c.buffer[:n]; n > 0 {
+			break
+		}
+		if errors.Is(err, io.EOF) {
+			parquet.Release(c.page)
+			if c.page, err = c.pages.ReadPage(); err == nil {
+				c.reader = c.page.Values()
+			}
+		}
+		if err != nil {
+			c.pages.Close()
+			if c.pages = nil; !errors.Is(err, io.EOF) {
+				c.err = err
+			}
+		}
+	}
+	return len(c.ready) > 0
+}
+
+func (c *column) take() (v *parquet.Value) {
+	v, c.ready = &c.ready[0], c.ready[1:]
+	return v
+}

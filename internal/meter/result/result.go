@@ -1,0 +1,269 @@
+// Package result is the result folder: the shape of result.json and of the tables
+// beside it, and how they are written and read. It computes no figure.
+// docs/results.md and docs/result.schema.json describe the same shapes.
+package result
+
+import (
+	"time"
+
+	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/stats"
+)
+
+// Format names this version of result.json. Adding a key does not change it.
+const Format = "wattmark.result/1"
+
+// Result is result.json.
+type Result struct {
+	Format        string         `json:"format"`
+	Dir           string         `json:"dir"`
+	MethodVersion int            `json:"method_version"`
+	Status        journal.Status `json:"status"`
+	Error         string         `json:"error,omitempty"`
+	EngineLog     string         `json:"engine_log,omitempty"`  // its end if the run failed, or else around the first request that did
+	ExitStatus    *int           `json:"exit_status,omitempty"` // of a measured command
+	Window        Window         `json:"window"`
+	Energy        Energy         `json:"energy"`
+	Footprint     Footprint      `json:"footprint"`
+	Requests      Requests       `json:"requests"`
+	LatencyMS     Latency        `json:"latency_ms"`
+	Goodput       *Goodput       `json:"goodput,omitempty"`
+	Overload      *Overload      `json:"overload,omitempty"`
+	ByModel       []ModelPart    `json:"by_model,omitempty"`
+	Client        *Client        `json:"client,omitempty"`
+	SLO           *SLO           `json:"slo"`
+	Compute       Compute        `json:"compute"`
+	Telemetry     []Telemetry    `json:"telemetry"`
+	Gaps          []Gap          `json:"gaps"`
+	Warnings      []Warning      `json:"warnings"`
+	Setup         Setup          `json:"setup"`
+}
+
+// Window is the measured time. Both fields are nil if the run never reached it, and
+// Start is for a log that has no dates.
+type Window struct {
+	Start   *time.Time `json:"start"`
+	Seconds *float64   `json:"seconds"`
+	Method  string     `json:"method"`
+}
+
+// SLO says whether the requests kept to their limits. Met is nil if that is not known.
+type SLO struct {
+	Met        *bool    `json:"met"`
+	Percentile float64  `json:"percentile"`
+	TTFT       *Verdict `json:"ttft"`
+	TPOT       *Verdict `json:"tpot"`
+}
+
+// Verdict is one limit's. ObservedMS is at the percentile, and nil if that is a failed request.
+type Verdict struct {
+	Met        *bool    `json:"met"`
+	LimitMS    float64  `json:"limit_ms"`
+	ObservedMS *float64 `json:"observed_ms"`
+	Within     *float64 `json:"within"` // the share of the requests
+}
+
+// Compute is what the work asked of the hardware. What no sensor gave is nil.
+type Compute struct {
+	FLOPs      Figure       `json:"flops"`
+	FLOPsBasis sensor.Basis `json:"flops_basis"`
+	// PeakMemoryGB is all that was in use on the cards; the engine's own is its tensors'.
+	PeakMemoryGB       *float64 `json:"peak_memory_gb"`
+	EnginePeakMemoryGB *float64 `json:"engine_peak_memory_gb"`
+	Throttled          *bool    `json:"throttled"`
+}
+
+// Energy is what the counted devices drew in the window.
+type Energy struct {
+	Scope  []sensor.Kind          `json:"scope"`
+	Basis  *sensor.Basis          `json:"basis"`
+	ByKind map[sensor.Kind]Figure `json:"by_kind"`
+
+	TotalJ     Figure `json:"total_j"`
+	TotalKWh   Figure `json:"total_kwh"`
+	AboveIdleJ Figure `json:"above_idle_j"`
+	IdleW      Figure `json:"idle_w"`
+	MeanW      Figure `json:"mean_w"`
+
+	JPerRequest              Figure `json:"j_per_request"`
+	JPerOutputToken          Figure `json:"j_per_output_token"`
+	JPerToken                Figure `json:"j_per_token"`
+	AboveIdleJPerRequest     Figure `json:"above_idle_j_per_request"`
+	AboveIdleJPerOutputToken Figure `json:"above_idle_j_per_output_token"`
+	AboveIdleJPerToken       Figure `json:"above_idle_j_per_token"`
+
+	UnattributedJ Figure       `json:"unattributed_j"`
+	Attribution   *Attribution `json:"attribution"`
+	Devices       []Device     `json:"devices"`
+}
+
+// Attribution says how energy was split between requests. No sensor sees that
+// split, so its basis is never measured.
+type Attribution struct {
+	// Method is phases, or equal-share where they cannot be told apart.
+	Method string       `json:"method"`
+	Basis  sensor.Basis `json:"basis"`
+	// These and UnattributedJ add up to TotalJ.
+	PrefillJ Figure `json:"prefill_j"`
+	DecodeJ  Figure `json:"decode_j"`
+}
+
+// Device is one physical device's part.
+type Device struct {
+	ID             string          `json:"id"`
+	Index          string          `json:"index,omitempty"`
+	Host           string          `json:"host"`
+	Name           string          `json:"name"`
+	Kind           sensor.Kind     `json:"kind"`
+	Sensor         string          `json:"sensor"`
+	Basis          sensor.Basis    `json:"basis"`
+	Method         energy.Method   `json:"method"`
+	UpdatePeriodMS *float64        `json:"update_period_ms"`
+	SensorAccuracy sensor.Accuracy `json:"sensor_accuracy"`
+	TotalJ         Figure          `json:"total_j"`
+	IdleW          Figure          `json:"idle_w"`
+	// UnmeasuredS is the part of the window that is filled in, if there is a total.
+	UnmeasuredS *float64 `json:"unmeasured_s"`
+	Slices      []Slice  `json:"slices,omitempty"`
+}
+
+// Label is the device's short name.
+func (d Device) Label() string { return sensor.Label(d.Kind, d.ID, d.Index, d.Host) }
+
+// Slice is a MIG instance's part of its card, which no sensor sees.
+type Slice struct {
+	sensor.Slice
+	Basis sensor.Basis `json:"basis"`
+	// Method is size-and-activity, or size where activity is not known.
+	Method   string   `json:"method"`
+	Activity *float64 `json:"activity"`
+	TotalJ   Figure   `json:"total_j"`
+}
+
+// Requests counts the measured requests. Tokens are those of the successful ones;
+// a count that is not known for all of them is nil, and a warning says why.
+type Requests struct {
+	Sent   int `json:"sent"`
+	OK     int `json:"ok"`
+	Failed int `json:"failed"`
+	CutOff int `json:"cut_off"` // of the failed: in flight when the run was stopped
+	Cold   int `json:"cold"`    // waited for the model to load
+
+	InputTokens       *int    `json:"input_tokens"`
+	OutputTokens      *int    `json:"output_tokens"`
+	CachedTokens      *int    `json:"cached_tokens"`
+	AskedInputTokens  *int    `json:"asked_input_tokens"`
+	AskedOutputTokens *int    `json:"asked_output_tokens"`
+	TokenSource       *string `json:"token_source"`
+
+	// These are the standard deviations of one request's tokens.
+	InputTokensStd  *float64 `json:"input_tokens_std"`
+	OutputTokensStd *float64 `json:"output_tokens_std"`
+
+	// InWindow is OK, but for a request that straddles a window set by time counting
+	// by its share. The tokens and rates count it so too.
+	InWindow              float64  `json:"in_window"`
+	PerSecond             *float64 `json:"per_second"`
+	OutputTokensPerSecond *float64 `json:"output_tokens_per_second"`
+
+	Errors []ErrorCount `json:"errors"` // the commonest first
+}
+
+// ErrorCount is one message and how many requests failed with it.
+type ErrorCount struct {
+	Message string `json:"message"`
+	Count   int    `json:"count"`
+}
+
+// Latency is in milliseconds, over successful requests.
+type Latency struct {
+	Request *stats.Summary `json:"request"`
+	TTFT    *stats.Summary `json:"ttft"`
+	ITL     *stats.Summary `json:"itl"`
+	SendLag *stats.Summary `json:"send_lag"` // over all; how late the client sent them
+}
+
+// Goodput is the successful requests that kept to all the limits. If they cannot be
+// judged, the figures are nil and Reason says why.
+type Goodput struct {
+	Limits    map[string]float64 `json:"limits"`
+	Share     *float64           `json:"share"`
+	PerSecond *float64           `json:"per_second"`
+	Reason    string             `json:"reason,omitempty"`
+}
+
+// Overload is the rates of a server that fell behind the requests.
+type Overload struct {
+	OfferedPerSecond float64 `json:"offered_per_second"`
+	ServedPerSecond  float64 `json:"served_per_second"`
+}
+
+// ModelPart is one model's requests, in a run of several.
+type ModelPart struct {
+	Model        string  `json:"model"`
+	Sent         int     `json:"sent"`
+	OK           int     `json:"ok"`
+	Failed       int     `json:"failed"`
+	InputTokens  *int    `json:"input_tokens"`
+	OutputTokens *int    `json:"output_tokens"`
+	LatencyMS    Latency `json:"latency_ms"`
+}
+
+// Client is what wattmark spent while it sent the load. What the system does not tell is nil.
+type Client struct {
+	Cores int `json:"cores"` // that it may use
+	// CPUCores is how many it kept busy, and WaitingCores how many more it was waiting for.
+	CPUCores     *float64 `json:"cpu_cores"`
+	WaitingCores *float64 `json:"waiting_cores"`
+	// BetweenShare is the part of a closed loop's time that went into making requests.
+	BetweenShare *float64 `json:"between_share"`
+}
+
+// Gap is a stretch of the window in which something failed.
+type Gap struct {
+	Of      string  `json:"of"` // sensor, server, disk or client
+	Device  string  `json:"device,omitempty"`
+	StartS  float64 `json:"start_s"`
+	Seconds float64 `json:"seconds"`
+	Reason  string  `json:"reason"`
+}
+
+// Warning is something to know before quoting the figures. Code is stable.
+type Warning struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// StillRunning is the code of the warning on the result so far of a live run.
+const StillRunning = "still_running"
+
+// Setup is what the figures are true of.
+type Setup struct {
+	journal.Setup
+	Hardware []Hardware `json:"hardware"`
+}
+
+// Hardware describes one counted device.
+type Hardware struct {
+	ID          string   `json:"id"`
+	Name        string   `json:"name"`
+	Driver      *string  `json:"driver"`
+	PowerLimitW *float64 `json:"power_limit_w"`
+}
+
+// Charge is one request's part of the energy, NaN where that is not known.
+type Charge struct{ TotalJ, AboveIdleJ, PrefillJ float64 }
+
+// Run is a whole result: the summary and what it was computed from.
+type Run struct {
+	Result Result
+	Log    *journal.Log
+	// Origin is the window's start on the log's clock. The tables count from it.
+	Origin time.Duration
+	// Charges has an entry for each of Log.Requests, or none if energy is not known.
+	Charges []Charge
+
+	stored string // the folder that its tables are read from, if it is finished
+}

@@ -1,0 +1,173 @@
+package result
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/stats"
+)
+
+const (
+	// StudyFormat names this version of study.json. Adding a key does not change it.
+	StudyFormat = "wattmark.study/1"
+	studyFile   = "study.json"
+)
+
+// Pending is the status of a run that has not ended, and of a study that has not.
+const Pending journal.Status = "pending"
+
+// Study is study.json: runs that belong together, each a result folder beside it.
+type Study struct {
+	Format      string         `json:"format"`
+	Dir         string         `json:"dir"`
+	Status      journal.Status `json:"status"`
+	Error       string         `json:"error,omitempty"`
+	Design      *Design        `json:"design,omitempty"` // nil for a command's repeats
+	Experiments []Experiment   `json:"experiments"`
+	Runs        []StudyRun     `json:"runs"`
+	Skipped     []Skipped      `json:"skipped,omitzero"`
+	Warnings    []Warning      `json:"warnings"`
+}
+
+// Design is what, beside its experiments, a study must keep when it is resumed.
+type Design struct {
+	Name   string `json:"name"`
+	File   string `json:"file"`
+	Cycles int    `json:"cycles"`
+	Order  string `json:"order"`
+	Seed   int64  `json:"shuffle_seed"`
+	// Inputs has the SHA-256 of each local dataset.
+	Inputs map[string]string `json:"inputs"`
+	// CPUWatts is in no experiment's settings, yet scales every modelled figure.
+	CPUWatts float64 `json:"cpu_watts,omitempty"`
+	// Notes is what planning found to warn of, and Cluster the settings of that name.
+	Notes   []Warning       `json:"notes"`
+	Cluster json.RawMessage `json:"cluster,omitempty"`
+}
+
+// Experiment is one setting, and what its runs say together.
+type Experiment struct {
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Engine string `json:"engine,omitempty"`
+	// Config is its settings as a file holds them, and Varies those that not all share.
+	Config  map[string]any `json:"config,omitempty"`
+	Varies  map[string]any `json:"varies,omitempty"`
+	Summary Summary        `json:"summary"`
+	// ByHardware is given, and Summary's figures are null, if its runs met several kinds.
+	ByHardware []Summary `json:"by_hardware,omitempty"`
+}
+
+// Summary is the mean over an experiment's complete runs. Its intervals cover the
+// spread between them, which no one run's does.
+type Summary struct {
+	Runs     int           `json:"runs"`
+	Scope    []sensor.Kind `json:"scope"`
+	Basis    *sensor.Basis `json:"basis"`
+	Hardware string        `json:"hardware"`
+	// HardwareKind is Hardware without the number of devices.
+	HardwareKind string `json:"hardware_kind"`
+	// Rank is by JPerOutputToken, from 1 for the least, among those in the same RankGroup: of one
+	// HardwareKind and of like work. Those with Shortfalls come after the rest. RankResolved says
+	// that it is clear of its neighbours, and RankReason why it comes after the rest or has none.
+	Rank         *int        `json:"rank"`
+	RankGroup    string      `json:"rank_group"`
+	RankResolved bool        `json:"rank_resolved"`
+	RankReason   string      `json:"rank_reason"`
+	Shortfalls   []Shortfall `json:"shortfalls"`
+
+	InputTokensPerRequest  *float64 `json:"input_tokens_per_request"`
+	OutputTokensPerRequest *float64 `json:"output_tokens_per_request"`
+
+	Seconds    Figure `json:"seconds"`
+	TotalJ     Figure `json:"total_j"`
+	TotalKWh   Figure `json:"total_kwh"`
+	AboveIdleJ Figure `json:"above_idle_j"`
+	IdleW      Figure `json:"idle_w"`
+	MeanW      Figure `json:"mean_w"`
+
+	JPerOutputToken          Figure `json:"j_per_output_token"`
+	JPerToken                Figure `json:"j_per_token"`
+	JPerRequest              Figure `json:"j_per_request"`
+	AboveIdleJPerOutputToken Figure `json:"above_idle_j_per_output_token"`
+	OutputTokensPerSecond    Figure `json:"output_tokens_per_second"`
+	LatencyP50MS             Figure `json:"latency_p50_ms"`
+	TTFTP50MS                Figure `json:"ttft_p50_ms"`
+	FailedRequests           int    `json:"failed_requests"` // in all the runs
+	// SLOMet is whether every run met it, and nil without one or if that is not known.
+	SLOMet *bool `json:"slo_met"`
+
+	// EachTotalJ describes the runs' totals themselves.
+	EachTotalJ *stats.Summary `json:"each_total_j"`
+	Footprint  Footprint      `json:"footprint"`
+}
+
+// A Shortfall is a reason why a setting must not win, whatever its energy. Code is stable.
+type Shortfall struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+// FallsShort reports whether it has any.
+func (s Summary) FallsShort() bool { return len(s.Shortfalls) > 0 }
+
+// Energy is the mean run, as far as a footprint needs it.
+func (s Summary) Energy() Energy {
+	return Energy{Basis: s.Basis, TotalJ: s.TotalJ, JPerOutputToken: s.JPerOutputToken}
+}
+
+// StudyRun is one run's place in a study.
+type StudyRun struct {
+	Experiment string         `json:"experiment"`
+	Cycle      int            `json:"cycle"` // from 1
+	Status     journal.Status `json:"status"`
+	Dir        *string        `json:"dir"` // from the study's folder; nil until it starts
+	Error      string         `json:"error,omitempty"`
+	// Stage is why a search made the run.
+	Stage string `json:"stage,omitempty"`
+	// State is where a pending run stands: running, or as a cluster's scheduler says.
+	State string `json:"state,omitempty"`
+}
+
+// Write replaces the study's file.
+func (s *Study) Write() error {
+	return s.WriteFile(studyFile, func(w io.Writer) error { return EncodeJSON(w, s) })
+}
+
+// WriteFile replaces a file in the study's folder, whole or not at all.
+func (s *Study) WriteFile(name string, write func(io.Writer) error) error {
+	if err := writeFile(filepath.Join(s.Dir, name), write); err != nil {
+		return fmt.Errorf("the study in %s cannot be written (%w); free some space, or choose another folder with -o", s.Dir, err)
+	}
+	return nil
+}
+
+// IsStudy reports whether dir holds a study.
+func IsStudy(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, studyFile))
+	return err == nil
+}
+
+// ReadStudy loads study.json as it was last written.
+func ReadStudy(dir string) (*Study, error) {
+	var s Study
+	err := readJSON(filepath.Join(dir, studyFile), StudyFormat, &s, func() error {
+		for _, run := range s.Runs {
+			if run.Dir != nil && !filepath.IsLocal(*run.Dir) || strings.ContainsAny(run.Experiment, `/\`) {
+				return errors.New("a run lies outside it")
+			}
+		}
+		if s.Status == "" || len(s.Experiments) == 0 {
+			return errKeysMissing
+		}
+		return nil
+	})
+	return &s, err
+}

@@ -1,0 +1,72 @@
+package result
+
+import (
+	"io"
+	"path/filepath"
+
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/sensor"
+)
+
+const (
+	// TuningFormat names this version of tune.json. Adding a key does not change it.
+	TuningFormat = "wattmark.tune/1"
+	tuningFile   = "tune.json"
+	// WinnerFile is the winner's experiment file, beside it.
+	WinnerFile = "best.yaml"
+)
+
+// Tuning is tune.json: what a search of a study's sweep came to. The study is in the same folder.
+type Tuning struct {
+	Format string         `json:"format"`
+	Dir    string         `json:"dir"` // empty for a dry run
+	Status journal.Status `json:"status"`
+	Error  string         `json:"error,omitempty"`
+
+	Settings int          `json:"settings"`
+	Repeats  int          `json:"repeats"`
+	MaxRuns  int          `json:"max_runs"`
+	SLO      *journal.SLO `json:"slo"`
+	// ForecastS is the modelled time of ForecastRuns, which is how many it is likely to make.
+	ForecastRuns int     `json:"forecast_runs"`
+	ForecastS    float64 `json:"forecast_s"`
+
+	Runs  []StudyRun    `json:"runs"`
+	Scope []sensor.Kind `json:"scope"`
+	Basis *sensor.Basis `json:"basis"`
+	Start Choice        `json:"start"`
+	// Winner is nil unless a setting has passed its repeats, and Saving then says why.
+	Winner *Choice `json:"winner"`
+	// Saving is 1 − Winner/Start, in joules per output token.
+	Saving   Figure    `json:"saving"`
+	Warnings []Warning `json:"warnings"`
+}
+
+// Choice is a setting, by those of its runs that had no part in choosing it.
+type Choice struct {
+	Experiment string         `json:"experiment"`
+	Name       string         `json:"name"`
+	Config     map[string]any `json:"config"`
+	// PowerLimitW is given if the cards' limit was changed for it.
+	PowerLimitW     *float64 `json:"power_limit_w"`
+	Runs            int      `json:"runs"`
+	JPerOutputToken Figure   `json:"j_per_output_token"`
+	SLOMet          *bool    `json:"slo_met"`
+	// These are the worst of its runs, at the SLO's percentile.
+	TTFTMS *float64 `json:"ttft_ms"`
+	TPOTMS *float64 `json:"tpot_ms"`
+}
+
+// Write replaces the file in the study's folder.
+func (t *Tuning) Write(s *Study) error {
+	return s.WriteFile(tuningFile, func(w io.Writer) error { return EncodeJSON(w, t) })
+}
+
+// ReadTuning loads tune.json as it was last written.
+func ReadTuning(dir string) (*Tuning, error) {
+	var t Tuning
+	if err := readJSON(filepath.Join(dir, tuningFile), TuningFormat, &t, func() error { return nil }); err != nil {
+		return nil, err
+	}
+	return &t, nil
+}

@@ -1,0 +1,66 @@
+package powerlimit
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/sensor/nvml"
+)
+
+const format = "wattmark.power-limit/1"
+
+// A record is a change that has yet to be undone.
+type record struct {
+	Format string `json:"format"`
+	Was    uint32 `json:"was_mw"`
+	Set    uint32 `json:"set_mw"`
+}
+
+// An entry is where one card's record is kept. Its lock says that the process which wrote it is alive.
+type entry struct {
+	uuid, path string
+	lock       *flock.Flock
+}
+
+const suffix = ".json"
+
+func folder(cacheDir string) string { return filepath.Join(cacheDir, "power-limits") }
+
+func entryOf(cacheDir, uuid string) entry {
+	base := filepath.Join(folder(cacheDir), filepath.Base(uuid))
+	return entry{uuid, base + suffix, flock.New(base + ".lock")}
+}
+
+func (e entry) write(r record) error {
+	data, _ := json.Marshal(r) // it holds only text and numbers
+	return result.Replace(e.path, data)
+}
+
+// restore undoes the record, if there is one, and removes it. Unless it is this process's own,
+// a limit that has changed again is left: a reboot or a person has had the last word.
+func (e entry) restore(driver *nvml.Limiter, own bool) (said string, err error) {
+	var r record
+	data, err := os.ReadFile(e.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	if err != nil || json.Unmarshal(data, &r) != nil || r.Format != format || r.Was == 0 {
+		return "", fmt.Errorf("%s is not a %s that can be read; check the card's power limit with nvidia-smi, and delete the file", e.path, format)
+	}
+	now, err := driver.Limit(e.uuid)
+	if changed := err != nil || now.Milliwatts != r.Was; changed && own || changed && err == nil && now.Milliwatts == r.Set {
+		err = driver.Set(e.uuid, r.Was)
+		said = fmt.Sprintf("Put the power limit of %s back to %g W, which a killed run had left at %g W", e.uuid, inWatts(r.Was), inWatts(r.Set))
+	}
+	if err != nil {
+		return "", fmt.Errorf("the power limit of %s may still be %g W (%w); wattmark tries again when it next starts, or run as root: nvidia-smi -i %[1]s -pl %[4]g", e.uuid, inWatts(r.Set), err, inWatts(r.Was))
+	}
+	return said, os.Remove(e.path)
+}

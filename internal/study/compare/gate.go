@@ -1,0 +1,81 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/meter/result"
+)
+
+// A Limit is a change in a metric, as a fraction, and the direction in which passing it fails.
+type Limit struct {
+	Metric    string
+	Direction string // result.Above or result.Below
+	Change    float64
+}
+
+// ParseLimit reads METRIC=N%. The percent sign is needed, since 0.05 could be meant either
+// way, and so is a lower limit's own sign, since 5 % could be a fall or a gain.
+func ParseLimit(direction, text string) (Limit, error) {
+	metric, amount, _ := strings.Cut(strings.ReplaceAll(text, " ", ""), "=")
+	digits, isPercent := strings.CutSuffix(amount, "%")
+	percent, err := strconv.ParseFloat(digits, 64)
+	below, isRate, example := direction == result.Below, strings.HasSuffix(metric, "_per_second"), metric+"=5%"
+	if isRate {
+		example = metric + "=-5%"
+	}
+	switch {
+	case !slices.Contains(Metrics(), metric):
+		return Limit{}, fmt.Errorf("%.60q is not a metric; give one of %s", metric, strings.Join(Metrics(), ", "))
+	case isRate && !below:
+		return Limit{}, fmt.Errorf("this gate trips on a rise, so one on %s would pass every slowdown; give --fail-below %s", metric, example)
+	case below && !isRate:
+		return Limit{}, fmt.Errorf("this gate trips on a fall, so one on %s would pass every regression; give --fail-above %s", metric, example)
+	case !isPercent || err != nil || math.IsNaN(percent) || math.IsInf(percent, 0) || percent <= -100:
+		return Limit{}, fmt.Errorf("%.60q needs a percentage above -100; write it like %s", text, example)
+	case below && percent > 0 && !strings.HasPrefix(digits, "+"):
+		return Limit{}, fmt.Errorf("%.60q needs a sign; write -%g%% to allow a fall of that much, or +%[2]g%% to demand a gain", text, percent)
+	}
+	return Limit{metric, direction, percent / 100}, nil
+}
+
+// judge holds every pair to every limit.
+func judge(pairs []result.Pair, limits []Limit) []result.Gate {
+	gates := []result.Gate{}
+	for _, l := range limits {
+		for i, p := range pairs {
+			gates = append(gates, judgeOne(result.Gate{Metric: l.Metric, Direction: l.Direction, Limit: l.Change, Pair: i}, p))
+		}
+	}
+	return gates
+}
+
+// judgeOne trips a gate only if the whole interval is past its limit. It passes one only
+// if none of it is, and the sides did the same work.
+func judgeOne(g result.Gate, p result.Pair) result.Gate {
+	change := p.Metrics[g.Metric].Change
+	e := change.Estimate
+	if e == nil {
+		g.Reason = change.Reason
+		return g
+	}
+	uneven, fewer := unevenFailures(p), fewerRequests(p, g.Metric)
+	switch {
+	case g.Beyond(e.Low) && g.Beyond(e.High):
+		g.Tripped = new(true)
+	case uneven != "":
+		g.Reason = uneven + "; wattmark report gives the errors to mend"
+	case p.Unfair != "":
+		g.Reason = p.Unfair + "; give both sides the same work, at a load that they can serve"
+	case fewer != "":
+		g.Reason = fewer
+	case g.Beyond(e.Low) || g.Beyond(e.High):
+		g.Reason = fmt.Sprintf("its change is from %+.1f to %+.1f %%, which does not rule that out; measure more runs or longer ones, or widen the limit", 100*e.Low, 100*e.High)
+	default:
+		g.Tripped = new(false)
+	}
+	return g
+}

@@ -1,0 +1,112 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/tally"
+)
+
+// singleRun is also a study's code, whose own warning would only repeat this one.
+const singleRun = "single_run"
+
+// failureWarnings has one warning for all the pairs whose sides failed unevenly, if any did.
+func failureWarnings(pairs []result.Pair) []result.Warning {
+	uneven := slices.DeleteFunc(slices.Clone(pairs), func(p result.Pair) bool { return unevenFailures(p) == "" })
+	if len(uneven) == 0 {
+		return []result.Warning{}
+	}
+	message := unevenFailures(uneven[0])
+	if len(pairs) > 1 {
+		message = fmt.Sprintf("The sides failed unevenly in %d of the %d pairs. In %s, %s", len(uneven), len(pairs), uneven[0].B.Name, message)
+	}
+	return []result.Warning{{Code: "failures_differ", Message: message + ". A side can look faster or cheaper for failing, so no gate passes on this."}}
+}
+
+func repeatAdvice(m couple) string {
+	switch a, b := howToRepeat(m.a), howToRepeat(m.b); {
+	case a == b && a != "":
+		return " Repeat each side, with " + a + "."
+	case a != "" && b != "":
+		return fmt.Sprintf(" Repeat A with %s, and B with %s.", a, b)
+	case a != "":
+		return " Repeat A, with " + a + "."
+	case b != "":
+		return " Repeat B, with " + b + "."
+	}
+	return ""
+}
+
+// hiddenChanges warns of what differs under one name. That may be what is being compared.
+func hiddenChanges(a, b journal.Setup) (warnings []result.Warning) {
+	add := func(code, change string, sameName bool) {
+		if change != "" && sameName {
+			warnings = append(warnings, result.Warning{Code: code, Message: "From A to B, " + change + ". Any difference includes that one."})
+		}
+	}
+	add("weights_differ", a.WeightsChange(b), a.Model == b.Model)
+	add("weights_differ", a.ExtraWeightsChange(b), true)
+	add("weights_differ", a.RepliesChange(b), true)
+	add("engine_differs", a.EngineChange(b), a.Engine == b.Engine)
+	add("prompts_differ", a.PromptsChange(b), true)
+	return warnings
+}
+
+// warnings gives the comparison's own, each kind once, and then those of the two sides.
+func warnings(a, b folder, matches []couple, alone []string) []result.Warning {
+	all := []result.Warning{}
+	add := func(code, format string, args ...any) {
+		if w := (result.Warning{Code: code, Message: fmt.Sprintf(format, args...)}); !slices.Contains(all, w) {
+			all = append(all, w)
+		}
+	}
+	for _, m := range matches {
+		x, y := m.a.Runs, m.b.Runs
+		switch {
+		case len(x) == 0 || len(y) == 0:
+			continue
+		case len(x) == 1 && len(y) == 1:
+			add(singleRun, "With one run on each side, the spread between runs is assumed: %g %%, and %g %% for p90 and p99. Only a large change can be resolved.%s",
+				100*assumedSpread, 100*assumedTailSpread, repeatAdvice(m))
+		case len(x) == 1 || len(y) == 1:
+			add(singleRun, "One side is a single run, whose run-to-run spread is unknown, and is taken to be the other side's.")
+		}
+		for _, w := range hiddenChanges(x[0].Setup.Setup, y[0].Setup.Setup) {
+			add(w.Code, "%s", w.Message)
+		}
+		if x[0].MethodVersion != y[0].MethodVersion {
+			add("method_changed", "The two sides' figures were worked out by different versions of wattmark's method.")
+		}
+		if s, t := x[0].Requests.TokenSource, y[0].Requests.TokenSource; s != nil && t != nil && *s != *t {
+			add("tokens_counted_otherwise", "A's tokens were counted from %s and B's from %s, which may itself change the figures for a token.", *s, *t)
+		}
+		if x[0].Requests.Sent != y[0].Requests.Sent {
+			add("work_differs", "The two sides sent different numbers of requests, so totals and seconds are not of the same work; go by the figures for a token or a request.")
+		}
+		for _, r := range []*result.Result{x[0], y[0]} {
+			if err := result.ReadConfig(r.Dir, new(map[string]any)); err != nil {
+				add("settings_unread", "A config.json cannot be read, so the list of what differs is wrong about the settings.")
+			}
+		}
+	}
+	if len(alone) > 0 {
+		add("unmatched", "These experiments have no counterpart, and are neither compared nor gated: %s.", tally.SomeOf(alone))
+	}
+	if len(matches) > 1 {
+		add("many_pairs", "Each of the %d pairs is judged alone, so where nothing changed, about one verdict in twenty will still say that it did.", len(matches))
+	}
+	for i, f := range []folder{a, b} {
+		letter := "AB"[i : i+1]
+		if f.leftOut > 0 {
+			add("runs_left_out", "%s: runs that are not complete are left out, %d in all.", letter, f.leftOut)
+		}
+		for _, w := range f.warnings {
+			if w.Code != singleRun {
+				add(w.Code, "%s: %s", letter, w.Message)
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,175 @@
+package tune
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/study"
+	"github.com/wattmark/wattmark/internal/study/compare"
+)
+
+const objective = "j_per_output_token"
+
+// outcome is what the runs have come to. cause is what cut them short, if anything did.
+func (s underWay) outcome(cause error) *result.Tuning {
+	t, stored := s.Preview(), s.series.Study()
+	t.Dir, t.Runs = stored.Dir, append(t.Runs, stored.Runs...)
+	if first := s.firstWithEnergy(); first != nil {
+		t.Scope, t.Basis = first.Energy.Scope, first.Energy.Basis
+	}
+	switch {
+	case errors.Is(cause, context.Canceled):
+		t.Status = journal.Interrupted
+	case errors.Is(cause, study.ErrTimeUp):
+		t.Status, t.Error = journal.Interrupted, cause.Error()
+	case cause != nil:
+		t.Status, t.Error = journal.Failed, cause.Error()
+	default:
+		t.Status = journal.Complete
+	}
+	if cause != nil {
+		return t
+	}
+
+	history, results := s.history()
+	// The runs of the search are left out: the least of many noisy figures reads low.
+	fresh := func(cell int) (runs []*result.Result) {
+		for i, trial := range history {
+			if trial.cell == cell && trial.stage != searching && results[i].Status == journal.Complete {
+				runs = append(runs, results[i])
+			}
+		}
+		return runs
+	}
+	st, before := tally(history), fresh(start)
+	t.Start = s.choice(start, before)
+	if at := slices.IndexFunc(results, func(r *result.Result) bool { return r.Status == journal.Failed }); at >= 0 {
+		warn(t, "runs_failed", "A setting whose run failed is out. The first was %s: %s.", s.study.Experiments()[history[at].cell].Name, results[at].Error)
+	}
+	if at := heldBack(history, results); at >= 0 {
+		warn(t, "out_by_client", "%s missed the SLO in a run whose pace wattmark set, and not only the server, so it might pass if wattmark had more cores.", s.study.Experiments()[history[at].cell].Name)
+	}
+	for i, r := range results {
+		if hasEnergy(r) && meets(r) && !history[i].met {
+			warn(t, "unequal_work", "A setting that does other work than the starting point is out. The first was %s: %s. %s", s.study.Experiments()[history[i].cell].Name, s.whyOut(r), study.HowToEqualise)
+		}
+	}
+	winner, found := s.winner(history)
+	if !found {
+		t.Saving = result.Null(s.whyNone(history, results))
+		return t
+	}
+	after := fresh(winner)
+	if winner == start && st.confirmed[start] > 0 { // its first run helped to choose it
+		after = after[1:]
+	}
+	t.Winner, t.Saving = new(s.choice(winner, after)), saving(before, after)
+	if winner == start {
+		t.Start, t.Saving = *t.Winner, result.Known(energy.Exactly(0))
+	}
+
+	for i, trial := range history {
+		if trial.stage == confirming && !trial.met && results[i].Status == journal.Complete {
+			warn(t, "fell_back", "An earlier choice, %s, did not pass its repeats: %s.", s.study.Experiments()[trial.cell].Name, s.whyOut(results[i]))
+		}
+	}
+	if st.out[start] && t.Saving.Estimate != nil {
+		warn(t, "start_out", "The starting point itself fell short or failed, so the saving is against a setting that would not do.")
+	}
+	if len(before) == 1 {
+		warn(t, "single_run", "The starting point has one complete run, which is taken to vary as the winner's do.")
+	}
+	if len(history) >= s.budget && len(st.order) < s.size {
+		warn(t, "runs_used_up", "The search used all its runs, so a larger --max-runs might have found a better setting.")
+	}
+	settings := s.study.Cells[winner].Settings
+	if settings.Secret() != "" || settings.HoldsPrompt() {
+		warn(t, "secrets_removed", "A secret or a prompt is masked in the winner's file; put it back before running that.")
+	}
+	for _, w := range stored.Warnings {
+		if w.Code == "drift" || w.Code == "setup_changed" || w.Code == "mixed_setup" {
+			warn(t, w.Code, "%s", w.Message)
+		}
+	}
+	for _, r := range slices.Concat(after, before) {
+		for _, w := range r.Warnings {
+			if w.Code != "slo_missed" { // the starting point's, as said above
+				warn(t, w.Code, "%s", w.Message)
+			}
+		}
+	}
+	return t
+}
+
+// heldBack finds a run whose miss may be the client's fault, or gives -1. Only the winner's
+// and the starting point's own warnings are passed on, so nothing else would tell of it.
+func heldBack(history []trial, results []*result.Result) int {
+	for i, t := range history {
+		if t.joules > 0 && !t.met && slices.ContainsFunc(results[i].Warnings, func(w result.Warning) bool { return w.Code == "client_bound" }) {
+			return i
+		}
+	}
+	return -1
+}
+
+func saving(before, after []*result.Result) result.Figure {
+	if len(before) == 0 {
+		return result.Null("no run of the starting point is complete")
+	}
+	change := compare.Change(objective, before, after).Change
+	if e := change.Estimate; e != nil {
+		return result.Known(energy.Estimate{Value: -e.Value, Low: -e.High, High: -e.Low})
+	}
+	return change
+}
+
+func (s underWay) whyNone(history []trial, results []*result.Result) string {
+	st := tally(history)
+	if slices.ContainsFunc(st.order, func(cell int) bool { return !st.out[cell] }) {
+		return "some settings met the SLO, but too few runs were left to confirm one; resume with a larger --max-runs"
+	}
+	reason := fmt.Sprintf("none of the %d settings meets the SLO", s.size)
+	if len(st.order) < s.size {
+		reason = fmt.Sprintf("none of the %d settings tried, of %d, meets the SLO (resume with a larger --max-runs to try more)", len(st.order), s.size)
+	}
+	closest, least := -1, math.Inf(1)
+	for i, t := range history {
+		if worst := slices.Max(append([]float64{0}, t.strain...)); t.joules > 0 && !t.met && (closest < 0 || worst > 1 && (worst < least || least <= 1)) {
+			closest, least = i, worst
+		}
+	}
+	if closest >= 0 {
+		reason += fmt.Sprintf(". The closest was %s, where %s", s.study.Experiments()[history[closest].cell].Name, s.whyOut(results[closest]))
+	}
+	return reason
+}
+
+func (p *Plan) choice(cell int, runs []*result.Result) result.Choice {
+	e := p.study.Experiments()[cell]
+	cfg, _ := p.study.Resolve(cell, p.o.Options) // it did when it was planned
+	c := result.Choice{Experiment: e.ID, Name: e.Name, Config: p.study.Cells[cell].Alone(cfg), PowerLimitW: p.watts(cell), Runs: len(runs), JPerOutputToken: study.AverageOf(objective, runs).Mean}
+	if p.slo != nil && len(runs) > 0 {
+		c.SLOMet = new(!slices.ContainsFunc(runs, func(r *result.Result) bool { return r.SLO == nil || r.SLO.Met == nil || !*r.SLO.Met }))
+		c.TTFTMS = worst(runs, func(s *result.SLO) *result.Verdict { return s.TTFT })
+		c.TPOTMS = worst(runs, func(s *result.SLO) *result.Verdict { return s.TPOT })
+	}
+	return c
+}
+
+// worst is nil unless every run has the latency.
+func worst(runs []*result.Result, of func(*result.SLO) *result.Verdict) *float64 {
+	var ms float64
+	for _, r := range runs {
+		if r.SLO == nil || of(r.SLO) == nil || of(r.SLO).ObservedMS == nil {
+			return nil
+		}
+		ms = max(ms, *of(r.SLO).ObservedMS)
+	}
+	return &ms
+}

@@ -1,0 +1,149 @@
+// Package tune searches a study's sweep for the setting with the fewest joules per output
+// token that meets its SLO. It chooses runs, and package study makes them. What it reports
+// rests on fresh runs alone, since those that picked the winner flatter it.
+package tune
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/sensor/powerlimit"
+	"github.com/wattmark/wattmark/internal/study"
+)
+
+// Options is what a search needs besides its file.
+type Options struct {
+	study.Options
+	// MaxRuns counts every run, and is 0 for the default.
+	MaxRuns int
+	// PowerLimits are in watts, and crossed with the sweep.
+	PowerLimits []int
+}
+
+// powerKey names the power limit among an experiment's varied settings.
+const powerKey = "power_limit_w"
+
+// Plan is a search, ready to run.
+type Plan struct {
+	search
+	study *study.Plan
+	o     Options
+	slo   *journal.SLO
+	// cards is the starting point's, and ownWatts their limit, if that is swept.
+	cards    []sensor.Device
+	ownWatts float64
+}
+
+// NewPlan expands a file, which it changes. It starts nothing, and only reads the cards.
+func NewPlan(ctx context.Context, f *spec.File, o Options) (*Plan, error) {
+	const in, usualRepeats = "study_execution.", 3
+	f.StartFirst = true
+	f.Flags = f.Flags.With(spec.Settings{in + "deduplicate_equivalent": {Value: true}, in + "experiment_order": {Value: spec.Interleave}})
+	if f.Given()[in+"n_cycles"].Value == nil { // or a file without a sweep would have one cycle
+		f.Flags[in+"n_cycles"] = spec.Setting{Value: usualRepeats}
+	}
+	s, err := study.NewPlan(f, o.Host.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	if s.Cluster != nil {
+		return nil, fmt.Errorf("%s names a cluster, but tune picks each run from the last, on this machine; remove it, and run tune inside one job", f.Path)
+	}
+	first, err := s.Resolve(start, o.Options)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{study: s, o: o, slo: first.SLO}
+	if len(o.PowerLimits) > 0 {
+		if err := p.crossWithLimits(ctx, first); err != nil {
+			return nil, fmt.Errorf("--power-limits: %w", err)
+		}
+	}
+	var settings []map[string]any
+	for _, e := range s.Experiments() {
+		settings = append(settings, e.Varies)
+	}
+	s.Execution.Cycles = max(s.Execution.Cycles, 2) // one run has no spread
+	p.search = search{newSpace(settings), s.Execution.Cycles, cmp.Or(o.MaxRuns, defaultBudget(len(settings), s.Execution.Cycles))}
+	switch {
+	case len(settings) < 2:
+		return nil, fmt.Errorf("%s comes to one setting, so there is nothing to choose; add a sweep, such as sweep: {server.traffic.concurrency: [1, 4, 16]}", f.Path)
+	case p.varies("server.traffic.slo.") != "":
+		return nil, fmt.Errorf("%s: its settings differ in %s, and a search holds all to one SLO; give it once, outside the sweep, with serving_mode: server", f.Path, p.varies("server.traffic.slo."))
+	case p.budget <= 2*p.repeats:
+		return nil, fmt.Errorf("--max-runs is %d, and the winner and the starting point take %d each; give at least %d", p.budget, p.repeats, 2*p.repeats+1)
+	}
+	return p, nil
+}
+
+func (p *Plan) crossWithLimits(ctx context.Context, first spec.Experiment) (err error) {
+	const mostSettings = 100_000
+	var watts []float64
+	for _, w := range slices.Compact(slices.Sorted(slices.Values(p.o.PowerLimits))) {
+		watts = append(watts, float64(w))
+	}
+	if len(p.study.Cells)*len(watts) > mostSettings {
+		return fmt.Errorf("with the sweep they make over %d settings; give fewer", mostSettings)
+	}
+	if p.cards, err = experiment.Cards(ctx, first, p.o.Host); err == nil {
+		p.ownWatts, err = powerlimit.Check(p.cards, watts...)
+	}
+	if err == nil {
+		p.study.Vary(powerKey, append([]float64{p.ownWatts}, slices.DeleteFunc(watts, func(w float64) bool { return w == p.ownWatts })...))
+	}
+	return err
+}
+
+// watts is the power limit to set for a cell, or nil to leave the cards alone.
+func (p *Plan) watts(cell int) *float64 {
+	if w, swept := p.study.Experiments()[cell].Varies[powerKey].(float64); swept && w != p.ownWatts {
+		return &w
+	}
+	return nil
+}
+
+// varies gives the first key with one of the prefixes in which the settings differ, or "".
+func (p *Plan) varies(prefixes ...string) (first string) {
+	for _, e := range p.study.Experiments() {
+		for key := range e.Varies {
+			if (first == "" || key < first) && slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
+				first = key
+			}
+		}
+	}
+	return first
+}
+
+// Preview is the search before any run.
+func (p *Plan) Preview() *result.Tuning {
+	t := &result.Tuning{
+		Format: result.TuningFormat, Status: result.Pending, Settings: p.size, Repeats: p.repeats, MaxRuns: p.budget, SLO: p.slo, ForecastRuns: p.likelyRuns(), ForecastS: p.study.Forecast(p.likelyRuns()),
+		Runs: []result.StudyRun{}, Scope: []sensor.Kind{}, Start: p.choice(start, nil), Saving: result.Null("the search has not ended"), Warnings: []result.Warning{},
+	}
+	if p.slo == nil {
+		warn(t, "no_slo", "There is no SLO, so the least energy wins however slow it is. Set server.traffic.slo, with serving_mode: server.")
+	}
+	if key := p.varies("task.model", "task.max_", "task.dataset.source"); key != "" {
+		warn(t, "work_differs", "The sweep varies %s, so the settings may do different work. One whose lengths differ from the starting point's is out, and the quality of the output is not judged.", key)
+	}
+	if skipped := p.study.Skipped; len(skipped) > 0 {
+		warn(t, "cells_skipped", "Cells skipped: %d. The first: %s.", len(skipped), skipped[0].Reason)
+	}
+	for _, n := range p.study.Notes {
+		warn(t, n.Code, "%s", n.Message)
+	}
+	return t
+}
+
+// warn adds the first of each kind.
+func warn(t *result.Tuning, code, format string, args ...any) {
+	t.Warnings = result.AddWarnings(t.Warnings, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+}

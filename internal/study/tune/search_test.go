@@ -1,0 +1,267 @@
+package tune
+
+import (
+	"encoding/csv"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/wattmark/wattmark/internal/test/testbench"
+)
+
+// measure is a run of a setting, with the same relative noise on its energy and its latencies.
+func (g grid) measure(s step, noise float64, random *rand.Rand) trial {
+	c, t := g.cells[s.cell], trial{step: s}
+	if c.fails {
+		return t
+	}
+	t.joules, t.met = c.joules*math.Exp(noise*random.NormFloat64()), true
+	for k, limit := range g.limits {
+		t.strain = append(t.strain, c.latency[k]*math.Exp(noise*random.NormFloat64())/limit)
+		t.met = t.met && t.strain[k] <= 1
+	}
+	return t
+}
+
+func (g grid) search() search {
+	var settings []map[string]any
+	for _, c := range g.cells {
+		settings = append(settings, c.varies)
+	}
+	return search{newSpace(settings), 3, defaultBudget(len(settings), 3)}
+}
+
+func (g grid) play(s search, noise float64, seed uint64) (history []trial) {
+	random := rand.New(rand.NewPCG(seed, 1))
+	for next, more := s.next(nil); more; next, more = s.next(history) {
+		history = append(history, g.measure(next, noise, random))
+	}
+	return history
+}
+
+// exhaustive is what a whole study of three cycles would choose.
+func (g grid) exhaustive(noise float64, seed uint64) (best int, found bool) {
+	random, least := rand.New(rand.NewPCG(seed, 2)), math.Inf(1)
+	for cell := range g.cells {
+		sum, met := 0.0, true
+		for range 3 {
+			t := g.measure(step{cell: cell}, noise, random)
+			sum, met = sum+t.joules, met && t.met
+		}
+		if met && sum < least {
+			best, least, found = cell, sum, true
+		}
+	}
+	return best, found
+}
+
+// A score counts choices against the truth without noise.
+type score struct {
+	all, good, broke, none int
+	over                   float64 // the most by which a limit was broken
+}
+
+func (s *score) add(g grid, cell int, found bool) {
+	switch s.all++; {
+	case !found:
+		s.none++
+	case !g.meets(cell):
+		s.broke++
+		for k, limit := range g.limits {
+			s.over = max(s.over, g.cells[cell].latency[k]/limit-1)
+		}
+	case g.cells[cell].joules <= 1.03*g.cells[g.best()].joules:
+		s.good++
+	}
+}
+
+func (s score) String() string {
+	return fmt.Sprintf("%5.1f %% within 3 %%, %d broke the SLO (by up to %.1f %%), %d had no answer", 100*float64(s.good)/float64(s.all), s.broke, 100*s.over, s.none)
+}
+
+// contest tunes each family on some seeds, beside a whole study of the same grid.
+func contest(t testing.TB, all []family, firstSeed, seeds uint64, noise float64) (tuned score) {
+	var whole score
+	matched := 0 // answers that truly meet the SLO, and are within 3 % of the whole study's
+	for _, f := range all {
+		var own score
+		runs, size := 0, 0
+		for seed := firstSeed; seed < firstSeed+seeds; seed++ {
+			g := f.draw(seed)
+			s := g.search()
+			history := g.play(s, noise, seed)
+			cell, found := s.winner(history)
+			if runs, size = runs+len(history), len(g.cells); size < 100 || 4*len(history) > size {
+				t.Fatalf("%s, seed %d: %d runs for %d settings", f.name, seed, len(history), size)
+			}
+			if found && slices.ContainsFunc(history, func(r trial) bool { return r.cell == cell && !r.met }) {
+				t.Fatalf("%s, seed %d: the winner missed the SLO in a run", f.name, seed)
+			}
+			own.add(g, cell, found)
+			tuned.add(g, cell, found)
+			rival, rivalFound := g.exhaustive(noise, seed)
+			if whole.add(g, rival, rivalFound); found && g.meets(cell) && (!rivalFound || g.cells[cell].joules <= 1.03*g.cells[rival].joules) {
+				matched++
+			}
+		}
+		fmt.Fprintf(t.Output(), "  %-24s %d settings, %4.1f runs: %v\n", f.name, size, float64(runs)/float64(seeds), own)
+	}
+	fmt.Fprintf(t.Output(), "Noise of %g %%. Tuned: %v. A whole study: %v. Tuned within 3 %% of that study's choice: %.1f %%\n", 100*noise, tuned, whole, 100*float64(matched)/float64(tuned.all))
+	return tuned
+}
+
+// The aim is 9 in 10, and never to break the SLO. Without noise that is met. With it, the
+// search falls short (docs/figures.md): it drops a best setting that is so near the limit as
+// to miss it in some run, and now and then passes one that is over by less than the noise.
+// The lower bar for that case only keeps it from slipping further.
+func TestSimulatedGrids(t *testing.T) {
+	developed, heldOut := families()
+	for _, bar := range []struct {
+		noise          float64
+		percent, broke int
+	}{{0, 90, 0}, {0.02, 75, 1}} {
+		t.Run(fmt.Sprint(bar.noise), func(t *testing.T) {
+			t.Parallel()
+			if got := contest(t, slices.Concat(developed, heldOut), 500, 10, bar.noise); 100*got.good < bar.percent*got.all || got.broke > bar.broke || got.over > bar.noise {
+				t.Errorf("want %+v", bar)
+			}
+		})
+	}
+}
+
+func BenchmarkSimulatedGrids(b *testing.B) {
+	developed, heldOut := families()
+	for _, noise := range []float64{0.02, 0} {
+		contest(b, developed, 1000, 200, noise)
+		contest(b, heldOut, 1000, 200, noise)
+	}
+}
+
+// servingSeries reads the curves, with their rows grouped by the first so many columns.
+func servingSeries(t *testing.T, columns int, latency string) (grids []grid) {
+	file, err := os.Open(testbench.Data(t, "serving-points.csv"))
+	testbench.Must(t, err)
+	defer file.Close()
+	rows, err := csv.NewReader(file).ReadAll()
+	testbench.Must(t, err)
+	places := map[string]int{}
+	for _, row := range rows[1:] {
+		number := func(name string) float64 {
+			v, err := strconv.ParseFloat(row[slices.Index(rows[0], name)], 64)
+			testbench.Must(t, err)
+			return v
+		}
+		key := strings.Join(row[:columns], " ")
+		if _, seen := places[key]; !seen {
+			places[key], grids = len(grids), append(grids, grid{})
+		}
+		g := &grids[places[key]]
+		g.cells = append(g.cells, truth{
+			varies: map[string]any{"gpu": row[2], "gpus": number("num_gpus"), "seqs": number("max_num_seqs")},
+			joules: number("energy_per_token_joules"), latency: []float64{number(latency)},
+		})
+	}
+	return grids
+}
+
+// Every bound that admits another set of points is tried: one between each two latencies of a
+// series, one above them all, and one below.
+func TestReplayingRealCurves(t *testing.T) {
+	for _, c := range []struct {
+		name, latency string
+		columns       int
+	}{{"series, median", "median_itl_ms", 4}, {"series, p99", "p99_itl_ms", 4}, {"all of a model's hardware, median", "median_itl_ms", 2}} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			var cases, right, runs, points int
+			grids := servingSeries(t, c.columns, c.latency)
+			for _, g := range grids {
+				var all []float64
+				for _, cell := range g.cells {
+					all = append(all, cell.latency[0])
+				}
+				all = slices.Compact(slices.Sorted(slices.Values(all)))
+				all = slices.Concat([]float64{all[0] / 2}, all, []float64{2 * all[len(all)-1]})
+				s := g.search()
+				for i := range len(all) - 1 {
+					g.limits = []float64{(all[i] + all[i+1]) / 2}
+					history := g.play(s, 0, 0)
+					cell, found := s.winner(history)
+					if found && !g.meets(cell) {
+						t.Fatalf("%v breaks a bound of %g", g.cells[cell], g.limits)
+					}
+					if i == 0 { // nothing meets it, which is too easy to count
+						continue
+					}
+					if cases, runs, points = cases+1, runs+len(history), points+len(g.cells); found && cell == g.best() {
+						right++
+					}
+				}
+			}
+			share := 100 * float64(right) / float64(cases)
+			t.Logf("%d sweeps and %d bounds: the true best for %.1f %%, in %.1f runs for %.1f points", len(grids), cases, share, float64(runs)/float64(cases), float64(points)/float64(cases))
+			if share < 95 {
+				t.Error("want at least 95 %")
+			}
+		})
+	}
+}
+
+// line is settings in a row, each cheaper and slower than the last.
+func line(settings int, limit float64) grid {
+	g := grid{limits: []float64{limit}}
+	for i := range settings {
+		g.cells = append(g.cells, truth{varies: map[string]any{"n": i}, joules: 10 / float64(i+1), latency: []float64{float64(i + 1)}})
+	}
+	return g
+}
+
+func TestAWinnerThatFailsItsRepeatsGivesWay(t *testing.T) {
+	g, random := line(8, 5.5), rand.New(rand.NewPCG(1, 1))
+	s := g.search()
+	var history []trial
+	for next, more := s.next(nil); more; next, more = s.next(history) {
+		run := g.measure(next, 0, random)
+		if next == (step{4, confirming}) && tally(history).confirmed[4] == 2 {
+			run.met, run.strain = false, []float64{1.01}
+		}
+		if _, found := s.winner(history); found && next.stage != starting {
+			t.Fatalf("%v came after the winner was known", next)
+		}
+		history = append(history, run)
+	}
+	st := tally(history)
+	if cell, found := s.winner(history); !found || cell != 3 || st.confirmed[3] != 3 || st.confirmed[4] != 3 {
+		t.Errorf("got %d, %t from %v", cell, found, history)
+	}
+}
+
+func TestTheStartWinsIfTheFreshRunsFavourIt(t *testing.T) {
+	s := line(8, 100).search()
+	var history []trial
+	for range s.repeats {
+		history = append(history, trial{step: step{start, starting}, joules: 1, met: true}, trial{step: step{5, confirming}, joules: 1.1, met: true})
+	}
+	if cell, found := s.winner(history); !found || cell != start {
+		t.Errorf("got %d, %t", cell, found)
+	}
+}
+
+func TestThereIsNoWinnerWhereNothingMeetsTheSLOOrRuns(t *testing.T) {
+	broken := line(200, 1000)
+	for i := range broken.cells {
+		broken.cells[i].fails = true
+	}
+	for _, g := range []grid{line(5, 0.5), line(200, 0.5), broken} {
+		s := g.search()
+		history := g.play(s, 0.02, 1)
+		if _, found := s.winner(history); found || len(history) != min(len(g.cells), s.budget-s.repeats) || len(tally(history).order) != len(history) {
+			t.Errorf("got %t from %v", found, history)
+		}
+	}
+}

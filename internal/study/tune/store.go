@@ -1,0 +1,34 @@
+package tune
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/result"
+)
+
+func (s underWay) store(t *result.Tuning) error {
+	if t.Winner != nil {
+		err := s.series.Study().WriteFile(result.WinnerFile, func(w io.Writer) error {
+			_, err := io.WriteString(w, File(t.Winner))
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return t.Write(s.series.Study())
+}
+
+// File is a setting as an experiment file, or "" for nil.
+func File(c *result.Choice) string {
+	if c == nil {
+		return ""
+	}
+	text := spec.Document(c.Config).YAML()
+	if c.PowerLimitW != nil {
+		text = fmt.Sprintf("# First set the power limit, as root: nvidia-smi -i GPU -pl %g\n%s", *c.PowerLimitW, text)
+	}
+	return text
+}

@@ -1,0 +1,153 @@
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+// This file cuts text into rows, within the limits.
+
+// A limiter stands between a file and its parser.
+type limiter struct {
+	reader          io.Reader
+	carriageReturns bool // they alone end the lines
+	sinceRow        int  // the bytes of the row in hand, without line ends
+	lineEnds        int  // in a row; encoding/csv passes over empty lines unseen
+	lastByte        byte
+}
+
+var (
+	errTooLong   = errors.New("too long")
+	errTooEmpty  = errors.New("too many empty rows")
+	errOpenQuote = errors.New("opens a quote that is never closed; remove it")
+)
+
+func (l *limiter) Read(p []byte) (int, error) {
+	if l.sinceRow > maxRowBytes {
+		return 0, errTooLong
+	}
+	n, err := l.reader.Read(p)
+	for i := 0; l.carriageReturns && i < n; i++ {
+		if p[i] == '\r' {
+			p[i] = '\n'
+		}
+	}
+	read := p[:n]
+	l.sinceRow += n - bytes.Count(read, []byte("\n")) - bytes.Count(read, []byte("\r\n"))
+	leading := read[:n-len(bytes.TrimLeft(read, "\r\n"))]
+	l.lineEnds += bytes.Count(leading, []byte("\n"))
+	if l.lineEnds > maxEmptyRows+1 {
+		return 0, errTooEmpty
+	}
+	if text := bytes.TrimRight(read, "\r\n"); len(text) > 0 {
+		l.lineEnds = bytes.Count(read[len(text):], []byte("\n"))
+	}
+	if n > 0 {
+		l.lastByte = p[n-1]
+	}
+	return n, err
+}
+
+func errLongRow(line int) error {
+	return fmt.Errorf("the row at line %d is over %d MiB; look for a quote that is never closed", line, maxRowBytes>>20)
+}
+
+// A rowReader stays one row ahead, to know the last.
+type rowReader struct {
+	source *limiter
+	read   func() (Row, error)
+	ahead  *Row
+	err    error
+}
+
+func (r *rowReader) advance() {
+	line := 0
+	if r.ahead != nil {
+		line = r.ahead.Line
+	}
+	r.ahead = nil
+	for empty := 0; r.ahead == nil && r.err == nil; empty++ {
+		row, err := r.read()
+		r.source.sinceRow = 0
+		for i, cell := range row.Cells {
+			row.Cells[i] = strings.Trim(strings.TrimSpace(cell), "\x00\x1a\uFEFF")
+		}
+		switch _, malformed := errors.AsType[malformedError](err); {
+		case errors.Is(err, errTooLong):
+			r.err = errLongRow(line + 1)
+		case errors.Is(err, errTooEmpty) || empty > maxEmptyRows:
+			r.err = fmt.Errorf("over %d empty rows follow line %d; remove them", maxEmptyRows, line)
+		case errors.Is(err, io.EOF) || malformed:
+			r.err = err
+		case err != nil:
+			r.err = unreadable(err)
+		case len(row.Cells) > maxColumns:
+			r.err = fmt.Errorf("line %d has over %d columns; give a row for each record", row.Line, maxColumns)
+		case strings.HasPrefix(row.Cell(0), "```") && len(row.Cells) == 1: // it was pasted from Markdown
+		case slices.ContainsFunc(row.Cells, isFilled) || row.LateKeys != nil:
+			r.ahead = &row
+		}
+	}
+}
+
+func isFilled(cell string) bool { return cell != "" }
+
+func (r *rowReader) next() (Row, error) {
+	if r.ahead == nil && r.err == nil {
+		r.advance()
+	}
+	if r.ahead == nil {
+		return Row{}, r.err
+	}
+	row := *r.ahead
+	r.advance()
+	row.Last = errors.Is(r.err, io.EOF)
+	row.Unended = row.Last && r.source.lastByte != '\n' && r.source.lastByte != '\r'
+	return row, nil
+}
+
+// A malformedError already says where and why.
+type malformedError struct{ error }
+
+func (e malformedError) Unwrap() error { return e.error }
+
+func newCSVReader(source io.Reader, separator rune) *csv.Reader {
+	r := csv.NewReader(source)
+	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
+	return r
+}
+
+func csvRows(source io.Reader, d dialect) func() (Row, error) {
+	var unread bytes.Buffer // from the start of the next row
+	r := newCSVReader(bufio.NewReaderSize(io.TeeReader(source, &unread), 64<<10), d.separator)
+	r.LazyQuotes = true // for inches, and quotes in prose
+	return func() (Row, error) {
+		from := r.InputOffset()
+		cells, err := r.Read()
+		if err != nil {
+			return Row{}, err
+		}
+		written := unread.Next(int(r.InputOffset() - from))
+		line, _ := r.FieldPos(0)
+		// A cell may hold line breaks, but with lazy quotes it may as well have swallowed the rows below.
+		if bytes.Contains(bytes.Trim(written, "\r\n"), []byte("\n")) {
+			_, err := newCSVReader(bytes.NewReader(written), d.separator).Read()
+			if err != nil {
+				return Row{}, malformedError{fmt.Errorf("line %d %w", line, errOpenQuote)}
+			}
+		}
+		if d.split != nil {
+			cells = d.split(cells[0])
+		}
+		if d.spaced && len(cells) > 0 && cells[0] == "#" { // it marks a header as a comment
+			cells = cells[1:]
+		}
+		return Row{Line: line, Cells: cells}, nil
+	}
+}

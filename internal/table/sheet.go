@@ -1,0 +1,246 @@
+// Package table reads tables as programs and spreadsheets save them: any usual
+// encoding, separator and line ending, with title rows or none, or as JSON lines. It
+// streams, and refuses to guess where a file can be read two ways. ReadText gives
+// the readers of other formats the same encodings.
+package table
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+)
+
+const (
+	// headBytes is how much of a file its layout is worked out from.
+	headBytes = 1 << 20
+	// maxRowBytes stops a file with no line ends, or a quote that is never closed.
+	maxRowBytes = 1 << 20
+	maxColumns  = 4096
+	// maxHeadCells binds only where short rows lie under many columns, each of which is looked at.
+	maxHeadCells = 2 << 20
+	// maxEmptyRows is twice a spreadsheet's length, since some save every row.
+	maxEmptyRows = 2 << 20
+	// maxBytes is about a month of nvidia-smi's widest log of eight cards.
+	maxBytes = 64 << 30
+)
+
+// Row is one row that is not empty. Its cells have no space around them.
+type Row struct {
+	Line  int
+	Cells []string
+	// Last marks the file's last row, and Unended that no line end follows it.
+	Last, Unended bool
+
+	// LateKeys is those of a JSON line that the first lines lacked, and so are no columns.
+	LateKeys []string
+}
+
+// Cell is the cell in a column, which is empty if the row is short or column is -1.
+func (r Row) Cell(column int) string {
+	if column < 0 || column >= len(r.Cells) {
+		return ""
+	}
+	return r.Cells[column]
+}
+
+// Sheet is an open table.
+type Sheet struct {
+	Path string
+	Size int64 // on disk; 0 for a pipe
+	// Header has the columns' names, and is nil if there are none.
+	Header []string
+	// Head is the first rows below the header, and Whole says that they are all.
+	Head  []Row
+	Whole bool
+
+	dialect dialect
+	heading heading
+	file    io.Closer
+	rows    *rowReader
+	sought  []string // the titles that Find did not find
+}
+
+// Open reads the start of the file, which may be gzipped.
+func Open(path string) (*Sheet, error) {
+	text, err := openText(path, maxBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s does not exist; check the path", path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, unreadable(err))
+	}
+	s, err := New(path, text)
+	if err != nil {
+		text.Close()
+		return nil, err
+	}
+	s.Size, s.file = text.size, text
+	return s, nil
+}
+
+// New is Open for text that is already UTF-8. path names it in errors.
+func New(path string, text io.Reader) (*Sheet, error) {
+	s := &Sheet{Path: path, file: io.NopCloser(text)}
+	if err := s.sniff(text); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+// Close releases the file.
+func (s *Sheet) Close() { s.file.Close() }
+
+// At is an error in a row.
+func (s *Sheet) At(line int, format string, args ...any) error {
+	return fmt.Errorf("%s, line %d: %w", s.Path, line, fmt.Errorf(format, args...))
+}
+
+// Column is a column's cells in Head that are not empty.
+func (s *Sheet) Column(column int) (cells []string) {
+	for _, row := range s.Head {
+		if cell := row.Cell(column); cell != "" {
+			cells = append(cells, cell)
+		}
+	}
+	return cells
+}
+
+// Each calls each for every row below the header, once. It skips repeats of the
+// header, as in a log that was appended to, and refuses any other header.
+func (s *Sheet) Each(each func(Row) error) error {
+	for {
+		row, err := s.rows.next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return fmt.Errorf("%s: %w", s.Path, err)
+		case row.Line < s.Head[0].Line || s.heading.repeats(row):
+			continue
+		}
+		if err := s.checkUnchanged(row); err != nil {
+			return fmt.Errorf("%s: %w", s.Path, err)
+		}
+		if err := each(row); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Sheet) checkUnchanged(row Row) error {
+	if s.dialect.keys != nil {
+		return nil
+	}
+	return s.heading.checkUnchanged(row, len(s.Head[0].Cells))
+}
+
+// Misaligned reports whether spaces part the cells, and leave it open which title is whose.
+func (s *Sheet) Misaligned() bool {
+	first, titles := s.Head[0], len(s.Header)
+	if !s.dialect.spaced || titles == 0 || len(first.Cells) == titles {
+		return false
+	}
+	// The last column may be a name of several words.
+	return len(first.Cells) < titles || isValue(first.Cell(titles-1))
+}
+
+// Regular reports whether every row should have all its cells, as no spreadsheet can have
+// dropped the empty ones at its end, or no header says which those are.
+func (s *Sheet) Regular() bool { return s.dialect.spaced || s.Header == nil }
+
+func (s *Sheet) sniff(text io.Reader) error {
+	head, whole, err := readHead(text)
+	if err != nil {
+		return unreadable(err)
+	}
+	if bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0 {
+		return errors.New("it is not text; save it as CSV")
+	}
+	s.Whole = whole
+	source := func(r io.Reader) *limiter {
+		return &limiter{reader: r, carriageReturns: endsLinesWithCR(head)}
+	}
+	sample := func(d dialect) (rows []Row, err error) {
+		for r, cells := d.rows(source(bytes.NewReader(head))), 0; ; {
+			row, err := r.next()
+			if cells += len(row.Cells); cells > maxHeadCells {
+				s.Whole = false
+				return rows, nil
+			}
+			// The head may end anywhere, even inside quotes.
+			if errors.Is(err, io.EOF) || !s.Whole && (row.Last || errors.Is(err, errOpenQuote) && len(rows) > 1) {
+				return rows, nil
+			}
+			if err != nil {
+				return nil, err
+			}
+			rows = append(rows, row)
+		}
+	}
+	var rows []Row
+	if s.dialect, rows, err = findDialect(head, sample); err != nil {
+		return err
+	}
+	if len(rows) == 0 && !s.Whole {
+		return errLongRow(1)
+	}
+	s.Header, s.Head = s.dialect.keys, rows
+	if s.Header == nil {
+		s.heading, s.Head = findHeader(rows)
+		s.Header = s.heading.titles
+	}
+	if len(s.Head) == 0 {
+		return errors.New("it has no rows of times and numbers; give a table, such as a CSV file, with a row for each record and its time")
+	}
+	for _, row := range s.Head {
+		if err := s.checkUnchanged(row); err != nil {
+			return err
+		}
+	}
+	if most := maxHeadCells / max(len(s.Header), len(s.Head[0].Cells)); len(s.Head) > most {
+		s.Head, s.Whole = s.Head[:most], false
+	}
+	s.rows = s.dialect.rows(source(io.MultiReader(bytes.NewReader(head), text)))
+	return nil
+}
+
+// readHead reads headBytes, or as many times that as it takes to get a few lines, so that long
+// rows and runs of empty ones meet their own limits. whole says that there is no more.
+func readHead(text io.Reader) (head []byte, whole bool, err error) {
+	const enoughLines, mostParts = 8, 16
+	for range mostParts {
+		part, err := io.ReadAll(io.LimitReader(text, headBytes))
+		head = append(head, part...)
+		if err != nil || len(part) < headBytes {
+			return head, true, err
+		}
+		lines := 0
+		for range bytes.FieldsFuncSeq(head, isLineEnd) {
+			lines++
+			if lines == enoughLines {
+				return head, false, nil
+			}
+		}
+	}
+	return head, false, nil
+}
+
+func isLineEnd(r rune) bool { return r == '\n' || r == '\r' }
+
+// endsLinesWithCR goes by the first line, as a quoted cell may hold line feeds all the same.
+func endsLinesWithCR(head []byte) bool {
+	first, _, _ := bytes.Cut(head, []byte("\n"))
+	return len(first) == len(head) || bytes.Contains(bytes.TrimRight(first, "\r"), []byte("\r"))
+}
+
+func unreadable(err error) error {
+	switch {
+	case errors.Is(err, ErrTooLarge):
+		return fmt.Errorf("it is over the limit of %d GiB; split it", maxBytes>>30)
+	case errors.Is(err, errOverpacked):
+		return fmt.Errorf("%w; if that is right, unpack it first", err)
+	}
+	return fmt.Errorf("it cannot be read (%w); give a whole CSV file", err)
+}

@@ -1,0 +1,116 @@
+//go:build unix
+
+package e2e
+
+import (
+	"math"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/test/testbench"
+)
+
+// sixPrompts asks for six replies of 8 tokens to prompts of 16, after two that warm up.
+func sixPrompts(t testing.TB) string {
+	return localDataset(t, 6) + "task.max_input_tokens=16 task.max_output_tokens=8 measurement.sensors=[cpu-model] offline.warmup.n_prompts=2 "
+}
+
+func tinyLlama(t testing.TB) string {
+	return " engine=llamacpp llamacpp.engine_params.threads=1 llamacpp.engine_params.ctx_size=1024 task.model=" + testbench.TinyModel(t) + " "
+}
+
+// checkSix wants the result of sixPrompts, with loading and warm-up outside its window.
+func checkSix(t *testing.T, res *result.Result, inputTokens int, warmedUp bool) {
+	t.Helper()
+	checkSixOf(t, res, inputTokens, 8, warmedUp)
+}
+
+func checkSixOf(t *testing.T, res *result.Result, inputTokens, outputTokens int, warmedUp bool) {
+	t.Helper()
+	c := res.Requests
+	if res.Status != journal.Complete || c.OK != 6 || c.Sent != 6 || c.Cold != 0 || *c.InputTokens != 6*inputTokens || *c.OutputTokens != 6*outputTokens || *c.TokenSource != "usage" {
+		t.Errorf("got %s with %d and %d tokens, %+v", res.Status, *c.InputTokens, *c.OutputTokens, c)
+	}
+	warmUp := unmeasured(t, res, journal.WarmUp)
+	for _, r := range warmUp {
+		if *r.End > 0 || !r.OK() {
+			t.Errorf("a warm-up request ended %s into the window: %+v", r.End, r)
+		}
+	}
+	first, last := math.Inf(1), 0.0
+	for _, row := range requestRows(t, res.Dir) {
+		first, last = min(first, row.StartS), max(last, *row.EndS)
+	}
+	if first != 0 || math.Abs(last-*res.Window.Seconds) > 1e-6 || (len(warmUp) > 0) != warmedUp {
+		t.Errorf("after %d warm-up requests, the others ran from %g to %g s of %g", len(warmUp), first, last, *res.Window.Seconds)
+	}
+	tokens := *c.InputTokens + *c.OutputTokens
+	if c.CachedTokens != nil {
+		tokens -= *c.CachedTokens
+	}
+	if f := res.Compute.FLOPs.Estimate; f == nil || f.Value != 2*float64(res.Setup.ActiveParameters)*float64(tokens) || res.Setup.EngineVersion == "" || res.Energy.JPerOutputToken.Estimate == nil {
+		t.Errorf("got %+v, %+v, %+v", res.Compute, res.Setup, res.Energy.JPerOutputToken)
+	}
+	checkTables(t, res)
+}
+
+// It runs apart from the others, since importing torch would starve their sensors.
+func TestAnExperimentOnTransformers(t *testing.T) {
+	python, model := testbench.TransformersModel(t)
+	env := []string{"WATTMARK_PYTHON=" + python, "HF_HUB_OFFLINE=1", "OMP_NUM_THREADS=1", "PATH=" + t.TempDir()}
+	for mode, c := range map[string]struct{ settings, through string }{
+		"offline": {"transformers.llem_execution.batch_size=4 measurement.latency_profiling=true", "batch"},
+		"server":  {"server.traffic.concurrency=2 server.traffic.window_requests=6 server.warmup.duration_seconds=0.2", "http"},
+	} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			// Replies of 8 tokens can be over before the kernel's count of CPU time has moved.
+			prompts := strings.Replace(sixPrompts(t), "max_output_tokens=8", "max_output_tokens=96", 1)
+			res := runSettings(t, env, prompts+c.settings+" serving_mode="+mode+" task.model="+model).wait(0).result()
+			checkSixOf(t, res, 16, 96, true)
+			if s := res.Setup; s.Engine != "transformers" || s.Runner != "process" || s.Interface != c.through || res.LatencyMS.TTFT == nil || res.LatencyMS.ITL == nil {
+				t.Errorf("got %+v, %+v", s, res.LatencyMS)
+			}
+		})
+	}
+}
+
+func TestAnExperimentOnLlamaCpp(t *testing.T) {
+	t.Parallel()
+	res := runSettings(t, []string{"PATH=" + filepath.Dir(testbench.Program(t, "llama-server"))}, sixPrompts(t)+tinyLlama(t)).wait(0).result()
+	checkSix(t, res, 16, true)
+	wantWarning(t, res, "offline_over_http", "4 at a time")
+}
+
+func TestAnExperimentOnOllama(t *testing.T) {
+	t.Parallel()
+	// A model in a file is never pulled. With no warm-up, only wattmark can have loaded it.
+	settings := "engine=ollama ollama.engine_params.num_thread=1 offline.warmup.n_prompts=0 task.model=" + testbench.TinyModel(t)
+	res := runSettings(t, []string{"PATH=" + filepath.Dir(testbench.Program(t, "ollama"))}, sixPrompts(t)+settings).wait(0).result()
+	// Of the 64 characters that stand for 16 tokens, this model makes one for each of the
+	// 51 letters, and adds its first.
+	checkSix(t, res, 52, false)
+	wantWarning(t, res, "cut_by_characters", "16 tokens")
+}
+
+func TestAModelThatItsEngineCannotReadIsRefusedAtOnce(t *testing.T) {
+	t.Parallel()
+	start(t, nil, "run", "-m", testbench.TinyModel(t), "-d", "synthetic", "--dry-run").wait(2).says("add -e llamacpp")
+
+	home := t.TempDir()
+	env := []string{"PATH=" + testbench.NewDocker(t).Dir, "HF_ENDPOINT=" + testbench.NewHub(t, nil).URL, "HF_HOME=" + home}
+	start(t, env, "run", "-e", "llamacpp", "-m", "gpt2", "-d", "synthetic", "--prepare").wait(1).says("it has no GGUF file")
+	weights, _ := filepath.Glob(home + "/hub/*/snapshots/*/*.bin")
+	if len(weights) > 0 {
+		t.Errorf("it fetched %v", weights)
+	}
+}
+
+func TestSeveralEnginesInTheFlagMakeAStudy(t *testing.T) {
+	t.Parallel()
+	plan := start(t, nil, "run", "-m", testbench.TinyModel(t), "-e", "llamacpp,ollama", "-d", "synthetic", "--dry-run").wait(0)
+	wantText(t, plan.stdout.String(), "llamacpp-", "ollama-")
+}

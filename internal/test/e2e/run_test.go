@@ -1,0 +1,171 @@
+//go:build unix
+
+package e2e
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/sim"
+	"github.com/wattmark/wattmark/internal/test/testbench"
+)
+
+func TestTheMainJob(t *testing.T) {
+	t.Parallel()
+	r := start(t, nil, "run", "-e", "sim").wait(0)
+	for _, want := range []string{
+		`0\.\d+ J per output token +\(95 % interval 0\.\d+ to 0\.\d+, simulated\)`, `Energy \(GPU, simulated\)`,
+		`to the first token +\d`, `output tokens/s`, `100 requests succeeded, 0 failed`,
+	} {
+		if !regexp.MustCompile(want).Match(r.stdout.Bytes()) {
+			t.Errorf("no %s in:\n%s", want, &r.stdout)
+		}
+	}
+	if all := r.stdout.String() + r.stderr.String(); strings.ContainsAny(all, "\x1b\r") {
+		t.Errorf("want plain lines; got %q", all)
+	}
+
+	dir := r.dir()
+	stored := files(t, dir)
+	if names := slices.Sorted(maps.Keys(stored)); strings.Join(names, " ") != "config.json requests.parquet result.json telemetry.parquet timeseries.parquet warmup.parquet" {
+		t.Errorf("the folder holds %v", names)
+	}
+	reported := start(t, nil, "report", "--json", dir).wait(0)
+	res := reported.result()
+	for _, w := range res.Warnings {
+		if !slices.Contains([]string{"client_lag", "client_bound", "sensor_gap"}, w.Code) { // which are true of a busy host
+			t.Errorf("want no warning; got %v", w)
+		}
+	}
+	if again := start(t, nil, "report", dir).wait(0); again.stdout.String() != r.stdout.String() || reported.stdout.String() != stored["result.json"] {
+		t.Errorf("report shows something else:\n%s", &again.stdout)
+	}
+	if c := res.Requests; *res.Energy.Basis != sensor.Simulated || *c.InputTokens != 100*256 || *c.OutputTokens != 100*128 ||
+		math.Abs(res.Energy.JPerOutputToken.Estimate.Value*100*128-res.Energy.TotalJ.Estimate.Value) > 1e-6 {
+		t.Errorf("got %s", &reported.stdout)
+	}
+	checkTables(t, res)
+	after := files(t, dir)
+	if delete(after, result.ReportFile); !maps.Equal(after, stored) {
+		t.Error("reading a finished result changed it")
+	}
+	for table, column := range map[string]int{"requests": 10, "power": 4} {
+		rows, err := csv.NewReader(&start(t, nil, "export", dir, table).wait(0).stdout).ReadAll()
+		if testbench.Must(t, err); rows[0][column] != "basis" || len(rows) < 50 || rows[1][column] != "simulated" {
+			t.Errorf("%s is not labelled: %v", table, rows[:2])
+		}
+	}
+}
+
+// checkTables wants the rows to add up, and the tables to give the result again.
+func checkTables(t *testing.T, res *result.Result) {
+	t.Helper()
+	rows := requestRows(t, res.Dir)
+	counted := slices.DeleteFunc(slices.Clone(rows), func(row result.RequestRow) bool { return row.Continues })
+	if len(counted) != res.Requests.Sent {
+		t.Errorf("%d rows for %d requests", len(counted), res.Requests.Sent)
+	}
+	if total := res.Energy.TotalJ.Estimate; total != nil {
+		sum := res.Energy.UnattributedJ.Estimate.Value
+		for _, row := range rows {
+			sum += *row.TotalJ
+		}
+		if math.Abs(sum-total.Value) > 1e-6 {
+			t.Errorf("the rows and the rest make %g of %g J", sum, total.Value)
+		}
+	}
+	stored, err := result.ReadRun(res.Dir)
+	testbench.Must(t, err)
+	var again bytes.Buffer
+	computed, err := tally.Compute(stored.Log, res.Dir)
+	testbench.Must(t, err)
+	testbench.Must(t, result.EncodeJSON(&again, computed.Result))
+	if want := files(t, res.Dir)["result.json"]; again.String() != want {
+		t.Errorf("computed from the tables:\n%s\nstored:\n%s", &again, want)
+	}
+}
+
+// serveApart starts `wattmark sim` as a process, and returns its URL.
+func serveApart(t testing.TB, args ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), program, append([]string{"sim", "--listen", ":0"}, args...)...)
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	out, err := cmd.StdoutPipe()
+	testbench.Must(t, err)
+	testbench.Must(t, cmd.Start())
+	t.Cleanup(func() {
+		if _ = cmd.Wait(); !cmd.ProcessState.Success() {
+			t.Errorf("the simulator ended with %s", cmd.ProcessState)
+		}
+	})
+	line, err := bufio.NewReader(out).ReadString('\n')
+	testbench.Must(t, err)
+	return regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindString(line)
+}
+
+func askTruth(t testing.TB, url string, res *result.Result) (truth sim.Truth) {
+	t.Helper()
+	url = fmt.Sprintf("%s/sim/truth?start=%s&seconds=%f", url, res.Window.Start.Format(time.RFC3339Nano), *res.Window.Seconds)
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+	testbench.Must(t, err)
+	resp, err := http.DefaultClient.Do(req)
+	testbench.Must(t, err)
+	defer resp.Body.Close()
+	testbench.Must(t, json.NewDecoder(resp.Body).Decode(&truth))
+	return truth
+}
+
+func TestTheSimCommand(t *testing.T) {
+	t.Parallel()
+	url := serveApart(t, "--fault", "error-status")
+	profile(t, nil, url, "--sensor none --osl 4").wait(1)
+
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodPut, url+"/sim/faults", strings.NewReader("early-stop"))
+	testbench.Must(t, err)
+	resp, err := http.DefaultClient.Do(req)
+	testbench.Must(t, err)
+	resp.Body.Close()
+	res := profile(t, []string{"WATTMARK_DCGM_URL=" + url}, url, "--baseline 0 --osl 40").wait(0).result()
+	if truth, e := askTruth(t, url, res), res.Energy.TotalJ.Estimate; *res.Requests.OutputTokens != 200 || e == nil || truth.EnergyJ < e.Low || truth.EnergyJ > e.High {
+		t.Errorf("got %d tokens and %+v; the truth is %g J", *res.Requests.OutputTokens, e, truth.EnergyJ)
+	}
+	wantNull(t, res.Energy.AboveIdleJ, "--baseline")
+	wantWarning(t, res, "short_window", "5 s")
+}
+
+// The simulator runs as a process of its own, as a real server would.
+func BenchmarkTimeToFirstToken(b *testing.B) {
+	for _, d := range dialects {
+		for _, quirk := range []string{"plain", "reasoning", "tool-calls", "merged-tokens", "odd-framing"} {
+			b.Run(d.name+"/"+quirk, func(b *testing.B) {
+				for b.Loop() {
+					url := serveApart(b, "--fault", strings.TrimPrefix(quirk, "plain"))
+					res := profile(b, nil, url, d.flags+" --streaming --concurrency 4 --request-count 200 --osl 8 --baseline 0 --server-metrics-urls "+url).wait(0).result()
+					times := askTruth(b, url, res).TTFTMS
+					times = times[len(times)-200:] // less the calibration
+					slices.Sort(times)
+					added := res.LatencyMS.TTFT.P50 - (times[99]+times[100])/2
+					if b.ReportMetric(added, "ms-over-server"); math.Abs(added) > 2 {
+						b.Errorf("the median is %.2f ms from the server's own, over the target of 2", added)
+					}
+				}
+			})
+		}
+	}
+}

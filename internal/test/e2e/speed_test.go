@@ -1,0 +1,184 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/stats"
+	"github.com/wattmark/wattmark/internal/test/testbench"
+)
+
+// These benchmarks hold the load generator to its speed, with a sensor and the journal on.
+// Each fails past its target.
+
+// A streamer answers any chat with events of vLLM's shape and size, and does no other work.
+type streamer struct {
+	tokens     int
+	first, gap time.Duration
+	unflushed  bool // the events leave in as few writes as net/http makes of them
+	// together, if set, holds every stream after its first token until so many are open.
+	together int64
+
+	open, served atomic.Int64
+	full         chan struct{}
+	mu           sync.Mutex
+	firstMS      []float64
+}
+
+func (s *streamer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	received := time.Now()
+	if r.URL.Path != "/v1/chat/completions" {
+		http.NotFound(w, r)
+		return
+	}
+	body, _ := io.ReadAll(r.Body)
+	w.Header().Set("Content-Type", "text/event-stream")
+	head := fmt.Sprintf(`data: {"id":"chatcmpl-%032x","object":"chat.completion.chunk","created":%d,"model":"m","choices":[`, s.served.Add(1), received.Unix())
+	var events [3][]byte
+	for i, word := range []string{" the", " energy", `.\n`} {
+		events[i] = []byte(head + `{"index":0,"delta":{"content":"` + word + `"},"logprobs":null,"finish_reason":null}]}` + "\n\n")
+	}
+	measured := !strings.Contains(string(body), `"max_tokens":1,`)
+	for i := range s.tokens {
+		if s.first > 0 {
+			time.Sleep(time.Until(received.Add(s.first + time.Duration(i)*s.gap)))
+		}
+		if i == 0 && s.first > 0 && measured {
+			s.mu.Lock()
+			s.firstMS = append(s.firstMS, time.Since(received).Seconds()*1000)
+			s.mu.Unlock()
+		}
+		if _, _ = w.Write(events[i%len(events)]); !s.unflushed {
+			w.(http.Flusher).Flush()
+		}
+		if i == 0 && s.together > 0 && measured {
+			if s.open.Add(1) == s.together {
+				close(s.full)
+			}
+			select {
+			case <-s.full:
+			case <-r.Context().Done():
+			}
+		}
+	}
+	fmt.Fprintf(w, `%s{"index":0,"delta":{},"finish_reason":"length"}]}`+"\n\n"+`%[1]s],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\ndata: [DONE]\n\n",
+		head, strings.Count(string(body), " ")+1, s.tokens)
+}
+
+func (s *streamer) listen(b *testing.B) string {
+	s.full = make(chan struct{})
+	server := httptest.NewServer(s)
+	b.Cleanup(server.Close)
+	return server.URL
+}
+
+// underLoad runs profile against url, and wants every request to succeed and the energy known.
+func underLoad(b *testing.B, url, flags string) (*run, *result.Result) {
+	forgetPeak(b)
+	r := profile(b, nil, url, serve(b).metrics+"--streaming --baseline 0 -q "+flags).wait(0)
+	res := r.result()
+	if res.Requests.Failed > 0 || res.Energy.TotalJ.Estimate == nil {
+		b.Fatalf("got %+v and %+v", res.Requests, res.Energy.TotalJ)
+	}
+	return r, res
+}
+
+func BenchmarkBesideWrk(b *testing.B) {
+	wrk := testbench.Program(b, "wrk")
+	script := filepath.Join(b.TempDir(), "post.lua")
+	body := `{"model":"m","stream":true,"messages":[{"role":"user","content":"` + strings.Repeat("word ", 550) + `"}]}`
+	testbench.Must(b, os.WriteFile(script, []byte("wrk.method = 'POST'\nwrk.body = '"+body+"'\n"), 0o600))
+	for name, s := range map[string]*streamer{"a-write-a-token": {tokens: 100}, "few-writes": {tokens: 100, unflushed: true}} {
+		b.Run(name, func(b *testing.B) {
+			url := s.listen(b)
+			for b.Loop() {
+				out, err := exec.CommandContext(b.Context(), wrk, "-t2", "-c64", "-d6s", "-s", script, url+"/v1/chat/completions").Output()
+				testbench.Must(b, err)
+				theirs, err := strconv.ParseFloat(string(regexp.MustCompile(`Requests/sec: +(\S+)`).FindSubmatch(out)[1]), 64)
+				testbench.Must(b, err)
+				_, res := underLoad(b, url, fmt.Sprintf("--concurrency 64 --request-count %.0f", 6*theirs))
+				ours := *res.Requests.PerSecond
+				b.ReportMetric(theirs, "wrk-requests/s")
+				b.ReportMetric(ours, "requests/s")
+				if b.ReportMetric(100*ours/theirs, "%-of-wrk"); ours < 0.6*theirs || *res.Requests.OutputTokens != 100*res.Requests.OK {
+					b.Errorf("got %.0f requests a second beside wrk's %.0f, and %d tokens", ours, theirs, *res.Requests.OutputTokens)
+				}
+			}
+		})
+	}
+}
+
+func BenchmarkStreamsAtAHundredTokensASecond(b *testing.B) {
+	const streams = 256
+	for b.Loop() {
+		s := &streamer{tokens: 100, first: 50 * time.Millisecond, gap: 10 * time.Millisecond}
+		_, res := underLoad(b, s.listen(b), fmt.Sprintf("--concurrency %d --request-count %d", streams, 10*streams))
+		late := res.LatencyMS.TTFT.P50 - stats.Summarize(s.firstMS).P50
+		short := 100 * (1 - *res.Requests.OutputTokensPerSecond/(streams*100/(s.first+99*s.gap).Seconds()))
+		b.ReportMetric(late, "ms-over-server")
+		b.ReportMetric(100**res.Client.CPUCores, "%core")
+		if b.ReportMetric(short, "%-under-offered"); math.Abs(late) > 3 || math.Abs(short) > 3 || warning(res, "client_bound") != "" {
+			b.Errorf("the first token was %.1f ms late, and throughput %.1f %% short; %v", late, short, res.Warnings)
+		}
+	}
+}
+
+func BenchmarkTenThousandOpenStreams(b *testing.B) {
+	for b.Loop() {
+		s := &streamer{tokens: 20, first: 50 * time.Millisecond, gap: 500 * time.Millisecond, together: 10_000}
+		r, res := underLoad(b, s.listen(b), "--concurrency 10000 --request-count 10000")
+		if b.ReportMetric(peakMB(r), "MB"); res.Requests.OK != 10_000 {
+			b.Errorf("got %+v", res.Requests)
+		}
+	}
+}
+
+func BenchmarkTwoThousandASecond(b *testing.B) {
+	for b.Loop() {
+		s := &streamer{tokens: 5, first: 10 * time.Millisecond, gap: 5 * time.Millisecond}
+		_, res := underLoad(b, s.listen(b), "--request-rate 2000 --request-count 20000")
+		off := 100 * (*res.Requests.PerSecond/2000 - 1)
+		b.ReportMetric(res.LatencyMS.SendLag.P99, "ms-p99-lag")
+		if b.ReportMetric(off, "%-off"); math.Abs(off) > 1 {
+			b.Errorf("the rate was %.1f %% off", off)
+		}
+	}
+}
+
+func BenchmarkAMillionRequests(b *testing.B) {
+	url := (&streamer{tokens: 3, unflushed: true}).listen(b)
+	var shortest float64
+	for _, requests := range []int{1e5, 1e6} {
+		b.Run(strconv.Itoa(requests), func(b *testing.B) {
+			for b.Loop() {
+				began := time.Now()
+				r, res := underLoad(b, url, fmt.Sprintf("--concurrency 64 --isl 20 --request-count %d", requests))
+				each := float64(time.Since(began).Microseconds()) / float64(requests)
+				if shortest == 0 {
+					shortest = each
+				}
+				b.ReportMetric(each, "µs/request")
+				b.ReportMetric(time.Since(windowEnd(res)).Seconds(), "s-to-finish")
+				if b.ReportMetric(peakMB(r), "MB"); peakMB(r) >= 250 || each > 1.5*shortest || res.LatencyMS.Request.Count != requests {
+					b.Errorf("it took %.0f MB, and %.0f µs a request against %.0f", peakMB(r), each, shortest)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,69 @@
+package page
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/view/chart"
+)
+
+func outcomeKeys() [3]chart.Key {
+	return [...]chart.Key{
+		result.Succeeded:    {Name: "succeeded", Color: chart.Green},
+		result.NotSucceeded: {Name: "failed or cut off", Color: chart.Red},
+		result.NotMeasured:  {Name: "not measured", Color: chart.Muted},
+	}
+}
+
+// flights draws each request as a bar if they can be told apart, and else counts them.
+func (r Run) flights(c clock, line *result.Timeline) (p chart.Panel, keys []chart.Key) {
+	if p, keys = c.lanes(r.Sketch.Flights); keys != nil {
+		return p, keys
+	}
+	p = chart.Panel{Height: 116, Y: chart.Axis{Label: "Requests in flight", Zero: true}}
+	for outcome, key := range outcomeKeys() {
+		key.Name += ", mean"
+		if counts := line.InFlight[result.Outcome(outcome)]; counts != nil {
+			p.Marks, keys = append(p.Marks, chart.Line{Points: c.points(counts), Color: key.Color}), append(keys, key)
+		}
+	}
+	return p, keys
+}
+
+// lanes puts each request in the lowest lane that is free. It gives no keys if they do not fit.
+func (c clock) lanes(flights []result.Flight) (p chart.Panel, keys []chart.Key) {
+	const mostLanes = 32
+	flights = slices.SortedStableFunc(slices.Values(flights), func(a, b result.Flight) int { return cmp.Compare(a.Start, b.Start) })
+	all := outcomeKeys()
+	kinds := append(all[:], chart.Key{Name: "before the first token", Color: chart.Orange})
+	boxes := make([][]chart.Box, len(kinds))
+	var busyUntil []float64
+	for _, f := range flights {
+		if f.End < c.from || f.Start > c.to {
+			continue
+		}
+		lane := slices.IndexFunc(busyUntil, func(end float64) bool { return end <= f.Start })
+		if lane < 0 {
+			lane, busyUntil = len(busyUntil), append(busyUntil, 0)
+		}
+		if busyUntil[lane] = f.End; lane == mostLanes {
+			return p, nil
+		}
+		bar := func(kind int, from, to float64) {
+			boxes[kind] = append(boxes[kind], chart.Box{X0: from / c.unit, Y0: float64(lane) + 0.15, X1: to / c.unit, Y1: float64(lane) + 0.9})
+		}
+		if f.Outcome == result.Succeeded && f.FirstToken > f.Start {
+			bar(len(all), f.Start, f.FirstToken)
+			f.Start = f.FirstToken
+		}
+		bar(int(f.Outcome), f.Start, f.End)
+	}
+	p = chart.Panel{Height: 116, Y: chart.Axis{Label: "Requests in flight", To: float64(max(len(busyUntil), 4)), Whole: true}}
+	for i, key := range kinds {
+		if key.Shape = chart.Patch; boxes[i] != nil {
+			p.Marks, keys = append(p.Marks, chart.Boxes{Boxes: boxes[i], Color: key.Color}), append(keys, key)
+		}
+	}
+	return p, keys
+}

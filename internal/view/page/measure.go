@@ -1,0 +1,80 @@
+package page
+
+import (
+	"slices"
+
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/view/chart"
+)
+
+// A measure is one figure of a study's summaries.
+type measure struct {
+	name, unit string
+	energy     bool // else it comes from the requests' times
+	of         func(entry) result.Figure
+}
+
+func perToken() measure {
+	return measure{"Energy per output token", "J", true, func(e entry) result.Figure { return e.JPerOutputToken }}
+}
+
+func perRequest() measure {
+	return measure{"Energy per request", "J", true, func(e entry) result.Figure { return e.JPerRequest }}
+}
+
+func latency() measure {
+	return measure{"Median latency", "ms", false, func(e entry) result.Figure { return e.LatencyP50MS }}
+}
+
+func throughput() measure {
+	return measure{"Output rate", "tokens/s", false, func(e entry) result.Figure { return e.OutputTokensPerSecond }}
+}
+
+func (m measure) label() string { return m.name + " (" + m.unit + ")" }
+
+func (g group) has(m measure) bool {
+	return slices.ContainsFunc(g.entries, func(e entry) bool { return m.of(e).Estimate != nil })
+}
+
+// energy is per request only where no text was generated.
+func (g group) energy() measure {
+	if !g.has(perToken()) && g.has(perRequest()) {
+		return perRequest()
+	}
+	return perToken()
+}
+
+func (g group) basisOf(m measure) string {
+	if m.energy {
+		return g.basis
+	}
+	return "timed by wattmark"
+}
+
+func (g group) doubtKey() []chart.Key {
+	if !slices.ContainsFunc(g.entries, entry.FallsShort) {
+		return nil
+	}
+	return []chart.Key{{Name: "falls short: missed a limit, was overloaded or failed", Color: chart.Muted, Shape: chart.Ring}}
+}
+
+// dot has no place yet.
+func (e entry) dot(color chart.Color, measures ...measure) chart.Dot {
+	d := chart.Dot{Color: color, Hollow: e.FallsShort(), Tip: e.name}
+	for _, m := range measures {
+		d.Tip += "; " + quoted(m.of(e), m.unit)
+	}
+	if e.FallsShort() {
+		d.Tip += "; " + e.remarks()
+	}
+	return d
+}
+
+// placeX and placeY take a figure that is known.
+func placeX(d *chart.Dot, f result.Figure) {
+	d.X, d.Doubt.X0, d.Doubt.X1 = f.Estimate.Value, f.Estimate.Low, f.Estimate.High
+}
+
+func placeY(d *chart.Dot, f result.Figure) {
+	d.Y, d.Doubt.Y0, d.Doubt.Y1 = f.Estimate.Value, f.Estimate.Low, f.Estimate.High
+}

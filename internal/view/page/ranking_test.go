@@ -1,0 +1,44 @@
+package page
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/wattmark/wattmark/internal/meter/result"
+)
+
+func TestWhatFallsShortIsOnNoFrontAndInNoEffect(t *testing.T) {
+	rate := func(perSecond float64) map[string]any { return map[string]any{"rate": perSecond} }
+	g := group{entries: []entry{experiment(3, 5, rate(1)), experiment(20, 10, rate(2)), experiment(10, 20, rate(4)), experiment(2, 900, rate(8))}}
+	g.entries[0].Shortfalls = []result.Shortfall{{Message: "9 of 10 requests failed"}}
+	g.entries[3].Shortfalls = []result.Shortfall{{Message: "overloaded"}}
+	front := fmt.Sprint(g.front())
+	if front != "[1 2]" {
+		t.Errorf("the front is %s", front)
+	}
+	s := g.sweep("rate")
+	first := s.firstSound()
+	changes := fmt.Sprint(first, " ", s.change(perToken(), first, 2).Text, " ", s.change(perToken(), first, 3).Text)
+	if changes != "1 -50.0 unknown" {
+		t.Errorf("got %s", changes)
+	}
+}
+
+func TestUnequalWorkHasNoFrontAndNoLead(t *testing.T) {
+	s := Study{Study: &result.Study{Design: &result.Design{}}}
+	for i, work := range []string{"H100, short", "H100, long"} {
+		m := experiment(10+float64(i), 10, nil).Summary
+		m.Runs, m.HardwareKind, m.RankGroup = 1, "H100", work
+		s.Experiments = append(s.Experiments, result.Experiment{Summary: m})
+	}
+	leagues := s.leagues()
+	if len(leagues) != 1 {
+		t.Fatalf("got %+v", leagues)
+	}
+	if leagues[0].front() != nil {
+		t.Error("there is a front")
+	}
+	if s.Article().Cards != nil {
+		t.Error("one leads the page")
+	}
+}

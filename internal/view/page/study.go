@@ -1,0 +1,221 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/view/report"
+)
+
+// Study is what is known of a study, a sweep or a command's repeats.
+type Study struct {
+	*result.Study
+	Folder string
+	// Results has an entry for each run: nil unless it is complete and could be read.
+	Results []*result.Result
+	// Tuning is nil unless the runs are those of a search.
+	Tuning *result.Tuning
+}
+
+// An entry is an experiment's summary on one kind of hardware.
+type entry struct {
+	id, name, engine string
+	varies           map[string]any
+	result.Summary
+}
+
+// A group is the entries that are shown together.
+type group struct {
+	hardware, basis string
+	entries         []entry
+	// title names the hardware, and the work if that sets it apart. unranked says why it has no ranks.
+	title, unranked string
+	unequal         bool // each entry did work of its own
+}
+
+func (g group) String() string {
+	if g.hardware == "" {
+		return g.basis
+	}
+	return g.basis + "; " + g.hardware
+}
+
+// leagues has a group for each ranking.
+func (s Study) leagues() (groups []group) {
+	for _, league := range report.Leagues(s.Study) {
+		first := league.Entries[0]
+		g := group{hardware: first.Kind(), basis: basisOf(first.Scope, first.Basis), title: league.Title, unranked: league.WhyUnranked(), unequal: league.Unequal}
+		for _, e := range league.Entries {
+			g.entries = append(g.entries, entry{e.Experiment.ID, e.Experiment.Name, e.Experiment.Engine, e.Experiment.Varies, e.Summary})
+		}
+		groups = append(groups, g)
+	}
+	return groups
+}
+
+// groups has one for each kind of hardware, whatever the work.
+func (s Study) groups() (groups []group) {
+	for _, league := range s.leagues() {
+		at := slices.IndexFunc(groups, func(g group) bool { return g.hardware == league.hardware })
+		if at < 0 {
+			at = len(groups)
+			groups = append(groups, group{hardware: league.hardware, basis: league.basis})
+		}
+		groups[at].entries = append(groups[at].entries, league.entries...)
+	}
+	return groups
+}
+
+func (s Study) completeRuns() (n int) {
+	for _, run := range s.Runs {
+		if run.Status == journal.Complete {
+			n++
+		}
+	}
+	return n
+}
+
+func (s Study) sweptKeys() []string {
+	keys := map[string]bool{}
+	for _, e := range s.Experiments {
+		for key := range e.Varies {
+			keys[key] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(keys))
+}
+
+// Live reports whether the study is still going. Repeats hold no lock, so only a run can tell.
+func (s Study) Live() bool {
+	return s.Status == result.Pending || slices.ContainsFunc(s.Runs, func(run result.StudyRun) bool { return run.State == "running" })
+}
+
+// Article shows the study.
+func (s Study) Article() *Article {
+	a := &Article{Title: s.Experiments[0].Name, Folder: s.Folder, Methods: s.methods(), status: string(s.Status)}
+	if s.Design != nil {
+		a.Title, a.Facts = cmp.Or(s.Design.Name, s.Design.File, "Study"), []string{report.Counted(len(s.Experiments), "experiment")}
+	}
+	switch a.Facts = append(a.Facts, report.Standing(s.Study)); {
+	case s.Live():
+		a.status, a.Alerts = "still going", []string{"The study is still going. These are its figures so far."}
+	case s.Status == journal.Interrupted:
+		a.Alerts = []string{"Not every run has been made. The figures are those of the complete ones."}
+	case s.Status == journal.Failed:
+		a.Alerts = []string{"Failed: " + s.Error}
+	}
+	a.add("Before you quote these figures", block{Warnings: s.warnings()})
+	groups, leagues := s.groups(), s.leagues()
+	for _, g := range groups {
+		a.alertOf(when(len(groups) > 1, g.hardware+": "), g.entries[0].Basis)
+		apart := when(len(groups) > 1, ": "+cmp.Or(g.hardware, noSensor))
+		if s.Design == nil {
+			s.repeats(a, g, apart)
+			continue
+		}
+		for _, league := range leagues {
+			if league.hardware == g.hardware {
+				league.show(a, len(leagues) == 1)
+			}
+		}
+		a.add("The effect of each setting"+apart, g.effects(s.sweptKeys())...)
+	}
+	if s.Tuning != nil {
+		s.recommend(a)
+	}
+	a.add("Runs", tables(s.troubles()), tables(s.skipped()), tables(s.runs()))
+	a.add("Setup", tables(s.hardware()), tables(settingsTable("Settings that were not swept", s.shared())))
+	return a
+}
+
+// troubles lists the runs that did not go well.
+func (s Study) troubles() *table {
+	const many = 10
+	t := &table{Title: "Runs that failed or were interrupted", Columns: []column{numbers("Run", ""), words("Experiment"), words("Status"), words("Error"), words("Folder")}}
+	names := s.names()
+	for i, run := range s.Runs {
+		if run.Status == journal.Failed || run.Status == journal.Interrupted {
+			t.add(countCell(i+1), textCell(names[run.Experiment]), textCell(string(run.Status)), textCell(run.Error), textCell(*cmp.Or(run.Dir, new(""))))
+		}
+	}
+	t.Folded = len(t.Rows) > many
+	return t
+}
+
+func (s Study) names() map[string]string {
+	names := map[string]string{}
+	for _, e := range s.Experiments {
+		names[e.ID] = e.Name
+	}
+	return names
+}
+
+func (s Study) skipped() *table {
+	t := &table{Title: "Cells that were skipped", Folded: true, Columns: []column{words("Reason"), numbers("Cells", "")}}
+	counts := map[string]int{}
+	for _, cell := range s.Skipped {
+		counts[cell.Reason]++
+	}
+	for _, reason := range slices.Sorted(maps.Keys(counts)) {
+		t.add(textCell(reason), countCell(counts[reason]))
+	}
+	return t
+}
+
+// runs keeps the order of the plan, and cannot be sorted, as its rows may differ in basis.
+func (s Study) runs() *table {
+	const most = 1000
+	t := &table{Title: "Each complete run", Folded: true, Columns: []column{
+		numbers("Run", ""), words("Experiment"), numbers("Cycle", ""), figures("Energy", "J"), numbers("Window", "s"), words("Basis"),
+	}}
+	names := s.names()
+	for i, r := range s.Results {
+		if r != nil && len(t.Rows) == most {
+			t.Note = fmt.Sprintf("These are the first %s. wattmark export DIR runs prints them all.", report.FormatCount(most))
+		} else if r != nil {
+			t.add(countCell(i+1), textCell(names[s.Runs[i].Experiment]), countCell(s.Runs[i].Cycle), figureCell(r.Energy.TotalJ),
+				optionalCell(r.Window.Seconds, "it has no window"), textCell(basisOf(r.Energy.Scope, r.Energy.Basis)))
+		}
+	}
+	return t
+}
+
+func (s Study) hardware() *table {
+	t := &table{Title: "What the runs were on", Columns: []column{words("Hardware"), words("Engine"), words("Image"), numbers("Runs", "")}}
+	var kinds [][3]string
+	counts := map[[3]string]int{}
+	for _, r := range s.Results {
+		if r == nil {
+			continue
+		}
+		var kits []string
+		for _, k := range kitsOf(r) {
+			kits = append(kits, k.String())
+		}
+		kind := [3]string{cmp.Or(strings.Join(kits, " + "), noSensor), spaced(r.Setup.Engine, r.Setup.EngineVersion), spaced(r.Setup.Image, r.Setup.ImageDigest)}
+		if counts[kind]++; counts[kind] == 1 {
+			kinds = append(kinds, kind)
+		}
+	}
+	for _, kind := range kinds {
+		t.add(textCell(kind[0]), textCell(kind[1]), textCell(kind[2]), countCell(counts[kind]))
+	}
+	return t
+}
+
+func (s Study) shared() map[string]any {
+	all := map[string]any{}
+	for _, e := range s.Experiments {
+		maps.Copy(all, spec.Document(e.Config).Flat())
+	}
+	for _, key := range s.sweptKeys() {
+		delete(all, key)
+	}
+	return all
+}

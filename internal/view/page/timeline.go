@@ -1,0 +1,188 @@
+package page
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/view/chart"
+	"github.com/wattmark/wattmark/internal/view/report"
+)
+
+const (
+	manyDevices = 16   // how many get a chart of their own
+	headroom    = 1.15 // above a peak, for its label
+)
+
+// A clock lays a stretch of the run along an axis, in a unit that suits its length.
+type clock struct {
+	from, to, unit float64
+	chart.Axis
+}
+
+func (r Run) clock(line *result.Timeline) clock {
+	c, name := clock{from: line.From, to: line.To, unit: 1}, "s"
+	if span := c.to - c.from; span > 3*3600 {
+		c.unit, name = 3600, "h"
+	} else if span > 600 {
+		c.unit, name = 60, "min"
+	}
+	c.Axis = chart.Axis{Label: "Time from the window's start (" + name + ")", From: c.from / c.unit, To: c.to / c.unit}
+	if r.Window.Seconds == nil {
+		c.Label = "Time from the run's start (" + name + ")"
+	}
+	return c
+}
+
+// points puts each step's value at its middle.
+func (c clock) points(values []float64) []chart.Point {
+	points := make([]chart.Point, len(values))
+	for i, v := range values {
+		points[i] = chart.Point{X: c.From + (c.To-c.From)*(float64(i)+0.5)/float64(len(values)), Y: v}
+	}
+	return points
+}
+
+func (c clock) step(steps int) string { return duration((c.to - c.from) / float64(steps)) }
+
+func (c clock) band(t result.Track, color chart.Color) chart.Mark {
+	return chart.Band{Low: c.points(t.Low), High: c.points(t.High), Color: color}
+}
+
+func (c clock) regions(phases []result.Phase) (regions []chart.Region) {
+	for _, p := range phases {
+		region := chart.Region{Name: p.Name, From: p.From / c.unit, To: p.To / c.unit, Color: chart.Muted}
+		switch p.Name {
+		case result.WindowPhase:
+			region.Name, region.Color = "measured window", chart.Blue
+		case result.BaselinePhase:
+			region.Name = "idle baseline"
+		case string(journal.WarmUp):
+			region.Name, region.Color = "warm-up", chart.Orange
+		}
+		if p.To > c.from && p.From < c.to {
+			regions = append(regions, region)
+		}
+	}
+	return regions
+}
+
+func hasReadings(t result.Track) bool { return !math.IsNaN(t.Peak) }
+
+func (r Run) timelines() (blocks []block) {
+	s := r.Sketch
+	if s.Whole == nil {
+		return nil
+	}
+	if s.Run.Header.DropReadings && len(s.Run.Devices) > 0 && !slices.ContainsFunc(s.Whole.Power, hasReadings) {
+		blocks = append(blocks, text("Power is not drawn: the run was set to keep none of its sensors' readings."))
+	}
+	blocks = append(blocks, r.timeline(s.Whole, "over time"))
+	if s.Window != nil {
+		blocks = append(blocks, r.timeline(s.Window, "in the measured window"))
+	}
+	for _, d := range r.Energy.Devices {
+		if d.TotalJ.Estimate == nil && r.Window.Seconds != nil {
+			blocks = append(blocks, text("A device with no energy figure is drawn all the same, but its readings may be stale."))
+			break
+		}
+	}
+	return append(blocks, r.eachDevice(s.Whole)...)
+}
+
+// timeline has a panel for each set of devices whose power may be summed, and one for the requests.
+func (r Run) timeline(line *result.Timeline, when string) block {
+	c := r.clock(line)
+	out, caption := chart.Chart{X: c.Axis, Regions: c.regions(r.Sketch.Phases)}, paragraph{}
+	key := func(k chart.Key) {
+		if !slices.Contains(out.Legend, k) {
+			out.Legend = append(out.Legend, k)
+		}
+	}
+	var bases []string
+	for _, sum := range line.Sums {
+		if !slices.ContainsFunc(sum.Mean, func(w float64) bool { return !math.IsNaN(w) }) {
+			continue
+		}
+		d, track := r.Sketch.Run.Devices[sum.Devices[0]], line.Power[sum.Devices[0]]
+		name, p := d.Label(), chart.Panel{Height: 220 / math.Sqrt(float64(len(line.Sums))), Y: chart.Axis{Label: "Power (W)", Zero: true}}
+		key(chart.Key{Name: "mean power", Color: chart.Blue})
+		caption.say("Power is the mean over each %s, and has a gap where a device gave no reading.", c.step(len(sum.Mean)))
+		if len(sum.Devices) > 1 {
+			name = fmt.Sprintf("Sum of %d %s devices", len(sum.Devices), report.ScopeName(d.Kind))
+			p.Marks = []chart.Mark{chart.Line{Points: c.points(sum.Mean), Color: chart.Blue}}
+		} else {
+			p.Marks = c.power(track)
+			key(chart.Key{Name: "lowest to highest reading", Color: chart.Blue, Shape: chart.Wash})
+		}
+		for _, i := range sum.Devices {
+			caption.say("%s", sourceOf(line.Power[i]))
+		}
+		if idle := r.Energy.IdleW.Estimate; idle != nil && len(line.Sums) == 1 {
+			p.Marks = append(p.Marks, chart.Rule{At: idle.Value, Color: chart.Muted})
+			key(chart.Key{Name: "idle, " + figureCell(r.Energy.IdleW).Text + " W", Color: chart.Muted, Shape: chart.Dashes})
+		}
+		if bases = append(bases, name+", "+string(d.Basis)); len(line.Sums) > 1 {
+			p.Title = bases[len(bases)-1]
+		}
+		out.Panels = append(out.Panels, p)
+	}
+	if out.Title = "Requests " + when; len(out.Panels) > 0 {
+		out.Title = "Power " + when
+	}
+	if len(line.InFlight) > 0 {
+		panel, keys := r.flights(c, line)
+		out.Panels, out.Legend, bases = append(out.Panels, panel), append(out.Legend, keys...), append(bases, "requests "+r.timedBy())
+	}
+	if len(out.Panels) == 0 {
+		return block{}
+	}
+	out.Subtitle = strings.Join(bases, "; ")
+	return block{Drawings: []drawing{draw(out, wide, caption.String())}}
+}
+
+func sourceOf(t result.Track) string {
+	if t.FromCounter {
+		return "Where a sensor gives no power, it is worked out from each step of its energy counter, whose rounding shows as ripple."
+	}
+	return "Readings are drawn as the sensor gave them, so they may lag the work."
+}
+
+func (c clock) power(t result.Track) []chart.Mark {
+	peak := chart.Dot{Point: chart.Point{X: t.PeakS / c.unit, Y: t.Peak}, Color: chart.Ink, Hollow: true, Label: "peak " + report.FormatNumber(t.Peak) + " W"}
+	return []chart.Mark{c.band(t, chart.Blue), chart.Line{Points: c.points(t.Mean), Color: chart.Blue}, peak, chart.Room{Y: headroom * t.Peak}}
+}
+
+// eachDevice shows the peaks that a sum hides.
+func (r Run) eachDevice(line *result.Timeline) (blocks []block) {
+	var tracks []result.Track
+	for _, sum := range line.Sums {
+		for _, i := range sum.Devices {
+			if len(sum.Devices) > 1 && hasReadings(line.Power[i]) {
+				tracks = append(tracks, line.Power[i])
+			}
+		}
+	}
+	if len(tracks) > manyDevices {
+		blocks = append(blocks, text("Of %d devices, these are the first %d. The table of devices has the peak of each.", len(tracks), manyDevices))
+		tracks = tracks[:manyDevices]
+	}
+	c, drawings := r.clock(line), []drawing(nil)
+	for _, t := range tracks {
+		d := r.Sketch.Run.Devices[t.Device]
+		y := chart.Axis{Label: "Power (W)"}
+		for _, other := range tracks { // one scale for those that may be compared
+			if o := r.Sketch.Run.Devices[other.Device]; o.Kind == d.Kind && o.Basis == d.Basis {
+				y.To = max(y.To, headroom*other.Peak)
+			}
+		}
+		drawings = append(drawings, draw(chart.Chart{
+			Title: "Power of " + d.Label(), Subtitle: fmt.Sprintf("Mean, and lowest to highest reading; %s", d.Basis), X: c.Axis,
+			Panels: []chart.Panel{{Height: 120, Y: y, Marks: c.power(t)}},
+		}, half, ""))
+	}
+	return append(blocks, block{Drawings: drawings})
+}

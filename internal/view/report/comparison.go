@@ -1,0 +1,159 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/result"
+)
+
+// Comparison writes one for a person to read, with the metrics in the order given. Of
+// several pairs it shows only the first metric that is known and those with a gate,
+// unless the style is verbose.
+func Comparison(w io.Writer, c *result.Comparison, metrics []string, style Style) error {
+	s := &page{style: style}
+	s.line("A: " + Printable(c.A) + "\nB: " + Printable(c.B))
+	if len(c.Pairs) == 1 || style.Verbose {
+		for _, p := range c.Pairs {
+			s.pair(p, metrics)
+		}
+	} else {
+		known := slices.IndexFunc(metrics, func(name string) bool {
+			return slices.ContainsFunc(c.Pairs, func(p result.Pair) bool { return p.Metrics[name].Change.Estimate != nil })
+		})
+		for i, name := range metrics {
+			if i == max(known, 0) || slices.ContainsFunc(c.Gates, func(g result.Gate) bool { return g.Metric == name }) {
+				s.acrossPairs(c.Pairs, name)
+			}
+		}
+		s.differences("What differs in every pair (--verbose shows each in full)", slices.DeleteFunc(slices.Clone(c.Pairs[0].Differences), func(d result.Difference) bool {
+			return slices.ContainsFunc(c.Pairs, func(p result.Pair) bool {
+				return !slices.ContainsFunc(p.Differences, func(other result.Difference) bool { return fmt.Sprint(other) == fmt.Sprint(d) })
+			})
+		}))
+	}
+	s.gates(c)
+	return s.end(w, c.Warnings)
+}
+
+func pairName(p result.Pair) string {
+	if p.A.Name == p.B.Name {
+		return p.A.Name
+	}
+	return p.A.Name + " → " + p.B.Name
+}
+
+func singleRuns(p result.Pair) bool { return p.A.Runs == 1 && p.B.Runs == 1 }
+
+func changeCells(p result.Pair, metric string) []string {
+	m := p.Metrics[metric]
+	if m.Change.Estimate == nil {
+		return []string{plainFigure(m.A), plainFigure(m.B), unknown, "", ""}
+	}
+	value, interval := percentChange(*m.Change.Estimate)
+	verdict := m.Verdict
+	if p.Unfair != "" && m.Verdict != result.Unresolved {
+		verdict += " (not like for like)"
+	}
+	return []string{plainFigure(m.A), plainFigure(m.B), value, interval, verdict}
+}
+
+// percentChange rounds the ends outwards. An exact figure has no interval to show.
+func percentChange(e energy.Estimate) (value, interval string) {
+	if e.Low != e.High {
+		interval = fmt.Sprintf("%+.1f to %+.1f %%", math.Floor(1000*e.Low)/10, math.Ceil(1000*e.High)/10)
+	}
+	return fmt.Sprintf("%+.1f %%", 100*e.Value), interval
+}
+
+func (s *page) pair(p result.Pair, metrics []string) {
+	s.line("\n" + s.paint(bold, Printable(fmt.Sprintf("%s: %s against %s", pairName(p), Counted(p.A.Runs, "run"), FormatCount(p.B.Runs)))))
+	if p.Basis != nil {
+		s.line(energyTitle(p.Scope, p.Basis))
+	}
+	rows := [][]string{{"", "A", "B", "change", "95 % interval", "B is"}}
+	var reasons []string
+	missing := map[string][]string{}
+	for _, name := range metrics {
+		m := p.Metrics[name]
+		if m.Change.Estimate != nil {
+			rows = append(rows, append([]string{name}, changeCells(p, name)...))
+		} else if missing[m.Change.Reason] = append(missing[m.Change.Reason], name); len(missing[m.Change.Reason]) == 1 {
+			reasons = append(reasons, m.Change.Reason)
+		}
+	}
+	s.table(rows)
+	for _, reason := range reasons {
+		s.prose("  unknown: ", strings.Join(missing[reason], ", ")+" ("+reason+")")
+	}
+	s.differences("What differs", p.Differences)
+}
+
+func (s *page) acrossPairs(pairs []result.Pair, metric string) {
+	s.line("\n" + s.paint(bold, metric))
+	rows, names := [][]string{{"A", "B", "change", "95 % interval", "B is", "runs", "energy"}}, []string{"experiment"}
+	for _, p := range pairs[:s.shown(len(pairs))] {
+		rows, names = append(rows, append(changeCells(p, metric), fmt.Sprint(p.A.Runs, ", ", p.B.Runs), BasisName(p.Basis))), append(names, pairName(p))
+	}
+	s.named(rows, names)
+	s.more(len(pairs))
+	if at := slices.IndexFunc(pairs, func(p result.Pair) bool { return p.Metrics[metric].Change.Estimate == nil }); at >= 0 {
+		s.prose("  unknown: ", pairs[at].Metrics[metric].Change.Reason)
+	}
+}
+
+func (s *page) differences(title string, all []result.Difference) {
+	if s.line("\n" + s.paint(bold, title)); len(all) == 0 {
+		s.line("  Nothing that was recorded.")
+	}
+	list := func(values []string) string {
+		return cmp.Or(fmt.Sprintf("%.200s", strings.Join(values, ", ")), "not set")
+	}
+	for _, d := range all[:s.shown(len(all))] {
+		s.prose("  - ", fmt.Sprintf("%s: %s → %s", d.Key, list(d.A), list(d.B)))
+	}
+	s.more(len(all))
+}
+
+func (s *page) gates(c *result.Comparison) {
+	if len(c.Gates) > 0 {
+		s.line("\n" + s.paint(bold, "Gates"))
+	}
+	within := 0
+	for _, g := range c.Gates {
+		if g.Tripped != nil && !*g.Tripped && len(c.Pairs) > 1 {
+			within++
+			continue
+		}
+		s.prose("  - ", Gate(c, g))
+	}
+	if within > 0 {
+		s.line(fmt.Sprintf("  - %s of %s are within their limits", FormatCount(within), FormatCount(len(c.Gates))))
+	}
+}
+
+// Gate says how one of a comparison's gates stands.
+func Gate(c *result.Comparison, g result.Gate) string {
+	p, subject := c.Pairs[g.Pair], g.Metric
+	if len(c.Pairs) > 1 {
+		subject += " of " + pairName(p)
+	}
+	change, limit := p.Metrics[g.Metric].Change, fmt.Sprintf("its limit of %+.6g %%", 100*g.Limit)
+	if g.Tripped == nil {
+		return fmt.Sprintf("%s cannot be held to %s: %s", subject, limit, g.Reason)
+	}
+	value, _ := percentChange(*change.Estimate)
+	doubt := ""
+	if singleRuns(p) {
+		doubt = "; that is one run against one, with an assumed spread"
+	}
+	if *g.Tripped {
+		return fmt.Sprintf("%s changed by %s, which is %s %s%s", subject, value, g.Direction, limit, doubt)
+	}
+	return fmt.Sprintf("%s is within %s%s", subject, limit, doubt)
+}

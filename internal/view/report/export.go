@@ -1,0 +1,152 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/sensor"
+)
+
+// An Exporter prints one table of a run.
+type Exporter func(w io.Writer, run *result.Run) error
+
+// CheckFormat refuses a format in which no table is written.
+func CheckFormat(format string) error {
+	if format = strings.ToLower(format); format != "csv" && format != "jsonl" {
+		return fmt.Errorf("--format %q is unknown; use csv or jsonl", format)
+	}
+	return nil
+}
+
+// NewExporter returns the exporter for a table in a format, both by name.
+func NewExporter(table, format string) (Exporter, error) {
+	if err := CheckFormat(format); err != nil {
+		return nil, err
+	}
+	format = strings.ToLower(format)
+	switch table {
+	case "requests":
+		return func(w io.Writer, run *result.Run) error { return export(w, format, run.RequestRows()) }, nil
+	case "power":
+		return func(w io.Writer, run *result.Run) error { return export(w, format, run.PowerRows()) }, nil
+	case "telemetry":
+		return func(w io.Writer, run *result.Run) error { return export(w, format, telemetryRows(run)) }, nil
+	}
+	return nil, fmt.Errorf("there is no table %q; use requests, power or telemetry, or for a study runs or experiments", table)
+}
+
+type telemetryRow struct {
+	TimeS  float64 `json:"time_s"`
+	Device string  `json:"device"`
+	Metric string  `json:"metric"`
+	Value  float64 `json:"value"`
+	Unit   string  `json:"unit"`
+	Basis  string  `json:"basis"`
+}
+
+// telemetryRows has a row for each value, since each sensor has its own metrics.
+func telemetryRows(run *result.Run) journal.Table[telemetryRow] {
+	units := sensor.Units()
+	return func(each func(telemetryRow) error) error {
+		return run.Log.States.Each(func(s journal.State) error {
+			var rows []telemetryRow
+			d := run.Log.Devices[s.Device]
+			for _, metric := range slices.Sorted(maps.Keys(s.Metrics)) {
+				rows = append(rows, telemetryRow{(s.At - run.Origin).Seconds(), d.ID, string(metric), s.Metrics[metric], units[metric], string(d.Basis)})
+			}
+			return journal.Rows(rows).Each(each)
+		})
+	}
+}
+
+func export[Row any](w io.Writer, format string, rows journal.Table[Row]) error {
+	if format == "csv" {
+		return exportCSV(w, rows)
+	}
+	buffered := bufio.NewWriter(w)
+	encoder := json.NewEncoder(buffered)
+	encoder.SetEscapeHTML(false)
+	if err := rows.Each(func(row Row) error { return encoder.Encode(row) }); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// exportCSV takes its columns from Row's JSON names, so the formats cannot differ.
+func exportCSV[Row any](w io.Writer, rows journal.Table[Row]) error {
+	out := csv.NewWriter(w)
+	var cells []string
+	for field := range reflect.TypeFor[Row]().Fields() {
+		cells = append(cells, field.Tag.Get("json"))
+	}
+	if err := out.Write(cells); err != nil {
+		return err
+	}
+	err := rows.Each(func(row Row) error {
+		value := reflect.ValueOf(row)
+		for i := range cells {
+			cells[i] = cell(reflect.Indirect(value.Field(i)))
+		}
+		return out.Write(cells)
+	})
+	out.Flush()
+	return cmp.Or(err, out.Error())
+}
+
+// TidyCSV writes a study's table.
+func TidyCSV(w io.Writer, t result.Tidy) error {
+	out, cells := csv.NewWriter(w), make([]string, len(t.Columns))
+	for i, c := range t.Columns {
+		cells[i] = cell(reflect.ValueOf(c.Name))
+	}
+	err := out.Write(cells)
+	for r := 0; r < len(t.Rows) && err == nil; r++ {
+		for i, v := range t.Rows[r] {
+			cells[i] = cell(reflect.ValueOf(v))
+		}
+		err = out.Write(cells)
+	}
+	out.Flush()
+	return cmp.Or(err, out.Error())
+}
+
+// Tidy writes a study's table in a format, by name.
+func Tidy(w io.Writer, t result.Tidy, format string) error {
+	if strings.EqualFold(format, "csv") {
+		return TidyCSV(w, t)
+	}
+	return export(w, "jsonl", func(each func(map[string]any) error) (err error) {
+		for r := 0; r < len(t.Rows) && err == nil; r++ {
+			row := map[string]any{}
+			for i, v := range t.Rows[r] {
+				row[t.Columns[i].Name] = v
+			}
+			err = each(row)
+		}
+		return err
+	})
+}
+
+func cell(v reflect.Value) string {
+	switch v.Kind() {
+	case reflect.Invalid: // null
+		return ""
+	case reflect.Float64:
+		return strconv.FormatFloat(v.Float(), 'f', -1, 64)
+	case reflect.String:
+		return CSVText(v.String())
+	default:
+		return fmt.Sprint(v.Interface())
+	}
+}

@@ -1,0 +1,82 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/meter/result"
+)
+
+// This file chooses the figures that are shown, for the terminal and the page alike.
+
+// A NamedFigure is a part of the one above it if its name is indented. One with no unit is money.
+type NamedFigure struct {
+	Name   string
+	Figure result.Figure
+	Unit   string
+}
+
+// EnergyFigures is those that apply to a run, the one that a reader came for first.
+func EnergyFigures(r *result.Result) []NamedFigure {
+	e := r.Energy
+	rows := []NamedFigure{{"total", e.TotalJ, "J"}}
+	if len(e.Scope) > 1 {
+		for _, kind := range e.Scope {
+			rows = append(rows, NamedFigure{"  of that, " + kindName(kind), e.ByKind[kind], "J"})
+		}
+	}
+	switch {
+	case r.Requests.Sent == 0:
+		rows = append(rows, NamedFigure{"  of that, above idle", e.AboveIdleJ, "J"})
+	case r.Setup.NoOutput:
+		rows = append([]NamedFigure{
+			{"per request", e.JPerRequest, "J"}, {"  of that, above idle", e.AboveIdleJPerRequest, "J"}, {"per input token", e.JPerToken, "J"},
+		}, rows...)
+	default:
+		rows = append([]NamedFigure{
+			{"per output token", e.JPerOutputToken, "J"}, {"  of that, above idle", e.AboveIdleJPerOutputToken, "J"},
+			{"per token, in and out", e.JPerToken, "J"}, {"per request", e.JPerRequest, "J"},
+		}, rows...)
+	}
+	return append(rows, kWh("total", e.TotalKWh), NamedFigure{"mean power", e.MeanW, "W"}, NamedFigure{"idle power", e.IdleW, "W"})
+}
+
+// PhaseFigures is for energy that has an attribution.
+func PhaseFigures(e result.Energy) []NamedFigure {
+	return []NamedFigure{{"prefill", e.Attribution.PrefillJ, "J"}, {"decode", e.Attribution.DecodeJ, "J"}, {"with no request", e.UnattributedJ, "J"}}
+}
+
+// kWh shows a small amount in Wh, where kWh would be mostly zeros.
+func kWh(name string, f result.Figure) NamedFigure {
+	if f.Estimate != nil && f.Estimate.Value < 0.1 {
+		return NamedFigure{name + ", in Wh", f.Times(1000), "Wh"}
+	}
+	return NamedFigure{name + ", in kWh", f, "kWh"}
+}
+
+// RepeatFigures is those of a command's repeats.
+func RepeatFigures(m result.Summary) []NamedFigure {
+	return []NamedFigure{
+		{"a run", m.TotalJ, "J"}, {"  of that, above idle", m.AboveIdleJ, "J"}, kWh("a run", m.TotalKWh),
+		{"time of a run", m.Seconds, "s"}, {"mean power", m.MeanW, "W"}, {"idle power", m.IdleW, "W"},
+	}
+}
+
+// FootprintFigures has only what the user gave a rate for, and a sentence on the rates.
+func FootprintFigures(f result.Footprint, perToken bool) (rows []NamedFigure, note string) {
+	var rates []string
+	if pue := f.Rates.PUE; pue != nil {
+		rows, rates = append(rows, kWh("with the facility", f.FacilityKWh)), append(rates, fmt.Sprintf("a PUE of %g", *pue))
+	}
+	add := func(rate *float64, said, name, unit string, whole, perMillion result.Figure) {
+		if rate == nil {
+			return
+		}
+		if rows, rates = append(rows, NamedFigure{name, whole, unit}), append(rates, fmt.Sprintf(said, *rate)); perToken {
+			rows = append(rows, NamedFigure{"  per million output tokens", perMillion, unit})
+		}
+	}
+	add(f.Rates.PricePerKWh, "a price of %g a kWh", "cost", "", f.Cost, f.CostPerMillionOutputTokens)
+	add(f.Rates.CO2GPerKWh, "%g g of CO2 a kWh", "CO2", "g", f.CO2G, f.CO2GPerMillionOutputTokens)
+	return rows, "At " + strings.Join(rates, ", ") + ", for the devices counted and no others."
+}

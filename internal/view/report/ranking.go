@@ -1,0 +1,178 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/bench/runner"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+)
+
+// ranking shows a study of several experiments, in the order of their ranks.
+func (s *page) ranking(study *result.Study) {
+	s.standing(study)
+	var doubts []string
+	for _, league := range Leagues(study) {
+		s.league(league)
+		for _, e := range league.Entries {
+			doubt := RankDoubt(e.Summary)
+			if doubt != "" && !slices.Contains(doubts, doubt) {
+				doubts = append(doubts, doubt)
+			}
+		}
+	}
+	for _, doubt := range doubts {
+		s.prose("  ~ ", doubt)
+	}
+	s.failures(study)
+}
+
+func (s *page) league(league League) {
+	entries := league.Entries
+	title := league.Title
+	if entries[0].Kind() == "" {
+		title = "hardware with no sensor" + title
+	}
+	s.line("\n" + s.paint(bold, Printable("On "+title)))
+	rows := [][]string{{"rank", "J/output token", "95 % interval", "mean W", "tokens/s", "runs", "id"}}
+	names := []string{"experiment"}
+	for _, e := range entries[:s.shown(len(entries))] {
+		value, interval := unknown, ""
+		if e.JPerOutputToken.Estimate != nil {
+			value, interval = FormatEstimate(*e.JPerOutputToken.Estimate)
+		}
+		name := e.Experiment.Name
+		if league.Unequal {
+			name += fmt.Sprintf(" (%s tokens in, %s out)", Length(e.InputTokensPerRequest), Length(e.OutputTokensPerRequest))
+		}
+		remarks := Remarks(e.Summary)
+		if remarks != nil {
+			name += " (" + strings.Join(remarks, "; ") + ")"
+		}
+		rows = append(rows, []string{Rank(e.Summary), value, interval, plainFigure(e.MeanW), plainFigure(e.OutputTokensPerSecond), FormatCount(e.Runs), Printable(e.Experiment.ID)})
+		names = append(names, name)
+	}
+	s.named(rows, names)
+	s.more(len(entries))
+	if why := league.WhyUnranked(); why != "" {
+		s.prose("  ", why)
+	}
+	unmeasured := slices.IndexFunc(entries, func(e Entry) bool { return e.JPerOutputToken.Estimate == nil })
+	if unmeasured >= 0 {
+		s.prose("  ", "Where energy is unknown, "+entries[unmeasured].JPerOutputToken.Reason+".")
+	}
+}
+
+// Summaries has one for each kind of hardware on which an experiment has complete runs.
+func Summaries(e result.Experiment) []result.Summary {
+	if e.ByHardware == nil && e.Summary.Runs > 0 {
+		return []result.Summary{e.Summary}
+	}
+	return e.ByHardware
+}
+
+// Rank begins with ~ if the runs do not tell it from its neighbour.
+func Rank(m result.Summary) string {
+	switch {
+	case m.Rank == nil:
+		return "-"
+	case m.RankResolved:
+		return strconv.Itoa(*m.Rank)
+	}
+	return "~" + strconv.Itoa(*m.Rank)
+}
+
+// RankDoubt explains a rank's ~, or is empty if it has none.
+func RankDoubt(m result.Summary) string {
+	switch {
+	case m.Rank == nil || m.RankResolved:
+		return ""
+	case m.Runs == 1:
+		return "A rank from one run may be chance, even if the intervals are apart: they leave out the spread between runs. More cycles would show it."
+	}
+	return "The runs do not tell it from its neighbour; more cycles may, or more equal lengths."
+}
+
+// Remarks says how an experiment fell short, or else of the few requests that failed.
+func Remarks(m result.Summary) (remarks []string) {
+	for _, s := range m.Shortfalls {
+		remarks = append(remarks, s.Message)
+	}
+	if remarks == nil && m.FailedRequests > 0 {
+		remarks = append(remarks, requests(m.FailedRequests)+" failed")
+	}
+	return remarks
+}
+
+func plainFigure(f result.Figure) string {
+	if f.Estimate == nil {
+		return unknown
+	}
+	return FormatNumber(f.Estimate.Value)
+}
+
+func (s *page) standing(study *result.Study) {
+	s.line(s.paint(bold, Printable(cmp.Or(study.Design.Name, study.Design.File, "Study")+": "+Standing(study))))
+}
+
+// Standing counts a study's runs by how they stand.
+func Standing(study *result.Study) string {
+	counts, kinds := map[string]int{}, []string{}
+	for _, run := range study.Runs {
+		kind, _, _ := strings.Cut(cmp.Or(run.State, string(run.Status)), ":")
+		if counts[kind]++; counts[kind] == 1 && run.Status != journal.Complete {
+			kinds = append(kinds, kind)
+		}
+	}
+	parts := []string{fmt.Sprintf("%s of %s complete", FormatCount(counts[string(journal.Complete)]), Counted(len(study.Runs), "run"))}
+	for _, kind := range kinds {
+		parts = append(parts, FormatCount(counts[kind])+" "+kind)
+	}
+	line := strings.Join(parts, ", ")
+	if len(study.Skipped) > 0 {
+		line += "; " + Counted(len(study.Skipped), "cell") + " skipped"
+	}
+	return line
+}
+
+// failures gives each experiment's first failure, and what the scheduler says of others.
+func (s *page) failures(study *result.Study) {
+	names, seen := map[string]string{}, map[string]bool{}
+	for _, e := range study.Experiments {
+		names[e.ID] = e.Name
+	}
+	var lines, pointers []string
+	for i, run := range study.Runs {
+		key, what := run.Experiment, "failed: "+run.Error
+		if run.Status != journal.Failed {
+			key, what = run.State, "is "+run.State
+		}
+		if !seen[key] && strings.Contains(what, ":") {
+			seen[key], lines = true, append(lines, fmt.Sprintf("Run %d (%s) %s", i+1, names[run.Experiment], what))
+			pointers = append(pointers, WhereItFailed(study.Dir, run))
+		}
+	}
+	if len(lines) > 0 {
+		s.line("")
+	}
+	for i, l := range lines[:s.shown(len(lines))] {
+		if s.prose("  - ", l); pointers[i] != "" {
+			s.line("    " + Printable(pointers[i])) // unwrapped, so that it can be copied
+		}
+	}
+	s.more(len(lines))
+}
+
+// WhereItFailed gives the command that shows a run of the study in dir, with any log of its
+// engine's. It is empty for a run that has no folder.
+func WhereItFailed(dir string, run result.StudyRun) string {
+	if run.Dir == nil {
+		return ""
+	}
+	return "Details and any log: wattmark report " + runner.Quote(filepath.Join(dir, *run.Dir))
+}

@@ -1,0 +1,208 @@
+// Package report shows a result: as a summary for the terminal, and as tables for
+// other programs. It only arranges figures that are already in the result.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/advice"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/stats"
+)
+
+type summary struct {
+	page
+	r *result.Result
+}
+
+// Summary writes the result for a person to read.
+func Summary(w io.Writer, r *result.Result, style Style) error {
+	s := &summary{page: page{style: style}, r: r}
+	s.heading()
+	if r.Window.Seconds != nil {
+		s.energy()
+		s.devices()
+		if style.Verbose {
+			s.telemetry()
+		}
+		s.latency()
+		s.throughput()
+		s.compute()
+		s.verdicts()
+		s.models()
+	}
+	s.engineLog(r)
+	return s.finish(w, r.Warnings, r.Dir)
+}
+
+// Subject says what was measured, and on what.
+func Subject(r *result.Result) string {
+	title := cmp.Or(r.Setup.Model, r.Setup.Name, r.Setup.Command)
+	if e := r.Setup; e.ServingMode != "" && e.Engine != e.Model {
+		title += fmt.Sprintf(" (%s, %s)", e.Engine, e.ServingMode)
+	}
+	names, counts := occurrences(r.Energy.Devices, func(d result.Device) string { return d.Name })
+	for i, name := range names {
+		if counts[name] > 1 {
+			names[i] = fmt.Sprintf("%d × %s", counts[name], name)
+		}
+	}
+	if len(names) > 0 {
+		title += " on " + strings.Join(names, " + ")
+	}
+	return title
+}
+
+// StillRunning reports whether a result is that of a live run, so far.
+func StillRunning(r *result.Result) bool {
+	return slices.ContainsFunc(r.Warnings, func(w result.Warning) bool { return w.Code == result.StillRunning })
+}
+
+func (s *summary) heading() {
+	title := Subject(s.r)
+	if w := s.r.Window.Seconds; w != nil && s.r.Requests.Sent > 0 {
+		title += fmt.Sprintf(": %s in %s s", requests(s.r.Requests.Sent), FormatNumber(*w))
+	} else if w != nil {
+		title += fmt.Sprintf(": %s s", FormatNumber(*w))
+	}
+	s.line(s.paint(bold, Printable(title)))
+	switch {
+	case StillRunning(s.r):
+		s.line(s.paint(yellow, "Not finished yet."))
+	case s.r.Status == journal.Failed:
+		s.line(s.paint(yellow, wrap("Failed: ", s.r.Error, s.style.Width)))
+	case s.r.Status == journal.Interrupted && s.r.Window.Seconds == nil:
+		s.line(s.paint(yellow, "Interrupted: nothing had been measured yet."))
+	case s.r.Status == journal.Interrupted:
+		s.line(s.paint(yellow, "Interrupted: the figures cover only a part of the run."))
+	}
+}
+
+func (s *summary) latency() {
+	l := s.r.LatencyMS
+	if l.Request == nil {
+		return
+	}
+	rows := [][]string{{"Latency (ms)", "median", "mean", "p90", "p99"}}
+	add := func(name string, v *stats.Summary) {
+		if v != nil {
+			rows = append(rows, []string{"  " + name, FormatNumber(v.P50), FormatNumber(v.Avg), FormatNumber(v.P90), FormatNumber(v.P99)})
+		}
+	}
+	add("to the first token", l.TTFT)
+	add("between tokens", l.ITL)
+	add("whole request", l.Request)
+	s.table(rows)
+	if l.TTFT == nil && s.r.Setup.Interface == "batch" {
+		s.prose("  ", "A request lasts as long as its batch. Token times need latency_profiling, and an engine that gives them.")
+	} else if l.TTFT == nil && l.SendLag != nil && !s.r.Setup.NoOutput { // else the requests are from a log
+		s.prose("  ", "Token times are unknown. They need streamed replies"+advice.Command(s.r.Setup.Command).On(": ", advice.Streaming, "")+".")
+	}
+}
+
+func (s *summary) throughput() {
+	c := s.r.Requests
+	if c.Sent == 0 {
+		return
+	}
+	s.line("")
+	s.line(s.paint(bold, "Throughput"))
+	if c.OK > 0 && c.PerSecond != nil {
+		rates := FormatNumber(*c.PerSecond) + " requests/s"
+		if c.OutputTokensPerSecond != nil && !s.r.Setup.NoOutput {
+			rates = FormatNumber(*c.OutputTokensPerSecond) + " output tokens/s, " + rates
+		}
+		s.line("  " + rates)
+	}
+	outcome := fmt.Sprintf("%s succeeded, %s failed", requests(c.OK), FormatCount(c.Failed-c.CutOff))
+	if c.CutOff > 0 {
+		outcome += fmt.Sprintf(", %s cut off", FormatCount(c.CutOff))
+	}
+	s.prose("  ", outcome)
+	if g := s.r.Goodput; g != nil && g.PerSecond != nil {
+		s.prose("  ", fmt.Sprintf("Goodput: %s requests/s, as %.1f %% of the successful ones kept to the limits", FormatNumber(*g.PerSecond), 100**g.Share))
+	} else if g != nil {
+		s.prose("  ", "Goodput is unknown: "+g.Reason)
+	}
+	if c.OK > 0 && c.OutputTokens != nil && c.TokenSource != nil {
+		tokens := Counted(*c.OutputTokens, "output token")
+		if c.InputTokens != nil {
+			tokens = FormatCount(*c.InputTokens) + " input and " + tokens
+		}
+		s.prose("  ", tokens+", counted by "+TokenCounter(*c.TokenSource))
+	}
+}
+
+// TokenCounter names who counted the tokens, by a result's token source.
+func TokenCounter(source string) string {
+	return cmp.Or(map[string]string{"usage": "the server", "tokenizer": "its tokenizer", "chunks": "streamed events", "log": "the log"}[source], unknown)
+}
+
+func (s *summary) models() {
+	if len(s.r.ByModel) == 0 {
+		return
+	}
+	median := func(v *stats.Summary) string {
+		if v == nil {
+			return unknown
+		}
+		return FormatNumber(v.P50)
+	}
+	rows := [][]string{{"By model (median ms)", "succeeded", "failed", "first token", "whole request"}}
+	for _, m := range s.r.ByModel {
+		rows = append(rows, []string{"  " + Printable(cmp.Or(m.Model, "none named")), FormatCount(m.OK), FormatCount(m.Failed), median(m.LatencyMS.TTFT), median(m.LatencyMS.Request)})
+	}
+	s.table(rows)
+}
+
+func (s *summary) compute() {
+	c := s.r.Compute
+	if e := c.FLOPs.Estimate; e != nil {
+		s.prose("  ", fmt.Sprintf("About %.3g FLOPs (modelled)", e.Value))
+	}
+	if c.PeakMemoryGB != nil && s.r.Requests.Sent > 0 {
+		s.prose("  ", fmt.Sprintf("At most %s GB of GPU memory in use", FormatNumber(*c.PeakMemoryGB)))
+	}
+}
+
+func (s *summary) verdicts() {
+	slo := s.r.SLO
+	if slo == nil {
+		return
+	}
+	verdict := func(met *bool) string {
+		if met == nil {
+			return unknown
+		}
+		return map[bool]string{true: "met", false: "missed"}[*met]
+	}
+	rows := [][]string{{"SLO: " + verdict(slo.Met), "limit (ms)", fmt.Sprintf("p%g", 100*slo.Percentile), ""}}
+	for i, v := range []*result.Verdict{slo.TTFT, slo.TPOT} {
+		if observed := unknown; v != nil {
+			if v.ObservedMS != nil {
+				observed = FormatNumber(*v.ObservedMS)
+			}
+			rows = append(rows, []string{[]string{"  to the first token", "  between tokens"}[i], FormatNumber(v.LimitMS), observed, verdict(v.Met)})
+		}
+	}
+	s.table(rows)
+}
+
+func (s *page) engineLog(r *result.Result) {
+	if r.EngineLog != "" {
+		s.line("\n" + s.paint(bold, "From the engine's log"))
+		s.verbatim(r.EngineLog)
+	}
+}
+
+// Failure writes the end of a failed engine's log, if the result has it.
+func Failure(w io.Writer, r *result.Result) error {
+	s := &page{}
+	s.engineLog(r)
+	return s.writeTo(w)
+}

@@ -1,0 +1,105 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/result"
+)
+
+// TuningPlan writes what a search would do, for a person to read.
+func TuningPlan(w io.Writer, t *result.Tuning, style Style) error {
+	s := &page{style: style}
+	s.line(s.paint(bold, fmt.Sprintf("A search of %s, in at most %s", Counted(t.Settings, "setting"), Counted(t.MaxRuns, "run"))))
+	s.prose("  ", fmt.Sprintf("Those include %d fresh runs of the winner, and %[1]d of the starting point. Expect about %s, in %s (modelled). The whole study has %s.",
+		t.Repeats, Counted(t.ForecastRuns, "run"), Span(t.ForecastS), Counted(t.Settings*t.Repeats, "run")))
+	s.prose("  Start: ", t.Start.Name)
+	s.sloOf(t)
+	s.notes(t.Warnings)
+	return s.writeTo(w)
+}
+
+func (s *page) sloOf(t *result.Tuning) {
+	if t.SLO != nil {
+		s.prose("  SLO: ", fmt.Sprintf("%s, at p%.6g", latencies(t.SLO.TTFTMS, t.SLO.TPOTMS), 100*t.SLO.Percentile))
+	}
+}
+
+func latencies(ttft, tpot *float64) string {
+	var parts []string
+	if ttft != nil {
+		parts = append(parts, FormatNumber(*ttft)+" ms to the first token")
+	}
+	if tpot != nil {
+		parts = append(parts, FormatNumber(*tpot)+" ms between tokens")
+	}
+	return strings.Join(parts, " and ")
+}
+
+// Tuning writes what a search came to, for a person to read. file is the winner's.
+func Tuning(w io.Writer, t *result.Tuning, file string, style Style) error {
+	s := &page{style: style}
+	s.line(s.paint(bold, fmt.Sprintf("Tried %s of %s, in %s", FormatCount(Tried(t.Runs)), Counted(t.Settings, "setting"), Counted(len(t.Runs), "run"))))
+	s.sloOf(t)
+	s.line("")
+	if s.recommendation(t); t.Winner != nil {
+		s.line("\n" + s.paint(bold, "Its file, which is "+result.WinnerFile+" in the folder below"))
+		s.verbatim(file)
+	}
+	return s.finish(w, t.Warnings, t.Dir)
+}
+
+// Recommendation writes what a search came to, to go before the summary of its runs.
+func Recommendation(w io.Writer, t *result.Tuning, style Style) error {
+	s := &page{style: style}
+	s.recommendation(t)
+	s.line("")
+	return s.writeTo(w)
+}
+
+// Tried counts the settings among a search's runs.
+func Tried(runs []result.StudyRun) int {
+	tried, _ := occurrences(runs, func(run result.StudyRun) string { return run.Experiment })
+	return len(tried)
+}
+
+// HowItDid gives a winner's worst latencies, or is empty without an SLO.
+func HowItDid(c *result.Choice) string {
+	if observed := latencies(c.TTFTMS, c.TPOTMS); observed != "" {
+		return fmt.Sprintf("It met the SLO in each of its %d fresh runs, with at worst %s.", c.Runs, observed)
+	}
+	return ""
+}
+
+func (s *page) recommendation(t *result.Tuning) {
+	if t.Winner == nil {
+		s.prose("No recommendation: ", t.Saving.Reason+".")
+		return
+	}
+	s.line(s.paint(bold, wrap("Best: ", t.Winner.Name, s.style.Width)))
+	s.headline(t.Winner.JPerOutputToken, "J per output token", "Joules per output token are", t.Basis)
+	if how := HowItDid(t.Winner); how != "" {
+		s.prose("  ", how)
+	}
+	s.line("")
+	switch e := t.Saving.Estimate; {
+	case t.Winner.Experiment == t.Start.Experiment:
+		s.prose("  ", "That is the starting point: nothing tried did better.")
+	case e == nil:
+		s.prose("  ", "The saving is unknown: "+t.Saving.Reason+".")
+	default:
+		percent, interval, doubt := Saving(*e)
+		s.prose("  ", fmt.Sprintf("It saves %s %% (%s) against the starting point, %s, at %s J.%s", percent, interval, t.Start.Name, plainFigure(t.Start.JPerOutputToken), doubt))
+	}
+}
+
+// Saving words a fraction in percent. doubt is empty, or a sentence that begins with a space.
+func Saving(e energy.Estimate) (percent, interval, doubt string) {
+	if e.Low <= 0 && e.High >= 0 {
+		doubt = " The runs do not tell the two apart; more cycles may."
+	}
+	return fmt.Sprintf("%.1f", 100*e.Value), fmt.Sprintf("95 %% interval %.1f to %.1f %%", math.Floor(1000*e.Low)/10, math.Ceil(1000*e.High)/10), doubt
+}
