@@ -6,6 +6,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -41,7 +42,7 @@ func figure(f result.Figure, basis sensor.Basis) (Figure, error) {
 	return Figure{f.Estimate.Value, f.Estimate.Low, f.Estimate.High, Basis(basis)}, nil
 }
 
-func warnings(from []result.Warning) (to []Warning) {
+func warnings(from []notice.Notice) (to []Warning) {
 	for _, w := range from {
 		to = append(to, Warning(w))
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -22,15 +23,15 @@ func (s *session) total(ctx context.Context) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var warnings []result.Warning
+	var warnings []notice.Notice
 	for _, note := range live.Notes() {
-		warnings = append(warnings, result.Warning(note))
+		warnings = append(warnings, notice.Notice(note))
 	}
 	joules, err := live.Total()
 	return struct {
-		TotalJ   result.Figure    `json:"total_j"`
-		Basis    sensor.Basis     `json:"basis"`
-		Warnings []result.Warning `json:"warnings"`
+		TotalJ   result.Figure   `json:"total_j"`
+		Basis    sensor.Basis    `json:"basis"`
+		Warnings []notice.Notice `json:"warnings"`
 	}{joules, estimate.SetupOf(live.Devices()).Basis, warnings}, err
 }
 

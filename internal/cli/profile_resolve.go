@@ -15,8 +15,8 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/bench/workload"
-	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file turns profile's flags into an experiment. None is ever passed over in silence.
@@ -60,7 +60,7 @@ func (p *profile) set(names string) string {
 }
 
 func (r *resolving) unused(format string, args ...any) {
-	r.cfg.Notes = append(r.cfg.Notes, journal.Note{Code: "settings_unused", Message: fmt.Sprintf(format, args...) + "."})
+	r.cfg.Notes = append(r.cfg.Notes, notice.Notice{Code: "settings_unused", Message: fmt.Sprintf(format, args...) + "."})
 }
 
 // needs refuses any of the flags, unless the endpoint type is able.

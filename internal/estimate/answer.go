@@ -8,6 +8,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -18,14 +19,14 @@ type Answer struct {
 	// EnergyJ is for all of the Tasks, with a 95 % prediction interval.
 	EnergyJ result.Figure `json:"energy_j"`
 	// Basis is always modelled. That of the rows behind it is the setup's.
-	Basis             sensor.Basis     `json:"basis"`
-	Extrapolated      bool             `json:"extrapolated"`
-	Tasks             int              `json:"tasks"`
-	ExtrapolatedTasks int              `json:"extrapolated_tasks"`
-	Rows              int              `json:"rows"`
-	Fit               *Fit             `json:"fit"`
-	Setup             Setup            `json:"setup"`
-	Warnings          []result.Warning `json:"warnings"`
+	Basis             sensor.Basis    `json:"basis"`
+	Extrapolated      bool            `json:"extrapolated"`
+	Tasks             int             `json:"tasks"`
+	ExtrapolatedTasks int             `json:"extrapolated_tasks"`
+	Rows              int             `json:"rows"`
+	Fit               *Fit            `json:"fit"`
+	Setup             Setup           `json:"setup"`
+	Warnings          []notice.Notice `json:"warnings"`
 	// Footprint is that of EnergyJ, for a caller that was given rates.
 	Footprint *result.Footprint `json:"footprint,omitempty"`
 }
@@ -45,7 +46,7 @@ type Estimator struct {
 	anySetup bool
 	// byTotal is a fit of its own, so that its interval covers not knowing the split.
 	bySize, byTotal func() (*model, error)
-	caveats         []result.Warning
+	caveats         []notice.Notice
 	// commonError is the share by which the rows may all be off together, which no fit can see.
 	commonError float64
 }
@@ -78,7 +79,7 @@ func (b *Book) Estimator(name string) (*Estimator, error) {
 }
 
 func (e *Estimator) warn(code, format string, args ...any) {
-	e.caveats = append(e.caveats, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+	e.caveats = append(e.caveats, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
 // Setup is the profile's.
@@ -128,7 +129,7 @@ func (e *Estimator) Task(s Size) (*Answer, error) {
 // Tasks estimates the sum of some, which are all sized alike. The interval is the sum of
 // theirs, since the fit's error is the same each time that a size comes round.
 func (e *Estimator) Tasks(tasks func(each func(Size) error) error) (*Answer, error) {
-	a := &Answer{Format: "wattmark.estimate/1", Profile: e.name, Basis: sensor.Modelled, Rows: e.rows, Setup: e.setup, Warnings: append([]result.Warning{}, e.caveats...)}
+	a := &Answer{Format: "wattmark.estimate/1", Profile: e.name, Basis: sensor.Modelled, Rows: e.rows, Setup: e.setup, Warnings: append([]notice.Notice{}, e.caveats...)}
 	var m *model
 	var unfit error
 	var sum energy.Estimate
@@ -176,7 +177,7 @@ func (e *Estimator) Tasks(tasks func(each func(Size) error) error) (*Answer, err
 }
 
 func (a *Answer) warn(code, format string, args ...any) {
-	a.Warnings = append(a.Warnings, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+	a.Warnings = append(a.Warnings, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
 func (a *Answer) warnOfFit(unsplit bool) {

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -33,7 +33,7 @@ func card(change func(*sensor.Device)) []sensor.Device {
 func tokenRows(n int) []Row { return worlds()[1].rows(rand.New(rand.NewPCG(9, 9)), n) }
 
 func warned(a *Answer, code string) bool {
-	return slices.ContainsFunc(a.Warnings, func(w result.Warning) bool { return w.Code == code })
+	return slices.ContainsFunc(a.Warnings, func(w notice.Notice) bool { return w.Code == code })
 }
 
 func TestAnotherSetupIsRefusedByItsDifference(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/cpumodel"
 )
@@ -41,33 +41,33 @@ func (p *Profile) AllowForIdle(idleW energy.Estimate, seconds, joules float64) {
 
 // IdleDoubt is the warning, if any, for rows of so many joules above an idle power, over so many
 // seconds. An error in idle power shifts all rows alike, which no fit can see.
-func IdleDoubt(idleW energy.Estimate, seconds, joules float64) []result.Warning {
+func IdleDoubt(idleW energy.Estimate, seconds, joules float64) []notice.Notice {
 	const slack = 0.1
 	switch doubt := max(idleW.High-idleW.Value, idleW.Value-idleW.Low) * seconds; {
 	case joules <= doubt:
-		return []result.Warning{{Code: "near_idle", Message: "The runs drew no more than idle power may be, so their rows may be only noise. " +
+		return []notice.Notice{{Code: "near_idle", Message: "The runs drew no more than idle power may be, so their rows may be only noise. " +
 			"Check that the devices counted do the work, and give the task more of it."}}
 	case doubt > slack*joules:
-		return []result.Warning{{Code: "idle_loose", Message: fmt.Sprintf("Idle power is known only as %.3g to %.3g W, which may shift these rows by %.0f %%. "+
+		return []notice.Notice{{Code: "idle_loose", Message: fmt.Sprintf("Idle power is known only as %.3g to %.3g W, which may shift these rows by %.0f %%. "+
 			"Estimates' intervals are wider for that; measure idle power for longer, on a quiet machine.", idleW.Low, idleW.High, 100*doubt/joules)}}
 	}
 	return nil
 }
 
 // BusyDoubt is the warning, if any, that the devices' idle power shows other programs at work.
-func BusyDoubt(devices []sensor.Device, idleW energy.Estimate) []result.Warning {
+func BusyDoubt(devices []sensor.Device, idleW energy.Estimate) []notice.Notice {
 	if len(devices) == 1 { // a sum does not tell the CPUs' part
 		if message := cpumodel.Busy(devices[0], idleW.Value); message != "" {
-			return []result.Warning{{Code: cpumodel.HostBusy, Message: message}}
+			return []notice.Notice{{Code: cpumodel.HostBusy, Message: message}}
 		}
 	}
 	return nil
 }
 
 // Doubt marks a new profile's recording with those of its warnings that bear on estimates.
-func (p *Profile) Doubt(warnings []result.Warning) {
+func (p *Profile) Doubt(warnings []notice.Notice) {
 	for _, d := range doubts() {
-		if slices.ContainsFunc(warnings, func(w result.Warning) bool { return w.Code == d[0] }) {
+		if slices.ContainsFunc(warnings, func(w notice.Notice) bool { return w.Code == d[0] }) {
 			p.Recordings[0].Doubts = append(p.Recordings[0].Doubts, d[0])
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -234,7 +235,7 @@ func TestWeakerSensorsAgainstTheTruth(t *testing.T) {
 			for seed := range uint64(200) {
 				res, truth := virtualRun(t, c.via, seed)
 				total.add(t, res.Energy.TotalJ, truth.EnergyJ)
-				if c.warning != "" && !slices.ContainsFunc(res.Warnings, func(w result.Warning) bool { return w.Code == c.warning }) {
+				if c.warning != "" && !slices.ContainsFunc(res.Warnings, func(w notice.Notice) bool { return w.Code == c.warning }) {
 					t.Fatalf("seed %d: no %s in %v", seed, c.warning, res.Warnings)
 				}
 			}

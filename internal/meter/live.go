@@ -9,6 +9,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -26,7 +27,7 @@ func (n NoEnergy) Error() string { return "energy cannot be measured: " + n.Reas
 type Live struct {
 	zero    time.Time
 	devices []sensor.Device
-	notes   []journal.Note
+	notes   []notice.Notice
 	history *history
 	sampler *sampler
 	total   total
@@ -77,7 +78,7 @@ func (l *Live) Close() {
 func (l *Live) Devices() []sensor.Device { return l.devices }
 
 // Notes is what there is to say of the choice of them.
-func (l *Live) Notes() []journal.Note { return l.notes }
+func (l *Live) Notes() []notice.Notice { return l.notes }
 
 // Now reads the meter's monotonic clock.
 func (l *Live) Now() time.Duration { return time.Since(l.zero) }

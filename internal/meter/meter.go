@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -122,7 +123,7 @@ func (m *Meter) Request(r journal.Request) {
 
 // Warn adds a warning to the result.
 func (m *Meter) Warn(code, message string) {
-	m.journal.Append(journal.Record{Note: &journal.Note{Code: code, Message: secret.Text(message)}})
+	m.journal.Append(journal.Record{Note: &notice.Notice{Code: code, Message: secret.Text(message)}})
 }
 
 // Baseline waits out rest, and then takes the next d as the devices' idle power.

@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // OpenResult returns the summary of the run in dir. It finishes a killed run
@@ -54,7 +55,7 @@ func open(dir string, readFinished func(string) (*result.Run, error)) (*result.R
 	if errors.Is(claimErr, result.ErrBusy) {
 		for i, w := range *warnings {
 			if w.Code == tally.Unfinished {
-				(*warnings)[i] = result.Warning{Code: result.StillRunning, Message: "The run is still going. These are its figures so far."}
+				(*warnings)[i] = notice.Notice{Code: result.StillRunning, Message: "The run is still going. These are its figures so far."}
 			}
 		}
 		return run, nil
@@ -65,7 +66,7 @@ func open(dir string, readFinished func(string) (*result.Run, error)) (*result.R
 	if err == nil {
 		return readFinished(dir) // the journal, which run reads its tables from, has gone
 	}
-	*warnings = append(*warnings, result.Warning{Code: "not_saved", Message: fmt.Sprintf("The recovered result is shown, but not saved: %v.", err)})
+	*warnings = append(*warnings, notice.Notice{Code: "not_saved", Message: fmt.Sprintf("The recovered result is shown, but not saved: %v.", err)})
 	return run, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/amd"
@@ -30,7 +31,7 @@ type Sensors struct {
 	chosen    []candidate // the GPUs
 	unsure    bool        // which of them the user meant
 	absent    []journal.Absent
-	notes     []journal.Note
+	notes     []notice.Notice
 }
 
 // A feed is a source and the positions of its devices that are counted.
@@ -183,7 +184,7 @@ func (s *Sensors) miss(code, reason string) {
 }
 
 func (s *Sensors) note(code, format string, args ...any) {
-	s.notes = append(s.notes, journal.Note{Code: code, Message: fmt.Sprintf(format, args...)})
+	s.notes = append(s.notes, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
 // addExporters opens them all at once, so that dead ones cost one timeout.
@@ -252,7 +253,7 @@ func (s *Sensors) Keep(n int) (kept []sensor.Device) {
 }
 
 // Caveats is what a run with these sensors would lack, and would warn of.
-func (s *Sensors) Caveats() ([]journal.Absent, []journal.Note) { return s.absent, s.notes }
+func (s *Sensors) Caveats() ([]journal.Absent, []notice.Notice) { return s.absent, s.notes }
 
 // opening is what a journal must say of the sensors before any reading.
 func (s *Sensors) opening() (records []journal.Record) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -74,7 +75,7 @@ func (m metric) average(runs []*result.Result) (result.Figure, []float64) {
 		values[i], sum = f.Estimate.Value, sum.Plus(*f.Estimate)
 		if m.fromIdle && slices.ContainsFunc(runs[:i], func(other *result.Result) bool { return sameBaseline(r, other) }) ||
 			slices.ContainsFunc(r.Energy.Devices, func(d result.Device) bool { return d.UnmeasuredS != nil && *d.UnmeasuredS > 0 }) ||
-			slices.ContainsFunc(r.Warnings, func(w result.Warning) bool { return w.Code == energy.Conflict || w.Code == energy.Stuck }) {
+			slices.ContainsFunc(r.Warnings, func(w notice.Notice) bool { return w.Code == energy.Conflict || w.Code == energy.Stuck }) {
 			shrink = 1
 		}
 	}

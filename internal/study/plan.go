@@ -9,8 +9,8 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/experiment"
-	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -51,11 +51,11 @@ func (p *Plan) arrange() {
 	}
 	p.turns = order(x.Order, n, x.Cycles, p.seed)
 	if x.Order == spec.LatinSquare && n > 1 && x.Cycles%balancedAfter(n) != 0 {
-		p.Notes = append(p.Notes, journal.Note{Code: "square_incomplete", Message: fmt.Sprintf(
+		p.Notes = append(p.Notes, notice.Notice{Code: "square_incomplete", Message: fmt.Sprintf(
 			"The Latin square of %d experiments is balanced only after %d cycles, or a multiple, and there are %d.", n, balancedAfter(n), x.Cycles)})
 	}
 	if at := slices.IndexFunc(p.forecasts, func(f experiment.Forecast) bool { return f.TooSlow }); at >= 0 {
-		p.Notes = append(p.Notes, journal.Note{Code: "may_time_out", Message: fmt.Sprintf(
+		p.Notes = append(p.Notes, notice.Notice{Code: "may_time_out", Message: fmt.Sprintf(
 			"Some runs, such as those of %s, may take longer than their timeout, and would then fail. Raise study_execution.experiment_timeout_seconds.", p.experiments[at].Name)})
 	}
 }
@@ -157,7 +157,7 @@ func (p *Plan) Preview() *result.StudyPlan {
 		v.Time.MostSeconds = &most
 	}
 	if wall := p.Execution.WallSeconds; wall > 0 && wall < v.Time.Seconds && p.Cluster == nil {
-		v.Warnings = append(v.Warnings, result.Warning{Code: "over_time", Message: "The study is likely to take longer than its time limit. It would stop there, and can be resumed."})
+		v.Warnings = append(v.Warnings, notice.Notice{Code: "over_time", Message: "The study is likely to take longer than its time limit. It would stop there, and can be resumed."})
 	}
 	return v
 }
@@ -170,10 +170,10 @@ func (p *Plan) skipped() []result.Skipped {
 	return skipped
 }
 
-func warningsOf(notes []journal.Note) []result.Warning {
-	warnings := []result.Warning{}
+func warningsOf(notes []notice.Notice) []notice.Notice {
+	warnings := []notice.Notice{}
 	for _, n := range notes {
-		warnings = append(warnings, result.Warning(n))
+		warnings = append(warnings, notice.Notice(n))
 	}
 	return warnings
 }

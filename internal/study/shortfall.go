@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // The ways in which a setting can fall short.
@@ -95,7 +96,7 @@ func fellBehind(o *result.Overload) string {
 }
 
 // unreached is the run's warning, as a clause.
-func unreached(warnings []result.Warning) string {
+func unreached(warnings []notice.Notice) string {
 	for _, w := range warnings {
 		if w.Code == Unreached {
 			clauses := strings.ReplaceAll(strings.TrimSuffix(w.Message, "."), ". ", "; ")

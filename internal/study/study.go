@@ -16,6 +16,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -90,7 +91,7 @@ func rankedAnew(stored *result.Study, dir string) *result.Study {
 	}
 	r.summarize()
 	stored.Experiments = r.Experiments
-	stored.Warnings = result.AddWarnings(stored.Warnings, r.Warnings...)
+	stored.Warnings = notice.Add(stored.Warnings, r.Warnings...)
 	return stored
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
 )
@@ -59,7 +60,7 @@ func (r record) summarize() {
 	withEnergy := slices.DeleteFunc(contenders, func(c contender) bool { return c.JPerOutputToken.Estimate == nil })
 	r.warn(pools, len(groupBy(withEnergy, func(c contender) string { return c.HardwareKind })))
 	if unequalWork {
-		r.Warnings = result.AddWarnings(r.Warnings, result.Warning{
+		r.Warnings = notice.Add(r.Warnings, notice.Notice{
 			Code: "unequal_work", Message: "The experiments' requests differ in their tokens in or out, so only those of like work are ranked together. " + HowToEqualise,
 		})
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 	"github.com/wattmark/wattmark/internal/view/report"
@@ -42,7 +43,7 @@ func played(p *Plan, each func(run, cell int) (jPerToken float64, card string)) 
 }
 
 func (r record) warns(code string) bool {
-	return slices.ContainsFunc(r.Warnings, func(w result.Warning) bool { return w.Code == code })
+	return slices.ContainsFunc(r.Warnings, func(w notice.Notice) bool { return w.Code == code })
 }
 
 const fourCells = "serving_mode: offline\ntask: {model: m}\nsweep: {task.random_seed: [1, 2, 3, 4]}\n"

@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
 )
@@ -15,9 +16,9 @@ import (
 // warn gives the study's own warnings, and then its runs', each kind once. pools is
 // the runs that were averaged together.
 func (r record) warn(pools [][]*result.Result, rankGroups int) {
-	r.Warnings = []result.Warning{}
+	r.Warnings = []notice.Notice{}
 	add := func(code, format string, args ...any) {
-		r.Warnings = result.AddWarnings(r.Warnings, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+		r.Warnings = notice.Add(r.Warnings, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
 	}
 	if _, change := r.history(); change != "" {
 		add("mixed_setup", "%s. Such runs are averaged apart, and a difference between experiments may be due to it.", change)
@@ -29,7 +30,7 @@ func (r record) warn(pools [][]*result.Result, rankGroups int) {
 		if change, margin, found := drift(pools); found {
 			add("drift", "Energy drifts with the order of the runs, by %+.1f %% (± %.1f) from the first to the last. Lengthen the gaps or the warm-up, and do not use the sequential order.", 100*change, 100*margin)
 		}
-		r.Warnings = result.AddWarnings(r.Warnings, r.Design.Notes...)
+		r.Warnings = notice.Add(r.Warnings, r.Design.Notes...)
 	}
 	for _, runs := range pools {
 		differ := func(of func(*result.Result) any) bool {
@@ -47,7 +48,7 @@ func (r record) warn(pools [][]*result.Result, rankGroups int) {
 			add("setup_changed", "The runner, the driver, wattmark's method, or the model's commit but not its weights changed between an experiment's runs, which are averaged all the same.")
 		}
 	}
-	r.Warnings = result.AddWarnings(r.Warnings, r.ofRuns()...)
+	r.Warnings = notice.Add(r.Warnings, r.ofRuns()...)
 }
 
 func (r record) mixesHardware() bool {
@@ -60,9 +61,9 @@ func (r record) mixesHardware() bool {
 }
 
 // ofRuns gives each kind of the runs' own warnings once, and says how many runs have it.
-func (r record) ofRuns() (warnings []result.Warning) {
+func (r record) ofRuns() (warnings []notice.Notice) {
 	type raised struct {
-		result.Warning
+		notice.Notice
 		run int
 	}
 	var all []raised
@@ -72,7 +73,7 @@ func (r record) ofRuns() (warnings []result.Warning) {
 			continue
 		}
 		runs++
-		for _, w := range result.AddWarnings(nil, res.Warnings...) {
+		for _, w := range notice.Add(nil, res.Warnings...) {
 			if w.Code != tally.ShortWindow || r.Design != nil { // repeats are the cure for it
 				all = append(all, raised{w, i + 1})
 			}
@@ -85,7 +86,7 @@ func (r record) ofRuns() (warnings []result.Warning) {
 		} else if slices.ContainsFunc(kind, func(w raised) bool { return w.Message != first.Message }) {
 			which += fmt.Sprint(", such as run ", first.run) // the numbers in it are that run's
 		}
-		warnings = append(warnings, result.Warning{Code: first.Code, Message: which + ": " + first.Message})
+		warnings = append(warnings, notice.Notice{Code: first.Code, Message: which + ": " + first.Message})
 	}
 	return warnings
 }

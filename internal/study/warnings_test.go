@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -22,11 +23,11 @@ func TestSimulatorsAreNotDifferentCards(t *testing.T) {
 func TestAWarningSaysHowManyRunsHaveIt(t *testing.T) {
 	r := played(mustPlan(t, fourCells), func(_, cell int) (float64, string) { return 1 + float64(cell), "H100" })
 	r.results[0] = nil
-	r.results[1].Warnings = []result.Warning{{Code: "same", Message: "Alike."}, {Code: "own", Message: "1 s."}}
-	r.results[2].Warnings = []result.Warning{{Code: "same", Message: "Alike."}, {Code: "own", Message: "2 s."}, {Code: "own", Message: "3 s."}}
-	r.results[3].Warnings = []result.Warning{{Code: "same", Message: "Alike."}, {Code: "lone", Message: "Once."}}
+	r.results[1].Warnings = []notice.Notice{{Code: "same", Message: "Alike."}, {Code: "own", Message: "1 s."}}
+	r.results[2].Warnings = []notice.Notice{{Code: "same", Message: "Alike."}, {Code: "own", Message: "2 s."}, {Code: "own", Message: "3 s."}}
+	r.results[3].Warnings = []notice.Notice{{Code: "same", Message: "Alike."}, {Code: "lone", Message: "Once."}}
 	r.conclude()
-	want := []result.Warning{{Code: "same", Message: "3 of 11 runs: Alike."}, {Code: "own", Message: "2 of 11 runs, such as run 2: 1 s."}, {Code: "lone", Message: "Run 4: Once."}}
+	want := []notice.Notice{{Code: "same", Message: "3 of 11 runs: Alike."}, {Code: "own", Message: "2 of 11 runs, such as run 2: 1 s."}, {Code: "lone", Message: "Run 4: Once."}}
 	if !slices.Equal(r.Warnings, want) {
 		t.Errorf("got %v", r.Warnings)
 	}
@@ -38,7 +39,7 @@ func TestASweepOfOneValueIsNoted(t *testing.T) {
 		"task.random_seed: [1, 2]": false, "seeds: [{}, {task.random_seed: 1}]": false,
 	} {
 		warnings := mustPlan(t, "engine: sim\nsweep: {"+sweep+"}").Preview().Warnings
-		if got := slices.ContainsFunc(warnings, func(w result.Warning) bool { return w.Code == "single_value" }); got != want {
+		if got := slices.ContainsFunc(warnings, func(w notice.Notice) bool { return w.Code == "single_value" }); got != want {
 			t.Errorf("%s: got %v", sweep, warnings)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
@@ -51,7 +52,7 @@ type Experiment struct {
 	Limits       Limits         `json:"limits,omitzero"`
 	DropReadings bool           `json:"drop_readings,omitempty"`
 	// Notes is what reading the settings had to assume, or found unwise.
-	Notes []journal.Note `json:"-"`
+	Notes []notice.Notice `json:"-"`
 }
 
 // The serving modes.

@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file reads the keys of an experiment or a study.
@@ -33,7 +33,7 @@ type File struct {
 	entries []Settings
 	// cluster is the scheduler that the file names, if any.
 	cluster string
-	notes   []journal.Note
+	notes   []notice.Notice
 }
 
 type fileReader struct {
@@ -82,7 +82,7 @@ func (r *fileReader) top(root *yaml.Node) error {
 	if f := r.file; err == nil && base != nil {
 		f.Settings, f.cluster, f.notes = base.Settings.With(f.Settings), cmp.Or(f.cluster, base.cluster), append(f.notes, base.notes...)
 		if len(base.sweep)+len(base.entries) > 0 {
-			f.notes = append(f.notes, journal.Note{Code: unusedSettings, Message: fmt.Sprintf("A base gives only settings, so the sweep and experiments of %s are not used.", base.Path)})
+			f.notes = append(f.notes, notice.Notice{Code: unusedSettings, Message: fmt.Sprintf("A base gives only settings, so the sweep and experiments of %s are not used.", base.Path)})
 		}
 	}
 	return err

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
-	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // A resolver reads checked settings, with the defaults behind them.
@@ -110,7 +110,7 @@ func (r *resolver) refuse(keys, format string, args ...any) {
 }
 
 func (r *resolver) note(code, format string, args ...any) {
-	r.e.Notes = append(r.e.Notes, journal.Note{Code: code, Message: fmt.Sprintf(format, args...)})
+	r.e.Notes = append(r.e.Notes, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
 func (r *resolver) variable(name string) string { return Variable(r.getenv, name) }

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
-	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file matches the load to an engine's slots: the requests that it works on at once.
@@ -33,12 +33,12 @@ const ConcurrencyUnreached = "concurrency_unreached"
 
 // Unreached has a note if count requests or conversations, which setting gives, cannot fill
 // the concurrency. A count of 0 is no limit.
-func (t Traffic) Unreached(count int, setting string) []journal.Note {
+func (t Traffic) Unreached(count int, setting string) []notice.Notice {
 	if count == 0 || count >= t.Concurrency {
 		return nil
 	}
 	message := fmt.Sprintf("A concurrency of %d is never reached, with only %d to send. Raise %s to %d or more.", t.Concurrency, count, setting, 2*t.Concurrency)
-	return []journal.Note{{Code: ConcurrencyUnreached, Message: message}}
+	return []notice.Notice{{Code: ConcurrencyUnreached, Message: message}}
 }
 
 // A peakLoad is the most requests that an experiment has in flight, and the key that sets it.
@@ -101,7 +101,7 @@ func (all slotLoads) check(s *Study) error {
 		if !l.batch {
 			return errors.New(message)
 		}
-		s.note(journal.Note{Code: "slots_unfilled", Message: message + "."})
+		s.note(notice.Notice{Code: "slots_unfilled", Message: message + "."})
 	}
 	return nil
 }

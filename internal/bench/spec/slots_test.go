@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -58,7 +58,7 @@ func TestABatchThatCannotFillTheSlotsIsNoted(t *testing.T) {
 	} {
 		s, _, err := sweepOf(t, "task.dataset.n_prompts: 30\nsweep: {"+sweep+"}")
 		testbench.Must(t, err)
-		noted := slices.ContainsFunc(s.Notes, func(n journal.Note) bool { return n.Code == "slots_unfilled" })
+		noted := slices.ContainsFunc(s.Notes, func(n notice.Notice) bool { return n.Code == "slots_unfilled" })
 		if noted != want {
 			t.Errorf("%s: got %v", sweep, s.Notes)
 		}
@@ -94,7 +94,7 @@ func TestAConcurrencyThatIsNeverReachedIsNoted(t *testing.T) {
 	} {
 		s, _, err := sweepOf(t, "engine: endpoint\nendpoint.url: 127.0.0.1:1\n"+text)
 		testbench.Must(t, err)
-		got := slices.ContainsFunc(s.Notes, func(n journal.Note) bool { return n.Code == ConcurrencyUnreached })
+		got := slices.ContainsFunc(s.Notes, func(n notice.Notice) bool { return n.Code == ConcurrencyUnreached })
 		if got != want {
 			t.Errorf("%s: got %v", text, s.Notes)
 		}

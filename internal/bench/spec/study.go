@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
@@ -32,7 +32,7 @@ type Study struct {
 	Merged    int
 	Execution Execution
 	Cluster   *Cluster
-	Notes     []journal.Note
+	Notes     []notice.Notice
 }
 
 // Cell is one experiment of a study.
@@ -145,7 +145,7 @@ func (f *File) outline(getenv func(string) string) (s *Study, deduplicate bool, 
 		}
 		for name := range strings.FieldsSeq("experiment_gap_seconds cycle_gap_seconds max_consecutive_failures") {
 			if r.number(in+name) > 0 && r.has(in+name) {
-				s.note(journal.Note{Code: "scheduler_decides", Message: "On a cluster the scheduler decides when each run starts, so the gaps and the circuit breaker do not apply."})
+				s.note(notice.Notice{Code: "scheduler_decides", Message: "On a cluster the scheduler decides when each run starts, so the gaps and the circuit breaker do not apply."})
 			}
 		}
 	}
@@ -162,9 +162,9 @@ func (x *Execution) lengthen(r *resolver) {
 }
 
 // note adds the first of each kind.
-func (s *Study) note(notes ...journal.Note) {
+func (s *Study) note(notes ...notice.Notice) {
 	for _, n := range notes {
-		if !slices.ContainsFunc(s.Notes, func(seen journal.Note) bool { return seen.Code == n.Code }) {
+		if !slices.ContainsFunc(s.Notes, func(seen notice.Notice) bool { return seen.Code == n.Code }) {
 			s.Notes = append(s.Notes, n)
 		}
 	}
@@ -195,12 +195,12 @@ func (s *Study) noteUnused(f *File, used map[string]bool) {
 		}
 		for _, a := range slices.Concat(d.grids...) {
 			if flag, flagged := f.Flags[a.path]; flagged {
-				s.note(journal.Note{Code: "sweep_overridden", Message: fmt.Sprintf("%s goes over every cell, so %s is not swept.", flag.Place, a.path)})
+				s.note(notice.Notice{Code: "sweep_overridden", Message: fmt.Sprintf("%s goes over every cell, so %s is not swept.", flag.Place, a.path)})
 			}
 		}
 	}
 	if slices.Sort(unused); len(unused) > 0 {
-		s.Notes = append(s.Notes, journal.Note{Code: unusedSettings, Message: fmt.Sprintf(
+		s.Notes = append(s.Notes, notice.Notice{Code: unusedSettings, Message: fmt.Sprintf(
 			"No experiment uses %s, as they are for another engine, mode or method. To sweep an engine, list it under engine.", strings.Join(slices.Compact(unused), ", "))})
 	}
 }
@@ -219,7 +219,7 @@ func (s *Study) noteSingleValues(f *File) {
 		}
 	}
 	if len(single) > 0 {
-		s.note(journal.Note{Code: "single_value", Message: fmt.Sprintf(
+		s.note(notice.Notice{Code: "single_value", Message: fmt.Sprintf(
 			"The sweep has only one value of %s. List several, as in [a, b], or move it out of the sweep.", strings.Join(single, ", and of "))})
 	}
 }

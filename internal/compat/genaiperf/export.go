@@ -10,6 +10,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // An export is what the files say of one run.
@@ -91,7 +92,7 @@ func (e export) own() object {
 	r := e.result
 	return object{
 		{"dir", r.Dir}, {"status", r.Status}, {"basis", r.Energy.Basis}, {"window", r.Window}, {"failed_requests", r.Requests.Failed},
-		{"energy", r.Energy}, {"gpus", gpus}, {"warnings", append([]result.Warning{}, r.Warnings...)},
+		{"energy", r.Energy}, {"gpus", gpus}, {"warnings", append([]notice.Notice{}, r.Warnings...)},
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/amd"
@@ -39,7 +40,7 @@ type trial struct {
 func (t *trial) run(ctx context.Context, m spec.Measurement) {
 	t.watch(ctx, m, watchTime)
 	// One pause of a busy host can spoil so short a look, and says nothing of the sensor.
-	if t.err == nil && slices.ContainsFunc(t.result.Warnings, func(w result.Warning) bool { return w.Code == "sensor_unresolved" }) {
+	if t.err == nil && slices.ContainsFunc(t.result.Warnings, func(w notice.Notice) bool { return w.Code == "sensor_unresolved" }) {
 		t.watch(ctx, m, 4*watchTime)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -40,7 +41,7 @@ type run struct {
 	*plan
 	content
 	setup    journal.Setup
-	notes    []journal.Note // until there is a meter
+	notes    []notice.Notice // until there is a meter
 	sensors  *meter.Sensors
 	release  func()
 	server   *server
@@ -173,7 +174,7 @@ func (r *run) close() {
 }
 
 func (r *run) note(code, format string, args ...any) {
-	r.notes = append(r.notes, journal.Note{Code: code, Message: fmt.Sprintf(format, args...)})
+	r.notes = append(r.notes, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
 // prepare does all that comes before the engine, the quickest refusals first.

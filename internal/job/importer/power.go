@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/smi"
 	"github.com/wattmark/wattmark/internal/table"
@@ -31,7 +31,7 @@ type powerLog struct {
 	// spread is the usual time between a device's rows, if many of them share a stamp.
 	spread   time.Duration
 	reversed bool
-	notes    []journal.Note
+	notes    []notice.Notice
 	strays   []int // the lines that are not rows
 	wasShort bool  // the row before lacked cells
 }
@@ -49,7 +49,7 @@ type entry struct {
 type value struct{ joules, watts *float64 }
 
 func (l *powerLog) note(code, format string, args ...any) {
-	l.notes = append(l.notes, journal.Note{Code: code, Message: fmt.Sprintf(format, args...)})
+	l.notes = append(l.notes, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
 func (l *powerLog) key(row table.Row) (key string) {

@@ -13,6 +13,7 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -100,7 +101,7 @@ func (l *learner) write(ctx context.Context) {
 			news[model].Doubt(slices.Concat(estimate.IdleDoubt(s.idleW, s.seconds, s.joules), estimate.BusyDoubt(l.devices, s.idleW)))
 			news[model].AllowForIdle(s.idleW, s.seconds, s.joules)
 			if 2*s.unsplit > len(s.rows) {
-				news[model].Doubt([]result.Warning{{Code: "equal_share"}})
+				news[model].Doubt([]notice.Notice{{Code: "equal_share"}})
 			}
 		}
 	}

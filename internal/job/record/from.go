@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/table"
 )
 
@@ -51,7 +52,7 @@ func (s Source) read(o *Outcome) (p *estimate.Profile, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var warnings []result.Warning
+	var warnings []notice.Notice
 	if p, o.Skipped, warnings, err = estimate.FromRun(run, s.Model); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Path, err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
 )
@@ -49,7 +50,7 @@ type IdleOutcome struct {
 	IdleW    result.Figure     `json:"idle_w"`
 	Basis    sensor.Basis      `json:"basis"`
 	Devices  []estimate.Device `json:"devices"`
-	Warnings []result.Warning  `json:"warnings"`
+	Warnings []notice.Notice   `json:"warnings"`
 }
 
 // Idle measures idle power and keeps it in the file. It takes the least of each batch's
@@ -80,14 +81,14 @@ func Idle(ctx context.Context, live *meter.Live, file string, p IdlePlan, progre
 	if err != nil {
 		return nil, err
 	}
-	o := &IdleOutcome{Format: "wattmark.idle/1", File: file, IdleW: result.Known(idle), Basis: setup.Basis, Devices: setup.Devices, Warnings: []result.Warning{}}
+	o := &IdleOutcome{Format: "wattmark.idle/1", File: file, IdleW: result.Known(idle), Basis: setup.Basis, Devices: setup.Devices, Warnings: []notice.Notice{}}
 	for _, n := range live.Notes() {
-		o.Warnings = append(o.Warnings, result.Warning(n))
+		o.Warnings = append(o.Warnings, notice.Notice(n))
 	}
 	o.Warnings = append(o.Warnings, estimate.BusyDoubt(live.Devices(), idle)...)
 	const unsteady = 0.1
 	if idle.High-idle.Value > unsteady*idle.Value {
-		o.Warnings = append(o.Warnings, result.Warning{Code: "baseline_unsteady", Message: "Idle power is known only loosely. Stop other work on these devices, or lengthen the interval."})
+		o.Warnings = append(o.Warnings, notice.Notice{Code: "baseline_unsteady", Message: "Idle power is known only loosely. Stop other work on these devices, or lengthen the interval."})
 	}
 	return o, nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 const (
@@ -75,16 +76,16 @@ type Outcome struct {
 	// IdleW is what was taken out of the new rows.
 	IdleW    result.Figure    `json:"idle_w"`
 	Profile  estimate.Summary `json:"profile"`
-	Warnings []result.Warning `json:"warnings"`
+	Warnings []notice.Notice  `json:"warnings"`
 }
 
 // Warn adds a warning, unless there is one of that code.
 func (o *Outcome) Warn(code, format string, args ...any) {
-	o.Warnings = result.AddWarnings(o.Warnings, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+	o.Warnings = notice.Add(o.Warnings, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
 func newOutcome(t Target) *Outcome {
-	return &Outcome{Format: "wattmark.recording/1", File: t.File, Warnings: []result.Warning{}}
+	return &Outcome{Format: "wattmark.recording/1", File: t.File, Warnings: []notice.Notice{}}
 }
 
 // save adds p to the target, in place of any draft of it.
@@ -170,7 +171,7 @@ func (r *recording) conclude(ctx context.Context, err error) (*Outcome, error) {
 	case len(r.rows) == 0:
 		return nil, errors.New("nothing was recorded, as every run gave a size of 0")
 	}
-	r.Warnings = result.AddWarnings(r.Warnings, r.doubts()...)
+	r.Warnings = notice.Add(r.Warnings, r.doubts()...)
 	if saveErr := r.save(saving, r.Target, r.profile(), r.draft); saveErr != nil {
 		return nil, &Unsaved{saveErr, r.draft, r.rows}
 	}
@@ -178,10 +179,10 @@ func (r *recording) conclude(ctx context.Context, err error) (*Outcome, error) {
 }
 
 // doubts is the warnings about the rows so far, taken together.
-func (r *recording) doubts() (warnings []result.Warning) {
+func (r *recording) doubts() (warnings []notice.Notice) {
 	if r.unresolved != "" {
 		message := fmt.Sprintf("Some runs have no energy and are left out, which may tilt the fit: %s.", r.unresolved)
-		warnings = append(warnings, result.Warning{Code: "runs_unresolved", Message: message})
+		warnings = append(warnings, notice.Notice{Code: "runs_unresolved", Message: message})
 	}
 	idleW := *r.IdleW.Estimate
 	return slices.Concat(warnings, estimate.IdleDoubt(idleW, r.seconds, r.joules), estimate.BusyDoubt(r.live.Devices(), idleW))

@@ -9,14 +9,15 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // Drawn is the energy of a stretch of time inside a program.
 type Drawn struct {
 	TotalJ result.Figure `json:"total_j"`
 	// AboveIdleJ is null only with the warning no_above_idle.
-	AboveIdleJ result.Figure    `json:"above_idle_j"`
-	Warnings   []result.Warning `json:"warnings"`
+	AboveIdleJ result.Figure   `json:"above_idle_j"`
+	Warnings   []notice.Notice `json:"warnings"`
 }
 
 // Window measures between two moments, of which a mark must keep the first, and takes out
@@ -32,7 +33,7 @@ func Window(live *meter.Live, profiles *estimate.Reader, from, to time.Duration)
 		d.AboveIdleJ = tally.AboveIdle(*total, idlePower(live, profiles), (to - from).Seconds())
 	}
 	if d.AboveIdleJ.Estimate == nil {
-		d.Warnings = append(d.Warnings, result.Warning{Code: "no_above_idle", Message: "There is no energy above idle: " + d.AboveIdleJ.Reason + "."})
+		d.Warnings = append(d.Warnings, notice.Notice{Code: "no_above_idle", Message: "There is no energy above idle: " + d.AboveIdleJ.Reason + "."})
 	}
 	return d, nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -54,7 +55,7 @@ type Run struct {
 	Idle        []Idle          `json:"idle,omitempty"`
 	Window      *Window         `json:"window,omitempty"`
 	Client      *Client         `json:"client,omitempty"`
-	Notes       []Note          `json:"notes"`
+	Notes       []notice.Notice `json:"notes"`
 	End         *End            `json:"end"`
 	LastReading time.Duration   `json:"last_reading"`
 	// Damaged counts the entries, other than a torn last one, that were unreadable.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -28,7 +29,7 @@ type Record struct {
 	Window   *Window        `json:"window,omitempty"`
 	Request  *Request       `json:"request,omitempty"`
 	Client   *Client        `json:"client,omitempty"`
-	Note     *Note          `json:"note,omitempty"`
+	Note     *notice.Notice `json:"note,omitempty"`
 	End      *End           `json:"end,omitempty"`
 }
 
@@ -245,12 +246,6 @@ type Client struct {
 	// Slots is a closed loop's concurrency, and Between their summed time making requests.
 	Slots   int           `json:"slots,omitempty"`
 	Between time.Duration `json:"between,omitempty"`
-}
-
-// Note is a warning that only the live run could notice.
-type Note struct {
-	Code    string `json:"code"`
-	Message string `json:"message"`
 }
 
 // Status is how a run ended.

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -29,7 +30,7 @@ type Comparison struct {
 	Metrics  map[string]Change `json:"metrics"`
 	Pairs    []Pair            `json:"pairs"`
 	Gates    []Gate            `json:"gates"`
-	Warnings []Warning         `json:"warnings"`
+	Warnings []notice.Notice   `json:"warnings"`
 }
 
 // Pair is an experiment of A and its counterpart in B.

@@ -1,6 +1,9 @@
 package result
 
-import "github.com/wattmark/wattmark/internal/sensor"
+import (
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/sensor"
+)
 
 // StudyPlanFormat names this version of what `study plan --json` prints.
 const StudyPlanFormat = "wattmark.study-plan/1"
@@ -18,8 +21,8 @@ type StudyPlan struct {
 	Skipped     []Skipped           `json:"skipped"`
 	Merged      int                 `json:"merged"` // cells that came to an earlier one's experiment
 	// Job is what a cluster would be sent for the first runs.
-	Job      string    `json:"job,omitempty"`
-	Warnings []Warning `json:"warnings"`
+	Job      string          `json:"job,omitempty"`
+	Warnings []notice.Notice `json:"warnings"`
 }
 
 // StudyTime is how long the runs take one after another, without downloads. The least is

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
 )
@@ -25,15 +26,15 @@ const Pending journal.Status = "pending"
 
 // Study is study.json: runs that belong together, each a result folder beside it.
 type Study struct {
-	Format      string         `json:"format"`
-	Dir         string         `json:"dir"`
-	Status      journal.Status `json:"status"`
-	Error       string         `json:"error,omitempty"`
-	Design      *Design        `json:"design,omitempty"` // nil for a command's repeats
-	Experiments []Experiment   `json:"experiments"`
-	Runs        []StudyRun     `json:"runs"`
-	Skipped     []Skipped      `json:"skipped,omitzero"`
-	Warnings    []Warning      `json:"warnings"`
+	Format      string          `json:"format"`
+	Dir         string          `json:"dir"`
+	Status      journal.Status  `json:"status"`
+	Error       string          `json:"error,omitempty"`
+	Design      *Design         `json:"design,omitempty"` // nil for a command's repeats
+	Experiments []Experiment    `json:"experiments"`
+	Runs        []StudyRun      `json:"runs"`
+	Skipped     []Skipped       `json:"skipped,omitzero"`
+	Warnings    []notice.Notice `json:"warnings"`
 }
 
 // Design is what, beside its experiments, a study must keep when it is resumed.
@@ -48,7 +49,7 @@ type Design struct {
 	// CPUWatts is in no experiment's settings, yet scales every modelled figure.
 	CPUWatts float64 `json:"cpu_watts,omitempty"`
 	// Notes is what planning found to warn of, and Cluster the settings of that name.
-	Notes   []Warning       `json:"notes"`
+	Notes   []notice.Notice `json:"notes"`
 	Cluster json.RawMessage `json:"cluster,omitempty"`
 }
 

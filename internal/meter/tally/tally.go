@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // methodVersion rises whenever the same log would give other figures.
@@ -58,7 +59,7 @@ func Compute(log *journal.Log, dir string) (*result.Run, error) {
 func newTally(log *journal.Log, dir string, traced bool) (*tally, error) {
 	run := &result.Run{Log: log, Result: result.Result{
 		Format: result.Format, Dir: dir, MethodVersion: methodVersion,
-		Warnings: []result.Warning{}, Setup: setupOf(log),
+		Warnings: []notice.Notice{}, Setup: setupOf(log),
 	}}
 	t := &tally{log: log, traced: traced, window: windowOf(log), run: run, res: &run.Result}
 	t.cut = log.Window != nil && log.Window.Cut

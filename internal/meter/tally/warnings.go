@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 func (t *tally) warn(code, format string, args ...any) {
-	t.res.Warnings = append(t.res.Warnings, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+	t.res.Warnings = append(t.res.Warnings, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
 // A repeat is the further devices that one warning is true of.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // cachedApart is how far the sides' shares of cached input may differ. Where prompts take
@@ -47,7 +48,7 @@ func cachedShare(runs []*result.Result) (share float64, counted bool) {
 // repeats goes by the warning too, which is all that a result without Setup.Prompts has.
 func repeats(runs []*result.Result) bool {
 	return slices.ContainsFunc(runs, func(r *result.Result) bool {
-		warned := slices.ContainsFunc(r.Warnings, func(w result.Warning) bool { return w.Code == "prompts_repeated" })
+		warned := slices.ContainsFunc(r.Warnings, func(w notice.Notice) bool { return w.Code == "prompts_repeated" })
 		return warned || r.Setup.Prompts == journal.Repeated
 	})
 }

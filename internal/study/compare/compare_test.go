@@ -13,6 +13,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -40,7 +41,7 @@ func must(t *testing.T, a, b folder, limits ...Limit) *result.Comparison {
 }
 
 func warns(c *result.Comparison, code string) bool {
-	return slices.ContainsFunc(c.Warnings, func(w result.Warning) bool { return w.Code == code })
+	return slices.ContainsFunc(c.Warnings, func(w notice.Notice) bool { return w.Code == code })
 }
 
 const perToken = "j_per_output_token"
@@ -183,9 +184,9 @@ func TestLimits(t *testing.T) {
 func TestOneExperimentHasOnlyItsOwnWarnings(t *testing.T) {
 	p := pool("x", 1, 1)
 	for _, r := range p.Runs {
-		r.Warnings = []result.Warning{{Code: "throttled"}}
+		r.Warnings = []notice.Notice{{Code: "throttled"}}
 	}
-	if got := fmt.Sprint(ofPools([]result.Warning{{Code: "slo_missed"}, {Code: "drift"}}, []study.Pool{p})); got != "[{drift } {throttled }]" {
+	if got := fmt.Sprint(ofPools([]notice.Notice{{Code: "slo_missed"}, {Code: "drift"}}, []study.Pool{p})); got != "[{drift } {throttled }]" {
 		t.Errorf("got %s", got)
 	}
 }

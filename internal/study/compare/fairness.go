@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
@@ -45,7 +46,7 @@ func fewerRequests(p result.Pair, metric string) string {
 }
 
 // unfairWarnings has one warning for all the pairs that are unfair, if any is.
-func unfairWarnings(pairs []result.Pair) []result.Warning {
+func unfairWarnings(pairs []result.Pair) []notice.Notice {
 	at := slices.IndexFunc(pairs, func(p result.Pair) bool { return p.Unfair != "" })
 	if at < 0 {
 		return nil
@@ -54,5 +55,5 @@ func unfairWarnings(pairs []result.Pair) []result.Warning {
 	if len(pairs) > 1 {
 		message = fmt.Sprintf("In %s, %s", pairs[at].B.Name, message)
 	}
-	return []result.Warning{{Code: "unfair", Message: message + ". A lower figure is then no gain, so no gate passes on this."}}
+	return []notice.Notice{{Code: "unfair", Message: message + ". A lower figure is then no gain, so no gate passes on this."}}
 }

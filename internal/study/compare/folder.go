@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
@@ -19,7 +20,7 @@ import (
 type folder struct {
 	name     string
 	pools    []study.Pool
-	warnings []result.Warning
+	warnings []notice.Notice
 	// leftOut counts the runs that are not complete.
 	leftOut int
 	// failed has those of them that failed, by experiment. Their requests still count.
@@ -66,11 +67,11 @@ func open(name string) (folder, error) {
 }
 
 // ofPools leaves out a study's warnings about its other experiments. Drift bears on them all.
-func ofPools(ofStudy []result.Warning, pools []study.Pool) []result.Warning {
-	kept := slices.DeleteFunc(slices.Clone(ofStudy), func(w result.Warning) bool { return w.Code != "drift" })
+func ofPools(ofStudy []notice.Notice, pools []study.Pool) []notice.Notice {
+	kept := slices.DeleteFunc(slices.Clone(ofStudy), func(w notice.Notice) bool { return w.Code != "drift" })
 	for _, p := range pools {
 		for _, r := range p.Runs {
-			kept = result.AddWarnings(kept, r.Warnings...)
+			kept = notice.Add(kept, r.Warnings...)
 		}
 	}
 	return kept

@@ -7,22 +7,23 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // singleRun is also a study's code, whose own warning would only repeat this one.
 const singleRun = "single_run"
 
 // failureWarnings has one warning for all the pairs whose sides failed unevenly, if any did.
-func failureWarnings(pairs []result.Pair) []result.Warning {
+func failureWarnings(pairs []result.Pair) []notice.Notice {
 	uneven := slices.DeleteFunc(slices.Clone(pairs), func(p result.Pair) bool { return unevenFailures(p) == "" })
 	if len(uneven) == 0 {
-		return []result.Warning{}
+		return []notice.Notice{}
 	}
 	message := unevenFailures(uneven[0])
 	if len(pairs) > 1 {
 		message = fmt.Sprintf("The sides failed unevenly in %d of the %d pairs. In %s, %s", len(uneven), len(pairs), uneven[0].B.Name, message)
 	}
-	return []result.Warning{{Code: "failures_differ", Message: message + ". A side can look faster or cheaper for failing, so no gate passes on this."}}
+	return []notice.Notice{{Code: "failures_differ", Message: message + ". A side can look faster or cheaper for failing, so no gate passes on this."}}
 }
 
 func repeatAdvice(m couple) string {
@@ -40,10 +41,10 @@ func repeatAdvice(m couple) string {
 }
 
 // hiddenChanges warns of what differs under one name. That may be what is being compared.
-func hiddenChanges(a, b journal.Setup) (warnings []result.Warning) {
+func hiddenChanges(a, b journal.Setup) (warnings []notice.Notice) {
 	add := func(code, change string, sameName bool) {
 		if change != "" && sameName {
-			warnings = append(warnings, result.Warning{Code: code, Message: "From A to B, " + change + ". Any difference includes that one."})
+			warnings = append(warnings, notice.Notice{Code: code, Message: "From A to B, " + change + ". Any difference includes that one."})
 		}
 	}
 	add("weights_differ", a.WeightsChange(b), a.Model == b.Model)
@@ -55,10 +56,10 @@ func hiddenChanges(a, b journal.Setup) (warnings []result.Warning) {
 }
 
 // warnings gives the comparison's own, each kind once, and then those of the two sides.
-func warnings(a, b folder, matches []couple, alone []string) []result.Warning {
-	all := []result.Warning{}
+func warnings(a, b folder, matches []couple, alone []string) []notice.Notice {
+	all := []notice.Notice{}
 	add := func(code, format string, args ...any) {
-		if w := (result.Warning{Code: code, Message: fmt.Sprintf(format, args...)}); !slices.Contains(all, w) {
+		if w := (notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)}); !slices.Contains(all, w) {
 			all = append(all, w)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/study/compare"
 )
@@ -111,7 +112,7 @@ func (s underWay) outcome(cause error) *result.Tuning {
 // and the starting point's own warnings are passed on, so nothing else would tell of it.
 func heldBack(history []trial, results []*result.Result) int {
 	for i, t := range history {
-		if t.joules > 0 && !t.met && slices.ContainsFunc(results[i].Warnings, func(w result.Warning) bool { return w.Code == "client_bound" }) {
+		if t.joules > 0 && !t.met && slices.ContainsFunc(results[i].Warnings, func(w notice.Notice) bool { return w.Code == "client_bound" }) {
 			return i
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/powerlimit"
 	"github.com/wattmark/wattmark/internal/study"
@@ -126,7 +127,7 @@ func (p *Plan) varies(prefixes ...string) (first string) {
 func (p *Plan) Preview() *result.Tuning {
 	t := &result.Tuning{
 		Format: result.TuningFormat, Status: result.Pending, Settings: p.size, Repeats: p.repeats, MaxRuns: p.budget, SLO: p.slo, ForecastRuns: p.likelyRuns(), ForecastS: p.study.Forecast(p.likelyRuns()),
-		Runs: []result.StudyRun{}, Scope: []sensor.Kind{}, Start: p.choice(start, nil), Saving: result.Null("the search has not ended"), Warnings: []result.Warning{},
+		Runs: []result.StudyRun{}, Scope: []sensor.Kind{}, Start: p.choice(start, nil), Saving: result.Null("the search has not ended"), Warnings: []notice.Notice{},
 	}
 	if p.slo == nil {
 		warn(t, "no_slo", "There is no SLO, so the least energy wins however slow it is. Set server.traffic.slo, with serving_mode: server.")
@@ -145,5 +146,5 @@ func (p *Plan) Preview() *result.Tuning {
 
 // warn adds the first of each kind.
 func warn(t *result.Tuning, code, format string, args ...any) {
-	t.Warnings = result.AddWarnings(t.Warnings, result.Warning{Code: code, Message: fmt.Sprintf(format, args...)})
+	t.Warnings = notice.Add(t.Warnings, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -42,7 +42,7 @@ func TestEachSweep(t *testing.T) {
 		shows(t, want, analyze(t, url, flags).wait(0).sweptRows())
 	}
 	repeated := analyze(t, url, "--sweep-list 1 --cycles 2 --random-seed 1 --repeat-prompts").wait(0).study()
-	shows(t, "2 true", len(repeated.Runs), slices.ContainsFunc(repeated.Warnings, func(w result.Warning) bool { return w.Code == "prompts_fixed" }))
+	shows(t, "2 true", len(repeated.Runs), slices.ContainsFunc(repeated.Warnings, func(w notice.Notice) bool { return w.Code == "prompts_fixed" }))
 
 	for flags, want := range map[string]string{
 		"--concurrency 2": "--concurrency is swept", "--request-rate 2": "--request-rate rules out", "--checkpoint-dir a -o b": "give one", "--input-file none.txt": "does not exist",

@@ -24,6 +24,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/notice"
+
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
@@ -241,7 +243,7 @@ func checkEnergy(t testing.TB, res *result.Result, f result.Figure, card *sim.Ca
 }
 
 func warning(res *result.Result, code string) string {
-	if i := slices.IndexFunc(res.Warnings, func(w result.Warning) bool { return w.Code == code }); i >= 0 {
+	if i := slices.IndexFunc(res.Warnings, func(w notice.Notice) bool { return w.Code == code }); i >= 0 {
 		return res.Warnings[i].Message
 	}
 	return ""

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -154,7 +155,7 @@ func (r Run) sayFigures(p *paragraph) {
 	p.say("%s included, the %s energy in the window was %s%s.", included, report.BasisName(e.Basis), quoted(e.TotalJ, "J"), per)
 }
 
-func (p *paragraph) sayWarnings(warnings []result.Warning) {
+func (p *paragraph) sayWarnings(warnings []notice.Notice) {
 	var codes []string
 	for _, w := range warnings {
 		if !slices.Contains(codes, w.Code) {

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/view/chart"
 	"github.com/wattmark/wattmark/internal/view/report"
@@ -58,7 +59,7 @@ type section struct {
 // A block has one of its fields set.
 type block struct {
 	Text, Log string
-	Warnings  []result.Warning
+	Warnings  []notice.Notice
 	Tables    []*table // side by side
 	Drawings  []drawing
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -127,7 +128,7 @@ func TestASearchLeadsWithItsWinnerAndNotWithTheLowest(t *testing.T) {
 			Start:    result.Choice{Experiment: "c", Name: "first"},
 			Winner:   &result.Choice{Experiment: "b", Name: "fit", Runs: 3, JPerOutputToken: about(12)},
 			Saving:   result.Known(energy.Estimate{Value: 0.25, Low: 0.125, High: 0.5}),
-			Warnings: []result.Warning{{Code: "runs_used_up"}},
+			Warnings: []notice.Notice{{Code: "runs_used_up"}},
 		},
 	}
 	a := s.Article()

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -33,11 +34,11 @@ func (s Study) recommend(a *Article) {
 }
 
 // warnings adds those of the search, which qualify its recommendation, to the study's.
-func (s Study) warnings() []result.Warning {
+func (s Study) warnings() []notice.Notice {
 	if s.Tuning == nil {
 		return s.Warnings
 	}
-	return result.AddWarnings(slices.Clone(s.Warnings), s.Tuning.Warnings...)
+	return notice.Add(slices.Clone(s.Warnings), s.Tuning.Warnings...)
 }
 
 func (s Study) saySearch(p *paragraph, swept string) {

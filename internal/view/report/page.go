@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // Style fits a summary to where it is shown.
@@ -54,7 +54,7 @@ func (s *page) table(rows [][]string) {
 	}
 }
 
-func (s *page) cautions(warnings []result.Warning) {
+func (s *page) cautions(warnings []notice.Notice) {
 	first := true
 	for _, warning := range warnings {
 		if s.said != "" && strings.Contains(warning.Message, s.said) {
@@ -69,7 +69,7 @@ func (s *page) cautions(warnings []result.Warning) {
 	}
 }
 
-func (s *page) notes(warnings []result.Warning) {
+func (s *page) notes(warnings []notice.Notice) {
 	for _, warning := range warnings {
 		s.line("")
 		s.prose("Note: ", warning.Message)
@@ -117,14 +117,14 @@ func (s *page) writeTo(w io.Writer) error {
 }
 
 // end adds all the warnings, and writes a page that has no result folder.
-func (s *page) end(w io.Writer, warnings []result.Warning) error {
+func (s *page) end(w io.Writer, warnings []notice.Notice) error {
 	s.said = ""
 	s.cautions(warnings)
 	return s.writeTo(w)
 }
 
 // finish adds the warnings and the folder, and writes the page.
-func (s *page) finish(w io.Writer, warnings []result.Warning, dir string) error {
+func (s *page) finish(w io.Writer, warnings []notice.Notice, dir string) error {
 	s.cautions(warnings)
 	s.line("")
 	s.line("Result: " + Printable(dir))

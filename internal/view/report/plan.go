@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // Preview is what a run would do.
@@ -17,7 +18,7 @@ type Preview struct {
 	Settings       any
 	Commands, GPUs []string
 	MemoryGB       result.Figure
-	Warnings       []result.Warning
+	Warnings       []notice.Notice
 }
 
 // Plan writes a preview for a person to read.

@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -60,7 +61,7 @@ func Subject(r *result.Result) string {
 
 // StillRunning reports whether a result is that of a live run, so far.
 func StillRunning(r *result.Result) bool {
-	return slices.ContainsFunc(r.Warnings, func(w result.Warning) bool { return w.Code == result.StillRunning })
+	return slices.ContainsFunc(r.Warnings, func(w notice.Notice) bool { return w.Code == result.StillRunning })
 }
 
 func (s *summary) heading() {
