@@ -35,7 +35,9 @@ func (m *Meter) RecordIdle(ctx context.Context, o IdleOptions) (Figure, error) {
 	}
 	defer release()
 	plan := record.DefaultIdlePlan()
-	plan.Interval, plan.Batches, plan.Repetitions = cmp.Or(o.Interval, plan.Interval), cmp.Or(o.Batches, plan.Batches), cmp.Or(o.Repetitions, plan.Repetitions)
+	plan.Interval = cmp.Or(o.Interval, plan.Interval)
+	plan.Batches = cmp.Or(o.Batches, plan.Batches)
+	plan.Repetitions = cmp.Or(o.Repetitions, plan.Repetitions)
 	idle, err := record.Idle(ctx, m.live, m.profiles.Path(), plan, func(string) {})
 	if err != nil {
 		return Figure{}, err

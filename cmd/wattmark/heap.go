@@ -18,7 +18,8 @@ func paceCollector() {
 	}
 	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}}
 	metrics.Read(heap)
-	live, room := max(heap[0].Value.Uint64(), 1), max(heap[1].Value.Uint64(), leastRoom)
+	live := max(heap[0].Value.Uint64(), 1)
+	room := max(heap[1].Value.Uint64(), leastRoom)
 	debug.SetGCPercent(int(min(max(100*room/live, leastPercent), mostPercent)))
 	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{}) // after the next one
 }

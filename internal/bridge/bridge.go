@@ -84,7 +84,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, version string, loo
 	if err := s.send(map[string]any{"protocol": protocol, "version": version}); err != nil {
 		return err
 	}
-	requests, ended := make(chan request), make(chan error, 1)
+	requests := make(chan request)
+	ended := make(chan error, 1)
 	go func() { ended <- read(calls, in, requests) }() // not waited for, as a read of stdin cannot be interrupted
 	for {
 		select {

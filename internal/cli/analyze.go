@@ -65,9 +65,12 @@ func (a *analysis) points(env Environment) (points []study.Point, invocations []
 	case a.cycles < 1 || a.cycles > maxCycles:
 		return nil, nil, fmt.Errorf("--cycles is %d; give from 1 to %d", a.cycles, maxCycles)
 	}
-	flags, values, total := make([]string, len(a.types)), make([][]string, len(a.types)), 1
+	flags := make([]string, len(a.types))
+	values := make([][]string, len(a.types))
+	total := 1
 	for i, name := range a.types {
-		if flags[i], values[i], err = genaiperf.Sweep(name, a.span, append(a.lists, make([]string, len(a.types))...)[i]); err != nil {
+		flags[i], values[i], err = genaiperf.Sweep(name, a.span, append(a.lists, make([]string, len(a.types))...)[i])
+		if err != nil {
 			return nil, nil, err
 		}
 		if a.set(flags[i]) != "" || slices.Contains(flags[:i], flags[i]) {
@@ -77,7 +80,8 @@ func (a *analysis) points(env Environment) (points []study.Point, invocations []
 			return nil, nil, fmt.Errorf("--%s is swept, which %s rules out; drop that, or sweep something else with --sweep-type", flags[i], rival)
 		}
 		a.rounded = genaiperf.Rounded(a.span, values[i])
-		if total *= len(values[i]); total > maxPoints {
+		total *= len(values[i])
+		if total > maxPoints {
 			return nil, nil, fmt.Errorf("the sweep has over %d points; take a larger step", maxPoints)
 		}
 	}
@@ -100,7 +104,8 @@ func (a *analysis) points(env Environment) (points []study.Point, invocations []
 			return nil, nil, err
 		}
 		in := a.invocation(cfg)
-		points, invocations = append(points, study.Point{Experiment: cfg, Config: a.design(in, cfg)}), append(invocations, in)
+		points = append(points, study.Point{Experiment: cfg, Config: a.design(in, cfg)})
+		invocations = append(invocations, in)
 	}
 	return points, invocations, nil
 }
@@ -148,7 +153,8 @@ func (a *analysis) run(ctx context.Context, env Environment) error {
 	if a.rounded != "" { // even if quiet, as it is no progress
 		fmt.Fprintln(env.Stderr, a.rounded)
 	}
-	plan, o := study.NewSweep(points[0].Experiment.Model, points, a.cycles), env.studyOptions(a.quiet, nil)
+	plan := study.NewSweep(points[0].Experiment.Model, points, a.cycles)
+	o := env.studyOptions(a.quiet, nil)
 	if err := experiment.VetWorkload(ctx, points[0].Experiment, o.Host); err != nil {
 		return noResult(ctx, err)
 	}
@@ -182,9 +188,11 @@ func (a *analysis) exportAll(s *result.Study, plan *study.Plan, invocations []ge
 	}
 	return genaiperf.ExportAnalysis(filepath.Join(a.artifacts, genaiperf.AnalysisFile), func(yield func(genaiperf.Point, error) bool) {
 		for i, c := range plan.Cells {
-			point, err := genaiperf.Point{Invocation: invocations[i]}, error(nil)
+			point := genaiperf.Point{Invocation: invocations[i]}
+			err := error(nil)
 			if dir := dirs[c.ID]; dir != "" {
-				if point.Invocation.Flags["random-seed"], err = storedSeed(dir); err == nil {
+				point.Invocation.Flags["random-seed"], err = storedSeed(dir)
+				if err == nil {
 					point.Run, err = a.export(dir, point.Invocation)
 				}
 			}

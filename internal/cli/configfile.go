@@ -55,7 +55,8 @@ before them, as GenAI-Perf asks for it.`,
 				return fmt.Errorf("%s names no model; add model_names: NAME", file)
 			}
 			whole := command()
-			whole.SilenceErrors, whole.SilenceUsage = true, true
+			whole.SilenceErrors = true
+			whole.SilenceUsage = true
 			whole.SetArgs(append(slices.DeleteFunc(stored, func(arg string) bool { return overridden(given.Flags(), arg) }), rest...))
 			err = whole.ExecuteContext(cmd.Context())
 			if _, ran := errors.AsType[exit](err); ran || err == nil {

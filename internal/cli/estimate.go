@@ -88,8 +88,11 @@ devices can be read and are not those of the profile, it refuses.`,
 
 func (e *estimating) check(cmd *cobra.Command, args []string) (err error) {
 	flags := cmd.Flags()
-	input, output := flags.Changed("input-tokens"), flags.Changed("output-tokens")
-	switch magnitude, traced := len(args) == 2, e.trace != ""; {
+	input := flags.Changed("input-tokens")
+	output := flags.Changed("output-tokens")
+	magnitude := len(args) == 2
+	traced := e.trace != ""
+	switch {
 	case len(args) == 0 || len(args) > 2 || (input || output) == (magnitude || traced) || magnitude && traced:
 		return errors.New("estimate takes a profile's name and one size; give NAME MAGNITUDE, NAME --input-tokens N --output-tokens M, or NAME --trace FILE")
 	case input != output:
@@ -99,7 +102,8 @@ func (e *estimating) check(cmd *cobra.Command, args []string) (err error) {
 	case traced:
 		return nil
 	case magnitude:
-		if e.size.Magnitude, err = strconv.ParseFloat(args[1], 64); err != nil {
+		e.size.Magnitude, err = strconv.ParseFloat(args[1], 64)
+		if err != nil {
 			return fmt.Errorf("%s is not a magnitude; write a number like 1200 or 1.5, with no separator or unit, or give --input-tokens and --output-tokens", table.Quote(args[1]))
 		}
 	}
@@ -122,10 +126,12 @@ func (e *estimating) estimator(cmd *cobra.Command, env Environment, name string)
 	if len(estimator.Setup().Devices) == 0 && len(choice.Sensors)+len(choice.GPUs)+len(choice.MetricsURLs) > 0 && !slices.Equal(choice.Sensors, []string{"none"}) {
 		fmt.Fprintln(env.Stderr, "The profile does not say what hardware it is of, so the devices that were named are not compared with it.")
 	}
-	if e.use.Devices, err = record.DevicesHere(cmd.Context(), choice, estimator.Setup()); err != nil && (!e.use.AnySetup || choice.Check() != nil) {
+	e.use.Devices, err = record.DevicesHere(cmd.Context(), choice, estimator.Setup())
+	if err != nil && (!e.use.AnySetup || choice.Check() != nil) {
 		return nil, err
 	}
-	if estimator, err = estimator.For(e.use); err != nil {
+	estimator, err = estimator.For(e.use)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w; record it here, name its devices with --gpus or --server-metrics-urls, or give --any-setup", e.file, err)
 	}
 	return estimator, nil

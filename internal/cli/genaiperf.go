@@ -49,7 +49,8 @@ func liftPerfAnalyzerFlags(args []string) []string {
 	if dash < 0 {
 		return args
 	}
-	ours, theirs := slices.Clone(args[:dash]), []string{"--"}
+	ours := slices.Clone(args[:dash])
+	theirs := []string{"--"}
 	for i := dash + 1; i < len(args); i++ {
 		arg := args[i]
 		name, _, _ := strings.Cut(arg, "=")
@@ -89,7 +90,8 @@ func spreadLists(args []string) []string {
 		case arg == "--":
 			return append(out, args[i:]...)
 		case strings.HasPrefix(arg, "-"):
-			if list = ""; slices.Contains(lists, arg) {
+			list = ""
+			if slices.Contains(lists, arg) {
 				list = arg
 			}
 		case list != "" && args[i-1] != list:

@@ -17,7 +17,8 @@ const sectionKey = "section"
 // section puts the flags that register adds under a title in the help, unless they have one.
 func section(flags *pflag.FlagSet, title string, register func(*pflag.FlagSet)) {
 	added := pflag.NewFlagSet("", pflag.ContinueOnError)
-	added.SortFlags, flags.SortFlags = false, false
+	added.SortFlags = false
+	flags.SortFlags = false
 	register(added)
 	added.VisitAll(func(f *pflag.Flag) {
 		if f.Annotations == nil {

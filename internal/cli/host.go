@@ -20,7 +20,8 @@ func (env Environment) host(quiet bool) experiment.Host {
 		h.Downloads = io.Discard
 	}
 	cache, err := os.UserCacheDir()
-	if cache = filepath.Join(cache, "wattmark"); err != nil {
+	cache = filepath.Join(cache, "wattmark")
+	if err != nil {
 		cache = filepath.Join(os.TempDir(), fmt.Sprint("wattmark-", os.Getuid()))
 	}
 	shared := "/tmp" // and not TMPDIR, which each user or batch job may have of its own

@@ -37,7 +37,9 @@ names the flag that settles it. A request log adds energy per token and per requ
 			if err != nil {
 				return err
 			}
-			cfg.Kind, cfg.Decimal, cfg.DateOrder = strings.ToLower(cfg.Kind), strings.ToLower(cfg.Decimal), strings.ToLower(cfg.DateOrder)
+			cfg.Kind = strings.ToLower(cfg.Kind)
+			cfg.Decimal = strings.ToLower(cfg.Decimal)
+			cfg.DateOrder = strings.ToLower(cfg.DateOrder)
 			cfg.ResultsDir = m.output
 			cfg.Measurement = spec.Measurement{GPUs: trimmed(m.gpus), BaselineSeconds: time.Duration(m.baseline).Seconds(), Rates: rates}
 			res, err := importer.Run(cmd.Context(), cfg, version())

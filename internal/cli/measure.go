@@ -33,10 +33,13 @@ see, or the CPU where there is no GPU. The command's arguments are never stored.
 		Example: `  wattmark measure -- python generate.py
   wattmark measure --repeat 20 --price 0.30 -- ./short-job`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if cfg.Args, cfg.ResultsDir = args, m.output; cmd.Flags().Changed("repeat") {
+			cfg.Args = args
+			cfg.ResultsDir = m.output
+			if cmd.Flags().Changed("repeat") {
 				cfg.Repeat = &repeat
 			}
-			if cfg.Measurement, err = m.measurement(env); err != nil {
+			cfg.Measurement, err = m.measurement(env)
+			if err != nil {
 				return err
 			}
 			cfg.Measurement.Visible = env.visibility()
@@ -63,7 +66,8 @@ see, or the CPU where there is no GPU. The command's arguments are never stored.
 }
 
 func measureRuns(ctx context.Context, env Environment, m *measuring, cfg spec.Measure) error {
-	streams, progress := runner.Streams{Out: env.Stdout, Err: env.Stderr}, env.Stderr
+	streams := runner.Streams{Out: env.Stdout, Err: env.Stderr}
+	progress := env.Stderr
 	if m.json {
 		streams.Out = env.Stderr
 	}
@@ -92,7 +96,8 @@ func measureRuns(ctx context.Context, env Environment, m *measuring, cfg spec.Me
 			return e, err
 		},
 		Started: func(dir string, baseline time.Duration) {
-			if fmt.Fprintln(progress, "Recording to", report.Printable(dir)); baseline > 0 {
+			fmt.Fprintln(progress, "Recording to", report.Printable(dir))
+			if baseline > 0 {
 				fmt.Fprintln(progress, "Measuring idle power for", baseline)
 			}
 		},
@@ -105,7 +110,8 @@ func measureRuns(ctx context.Context, env Environment, m *measuring, cfg spec.Me
 	var err error
 	if cfg.Repeat == nil {
 		var res *result.Result
-		if res, err = measure.Run(ctx, cfg, options); res == nil {
+		res, err = measure.Run(ctx, cfg, options)
+		if res == nil {
 			return noResult(ctx, err)
 		}
 		document, summary = res, func(w io.Writer, style report.Style) error { return report.Summary(w, res, style) }

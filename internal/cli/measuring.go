@@ -32,7 +32,8 @@ type measuring struct {
 
 // register adds all but the sensors' flags, which an import has no use for.
 func (m *measuring) register(flags *pflag.FlagSet, baseline time.Duration) {
-	m.flags, m.baseline = flags, seconds(baseline)
+	m.flags = flags
+	m.baseline = seconds(baseline)
 	section(flags, "Sensors", func(flags *pflag.FlagSet) {
 		flags.Var(&m.baseline, "baseline", "how long to measure idle power first; 0 skips it")
 	})
@@ -50,7 +51,8 @@ const verboseUsage = "list each device, and each GPU's power, memory and utiliza
 func (m *measuring) measurement(env Environment) (spec.Measurement, error) {
 	settings, sensingErr := m.sensing.resolve(env)
 	rates, err := m.rates.resolve(env, journal.Rates{})
-	settings.BaselineSeconds, settings.Rates = time.Duration(m.baseline).Seconds(), rates
+	settings.BaselineSeconds = time.Duration(m.baseline).Seconds()
+	settings.Rates = rates
 	return settings, cmp.Or(sensingErr, err)
 }
 
@@ -114,12 +116,15 @@ func (l *loading) registerSeed(flags *pflag.FlagSet) {
 
 // perform runs the experiment, and shows how it goes.
 func (l *loading) perform(ctx context.Context, env Environment, cfg spec.Experiment) (*result.Result, error) {
-	options, view := experiment.Options{Version: version(), Host: env.host(l.quiet)}, &progressView{out: env.Stderr}
+	options := experiment.Options{Version: version(), Host: env.host(l.quiet)}
+	view := &progressView{out: env.Stderr}
 	if !l.quiet {
-		view.width, options.Progress = env.terminalWidth(env.Stderr), view.show
+		view.width = env.terminalWidth(env.Stderr)
+		options.Progress = view.show
 	}
 	res, err := experiment.Run(ctx, cfg, options)
-	if view.clear(); !l.quiet && res != nil && (res.Status != journal.Failed || res.Requests.OK > 0) {
+	view.clear()
+	if !l.quiet && res != nil && (res.Status != journal.Failed || res.Requests.OK > 0) {
 		fmt.Fprintln(env.Stderr)
 	}
 	return res, err

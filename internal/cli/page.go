@@ -33,7 +33,8 @@ func runArticle(dir string, res *result.Result) *page.Article {
 	if err == nil {
 		shown.Sketch, err = tally.Sketch(run, page.Metrics())
 	}
-	if shown.Unsketched = err; err == nil && shown.Live() {
+	shown.Unsketched = err
+	if err == nil && shown.Live() {
 		// The run has gone on since res was read, and the page must agree with its charts.
 		run.Result.Footprint = tally.Footprint(run.Result.Energy, res.Footprint.Rates)
 		shown.Result = &run.Result

@@ -40,7 +40,8 @@ func (p *profile) run(ctx context.Context, env Environment) error {
 	if err = cmp.Or(err, genaiperf.CheckFolder(p.artifacts)); err != nil {
 		return err
 	}
-	in, exported := p.invocation(cfg), false
+	in := p.invocation(cfg)
+	exported := false
 	if err := p.setAside(in); err != nil {
 		return err
 	}

@@ -31,7 +31,9 @@ func (p *profile) resolve(env Environment) (spec.Experiment, error) {
 	r := &resolving{profile: p, cfg: spec.Experiment{
 		Command: "profile", Engine: engine.Endpoint, Endpoint: p.endpoint, Traffic: p.traffic, Workload: p.workload, ResultsDir: p.output,
 	}}
-	if r.cfg.Workload.Seed, r.cfg.Workload.FreshSeed = p.seed, !p.flags.Changed("random-seed"); r.cfg.Workload.FreshSeed {
+	r.cfg.Workload.Seed = p.seed
+	r.cfg.Workload.FreshSeed = !p.flags.Changed("random-seed")
+	if r.cfg.Workload.FreshSeed {
 		r.cfg.Workload.Seed = rand.Int64N(1 << 31)
 	}
 	err := r.target(env)
@@ -73,8 +75,10 @@ func (r *resolving) needs(able bool, flags, what, instead string) error {
 
 func (r *resolving) target(env Environment) (err error) {
 	e := &r.cfg.Endpoint
-	e.Type, e.Backend = strings.ToLower(e.Type), strings.ToLower(e.Backend)
-	if r.able, err = protocol.Abilities(e.Type); err != nil {
+	e.Type = strings.ToLower(e.Type)
+	e.Backend = strings.ToLower(e.Backend)
+	r.able, err = protocol.Abilities(e.Type)
+	if err != nil {
 		return err
 	}
 	order := strings.ToLower(r.modelOrder)
@@ -90,26 +94,32 @@ func (r *resolving) target(env Environment) (err error) {
 	case len(r.models) > 1 && slices.Contains(r.models, ""):
 		return errors.New("one of the names after -m is empty; remove it")
 	case !triton:
-		if e.Backend = ""; r.flags.Changed("backend") {
+		e.Backend = ""
+		if r.flags.Changed("backend") {
 			r.unused("--backend is for Triton, and changes nothing with --endpoint-type %s", e.Type)
 		}
 	case !r.flags.Changed("backend"):
 		e.Backend = "" // the model's inputs tell
 	}
-	if r.cfg.Model = strings.Join(r.models, ", "); len(r.models) > 1 {
-		r.cfg.Models, r.cfg.RandomModel = r.models, order == "random"
+	r.cfg.Model = strings.Join(r.models, ", ")
+	if len(r.models) > 1 {
+		r.cfg.Models = r.models
+		r.cfg.RandomModel = order == "random"
 	}
-	e.RequestTimeoutSeconds, e.StallTimeoutSeconds = time.Duration(r.timeout).Seconds(), time.Duration(r.stall).Seconds()
+	e.RequestTimeoutSeconds = time.Duration(r.timeout).Seconds()
+	e.StallTimeoutSeconds = time.Duration(r.stall).Seconds()
 	if r.flags.Changed("stall-timeout") && !e.Streaming {
 		r.unused("--stall-timeout changes nothing without --streaming; --request-timeout bounds such a reply")
 	}
 	if !r.flags.Changed("url") {
 		e.URL = protocol.DefaultURL(e.Type)
 	}
-	if e.URL, err = spec.ParseURL("--url", e.URL, ""); err != nil {
+	e.URL, err = spec.ParseURL("--url", e.URL, "")
+	if err != nil {
 		return err
 	}
-	if e.Headers, err = spec.ParseHeaders(r.headers, env.Getenv("WATTMARK_API_KEY")); err != nil {
+	e.Headers, err = spec.ParseHeaders(r.headers, env.Getenv("WATTMARK_API_KEY"))
+	if err != nil {
 		return err
 	}
 	e.ExtraInputs, err = spec.ParseExtraInputs(r.extra)
@@ -132,7 +142,8 @@ func (r *resolving) repeats() error {
 }
 
 func (r *resolving) texts() error {
-	w, given := &r.cfg.Workload, r.flags.Changed
+	w := &r.cfg.Workload
+	given := r.flags.Changed
 	if given("input-file") && w.InputFile == "" {
 		return errors.New("--input-file is empty; give a file of prompts")
 	}
@@ -170,7 +181,8 @@ func (r *resolving) texts() error {
 		w.InputTokens = workload.Length{}
 	}
 	if w.Prefixes == 0 {
-		if w.PrefixTokens = 0; r.set("prefix-prompt-length") != "" {
+		w.PrefixTokens = 0
+		if r.set("prefix-prompt-length") != "" {
 			r.unused("--prefix-prompt-length changes nothing without --num-prefix-prompts")
 		}
 	}
@@ -186,8 +198,11 @@ const (
 
 func (r *resolving) media() error {
 	const usualSide = 100 // GenAI-Perf's, until its default became none
-	w, images, audio := &r.cfg.Workload, r.images, r.audio
-	images.Format, audio.Format = strings.ToLower(images.Format), strings.ToLower(audio.Format)
+	w := &r.cfg.Workload
+	images := r.images
+	audio := r.audio
+	images.Format = strings.ToLower(images.Format)
+	audio.Format = strings.ToLower(audio.Format)
 	switch {
 	case w.ImageBatch < 1 || w.AudioBatch < 1:
 		return errors.New("--batch-size-image or --batch-size-audio is under 1; give how many a request has")
@@ -229,14 +244,17 @@ func (r *resolving) conversations() error {
 	case !w.Trace && s.DelayRatio != 1:
 		r.unused("--session-delay-ratio scales only a trace's delays")
 	}
-	if w.Sessions = &s; r.flags.Changed("session-concurrency") {
+	w.Sessions = &s
+	if r.flags.Changed("session-concurrency") {
 		r.cfg.Traffic.Concurrency = r.sessionConcurrency
 	}
 	return nil
 }
 
 func (r *resolving) pace() error {
-	t, w, given := &r.cfg.Traffic, r.cfg.Workload, r.flags.Changed
+	t := &r.cfg.Traffic
+	w := r.cfg.Workload
+	given := r.flags.Changed
 	paced := given("concurrency") || given("request-rate")
 	switch {
 	case given("concurrency") && given("request-rate"), paced && r.schedule:
@@ -246,7 +264,8 @@ func (r *resolving) pace() error {
 	case given("request-rate"):
 		t.Concurrency = 0
 	case w.Trace && !paced && w.Sessions == nil:
-		if t.Speed = r.speed; r.speed == 0 {
+		t.Speed = r.speed
+		if r.speed == 0 {
 			return errors.New("--speed is 0; give how many times faster than it was recorded to send the trace")
 		}
 	}
@@ -258,8 +277,11 @@ func (r *resolving) pace() error {
 
 func (r *resolving) length() error {
 	const usualIntervalMS = 10_000
-	t, w, counted := &r.cfg.Traffic, r.cfg.Workload, r.flags.Changed("request-count")
-	timed, untilStable := r.flags.Changed("measurement-interval"), r.set("stability-percentage") != ""
+	t := &r.cfg.Traffic
+	w := r.cfg.Workload
+	counted := r.flags.Changed("request-count")
+	timed := r.flags.Changed("measurement-interval")
+	untilStable := r.set("stability-percentage") != ""
 	switch {
 	case timed && counted:
 		return errors.New("--measurement-interval and --request-count are two ways to end a run; give one")
@@ -273,12 +295,15 @@ func (r *resolving) length() error {
 	case untilStable:
 		r.unused("--stability-percentage changes nothing in a run of a set number of requests")
 	}
-	if t.StablePercent = 0; !counted && !w.Trace && w.Sessions == nil {
+	t.StablePercent = 0
+	if !counted && !w.Trace && w.Sessions == nil {
 		t.Requests = max(10, 2*t.Concurrency)
 	}
-	count, flag := t.Requests, "--request-count"
+	count := t.Requests
+	flag := "--request-count"
 	if w.Sessions != nil {
-		count, flag = w.Sessions.Count, "--num-sessions"
+		count = w.Sessions.Count
+		flag = "--num-sessions"
 	}
 	r.cfg.Notes = append(r.cfg.Notes, t.Unreached(count, flag)...)
 	return nil

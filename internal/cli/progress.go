@@ -43,7 +43,8 @@ func (v *progressView) show(p experiment.Progress) {
 		fmt.Fprint(v.out, clearLine+string(line[:min(len(line), v.width-1)]))
 	} else if p.Stage != v.stage || p.Elapsed-v.printed >= plainEvery {
 		fmt.Fprintln(v.out, progressLine(p, false))
-		v.stage, v.printed = p.Stage, p.Elapsed
+		v.stage = p.Stage
+		v.printed = p.Elapsed
 	}
 }
 

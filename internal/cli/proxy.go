@@ -57,7 +57,9 @@ for Prometheus. Beyond loopback, those routes need the token in WATTMARK_PROXY_T
 
 func (p *proxying) run(cmd *cobra.Command, env Environment) error {
 	ctx, s := cmd.Context(), p.settings
-	s.AskUsage, s.ResultsDir, s.Baseline = !p.noUsage, p.output, time.Duration(p.baseline)
+	s.AskUsage = !p.noUsage
+	s.ResultsDir = p.output
+	s.Baseline = time.Duration(p.baseline)
 	if err := s.Resolve(); err != nil {
 		return err
 	}

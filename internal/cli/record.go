@@ -78,9 +78,12 @@ or of magnitude,energy_j.`,
 }
 
 func (r *recording) run(env Environment, args []string) error {
-	flags, names, command := r.cmd.Flags(), args, []string(nil)
+	flags := r.cmd.Flags()
+	names := args
+	command := []string(nil)
 	if dash := r.cmd.ArgsLenAtDash(); dash >= 0 {
-		names, command = args[:dash], args[dash:]
+		names = args[:dash]
+		command = args[dash:]
 	}
 	sources := 0
 	for _, given := range []bool{len(command) > 0, r.server.URL != "", r.from != ""} {
@@ -96,7 +99,8 @@ func (r *recording) run(env Environment, args []string) error {
 	case flags.Changed("baseline") && r.baseline <= 0:
 		return errors.New("--baseline must be above 0, as a profile leaves idle power out; drop it to use that of wattmark idle")
 	}
-	r.target.File, r.target.Name = r.file, names[0]
+	r.target.File = r.file
+	r.target.Name = names[0]
 	if err := cmp.Or(estimate.CheckName(r.target.Name), record.CheckBatches(r.batches, r.repetitions)); err != nil {
 		return err
 	}
@@ -175,7 +179,8 @@ func (r *recording) fromServer(env Environment) (*record.Outcome, error) {
 
 func (r *recording) requests(env Environment) (_ *task.Requests, err error) {
 	s := &r.server
-	if s.Type = strings.ToLower(s.Type); s.Model == "" {
+	s.Type = strings.ToLower(s.Type)
+	if s.Model == "" {
 		return nil, errors.New("-u needs the model's name on that server; give it with -m")
 	}
 	if err = refuseFlags(r.cmd.Flags(), "decimal", "for a server"); err == nil && r.prompts != "" {
@@ -196,7 +201,8 @@ func (r *recording) requests(env Environment) (_ *task.Requests, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r.lengths.Runs, r.lengths.Repetitions = r.batches*r.repetitions, r.repetitions
+	r.lengths.Runs = r.batches * r.repetitions
+	r.lengths.Repetitions = r.repetitions
 	// A fixed seed would let a second recording hit the server's cache of the first.
 	prompts, err := task.NewPrompts(r.lengths, r.prompts, rand.Int64N(1<<31))
 	if err != nil {
@@ -210,7 +216,8 @@ func (r *recording) requests(env Environment) (_ *task.Requests, err error) {
 
 func (r *recording) measure(env Environment, remoteHost string, plan record.Plan) (*record.Outcome, error) {
 	choice, err := r.choice(env)
-	if choice.RemoteHost = remoteHost; err != nil {
+	choice.RemoteHost = remoteHost
+	if err != nil {
 		return nil, meter.BadInput{Err: err}
 	}
 	live, err := meter.OpenLive(r.cmd.Context(), choice)
@@ -218,8 +225,11 @@ func (r *recording) measure(env Environment, remoteHost string, plan record.Plan
 		return nil, err
 	}
 	defer live.Close()
-	plan.Target, plan.Runs, plan.Model = r.target, r.batches*r.repetitions, r.server.Model
-	plan.Baseline, plan.Progress = time.Duration(r.baseline), r.progress(env)
+	plan.Target = r.target
+	plan.Runs = r.batches * r.repetitions
+	plan.Model = r.server.Model
+	plan.Baseline = time.Duration(r.baseline)
+	plan.Progress = r.progress(env)
 	o, err := record.Run(r.cmd.Context(), live, plan)
 	if o != nil {
 		plan.Progress("")

@@ -50,7 +50,8 @@ what is stored.`,
 				if i > 0 {
 					fmt.Fprintln(env.Stdout)
 				}
-				dir, show := result.Locate(dir), r.showResult
+				dir := result.Locate(dir)
+				show := r.showResult
 				if result.IsStudy(dir) {
 					show = r.showStudy
 				}
@@ -131,7 +132,8 @@ func (r *reporting) showStudy(env Environment, dir string) error {
 		}
 		err = cmp.Or(err, report.Study(env.Stdout, s, style))
 	}
-	if s.Dir = dir; err == nil {
+	s.Dir = dir
+	if err == nil {
 		r.keep(env, dir, page.Study{Study: s}.Live(), func() *page.Article { return studyArticle(s, tuning) })
 	}
 	return outputError(err)

@@ -116,7 +116,8 @@ func (r *running) run(ctx context.Context, env Environment, file string) error {
 		return errors.New("--resume, --resume-dir and --detach are for a study, and this is a single run; give the study's file, or make this one with --cycles 3")
 	}
 	cfg, err := f.Experiment(env.Getenv)
-	switch complete(&cfg); {
+	complete(&cfg)
+	switch {
 	case err != nil:
 		return err
 	case r.dryRun:
@@ -135,8 +136,10 @@ func (r *running) run(ctx context.Context, env Environment, file string) error {
 // read lays the flags over the file, if there is one. complete adds to an experiment
 // what no file can set.
 func (r *running) read(env Environment, file string) (f *spec.File, complete func(*spec.Experiment), err error) {
-	if f = (&spec.File{}); file != "" {
-		if f, err = spec.ReadFile(file); err != nil {
+	f = &spec.File{}
+	if file != "" {
+		f, err = spec.ReadFile(file)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -180,7 +183,11 @@ func (r *running) read(env Environment, file string) (f *spec.File, complete fun
 func (env Environment) completer(flagged spec.Measurement, noLock bool) func(*spec.Experiment) {
 	return func(cfg *spec.Experiment) {
 		m := &cfg.Measurement
-		m.DefaultMetricsURL, m.SysRoot, m.CPUWatts, m.Rates, m.Visible = flagged.DefaultMetricsURL, flagged.SysRoot, flagged.CPUWatts, flagged.Rates, env.visibility()
+		m.DefaultMetricsURL = flagged.DefaultMetricsURL
+		m.SysRoot = flagged.SysRoot
+		m.CPUWatts = flagged.CPUWatts
+		m.Rates = flagged.Rates
+		m.Visible = env.visibility()
 		cfg.Launch.NoLock = noLock
 	}
 }

@@ -26,11 +26,13 @@ func simCommand(env Environment) *cobra.Command {
   wattmark profile -m sim --endpoint-type chat --streaming --server-metrics-urls localhost:8000/metrics`,
 		Args: takes(0, 0, "only flags"),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if options.Faults, err = sim.ParseFaults(faults); err != nil {
+			options.Faults, err = sim.ParseFaults(faults)
+			if err != nil {
 				return err
 			}
 			if keyVariable != "" {
-				if options.APIKey = env.Getenv(keyVariable); options.APIKey == "" {
+				options.APIKey = env.Getenv(keyVariable)
+				if options.APIKey == "" {
 					return errors.New("--api-key-env names a variable that is not set; put the key in one, and give its name")
 				}
 			}

@@ -62,11 +62,13 @@ func initCommand(env Environment) *cobra.Command {
 				return errors.New("FILE and -o both name the file to write; give one")
 			}
 			for i, name := range engines {
-				if engines[i] = strings.ToLower(strings.TrimSpace(name)); !slices.Contains(engine.Names(), engines[i]) {
+				engines[i] = strings.ToLower(strings.TrimSpace(name))
+				if !slices.Contains(engine.Names(), engines[i]) {
 					return fmt.Errorf("--engine %q is unknown; give any of %s", name, strings.Join(engine.Names(), ", "))
 				}
 			}
-			text, path := spec.Starter(model, engines, !defaults), cmp.Or(cmp.Or(args...), output, "study.yaml")
+			text := spec.Starter(model, engines, !defaults)
+			path := cmp.Or(cmp.Or(args...), output, "study.yaml")
 			if path == "-" {
 				_, err := io.WriteString(env.Stdout, text)
 				return outputError(err)
@@ -128,7 +130,8 @@ func folderCommand(env Environment, name, short string, do func(context.Context,
 		Args:    takes(1, 1, "the folder of one study, which wattmark run printed"),
 		Example: "  wattmark study " + name + " results/20270115-093000-study",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if args[0] = result.Locate(args[0]); !result.IsStudy(args[0]) {
+			args[0] = result.Locate(args[0])
+			if !result.IsStudy(args[0]) {
 				such := slices.DeleteFunc(result.Inside(args[0]), func(dir string) bool { return !result.IsStudy(dir) })
 				slices.Reverse(such)
 				return fmt.Errorf("%s has no study.json; give the folder that wattmark run printed, such as %s", args[0], cmp.Or(cmp.Or(such...), "one in results/"))
@@ -138,7 +141,8 @@ func folderCommand(env Environment, name, short string, do func(context.Context,
 				return noResult(cmd.Context(), err)
 			}
 			m.quiet = m.json
-			if s.Dir, _ = filepath.Abs(args[0]); s.Status == result.Pending && !m.json {
+			s.Dir, _ = filepath.Abs(args[0])
+			if s.Status == result.Pending && !m.json {
 				s.Warnings = nil // they are for when it is over
 			}
 			return failed(cmp.Or(err, m.showStudy(env, s)))
@@ -183,13 +187,16 @@ func (r *running) study(ctx context.Context, env Environment, f *spec.File, comp
 		return err
 	}
 	o := env.studyOptions(r.quiet, complete)
-	o.Resume, o.ResumeDir, o.Detach = r.resume, r.resumeDir, r.detach
+	o.Resume = r.resume
+	o.ResumeDir = r.resumeDir
+	o.Detach = r.detach
 	switch {
 	case r.detach && p.Cluster == nil:
 		return errors.New("--detach is for a study that names a cluster; to leave one running here, use nohup or tmux")
 	case r.dryRun:
 		v := p.Preview()
-		if v.Job, err = p.Job(ctx, o); err != nil {
+		v.Job, err = p.Job(ctx, o)
+		if err != nil {
 			return err
 		}
 		r.quiet = r.json

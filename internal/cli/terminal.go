@@ -24,7 +24,8 @@ func (env Environment) terminalWidth(w io.Writer) int {
 func (env Environment) style(w io.Writer, verbose bool) report.Style {
 	style := report.Style{Width: 80, Verbose: verbose}
 	if width := env.terminalWidth(w); width > 0 {
-		style.Width, style.Color = min(width, 100), env.Getenv("NO_COLOR") == ""
+		style.Width = min(width, 100)
+		style.Color = env.Getenv("NO_COLOR") == ""
 	}
 	return style
 }

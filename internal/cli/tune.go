@@ -42,7 +42,8 @@ The exit status is 3 if no setting was found to meet the SLO.`,
 			return t.tune(cmd.Context(), env, args[0])
 		},
 	}
-	flags, design := cmd.Flags(), pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags := cmd.Flags()
+	design := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.IntVar(&t.maxRuns, "max-runs", 0, "make at most `N` runs in all (default: a quarter of the settings, from 25 to 109 at three cycles)")
 	flags.IntSliceVar(&t.powerLimits, "power-limits", nil, "also try these `watts` as the power limit of the engine's NVIDIA cards; needs root")
@@ -66,7 +67,8 @@ func (t *tuning) tune(ctx context.Context, env Environment, file string) error {
 		return err
 	}
 	o := tune.Options{Options: env.studyOptions(t.quiet, complete), MaxRuns: t.maxRuns, PowerLimits: t.powerLimits}
-	o.Resume, o.ResumeDir = t.resume, t.resumeDir
+	o.Resume = t.resume
+	o.ResumeDir = t.resumeDir
 	p, err := tune.NewPlan(ctx, f, o)
 	if err != nil {
 		return err

@@ -67,7 +67,8 @@ type timeIn struct {
 }
 
 func (t timeIn) Set(text string) (err error) {
-	if *t.value, err = strconv.ParseFloat(text, 64); err == nil {
+	*t.value, err = strconv.ParseFloat(text, 64)
+	if err == nil {
 		return nil
 	}
 	var s seconds
@@ -84,7 +85,8 @@ func (timeIn) Type() string { return "duration" }
 type decimalMark table.Mark
 
 func (d *decimalMark) Set(text string) error {
-	if *d = map[string]decimalMark{"point": '.', "comma": ','}[strings.ToLower(text)]; *d == 0 {
+	*d = map[string]decimalMark{"point": '.', "comma": ','}[strings.ToLower(text)]
+	if *d == 0 {
 		return errors.New("write point or comma")
 	}
 	return nil

@@ -136,23 +136,29 @@ func (d Drawing) share(shares []Share, t *timetable, cuts []time.Duration, cells
 	var commonJ, keptSeconds, seconds float64
 	t.walk(cuts, func(i int, w Window, b batch) {
 		if b.size() > 0 && cells[i].busy() > 0 {
-			commonJ, keptSeconds, seconds = commonJ+w.Seconds()*of[i].commonW/b.size(), keptSeconds+w.Seconds()*of[i].kept, seconds+w.Seconds()/b.size()
+			commonJ += w.Seconds() * of[i].commonW / b.size()
+			keptSeconds += w.Seconds() * of[i].kept
+			seconds += w.Seconds() / b.size()
 		}
 	}, func(i, kind int) {
-		s, flight := &shares[i], t.flights[i]
+		s := &shares[i]
+		flight := t.flights[i]
 		waiting := commonJ + keptSeconds*(f.watts[prefillTerm]+f.watts[tokenTerm]*flight.pace(flight.From))
 		inTurn := keptSeconds * f.watts[orderedTerm] * flight.pace(t.served[i])
 		decoding := commonJ + keptSeconds*f.watts[decodeTerm]
 		switch kind {
 		case departs:
-			s.PrefillJ, s.Seconds = -waiting, -seconds
+			s.PrefillJ = -waiting
+			s.Seconds = -seconds
 		case served:
 			s.Joules = -inTurn // until it has its own use
 		case turns:
-			s.PrefillJ, s.Joules = (s.PrefillJ+waiting)+(s.Joules+inTurn), -decoding
+			s.PrefillJ = (s.PrefillJ + waiting) + (s.Joules + inTurn)
+			s.Joules = -decoding
 			prefillJ += s.PrefillJ
 		case lands:
-			s.Joules, s.Seconds = s.PrefillJ+(s.Joules+decoding), s.Seconds+seconds
+			s.Joules = s.PrefillJ + (s.Joules + decoding)
+			s.Seconds += seconds
 		}
 	})
 	return prefillJ
@@ -170,7 +176,9 @@ func (d Drawing) rest(cells []cell) (rest Estimate) {
 			continue
 		}
 		seconds := max(0, c.Seconds()-c.busy())
-		drawn, rest.Value, rest.Low = drawn+c.joules, rest.Value+c.quietJ, rest.Low+min(floorW*seconds, c.quietJ)
+		drawn += c.joules
+		rest.Value += c.quietJ
+		rest.Low += min(floorW*seconds, c.quietJ)
 		rest.High += max(c.quietJ, c.joules*seconds/c.Seconds())
 	}
 	rest.High = min(max(rest.High, 2*rest.Value-rest.Low), max(drawn, rest.Value))

@@ -70,7 +70,8 @@ func (d Drawing) tidy(cuts []time.Duration) []time.Duration {
 func (d Drawing) cellsOf(t *timetable, cuts []time.Duration) []cell {
 	cells := make([]cell, len(cuts)+1)
 	t.walk(cuts, func(i int, w Window, b batch) {
-		if c, seconds := &cells[i], w.Seconds(); b.size() > 0 {
+		c, seconds := &cells[i], w.Seconds()
+		if b.size() > 0 {
 			c.work[commonTerm] += seconds
 			c.work[prefillTerm] += seconds * float64(b.prefilling)
 			c.work[tokenTerm] += seconds * b.pace

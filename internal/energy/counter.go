@@ -15,12 +15,14 @@ func fromCounter(samples []Sample, traits Traits) *curve {
 	} else {
 		updates = withoutBadReads(changes(samples))
 	}
-	if c.period = learnPeriod(updates); c.period == 0 {
+	c.period = learnPeriod(updates)
+	if c.period == 0 {
 		return nil
 	}
 	var lag float64
 	if !traits.Current {
-		lag, c.delay = c.period/2, lagBound(c.period)
+		lag = c.period / 2
+		c.delay = lagBound(c.period)
 		place(updates, c.period)
 	}
 
@@ -39,7 +41,8 @@ func fromCounter(samples []Sample, traits Traits) *curve {
 			latest:   u.seen,
 		}
 		if len(c.knots) > 0 {
-			if k.bridged = restarted; !restarted {
+			k.bridged = restarted
+			if !restarted {
 				k.joules = u.value - last
 				k.variance = square(sensorNoise * k.joules)
 			}

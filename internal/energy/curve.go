@@ -84,7 +84,8 @@ func (c *curve) powerRange() (low, high float64) {
 	for i := 1; i < len(c.knots); i++ {
 		if !c.knots[i].bridged {
 			w := c.watts(i-1, i)
-			low, high = min(low, w), max(high, w)
+			low = min(low, w)
+			high = max(high, w)
 		}
 	}
 	return min(low, high), high

@@ -53,7 +53,8 @@ func (c *curve) cutAt(t float64, side int, abuts bool) (edge, error) {
 	}
 	low, high := e.watts, e.watts
 	for i := max(c.lastBefore(t-c.delay), 0); i < min(c.firstAfter(t), len(c.knots)-1); i++ {
-		low, high = min(low, c.watts(i, i+1)), max(high, c.watts(i, i+1))
+		low = min(low, c.watts(i, i+1))
+		high = max(high, c.watts(i, i+1))
 	}
 	// Once it is shifted, a moving mean misplaces an eighth of its length of a step.
 	doubt := (high - low) * (c.delay - 7*c.smear/8)
@@ -62,11 +63,13 @@ func (c *curve) cutAt(t float64, side int, abuts bool) (edge, error) {
 
 	// Of a counter's long step, nothing says when it was drawn.
 	if i := min(max(c.lastAt(t), 0), len(c.knots)-2); c.method == Counter && beyond == 0 && c.knots[i+1].at-c.knots[i].at > max(outage*c.period, LongGap) {
-		earlier, later := e.joules-c.knots[i].joules, c.knots[i+1].joules-e.joules
+		earlier := e.joules - c.knots[i].joules
+		later := c.knots[i+1].joules - e.joules
 		if side == closing {
 			earlier, later = later, earlier
 		}
-		e.more, e.less = max(doubt, earlier), max(doubt, later)
+		e.more = max(doubt, earlier)
+		e.less = max(doubt, later)
 		return e, nil
 	}
 	if abuts {
@@ -80,7 +83,10 @@ func (c *curve) cutAt(t float64, side int, abuts bool) (edge, error) {
 	if o, ok := c.carry(outer, side, t, math.Inf(-1), math.Inf(1)); ok && (c.lags || !c.coarse) && c.period <= slowestPeriod &&
 		o.spread <= flatShare*(high-low) && math.Abs(o.joules-e.joules) <= doubt {
 		// The window now holds all of the step, and can only be given too much of it.
-		if e.joules, e.watts, e.variance = o.joules, o.watts, o.variance; o.watts-low < flatShare*(high-low) {
+		e.joules = o.joules
+		e.watts = o.watts
+		e.variance = o.variance
+		if o.watts-low < flatShare*(high-low) {
 			e.more = 0
 		} else if high-o.watts < flatShare*(high-low) {
 			e.less = 0
@@ -99,6 +105,7 @@ func (c *curve) endOf(t float64, side int) edge {
 	if side == closing {
 		i = len(c.knots) - 1
 	}
-	k, watts := c.knots[i], c.watts(i, i-side)
+	k := c.knots[i]
+	watts := c.watts(i, i-side)
 	return edge{joules: k.joules + watts*(t-k.latest), variance: square(watts * k.sd), anchor: i, watts: watts, reach: k.at}
 }

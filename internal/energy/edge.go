@@ -42,7 +42,8 @@ func (c *curve) edges(p piece, recorded bool) (start, end edge, err error) {
 	if len(c.knots) < 2 {
 		return edge{}, edge{}, errTooFewUpdates
 	}
-	from, to := p.From.Seconds(), p.To.Seconds()
+	from := p.From.Seconds()
+	to := p.To.Seconds()
 	if recorded && p.Window == p.whole && max(math.Abs(from-c.knots[0].latest), math.Abs(to-c.knots[len(c.knots)-1].latest)) < sameRound {
 		return c.endOf(from, opening), c.endOf(to, closing), nil
 	}
@@ -55,7 +56,8 @@ func (c *curve) edges(p piece, recorded bool) (start, end edge, err error) {
 		}
 		return c.edgeAt(from, to, side)
 	}
-	if start, err = resolve(from, opening, p.From != p.whole.From); err == nil {
+	start, err = resolve(from, opening, p.From != p.whole.From)
+	if err == nil {
 		end, err = resolve(to, closing, p.To != p.whole.To)
 	}
 	return start, end, err
@@ -68,9 +70,13 @@ func (c *curve) edges(p piece, recorded bool) (start, end edge, err error) {
 // between there and the edge at the power of the updates beside it. An error in
 // time then costs the quiet power outside, not the load inside.
 func (c *curve) edgeAt(from, to float64, side int) (edge, error) {
-	t, outer, inner := from, c.lastBefore(from), c.firstAfter(from)
+	t := from
+	outer := c.lastBefore(from)
+	inner := c.firstAfter(from)
 	if side == closing {
-		t, outer, inner = to, c.firstAfter(to), c.lastBefore(to)
+		t = to
+		outer = c.firstAfter(to)
+		inner = c.lastBefore(to)
 	}
 	ordinary := c.delay + (outage+1)*c.period
 	if c.has(outer) && c.period <= slowestPeriod && math.Abs(t-c.knots[outer].at) <= ordinary {
@@ -86,7 +92,8 @@ func (c *curve) edgeAt(from, to float64, side int) (edge, error) {
 	if !ok {
 		return edge{}, errTooFewUpdates
 	}
-	e.blind, e.reach = math.Abs(t-c.knots[inner].at), math.Inf(side)
+	e.blind = math.Abs(t - c.knots[inner].at)
+	e.reach = math.Inf(side)
 	if e.blind > ordinary && !c.has(outer) {
 		if side == closing {
 			return edge{}, fmt.Errorf("its readings stop %.1f s before the end of the window", e.blind)

@@ -78,14 +78,18 @@ func (c *curve) mayAlias(first, last int) bool {
 	if c.knots[last].at-c.knots[first].at < fewUpdates*c.period {
 		return true
 	}
-	swings, rising, turn := 0, true, c.watts(first, first+1)
+	swings := 0
+	rising := true
+	turn := c.watts(first, first+1)
 	for i := first + 1; i < last; i++ {
 		w := c.watts(i, i+1)
 		switch {
 		case (w > turn) == rising:
 			turn = w
 		case min(w, turn) < (1-swingShare)*max(w, turn):
-			swings, rising, turn = swings+1, !rising, w
+			swings++
+			rising = !rising
+			turn = w
 		}
 	}
 	return swings >= manySwings

@@ -53,7 +53,8 @@ func newTimetable(w Window, flights []Flight) *timetable {
 	free := time.Duration(math.MinInt64)
 	for _, i := range order {
 		f := flights[i]
-		if t.served[i] = max(f.From, min(free, f.first()-briefestPrefill)); f.first() > f.From {
+		t.served[i] = max(f.From, min(free, f.first()-briefestPrefill))
+		if f.first() > f.From {
 			free = f.first()
 		}
 	}
@@ -104,15 +105,20 @@ func (t *timetable) walk(cuts []time.Duration, pass func(cell int, w Window, b b
 	}
 	for _, event := range t.events {
 		advance(t.at(event))
-		flight, kind := int(event/eventKinds), int(event%eventKinds)
+		flight := int(event / eventKinds)
+		kind := int(event % eventKinds)
 		switch f := &t.flights[flight]; kind {
 		case departs:
-			b.prefilling, b.pace = b.prefilling+1, b.pace+f.pace(f.From)
+			b.prefilling++
+			b.pace += f.pace(f.From)
 		case served:
 			b.orderedPace += f.pace(t.served[flight])
 		case turns:
-			b.prefilling, b.decoding = b.prefilling-1, b.decoding+1
-			if b.pace, b.orderedPace = b.pace-f.pace(f.From), b.orderedPace-f.pace(t.served[flight]); b.prefilling == 0 {
+			b.prefilling--
+			b.decoding++
+			b.pace -= f.pace(f.From)
+			b.orderedPace -= f.pace(t.served[flight])
+			if b.prefilling == 0 {
 				b.pace, b.orderedPace = 0, 0 // and not what rounding has left
 			}
 		case lands:

@@ -59,31 +59,36 @@ func findHolds(levels []level, period float64, coarse bool) (holds []hold) {
 	rests := 0
 	for i, l := range levels[:end] {
 		h := hold{from: l.from, to: levels[i+1].from, watts: l.watts}
-		length, long := h.to-h.from, h.to-h.from > holdUpdates*period
+		length := h.to - h.from
+		long := h.to-h.from > holdUpdates*period
 		// If the next value is much the same, a short hold hid nothing.
 		abrupt := i+1 == end || math.Abs(levels[i+1].watts-l.watts) > holdStep*l.watts
 		if long && !abrupt && idle(l.watts) {
 			rests++
 		}
-		switch h.frozen = abrupt && i+1 < end || !idle(l.watts); {
+		h.frozen = abrupt && i+1 < end || !idle(l.watts)
+		switch {
 		case l.bridged:
 		case abrupt && long || length > stuckTime(period):
 			suspects = append(suspects, h)
 		default:
-			if all = (rhythm{all.changes + 1, all.seconds + length}); idle(l.watts) {
+			all = rhythm{all.changes + 1, all.seconds + length}
+			if idle(l.watts) {
 				atIdle = rhythm{atIdle.changes + 1, atIdle.seconds + length}
 			}
 		}
 	}
 	for _, h := range suspects {
-		restless, patience := !coarse && all.restless(period), stuckTime(period)
+		restless := !coarse && all.restless(period)
+		patience := stuckTime(period)
 		if idle(h.watts) {
 			restless = !coarse && h.frozen && atIdle.restless(period) && rests == 0
 		}
 		if coarse || idle(h.watts) && !restless {
 			patience = max(patience, patientSeconds)
 		}
-		if h.frozen = h.frozen && restless; h.frozen || h.to-h.from > patience {
+		h.frozen = h.frozen && restless
+		if h.frozen || h.to-h.from > patience {
 			holds = append(holds, h)
 		}
 	}

@@ -34,7 +34,8 @@ func (t *Timeline) Idle(w Window, method Method) (Estimate, error) {
 	}
 	watts := c.watts(first, last)
 	// Both ends lag alike, so only the part of their timing that varies counts.
-	a, b := c.knots[first], c.knots[last]
+	a := c.knots[first]
+	b := c.knots[last]
 	ends := math.Hypot(watts*math.Hypot(a.sd, b.sd)/2, t.traits.ResolutionJ/math.Sqrt(6))
 	margin := math.Hypot(stats.MeanMargin(powers), z95*ends/(b.at-a.at))
 	return Estimate{watts, max(0, watts-margin), watts + margin}, nil

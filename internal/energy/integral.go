@@ -17,11 +17,14 @@ const bridgeSteps = 1000
 // neither known nor learnable.
 func fromPower(samples []Sample, traits Traits, counter *curve) *curve {
 	updates := changes(samples)
-	known, aliveUntil := traits.Period.Seconds(), math.Inf(1)
+	known := traits.Period.Seconds()
+	aliveUntil := math.Inf(1)
 	if known == 0 {
 		// An exporter goes on serving its last value after it has lost the card.
-		if aliveUntil = 0; counter != nil && len(counter.knots) > 0 {
-			known, aliveUntil = counter.period, counter.knots[len(counter.knots)-1].latest
+		aliveUntil = 0
+		if counter != nil && len(counter.knots) > 0 {
+			known = counter.period
+			aliveUntil = counter.knots[len(counter.knots)-1].latest
 		}
 	}
 	// Steady power repeats its value, so it can only make the period look longer.
@@ -110,7 +113,8 @@ func levelsOf(samples []Sample, updates []update, period float64) []level {
 	}
 	next := 0
 	for i := 1; i < len(samples); i++ {
-		s, before := samples[i], samples[i-1]
+		s := samples[i]
+		before := samples[i-1]
 		changed := s.Value != before.Value
 		switch {
 		case (s.At - s.Since).Seconds() > max(outage*period, minLag):
@@ -135,6 +139,7 @@ func samplingVariance(levels []level, i int) float64 {
 	if i == 0 {
 		return 0
 	}
-	in, out := levels[i].watts-levels[i-1].watts, levels[i+1].watts-levels[i].watts
+	in := levels[i].watts - levels[i-1].watts
+	out := levels[i+1].watts - levels[i].watts
 	return square(in)/12 + max(0, -in*out)
 }

@@ -18,7 +18,8 @@ func numberByTime(order []uint32, at func(uint32) time.Duration) {
 	earliest, latest := at(0), at(0)
 	for i := range count {
 		when := at(i)
-		earliest, latest = min(earliest, when), max(latest, when)
+		earliest = min(earliest, when)
+		latest = max(latest, when)
 	}
 	stretches := 1 + count/perStretch
 	shift := bits.Len64(uint64(latest-earliest) / uint64(stretches))

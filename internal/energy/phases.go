@@ -57,7 +57,8 @@ func (d Drawing) fitTo(cells []cell) *fit {
 	for _, c := range cells {
 		if c.busy() > 0 {
 			f.squares.Add(c.work, aboveIdle(c), 1/c.Seconds())
-			used, noise = used+1, noise+square(sensorNoise*c.joules)/c.Seconds()
+			used++
+			noise += square(sensorNoise*c.joules) / c.Seconds()
 		}
 	}
 	if used < leastCells {

@@ -19,7 +19,8 @@ func withoutBadReads(updates []update) []update {
 			kept = append(kept, u)
 			continue
 		}
-		before, ahead := kept[n-1].value, updates[i+1:min(len(updates), i+1+longestDip)]
+		before := kept[n-1].value
+		ahead := updates[i+1 : min(len(updates), i+1+longestDip)]
 		back := slices.IndexFunc(ahead, func(a update) bool { return a.value >= before })
 		switch {
 		case u.value == before:
@@ -67,8 +68,11 @@ func (c *curve) distrust() {
 			k.joules <= stallUpdates*min(c.knots[i-1].joules, c.knots[i+1].joules)
 		// A jump need not come with an update, so the step after it is as unsure.
 		afterJump := jumped
-		if jumped = k.joules > ceiling*seconds(i); stalled || jumped || afterJump {
-			k.joules, k.variance, k.bridged = 0, 0, true
+		jumped = k.joules > ceiling*seconds(i)
+		if stalled || jumped || afterJump {
+			k.joules = 0
+			k.variance = 0
+			k.bridged = true
 		}
 	}
 }
@@ -108,11 +112,13 @@ func misscale(counter, power *curve) (broken, skew float64) {
 	j := 1
 	for i := 1; i < len(counter.knots); i++ {
 		for ; j < len(power.knots); j++ {
-			from, to := max(counter.knots[i-1].at, power.knots[j-1].at), min(counter.knots[i].at, power.knots[j].at)
+			from := max(counter.knots[i-1].at, power.knots[j-1].at)
+			to := min(counter.knots[i].at, power.knots[j].at)
 			if to > from && !counter.knots[i].bridged && !power.knots[j].bridged {
 				counted += counter.watts(i-1, i) * (to - from)
 				integrated += power.watts(j-1, j) * (to - from)
-				if seconds += to - from; counter.watts(i-1, i) > (1+tolerated)*power.watts(j-1, j) {
+				seconds += to - from
+				if counter.watts(i-1, i) > (1+tolerated)*power.watts(j-1, j) {
 					above += to - from
 				} else if counter.watts(i-1, i) < (1-tolerated)*power.watts(j-1, j) {
 					below += to - from

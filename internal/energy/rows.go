@@ -25,10 +25,12 @@ func newRowCurve(method Method, rows []Sample, traits Traits) (c *curve, spacing
 	if len(rows) < 2 {
 		return nil, 0
 	}
-	if spacing = rowSpacing(rows, 0.5); spacing <= 0 {
+	spacing = rowSpacing(rows, 0.5)
+	if spacing <= 0 {
 		return nil, 0
 	}
-	updates, known := changes(rows), traits.Period.Seconds()
+	updates := changes(rows)
+	known := traits.Period.Seconds()
 	// Only a GPU's period is known. Any other meter may round to whole watts.
 	c = &curve{method: method, period: max(known, spacing), changes: len(updates), coarse: known == 0}
 	if learnt := learnPeriod(updates); len(updates) > rhythmChanges && (known == 0 || learnt <= consecutive*c.period) {
@@ -38,7 +40,9 @@ func newRowCurve(method Method, rows []Sample, traits Traits) (c *curve, spacing
 		c.lastChange = updates[len(updates)-1].seen
 	}
 	// A meter's row may describe any time since the one before it.
-	if c.delay, c.lags = c.period, known > 0 || c.period > consecutive*spacing; known > 0 {
+	c.delay = c.period
+	c.lags = known > 0 || c.period > consecutive*spacing
+	if known > 0 {
 		period := min(c.period, known)
 		c.delay = period + max(period, traits.Averaging.Seconds()) + lagBound(period)
 	} else if c.lags {
@@ -57,7 +61,8 @@ func fromPowerRows(rows []Sample, traits Traits) *curve {
 	// change has a far slower beat for when there is none.
 	gap := max(5*spacing, 1.5*rowSpacing(rows, 0.9), LongGap)
 	rows, glitches := withoutGlitches(rows)
-	c.smear, c.knots = traits.Averaging.Seconds(), make([]knot, 0, len(rows))
+	c.smear = traits.Averaging.Seconds()
+	c.knots = make([]knot, 0, len(rows))
 	levels := []level{{from: rows[0].At.Seconds(), watts: rows[0].Value}}
 	var joules float64
 	for i, r := range rows {
@@ -96,7 +101,8 @@ func fromPowerRows(rows []Sample, traits Traits) *curve {
 // withoutGlitches leaves out a lone row of more than a socket supplies, such as 65535.
 // after has the times of the rows that follow them.
 func withoutGlitches(rows []Sample) (kept []Sample, after map[time.Duration]bool) {
-	kept, after = make([]Sample, 0, len(rows)), map[time.Duration]bool{}
+	kept = make([]Sample, 0, len(rows))
+	after = map[time.Duration]bool{}
 	for i, r := range rows {
 		if i > 0 && i+1 < len(rows) && r.Value > max(socketWatts, loneFactor*max(rows[i-1].Value, rows[i+1].Value)) {
 			after[rows[i+1].At] = true
@@ -113,7 +119,8 @@ func fromCounterRows(rows []Sample, traits Traits) *curve {
 	if c == nil || c.changes == 0 && !c.coarse {
 		return nil
 	}
-	first, end := rows[0].At.Seconds(), rows[len(rows)-1].At.Seconds()
+	first := rows[0].At.Seconds()
+	end := rows[len(rows)-1].At.Seconds()
 	updates := withoutBadReads(append([]update{{seen: first, value: rows[0].Value}}, changes(rows)...))
 	last := updates[len(updates)-1]
 	updates = append(updates, update{seen: end, value: last.value})
@@ -124,7 +131,8 @@ func fromCounterRows(rows []Sample, traits Traits) *curve {
 	for i, u := range updates {
 		k := knot{at: u.seen, sd: age, earliest: u.seen - c.delay, latest: u.seen}
 		if i > 0 {
-			if k.bridged = u.value < updates[i-1].value; !k.bridged {
+			k.bridged = u.value < updates[i-1].value
+			if !k.bridged {
 				k.joules = u.value - updates[i-1].value
 			}
 		}

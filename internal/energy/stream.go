@@ -26,7 +26,8 @@ func (q *quantity) add(since, at time.Duration, value *float64) {
 	if !q.missed {
 		q.since = since
 	}
-	if q.missed = value == nil; !q.missed {
+	q.missed = value == nil
+	if !q.missed {
 		q.samples = append(q.samples, Sample{q.since, at, *value})
 	}
 }
@@ -107,7 +108,8 @@ func (s *Stream) Add(since, at time.Duration, joules, watts *float64) {
 	if n := len(longer); n >= s.plan.Piece && n%(s.plan.Piece/10) == 0 && (s.plan.Baseline == nil || longer[n*8/10].At > s.plan.Baseline.To) &&
 		(n >= patience*s.plan.Piece || moves(longer[n*8/10:n*9/10]) && moves(longer[n*9/10:])) {
 		// A tenth on each side of the seam gives an edge near it what it needs.
-		seam, keepFrom := longer[n*9/10].At, longer[n*8/10].At
+		seam := longer[n*9/10].At
+		keepFrom := longer[n*8/10].At
 		s.measure(&seam)
 		s.counter.dropBefore(keepFrom)
 		s.power.dropBefore(keepFrom)
@@ -118,7 +120,8 @@ func moves(samples []Sample) bool { return len(changes(samples)) > besideUpdates
 
 // measure uses the polls in hand, up to the seam if more will follow.
 func (s *Stream) measure(seam *time.Duration) {
-	b, w := s.plan.Baseline, s.plan.Window
+	b := s.plan.Baseline
+	w := s.plan.Window
 	wantsIdle := b != nil && s.idle == nil && (seam == nil || *seam >= b.To)
 	wantsEnergy := !s.finished && (seam == nil || *seam > s.reached)
 	if !wantsIdle && !wantsEnergy && s.plan.Steps == nil && (seam != nil || s.started) {
@@ -126,7 +129,8 @@ func (s *Stream) measure(seam *time.Duration) {
 	}
 	timeline := s.Timeline(s.traits)
 	if !s.started {
-		s.out.Method, s.out.Period = timeline.Method(), timeline.Period()
+		s.out.Method = timeline.Method()
+		s.out.Period = timeline.Period()
 	}
 	if s.plan.Steps != nil {
 		timeline.steps(s.stepped, seam, s.plan.Steps)
@@ -147,7 +151,9 @@ func (s *Stream) measure(seam *time.Duration) {
 		p.To = min(p.To, *seam)
 	}
 	m, err := timeline.energy(p)
-	if s.reached, s.finished = p.To, err != nil || p.To == w.To; err != nil {
+	s.reached = p.To
+	s.finished = err != nil || p.To == w.To
+	if err != nil {
 		s.out.Err = err
 	} else {
 		m.Trace = m.Trace.only(s.plan.Marks)
@@ -161,10 +167,14 @@ func join(sum, next Measurement, started bool) Measurement {
 	if !started {
 		return next
 	}
-	sum.Joules, sum.Unmeasured = sum.Joules.Plus(next.Joules), sum.Unmeasured+next.Unmeasured
-	sum.flaws, sum.frozen, sum.Trace = sum.flaws.plus(next.flaws), sum.frozen || next.frozen, sum.Trace.then(next.Trace)
+	sum.Joules = sum.Joules.Plus(next.Joules)
+	sum.Unmeasured += next.Unmeasured
+	sum.flaws = sum.flaws.plus(next.flaws)
+	sum.frozen = sum.frozen || next.frozen
+	sum.Trace = sum.Trace.then(next.Trace)
 	sum.Gaps = append(sum.Gaps, next.Gaps...)
-	if sum.suspect = sum.suspect.Plus(next.suspect); next.Method == Integral {
+	sum.suspect = sum.suspect.Plus(next.suspect)
+	if next.Method == Integral {
 		sum.Method = Integral
 	}
 	for _, f := range next.Findings {
@@ -182,10 +192,12 @@ func (s *Stream) Close() Outcome {
 	if s.plan.Window != nil && out.Err == nil {
 		out.Err = out.check(*s.plan.Window, true)
 	}
-	if out.Measurement = out.explained(); out.Err != nil {
+	out.Measurement = out.explained()
+	if out.Err != nil {
 		out.Measurement = Measurement{Method: out.Method}
 	}
 	idle := s.idle[out.Method]
-	out.IdleW, out.IdleErr = idle.watts, idle.err
+	out.IdleW = idle.watts
+	out.IdleErr = idle.err
 	return out
 }

@@ -21,7 +21,8 @@ type Timeline struct {
 func NewTimeline(counter, power []Sample, traits Traits) *Timeline {
 	t := &Timeline{traits: traits, hasCounter: len(counter) > 0, hasPower: len(power) > 0}
 	if traits.Recorded {
-		t.counter, t.integral = fromCounterRows(counter, traits), fromPowerRows(power, traits)
+		t.counter = fromCounterRows(counter, traits)
+		t.integral = fromPowerRows(power, traits)
 	} else {
 		t.counter = fromCounter(counter, traits)
 		t.integral = fromPower(power, traits, t.counter)
@@ -125,7 +126,8 @@ func reconcile(counter, power Measurement, skew float64, doubtful bool) Measurem
 	if doubtful {
 		m, used = power, "power"
 	}
-	m.Joules.Low, m.Joules.High = min(c.Low, p.Low, power.Joules.Low), max(c.High, p.High, power.Joules.High)
+	m.Joules.Low = min(c.Low, p.Low, power.Joules.Low)
+	m.Joules.High = max(c.High, p.High, power.Joules.High)
 	m.Findings = append(m.Findings, Finding{Conflict, fmt.Sprintf(
 		"its counter gives %.1f J but its power integrates to %.1f J; %s is used, and the interval covers both", c.Value, p.Value, used)})
 	return m

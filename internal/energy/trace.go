@@ -25,7 +25,8 @@ func (c *curve) trace(w Window, origin, total, floorW float64) Trace {
 			t.joules = append(t.joules, min(max(k.joules-origin, 0), total))
 		}
 	}
-	t.at, t.joules = append(t.at, w.To), append(t.joules, total)
+	t.at = append(t.at, w.To)
+	t.joules = append(t.joules, total)
 	return t
 }
 
@@ -40,7 +41,8 @@ func (t Trace) until(at time.Duration) float64 {
 
 // only returns a trace that agrees with t at its ends and the marks, and is no longer.
 func (t Trace) only(marks []time.Duration) Trace {
-	start, end := t.at[0], t.at[len(t.at)-1]
+	start := t.at[0]
+	end := t.at[len(t.at)-1]
 	from, _ := slices.BinarySearch(marks, start+1)
 	to, _ := slices.BinarySearch(marks, end)
 	if to-from+2 >= len(t.at) {
@@ -57,7 +59,8 @@ func (t Trace) only(marks []time.Duration) Trace {
 func (t Trace) then(next Trace) Trace {
 	soFar := t.joules[len(t.joules)-1]
 	for i := 1; i < len(next.at); i++ {
-		t.at, t.joules = append(t.at, next.at[i]), append(t.joules, soFar+next.joules[i])
+		t.at = append(t.at, next.at[i])
+		t.joules = append(t.joules, soFar+next.joules[i])
 	}
 	t.floorW = min(t.floorW, next.floorW)
 	return t

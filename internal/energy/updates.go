@@ -45,7 +45,8 @@ func changes(samples []Sample) []update {
 	var updates []update
 	for i := 1; i < len(samples); i++ {
 		if s := samples[i]; s.Value != samples[i-1].Value {
-			since, seen := s.Since.Seconds(), s.At.Seconds()
+			since := s.Since.Seconds()
+			seen := s.At.Seconds()
 			updates = append(updates, update{since, seen, (since + seen) / 2, s.Value})
 		}
 	}
@@ -93,7 +94,8 @@ func place(updates []update, period float64) {
 			end++
 		}
 		for i := first; i < end; i++ {
-			from, to := max(first, i-neighbours), min(end, i+neighbours+1)
+			from := max(first, i-neighbours)
+			to := min(end, i+neighbours+1)
 			var shift float64
 			for k := from; k < to; k++ {
 				shift += (raw[k] + float64(i-k)*period - raw[i]) / float64(to-from)

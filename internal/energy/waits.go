@@ -187,7 +187,9 @@ func showsWaiting(flights []Flight, counted func(Flight) bool) bool {
 		return !followsReply
 	}
 	terms := squares.NonNegative(3)
-	constant, ofPrompts, mean := terms[0], terms[1]*stat.Mean(inputs, nil), stat.Mean(seconds, nil)
+	constant := terms[0]
+	ofPrompts := terms[1] * stat.Mean(inputs, nil)
+	mean := stat.Mean(seconds, nil)
 	return constant > much*mean && ofPrompts < much*mean
 }
 
@@ -244,7 +246,8 @@ func prefillSeconds(w Window, times [3][]time.Duration) (seconds float64) {
 			}
 			next = min(next, times[kind][passed[kind]])
 		}
-		prefilling, inFlight := passed[starts]-passed[firsts], passed[starts]-passed[ends]
+		prefilling := passed[starts] - passed[firsts]
+		inFlight := passed[starts] - passed[ends]
 		if inFlight > 0 {
 			seconds += (next - now).Seconds() * float64(prefilling) / float64(inFlight)
 		}

@@ -56,7 +56,8 @@ type piece struct {
 
 // measure gives a piece's energy. Its flaws are not yet among its findings.
 func (c *curve) measure(p piece, traits Traits) (Measurement, error) {
-	from, to := p.From.Seconds(), p.To.Seconds()
+	from := p.From.Seconds()
+	to := p.To.Seconds()
 	start, end, err := c.edges(p, traits.Recorded)
 	if err != nil {
 		return Measurement{}, err
@@ -108,7 +109,8 @@ func (c *curve) measure(p piece, traits Traits) (Measurement, error) {
 		holds, m.flaws.held = c.stuck(from, to)
 	}
 	for _, h := range holds {
-		if m.frozen = m.frozen || h.frozen; h.frozen {
+		m.frozen = m.frozen || h.frozen
+		if h.frozen {
 			unmeasured(h.to-h.from, h.watts)
 			gap(h.from, h.to-h.from)
 		} else if !c.coarse {
@@ -124,7 +126,8 @@ func (c *curve) measure(p piece, traits Traits) (Measurement, error) {
 		m.flaws.aliased = traits.Sensing
 	}
 
-	joules, margin := end.joules-start.joules, z95*math.Sqrt(variance)
+	joules := end.joules - start.joules
+	margin := z95 * math.Sqrt(variance)
 	less := min(math.Hypot(start.less, end.less), max(0, joules-lowest*p.Seconds()))
 	m.Joules = Estimate{joules, max(0, joules-math.Hypot(margin, less)+blind.Low), joules + math.Hypot(margin, math.Hypot(start.more, end.more)) + blind.High}
 	m.Trace = c.trace(p.Window, start.joules, joules, lowest)
@@ -151,6 +154,7 @@ func (m Measurement) check(w Window, complete bool) error {
 func (m Measurement) explained() Measurement {
 	m.Joules = m.Joules.Plus(m.suspect)
 	m.Joules.Low = max(m.Joules.Low, 0)
-	m.Findings, m.Gaps = append(m.flaws.findings(), m.Findings...), longGaps(m.Gaps)
+	m.Findings = append(m.flaws.findings(), m.Findings...)
+	m.Gaps = longGaps(m.Gaps)
 	return m
 }

@@ -98,7 +98,8 @@ type Use struct {
 // For returns an estimator for a use, or an ErrSetup if that is not the profile's setup.
 func (e *Estimator) For(use Use) (*Estimator, error) {
 	checked := *e
-	checked.caveats, checked.anySetup = slices.Clone(e.caveats), use.AnySetup
+	checked.caveats = slices.Clone(e.caveats)
+	checked.anySetup = use.AnySetup
 	var diff differences
 	if known := len(e.setup.Devices) > 0; known && len(use.Devices) > 0 {
 		diff = e.setup.hardwareDiff(SetupOf(use.Devices))
@@ -147,10 +148,14 @@ func (e *Estimator) Tasks(tasks func(each func(Size) error) error) (*Answer, err
 			m, unfit = e.byTotal()
 			unsplit = true
 		}
-		if a.Tasks++; m != nil {
+		a.Tasks++
+		if m != nil {
 			joules, extrapolated := m.predict(s)
-			if sum, scatter = sum.Plus(joules), scatter+m.scatter(joules.Value); extrapolated {
-				a.Extrapolated, a.ExtrapolatedTasks = true, a.ExtrapolatedTasks+1
+			sum = sum.Plus(joules)
+			scatter += m.scatter(joules.Value)
+			if extrapolated {
+				a.Extrapolated = true
+				a.ExtrapolatedTasks++
 			}
 		}
 		return nil
@@ -168,8 +173,10 @@ func (e *Estimator) Tasks(tasks func(each func(Size) error) error) (*Answer, err
 		common := e.commonError * sum.Value
 		sum.Low = max(0, sum.Value-math.Hypot(sum.Value-sum.Low, common))
 		sum.High = sum.Value + math.Hypot(sum.High-sum.Value, common)
-		a.EnergyJ, a.Fit = result.Known(sum), m.describe()
-		if a.warnOfFit(unsplit); scatter >= sum.Value && !unsplit {
+		a.EnergyJ = result.Known(sum)
+		a.Fit = m.describe()
+		a.warnOfFit(unsplit)
+		if scatter >= sum.Value && !unsplit {
 			a.warn("noisy_fit", "The recorded rows scatter about the fit by more than this estimate, so it may be mostly noise. Record more and longer tasks, on a quiet machine.")
 		}
 	}

@@ -48,7 +48,8 @@ func NewIdle(devices []sensor.Device, watts energy.Estimate) Idle {
 		if d.PowerLimitW != 0 {
 			part += fmt.Sprintf(", %.0f W", d.PowerLimitW)
 		}
-		idle.Devices, parts = append(idle.Devices, text(devices[i].ID)), append(parts, part)
+		idle.Devices = append(idle.Devices, text(devices[i].ID))
+		parts = append(parts, part)
 	}
 	slices.Sort(idle.Devices)
 	slices.Sort(parts)

@@ -189,7 +189,8 @@ func (o *outline) within(name string, n *unstable.Node) {
 		n = n.Value()
 	}
 	for children := n.Children(); children.Next(); {
-		child, childName := children.Node(), name
+		child := children.Node()
+		childName := name
 		if child.Kind == unstable.InlineTable {
 			o.entries[name]++
 			childName = o.latestEntry(name)

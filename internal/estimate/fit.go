@@ -55,7 +55,9 @@ func fit(rows []Row) (*model, error) {
 	for n := m.simplest; n <= len(m.names); n++ {
 		c := v.whole.NonNegative(n)
 		if score := v.loss(n) * math.Pow(toll, float64(max(used(c), m.simplest))); score < best {
-			terms, best, m.coefficients = n, score, c
+			terms = n
+			best = score
+			m.coefficients = c
 		}
 	}
 	m.margin = margin(v.errors(terms, m.noise), units, used(m.coefficients))
@@ -75,7 +77,8 @@ func (m *model) prepare(rows []Row) (samples []sample, units int) {
 		samples = append(samples, sample{x: m.terms(r.Size), joules: *r.Joules, place: p, unit: len(samples), share: 1 / float64(len(rows))})
 		counts[p.cell()]++
 	}
-	if m.sizes = len(counts); m.sizes < minSizes {
+	m.sizes = len(counts)
+	if m.sizes < minSizes {
 		return samples, len(rows)
 	}
 	numbers := map[cell]int{}

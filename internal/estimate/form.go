@@ -22,7 +22,8 @@ func familyOf(s Size) family {
 			names:    []string{"output", "input", "constant", "input*output", "output^2", "input^2"},
 			simplest: 2, linear: 3,
 			terms: func(s Size) vector {
-				i, o := float64(s.Input), float64(s.Output)
+				i := float64(s.Input)
+				o := float64(s.Output)
 				return vector{o, i, 1, i * o, o * o, i * i}
 			},
 		}

@@ -54,7 +54,8 @@ func (c *keyChecker) follow(t reflect.Type, n *unstable.Node) (reflect.Type, err
 		}
 		name := string(parts.Node().Data)
 		if t.Kind() == reflect.Map {
-			if t, c.profiles[name] = t.Elem(), true; len(c.profiles) > maxProfiles {
+			t, c.profiles[name] = t.Elem(), true
+			if len(c.profiles) > maxProfiles {
 				return nil, fmt.Errorf("is over the limit of %d profiles", maxProfiles)
 			}
 		} else if t = c.fieldsOf(t)[strings.ToLower(name)]; t == nil {

@@ -18,7 +18,8 @@ func (m *model) predict(s Size) (e energy.Estimate, extrapolated bool) {
 	e = energy.Estimate{Value: joules, Low: max(0, joules-half), High: joules + half}
 	if blind || m.sizes < minSizes {
 		low, high := m.anyForm(s)
-		e.Low, e.High = min(e.Low, low), max(e.High, high)
+		e.Low = min(e.Low, low)
+		e.High = max(e.High, high)
 	}
 	return e, reach > 1
 }
@@ -34,7 +35,8 @@ func (m *model) anyForm(s Size) (low, high float64) {
 		q := placeOf(a)
 		return math.Hypot(p[0]-q[0], p[1]-q[1])
 	}
-	anchor, nearest := m.anchors[0], math.Inf(1)
+	anchor := m.anchors[0]
+	nearest := math.Inf(1)
 	for _, a := range m.anchors {
 		if d := distance(a); d < nearest {
 			anchor, nearest = a, d
@@ -43,11 +45,13 @@ func (m *model) anyForm(s Size) (low, high float64) {
 	// A count of 0 has no ratio.
 	positive := func(s Size) vector {
 		if s.InTokens() {
-			s.Input, s.Output = max(s.Input, 1), max(s.Output, 1)
+			s.Input = max(s.Input, 1)
+			s.Output = max(s.Output, 1)
 		}
 		return m.terms(s)
 	}
-	ratios, from := positive(s), positive(anchor)
+	ratios := positive(s)
+	from := positive(anchor)
 	for i := range m.names {
 		ratios[i] /= from[i]
 	}
@@ -70,7 +74,8 @@ func (m *model) describe() *Fit {
 	f := &Fit{Form: "linear", Terms: map[string]float64{}, Sizes: m.sizes}
 	for i, name := range m.names {
 		if c := m.coefficients[i]; c > 0 {
-			if f.Terms[name] = c; i >= m.linear {
+			f.Terms[name] = c
+			if i >= m.linear {
 				f.Form = "quadratic"
 			}
 		}

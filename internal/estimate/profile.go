@@ -34,8 +34,10 @@ type Recording struct {
 
 // NewProfile is a profile of one new recording.
 func NewProfile(setup Setup, rows []Row) *Profile {
-	setup.Model, setup.Engine = text(setup.Model), text(setup.Engine)
-	setup.Weights, setup.EngineVersion = text(setup.Weights), text(setup.EngineVersion)
+	setup.Model = text(setup.Model)
+	setup.Engine = text(setup.Engine)
+	setup.Weights = text(setup.Weights)
+	setup.EngineVersion = text(setup.EngineVersion)
 	return &Profile{setup, []Recording{{ID: strings.ToLower(rand.Text()[:16]), Taken: time.Now().UTC().Truncate(time.Second), Rows: rows}}}
 }
 
@@ -82,7 +84,8 @@ func (p *Profile) check() error {
 		if !(r.IdleError >= 0 && r.IdleError <= mostIdleError) {
 			return fmt.Errorf("recording %d has an idle_error of %g; give a share from 0 to %d", n+1, r.IdleError, mostIdleError)
 		}
-		seen[r.ID], total = true, total+len(r.Rows)
+		seen[r.ID] = true
+		total += len(r.Rows)
 		for i, row := range r.Rows {
 			err := row.check()
 			if err == nil && row.InTokens() != p.InTokens() {
@@ -102,7 +105,8 @@ func (p *Profile) check() error {
 // absorb adds those of o's recordings that p lacks.
 func (p *Profile) absorb(name string, o *Profile) error {
 	diff := p.Setup.diff(o.Setup)
-	if diff.note("sized by", sizedBy(p.InTokens()), sizedBy(o.InTokens())); len(diff) > 0 {
+	diff.note("sized by", sizedBy(p.InTokens()), sizedBy(o.InTokens()))
+	if len(diff) > 0 {
 		return diff.of(name)
 	}
 	p.Setup.learn(o.Setup)

@@ -37,8 +37,10 @@ func (r *Reader) Estimator(name string) (e *Estimator, err error) {
 	if err := r.refresh(); err != nil {
 		return nil, err
 	}
-	if e = r.estimators[name]; e == nil {
-		if e, err = r.book.Estimator(name); err == nil {
+	e = r.estimators[name]
+	if e == nil {
+		e, err = r.book.Estimator(name)
+		if err == nil {
 			r.estimators[name] = e
 		}
 	}
@@ -51,7 +53,8 @@ func (r *Reader) refresh() (err error) {
 	if r.book != nil && now != nil && r.seen != nil && os.SameFile(now, r.seen) && now.Size() == r.seen.Size() && now.ModTime().Equal(r.seen.ModTime()) {
 		return nil
 	}
-	r.seen, r.estimators = now, map[string]*Estimator{}
+	r.seen = now
+	r.estimators = map[string]*Estimator{}
 	r.book, err = Load(r.path)
 	return err
 }

@@ -30,12 +30,14 @@ func FromRun(run *result.Run, model string) (p *Profile, skipped int, warnings [
 				served[ModelName(r.Model)] = true
 			}
 		}
-		if models = strings.Join(slices.Sorted(maps.Keys(served)), ", "); model == "" && len(served) == 1 {
+		models = strings.Join(slices.Sorted(maps.Keys(served)), ", ")
+		if model == "" && len(served) == 1 {
 			model = models
 		}
 	}
 	setup := SetupOf(run.Log.Devices)
-	setup.Method, setup.Model = Attributed, cmp.Or(model, res.Setup.Model)
+	setup.Method = Attributed
+	setup.Model = cmp.Or(model, res.Setup.Model)
 	setup.EngineVersion = res.Setup.EngineVersion
 	if SameModel(setup.Model, res.Setup.Model) { // of several models, it is of them all
 		setup.Weights = res.Setup.Weights
@@ -55,7 +57,8 @@ func FromRun(run *result.Run, model string) (p *Profile, skipped int, warnings [
 			return fmt.Errorf("its requests went to several models (%s); choose one with -m", models)
 		}
 		if row, ok := usable(r, res); ok && (unnamed || SameModel(*cmp.Or(r.Model, &res.Setup.Model), setup.Model)) {
-			rows, setup.Basis = append(rows, row), setup.Basis.Weaker(sensor.Basis(*cmp.Or(r.Basis, new(string(sensor.Modelled)))))
+			rows = append(rows, row)
+			setup.Basis = setup.Basis.Weaker(sensor.Basis(*cmp.Or(r.Basis, new(string(sensor.Modelled)))))
 		} else {
 			skipped++
 		}
@@ -116,7 +119,8 @@ func concurrency(flights []flight) int {
 	for i, level := 0, 0; i+1 < len(flights); i++ {
 		level += flights[i].change
 		share := float64(level) * (flights[i+1].at - flights[i].at)
-		levels, total = append(levels, weighted{float64(level), share}), total+share
+		levels = append(levels, weighted{float64(level), share})
+		total += share
 	}
 	if total <= 0 {
 		return 1

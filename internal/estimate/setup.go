@@ -85,7 +85,8 @@ func (s Setup) Hardware() string {
 		if n > 1 {
 			part = fmt.Sprintf("%d × %s", n, part)
 		}
-		parts, names = append(parts, part), names[n:]
+		parts = append(parts, part)
+		names = names[n:]
 	}
 	return cmp.Or(strings.Join(parts, " and "), "unknown hardware")
 }
@@ -109,7 +110,8 @@ func (d *differences) note(what string, ours, theirs any) {
 // hardwareDiff passes over a driver or a limit that only one side knows, as sensors
 // differ in what they tell of the same card.
 func (s Setup) hardwareDiff(o Setup) (diff differences) {
-	if diff.note("hardware", s.Hardware(), o.Hardware()); len(diff) > 0 || len(s.Devices) != len(o.Devices) {
+	diff.note("hardware", s.Hardware(), o.Hardware())
+	if len(diff) > 0 || len(s.Devices) != len(o.Devices) {
 		return diff
 	}
 	sorted := func(devices []Device) []Device {
@@ -159,12 +161,14 @@ func alike(a, b int) bool { return float64(max(a, b)) <= 1.25*float64(min(a, b))
 // learn fills in what the rows of an equal setup know and s does not, so
 // that a profile which knows no driver cannot come to pool two.
 func (s *Setup) learn(o Setup) {
-	s.Weights, s.EngineVersion = cmp.Or(s.Weights, o.Weights), cmp.Or(s.EngineVersion, o.EngineVersion)
+	s.Weights = cmp.Or(s.Weights, o.Weights)
+	s.EngineVersion = cmp.Or(s.EngineVersion, o.EngineVersion)
 	s.Devices = slices.Clone(s.Devices)
 	for i := range s.Devices {
 		d := &s.Devices[i]
 		if at := slices.IndexFunc(o.Devices, func(other Device) bool { return other.Name == d.Name }); at >= 0 {
-			d.Driver, d.PowerLimitW = cmp.Or(d.Driver, o.Devices[at].Driver), cmp.Or(d.PowerLimitW, o.Devices[at].PowerLimitW)
+			d.Driver = cmp.Or(d.Driver, o.Devices[at].Driver)
+			d.PowerLimitW = cmp.Or(d.PowerLimitW, o.Devices[at].PowerLimitW)
 		}
 	}
 }

@@ -12,7 +12,8 @@ func placeOf(s Size) place {
 	if !s.InTokens() {
 		return place{math.Log(s.Magnitude)}
 	}
-	i, o := math.Log1p(float64(s.Input)), math.Log1p(float64(s.Output))
+	i := math.Log1p(float64(s.Input))
+	o := math.Log1p(float64(s.Output))
 	return place{i, o, (i + o) / 2, (i - o) / 2}
 }
 
@@ -39,7 +40,8 @@ func (s span) with(o span) span {
 		return o
 	}
 	for i := range s.low {
-		s.low[i], s.high[i] = min(s.low[i], o.low[i]), max(s.high[i], o.high[i])
+		s.low[i] = min(s.low[i], o.low[i])
+		s.high[i] = max(s.high[i], o.high[i])
 	}
 	return s
 }
@@ -51,7 +53,8 @@ func (s span) reach(p place) (factor float64, blind bool) {
 	var furthest float64
 	for i := range p {
 		if beyond := max(s.low[i]-p[i], p[i]-s.high[i]); beyond > rounding {
-			furthest, blind = max(furthest, beyond), blind || beyond > s.high[i]-s.low[i]
+			furthest = max(furthest, beyond)
+			blind = blind || beyond > s.high[i]-s.low[i]
 		}
 	}
 	return math.Exp(furthest), blind

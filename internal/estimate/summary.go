@@ -41,7 +41,8 @@ func (b *Book) Summarize(name string) (Summary, error) {
 	}
 	a, err := e.Task(s.Largest)
 	if err == nil {
-		s.Fit, s.Reason = a.Fit, a.EnergyJ.Reason
+		s.Fit = a.Fit
+		s.Reason = a.EnergyJ.Reason
 	}
 	return s, err
 }

@@ -47,7 +47,8 @@ func openTable(path string, decimal table.Mark, example string) (_ *sizeTable, e
 	case err != nil:
 	case t.input.At >= 0 && t.output.At >= 0:
 		t.magnitude.At = -1
-		if t.input.mark, err = s.Mark(t.input.At, decimal); err == nil {
+		t.input.mark, err = s.Mark(t.input.At, decimal)
+		if err == nil {
 			t.output.mark, err = s.Mark(t.output.At, decimal)
 		}
 	case t.magnitude.At >= 0:
@@ -78,7 +79,8 @@ func (t *sizeTable) size(row table.Row) (s Size, err error) {
 	if c := t.magnitude; c.At >= 0 {
 		var ok bool
 		var unit string
-		if s.Magnitude, unit, ok = c.mark.Number(row.Cell(c.At)); !ok || unit != "" {
+		s.Magnitude, unit, ok = c.mark.Number(row.Cell(c.At))
+		if !ok || unit != "" {
 			return s, t.notA("number", row, c)
 		}
 	} else if s.Input, err = t.count(row, t.input); err == nil {
@@ -134,7 +136,8 @@ func ReadTable(path, model string, decimal table.Mark) (p *Profile, skipped int,
 			return err
 		}
 		joules, err := t.joules(row, energy)
-		if rows = append(rows, Row{size, &joules}); err == nil && len(rows) > MaxRows {
+		rows = append(rows, Row{size, &joules})
+		if err == nil && len(rows) > MaxRows {
 			err = t.At(row.Line, "a profile holds %d rows; give a sample of them", MaxRows)
 		}
 		return err

@@ -18,8 +18,10 @@ func (e *Estimator) Trace(ctx context.Context, path string, decimal table.Mark) 
 	var all, foreign int
 	a, err := e.Tasks(func(each func(Size) error) error {
 		return readTrace(ctx, path, decimal, func(s Size, model string) error {
-			if all++; model != "" && !SameModel(model, e.setup.Model) {
-				if foreign++; len(others) < listed && !slices.Contains(others, ModelName(model)) {
+			all++
+			if model != "" && !SameModel(model, e.setup.Model) {
+				foreign++
+				if len(others) < listed && !slices.Contains(others, ModelName(model)) {
 					others = append(others, ModelName(model))
 				}
 				if e.setup.Model != "" && !e.anySetup {

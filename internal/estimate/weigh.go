@@ -41,7 +41,8 @@ func weigh(samples []sample, n int) noise {
 		mean += s.share * math.Abs(s.joules)
 	}
 	mean = cmp.Or(mean, 1)
-	best, likeliest := noise{}, math.Inf(-1)
+	best := noise{}
+	likeliest := math.Inf(-1)
 	for _, floor := range []float64{1e-9, 0.003, 0.03, 0.3, 3} {
 		candidate := noise{floor * mean}
 		if l := likelihood(samples, settle(samples, n, candidate)); l > likeliest+evidence {
@@ -64,7 +65,8 @@ const rounds = 4
 func settle(samples []sample, n int, noise noise) (c vector) {
 	for i := range samples {
 		s := &samples[i]
-		s.spread, s.trust = noise.spread(math.Abs(s.joules)), 1
+		s.spread = noise.spread(math.Abs(s.joules))
+		s.trust = 1
 	}
 	for range rounds {
 		c = refit(samples, n, noise)
@@ -118,7 +120,8 @@ func quantile(values []weighted, p float64) float64 {
 	const rounding = 1e-9
 	slices.SortFunc(values, func(a, b weighted) int { return cmp.Compare(a.value, b.value) })
 	for _, v := range values {
-		if p -= v.share; p <= rounding {
+		p -= v.share
+		if p <= rounding {
 			return v.value
 		}
 	}

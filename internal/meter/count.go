@@ -29,7 +29,8 @@ func (s *Sensors) candidates() (all []candidate) {
 		devices := s.feeds[f].source.Devices()
 		for i := range devices {
 			if id := strings.ToLower(devices[i].ID); !seen[id] {
-				seen[id], all = true, append(all, candidate{&devices[i], &s.feeds[f], i})
+				seen[id] = true
+				all = append(all, candidate{&devices[i], &s.feeds[f], i})
 			}
 		}
 	}
@@ -54,9 +55,11 @@ func (s *Sensors) count() error {
 		return err
 	}
 	s.chosen = gpus
-	chosen, coversCPU := map[string]bool{}, false
+	chosen := map[string]bool{}
+	coversCPU := false
 	for _, c := range gpus {
-		chosen[c.ID], coversCPU = true, coversCPU || c.Integrated
+		chosen[c.ID] = true
+		coversCPU = coversCPU || c.Integrated
 		if c.Integrated {
 			s.note("integrated_gpu", "%s shares its chip with the CPU, and its reading covers both. The CPU is not counted again.", c.Label())
 		}
@@ -74,7 +77,8 @@ func (s *Sensors) chooseGPUs() (chosen []candidate, err error) {
 	for _, name := range s.choice.GPUs {
 		found := s.match(all, name)
 		// The card may be on an exporter that is down, which is already recorded.
-		if chosen = append(chosen, found...); len(found) == 0 && len(s.absent) == 0 {
+		chosen = append(chosen, found...)
+		if len(found) == 0 && len(s.absent) == 0 {
 			return nil, noSuchGPU(all, name)
 		}
 		if _, err := strconv.Atoi(name); err != nil && len(found) > 1 && sensor.PCIAddress(name) == "" {
@@ -199,12 +203,14 @@ func visibleNames(vendor string, environment map[string]string) (names []string,
 		for i := range entries {
 			entries[i] = strings.TrimSpace(entries[i])
 			if n, err := strconv.Atoi(entries[i]); err == nil && variable != "" {
-				if entries[i] = ""; n >= 0 && n < len(names) {
+				entries[i] = ""
+				if n >= 0 && n < len(names) {
 					entries[i] = names[n]
 				}
 			}
 		}
-		names, variable = entries, spellings[at]
+		names = entries
+		variable = spellings[at]
 	}
 	return names, variable
 }

@@ -65,7 +65,10 @@ func (l *Live) IdleIn(span journal.Span) (idle []journal.Idle) {
 // Part splits a settled window's energy, from since on, between requests that all overlap it.
 func (l *Live) Part(w journal.Window, since time.Duration, requests journal.Requests, idle []journal.Idle) (*tally.Part, error) {
 	log := l.history.log(w.From, journal.Record{Window: &w})
-	log.Header.Setup.Command, log.Requests, log.Idle, log.States = "proxy", requests, idle, nil
+	log.Header.Setup.Command = "proxy"
+	log.Requests = requests
+	log.Idle = idle
+	log.States = nil
 	part, null, err := tally.ComputePart(log, since)
 	if len(null) < len(l.devices) || slices.ContainsFunc(null, func(i int) bool { return !l.drewNothing(i, w.From, *w.To) }) {
 		return part, err

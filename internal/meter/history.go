@@ -42,7 +42,8 @@ func (h *history) want(from time.Duration) (release func()) {
 	return sync.OnceFunc(func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		if h.wanted[from]--; h.wanted[from] == 0 {
+		h.wanted[from]--
+		if h.wanted[from] == 0 {
 			delete(h.wanted, from)
 		}
 	})

@@ -55,7 +55,8 @@ func Start(o Options) (*Meter, error) {
 
 	m := &Meter{zero: time.Now()}
 	header := o.Header
-	if header.Setup.Platform = runtime.GOOS + "/" + runtime.GOARCH; header.Started.IsZero() {
+	header.Setup.Platform = runtime.GOOS + "/" + runtime.GOARCH
+	if header.Started.IsZero() {
 		header.Started = m.zero.UTC()
 		header.Setup.Host, _ = os.Hostname()
 	}
@@ -65,10 +66,12 @@ func Start(o Options) (*Meter, error) {
 	}
 	opening := append([]journal.Record{{Header: &header}}, sensors.opening()...)
 	var err error
-	if m.folder, err = result.Create(o.Parent, secret.Text(o.Label), m.zero, o.Config); err != nil {
+	m.folder, err = result.Create(o.Parent, secret.Text(o.Label), m.zero, o.Config)
+	if err != nil {
 		return nil, err
 	}
-	if m.journal, err = journal.Create(result.JournalDir(m.folder.Dir), opening, o.OnError); err != nil {
+	m.journal, err = journal.Create(result.JournalDir(m.folder.Dir), opening, o.OnError)
+	if err != nil {
 		m.folder.Discard()
 		return nil, err
 	}

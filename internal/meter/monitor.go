@@ -80,6 +80,7 @@ func identify(p *sensor.Process) {
 		if depth == 0 {
 			p.Name, p.Group = stat.Comm, max(stat.PGRP, 1) // a group from outside a container shows as 0
 		}
-		pid, p.Own = stat.PPID, stat.PPID == os.Getpid()
+		pid = stat.PPID
+		p.Own = stat.PPID == os.Getpid()
 	}
 }

@@ -24,10 +24,12 @@ func Probe(ctx context.Context, sensors *Sensors, d time.Duration) (*result.Resu
 	if err == nil {
 		err = Sleep(ctx, d)
 	}
-	if window.To = new(now()); err == nil {
+	window.To = new(now())
+	if err == nil {
 		err = s.settle(ctx, *window.To)
 	}
-	if s.stop(); err != nil {
+	s.stop()
+	if err != nil {
 		return nil, err
 	}
 	memory.Append(journal.Record{Window: &window})

@@ -113,7 +113,9 @@ func (s *sampler) observe(t *track, r sensor.Reading, began, ended time.Duration
 		return
 	}
 	reading := journal.Reading{Device: t.index, Since: t.lastPoll, At: ended, Joules: r.Joules, Watts: r.Watts}
-	t.failing, t.lastPoll, t.skipped = false, began, &reading
+	t.failing = false
+	t.lastPoll = began
+	t.skipped = &reading
 	if n := len(t.recent); n > 0 && !t.device.Traits.Current {
 		last := t.recent[n-1]
 		if same(last.Joules, r.Joules) && same(last.Watts, r.Watts) && ended-last.At < heartbeat {
@@ -192,7 +194,8 @@ func (s *sampler) power() (watts float64, basis sensor.Basis, ok bool) {
 		if len(t.recent) == 0 {
 			return 0, "", false
 		}
-		first, last := t.recent[max(0, len(t.recent)-10)], t.recent[len(t.recent)-1]
+		first := t.recent[max(0, len(t.recent)-10)]
+		last := t.recent[len(t.recent)-1]
 		switch {
 		case last.Watts != nil:
 			watts += *last.Watts

@@ -189,7 +189,8 @@ func (s *Sensors) note(code, format string, args ...any) {
 
 // addExporters opens them all at once, so that dead ones cost one timeout.
 func (s *Sensors) addExporters(ctx context.Context, urls []string) (failures []error) {
-	feeds, errs := make([]feed, len(urls)), make([]error, len(urls))
+	feeds := make([]feed, len(urls))
+	errs := make([]error, len(urls))
 	var opening sync.WaitGroup
 	for i, url := range urls {
 		opening.Go(func() {

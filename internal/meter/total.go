@@ -61,7 +61,8 @@ func (l *Live) Total() (result.Figure, error) {
 	sum := t.joules.Plus(l.since(t.mark.At, l.Now()))
 	if e := sum.Estimate; e != nil {
 		t.shown = max(t.shown, e.Value)
-		e.Value, e.High = t.shown, max(e.High, t.shown)
+		e.Value = t.shown
+		e.High = max(e.High, t.shown)
 	}
 	return sum, nil
 }
@@ -88,7 +89,8 @@ func (l *Live) drewNothing(device int, from, to time.Duration) bool {
 	var before, last journal.Reading
 	_ = l.history.log(from).Readings.Each(func(r journal.Reading) error { // they are in memory
 		if r.Device == device && last.At < to {
-			if last = r; r.At <= from {
+			last = r
+			if r.At <= from {
 				before = r
 			}
 		}

@@ -60,7 +60,8 @@ func newFinder(text string) *finder {
 			f.offsets = append(f.offsets, offset)
 		}
 	}
-	f.letters, f.hidden = string(letters), make([]bool, len(letters))
+	f.letters = string(letters)
+	f.hidden = make([]bool, len(letters))
 	for i := 0; i+passage <= len(letters); i++ {
 		stretch := f.letters[i : i+passage]
 		f.passages[stretch] = append(f.passages[stretch], i)

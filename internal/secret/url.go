@@ -40,7 +40,8 @@ func maskAddress(u url.URL, found func(string)) string {
 		name, _ = url.QueryUnescape(name) // one that is malformed is left out
 		query.Set(name, Mask)
 	}
-	u.RawQuery, u.Fragment = query.Encode(), ""
+	u.RawQuery = query.Encode()
+	u.Fragment = ""
 	return u.String()
 }
 
@@ -61,7 +62,11 @@ func maskURLs(text string, found func(string)) string {
 		if parts == nil {
 			return match
 		}
-		scheme, user, host, path, query := parts[1], parts[2], parts[3], parts[4], parts[5]
+		scheme := parts[1]
+		user := parts[2]
+		host := parts[3]
+		path := parts[4]
+		query := parts[5]
 		name, password, _ := strings.Cut(strings.TrimSuffix(user, "@"), ":")
 		isDigest := strings.HasPrefix(host, "sha256:") // docker://ubuntu@sha256:…
 		if user != "" && !isDigest && !isReference(cmp.Or(password, name)) {
@@ -81,7 +86,8 @@ var (
 func maskQuery(query string, found func(string)) string {
 	return queryPart.ReplaceAllStringFunc(query, func(part string) string {
 		start := strings.Index(part, "=") + 1
-		name, value := part[:max(start-1, 0)], part[start:]
+		name := part[:max(start-1, 0)]
+		value := part[start:]
 		switch {
 		case value == "" || isReference(value):
 			return part

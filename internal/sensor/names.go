@@ -19,7 +19,8 @@ func Label(kind Kind, id, index, host string) string {
 	if kind == GPU {
 		index = cmp.Or(index, id)
 	}
-	if name = strings.TrimSpace(name + " " + index); host == "" {
+	name = strings.TrimSpace(name + " " + index)
+	if host == "" {
 		return name
 	}
 	return fmt.Sprintf("%s on %s", name, host)

@@ -77,14 +77,16 @@ func (b *Batcher) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		b.mu.Lock()
 		joining := min(len(b.waiting), maxBatch-len(batch))
-		batch, b.waiting = append(batch, b.waiting[:joining]...), b.waiting[joining:]
+		batch = append(batch, b.waiting[:joining]...)
+		b.waiting = b.waiting[joining:]
 		b.mu.Unlock()
 		if len(batch) == 0 {
 			select {
 			case <-ctx.Done():
 			case <-b.wake:
 			}
-			due, billed = time.Now(), time.Time{}
+			due = time.Now()
+			billed = time.Time{}
 			continue
 		}
 
@@ -122,7 +124,8 @@ func (b *Batcher) run(ctx context.Context) {
 // plan takes this step's prefill off the batch, and gives its length and power, and a way
 // to charge the batch for the time that it then takes.
 func plan(batch []*sequence) (time.Duration, float64, func(took time.Duration)) {
-	budget, decoding := maxPrefillTokens, 0
+	budget := maxPrefillTokens
+	decoding := 0
 	taken := make([]int, len(batch))
 	for i, s := range batch {
 		taken[i] = min(s.prefill, budget)
@@ -132,7 +135,8 @@ func plan(batch []*sequence) (time.Duration, float64, func(took time.Duration)) 
 			decoding++
 		}
 	}
-	prefill, decode := time.Duration(maxPrefillTokens-budget)*prefillPerToken, decodeStep(decoding)
+	prefill := time.Duration(maxPrefillTokens-budget) * prefillPerToken
+	decode := decodeStep(decoding)
 	joules := saturatedW*prefill.Seconds() + decodeW(decoding)*decode.Seconds()
 	return prefill + decode, joules / (prefill + decode).Seconds(), func(took time.Duration) {
 		charge(batch, taken, prefill, decode, took.Seconds()/(prefill+decode).Seconds())

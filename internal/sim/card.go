@@ -128,7 +128,8 @@ func (c *Card) Read(t time.Time) Reading {
 	for ; c.drifted > update; c.drifted-- {
 		c.driftJ -= c.counterError(c.drifted)
 	}
-	at, gain := c.describes(update), 1+c.noise(update)
+	at := c.describes(update)
+	gain := 1 + c.noise(update)
 	mean := func(over time.Duration) float64 { return (c.joulesAt(at) - c.joulesAt(at-over)) / over.Seconds() }
 	milli := func(v float64) float64 { return math.Round(v*1000) / 1000 }
 	return Reading{

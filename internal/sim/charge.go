@@ -19,24 +19,28 @@ func charge(batch []*sequence, taken []int, prefill, decode time.Duration, stret
 	var before, after int // how many decode
 	for i, s := range batch {
 		if s.prefill == 0 {
-			if after++; taken[i] == 0 {
+			after++
+			if taken[i] == 0 {
 				before++
 			}
 		}
 	}
-	prefillS, decodeS := stretch*prefill.Seconds(), stretch*decode.Seconds()
+	prefillS := stretch * prefill.Seconds()
+	decodeS := stretch * decode.Seconds()
 	each := (prefillS + decodeS) / float64(len(batch))
 	for i, s := range batch {
 		own := stretch * (time.Duration(taken[i]) * prefillPerToken).Seconds()
 		paid := (decodeW(0)-idleW)*each + (saturatedW-decodeW(before))*own
-		if s.charge.ByWorkJ += (saturatedW - idleW) * own; s.prefill == 0 {
+		s.charge.ByWorkJ += (saturatedW - idleW) * own
+		if s.prefill == 0 {
 			paid += (decodeW(after) - decodeW(0)) * decodeS / float64(after)
 			s.charge.ByWorkJ += (decodeW(after) - idleW) * decodeS / float64(after)
 		}
 		if s.prefill == 0 && taken[i] == 0 {
 			paid += (decodeW(before) - decodeW(0)) * prefillS / float64(before)
 		}
-		if s.charge.AboveIdleJ += paid; s.made.Load() == 0 {
+		s.charge.AboveIdleJ += paid
+		if s.made.Load() == 0 {
 			s.charge.PrefillJ += paid + idleW*each
 		}
 	}

@@ -25,7 +25,8 @@ func (s *Simulator) export(w http.ResponseWriter, _ *http.Request) {
 	if strikes(deadExporter) {
 		panic(http.ErrAbortHandler)
 	}
-	now, refresh := time.Now(), s.options.Refresh
+	now := time.Now()
+	refresh := s.options.Refresh
 	if strikes(staleExporter) {
 		refresh = 30 * time.Second
 	}

@@ -108,7 +108,8 @@ func (s *Simulator) admit(j *job, wire wire) (status int, message string) {
 	if j.strikes(unknownModel) && j.Model != s.options.Model {
 		return http.StatusNotFound, "the model '" + j.Model + "' does not exist"
 	}
-	if j.input = countTokens(prompt) + chatTemplateTokens*len(j.Messages); j.input == 0 {
+	j.input = countTokens(prompt) + chatTemplateTokens*len(j.Messages)
+	if j.input == 0 {
 		j.finishReason = "load"
 		return http.StatusOK, ""
 	}
@@ -116,7 +117,8 @@ func (s *Simulator) admit(j *job, wire wire) (status int, message string) {
 	j.streaming = *cmp.Or(j.Stream, new(wire.streamsByDefault()))
 	j.output = cmp.Or(max(j.MaxCompletion, 0), max(j.MaxTokens, 0), max(j.Options.NumPredict, 0), defaultOutputTokens)
 	if j.strikes(earlyStop) {
-		j.output, j.finishReason = max(1, j.output/2), "stop"
+		j.output = max(1, j.output/2)
+		j.finishReason = "stop"
 	}
 	hash := fnv.New64()
 	hash.Write([]byte(prompt))

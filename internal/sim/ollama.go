@@ -25,7 +25,8 @@ func (o ollama) document(j *job, text string) object {
 	doc := object{"model": j.Model, "done": false}
 	holder, key := doc, "response"
 	if o.chat {
-		holder, key = object{"role": "assistant"}, "content"
+		holder = object{"role": "assistant"}
+		key = "content"
 		doc["message"] = holder
 	}
 	holder[key] = ""

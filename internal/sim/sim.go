@@ -92,8 +92,11 @@ func (s *Simulator) Truth(from, to time.Time) Truth {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	truth := s.truth
-	truth.Basis, truth.IdleW, truth.EnergyJ = "simulated", idleW, s.Card.Energy(from, to)
-	truth.TTFTMS, truth.Charges = append([]float64{}, truth.TTFTMS...), append([]Billed{}, truth.Charges...)
+	truth.Basis = "simulated"
+	truth.IdleW = idleW
+	truth.EnergyJ = s.Card.Energy(from, to)
+	truth.TTFTMS = append([]float64{}, truth.TTFTMS...)
+	truth.Charges = append([]Billed{}, truth.Charges...)
 	return truth
 }
 

@@ -20,8 +20,11 @@ func RatioMargin(a, b []float64) float64 {
 		mean, variance := stat.MeanVariance(values, nil)
 		return max(variance, 0) / (mean * mean)
 	}
-	na, nb := float64(len(a)), float64(len(b))
-	va, vb, freedom := relative(a)/na, relative(a), na-1
+	na := float64(len(a))
+	nb := float64(len(b))
+	va := relative(a) / na
+	vb := relative(a)
+	freedom := na - 1
 	if len(b) > 1 {
 		vb = relative(b) / nb
 		freedom = (va + vb) * (va + vb) / (va*va/(na-1) + vb*vb/(nb-1))

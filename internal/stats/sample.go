@@ -27,19 +27,24 @@ type Sample struct {
 // Add takes a finite value.
 func (s *Sample) Add(v float64) {
 	if s.n == 0 {
-		s.counts, s.low, s.high = map[float64]int{}, v, v
+		s.counts = map[float64]int{}
+		s.low = v
+		s.high = v
 	}
 	s.n++
 	step := v - s.mean
 	s.mean += step / float64(s.n)
 	s.squares += step * (v - s.mean)
-	s.low, s.high = min(s.low, v), max(s.high, v)
+	s.low = min(s.low, v)
+	s.high = max(s.high, v)
 	if s.rounded {
 		v = round(v)
 	}
-	if s.counts[v]++; !s.rounded && len(s.counts) > exactValues {
+	s.counts[v]++
+	if !s.rounded && len(s.counts) > exactValues {
 		exact := s.counts
-		s.counts, s.rounded = map[float64]int{}, true
+		s.counts = map[float64]int{}
+		s.rounded = true
 		for value, n := range exact {
 			s.counts[round(value)] += n
 		}
@@ -63,7 +68,8 @@ func (s *Sample) Summary() *Summary {
 		}
 		if rank < s.n-1 {
 			for _, v := range values {
-				if rank -= s.counts[v]; rank < 0 {
+				rank -= s.counts[v]
+				if rank < 0 {
 					return min(max(v, s.low), s.high)
 				}
 			}

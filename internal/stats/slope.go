@@ -18,7 +18,9 @@ func CommonSlope(groups [][]Point) (slope, margin float64, ok bool) {
 		}
 		for _, p := range points {
 			x, y := p.X-centre.X, p.Y-centre.Y
-			xx, xy, yy = xx+x*x, xy+x*y, yy+y*y
+			xx += x * x
+			xy += x * y
+			yy += y * y
 		}
 		freedom += max(len(points)-1, 0)
 	}

@@ -58,7 +58,8 @@ func (s *Squares) Merge(o *Squares) {
 // active-set search can.
 func (s *Squares) NonNegative(n int) (best Vector) {
 	const rounding = 1e-12
-	explained, scratch := 0.0, make([]float64, MaxTerms*(MaxTerms+1))
+	explained := 0.0
+	scratch := make([]float64, MaxTerms*(MaxTerms+1))
 	for count := 1; count <= n; count++ {
 		for subset := uint(1); subset < 1<<n; subset++ {
 			if bits.OnesCount(subset) != count {
@@ -79,7 +80,9 @@ func (s *Squares) solveOn(subset uint, scratch []float64) (c Vector, ok bool) {
 	var norm Vector // terms differ by many powers of ten
 	for i := range MaxTerms {
 		if subset>>i&1 == 1 {
-			if terms, norm[i] = append(terms, i), math.Sqrt(s.xx[i][i]); norm[i] == 0 {
+			terms = append(terms, i)
+			norm[i] = math.Sqrt(s.xx[i][i])
+			if norm[i] == 0 {
 				return c, false
 			}
 		}
@@ -99,7 +102,8 @@ func (s *Squares) solveOn(subset uint, scratch []float64) (c Vector, ok bool) {
 	}
 	lapack64.Potrs(factor, b)
 	for row, i := range terms {
-		if c[i] = b.Data[row] / norm[i]; c[i] <= 0 || factor.Data[row*n+row] < collinear {
+		c[i] = b.Data[row] / norm[i]
+		if c[i] <= 0 || factor.Data[row*n+row] < collinear {
 			return c, false
 		}
 	}
@@ -110,7 +114,8 @@ func (s *Squares) solveOn(subset uint, scratch []float64) (c Vector, ok bool) {
 // observations of weight 1 have variance 1. It is vast if they do not settle that product.
 func (s *Squares) Leverage(g Vector) float64 {
 	const ridge = 1e-12 // so that what is unsettled but has no bearing on g does no harm
-	a, b := mat.NewSymDense(MaxTerms, nil), mat.NewVecDense(MaxTerms, nil)
+	a := mat.NewSymDense(MaxTerms, nil)
+	b := mat.NewVecDense(MaxTerms, nil)
 	norm := func(i int) float64 { return cmp.Or(math.Sqrt(s.xx[i][i]), 1) }
 	for i := range MaxTerms {
 		for j := range i {

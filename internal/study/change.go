@@ -36,7 +36,8 @@ func refuseChange(old, now *result.Study) error {
 		compare("the starting point", old.Experiments[0].Name, now.Experiments[0].Name)
 	}
 	sameExperiments := len(changes) == 0
-	if compare("n_cycles", a.Cycles, b.Cycles); sameExperiments && a.Cycles < b.Cycles && a.Order == b.Order && a.Order != searched {
+	compare("n_cycles", a.Cycles, b.Cycles)
+	if sameExperiments && a.Cycles < b.Cycles && a.Order == b.Order && a.Order != searched {
 		changes[0] += " (cycles can be added only on this machine, in an order other than sequential, and with the experiments listed as before)"
 	}
 	compare("experiment_order", a.Order, b.Order)
@@ -73,7 +74,8 @@ func whereRun(d *result.Design) string {
 // experiments are not.
 func changedExperiments(old, now []result.Experiment) (changes []string) {
 	survey := func(experiments []result.Experiment) (ids map[string]string, values map[string]map[string]bool) {
-		ids, values = map[string]string{}, map[string]map[string]bool{}
+		ids = map[string]string{}
+		values = map[string]map[string]bool{}
 		for _, e := range experiments {
 			ids[e.ID] = e.Name
 			for key, v := range spec.Document(e.Config).Flat() {

@@ -83,11 +83,14 @@ func (r record) standing(states map[int]cluster.State) *result.Study {
 			continue
 		}
 		if run := &r.Runs[i]; state.Phase != cluster.Ended || run.Status != journal.Failed { // or else its error says more
-			run.Status, run.Error, run.State = result.Pending, "", describe(state)
+			run.Status = result.Pending
+			run.Error = ""
+			run.State = describe(state)
 		}
 	}
 	if r.Status != journal.Complete {
-		r.Status, r.Error = result.Pending, ""
+		r.Status = result.Pending
+		r.Error = ""
 	}
 	return r.Study
 }
@@ -133,7 +136,9 @@ func (r record) gather(ctx context.Context, s cluster.Scheduler, o Options) (map
 			break
 		}
 		err = r.look(t.Index, false)
-		if res, state := r.results[t.Index], states[t.Index]; err == nil && !state.Cancelled() && (res == nil || res.Status == journal.Interrupted) {
+		res := r.results[t.Index]
+		state := states[t.Index]
+		if err == nil && !state.Cancelled() && (res == nil || res.Status == journal.Interrupted) {
 			e := experiments[r.Runs[t.Index].Experiment]
 			dir := filepath.Join(r.Dir, t.Dir)
 			cfg := spec.Experiment{Command: "run", Engine: e.Engine, Model: modelOf(e), Name: nextTry(dir), ResultsDir: dir}

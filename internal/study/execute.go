@@ -94,11 +94,13 @@ func (p *Plan) Run(ctx context.Context, o Options) (*result.Study, error) {
 
 // stop stores the study as it stands. cause is what cut it short, if anything did.
 func (r record) stop(cause error) (*result.Study, error) {
-	if r.conclude(); r.Status == journal.Complete || errors.Is(cause, context.Canceled) {
+	r.conclude()
+	if r.Status == journal.Complete || errors.Is(cause, context.Canceled) {
 		cause = nil
 	}
 	if cause != nil {
-		if r.Error = cause.Error(); !errors.Is(cause, ErrTimeUp) {
+		r.Error = cause.Error()
+		if !errors.Is(cause, ErrTimeUp) {
 			r.Status = journal.Failed
 		}
 	}
@@ -165,11 +167,13 @@ func (x *execution) begin(ctx context.Context, cells []int) (err error) {
 		return err
 	}
 	x.r.conclude()
-	x.r.Status, x.r.Error = result.Pending, ""
+	x.r.Status = result.Pending
+	x.r.Error = ""
 	if err := x.r.Write(); err != nil {
 		return err
 	}
-	if x.o.say("Recording to %s", x.r.Dir); len(x.todo) < len(x.r.Runs) {
+	x.o.say("Recording to %s", x.r.Dir)
+	if len(x.todo) < len(x.r.Runs) {
 		x.o.say("Resuming: %d of %d runs are complete", len(x.r.Runs)-len(x.todo), len(x.r.Runs))
 	}
 	for _, s := range x.Skipped[:min(len(x.Skipped), 1)] {
@@ -190,7 +194,8 @@ func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Se
 func (x *execution) runAll(ctx context.Context) error {
 	var left pace
 	for i, t := range x.todo {
-		if left.work += x.forecasts[t.experiment].Likely; i > 0 {
+		left.work += x.forecasts[t.experiment].Likely
+		if i > 0 {
 			left.rests += x.gap(x.todo[i-1].turn, t.turn)
 		}
 	}
@@ -254,7 +259,8 @@ func (x *execution) run(ctx context.Context, t task) error {
 	if err != nil {
 		return fmt.Errorf("the study has stopped at run %d, and is whole up to there: %w", t.index+1, err)
 	}
-	if x.warm = started; res.Status == journal.Complete {
+	x.warm = started
+	if res.Status == journal.Complete {
 		x.failures = 0
 		x.history.add(t.index+1, x.experiments[t.experiment], res.Setup.Setup)
 		x.o.say("  %s", report.Brief(res))
@@ -275,8 +281,12 @@ var diskFull = regexp.MustCompile(`the journal in .* cannot be written|no space 
 // attempt runs a cell once, into a slot. A run that is invalid by now, or cannot start, gets a failed result too.
 // An error means that the run was interrupted before it had one, or that it cannot be stored.
 func attempt(ctx context.Context, cfg spec.Experiment, invalid error, slotDir string, o Options) (res *result.Result, started bool, err error) {
-	if cfg.ResultsDir, cfg.Name, err = slotDir, nextTry(slotDir), invalid; err == nil {
-		if res, err = experiment.Run(ctx, cfg, o.Options); res != nil || ctx.Err() != nil {
+	cfg.ResultsDir = slotDir
+	cfg.Name = nextTry(slotDir)
+	err = invalid
+	if err == nil {
+		res, err = experiment.Run(ctx, cfg, o.Options)
+		if res != nil || ctx.Err() != nil {
 			return res, true, err
 		}
 	}

@@ -115,7 +115,8 @@ func measuredTheCache(run *result.Result) bool {
 	if run == nil || run.Status != journal.Complete || run.Setup.Prompts != "" {
 		return false
 	}
-	cached, input := run.Requests.CachedTokens, run.Requests.InputTokens
+	cached := run.Requests.CachedTokens
+	input := run.Requests.InputTokens
 	return cached != nil && input != nil && float64(*cached) > negligible*float64(*input)
 }
 
@@ -132,7 +133,8 @@ func (x *execution) recall() error {
 	if len(x.history) == 0 || x.Cluster != nil && x.Cluster.Kubernetes != nil { // a pod's files are not this host's
 		return nil
 	}
-	digests, named := map[string]string{}, model.Digests{}
+	digests := map[string]string{}
+	named := model.Digests{}
 	for cell := range x.Cells {
 		cfg, err := x.Resolve(cell, x.o)
 		if err != nil || cfg.Engine == engine.Endpoint {
@@ -159,7 +161,8 @@ func poolsOf(runs []*result.Result) (pools [][]*result.Result) {
 			at := slices.IndexFunc(histories, func(h history) bool { return h.change(result.Experiment{}, run.Setup.Setup) == "" })
 			if at < 0 {
 				at = len(alike)
-				alike, histories = append(alike, nil), append(histories, history{})
+				alike = append(alike, nil)
+				histories = append(histories, history{})
 			}
 			alike[at] = append(alike[at], run)
 			histories[at].add(0, result.Experiment{}, run.Setup.Setup)

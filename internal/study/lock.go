@@ -18,7 +18,8 @@ func hold(dir string) (release func(), err error) {
 	lock := flock.New(filepath.Join(dir, "lock"), flock.SetPermissions(0o666))
 	free := false
 	for tries := 0; !free && err == nil && tries < 10; tries++ {
-		if free, err = lock.TryLock(); !free {
+		free, err = lock.TryLock()
+		if !free {
 			time.Sleep(20 * time.Millisecond)
 		}
 	}

@@ -65,14 +65,16 @@ func sameBaseline(a, b *result.Result) bool {
 // If a run lacks the figure there is no mean: the runs that lack it may be the low ones.
 func (m metric) average(runs []*result.Result) (result.Figure, []float64) {
 	n := float64(len(runs))
-	values, shrink := make([]float64, len(runs)), math.Sqrt(n)
+	values := make([]float64, len(runs))
+	shrink := math.Sqrt(n)
 	var sum energy.Estimate
 	for i, r := range runs {
 		f := m.of(r)
 		if f.Estimate == nil {
 			return result.Null(fmt.Sprintf("run %d has none: %s", i+1, f.Reason)), nil
 		}
-		values[i], sum = f.Estimate.Value, sum.Plus(*f.Estimate)
+		values[i] = f.Estimate.Value
+		sum = sum.Plus(*f.Estimate)
 		if m.fromIdle && slices.ContainsFunc(runs[:i], func(other *result.Result) bool { return sameBaseline(r, other) }) ||
 			slices.ContainsFunc(r.Energy.Devices, func(d result.Device) bool { return d.UnmeasuredS != nil && *d.UnmeasuredS > 0 }) ||
 			slices.ContainsFunc(r.Warnings, func(w notice.Notice) bool { return w.Code == energy.Conflict || w.Code == energy.Stuck }) {
@@ -90,7 +92,9 @@ func (m metric) mean(runs []*result.Result) result.Figure {
 	if len(values) < 2 {
 		return f
 	}
-	e, spread := *f.Estimate, stats.MeanMargin(values)
-	e.Low, e.High = max(min(0, e.Low), e.Value-math.Hypot(spread, e.Value-e.Low)), e.Value+math.Hypot(spread, e.High-e.Value)
+	e := *f.Estimate
+	spread := stats.MeanMargin(values)
+	e.Low = max(min(0, e.Low), e.Value-math.Hypot(spread, e.Value-e.Low))
+	e.High = e.Value + math.Hypot(spread, e.High-e.Value)
 	return result.Known(e)
 }

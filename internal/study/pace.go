@@ -9,8 +9,10 @@ type pace struct {
 }
 
 func (p *pace) done(foreseen float64, taken time.Duration, typical bool) {
-	if p.work -= foreseen; typical {
-		p.foreseen, p.taken = p.foreseen+foreseen, p.taken+taken.Seconds()
+	p.work -= foreseen
+	if typical {
+		p.foreseen += foreseen
+		p.taken += taken.Seconds()
 	}
 }
 

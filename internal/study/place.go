@@ -22,7 +22,8 @@ func (p *Plan) place(ctx context.Context, o Options) error {
 	chosen := map[string]string{}
 	for i, c := range p.Cells {
 		cfg, err := p.Resolve(i, o)
-		l, setting := cfg.Launch, c.Settings.Secret()
+		l := cfg.Launch
+		setting := c.Settings.Secret()
 		switch {
 		case err != nil:
 		case setting != "":
@@ -41,7 +42,8 @@ func (p *Plan) place(ctx context.Context, o Options) error {
 					chosen[c.Engine] = runner.InApptainer
 				}
 			}
-			if c.Settings["runners."+c.Engine] = (spec.Setting{Value: chosen[c.Engine]}); l.Image != "" {
+			c.Settings["runners."+c.Engine] = spec.Setting{Value: chosen[c.Engine]}
+			if l.Image != "" {
 				c.Settings["runners."+c.Engine] = spec.Setting{Value: runner.InApptainer}
 			}
 		}

@@ -33,7 +33,8 @@ func NewPlan(f *spec.File, getenv func(string) string) (*Plan, error) {
 	p := &Plan{datasets: map[string]bool{}}
 	var err error
 	p.Study, err = f.Study(getenv, experiment.Vet, func(cfg spec.Experiment) {
-		p.forecasts, p.datasets[cfg.Workload.InputFile] = append(p.forecasts, experiment.Foresee(cfg)), true
+		p.forecasts = append(p.forecasts, experiment.Foresee(cfg))
+		p.datasets[cfg.Workload.InputFile] = true
 	})
 	if err != nil {
 		return nil, err
@@ -69,14 +70,17 @@ func (p *Plan) describe() {
 		count  int
 		varies bool
 	}
-	keys, cellsOf, sum := map[string]*tally{}, map[string]int{}, uint32(0)
+	keys := map[string]*tally{}
+	cellsOf := map[string]int{}
+	sum := uint32(0)
 	for _, c := range p.Cells {
 		for key, v := range c.Config.Flat() {
 			if keys[key] == nil {
 				keys[key] = &tally{first: spec.Text(v)}
 			}
 			t := keys[key]
-			t.count, t.varies = t.count+1, t.varies || t.first != spec.Text(v)
+			t.count++
+			t.varies = t.varies || t.first != spec.Text(v)
 		}
 		hash := fnv.New32a()
 		hash.Write([]byte(c.ID))
@@ -84,7 +88,8 @@ func (p *Plan) describe() {
 		cellsOf[c.Engine]++
 	}
 	p.seed = int64(sum)
-	last, sharing := func(key string) string { return key[strings.LastIndex(key, ".")+1:] }, map[string]map[string]bool{}
+	last := func(key string) string { return key[strings.LastIndex(key, ".")+1:] }
+	sharing := map[string]map[string]bool{}
 	for key := range keys {
 		// Engines' keys may end alike, as no cell has both.
 		if section, rest, _ := strings.Cut(key, "."); cellsOf[section] > 0 {
@@ -145,13 +150,15 @@ func (p *Plan) Preview() *result.StudyPlan {
 	most, limited := 0.0, true
 	for i, t := range p.turns {
 		v.Runs = append(v.Runs, result.PlannedRun{Experiment: p.Cells[t.experiment].ID, Cycle: t.cycle})
-		f, gap := p.forecasts[t.experiment], 0.0
+		f := p.forecasts[t.experiment]
+		gap := 0.0
 		if i > 0 {
 			gap = p.gap(p.turns[i-1], t)
 		}
 		v.Time.LeastSeconds += gap + f.Least
 		v.Time.Seconds += gap + f.Likely
-		most, limited = most+gap+f.Most, limited && f.Most > 0
+		most = most + gap + f.Most
+		limited = limited && f.Most > 0
 	}
 	if limited {
 		v.Time.MostSeconds = &most

@@ -37,7 +37,8 @@ func (p *Plan) distinct(cells []int, o Options, key func(spec.Experiment) any) (
 			return nil, err
 		}
 		if k := fmt.Sprint(key(cfg)); !seen[k] {
-			seen[k], kept = true, append(kept, cfg)
+			seen[k] = true
+			kept = append(kept, cfg)
 		}
 	}
 	return kept, nil
@@ -111,7 +112,8 @@ func (p *Plan) sayIfUnmetered(ctx context.Context, cells []int, o Options) {
 // pull fetches images side by side, and returns why any could not be.
 func pull(ctx context.Context, images []experiment.Image, o Options) error {
 	const atOnce = 4
-	failures, room := make([]error, len(images)), make(chan struct{}, atOnce)
+	failures := make([]error, len(images))
+	room := make(chan struct{}, atOnce)
 	var pulling sync.WaitGroup
 	var saying sync.Mutex
 	for i, image := range images {

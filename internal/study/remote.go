@@ -50,12 +50,14 @@ func (p *Plan) tasks(todo []task, o Options) (tasks []cluster.Task, err error) {
 	for _, t := range todo {
 		job, made := ofCell[t.experiment]
 		if !made {
-			if job, err = p.task(t.experiment, o); err != nil {
+			job, err = p.task(t.experiment, o)
+			if err != nil {
 				return nil, err
 			}
 			ofCell[t.experiment] = job
 		}
-		job.Index, job.Dir = t.index, slot(t.index, result.StudyRun{Experiment: p.Cells[t.experiment].ID, Cycle: t.cycle})
+		job.Index = t.index
+		job.Dir = slot(t.index, result.StudyRun{Experiment: p.Cells[t.experiment].ID, Cycle: t.cycle})
 		tasks = append(tasks, job)
 	}
 	return tasks, nil
@@ -66,16 +68,20 @@ func (p *Plan) task(cell int, o Options) (t cluster.Task, err error) {
 	if err != nil {
 		return t, err
 	}
-	e, m := engine.Lookup(cfg.Engine), cfg.Measurement
+	e := engine.Lookup(cfg.Engine)
+	m := cfg.Measurement
 	s := assignment{Format: specFormat, Settings: p.Cells[cell].Settings, Rates: m.Rates, CPUWatts: m.CPUWatts, NoLock: cfg.Launch.NoLock, TrustRemoteCode: cfg.Launch.TrustRemoteCode}
 	if p.File != "" {
 		s.File, err = filepath.Abs(p.File)
 	}
-	if t.GPUs, t.Time = 1, seconds(p.forecasts[cell].Most); e.GPUs != nil {
+	t.GPUs = 1
+	t.Time = seconds(p.forecasts[cell].Most)
+	if e.GPUs != nil {
 		t.GPUs = max(1, e.GPUs(cfg.Launch.Params))
 	}
 	if p.Cluster.Kubernetes != nil {
-		t.Image, t.KeepEntrypoint = cmp.Or(cfg.Launch.Image, e.Image), e.KeepEntrypoint
+		t.Image = cmp.Or(cfg.Launch.Image, e.Image)
+		t.KeepEntrypoint = e.KeepEntrypoint
 		s.Image = t.Image
 	}
 	t.Spec, _ = json.Marshal(s) // YAML's values are all JSON's too
@@ -129,7 +135,8 @@ func (x *execution) sendOut(ctx context.Context) (*result.Study, error) {
 	}
 	var cause error
 	if errors.Is(context.Cause(ctx), ErrTimeUp) {
-		ctx, cause = context.WithoutCancel(ctx), ErrTimeUp
+		ctx = context.WithoutCancel(ctx)
+		cause = ErrTimeUp
 		err = cancel(ctx, s)
 	}
 	if interrupted := errors.Is(err, context.Canceled); x.o.Detach || interrupted {
@@ -151,9 +158,11 @@ func follow(ctx context.Context, s cluster.Scheduler, o Options) error {
 		if err != nil && time.Since(answered) > patience { // a controller may be restarted
 			return err
 		}
-		counts, waiting := map[cluster.Phase]int{}, ""
+		counts := map[cluster.Phase]int{}
+		waiting := ""
 		for _, state := range states {
-			if counts[state.Phase]++; state.Phase == cluster.Queued {
+			counts[state.Phase]++
+			if state.Phase == cluster.Queued {
 				waiting = max(waiting, state.Detail)
 			}
 		}
@@ -172,7 +181,8 @@ func follow(ctx context.Context, s cluster.Scheduler, o Options) error {
 		if line != said && ctx.Err() == nil {
 			o.say("%s", line)
 		}
-		if said = line; meter.Sleep(ctx, wait) != nil {
+		said = line
+		if meter.Sleep(ctx, wait) != nil {
 			return ctx.Err()
 		}
 	}

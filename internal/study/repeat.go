@@ -42,11 +42,13 @@ func Repeat(ctx context.Context, cfg spec.Measure, o measure.Options, done func(
 	for i := 0; i < len(s.Runs) && err == nil && ctx.Err() == nil; i++ {
 		run := &s.Runs[i]
 		var writeErr error
-		o.Label, o.IdleFrom = fmt.Sprint("run-", run.Cycle), results[0]
+		o.Label = fmt.Sprint("run-", run.Cycle)
+		o.IdleFrom = results[0]
 		o.Started = func(runDir string, baseline time.Duration) {
 			// Written now, so that a run that is killed can be found.
 			run.Dir = new(filepath.Base(runDir))
-			if writeErr = s.Write(); i == 0 && started != nil {
+			writeErr = s.Write()
+			if i == 0 && started != nil {
 				started(dir, baseline)
 			}
 		}
@@ -60,17 +62,20 @@ func Repeat(ctx context.Context, cfg spec.Measure, o measure.Options, done func(
 			run.Dir = nil
 			break
 		}
-		if done(run.Cycle, r); r.Status != journal.Complete {
+		done(run.Cycle, r)
+		if r.Status != journal.Complete {
 			break
 		}
-		if run.Status = r.Status; len(r.Energy.Devices) > 0 {
+		run.Status = r.Status
+		if len(r.Energy.Devices) > 0 {
 			ended := r.Window.Start.Add(time.Duration(*r.Window.Seconds * float64(time.Second)))
 			o.NotBefore = ended.Add(meter.RestAfterLoad + rand.N(jitter))
 		}
 	}
 	record{s, results}.conclude()
 	if err != nil {
-		s.Status, s.Error = journal.Failed, err.Error()
+		s.Status = journal.Failed
+		s.Error = err.Error()
 	}
 	return s, cmp.Or(err, s.Write())
 }

@@ -57,7 +57,8 @@ func (p *Plan) take(o Options) (r record, release func(), err error) {
 	}
 	dir := o.ResumeDir
 	if dir == "" && o.Resume {
-		if dir, err = find(p.ResultsDir, s, p.mayGrow()); p.ready != nil {
+		dir, err = find(p.ResultsDir, s, p.mayGrow())
+		if p.ready != nil {
 			err = nil // a checkpoint is used if it fits
 		}
 		if dir == "" && err == nil {
@@ -88,7 +89,9 @@ func (p *Plan) take(o Options) (r record, release func(), err error) {
 		}
 		if err = refuseChange(r.Study, s); err == nil {
 			// These may change between tries, as may the timeouts and the gaps.
-			r.Design.Cluster, r.Design.Notes, r.Skipped = s.Design.Cluster, s.Design.Notes, s.Skipped
+			r.Design.Cluster = s.Design.Cluster
+			r.Design.Notes = s.Design.Notes
+			r.Skipped = s.Skipped
 		}
 	}
 	if err != nil {
@@ -123,7 +126,8 @@ func grow(old, now *result.Study) bool {
 	if old.Design == nil || old.Design.Cycles >= now.Design.Cycles || n >= len(now.Runs) || !slices.EqualFunc(old.Runs, now.Runs[:n], same) {
 		return false
 	}
-	old.Design.Cycles, old.Runs = now.Design.Cycles, append(old.Runs, now.Runs[n:]...)
+	old.Design.Cycles = now.Design.Cycles
+	old.Runs = append(old.Runs, now.Runs[n:]...)
 	return true
 }
 
@@ -134,7 +138,8 @@ func find(parent string, s *result.Study, mayGrow bool) (dir string, err error) 
 	var namesake, unfinished error
 	var shorter string
 	for _, entry := range slices.Backward(entries) { // their names begin with the time
-		if dir = filepath.Join(parent, entry.Name()); !result.IsStudy(dir) {
+		dir = filepath.Join(parent, entry.Name())
+		if !result.IsStudy(dir) {
 			continue
 		}
 		old, err := result.ReadStudy(dir)

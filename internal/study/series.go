@@ -22,15 +22,23 @@ func (p *Plan) Experiments() []result.Experiment { return p.experiments }
 
 // Vary crosses the cells with a setting that no file holds, and that the caller applies.
 func (p *Plan) Vary(key string, values []float64) {
-	cells, experiments, forecasts := p.Cells, p.experiments, p.forecasts
-	p.Cells, p.experiments, p.forecasts, p.turns = nil, nil, slices.Repeat(forecasts, len(values)), nil
+	cells := p.Cells
+	experiments := p.experiments
+	forecasts := p.forecasts
+	p.Cells = nil
+	p.experiments = nil
+	p.forecasts = slices.Repeat(forecasts, len(values))
+	p.turns = nil
 	for _, v := range values {
 		for i, c := range cells {
 			e := experiments[i]
 			c.ID = c.ID + "-" + spec.Text(v)
-			e.ID, e.Name, e.Varies = c.ID, fmt.Sprintf("%s %s=%s", e.Name, key, spec.Text(v)), maps.Clone(e.Varies)
+			e.ID = c.ID
+			e.Name = fmt.Sprintf("%s %s=%s", e.Name, key, spec.Text(v))
+			e.Varies = maps.Clone(e.Varies)
 			e.Varies[key] = v
-			p.Cells, p.experiments = append(p.Cells, c), append(p.experiments, e)
+			p.Cells = append(p.Cells, c)
+			p.experiments = append(p.experiments, e)
 		}
 	}
 }
@@ -55,7 +63,8 @@ type Series struct {
 // Begin makes the study's folder or finds it again, with none of the plan's own runs.
 // The caller must End it.
 func (p *Plan) Begin(ctx context.Context, o Options) (*Series, error) {
-	p.turns, p.Execution.Order = nil, searched
+	p.turns = nil
+	p.Execution.Order = searched
 	r, release, err := p.take(o)
 	if err != nil {
 		return nil, meter.BadInput{Err: err}
@@ -82,13 +91,15 @@ func (s *Series) At(index int) (cell int, res *result.Result) {
 
 // Add records a run that is yet to be made, as the last.
 func (s *Series) Add(cell int, stage string) error {
-	r, run := &s.x.r, result.StudyRun{Experiment: s.x.Cells[cell].ID, Cycle: 1, Status: result.Pending, Stage: stage}
+	r := &s.x.r
+	run := result.StudyRun{Experiment: s.x.Cells[cell].ID, Cycle: 1, Status: result.Pending, Stage: stage}
 	for _, earlier := range r.Runs {
 		if earlier.Experiment == run.Experiment {
 			run.Cycle++
 		}
 	}
-	r.Runs, r.results = append(r.Runs, run), append(r.results, nil)
+	r.Runs = append(r.Runs, run)
+	r.results = append(r.results, nil)
 	return r.Write()
 }
 

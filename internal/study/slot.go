@@ -59,7 +59,8 @@ func latest(slotDir string, remote bool) (last *result.Result, name string, err 
 		if err != nil { // it was killed before it recorded anything
 			continue
 		}
-		if last, name = r, attempt.Name(); r.Status == journal.Complete {
+		last, name = r, attempt.Name()
+		if r.Status == journal.Complete {
 			break
 		}
 	}

@@ -30,7 +30,8 @@ type record struct {
 func (r record) look(index int, remote bool) error {
 	run := &r.Runs[index]
 	res, name, err := latest(filepath.Join(r.Dir, slot(index, *run)), remote)
-	if run.Dir = nil; res != nil {
+	run.Dir = nil
+	if res != nil {
 		run.Dir, res.Telemetry = new(path.Join(slot(index, *run), name)), nil // no summary needs it
 	}
 	r.results[index] = res
@@ -39,7 +40,8 @@ func (r record) look(index int, remote bool) error {
 
 // load reads the study in dir, and its runs as they stand.
 func load(dir string) (r record, err error) {
-	if r.Study, err = result.ReadStudy(dir); err != nil {
+	r.Study, err = result.ReadStudy(dir)
+	if err != nil {
 		return r, err
 	}
 	r.Dir, err = filepath.Abs(dir) // it may have been moved
@@ -68,7 +70,8 @@ func Open(dir string) (*result.Study, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.conclude(); r.Design != nil && r.Status != journal.Complete && (r.Design.Cluster != nil || isHeld(dir)) {
+	r.conclude()
+	if r.Design != nil && r.Status != journal.Complete && (r.Design.Cluster != nil || isHeld(dir)) {
 		r.Status = result.Pending
 	}
 	return r.Study, nil
@@ -101,12 +104,16 @@ func (r record) conclude() {
 	unfinished := false
 	for i, res := range r.results {
 		run := &r.Runs[i]
-		switch run.Status, run.Error, run.State = result.Pending, "", ""; {
+		run.Status = result.Pending
+		run.Error = ""
+		run.State = ""
+		switch {
 		case res == nil:
 		case report.StillRunning(res):
 			run.State = "running"
 		default:
-			run.Status, run.Error = res.Status, res.Error
+			run.Status = res.Status
+			run.Error = res.Error
 		}
 		if run.Status == journal.Failed {
 			failed = append(failed, i)
@@ -114,13 +121,17 @@ func (r record) conclude() {
 			unfinished = true
 		}
 	}
-	switch r.Status, r.Error = journal.Complete, ""; {
+	r.Status = journal.Complete
+	r.Error = ""
+	switch {
 	case len(failed) > 0 && r.Design == nil:
-		r.Status, r.Error = journal.Failed, fmt.Sprintf("in run %d, %s", r.Runs[failed[0]].Cycle, r.Runs[failed[0]].Error)
+		r.Status = journal.Failed
+		r.Error = fmt.Sprintf("in run %d, %s", r.Runs[failed[0]].Cycle, r.Runs[failed[0]].Error)
 	case unfinished:
 		r.Status = journal.Interrupted
 	case len(failed) > 0:
-		r.Status, r.Error = journal.Failed, fmt.Sprintf("%d of the study's %d runs failed", len(failed), len(r.Runs))
+		r.Status = journal.Failed
+		r.Error = fmt.Sprintf("%d of the study's %d runs failed", len(failed), len(r.Runs))
 	}
 	r.summarize()
 }

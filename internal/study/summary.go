@@ -23,7 +23,8 @@ func (r record) summarize() {
 	var newest time.Time
 	for _, res := range r.results {
 		if res != nil && res.Footprint.Rates != (journal.Rates{}) && !valueOf(res.Window.Start).Before(newest) {
-			rates, newest = res.Footprint.Rates, valueOf(res.Window.Start)
+			rates = res.Footprint.Rates
+			newest = valueOf(res.Window.Start)
 		}
 	}
 	failed := r.withStatus(journal.Failed)
@@ -33,7 +34,8 @@ func (r record) summarize() {
 		work := LengthsOf(runs)
 		*s = pool(runs, rates)
 		s.Shortfalls = Shortfalls(slices.Concat(runs, failed[id]))
-		s.InputTokensPerRequest, s.OutputTokensPerRequest = work.input.mean, work.output.mean
+		s.InputTokensPerRequest = work.input.mean
+		s.OutputTokensPerRequest = work.output.mean
 		pools = append(pools, runs)
 		contenders = append(contenders, contender{s, work})
 	}

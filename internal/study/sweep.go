@@ -31,7 +31,9 @@ func NewSweep(name string, points []Point, cycles int) *Plan {
 		cfg := point.Experiment
 		identity, _ := json.Marshal(point.Config) // it holds only what JSON can
 		p.Cells = append(p.Cells, spec.Cell{ID: fmt.Sprintf("%s-%.5x", cfg.Engine, sha256.Sum256(identity)), Engine: cfg.Engine, Config: point.Config.WithoutPrompts()})
-		p.ready, p.forecasts, p.datasets[cfg.Workload.InputFile] = append(p.ready, cfg), append(p.forecasts, experiment.Foresee(cfg)), true
+		p.ready = append(p.ready, cfg)
+		p.forecasts = append(p.forecasts, experiment.Foresee(cfg))
+		p.datasets[cfg.Workload.InputFile] = true
 	}
 	p.arrange()
 	return p

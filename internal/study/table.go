@@ -31,12 +31,16 @@ func tableIn(dir string, table func(record) result.Tidy) (result.Tidy, error) {
 
 // runTable gives figures only of complete runs, so that a mean over its rows is the summary's.
 func (r record) runTable() result.Tidy {
-	t, experiments, figures := newTabulator(r.Experiments), map[string]result.Experiment{}, metrics()
+	t := newTabulator(r.Experiments)
+	experiments := map[string]result.Experiment{}
+	figures := metrics()
 	for _, e := range r.Experiments {
 		experiments[e.ID] = e
 	}
 	for i, run := range r.Runs {
-		e, res, complete := experiments[run.Experiment], r.results[i], run.Status == journal.Complete
+		e := experiments[run.Experiment]
+		res := r.results[i]
+		complete := run.Status == journal.Complete
 		if !complete {
 			res = &result.Result{}
 		}
@@ -77,11 +81,15 @@ func (r record) runTable() result.Tidy {
 // experimentTable has a row for each kind of hardware that an experiment met, as those are
 // never averaged together.
 func (r record) experimentTable() result.Tidy {
-	t, complete, figures := newTabulator(r.Experiments), r.complete(), metrics()
+	t := newTabulator(r.Experiments)
+	complete := r.complete()
+	figures := metrics()
 	for _, e := range r.Experiments {
-		summaries, model := []result.Summary{e.Summary}, ""
+		summaries := []result.Summary{e.Summary}
+		model := ""
 		if runs := complete[e.ID]; len(runs) > 0 {
-			summaries, model = report.Summaries(e), runs[0].Setup.Model
+			summaries = report.Summaries(e)
+			model = runs[0].Setup.Model
 		}
 		for _, s := range summaries {
 			t.text("experiment", e.ID)
@@ -151,7 +159,8 @@ func (t *tabulator) settings(e result.Experiment, model string) {
 	t.text("engine", e.Engine)
 	t.text("model", cmp.Or(modelOf(e), model))
 	for _, key := range t.swept {
-		v, zero := e.Varies[key], cmp.Or(t.zeros[key], "")
+		v := e.Varies[key]
+		zero := cmp.Or(t.zeros[key], "")
 		switch n, whole := v.(int); {
 		case zero == "":
 			t.put(key, zero, spec.Text(v), v != nil)
@@ -173,8 +182,10 @@ func (t *tabulator) counted(scope []sensor.Kind, basis *sensor.Basis) {
 }
 
 func (t *tabulator) figure(name string, f result.Figure, interval bool) {
-	v, known := valueOf(f.Estimate), f.Estimate != nil
-	if t.put(name, 0.0, v.Value, known); interval {
+	v := valueOf(f.Estimate)
+	known := f.Estimate != nil
+	t.put(name, 0.0, v.Value, known)
+	if interval {
 		t.put(name+"_low", 0.0, v.Low, known)
 		t.put(name+"_high", 0.0, v.High, known)
 	}
@@ -187,7 +198,9 @@ func (t *tabulator) whyMissing() string { return strings.Join(t.missing, "; ") }
 
 func (t *tabulator) endRow() {
 	t.text("format", result.StudyFormat)
-	t.Rows, t.row, t.missing = append(t.Rows, t.row), nil, nil
+	t.Rows = append(t.Rows, t.row)
+	t.row = nil
+	t.missing = nil
 }
 
 // zeroOf is that of the column which could hold a setting's value, or nil for any.

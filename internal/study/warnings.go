@@ -80,7 +80,8 @@ func (r record) ofRuns() (warnings []notice.Notice) {
 		}
 	}
 	for _, kind := range groupBy(all, func(w raised) string { return w.Code }) {
-		first, which := kind[0], fmt.Sprintf("%d of %d runs", len(kind), runs)
+		first := kind[0]
+		which := fmt.Sprintf("%d of %d runs", len(kind), runs)
 		if len(kind) == 1 {
 			which = fmt.Sprint("Run ", first.run)
 		} else if slices.ContainsFunc(kind, func(w raised) bool { return w.Message != first.Message }) {

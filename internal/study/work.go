@@ -41,11 +41,17 @@ func Work(ctx context.Context, task []byte, slotDir string, o Options) (*result.
 	if res, _, err := latest(slotDir, false); err != nil || res != nil && res.Status == journal.Complete {
 		return res, err
 	}
-	getenv, complete := o.Host.Getenv, o.Complete
+	getenv := o.Host.Getenv
+	complete := o.Complete
 	o.Complete = func(cfg *spec.Experiment) {
 		complete(cfg)
-		m, l := &cfg.Measurement, &cfg.Launch
-		m.Rates, m.CPUWatts, l.NoLock, l.TrustRemoteCode, l.DockerGPUs = s.Rates, s.CPUWatts, s.NoLock, s.TrustRemoteCode, ""
+		m := &cfg.Measurement
+		l := &cfg.Launch
+		m.Rates = s.Rates
+		m.CPUWatts = s.CPUWatts
+		l.NoLock = s.NoLock
+		l.TrustRemoteCode = s.TrustRemoteCode
+		l.DockerGPUs = ""
 		if s.Image != "" {
 			l.Within(s.Image)
 		}
@@ -53,7 +59,8 @@ func Work(ctx context.Context, task []byte, slotDir string, o Options) (*result.
 			return
 		}
 		// Slurm numbers cards by their place on the bus, and names none for a job that has none.
-		if delete(m.Visible, spec.CUDAOrder); len(m.Visible) == 0 {
+		delete(m.Visible, spec.CUDAOrder)
+		if len(m.Visible) == 0 {
 			m.Visible[spec.CUDAVisible], m.Visible[spec.ROCrVisible] = "", ""
 		}
 		m.Visible[spec.CUDAOrder] = "PCI_BUS_ID"

@@ -65,7 +65,8 @@ func (s *Sheet) Clock(date, column int, unit string, locale Locale) (*Clock, err
 	case digits == "":
 		err = fmt.Errorf("%s is not a time; write it like 2027-01-15 09:30:00.250, or as a number of seconds", Quote(c.Cell(first)))
 	default:
-		if c.locale.Decimal, err = s.Mark(column, locale.Decimal); err != nil {
+		c.locale.Decimal, err = s.Mark(column, locale.Decimal)
+		if err != nil {
 			return nil, err
 		}
 		err = c.learnNumbers(rows, cmp.Or(cellUnit, unit))
@@ -88,9 +89,12 @@ func (c *Clock) learnStamps(rows []Row) error {
 	first, _ := parseStamp(c.Cell(rows[0]))
 	for i, before := 1, first; i < len(rows) && before.hour == first.hour; i++ {
 		s, _ := parseStamp(c.Cell(rows[i]))
-		c.goesBack, before = c.goesBack || s.hour == before.hour && s.minute < before.minute-30, s
+		c.goesBack = c.goesBack || s.hour == before.hour && s.minute < before.minute-30
+		before = s
 	}
-	if c.Dated, c.OfDay = first.date[1] != 0, first.date[1] == 0; c.OfDay || first.yearFirst {
+	c.Dated = first.date[1] != 0
+	c.OfDay = first.date[1] == 0
+	if c.OfDay || first.yearFirst {
 		return nil
 	}
 	for i := 0; i < len(rows) && c.locale.DateOrder == ""; i++ {
@@ -117,13 +121,15 @@ func (c *Clock) learnNumbers(rows []Row, unit string) error {
 	later, _, _ := c.locale.Decimal.Number(c.Cell(rows[len(rows)/2]))
 	mayBeSerial := first > serialFrom && first < to
 	if q, size := Unit(unit); q == Time {
-		c.unit, c.serial = size, size == secondsPerDay && mayBeSerial
+		c.unit = size
+		c.serial = size == secondsPerDay && mayBeSerial
 	} else {
 		// Times since 1970 give their unit away by their size.
 		for c.unit = 1; first*c.unit > 100*since1970; {
 			c.unit /= 1000
 		}
-		if c.Assumed = first*c.unit < since1970; mayBeSerial && math.Abs(later-first) < 0.02*float64(len(rows)/2) {
+		c.Assumed = first*c.unit < since1970
+		if mayBeSerial && math.Abs(later-first) < 0.02*float64(len(rows)/2) {
 			return fmt.Errorf("the time %s may be seconds, or a spreadsheet's days; say which with --column %d=time[s] or time[d]", Quote(c.Cell(rows[0])), c.column+1)
 		}
 	}
@@ -147,7 +153,8 @@ func (c *Clock) Read(row Row) (at time.Duration, err error) {
 	v, cellUnit, ok := c.locale.Decimal.Number(c.Cell(row))
 	if cellUnit != "" { // it may change from row to row, as in 850ms and 1.2s
 		q, size := Unit(cellUnit)
-		v, ok = v*(size/c.unit), ok && q == Time
+		v *= size / c.unit
+		ok = ok && q == Time
 	}
 	if !ok || v*c.unit < earliest || v*c.unit > year2200 {
 		return 0, ErrNotATime
@@ -177,9 +184,12 @@ func (c *Clock) place(s stamp) (at time.Duration, err error) {
 }
 
 func (c *Clock) onDate(s stamp) (time.Duration, error) {
-	year, month, day := s.date[0], s.date[1], s.date[2]
+	year := s.date[0]
+	month := s.date[1]
+	day := s.date[2]
 	if !s.yearFirst {
-		if year, day = day, year; c.locale.DateOrder == MonthFirst {
+		year, day = day, year
+		if c.locale.DateOrder == MonthFirst {
 			month, day = day, month
 		}
 		if year < 100 {

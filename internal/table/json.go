@@ -30,11 +30,13 @@ func eachField(line string, each func(key string, value gjson.Result)) {
 }
 
 func jsonKeys(head []byte) []string {
-	keys, seen := []string{}, map[string]bool{}
+	keys := []string{}
+	seen := map[string]bool{}
 	for line := range bytes.FieldsFuncSeq(head, isLineEnd) {
 		eachField(string(line), func(key string, _ gjson.Result) {
 			if !seen[key] && len(keys) <= maxColumns {
-				keys, seen[key] = append(keys, key), true
+				keys = append(keys, key)
+				seen[key] = true
 			}
 		})
 	}
@@ -42,7 +44,9 @@ func jsonKeys(head []byte) []string {
 }
 
 func jsonRows(source io.Reader, keys []string) func() (Row, error) {
-	lines, number, columns := bufio.NewReader(source), 0, map[string]int{}
+	lines := bufio.NewReader(source)
+	number := 0
+	columns := map[string]int{}
 	for i, key := range keys {
 		columns[key] = i
 	}
@@ -51,7 +55,8 @@ func jsonRows(source io.Reader, keys []string) func() (Row, error) {
 		number++
 		row := Row{Line: number}
 		// Files that were joined end to end have a mark on later lines too.
-		if line = strings.TrimSpace(strings.TrimPrefix(line, "\uFEFF")); line == "" || err != nil && !errors.Is(err, io.EOF) {
+		line = strings.TrimSpace(strings.TrimPrefix(line, "\uFEFF"))
+		if line == "" || err != nil && !errors.Is(err, io.EOF) {
 			return row, err
 		}
 		if line[0] != '{' || !ValidJSON([]byte(line)) {

@@ -82,7 +82,9 @@ func findDialect(head []byte, sample sampler) (dialect, []Row, error) {
 			return d, rows, nil
 		}
 		if records > 2*most { // in a short file, title rows may be most of them
-			best, bestRows, most = d, rows, records
+			best = d
+			bestRows = rows
+			most = records
 		}
 	}
 	if most == 0 {

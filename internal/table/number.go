@@ -42,7 +42,8 @@ func splitNumber(cell string) (digits, unit string) {
 		}
 		end += size
 	}
-	digits, unit = cell[:end], strings.TrimSpace(cell[end:])
+	digits = cell[:end]
+	unit = strings.TrimSpace(cell[end:])
 	if !strings.ContainsAny(digits, "0123456789") || len(unit) > len("milliseconds") ||
 		strings.ContainsFunc(unit, func(r rune) bool { return !unicode.IsLetter(r) && r != '%' && r != '°' }) {
 		return "", ""
@@ -115,14 +116,16 @@ func evidence(cells []string) (mark Mark, doubt string) {
 // the separator. given, if it is not 0, settles the matter.
 func (s *Sheet) Mark(column int, given Mark) (Mark, error) {
 	mark, doubt := evidence(s.Column(column))
-	if mark = cmp.Or(given, mark); mark != 0 || doubt == "" {
+	mark = cmp.Or(given, mark)
+	if mark != 0 || doubt == "" {
 		if mark == 0 && s.dialect.separator == ';' && s.dialect.split == nil {
 			return ',', nil
 		}
 		return cmp.Or(mark, '.'), nil
 	}
 	for other := range len(s.Head[0].Cells) {
-		if mark, _ = evidence(s.Column(other)); mark != 0 {
+		mark, _ = evidence(s.Column(other))
+		if mark != 0 {
 			return mark, nil
 		}
 	}

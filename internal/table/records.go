@@ -22,7 +22,8 @@ func bare(title string) (name, unit string) {
 // Find gives the column of the first of the titles that the header has, in any letter
 // case and with anything or nothing between its words. Spaces part the titles.
 func (s *Sheet) Find(titles string) (Field, error) {
-	names, units := make([]string, len(s.Header)), make([]string, len(s.Header))
+	names := make([]string, len(s.Header))
+	units := make([]string, len(s.Header))
 	for i, title := range s.Header {
 		names[i], units[i] = bare(title)
 	}

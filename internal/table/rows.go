@@ -119,7 +119,9 @@ func (e malformedError) Unwrap() error { return e.error }
 
 func newCSVReader(source io.Reader, separator rune) *csv.Reader {
 	r := csv.NewReader(source)
-	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
+	r.Comma = separator
+	r.FieldsPerRecord = -1
+	r.TrimLeadingSpace = separator != '\t'
 	return r
 }
 

@@ -138,7 +138,8 @@ func (s *Sheet) checkUnchanged(row Row) error {
 
 // Misaligned reports whether spaces part the cells, and leave it open which title is whose.
 func (s *Sheet) Misaligned() bool {
-	first, titles := s.Head[0], len(s.Header)
+	first := s.Head[0]
+	titles := len(s.Header)
 	if !s.dialect.spaced || titles == 0 || len(first.Cells) == titles {
 		return false
 	}
@@ -165,7 +166,8 @@ func (s *Sheet) sniff(text io.Reader) error {
 	sample := func(d dialect) (rows []Row, err error) {
 		for r, cells := d.rows(source(bytes.NewReader(head))), 0; ; {
 			row, err := r.next()
-			if cells += len(row.Cells); cells > maxHeadCells {
+			cells += len(row.Cells)
+			if cells > maxHeadCells {
 				s.Whole = false
 				return rows, nil
 			}
@@ -180,13 +182,15 @@ func (s *Sheet) sniff(text io.Reader) error {
 		}
 	}
 	var rows []Row
-	if s.dialect, rows, err = findDialect(head, sample); err != nil {
+	s.dialect, rows, err = findDialect(head, sample)
+	if err != nil {
 		return err
 	}
 	if len(rows) == 0 && !s.Whole {
 		return errLongRow(1)
 	}
-	s.Header, s.Head = s.dialect.keys, rows
+	s.Header = s.dialect.keys
+	s.Head = rows
 	if s.Header == nil {
 		s.heading, s.Head = findHeader(rows)
 		s.Header = s.heading.titles
@@ -200,7 +204,8 @@ func (s *Sheet) sniff(text io.Reader) error {
 		}
 	}
 	if most := maxHeadCells / max(len(s.Header), len(s.Head[0].Cells)); len(s.Head) > most {
-		s.Head, s.Whole = s.Head[:most], false
+		s.Head = s.Head[:most]
+		s.Whole = false
 	}
 	s.rows = s.dialect.rows(source(io.MultiReader(bytes.NewReader(head), text)))
 	return nil

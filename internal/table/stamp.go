@@ -20,7 +20,9 @@ type cursor string
 
 func (c *cursor) digits() (n, length int) {
 	for startsWithDigit(string(*c)) && length < 18 {
-		n, length, *c = 10*n+int((*c)[0]-'0'), length+1, (*c)[1:]
+		n = 10*n + int((*c)[0]-'0')
+		length++
+		*c = (*c)[1:]
 	}
 	return n, length
 }
@@ -48,29 +50,37 @@ func IsDate(cell string) bool {
 func parseStamp(cell string) (s stamp, ok bool) {
 	c := cursor(cell)
 	first, length := c.digits()
-	if s.yearFirst, s.dotted = length == 4, strings.HasPrefix(string(c), "."); length > 0 && length <= 4 && c.take("-/.") {
+	s.yearFirst = length == 4
+	s.dotted = strings.HasPrefix(string(c), ".")
+	if length > 0 && length <= 4 && c.take("-/.") {
 		s.date[0] = first
-		if s.date[1], length = c.digits(); length == 0 || !c.take("-/.") {
+		s.date[1], length = c.digits()
+		if length == 0 || !c.take("-/.") {
 			return spelledStamp(cell)
 		}
-		if s.date[2], length = c.digits(); length == 0 || s.date[1] == 0 || !c.take("T _,") {
+		s.date[2], length = c.digits()
+		if length == 0 || s.date[1] == 0 || !c.take("T _,") {
 			return s, false
 		}
 		c = cursor(strings.TrimSpace(string(c)))
 		first, length = c.digits()
 	}
 	if isCompactDate(first) && length == len("20060102") && c.take("T _") {
-		s.date, s.yearFirst = [3]int{first / 10000, first / 100 % 100, first % 100}, true
+		s.date = [3]int{first / 10000, first / 100 % 100, first % 100}
+		s.yearFirst = true
 		first, length = c.digits()
 	}
-	if s.hour = first; length == 0 || length > 2 || !c.take(":") {
+	s.hour = first
+	if length == 0 || length > 2 || !c.take(":") {
 		return spelledStamp(cell)
 	}
-	if s.minute, length = c.digits(); length != 2 {
+	s.minute, length = c.digits()
+	if length != 2 {
 		return s, false
 	}
 	if c.take(":") {
-		if s.second, length = c.digits(); length != 2 {
+		s.second, length = c.digits()
+		if length != 2 {
 			return s, false
 		}
 		if c.take(".,") {
@@ -89,17 +99,21 @@ func parseStamp(cell string) (s stamp, ok bool) {
 
 // isCompactDate reports whether a number could be a date of this century, such as 20270115.
 func isCompactDate(n int) bool {
-	century, month, day := n/1_000_000, n/100%100, n%100
+	century := n / 1_000_000
+	month := n / 100 % 100
+	day := n % 100
 	return century == 20 && month >= 1 && month <= 12 && day >= 1 && day <= 31
 }
 
 // readEnd takes AM or PM, and the zone.
 func (s *stamp) readEnd(end string) bool {
 	if strings.HasPrefix(end, "AM") || strings.HasPrefix(end, "PM") {
-		if s.hour %= 12; end[0] == 'P' {
+		s.hour %= 12
+		if end[0] == 'P' {
 			s.hour += 12
 		}
-		if end = strings.TrimSpace(end[2:]); end == "" {
+		end = strings.TrimSpace(end[2:])
+		if end == "" {
 			return true
 		}
 	}

@@ -61,7 +61,8 @@ func Lookup(name string) Engine {
 		return python(transformers(), "transformers torch", false)
 	case "vllm":
 		e := python(vllm(), "vllm", true)
-		e.OnCPU, e.Limit = vllmOnCPU, vllmLimit
+		e.OnCPU = vllmOnCPU
+		e.Limit = vllmLimit
 		return e
 	case "tensorrt":
 		e := python(tensorrt(), "tensorrt_llm", true)
@@ -85,9 +86,11 @@ func (e Engine) HasWorker() bool { return e.Module != "" }
 // Launch is how to start it, and ready the route that then answers 200.
 func (e Engine) Launch(s Spec, offline bool) (l Launch, ready string, err error) {
 	if offline && e.HasWorker() {
-		e.Server, e.ReadyPath = workerLaunch, "/health"
+		e.Server = workerLaunch
+		e.ReadyPath = "/health"
 	}
-	if l, err = e.Server(s); e.Env != nil {
+	l, err = e.Server(s)
+	if e.Env != nil {
 		l.Env = e.Env(s)
 	}
 	return l, e.ReadyPath, err

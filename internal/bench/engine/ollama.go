@@ -92,7 +92,8 @@ func ollamaLoad(ctx context.Context, url string, s Spec) (name string, err error
 		return "", fmt.Errorf("%w; give Ollama one GGUF file, or one of its own models' names", err)
 	}
 	digest := fmt.Sprintf("sha256:%x", sum.Sum(nil))
-	if name = "file-" + digest[7:19]; ask("/api/show", map[string]any{"model": name}) == nil {
+	name = "file-" + digest[7:19]
+	if ask("/api/show", map[string]any{"model": name}) == nil {
 		return name, nil
 	}
 	if err = post(ctx, url+"/api/blobs/"+digest, io.NewSectionReader(file, 0, size)); err == nil {

@@ -23,7 +23,8 @@ func flags(settings map[string]any, off func(flag string) ([]string, error)) (ar
 		case bool:
 			words := []string{flag}
 			if !v {
-				if words, err = off(flag); err != nil {
+				words, err = off(flag)
+				if err != nil {
 					return nil, err
 				}
 			}

@@ -34,7 +34,8 @@ type Audio struct {
 }
 
 func (s Audio) withDefaults() Audio {
-	s.Format, s.Channels = cmp.Or(s.Format, "wav"), cmp.Or(s.Channels, 1)
+	s.Format = cmp.Or(s.Format, "wav")
+	s.Channels = cmp.Or(s.Channels, 1)
 	if len(s.Depths) == 0 {
 		s.Depths = []int{16}
 	}

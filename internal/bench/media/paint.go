@@ -50,7 +50,8 @@ func paint(r *rand.Rand, width, height int) *image.RGBA {
 	picture := image.NewRGBA(image.Rect(0, 0, width, height))
 	brightness := []*field{newField(r, width, 61, 50), newField(r, width, 13, 28), newField(r, width, 3, 16)}
 	tints := [3]*field{newField(r, width, 97, 40), newField(r, width, 89, 40), newField(r, width, 83, 40)}
-	grey, channel := make([]float32, width), make([]float32, width)
+	grey := make([]float32, width)
+	channel := make([]float32, width)
 	for y := range height {
 		clear(grey)
 		for _, f := range brightness {

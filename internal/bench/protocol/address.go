@@ -10,7 +10,8 @@ import (
 // server, its /v1, or the whole route.
 func locate(base *url.URL, t Target, d dialect) (root, endpoint *url.URL) {
 	root = new(*base)
-	root.Path, root.RawPath = strings.TrimRight(base.Path, "/"), ""
+	root.Path = strings.TrimRight(base.Path, "/")
+	root.RawPath = ""
 	routes := []string{d.path(), "/v1"}
 	switch d.(type) {
 	case ollama:
@@ -31,7 +32,8 @@ func locate(base *url.URL, t Target, d dialect) (root, endpoint *url.URL) {
 		endpoint.RawQuery = strings.Trim(base.RawQuery+"&"+query, "&")
 	}
 	if g, ok := d.(generate); ok && g.pinned != "" {
-		root.Path, root.RawQuery = generateRoute.ReplaceAllString("/"+strings.TrimLeft(endpoint.Path, "/"), ""), endpoint.RawQuery
+		root.Path = generateRoute.ReplaceAllString("/"+strings.TrimLeft(endpoint.Path, "/"), "")
+		root.RawQuery = endpoint.RawQuery
 	}
 	return root, endpoint
 }

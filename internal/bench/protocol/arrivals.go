@@ -73,7 +73,9 @@ func (r *reader) timeToken(at time.Time) {
 		a.countedSum += r.usage.output
 	}
 	if at.Equal(r.FirstToken) {
-		a.firstChunks, a.firstBytes, a.firstCount = r.chunks, r.textBytes, 0
+		a.firstChunks = r.chunks
+		a.firstBytes = r.textBytes
+		a.firstCount = 0
 		if r.present.counted {
 			a.firstCount = r.usage.counts().output
 		} else if r.OutputTokens != nil { // Triton's, summed as it comes
@@ -137,10 +139,12 @@ func (r *reader) settleTimes(count, unseen int) {
 		if r.chunks == 0 {
 			r.LastToken = a.lastSilent
 		}
-		r.FirstToken, r.head.known = a.leadingAt[0], 1
+		r.FirstToken = a.leadingAt[0]
+		r.head.known = 1
 	case r.chunks == 0:
 		if count > 0 && a.closedSilently {
-			r.FirstToken, r.LastToken = a.lastSilent, a.lastSilent
+			r.FirstToken = a.lastSilent
+			r.LastToken = a.lastSilent
 		}
 	case a.firstCount > 0 && a.firstCount < count:
 		r.head.known = a.firstCount

@@ -43,9 +43,11 @@ func (c *Client) Describe(ctx context.Context) (w Worker) {
 // Generate runs the prompts as one batch. Each reply lasts as long as the whole of it,
 // which ends when the GPU has. peakBytes is 0 if the engine does not say.
 func (c *Client) Generate(ctx context.Context, prompts []string) (replies []Reply, peakBytes int64) {
-	body, sent := encode(map[string]any{"prompts": prompts}), time.Now()
+	body := encode(map[string]any{"prompts": prompts})
+	sent := time.Now()
 	page, err := c.call(ctx, "/generate", body, c.target.Timeout)
-	end, outputs := time.Now(), page.Get("outputs").Array()
+	end := time.Now()
+	outputs := page.Get("outputs").Array()
 	if err != nil {
 		err = withoutContent(Prompt{Texts: prompts}, err)
 	} else if len(outputs) != len(prompts) {
@@ -77,7 +79,8 @@ func (c *Client) readBatched(output gjson.Result, r *Reply) {
 	}
 	r.FirstToken = at(output.Get("first_token_s"), r.Sent)
 	r.LastToken = at(output.Get("last_token_s"), r.FirstToken)
-	r.TokenSource, r.FinishReason = fromUsage, c.clean(output.Get("finish_reason").Str)
+	r.TokenSource = fromUsage
+	r.FinishReason = c.clean(output.Get("finish_reason").Str)
 	setCount(&r.InputTokens, output.Get("input_tokens"))
 	setCount(&r.OutputTokens, output.Get("output_tokens"))
 	cached := output.Get("cached_tokens")

@@ -98,7 +98,8 @@ func New(t Target) (*Client, error) {
 	c := &Client{target: t, dialect: d}
 	c.able, _ = Abilities(t.Type) // it has a dialect
 	root, endpoint := locate(base, t, d)
-	c.root, c.endpoint = *root, endpoint.String()
+	c.root = *root
+	c.endpoint = endpoint.String()
 
 	c.secrets.AddURL(endpoint)
 	c.secrets.AddFields(t.Extra)

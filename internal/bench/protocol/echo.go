@@ -12,7 +12,8 @@ func (a *asked) withoutEcho(text string) string {
 	const maxLead = 32
 	prompt := strings.TrimSpace(a.text())
 	lead, rest, found := strings.Cut(text, prompt)
-	if lead = strings.TrimSpace(lead); found && len(lead) <= maxLead && (lead == "" || strings.HasSuffix(lead, ">")) {
+	lead = strings.TrimSpace(lead)
+	if found && len(lead) <= maxLead && (lead == "" || strings.HasSuffix(lead, ">")) {
 		return rest
 	}
 	return text

@@ -118,7 +118,8 @@ func (c *Client) explain(ctx context.Context, err error) error {
 }
 
 func (c *Client) unanswered(ctx context.Context, err error) error {
-	server, reason := secret.URL(c.root.String()), c.explain(ctx, err)
+	server := secret.URL(c.root.String())
+	reason := c.explain(ctx, err)
 	if errors.Is(err, syscall.EMFILE) {
 		return &refusal{message: "wattmark may open no more connections; raise ulimit -n" + c.target.Command.On(", or ", advice.LowerLoad, "")}
 	}

@@ -69,7 +69,9 @@ func readFields(doc gjson.Result, r *reader) (err error) {
 			r.finish(value.Str)
 		case "done", "stop":
 			if value.IsBool() {
-				r.answered, r.complete, r.partial = true, value.Bool(), !value.Bool()
+				r.answered = true
+				r.complete = value.Bool()
+				r.partial = !value.Bool()
 				r.ended = value.Bool() && key.Str == "done" // llama.cpp says stop for each of several replies
 			}
 		case "status":
@@ -135,7 +137,9 @@ func readChoice(choice gjson.Result, r *reader) error {
 			r.readUsage(value)
 		case "finish_reason":
 			if value.Str != "" {
-				r.FinishReason, r.answered, r.complete = value.Str, true, true
+				r.FinishReason = value.Str
+				r.answered = true
+				r.complete = true
 			}
 		}
 		return true
@@ -145,7 +149,8 @@ func readChoice(choice gjson.Result, r *reader) error {
 		message = delta
 	}
 	if message.IsObject() {
-		r.answered, r.present.mayBeToken = true, true
+		r.answered = true
+		r.present.mayBeToken = true
 		readParts(message, r, 0)
 	}
 	if r.FinishReason == "error" || r.FinishReason == "abort" {

@@ -116,24 +116,30 @@ func (g *grpcCall) status() error {
 	if fields.Get("Grpc-Status") == "" {
 		fields = g.resp.Header // a call that fails at once has no trailers
 	}
-	code, said := fields.Get("Grpc-Status"), fields.Get("Grpc-Message")
+	code := fields.Get("Grpc-Status")
+	said := fields.Get("Grpc-Message")
 	if plain, err := url.PathUnescape(said); err == nil {
 		said = plain
 	}
-	status, fix := http.StatusInternalServerError, "see its log"
+	status := http.StatusInternalServerError
+	fix := "see its log"
 	switch {
 	case code == "0":
 		return io.EOF
 	case code == "":
 		return errUnfinished
 	case code == "5" || strings.Contains(said, "unknown model"): // NOT_FOUND
-		status, fix = http.StatusNotFound, "give a model that it serves with --model"
+		status = http.StatusNotFound
+		fix = "give a model that it serves with --model"
 	case code == "7" || code == "16": // PERMISSION_DENIED, UNAUTHENTICATED
-		status, fix = http.StatusUnauthorized, "set WATTMARK_API_KEY, or give the metadata that it needs as headers"
+		status = http.StatusUnauthorized
+		fix = "set WATTMARK_API_KEY, or give the metadata that it needs as headers"
 	case code == "8": // RESOURCE_EXHAUSTED
-		status, fix = http.StatusTooManyRequests, "let it rest"+g.client.target.Command.On(", or ", advice.LowerLoad, "")
+		status = http.StatusTooManyRequests
+		fix = "let it rest" + g.client.target.Command.On(", or ", advice.LowerLoad, "")
 	case code == "12": // UNIMPLEMENTED
-		status, fix = http.StatusNotFound, grpcFix
+		status = http.StatusNotFound
+		fix = grpcFix
 	}
 	clean := g.client.clean
 	return &refusal{status: status, message: fmt.Sprintf("the server answered with gRPC status %s (%s); %s", clean(code), clean(said), fix)}

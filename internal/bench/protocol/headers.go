@@ -18,6 +18,7 @@ func (r *reader) countFromHeaders(header http.Header) {
 	// Of a batch of completions, it leaves out the other prompts too.
 	_, isOpenAI := r.dialect.(openAI)
 	if r.countsOneReply && isOpenAI && len(r.prompt.Texts) > 1 {
-		r.prompt.undercounted, r.keepText = true, true
+		r.prompt.undercounted = true
+		r.keepText = true
 	}
 }

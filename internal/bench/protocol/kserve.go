@@ -60,7 +60,8 @@ func (d kserve) send(ctx context.Context, c *Client, req Request) Reply {
 	defer call.close()
 	r.streamed = c.target.Streaming
 	err = readResponses(call, r)
-	if r.FinishReason = c.clean(r.FinishReason); err != nil {
+	r.FinishReason = c.clean(r.FinishReason)
+	if err != nil {
 		r.Err = c.explainCall(ctx, err)
 	} else {
 		// Closing before the status has come would be logged as a cancelled request.
@@ -80,7 +81,8 @@ func readResponses(call *grpcCall, r *reader) error {
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		if r.received += len(message); r.received > maxStreamBytes {
+		r.received += len(message)
+		if r.received > maxStreamBytes {
 			err = errStreamTooLong
 		}
 		if err == nil {

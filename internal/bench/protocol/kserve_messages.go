@@ -96,7 +96,8 @@ func readInferResponse(message []byte, r *reader) error {
 		return &serverText{reportedError, string(said)}
 	}
 	var room [2][8][]byte // enough for most, without allocating
-	tensors, raws := room[0][:0], room[1][:0]
+	tensors := room[0][:0]
+	raws := room[1][:0]
 	r.complete = true // a server that marks no response as final ends with its status
 	for field, value := range d.fields(d.field(message, streamResponse)) {
 		switch field {

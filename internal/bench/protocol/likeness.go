@@ -24,7 +24,8 @@ type likeness struct {
 // saw notes where the event that is being parsed has a text that is output as it stands.
 func (l *likeness) saw(text gjson.Result) {
 	if text.Str != "" {
-		l.from, l.to = text.Index, text.Index+len(text.Raw)
+		l.from = text.Index
+		l.to = text.Index + len(text.Raw)
 	}
 }
 
@@ -42,7 +43,8 @@ func (l *likeness) match(event []byte) (text []byte, ok bool) {
 	if len(l.event) == 0 {
 		return nil, false
 	}
-	before, after := l.event[:l.from+1], l.event[l.to-1:]
+	before := l.event[:l.from+1]
+	after := l.event[l.to-1:]
 	if len(event) <= len(before)+len(after) || !bytes.HasPrefix(event, before) || !bytes.HasSuffix(event, after) {
 		return nil, false
 	}

@@ -50,7 +50,8 @@ func (c *Client) watch(ctx context.Context) (context.Context, *watchdog) {
 
 // token notes that one came at that time.
 func (w *watchdog) token(at time.Time) {
-	if w.lastToken.Store(int64(at.Sub(w.began))); w.pause == nil {
+	w.lastToken.Store(int64(at.Sub(w.began)))
+	if w.pause == nil {
 		w.pause = time.AfterFunc(w.stall, w.checkPause)
 	}
 }
@@ -67,7 +68,8 @@ func (w *watchdog) checkPause() {
 
 func (w *watchdog) stop() {
 	w.stopped.Store(true)
-	if w.deadline.Stop(); w.pause != nil {
+	w.deadline.Stop()
+	if w.pause != nil {
 		w.pause.Stop()
 	}
 	w.abandon(nil)

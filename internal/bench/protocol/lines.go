@@ -36,21 +36,26 @@ type lineReader struct {
 func (l *lineReader) next() ([]byte, error) {
 	for {
 		if l.afterCR && l.start < len(l.buffer) {
-			if l.afterCR = false; l.buffer[l.start] == '\n' {
+			l.afterCR = false
+			if l.buffer[l.start] == '\n' {
 				l.start++
 			}
 		}
 		rest := l.buffer[l.start:]
 		if i := lineBreak(rest[l.scanned:]); i >= 0 {
 			i += l.scanned
-			l.start, l.scanned, l.afterCR = l.start+i+1, 0, rest[i] == '\r'
+			l.start = l.start + i + 1
+			l.scanned = 0
+			l.afterCR = rest[i] == '\r'
 			return rest[:i], nil
 		}
-		if l.scanned = len(rest); len(rest) > maxEventBytes {
+		l.scanned = len(rest)
+		if len(rest) > maxEventBytes {
 			return nil, errEventTooLong
 		}
 		if l.err != nil {
-			l.start, l.scanned = len(l.buffer), 0
+			l.start = len(l.buffer)
+			l.scanned = 0
 			return rest, l.err
 		}
 		l.fill(rest)
@@ -84,7 +89,8 @@ func (l *lineReader) fill(rest []byte) {
 	l.start = 0
 	var n int
 	n, l.err = l.source.Read(l.buffer[len(l.buffer):cap(l.buffer)])
-	l.buffer, l.flooded = l.buffer[:len(l.buffer)+n], n >= minRoom
+	l.buffer = l.buffer[:len(l.buffer)+n]
+	l.flooded = n >= minRoom
 }
 
 // A stream that comes faster than it is read gets a wide buffer, which saves system calls.

@@ -105,10 +105,12 @@ func (p *pushed) Read(into []byte) (int, error) {
 
 // Take reads the next bytes, and keeps no hold on them.
 func (o *Observer) Take(data []byte) {
-	if o.pending = data; !o.done {
+	o.pending = data
+	if !o.done {
 		o.resume()
 	}
-	o.pending, o.reader.text = nil, o.reader.text[:0]
+	o.pending = nil
+	o.reader.text = o.reader.text[:0]
 }
 
 // FirstToken is zero until one has come.
@@ -141,7 +143,8 @@ func (o *Observer) Close() Reply {
 		r.Err = o.err
 	}
 	if onlyLoaded(r.Reply) {
-		r.noOutputDue, r.OutputTokens = true, new(0)
+		r.noOutputDue = true
+		r.OutputTokens = new(0)
 	}
 	r.settleCounts()
 	if onlyLoaded(r.Reply) && r.InputTokens == nil {

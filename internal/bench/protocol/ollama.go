@@ -43,7 +43,8 @@ func (d ollama) request(c *Client, p Prompt) (req Request) {
 	// Only the chat route takes turns, and it ignores some fields of the other.
 	given := func(name string) bool { return p.Extra[name] != nil }
 	if !d.chat && len(p.History) > 0 && c.target.Path == "" && !slices.ContainsFunc([]string{"raw", "system", "template", "suffix", "context"}, given) {
-		d.chat, req.url = true, c.root.JoinPath(ollamaChatPath).String()
+		d.chat = true
+		req.url = c.root.JoinPath(ollamaChatPath).String()
 	}
 	req.body = encode(d.body(p, c.target.Streaming))
 	return req
@@ -77,16 +78,19 @@ func (d ollama) body(p Prompt, streaming bool) map[string]any {
 			options[name] = value
 		}
 	}
-	body, messages := map[string]any{"model": p.Model, "stream": streaming, "options": options}, conversation(p, ollamaAsk)
+	body := map[string]any{"model": p.Model, "stream": streaming, "options": options}
+	messages := conversation(p, ollamaAsk)
 	if d.chat {
 		body["messages"] = messages
 		return merge(body, fields)
 	}
 	var texts, images []string
 	for _, m := range messages {
-		texts, images = append(texts, m.Content.(string)), append(images, m.Images...)
+		texts = append(texts, m.Content.(string))
+		images = append(images, m.Images...)
 	}
-	if body["prompt"] = strings.Join(texts, "\n"); images != nil {
+	body["prompt"] = strings.Join(texts, "\n")
+	if images != nil {
 		body["images"] = images
 	}
 	return merge(body, fields)
@@ -101,7 +105,8 @@ func (n ndjsonReader) next() (event, error) {
 	for {
 		line, err := n.lines.next()
 		// The last line may lack its break. One cut short fails as JSON.
-		if line = bytes.TrimSpace(line); len(line) > 0 && (err == nil || table.ValidJSON(line)) {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 && (err == nil || table.ValidJSON(line)) {
 			return event{data: line}, nil
 		}
 		if err != nil {
@@ -124,7 +129,8 @@ func (ollama) prepare(ctx context.Context, c *Client, hold time.Duration) (Readi
 	loaded, pinned := false, false
 	for _, m := range running.Get("models").Array() {
 		if c.isTargetModel(m.Get("name").Str) {
-			loaded, pinned = true, time.Until(m.Get("expires_at").Time()) > hold+usualHold
+			loaded = true
+			pinned = time.Until(m.Get("expires_at").Time()) > hold+usualHold
 		}
 	}
 	// Never shorten a longer stay that the server's owner has set.

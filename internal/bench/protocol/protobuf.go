@@ -35,7 +35,8 @@ func (d *decoder) fields(message []byte) func(yield func(protowire.Number, []byt
 			}
 			_, _, tag := protowire.ConsumeTag(rest)
 			value := rest[tag:length]
-			if rest = rest[length:]; kind == protowire.BytesType {
+			rest = rest[length:]
+			if kind == protowire.BytesType {
 				value, _ = protowire.ConsumeBytes(value)
 			}
 			if !yield(field, value) {
@@ -62,7 +63,8 @@ func (d *decoder) varints(data []byte) (numbers []int64) {
 			d.err = errMalformed
 			break
 		}
-		numbers, data = append(numbers, int64(n)), data[length:]
+		numbers = append(numbers, int64(n))
+		data = data[length:]
 	}
 	return numbers
 }

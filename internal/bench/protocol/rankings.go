@@ -29,7 +29,8 @@ func (d rankings) path() string {
 }
 
 func (d rankings) request(_ *Client, p Prompt) Request {
-	query, passages := p.Texts[0], p.Texts[1:]
+	query := p.Texts[0]
+	passages := p.Texts[1:]
 	body := map[string]any{"query": query, "texts": passages}
 	if !d.tei {
 		wrapped := make([]map[string]string, len(passages))
@@ -43,9 +44,12 @@ func (d rankings) request(_ *Client, p Prompt) Request {
 }
 
 func (d rankings) read(doc gjson.Result, r *reader) error {
-	list, score, want := doc, "score", len(r.prompt.Texts)-1
+	list := doc
+	score := "score"
+	want := len(r.prompt.Texts) - 1
 	if !d.tei {
-		list, score = doc.Get("rankings"), "logit"
+		list = doc.Get("rankings")
+		score = "logit"
 	}
 	if r.prompt.Extra["top_n"] != nil {
 		want = 1

@@ -72,7 +72,9 @@ type reader struct {
 
 func (r *reader) Read(p []byte) (int, error) {
 	n, err := r.body.Read(p)
-	if r.arrived, r.received = time.Now(), r.received+n; r.received > maxStreamBytes {
+	r.arrived = time.Now()
+	r.received += n
+	if r.received > maxStreamBytes {
 		return 0, errStreamTooLong
 	}
 	return n, err
@@ -191,7 +193,8 @@ func (r *reader) event(data []byte) error {
 		r.timeEvent(r.arrived)
 		return nil
 	}
-	r.present, r.like = eventFacts{afterFinish: r.FinishReason != ""}, likeness{event: r.like.event}
+	r.present = eventFacts{afterFinish: r.FinishReason != ""}
+	r.like = likeness{event: r.like.event}
 	err := r.document(data)
 	if err != nil {
 		return err
@@ -239,7 +242,8 @@ func (r *reader) settleCounts() {
 	}
 	r.OutputTokens = nil
 	if r.chunks > 0 {
-		r.OutputTokens, r.TokenSource = new(r.chunks), fromChunks
+		r.OutputTokens = new(r.chunks)
+		r.TokenSource = fromChunks
 		r.settleTextTimes()
 	}
 	if r.Err == nil && r.textBytes+r.chunks == 0 && !r.noOutputDue {

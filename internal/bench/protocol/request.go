@@ -50,11 +50,13 @@ func (c *Client) newRequest(p Prompt) Request {
 	if why := c.able.misfit(p); why != "" {
 		return Request{err: &unfit{"--endpoint-type " + c.target.Type + " " + why}}
 	}
-	if p.Model = cmp.Or(p.Model, c.target.Model); c.able.NeedsImages {
+	p.Model = cmp.Or(p.Model, c.target.Model)
+	if c.able.NeedsImages {
 		p.Texts = nil
 	}
 	req := c.dialect.request(c, p)
-	req.prompt.Prompt, req.keepText = p, p.KeepText
+	req.prompt.Prompt = p
+	req.keepText = p.KeepText
 	return req
 }
 
@@ -89,7 +91,10 @@ func (c *Client) sendOnce(ctx context.Context, req Request) (reply Reply) {
 		reply = c.sendHTTP(ctx, req)
 	}
 	if reply.prompt.undercounted {
-		reply.InputTokens, reply.OutputTokens, reply.CachedTokens, reply.TokenSource = nil, nil, nil, ""
+		reply.InputTokens = nil
+		reply.OutputTokens = nil
+		reply.CachedTokens = nil
+		reply.TokenSource = ""
 	}
 	if reply.Err != nil {
 		reply.Err = withoutContent(req.prompt.Prompt, reply.Err)

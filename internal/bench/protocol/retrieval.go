@@ -53,7 +53,10 @@ func readResults(doc, list gjson.Result, want int, valid func(gjson.Result) bool
 		input = r.usage.total
 	}
 	r.usage = usage{prompt: input, cached: r.usage.cached}
-	r.answered, r.complete, r.noOutputDue, r.OutputTokens = true, true, true, new(0)
+	r.answered = true
+	r.complete = true
+	r.noOutputDue = true
+	r.OutputTokens = new(0)
 	return nil
 }
 

@@ -27,7 +27,8 @@ func (c *Client) sendHTTP(ctx context.Context, req Request) Reply {
 	defer resp.Body.Close()
 	r.body = resp.Body
 	err = r.readBody(resp.Header, c.target.Streaming)
-	r.End, r.FinishReason = r.arrived, c.clean(r.FinishReason)
+	r.End = r.arrived
+	r.FinishReason = c.clean(r.FinishReason)
 	r.Model = c.clean(r.Model)
 	if err != nil {
 		r.Err = c.explain(ctx, err)
@@ -49,9 +50,11 @@ func isStream(header http.Header, asked bool) bool {
 // do makes one HTTP exchange: a POST, or a GET if body is nil. Any status but 200
 // is an error.
 func (c *Client) do(ctx context.Context, url string, body []byte) (*http.Response, error) {
-	method, content := http.MethodGet, io.Reader(nil)
+	method := http.MethodGet
+	content := io.Reader(nil)
 	if body != nil {
-		method, content = http.MethodPost, bytes.NewReader(body)
+		method = http.MethodPost
+		content = bytes.NewReader(body)
 	}
 	var reused atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { reused.Store(info.Reused) }}

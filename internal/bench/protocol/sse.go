@@ -18,13 +18,16 @@ func (s *sseReader) next() (event, error) {
 			return event{}, err // an event without its blank line is dropped
 		}
 		if !s.started {
-			s.started, line = true, bytes.TrimPrefix(line, []byte("\uFEFF"))
+			s.started = true
+			line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 		}
 		if len(line) == 0 {
 			if len(s.data) > 0 && !isPing {
 				return event{s.data[:len(s.data)-1], isError}, nil
 			}
-			s.data, isError, isPing = s.data[:0], false, false
+			s.data = s.data[:0]
+			isError = false
+			isPing = false
 			continue
 		}
 		field, value, _ := bytes.Cut(line, []byte(":"))
@@ -36,7 +39,8 @@ func (s *sseReader) next() (event, error) {
 			isError, isPing = true, false
 			fallthrough
 		case "data":
-			if s.data = append(append(s.data, value...), '\n'); len(s.data) > maxEventBytes {
+			s.data = append(append(s.data, value...), '\n')
+			if len(s.data) > maxEventBytes {
 				return event{}, errEventTooLong
 			}
 		}

@@ -18,12 +18,14 @@ import (
 func (s tensorSpec) encode(value any) (shape []int64, raw []byte, ok bool) {
 	elements := flatten(value)
 	for _, e := range elements {
-		if raw, ok = s.appendElement(raw, e); !ok {
+		raw, ok = s.appendElement(raw, e)
+		if !ok {
 			return nil, nil, false
 		}
 	}
 	// The innermost free size takes what the fixed ones leave, and the batch is of one.
-	shape, left := slices.Clone(s.shape), int64(len(elements))
+	shape = slices.Clone(s.shape)
+	left := int64(len(elements))
 	if len(shape) > 1 && shape[0] < 0 {
 		shape[0] = 1
 	}
@@ -82,7 +84,8 @@ func (s tensorSpec) appendElement(raw []byte, value any) ([]byte, bool) {
 	case kind == "FP" && bits >= 32:
 		var x float64
 		x, err = strconv.ParseFloat(text, bits)
-		if word = math.Float64bits(x); bits == 32 {
+		word = math.Float64bits(x)
+		if bits == 32 {
 			word = uint64(math.Float32bits(float32(x)))
 		}
 	default:
@@ -112,7 +115,8 @@ func eachElement(datatype string, raw []byte, visit func(gjson.Result) error) er
 		switch {
 		case kind == "BYTES" && len(raw) >= lengthBytes && uint64(binary.LittleEndian.Uint32(raw)) <= uint64(len(raw)-lengthBytes):
 			end := lengthBytes + int(binary.LittleEndian.Uint32(raw))
-			element, raw = gjson.Result{Type: gjson.String, Str: string(raw[lengthBytes:end])}, raw[end:]
+			element = gjson.Result{Type: gjson.String, Str: string(raw[lengthBytes:end])}
+			raw = raw[end:]
 		case (kind == "INT" || kind == "UINT") && bits > 0 && len(raw) >= bits/8:
 			var word [8]byte
 			raw = raw[copy(word[:bits/8], raw):]

@@ -31,7 +31,8 @@ func (tgi) request(c *Client, p Prompt) Request {
 		parameters["max_new_tokens"] = p.MaxTokens
 	}
 	// TGI ignores a setting anywhere but in parameters.
-	fields, settings := map[string]any{}, map[string]any{}
+	fields := map[string]any{}
+	settings := map[string]any{}
 	for name, value := range p.Extra {
 		switch name {
 		case "model", "inputs", "parameters", "stream":
@@ -87,7 +88,10 @@ func (tgi) read(doc gjson.Result, r *reader) (err error) {
 	default:
 		return err
 	}
-	r.answered, r.complete, r.ended, r.partial = true, last, last, !last
+	r.answered = true
+	r.complete = last
+	r.ended = last
+	r.partial = !last
 	return err
 }
 

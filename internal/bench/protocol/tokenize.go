@@ -19,7 +19,8 @@ func (c *Client) Count(ctx context.Context, r *Reply) {
 		if !ok {
 			return
 		}
-		r.OutputTokens, r.TokenSource = &output, fromTokenizer
+		r.OutputTokens = &output
+		r.TokenSource = fromTokenizer
 	}
 	if r.InputTokens == nil && len(r.prompt.Texts) > 0 {
 		r.InputTokens = c.countInput(ctx, r.prompt.Prompt)
@@ -63,7 +64,8 @@ func (c *Client) tokenize(ctx context.Context, model, text string, special bool)
 	fields := map[string]any{"content": text, "add_special": special, "model": model, "prompt": text, "add_special_tokens": special}
 	list := "tokens"
 	if _, ok := c.dialect.(tgi); ok {
-		fields, list = map[string]any{"inputs": text}, "@this"
+		fields = map[string]any{"inputs": text}
+		list = "@this"
 	}
 	body := encode(fields)
 	// This generates nothing, so it may be tried again.

@@ -41,7 +41,9 @@ func readText(elements tensor, r *reader) error {
 		r.received -= len(r.text)
 		// It replaces the text, and need not extend it: a stop word is taken back. Half of
 		// a character adds nothing, and is a token all the same.
-		r.text, r.textBytes, r.textRunes = r.text[:0], 0, 0
+		r.text = r.text[:0]
+		r.textBytes = 0
+		r.textRunes = 0
 		r.present.hasOutput = true
 	}
 	return elements(func(text gjson.Result) error {

@@ -41,7 +41,8 @@ func (u *usage) updateCached(value gjson.Result) {
 
 func (r *reader) updateOutput(value gjson.Result) {
 	if isCount(value) && value.Int() > 0 {
-		r.usage.output, r.present.counted = int(value.Int()), true
+		r.usage.output = int(value.Int())
+		r.present.counted = true
 	}
 }
 
@@ -60,7 +61,8 @@ func (r *reader) readCounts(name string, value gjson.Result) {
 	case "prompt_eval_cached_count":
 		u.updateCached(value)
 	case "timings": // llama.cpp's, which come even where usage was not asked for
-		cached, computed := value.Get("cache_n"), value.Get("prompt_n")
+		cached := value.Get("cache_n")
+		computed := value.Get("prompt_n")
 		u.updateCached(cached)
 		if u.prompt == 0 && isCount(cached) && isCount(computed) {
 			u.prompt = int(cached.Int() + computed.Int())
@@ -122,7 +124,8 @@ func (u usage) counts() tokenCounts {
 	case c.output == 0:
 		c.output = rest
 	case c.reasoning == 0: // Gemini's shows only in the total
-		c.output, c.reasoning = c.output+rest, rest
+		c.output += rest
+		c.reasoning = rest
 	case c.output == u.output && rest >= c.reasoning:
 		c.output += c.reasoning
 	}
@@ -133,7 +136,8 @@ func (u usage) wholeInput() int {
 	if u.prompt == 0 && u.cacheRead+u.cacheWrite > 0 {
 		return u.input + u.cacheRead + u.cacheWrite
 	}
-	given, cache := u.prompt, u.cacheWrite
+	given := u.prompt
+	cache := u.cacheWrite
 	if given == 0 {
 		given = u.input
 	}
@@ -153,7 +157,9 @@ func (r *reader) settleUsage() (unseen int) {
 	u, a := r.usage, &r.arrivals
 	// Counts that do not grow with the events are those of each event alone.
 	if a.counted > 1 && u.output < a.counted && a.countedSum <= r.textBytes+a.silent() {
-		u.output, u.total, a.firstCount = a.countedSum, 0, 0
+		u.output = a.countedSum
+		u.total = 0
+		a.firstCount = 0
 	}
 	c := u.counts()
 	// The proxy cannot tell several replies to one prompt from a batch, of which such a server counts the first prompt alone.

@@ -45,7 +45,8 @@ func (a apptainer) path(image string) (path, source string) {
 	if _, err := os.Stat(image); err == nil || strings.HasPrefix(image, "/") || strings.HasPrefix(image, ".") || strings.HasSuffix(image, ".sif") && !strings.Contains(image, "://") {
 		return image, ""
 	}
-	if source = image; !strings.Contains(image, "://") {
+	source = image
+	if !strings.Contains(image, "://") {
 		source = "docker://" + image
 	}
 	return filepath.Join(a.store, unsafeInName.ReplaceAllString(source, "_")+".sif"), source
@@ -75,7 +76,8 @@ func (a apptainer) Pull(image string) []string {
 
 func (a apptainer) Command(j Job) (Command, error) {
 	// Its entrypoint is what run runs. Packages in the user's home must not shadow the image's.
-	verb, env := "exec", map[string]string{apptainerPrefix + "PYTHONNOUSERSITE": "1"}
+	verb := "exec"
+	env := map[string]string{apptainerPrefix + "PYTHONNOUSERSITE": "1"}
 	if j.KeepEntrypoint {
 		verb = "run"
 	}

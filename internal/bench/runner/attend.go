@@ -66,7 +66,9 @@ func firstWord(text string) string {
 // meant for it reaches it once, and none of them ends this process meanwhile.
 func Attend(command []string, streams Streams) (Exit, error) {
 	cmd := exec.Command(command[0], command[1:]...) //nolint:noctx // only a signal ends it, and it may ignore that
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = streams.In, streams.Out, streams.Err
+	cmd.Stdin = streams.In
+	cmd.Stdout = streams.Out
+	cmd.Stderr = streams.Err
 	signals := make(chan os.Signal, 8)
 	for _, s := range passedOn() {
 		if !signal.Ignored(s) { // so that the command, too, ignores it

@@ -19,11 +19,13 @@ func ReservePort(ctx context.Context) (port int, release func(), err error) {
 		address := fmt.Sprint("127.0.0.1:", port)
 		// The same number in UDP is the claim: all users see it, and it goes with the process.
 		var claim net.PacketConn
-		if claim, err = network.ListenPacket(ctx, "udp", address); err != nil {
+		claim, err = network.ListenPacket(ctx, "udp", address)
+		if err != nil {
 			continue
 		}
 		var trial net.Listener
-		if trial, err = network.Listen(ctx, "tcp", address); err == nil {
+		trial, err = network.Listen(ctx, "tcp", address)
+		if err == nil {
 			trial.Close()
 			return port, func() { claim.Close() }, nil
 		}

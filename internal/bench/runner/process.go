@@ -41,7 +41,10 @@ func start(command, env []string, stdout, stderr io.Writer) (*Process, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	p := &Process{stop: stop, exited: make(chan struct{})}
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = env, stdout, stderr, stopGrace
+	cmd.Env = env
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
+	cmd.WaitDelay = stopGrace
 	isolate(cmd)
 	if err := launch(cmd, func(status error) {
 		p.status = status
@@ -61,7 +64,8 @@ func launch(cmd *exec.Cmd, exited func(error)) error {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			exited(cmd.Wait())
 		}
 	}()

@@ -81,7 +81,8 @@ func Fetch(ctx context.Context, r Runner, image string, out io.Writer) (digest s
 	}
 	var said tail
 	cmd := exec.CommandContext(ctx, pull[0], pull[1:]...)
-	cmd.Stdout, cmd.WaitDelay = io.MultiWriter(out, &said), time.Second
+	cmd.Stdout = io.MultiWriter(out, &said)
+	cmd.WaitDelay = time.Second
 	cmd.Stderr = cmd.Stdout
 	if err := cmd.Run(); err != nil {
 		return "", fmt.Errorf("the image %s cannot be pulled (%w: %s); check its name and the network, or load it by hand", image, err, lastWords(said.String()))

@@ -143,7 +143,8 @@ func Sweep(cacheDir string) (swept int) {
 	entries, _ := os.ReadDir(rootOf(cacheDir)) // with none, nothing is left
 	for _, entry := range entries {
 		w := &Workspace{Name: entry.Name(), dir: filepath.Join(rootOf(cacheDir), entry.Name())}
-		if w.lock = flock.New(w.dir + "." + lockFile); entry.IsDir() {
+		w.lock = flock.New(w.dir + "." + lockFile)
+		if entry.IsDir() {
 			if free, err := w.lock.TryLock(); err == nil && free && w.clear() {
 				swept++
 			}

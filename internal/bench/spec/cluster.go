@@ -163,7 +163,8 @@ func (r *resolver) allocation(in, memory string) Allocation {
 		a.GPUs = new(r.count(in + "gpus"))
 	}
 	if r.has(in + "time") {
-		if a.TimeSeconds = limitSeconds(r.text(in + "time")); a.TimeSeconds < 1 || a.TimeSeconds > 52*maxSeconds {
+		a.TimeSeconds = limitSeconds(r.text(in + "time"))
+		if a.TimeSeconds < 1 || a.TimeSeconds > 52*maxSeconds {
 			r.refuse(in+"time", "%stime is %.40q; give a time of up to a year, such as 90m, 1:30:00 or 2-00:00:00", in, r.text(in+"time"))
 		}
 	}
@@ -180,7 +181,8 @@ func limitSeconds(text string) int {
 		d, _ := time.ParseDuration(text)
 		return int(d.Seconds())
 	}
-	fields, units := strings.Split(m[2], ":"), []int{3600, 60, 1}
+	fields := strings.Split(m[2], ":")
+	units := []int{3600, 60, 1}
 	if m[1] == "" && len(fields) < len(units) { // minutes, or minutes:seconds
 		units = units[1:]
 	}
@@ -216,7 +218,9 @@ func (r *resolver) slurm() *Slurm {
 	}
 	options := r.scalars(in + "sbatch_options")
 	for _, given := range slices.Sorted(maps.Keys(options)) {
-		switch name, value := strings.ReplaceAll(strings.TrimPrefix(given, "--"), "_", "-"), options[given]; {
+		name := strings.ReplaceAll(strings.TrimPrefix(given, "--"), "_", "-")
+		value := options[given]
+		switch {
 		case !longOption.MatchString(name) || strings.ContainsFunc(value, unicode.IsControl):
 			r.refuse(in+"sbatch_options", "%.40q under sbatch_options is not understood; give an option's long name and a value on one line, as in reservation: NAME", given)
 		case slices.ContainsFunc(ours, func(own string) bool { return strings.HasPrefix(own, name) }):

@@ -36,7 +36,9 @@ func (m Measure) Check() error {
 
 // Redacted is the settings as config.json holds them.
 func (m Measure) Redacted() Measure {
-	m.Format, m.Command, m.Measurement = format, "measure", m.Measurement.redacted()
+	m.Format = format
+	m.Command = "measure"
+	m.Measurement = m.Measurement.redacted()
 	m.Program = filepath.Base(m.Args[0])
 	m.Name = cmp.Or(m.Name, m.Program)
 	return m

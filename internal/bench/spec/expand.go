@@ -39,7 +39,8 @@ func (d dimension) engines() (names []string, always bool) {
 	always = true
 	for _, g := range d.grids {
 		at := slices.IndexFunc(g, func(a axis) bool { return a.path == "engine" })
-		if always = always && at >= 0; at >= 0 {
+		always = always && at >= 0
+		if at >= 0 {
 			for _, v := range g[at].values {
 				names = append(names, engineName(v))
 			}
@@ -68,7 +69,8 @@ func (f *File) dimensions() (common []dimension, own map[string][]dimension) {
 	for _, d := range f.sweep {
 		if d.engine == "" {
 			_, always := d.engines()
-			common, swept = append(common, d), swept || always
+			common = append(common, d)
+			swept = swept || always
 		} else if own[d.engine] = append(own[d.engine], d); len(own[d.engine]) == 1 {
 			implied = append(implied, d.engine)
 		}
@@ -124,7 +126,9 @@ func (f *File) size() float64 {
 	var exact bool
 	for _, d := range common {
 		if set, always := d.engines(); len(set) > 0 {
-			names, exact, pickers = append(names, set...), always && float64(len(set)) == d.size(), pickers+1
+			names = append(names, set...)
+			exact = always && float64(len(set)) == d.size()
+			pickers++
 		}
 		cells *= d.size()
 	}
@@ -230,11 +234,13 @@ func cross(s Settings, dimensions []dimension, each func(Settings) bool) bool {
 		a := g[0]
 		before, had := s[a.path]
 		for _, v := range a.values {
-			if s[a.path] = (Setting{merge(before.Value, v), a.place}); !fill(g[1:]) {
+			s[a.path] = Setting{merge(before.Value, v), a.place}
+			if !fill(g[1:]) {
 				return false
 			}
 		}
-		if s[a.path] = before; !had {
+		s[a.path] = before
+		if !had {
 			delete(s, a.path)
 		}
 		return true

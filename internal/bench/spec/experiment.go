@@ -79,7 +79,9 @@ type Launch struct {
 
 // Within says that wattmark is itself inside the engine's image, as in a pod.
 func (l *Launch) Within(image string) {
-	l.Runner, l.Image, l.Inside = runner.OnHost, image, true
+	l.Runner = runner.OnHost
+	l.Image = image
+	l.Inside = true
 }
 
 // BatchSize is given for an engine that leaves the batching to its caller.
@@ -230,7 +232,8 @@ func (e Experiment) Redacted() Experiment {
 		*text = secret.Text(*text)
 	}
 	e.Endpoint.ExtraInputs = secret.WithoutPrompts(secret.Fields(e.Endpoint.ExtraInputs))
-	e.Launch.Params, e.Launch.Sampling = secret.Fields(e.Launch.Params), secret.WithoutPrompts(secret.Fields(e.Launch.Sampling))
+	e.Launch.Params = secret.Fields(e.Launch.Params)
+	e.Launch.Sampling = secret.WithoutPrompts(secret.Fields(e.Launch.Sampling))
 	headers := http.Header{}
 	for name := range e.Endpoint.Headers {
 		headers.Set(name, secret.Mask)

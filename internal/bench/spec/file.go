@@ -80,7 +80,9 @@ func (r *fileReader) top(root *yaml.Node) error {
 		}
 	}
 	if f := r.file; err == nil && base != nil {
-		f.Settings, f.cluster, f.notes = base.Settings.With(f.Settings), cmp.Or(f.cluster, base.cluster), append(f.notes, base.notes...)
+		f.Settings = base.Settings.With(f.Settings)
+		f.cluster = cmp.Or(f.cluster, base.cluster)
+		f.notes = append(f.notes, base.notes...)
 		if len(base.sweep)+len(base.entries) > 0 {
 			f.notes = append(f.notes, notice.Notice{Code: unusedSettings, Message: fmt.Sprintf("A base gives only settings, so the sweep and experiments of %s are not used.", base.Path)})
 		}
@@ -123,7 +125,8 @@ func (r *fileReader) base(n *yaml.Node) (*File, error) {
 }
 
 func (r *fileReader) experiments(n *yaml.Node) (err error) {
-	if n, err = r.enter(n, 1); err != nil {
+	n, err = r.enter(n, 1)
+	if err != nil {
 		return err
 	}
 	if n.Kind != yaml.SequenceNode {
@@ -161,7 +164,8 @@ func (r *fileReader) section(into Settings, prefix string, n *yaml.Node, depth i
 
 func (r *fileReader) entry(into Settings, prefix string, e pair, depth int) error {
 	written := prefix + strings.TrimSpace(e.key.Value)
-	path, place := strings.ToLower(written), r.place(e.key)
+	path := strings.ToLower(written)
+	place := r.place(e.key)
 	if rest, ok := strings.CutPrefix(path, "cluster."); ok && isSection("cluster."+strings.Split(rest, ".")[0]) {
 		kind, _, _ := strings.Cut(rest, ".")
 		if r.file.cluster != "" && r.file.cluster != kind {
@@ -179,7 +183,8 @@ func (r *fileReader) entry(into Settings, prefix string, e pair, depth int) erro
 		return fmt.Errorf("%s: %s is already given at %s; keep one", place, k.path, earlier.Place)
 	}
 	if _, again := into[k.path]; again {
-		if r.merges++; r.merges > maxMerges {
+		r.merges++
+		if r.merges > maxMerges {
 			return fmt.Errorf("%s: over %d of the engines' arguments are given apart; write those of %s as one map", place, maxMerges, k.path)
 		}
 	}

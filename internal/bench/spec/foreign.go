@@ -33,7 +33,8 @@ func ReadKeys(path string, known []string, visit func(key string, s Setting) err
 			switch {
 			case slices.Contains(known, key):
 				var v any
-				if v, err = r.value(entries[i].value, depth+1); err == nil {
+				v, err = r.value(entries[i].value, depth+1)
+				if err == nil {
 					err = visit(key, Setting{v, place})
 				}
 			case slices.Contains(paths, key):

@@ -58,6 +58,7 @@ func (i Import) Check() error {
 
 // Redacted is the settings as config.json holds them.
 func (i Import) Redacted() Import {
-	i.Format, i.Command = format, "import"
+	i.Format = format
+	i.Command = "import"
 	return i
 }

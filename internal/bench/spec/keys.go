@@ -179,7 +179,8 @@ func lookup(path string) (key, bool) {
 // within finds the key that a path is, or for an engine's argument lies in.
 func within(path string) (k key, inner string, ok bool) {
 	for end := len(path); end > 0; end = strings.LastIndex(path[:end], ".") {
-		if k, ok = lookup(modernize(strings.ToLower(path[:end]))); ok {
+		k, ok = lookup(modernize(strings.ToLower(path[:end])))
+		if ok {
 			inner = strings.TrimPrefix(path[end:], ".")
 			return k, inner, inner == "" || k.kind == object
 		}
@@ -207,7 +208,8 @@ func (k key) check(v any) (any, error) {
 	case v == nil:
 		return nil, nil
 	case k.kind == text && k.choices != nil && !isList:
-		if s = strings.ToLower(strings.TrimSpace(s)); slices.Contains(k.choices, s) {
+		s = strings.ToLower(strings.TrimSpace(s))
+		if slices.Contains(k.choices, s) {
 			return s, nil
 		}
 		return nil, fmt.Errorf("%s is %.40q; give one of %s", k.path, fmt.Sprint(v), strings.Join(k.choices, ", "))

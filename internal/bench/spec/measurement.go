@@ -53,7 +53,8 @@ func (m Measurement) redacted() Measurement {
 	for _, u := range m.MetricsURLs {
 		urls = append(urls, secret.URL(u))
 	}
-	if m.MetricsURLs = urls; m.DefaultMetricsURL != "" {
+	m.MetricsURLs = urls
+	if m.DefaultMetricsURL != "" {
 		m.DefaultMetricsURL = secret.URL(m.DefaultMetricsURL)
 	}
 	return m

@@ -19,7 +19,8 @@ import (
 // ParseURL completes an address that may lack its scheme, and if it has no path
 // gives it defaultPath. what names the setting in errors.
 func ParseURL(what, raw, defaultPath string) (string, error) {
-	if raw = strings.TrimSpace(raw); !strings.Contains(raw, "://") {
+	raw = strings.TrimSpace(raw)
+	if !strings.Contains(raw, "://") {
 		raw = "http://" + raw
 	}
 	u, err := url.Parse(raw)
@@ -41,13 +42,15 @@ func ParseHeaders(lines []string, apiKey string) (http.Header, error) {
 	headers := http.Header{}
 	for i, line := range lines {
 		name, value, found := strings.Cut(line, ":")
-		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		name = strings.TrimSpace(name)
+		value = strings.TrimSpace(value)
 		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 			return nil, fmt.Errorf("--header number %d is not valid; write it on one line, as 'Name: value'", i+1)
 		}
 		headers.Add(name, value)
 	}
-	if apiKey = strings.TrimSpace(apiKey); apiKey != "" && headers.Get("Authorization") == "" {
+	apiKey = strings.TrimSpace(apiKey)
+	if apiKey != "" && headers.Get("Authorization") == "" {
 		if !httpguts.ValidHeaderFieldValue(apiKey) {
 			return nil, errors.New("WATTMARK_API_KEY holds a line break or a control character; set it to the key alone")
 		}
@@ -61,7 +64,8 @@ func ParseHeaders(lines []string, apiKey string) (http.Header, error) {
 func ParseExtraInputs(entries []string) (map[string]any, error) {
 	fields := map[string]any{}
 	for i, entry := range entries {
-		if entry = strings.TrimSpace(entry); strings.HasPrefix(entry, "{") {
+		entry = strings.TrimSpace(entry)
+		if strings.HasPrefix(entry, "{") {
 			object, ok := decodeJSON(entry).(map[string]any)
 			if !ok {
 				return nil, fmt.Errorf(`--extra-inputs number %d is not valid JSON; quote it for the shell, like '{"temperature": 0}'`, i+1)
@@ -70,7 +74,9 @@ func ParseExtraInputs(entries []string) (map[string]any, error) {
 			continue
 		}
 		name, value, _ := strings.Cut(entry, ":")
-		if name, value = strings.TrimSpace(name), strings.TrimSpace(value); name == "" || value == "" {
+		name = strings.TrimSpace(name)
+		value = strings.TrimSpace(value)
+		if name == "" || value == "" {
 			return nil, fmt.Errorf("--extra-inputs number %d is not valid; write it as name:value, or as a JSON object", i+1)
 		}
 		// GenAI-Perf's users write Python's True and False.
@@ -98,7 +104,8 @@ func ParseGoodput(pairs, known []string) (limits map[string]float64, err error) 
 	for pair := range strings.FieldsSeq(strings.Join(pairs, " ")) {
 		name, text, _ := strings.Cut(pair, ":")
 		limit, err := strconv.ParseFloat(text, 64)
-		if name = strings.ToLower(name); !slices.Contains(known, name) {
+		name = strings.ToLower(name)
+		if !slices.Contains(known, name) {
 			return nil, fmt.Errorf("--goodput has no metric %.60q; give any of %s, as in request_latency:300", name, strings.Join(known, ", "))
 		}
 		if err != nil || check(bound{"", limit, 0, 1e12}) != nil {

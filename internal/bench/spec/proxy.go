@@ -33,7 +33,8 @@ func (p *Proxy) Resolve() (err error) {
 	if p.Upstream == "" {
 		return errors.New("no server is named; give its address with --upstream, such as localhost:8000")
 	}
-	if p.Upstream, err = ParseURL("--upstream", p.Upstream, ""); err != nil {
+	p.Upstream, err = ParseURL("--upstream", p.Upstream, "")
+	if err != nil {
 		return err
 	}
 	p.Upstream = strings.TrimRight(p.Upstream, "/")

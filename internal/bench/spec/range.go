@@ -43,7 +43,8 @@ func spread(given map[string]any, k key, room int) (values []any, err error) {
 	whole := k.kind == integer || strings.HasSuffix(k.path, ".engine_params") && wholeLow && wholeHigh && high-low >= float64(num) && low >= 1
 	add := func(v float64) {
 		// Less the last digits, so that a tenth is 0.1, and 10 is not 10.000000000000002.
-		if v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', 14, 64), 64); whole {
+		v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', 14, 64), 64)
+		if whole {
 			v = math.Round(v)
 		}
 		var value any = v

@@ -36,13 +36,16 @@ func (r *resolver) experiment(file string) {
 	r.e.Engine = r.text("engine")
 	definition := engine.Lookup(r.e.Engine)
 	r.defaults = definition.Defaults
-	if r.e.ServingMode = r.text("serving_mode"); file != "" {
-		if r.folder = filepath.Dir(file); !r.has("serving_mode") {
+	r.e.ServingMode = r.text("serving_mode")
+	if file != "" {
+		r.folder = filepath.Dir(file)
+		if !r.has("serving_mode") {
 			r.e.ServingMode = Offline
 			r.note("serving_mode_assumed", "The file names no serving_mode, so it is read as offline.")
 		}
 	}
-	if r.e.Model = r.text("task.model"); r.e.Model == "" {
+	r.e.Model = r.text("task.model")
+	if r.e.Model == "" {
 		r.refuse("", "%s names no model; give -m NAME, or in a file task: {model: NAME}; or try -e sim", cmp.Or(file, "the command"))
 	}
 	r.e.Model, r.e.Name = r.locate(r.e.Model), r.text("study_name")
@@ -64,7 +67,8 @@ func (r *resolver) experiment(file string) {
 
 func (r *resolver) workload() {
 	w := &r.e.Workload
-	w.Seed, w.OutputTokens.Mean = int64(r.count("task.random_seed")), r.count("task.max_output_tokens")
+	w.Seed = int64(r.count("task.random_seed"))
+	w.OutputTokens.Mean = r.count("task.max_output_tokens")
 	w.RepeatPrompts = r.flag("task.dataset.repeat_prompts")
 	if r.has("task.dataset.prompt_salt") {
 		w.Salt = new(int64(r.count("task.dataset.prompt_salt")))
@@ -73,8 +77,10 @@ func (r *resolver) workload() {
 		r.refuse("task.dataset.prompt_salt", "repeat_prompts sends prompts as they are, so that prompt_salt has no use; keep one")
 	}
 	if source := r.text("task.dataset.source"); source != "synthetic" {
-		w.InputFile, w.Order = r.locate(source), r.text("task.dataset.order")
-		w.Prompts, w.MaxInputTokens = r.count("task.dataset.n_prompts"), r.count("task.max_input_tokens")
+		w.InputFile = r.locate(source)
+		w.Order = r.text("task.dataset.order")
+		w.Prompts = r.count("task.dataset.n_prompts")
+		w.MaxInputTokens = r.count("task.max_input_tokens")
 		err, checked := r.datasets[w.InputFile]
 		if !checked {
 			err = workload.Dataset{Source: w.InputFile}.Check()
@@ -96,13 +102,15 @@ func (r *resolver) measurement() {
 	}
 	for _, raw := range r.list("measurement.server_metrics_urls") {
 		url, err := ParseURL("a server_metrics_urls entry", raw, "/metrics")
-		if m.MetricsURLs = append(m.MetricsURLs, url); err != nil {
+		m.MetricsURLs = append(m.MetricsURLs, url)
+		if err != nil {
 			r.refuse("measurement.server_metrics_urls", "%w", err)
 		}
 	}
 	if sampler := r.text("measurement.energy_sampler"); len(m.Sensors) == 0 {
 		m.Sensors = map[string][]string{"": {"none"}, "none": {"none"}, "nvml": {"nvml"}, "codecarbon": {"auto", "cpu-model"}}[sampler]
-		if m.AddCPU = sampler == "zeus"; slices.Contains(m.Sensors, "none") && len(m.GPUs)+len(m.MetricsURLs) > 0 {
+		m.AddCPU = sampler == "zeus"
+		if slices.Contains(m.Sensors, "none") && len(m.GPUs)+len(m.MetricsURLs) > 0 {
 			r.refuse("measurement.energy_sampler", "energy_sampler: null reads no sensor, so there are no cards or exporters to choose from; drop it, or place the engine with CUDA_VISIBLE_DEVICES")
 		}
 	} else if sampler != "auto" {
@@ -120,25 +128,32 @@ func (r *resolver) measurement() {
 func (r *resolver) method() {
 	const window = "measurement.measurement_window"
 	m := &r.e.Method
-	switch m.Kind = r.text("measurement.measurement_methodology"); m.Kind {
+	m.Kind = r.text("measurement.measurement_methodology")
+	switch m.Kind {
 	case journal.Windowed:
 		ends := append(r.list(window), "", "")
 		from, fromErr := strconv.ParseFloat(ends[0], 64)
 		to, toErr := strconv.ParseFloat(ends[1], 64)
-		if m.FromSeconds, m.ToSeconds = from, to; fromErr != nil || toErr != nil || len(ends) != 4 || from < 0 || to <= from || to > maxSeconds {
+		m.FromSeconds = from
+		m.ToSeconds = to
+		if fromErr != nil || toErr != nil || len(ends) != 4 || from < 0 || to <= from || to > maxSeconds {
 			r.refuse(window+" measurement.measurement_methodology", "windowed needs measurement_window: [FROM, TO], in seconds and in that order")
 		}
 	case journal.SteadyState:
-		m.DiscardShare, m.Detect = r.number("measurement.warmup_discard_fraction"), r.flag("measurement.steady_state_auto_detect")
+		m.DiscardShare = r.number("measurement.warmup_discard_fraction")
+		m.Detect = r.flag("measurement.steady_state_auto_detect")
 		if seconds := r.optional("measurement.warmup_discard_seconds"); seconds != nil {
-			m.FromSeconds, m.DiscardShare = *seconds, 0
+			m.FromSeconds = *seconds
+			m.DiscardShare = 0
 		}
 	}
 }
 
 func (r *resolver) offline() {
 	t, w := &r.e.Traffic, &r.e.Warmup
-	if t.Requests, t.Concurrency = r.count("task.dataset.n_prompts"), 1; !engine.Lookup(r.e.Engine).HasWorker() {
+	t.Requests = r.count("task.dataset.n_prompts")
+	t.Concurrency = 1
+	if !engine.Lookup(r.e.Engine).HasWorker() {
 		asked := r.has("offline.concurrency")
 		t.Concurrency = r.offlineConcurrency()
 		if asked { // the engine's default, or one that follows its slots, is only a ceiling
@@ -148,7 +163,8 @@ func (r *resolver) offline() {
 	if !r.flag("offline.warmup.enabled") {
 		return
 	}
-	t.WarmupRequests, w.RestSeconds = r.count("offline.warmup.n_prompts"), r.floor("offline.warmup.thermal_floor_seconds", 30)
+	t.WarmupRequests = r.count("offline.warmup.n_prompts")
+	w.RestSeconds = r.floor("offline.warmup.thermal_floor_seconds", 30)
 	if r.flag("offline.warmup.convergence_detection") {
 		w.Converge = &Convergence{
 			Threshold: r.number("offline.warmup.cv_threshold"), Over: r.count("offline.warmup.window_size"),
@@ -163,16 +179,21 @@ func (r *resolver) offline() {
 func (r *resolver) server() {
 	const in = "server.traffic."
 	t, w := &r.e.Traffic, &r.e.Warmup
-	switch t.Rate, t.Concurrency = r.number(in+"rate"), r.count(in+"concurrency"); {
+	t.Rate = r.number(in + "rate")
+	t.Concurrency = r.count(in + "concurrency")
+	switch {
 	case t.Rate > 0 && r.has(in+"concurrency"):
 		r.refuse(in+"concurrency", "rate and concurrency are two ways to pace requests; keep one, or limit a rate with concurrency_cap")
 	case t.Rate > 0:
-		t.Concurrency, t.Cap, t.Burstiness = 0, r.count(in+"concurrency_cap"), 1
+		t.Concurrency = 0
+		t.Cap = r.count(in + "concurrency_cap")
+		t.Burstiness = 1
 		// With arrival: poisson it is passed over, as a sweep of the arrivals has one for both kinds.
 		if r.text(in+"arrival") == "gamma" || r.has(in+"burstiness") && !r.has(in+"arrival") {
 			t.Burstiness = r.number(in + "burstiness")
 		}
-		if t.Seed = r.e.Workload.Seed; r.has(in + "seed") {
+		t.Seed = r.e.Workload.Seed
+		if r.has(in + "seed") {
 			t.Seed = int64(r.count(in + "seed"))
 		}
 		if r.text(in+"arrival") != "gamma" && t.Burstiness != 1 {
@@ -181,7 +202,9 @@ func (r *resolver) server() {
 	case t.Concurrency == 0:
 		r.refuse("serving_mode", "a server needs traffic; add server: {traffic: {rate: N}}, or concurrency: N there")
 	}
-	switch t.RampSeconds, t.Requests = r.number(in+"ramp_exclusion_seconds"), r.count(in+"window_requests"); {
+	t.RampSeconds = r.number(in + "ramp_exclusion_seconds")
+	t.Requests = r.count(in + "window_requests")
+	switch {
 	case t.Requests > 0 && r.has(in+"window_seconds"):
 		r.refuse(in+"window_requests", "window_seconds and window_requests both end the window; keep one")
 	case t.Requests > 0:
@@ -196,8 +219,10 @@ func (r *resolver) server() {
 	if slo := (journal.SLO{TTFTMS: r.optional(in + "slo.ttft_ms"), TPOTMS: r.optional(in + "slo.tpot_ms"), Percentile: r.number(in + "slo.percentile")}); slo.TTFTMS != nil || slo.TPOTMS != nil {
 		r.e.SLO = &slo
 	}
-	w.Seconds, w.RestSeconds = r.number("server.warmup.duration_seconds"), r.number("server.cooldown_seconds")
-	if w.UntilSteady = r.text("server.warmup.mode") == "composite"; w.UntilSteady {
+	w.Seconds = r.number("server.warmup.duration_seconds")
+	w.RestSeconds = r.number("server.cooldown_seconds")
+	w.UntilSteady = r.text("server.warmup.mode") == "composite"
+	if w.UntilSteady {
 		w.Seconds = r.number("server.warmup.timeout_seconds")
 	}
 }

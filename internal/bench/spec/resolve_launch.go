@@ -21,7 +21,9 @@ func (r *resolver) launch() {
 		"deterministic": {"temperature": 0}, "standard": {"temperature": 1.0, "top_p": 0.95},
 		"creative": {"temperature": 0.8, "top_p": 0.9, "repetition_penalty": 1.1}, "factual": {"temperature": 0.3},
 	}
-	l.Sampling, l.Params, l.Execution = map[string]any{}, map[string]any{}, map[string]any{}
+	l.Sampling = map[string]any{}
+	l.Params = map[string]any{}
+	l.Execution = map[string]any{}
 	maps.Copy(l.Sampling, presets[r.text("sampling_preset")])
 	maps.Copy(l.Sampling, as[map[string]any](r.get(name+".sampling_params")))
 	maps.Copy(l.Params, as[map[string]any](r.get("passthrough_kwargs")))
@@ -58,13 +60,15 @@ func (r *resolver) launch() {
 	section := name + ".llem_execution."
 	for _, k := range keys() {
 		if setting, ok := strings.CutPrefix(k.path, section); ok && r.get(k.path) != nil {
-			if l.Execution[setting] = r.get(k.path); k.kind == integer {
+			l.Execution[setting] = r.get(k.path)
+			if k.kind == integer {
 				l.Execution[setting] = r.count(k.path)
 			}
 		}
 	}
 	l.DockerGPUs = r.pinnedGPUs()
-	l.LatencyProfiling, l.SkipPreflight = r.flag("measurement.latency_profiling"), r.flag("study_execution.skip_preflight")
+	l.LatencyProfiling = r.flag("measurement.latency_profiling")
+	l.SkipPreflight = r.flag("study_execution.skip_preflight")
 	l.TrustRemoteCode = slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(r.variable("TRUST_REMOTE_CODE")))
 
 	// The run's own limit governs a request, which offline may be the whole batch.
@@ -77,25 +81,30 @@ func (r *resolver) launch() {
 		if !r.has("endpoint.url") {
 			r.refuse("engine", "the engine endpoint is a server that is already running; give its address in a file, as endpoint: {url: HOST:PORT}")
 		}
-		if r.e.Endpoint.URL, err = ParseURL("endpoint.url", r.text("endpoint.url"), ""); err != nil {
+		r.e.Endpoint.URL, err = ParseURL("endpoint.url", r.text("endpoint.url"), "")
+		if err != nil {
 			r.refuse("endpoint.url engine", "%w", err)
 		}
-		if r.e.Endpoint.Headers, err = ParseHeaders(nil, r.getenv("WATTMARK_API_KEY")); err != nil {
+		r.e.Endpoint.Headers, err = ParseHeaders(nil, r.getenv("WATTMARK_API_KEY"))
+		if err != nil {
 			r.refuse("", "%w", err)
 		}
-		if r.e.Endpoint.Type = r.text("endpoint.type"); len(l.Params) > 0 {
+		r.e.Endpoint.Type = r.text("endpoint.type")
+		if len(l.Params) > 0 {
 			r.refuse("passthrough_kwargs", "a server that is already running takes no engine_params; start it with them")
 		}
 		return
 	}
-	setting, variable := r.text("runners."+name), "RUNNER_"+strings.ToUpper(name)
+	setting := r.text("runners." + name)
+	variable := "RUNNER_" + strings.ToUpper(name)
 	kind, image, _ := strings.Cut(cmp.Or(r.variable(variable), setting), ":")
 	kinds := map[string]string{"": "", "auto": "", "local": runner.OnHost, "docker": runner.InContainer}
 	for _, known := range runner.Kinds() {
 		kinds[known] = known
 	}
 	var known bool
-	if l.Runner, known = kinds[strings.ToLower(kind)]; !known || l.Runner == runner.OnHost && image != "" {
+	l.Runner, known = kinds[strings.ToLower(kind)]
+	if !known || l.Runner == runner.OnHost && image != "" {
 		r.refuse("runners."+name, "the runner of %s (there or in LLEM_%s) is not understood; give process, container, apptainer, container:IMAGE or apptainer:IMAGE", name, variable)
 	}
 	l.Image = r.locate(cmp.Or(r.variable("IMAGE_"+strings.ToUpper(name)), image, r.text("images."+name)))

@@ -169,7 +169,8 @@ func (r *resolver) noteUnused(written Settings) {
 			unused = append(unused, r.e.Engine+".llem_execution."+option)
 		}
 	}
-	if slices.Sort(unused); len(unused) > 0 {
+	slices.Sort(unused)
+	if len(unused) > 0 {
 		r.note(unusedSettings, "The settings %s do not apply to %s in %s mode with this method, and are not used.", strings.Join(slices.Compact(unused), ", "), r.e.Engine, r.e.ServingMode)
 	}
 }

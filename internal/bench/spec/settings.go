@@ -117,7 +117,8 @@ func (s Settings) document(keep func(path string) bool) Document {
 		if !keep(path) {
 			continue
 		}
-		section, names := map[string]any(d), strings.Split(path, ".")
+		section := map[string]any(d)
+		names := strings.Split(path, ".")
 		for _, name := range names[:len(names)-1] {
 			if section[name] == nil {
 				section[name] = map[string]any{}

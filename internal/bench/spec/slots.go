@@ -67,9 +67,11 @@ func (e Experiment) peakLoad() peakLoad {
 type slotLoads map[string]map[int]peakLoad
 
 func (all slotLoads) add(e Experiment) {
-	key, slots := e.Engine+".engine_params."+engine.SlotsParam(e.Engine), e.Slots()
+	key := e.Engine + ".engine_params." + engine.SlotsParam(e.Engine)
+	slots := e.Slots()
 	if size, given := e.Launch.BatchSize(); given && e.ServingMode == Offline {
-		key, slots = e.Engine+".llem_execution.batch_size", size
+		key = e.Engine + ".llem_execution.batch_size"
+		slots = size
 	}
 	if slots == 0 {
 		return
@@ -91,7 +93,8 @@ func (all slotLoads) check(s *Study) error {
 		if len(swept) < 2 {
 			continue
 		}
-		most, next := swept[len(swept)-1], swept[len(swept)-2]
+		most := swept[len(swept)-1]
+		next := swept[len(swept)-2]
 		l := all[key][most]
 		if l.inFlight > next {
 			continue

@@ -62,7 +62,8 @@ func withSections(known []string) (paths []string) {
 // nearestOf takes a key of the same name in another section to be as near as a slip.
 func nearestOf(candidates []string, path string) (nearest string, least int) {
 	last := func(path string) string { return path[strings.LastIndex(path, ".")+1:] }
-	path, least = path[:min(len(path), 200)], math.MaxInt
+	path = path[:min(len(path), 200)]
+	least = math.MaxInt
 	for _, candidate := range candidates {
 		if d := min(edits(path, candidate), 4+2*edits(last(path), last(candidate))); d < least {
 			nearest, least = candidate, d

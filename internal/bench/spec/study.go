@@ -73,12 +73,17 @@ func (f *File) Study(getenv func(string) string, vet func(Experiment) error, kep
 	if err != nil {
 		return nil, err
 	}
-	seen, ids, used := map[[sha256.Size]byte]bool{}, map[string]int{}, map[string]bool{}
-	datasets, loads := map[string]error{}, slotLoads{}
+	seen := map[[sha256.Size]byte]bool{}
+	ids := map[string]int{}
+	used := map[string]bool{}
+	datasets := map[string]error{}
+	loads := slotLoads{}
 	for settings := range cells {
 		r := settings.resolver(getenv)
-		r.datasets, r.elsewhere = datasets, s.Cluster != nil && s.Cluster.Kubernetes != nil
-		if r.experiment(f.Path); r.err == nil {
+		r.datasets = datasets
+		r.elsewhere = s.Cluster != nil && s.Cluster.Kubernetes != nil
+		r.experiment(f.Path)
+		if r.err == nil {
 			r.err = vet(r.e)
 		}
 		for path, setting := range settings {
@@ -96,7 +101,8 @@ func (f *File) Study(getenv func(string) string, vet func(Experiment) error, kep
 		}
 		seen[same] = true
 		c := r.cell(settings)
-		if ids[c.ID]++; ids[c.ID] > 1 {
+		ids[c.ID]++
+		if ids[c.ID] > 1 {
 			c.ID = fmt.Sprint(c.ID, "-", ids[c.ID])
 		}
 		s.Cells = append(s.Cells, c)
@@ -199,7 +205,8 @@ func (s *Study) noteUnused(f *File, used map[string]bool) {
 			}
 		}
 	}
-	if slices.Sort(unused); len(unused) > 0 {
+	slices.Sort(unused)
+	if len(unused) > 0 {
 		s.Notes = append(s.Notes, notice.Notice{Code: unusedSettings, Message: fmt.Sprintf(
 			"No experiment uses %s, as they are for another engine, mode or method. To sweep an engine, list it under engine.", strings.Join(slices.Compact(unused), ", "))})
 	}
@@ -207,7 +214,8 @@ func (s *Study) noteUnused(f *File, used map[string]bool) {
 
 // noteSingleValues catches a list that lacks its commas, too. In a group, one value is usual.
 func (s *Study) noteSingleValues(f *File) {
-	engines, ofEngine := f.Given()["engine"].Value, map[string]int{}
+	engines := f.Given()["engine"].Value
+	ofEngine := map[string]int{}
 	for _, d := range f.sweep {
 		ofEngine[d.engine]++
 	}
@@ -232,18 +240,23 @@ func ofCell(path string) bool {
 func (r *resolver) cell(settings Settings) Cell {
 	// What the environment chose is part of the design, and a cluster's nodes may lack it.
 	name := r.e.Engine
-	r.given["engine"], r.used["engine"] = Setting{Value: name}, true
-	r.given["serving_mode"], r.used["serving_mode"] = Setting{Value: r.e.ServingMode}, true
+	r.given["engine"] = Setting{Value: name}
+	r.used["engine"] = true
+	r.given["serving_mode"] = Setting{Value: r.e.ServingMode}
+	r.used["serving_mode"] = true
 	for section, variable := range map[string]string{"runners.": "RUNNER_", "images.": "IMAGE_"} {
 		if value := r.variable(variable + strings.ToUpper(name)); value != "" {
 			s := Setting{value, "LLEM_" + variable + strings.ToUpper(name)}
-			settings[section+name], r.given[section+name], r.used[section+name] = s, s, true
+			settings[section+name] = s
+			r.given[section+name] = s
+			r.used[section+name] = true
 		}
 	}
 	maps.DeleteFunc(settings, func(path string, _ Setting) bool { return !r.used[path] && path != "study_name" })
 	delete(settings, "study_execution.wall_clock_timeout_hours") // it is the study's
 	bears := func(path string) bool { return r.used[path] && ofCell(path) }
-	l, essential := r.e.Launch.essential(), r.given.With()
+	l := r.e.Launch.essential()
+	essential := r.given.With()
 	essential[name+".engine_params"], essential[name+".sampling_params"] = Setting{Value: l.Params}, Setting{Value: l.Sampling}
 	identity, _ := json.Marshal(essential.document(func(path string) bool { // YAML's values are all JSON's too
 		value := Text(essential[path].Value)
@@ -258,7 +271,9 @@ func (r *resolver) cell(settings Settings) Cell {
 
 // essential is l without the settings that others make void.
 func (l Launch) essential() Launch {
-	l.Params, l.Sampling, l.Execution = maps.Clone(l.Params), maps.Clone(l.Sampling), maps.Clone(l.Execution)
+	l.Params = maps.Clone(l.Params)
+	l.Sampling = maps.Clone(l.Sampling)
+	l.Execution = maps.Clone(l.Execution)
 	maps.DeleteFunc(l.Params, func(_ string, v any) bool { return v == nil })
 	if t, ok := Number(l.Sampling["temperature"]); ok && t == 0 || l.Sampling["do_sample"] == false {
 		// The likeliest token is taken, whatever would have narrowed the choice.
@@ -277,7 +292,8 @@ func (l Launch) essential() Launch {
 
 // essence is the same for experiments that differ only in settings which change nothing.
 func (e Experiment) essence() [sha256.Size]byte {
-	e.Launch, e.Limits = e.Launch.essential(), Limits{}
+	e.Launch = e.Launch.essential()
+	e.Limits = Limits{}
 	if beams, given := Number(e.Launch.Params["num_beams"]); given && beams == 1 {
 		delete(e.Launch.Params, "early_stopping")
 		delete(e.Launch.Params, "length_penalty")

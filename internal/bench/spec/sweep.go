@@ -81,7 +81,8 @@ func (r *fileReader) dimension(name string, e pair, depth int) error {
 			return fmt.Errorf("%s: %s is already swept at %s; keep one list", d.place, name, earlier)
 		}
 		r.swept[g[0].path+"."+g[0].inner] = d.place
-		d.grids, alternatives = []grid{g}, nil
+		d.grids = []grid{g}
+		alternatives = nil
 	}
 	for _, alternative := range alternatives {
 		if target(alternative).Kind != yaml.MappingNode {
@@ -102,7 +103,8 @@ func isGroup(name string, n *yaml.Node) (group bool) {
 	k, _, isKey := within(name)
 	for i := 0; n.Kind == yaml.SequenceNode && i < len(n.Content); i++ {
 		if item := target(n.Content[i]); item.Kind == yaml.MappingNode {
-			if group = true; len(item.Content) > 0 && isKey && k.kind == object {
+			group = true
+			if len(item.Content) > 0 && isKey && k.kind == object {
 				first, _, _ := strings.Cut(item.Content[0].Value, ".")
 				return isSection(first) || item.Content[0].Tag == "!!merge"
 			}
@@ -124,7 +126,8 @@ func (r *fileReader) grid(prefix string, n *yaml.Node, depth int) (g grid, err e
 // axes reads one key's values, or those of each key in a section. A map that is given to
 // an engine's argument is one value, with any lists in it.
 func (r *fileReader) axes(written string, e pair, depth int) (grid, error) {
-	n, place := target(e.value), r.place(e.key)
+	n := target(e.value)
+	place := r.place(e.key)
 	k, inner, isKey := within(written)
 	if n.Kind == yaml.MappingNode && !isRange(n) && (!isKey || inner == "") {
 		return r.grid(written+".", e.value, depth)
@@ -142,7 +145,8 @@ func (r *fileReader) axes(written string, e pair, depth int) (grid, error) {
 	values, isList := v.([]any)
 	switch {
 	case isRange(n):
-		if values, err = spread(as[map[string]any](v), k, maxCells-r.ranged); err != nil {
+		values, err = spread(as[map[string]any](v), k, maxCells-r.ranged)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", place, err)
 		}
 		r.ranged += len(values)

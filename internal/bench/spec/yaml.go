@@ -92,7 +92,9 @@ func (r *walker) place(n *yaml.Node) string { return fmt.Sprintf("%s, line %d", 
 
 // enter follows an alias, and keeps to the limits.
 func (r *walker) enter(n *yaml.Node, depth int) (*yaml.Node, error) {
-	if r.nodes, r.bytes = r.nodes+1, r.bytes+len(target(n).Value); r.nodes > maxNodes || r.bytes > maxTextBytes || depth > maxDepth {
+	r.nodes++
+	r.bytes += len(target(n).Value)
+	if r.nodes > maxNodes || r.bytes > maxTextBytes || depth > maxDepth {
 		return nil, fmt.Errorf("%s: with its aliases the file holds over %d values or %d MiB, or is over %d deep; use fewer aliases", r.place(n), maxNodes, maxTextBytes>>20, maxDepth)
 	}
 	return target(n), nil
@@ -108,7 +110,8 @@ type pair struct{ key, value *yaml.Node }
 
 // pairs lists a map's entries, then those that it merges in and does not have itself.
 func (r *walker) pairs(n *yaml.Node, depth int) (all []pair, err error) {
-	if n, err = r.enter(n, depth); err != nil {
+	n, err = r.enter(n, depth)
+	if err != nil {
 		return nil, err
 	}
 	if n.Kind != yaml.MappingNode {
@@ -117,8 +120,10 @@ func (r *walker) pairs(n *yaml.Node, depth int) (all []pair, err error) {
 	lines := map[string]int{}
 	var merged []*yaml.Node
 	for i := 0; i < len(n.Content); i += 2 {
-		key, value := target(n.Content[i]), n.Content[i+1]
-		switch r.bytes += len(key.Value); {
+		key := target(n.Content[i])
+		value := n.Content[i+1]
+		r.bytes += len(key.Value)
+		switch {
 		case key.Kind != yaml.ScalarNode:
 			return nil, fmt.Errorf("%s: a list or a map stands where a key should; fill in any {{ template }}, or put quotes around the text", r.place(key))
 		case depth+strings.Count(key.Value, ".") > maxDepth:
@@ -132,7 +137,8 @@ func (r *walker) pairs(n *yaml.Node, depth int) (all []pair, err error) {
 		case lines[key.Value] != 0:
 			return nil, fmt.Errorf("%s: %.60q is already on line %d; keep one", r.place(key), key.Value, lines[key.Value])
 		default:
-			lines[key.Value], all = key.Line, append(all, pair{key, value})
+			lines[key.Value] = key.Line
+			all = append(all, pair{key, value})
 		}
 	}
 	for _, m := range merged {
@@ -141,8 +147,10 @@ func (r *walker) pairs(n *yaml.Node, depth int) (all []pair, err error) {
 			return nil, err
 		}
 		for _, p := range inherited {
-			if r.nodes++; lines[p.key.Value] == 0 {
-				lines[p.key.Value], all = p.key.Line, append(all, p)
+			r.nodes++
+			if lines[p.key.Value] == 0 {
+				lines[p.key.Value] = p.key.Line
+				all = append(all, p)
 			}
 		}
 	}
@@ -150,7 +158,8 @@ func (r *walker) pairs(n *yaml.Node, depth int) (all []pair, err error) {
 }
 
 func (r *walker) value(n *yaml.Node, depth int) (v any, err error) {
-	if n, err = r.enter(n, depth); err != nil {
+	n, err = r.enter(n, depth)
+	if err != nil {
 		return nil, err
 	}
 	switch n.Kind {

@@ -36,7 +36,8 @@ func (c *costs) write(b *strings.Builder, tokens int, next func() int) {
 // Fit makes the prompts exact by a tokenizer, and reports whether it could. count is
 // false once it cannot count. Unless it is local, it is not called after Fit.
 func (s *Synthetic) Fit(count func(text string) (tokens int, ok bool), local bool) bool {
-	c, works := &costs{filler: " a"}, true
+	c := &costs{filler: " a"}
+	works := true
 	tokens := func(text string) (n int) {
 		if works {
 			n, works = count(text)
@@ -46,7 +47,8 @@ func (s *Synthetic) Fit(count func(text string) (tokens int, ok bool), local boo
 	c.first = tokens(firstWord)
 	single := tokens(firstWord+words) == c.first+wordCount // as in any real vocabulary
 	for i := range c.words {
-		if c.words[i] = 1; !single {
+		c.words[i] = 1
+		if !single {
 			c.words[i] = max(1, tokens(firstWord+word(i))-c.first)
 		}
 	}

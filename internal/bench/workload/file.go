@@ -37,7 +37,8 @@ func ReadFile(path string, limit int, output Length, seed int64) (*File, error) 
 			return nil, err
 		}
 		for i, r := range more {
-			if bytes += len(r.prompt) + len(r.image); bytes > maxUnpackedBytes || len(records)+i >= maxPrompts {
+			bytes += len(r.prompt) + len(r.image)
+			if bytes > maxUnpackedBytes || len(records)+i >= maxPrompts {
 				return nil, fmt.Errorf("%s is over the limit of %d MiB or %d prompts in all; give some of its files", folder, maxUnpackedBytes>>20, maxPrompts)
 			}
 			if r.image != "" && !strings.Contains(r.image, "://") && !strings.HasPrefix(r.image, "data:") && !filepath.IsAbs(r.image) {
@@ -76,16 +77,19 @@ func (f *File) HasImages() bool { return f.images != nil }
 
 // LoadImages has load turn the images' paths into URLs.
 func (f *File) LoadImages(load func(path string) (url string, err error)) (err error) {
-	loaded, bytes := map[string]string{}, 0
+	loaded := map[string]string{}
+	bytes := 0
 	for i, image := range f.images {
 		if image == "" || strings.Contains(image, "://") || strings.HasPrefix(image, "data:") {
 			continue
 		}
 		if loaded[image] == "" {
-			if loaded[image], err = load(image); err != nil {
+			loaded[image], err = load(image)
+			if err != nil {
 				return err
 			}
-			if bytes += len(loaded[image]); bytes > maxMediaBytes {
+			bytes += len(loaded[image])
+			if bytes > maxMediaBytes {
 				return fmt.Errorf("the images come to over the limit of %d MiB; use fewer", maxMediaBytes>>20)
 			}
 		}

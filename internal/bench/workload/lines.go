@@ -23,7 +23,8 @@ func eachLine(data []byte, each func(line []byte) error) error {
 		var line []byte
 		line, data = cutLine(data)
 		// Files that were joined end to end have a mark on later lines too.
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) == 0 {
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
+		if len(line) == 0 {
 			continue
 		}
 		if err := each(line); err != nil {
@@ -37,7 +38,8 @@ func eachLine(data []byte, each func(line []byte) error) error {
 func checkText(data []byte) error {
 	for number := 1; len(data) > 0; number++ {
 		var line []byte
-		switch line, data = cutLine(data); {
+		line, data = cutLine(data)
+		switch {
 		case len(line) > maxLineBytes:
 			return fmt.Errorf("line %d: it is over the limit of %d MiB; write one prompt on each line", number, maxLineBytes>>20)
 		case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0:

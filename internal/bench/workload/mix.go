@@ -41,7 +41,8 @@ func (m *Mix) item(n, turn int, opens bool) Item {
 			item = one
 		} else {
 			// A server counts a batch in its own way, so no length is asked of the whole.
-			item.Batch, item.InputTokens = append(item.Batch, one.Prompt), 0
+			item.Batch = append(item.Batch, one.Prompt)
+			item.InputTokens = 0
 		}
 	}
 	item.OutputTokens *= 1 + len(item.Batch)
@@ -51,7 +52,8 @@ func (m *Mix) item(n, turn int, opens bool) Item {
 			item.Images = append(item.Images, m.Texts.Item(n*m.ImageBatch+i).Images...)
 		}
 	}
-	item.Images, item.Audio = append(item.Images, m.Images.take(n, m.ImageBatch)...), m.Audio.take(n, m.AudioBatch)
+	item.Images = append(item.Images, m.Images.take(n, m.ImageBatch)...)
+	item.Audio = m.Audio.take(n, m.AudioBatch)
 	if len(item.Images)+len(item.Audio) > 0 {
 		item.InputTokens = 0
 	}
@@ -70,13 +72,15 @@ func (m *Mix) text(shared []block, n int, tagged bool) Item {
 	}
 	item, tag := m.Texts.Item(n), n
 	if trace, ok := m.Texts.(*Trace); ok {
-		tag, tagged = trace.tag(n), tagged && trace.entry(n).text != ""
+		tag = trace.tag(n)
+		tagged = tagged && trace.entry(n).text != ""
 	}
 	if tagged {
 		item.Prompt = m.Tags.Before(item.Prompt, tag)
 	}
 	if shared != nil {
-		item.Prompt, item.InputTokens = m.Words.prefix(shared)+" "+item.Prompt, 0
+		item.Prompt = m.Words.prefix(shared) + " " + item.Prompt
+		item.InputTokens = 0
 	}
 	return item
 }

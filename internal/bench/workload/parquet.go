@@ -45,7 +45,8 @@ func parseParquet(data []byte) (records []record, err error) {
 		all = append(all, c.Name())
 		mayBeNumber := isNamed(c.Name(), sourceKey) || outputColumn([]string{c.Name()}) >= 0
 		if c.Leaf() && !c.Repeated() && (c.Type().Kind() == parquet.ByteArray || mayBeNumber) {
-			names, columns = append(names, c.Name()), append(columns, c)
+			names = append(names, c.Name())
+			columns = append(columns, c)
 		}
 	}
 	if len(promptColumns(names)) == 0 {
@@ -123,15 +124,18 @@ func (c *columnReader) each(column *parquet.Column, visit func(row int, text str
 		}
 		for reader := page.Values(); err == nil; {
 			var n int
-			if n, err = reader.ReadValues(values); n == 0 && err == nil {
+			n, err = reader.ReadValues(values)
+			if n == 0 && err == nil {
 				err = io.ErrNoProgress
 			}
 			for _, value := range values[:n] {
-				if row++; value.IsNull() {
+				row++
+				if value.IsNull() {
 					continue
 				}
 				text := value.String()
-				if c.text += int64(len(text)); c.text > maxUnpackedBytes {
+				c.text += int64(len(text))
+				if c.text > maxUnpackedBytes {
 					return tooMuchText()
 				}
 				if !utf8.ValidString(text) {

@@ -41,14 +41,16 @@ func (c *columnReader) checkPages(chunk format.ColumnMetaData) (err error) {
 	start := cmp.Or(chunk.DictionaryPageOffset, chunk.DataPageOffset)
 	for rest := c.data[start : start+chunk.TotalCompressedSize]; len(rest) > 0; {
 		var h format.PageHeader
-		if rest, err = decodeHeader(rest, &h); err != nil {
+		rest, err = decodeHeader(rest, &h)
+		if err != nil {
 			return err
 		}
 		values := max(h.DataPageHeader.V.NumValues, h.DataPageHeaderV2.V.NumValues, h.DictionaryPageHeader.V.NumValues)
 		if h.CompressedPageSize < 0 || int(h.CompressedPageSize) > len(rest) || h.UncompressedPageSize < 0 || values > maxPrompts {
 			return damaged("a page has an impossible size")
 		}
-		if c.pageBytes += int64(h.UncompressedPageSize); c.pageBytes > maxUnpackedBytes {
+		c.pageBytes += int64(h.UncompressedPageSize)
+		if c.pageBytes > maxUnpackedBytes {
 			return tooMuchText()
 		}
 		rest = rest[h.CompressedPageSize:]
@@ -58,7 +60,8 @@ func (c *columnReader) checkPages(chunk format.ColumnMetaData) (err error) {
 
 // decodeHeader decodes the header that begins data, and returns what follows it.
 func decodeHeader(data []byte, into any) (rest []byte, err error) {
-	protocol, unread := new(thrift.CompactProtocol), bytes.NewBuffer(data)
+	protocol := new(thrift.CompactProtocol)
+	unread := bytes.NewBuffer(data)
 	s := skimmer{reader: protocol.NewReader(unread), unread: unread}
 	if err = s.skim(thrift.STRUCT, 0); err == nil {
 		err = thrift.NewDecoder(protocol.NewReader(bytes.NewReader(data))).Decode(into)
@@ -89,7 +92,8 @@ func (s *skimmer) skim(kind thrift.Type, depth int) (err error) {
 		_, err = s.reader.ReadFloat64()
 	case thrift.BINARY:
 		var n int
-		if n, err = s.reader.ReadLength(); err == nil && len(s.unread.Next(n)) < n {
+		n, err = s.reader.ReadLength()
+		if err == nil && len(s.unread.Next(n)) < n {
 			err = io.ErrUnexpectedEOF
 		}
 	case thrift.LIST:
@@ -103,7 +107,8 @@ func (s *skimmer) skim(kind thrift.Type, depth int) (err error) {
 	case thrift.STRUCT:
 		for err == nil {
 			var field thrift.Field
-			if field, err = s.reader.ReadField(); err != nil || field.Type == thrift.STOP {
+			field, err = s.reader.ReadField()
+			if err != nil || field.Type == thrift.STOP {
 				break
 			}
 			if field.Type != thrift.TRUE && field.Type != thrift.FALSE { // which are their own values

@@ -58,11 +58,14 @@ type Recorded struct {
 
 // Sessions groups the trace's requests, in their order. mix has the trace as its Texts.
 func (t *Trace) Sessions(mix *Mix, ratio float64) Recorded {
-	r, places := Recorded{trace: t, mix: mix, ratio: ratio}, map[string]int{}
+	r := Recorded{trace: t, mix: mix, ratio: ratio}
+	places := map[string]int{}
 	for n, e := range t.entries {
 		place, seen := places[e.session]
 		if !seen || e.session == "" {
-			place, places[e.session], r.sessions = len(r.sessions), len(r.sessions), append(r.sessions, nil)
+			place = len(r.sessions)
+			places[e.session] = len(r.sessions)
+			r.sessions = append(r.sessions, nil)
 		}
 		r.sessions[place] = append(r.sessions[place], n)
 	}

@@ -70,7 +70,8 @@ func (s *Synthetic) compose(shared []block, n, tokens int, r *rand.Rand) string 
 	}
 	for i := 0; i < len(shared) && room > 0; i++ {
 		seed := (s.seed ^ blockSeeds ^ s.salt<<32) + int64(shared[i].pass)
-		part, random := shared[i].tokens, randomFor(seed, shared[i].id)
+		part := shared[i].tokens
+		random := randomFor(seed, shared[i].id)
 		if i == len(shared)-1 && tokens == 0 || part > room {
 			part = room
 		}
@@ -120,12 +121,15 @@ const serialWords = 4
 
 // ownWords spells a serial number in its first words, and goes on at random.
 func (s *Synthetic) ownWords(n int, r *rand.Rand) func() int {
-	serial, given := s.firstSerial+saltOffset(s.salt)+uint32(n), 0
+	serial := s.firstSerial + saltOffset(s.salt) + uint32(n)
+	given := 0
 	return func() (i int) {
-		if given++; given > serialWords {
+		given++
+		if given > serialWords {
 			return r.IntN(wordCount)
 		}
-		i, serial = int(serial%uint32(wordCount)), serial/uint32(wordCount)
+		i = int(serial % uint32(wordCount))
+		serial /= uint32(wordCount)
 		return i
 	}
 }
@@ -162,7 +166,8 @@ func (s *Synthetic) Calibrate(count func(prompt string) (tokens int, err error))
 		return err
 	}
 	fit := *s
-	fit.overhead, fit.tokensPerWord = 0, max(short, 1)/shortWords
+	fit.overhead = 0
+	fit.tokensPerWord = max(short, 1) / shortWords
 	for longest := 0; probes < 3; {
 		words := max(fit.wordsFor(s.input.Mean), 2*shortWords)
 		if float64(words) < 1.25*float64(longest) {

@@ -41,7 +41,9 @@ func findHeader(data []byte) (h header, tooWide error) {
 				tooWide = fmt.Errorf("line %d: %w", h.line, err)
 			}
 			if err == nil && len(names) > len(h.names) && len(promptColumns(names)) > 0 {
-				h.names, h.separator, h.below = names, separator, data
+				h.names = names
+				h.separator = separator
+				h.below = data
 				h.spaced = bytes.Contains(line, []byte{separator, ' '})
 			}
 		}
@@ -64,7 +66,9 @@ func (h header) isCertain() bool {
 }
 
 func parseTable(h header) (records []record, err error) {
-	texts, source, output := textColumns(h.names), columnOf(h.names, sourceKey), outputColumn(h.names)
+	texts := textColumns(h.names)
+	source := columnOf(h.names, sourceKey)
+	output := outputColumn(h.names)
 	for line, data := h.line+1, h.below; len(data) > 0; {
 		cells, rest, lines, err := cutRow(data, h.separator)
 		if len(cells) == 1 && cells[0] == "```" { // it was pasted from Markdown
@@ -72,7 +76,8 @@ func parseTable(h header) (records []record, err error) {
 		}
 		if err == nil && len(filled(cells)) > 0 && !slices.Equal(cells, h.names) {
 			var r record
-			if r, err = h.record(cells, texts, source, output); err == nil {
+			r, err = h.record(cells, texts, source, output)
+			if err == nil {
 				records, err = add(records, r)
 			}
 		}
@@ -124,14 +129,16 @@ func (h header) record(cells []string, texts map[string]int, source, output int)
 // cutRow cuts off one row, and counts its lines. Unlike encoding/csv it allows a
 // quote inside a bare cell, as prose has them, yet refuses one that is never closed.
 func cutRow(data []byte, separator byte) (cells []string, rest []byte, lines int, err error) {
-	data, lines = bytes.TrimPrefix(data, []byte("\uFEFF")), 1
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	lines = 1
 	ends := string([]byte{separator, '\r', '\n'})
 	for len(cells) < maxColumns {
 		var cell string
 		data = bytes.TrimLeft(data, " ")
 		isQuoted := bytes.HasPrefix(data, []byte(`"`))
 		if isQuoted {
-			if cell, data, err = cutQuoted(data[1:]); err != nil {
+			cell, data, err = cutQuoted(data[1:])
+			if err != nil {
 				return nil, nil, 0, err
 			}
 			lines += strings.Count(cell, "\n")
@@ -144,7 +151,8 @@ func cutRow(data []byte, separator byte) (cells []string, rest []byte, lines int
 			return nil, nil, 0, errors.New(`text follows a closing quote; put the whole cell in quotes, and write a quote inside it as ""`)
 		}
 		cells = append(cells, strings.TrimSpace(cell+string(data[:end])))
-		if data = data[end:]; len(data) == 0 || data[0] != separator {
+		data = data[end:]
+		if len(data) == 0 || data[0] != separator {
 			_, rest = cutLine(data)
 			return cells, rest, lines, nil
 		}
@@ -157,10 +165,12 @@ func cutRow(data []byte, separator byte) (cells []string, rest []byte, lines int
 func cutQuoted(data []byte) (cell string, rest []byte, err error) {
 	for end := 0; ; end += 2 {
 		i := bytes.IndexByte(data[end:], '"')
-		if end += i; i < 0 || end > maxLineBytes {
+		end += i
+		if i < 0 || end > maxLineBytes {
 			return "", nil, fmt.Errorf(`a quote is not closed within %d MiB; close it, and write a quote inside a cell as ""`, maxLineBytes>>20)
 		}
-		if rest = data[end+1:]; !bytes.HasPrefix(rest, []byte(`"`)) {
+		rest = data[end+1:]
+		if !bytes.HasPrefix(rest, []byte(`"`)) {
 			cell = strings.ReplaceAll(strings.ReplaceAll(string(data[:end]), "\r\n", "\n"), "\r", "\n")
 			return strings.ReplaceAll(cell, `""`, `"`), rest, nil
 		}

@@ -38,7 +38,8 @@ func (t *Tags) Before(prompt string, n int) string {
 		return prompt
 	}
 	const warmUpRoom = 1 << 40 // keeps the negative numbers in sequence with the others
-	serial, base := warmUpRoom+int64(t.first)+int64(n), int64(len(t.words))
+	serial := warmUpRoom + int64(t.first) + int64(n)
+	base := int64(len(t.words))
 	tag := make([]string, tagWords)
 	for i := range tag {
 		tag[i] = t.words[serial%base]
@@ -67,7 +68,8 @@ func (t *Tags) Even(count func(text string) (tokens int, ok bool)) {
 	if t == nil {
 		return
 	}
-	byCost, usual := map[int][]string{}, 0
+	byCost := map[int][]string{}
+	usual := 0
 	for _, w := range t.words {
 		cost, ok := count(w + strings.Repeat(" "+w, tagWords-1))
 		if !ok {

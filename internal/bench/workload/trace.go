@@ -154,12 +154,14 @@ func (t *Trace) tag(n int) int {
 // Item implements Source. Past the end it starts over. An
 // unmeasured request has the lengths of one from the end, and none of its blocks.
 func (t *Trace) Item(n int) Item {
-	e, r := t.entry(n), randomFor(t.Words.seed, n)
+	e := t.entry(n)
+	r := randomFor(t.Words.seed, n)
 	item := Item{Prompt: e.text, OutputTokens: cmp.Or(e.output, t.Words.output.draw(r)), Model: e.model, Extra: e.extra}
 	if e.text != "" {
 		return item
 	}
-	if item.InputTokens = cmp.Or(e.input, blockTokens*len(e.hashes), t.Words.input.draw(r)); len(e.hashes) == 0 || n < 0 {
+	item.InputTokens = cmp.Or(e.input, blockTokens*len(e.hashes), t.Words.input.draw(r))
+	if len(e.hashes) == 0 || n < 0 {
 		item.Prompt = t.Words.compose(nil, n, item.InputTokens, r)
 		return item
 	}

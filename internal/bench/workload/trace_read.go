@@ -73,7 +73,8 @@ func (e *entry) set(name string, raw json.RawMessage) (err error) {
 	case key == "session_id":
 		e.session = string(raw)
 	case key == "hash_ids":
-		if e.hashes, err = parseHashes(raw); err != nil {
+		e.hashes, err = parseHashes(raw)
+		if err != nil {
 			return fmt.Errorf("%q must be a list of whole numbers", name)
 		}
 	case key == "model" || key == "text" || key == "text_input" || key == "prompt":

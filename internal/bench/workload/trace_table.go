@@ -46,7 +46,8 @@ func parseTraceTable(path string, text []byte) (entries []entry, err error) {
 			}
 			lengths[i] = max(n, 1) // no server takes or gives less
 		}
-		if entries, err = addEntry(entries, entry{at: at, timed: true, input: lengths[0], output: lengths[1]}); err != nil {
+		entries, err = addEntry(entries, entry{at: at, timed: true, input: lengths[0], output: lengths[1]})
+		if err != nil {
 			return s.At(row.Line, "%w", err)
 		}
 		return nil

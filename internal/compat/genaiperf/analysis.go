@@ -38,7 +38,8 @@ func ExportAnalysis(path string, points iter.Seq2[Point, error]) error {
 		if err != nil {
 			return err
 		}
-		if number++; p.Run == nil {
+		number++
+		if p.Run == nil {
 			continue
 		}
 		e, err := newExport(p.Invocation, p.Run)
@@ -68,7 +69,10 @@ func performanceSection(lines []line) [][]string {
 		"Avg. Output Token Throughput (tokens/sec)", "Request Throughput (requests/sec)",
 	}}
 	for _, l := range lines {
-		f, level, length, entries := l.figures, missing, missing, missing
+		f := l.figures
+		level := missing
+		length := missing
+		entries := missing
 		switch _, v := l.in.stimulus(); v := v.(type) {
 		case int:
 			level = plain(float64(v))

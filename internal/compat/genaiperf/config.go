@@ -85,7 +85,8 @@ func (t *translation) take(s setting, written spec.Setting) (err error) {
 		t.load, err = loadFlag(v)
 	case s.key == "perf_analyzer.measurement.mode":
 		mode := strings.ToLower(fmt.Sprint(v))
-		if t.timed = mode == "interval"; !t.timed && mode != "request_count" {
+		t.timed = mode == "interval"
+		if !t.timed && mode != "request_count" {
 			err = errors.New("must be request_count or interval")
 		}
 	case s.key == "perf_analyzer.measurement.num":

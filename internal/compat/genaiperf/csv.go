@@ -31,7 +31,8 @@ func grouped(v float64) string {
 func title(key, unit string) string {
 	words := strings.Split(key, "_")
 	for i, w := range words {
-		if words[i] = strings.ToUpper(w[:1]) + w[1:]; w == "gpu" {
+		words[i] = strings.ToUpper(w[:1]) + w[1:]
+		if w == "gpu" {
 			words[i] = "GPU"
 		}
 	}

@@ -98,7 +98,8 @@ func (e export) own() object {
 
 func (e export) sections() [][][]string {
 	metrics := e.in.metrics()
-	each, whole := [][]string{header("Metric")}, [][]string{{"Metric", "Value"}}
+	each := [][]string{header("Metric")}
+	whole := [][]string{{"Metric", "Value"}}
 	streamed := []string{firstToken, secondToken, interToken, userThroughput}
 	for _, key := range []string{
 		firstToken, secondToken, requestLatency, interToken, userThroughput, outputLength, inputLength, imageThroughput, imageLatency,

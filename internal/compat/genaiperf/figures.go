@@ -25,7 +25,8 @@ func timedRequests(run *result.Run) iter.Seq[journal.Request] {
 
 // distributions reads the requests once for each metric, to hold one column at a time.
 func distributions(metrics []metric, requests iter.Seq[journal.Request], count int) figures {
-	f, column := figures{}, make([]float64, 0, count)
+	f := figures{}
+	column := make([]float64, 0, count)
 	for _, m := range metrics {
 		if m.of == nil {
 			continue
@@ -43,7 +44,8 @@ func distributions(metrics []metric, requests iter.Seq[journal.Request], count i
 
 // runFigures takes its rates from the result, which knows how requests straddle the window.
 func runFigures(in Invocation, run *result.Run, requests iter.Seq[journal.Request]) figures {
-	counts, metrics := run.Result.Requests, in.metrics()
+	counts := run.Result.Requests
+	metrics := in.metrics()
 	f := distributions(metrics, requests, counts.OK)
 	f[requestCount], f[requestThroughput] = single(float64(counts.OK)), single(orNaN(counts.PerSecond))
 	if _, generates := find(metrics, tokenThroughput); generates {

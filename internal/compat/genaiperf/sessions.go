@@ -30,7 +30,8 @@ func writeSessions(w io.Writer, metrics []metric, requests iter.Seq[journal.Requ
 		return err
 	}
 	for written := 0; len(ids) > 0; {
-		from, to := ids[0], ids[min(batch, len(ids))-1]
+		from := ids[0]
+		to := ids[min(batch, len(ids))-1]
 		sessions := map[int][]journal.Request{}
 		for r := range requests {
 			if r.Session >= from && r.Session <= to {
@@ -53,9 +54,14 @@ func writeSessions(w io.Writer, metrics []metric, requests iter.Seq[journal.Requ
 // sessionFigures gives rates over the conversation's own time, pauses included.
 func sessionFigures(metrics []metric, turns []journal.Request) figures {
 	f := distributions(metrics, slices.Values(turns), len(turns))
-	start, end, tokens, count := turns[0].Start, *turns[0].End, 0.0, float64(len(turns))
+	start := turns[0].Start
+	end := *turns[0].End
+	tokens := 0.0
+	count := float64(len(turns))
 	for _, r := range turns {
-		start, end, tokens = min(start, r.Start), max(end, *r.End), tokens+orNaN(r.OutputTokens)
+		start = min(start, r.Start)
+		end = max(end, *r.End)
+		tokens += orNaN(r.OutputTokens)
 	}
 	seconds := (end - start).Seconds()
 	f[requestCount], f[requestThroughput], f[tokenThroughput] = single(count), single(count/seconds), single(tokens/seconds)

@@ -26,7 +26,8 @@ func Source(path string) (dir string, isExport bool) {
 		names, _ := fs.Glob(os.DirFS(path), pattern+suffix+".json") // the pattern is sound
 		for _, name := range names {
 			if info, err := os.Stat(filepath.Join(path, name)); err == nil && !info.ModTime().Before(written) {
-				newest, written = filepath.Join(path, name), info.ModTime()
+				newest = filepath.Join(path, name)
+				written = info.ModTime()
 			}
 		}
 	}

@@ -95,11 +95,15 @@ func (p parameter) bounds(written any) (start, stop, step int, err error) {
 		if _, known := bounds[name]; !known {
 			return 0, 0, 0, fmt.Errorf("has no key %.40q; use start, stop and step", name)
 		}
-		if bounds[name], _ = given[name].(int); bounds[name] < 1 {
+		bounds[name], _ = given[name].(int)
+		if bounds[name] < 1 {
 			return 0, 0, 0, fmt.Errorf("needs a whole number from 1 as its %s", name)
 		}
 	}
-	if start, stop, step = bounds["start"], bounds["stop"], bounds["step"]; start > stop {
+	start = bounds["start"]
+	stop = bounds["stop"]
+	step = bounds["step"]
+	if start > stop {
 		err = fmt.Errorf("starts at %d, past its stop of %d; give a start that is no larger", start, stop)
 	}
 	return start, stop, step, err
@@ -108,7 +112,8 @@ func (p parameter) bounds(written any) (start, stop, step int, err error) {
 // sweepParameters is the whole sweep, as input_config shows it. GenAI-Perf shows its
 // default there even when nothing is swept.
 func (in Invocation) sweepParameters() (shown object) {
-	swept, lists := in.swept(), in.list("sweep-list")
+	swept := in.swept()
+	lists := in.list("sweep-list")
 	if len(swept) <= 1 {
 		lists = []string{strings.Join(lists, ",")}
 	}
@@ -168,7 +173,8 @@ func Rounded(span string, values []string) string {
 func Sweep(sweepType, span, list string) (flag string, values []string, err error) {
 	var known []string
 	for _, p := range parameters() {
-		if known = append(known, p.sweepType); p.sweepType != sweepType {
+		known = append(known, p.sweepType)
+		if p.sweepType != sweepType {
 			continue
 		}
 		var written any
@@ -190,7 +196,8 @@ func Sweep(sweepType, span, list string) (flag string, values []string, err erro
 			}
 			written = bounds
 		}
-		if values, err = p.values(written); err != nil {
+		values, err = p.values(written)
+		if err != nil {
 			err = fmt.Errorf("the sweep of %s %w", sweepType, err)
 		}
 		return p.flag, values, err

@@ -60,15 +60,18 @@ func readTelemetry(run *result.Run) (t telemetry, err error) {
 			continue
 		}
 		// Every exporter has a GPU 0, and two cards' values are not one card's.
-		g, index := gpu{device: d}, cmp.Or(d.Index, d.ID)
-		if g.key = index; taken[g.key] && d.Host != "" {
+		g := gpu{device: d}
+		index := cmp.Or(d.Index, d.ID)
+		g.key = index
+		if taken[g.key] && d.Host != "" {
 			g.key = d.Host + ":" + index
 		}
 		if taken[g.key] {
 			g.key = d.ID
 		}
 		taken[g.key] = true
-		if g.metrics, err = readGPU(run, i); err != nil {
+		g.metrics, err = readGPU(run, i)
+		if err != nil {
 			return nil, err
 		}
 		if len(g.metrics) > 0 {
@@ -80,7 +83,8 @@ func readTelemetry(run *result.Run) (t telemetry, err error) {
 
 func readGPU(run *result.Run, device int) (map[sensor.Metric]summary, error) {
 	const joulesPerMJ = 1e6
-	columns, times := map[sensor.Metric][]float64{}, map[sensor.Metric][]time.Duration{}
+	columns := map[sensor.Metric][]float64{}
+	times := map[sensor.Metric][]time.Duration{}
 	add := func(of int, at time.Duration, m sensor.Metric, v float64) {
 		if of == device && at >= run.Origin && (at-run.Origin).Seconds() <= *run.Result.Window.Seconds && observed(v) {
 			columns[m] = append(columns[m], v)
@@ -102,7 +106,8 @@ func readGPU(run *result.Run, device int) (map[sensor.Metric]summary, error) {
 	}
 	metrics := map[sensor.Metric]summary{}
 	for m, column := range columns {
-		least, most := slices.Min(column), slices.Max(column)
+		least := slices.Min(column)
+		most := slices.Max(column)
 		if m == sensor.Power || m == sensor.Energy {
 			column = evenly(column, times[m])
 		}
@@ -120,7 +125,8 @@ func readGPU(run *result.Run, device int) (map[sensor.Metric]summary, error) {
 func evenly(values []float64, times []time.Duration) []float64 {
 	n := len(values)
 	even := make([]float64, n)
-	span, latest := float64(times[n-1]-times[0]), 0
+	span := float64(times[n-1] - times[0])
+	latest := 0
 	for i := range even {
 		at := times[0] + time.Duration(math.Round(span*float64(i)/float64(max(n-1, 1))))
 		for latest+1 < n && times[latest+1] <= at {
@@ -150,10 +156,13 @@ func (t telemetry) sections() [][][]string {
 	if t == nil {
 		return nil
 	}
-	varying, constants := [][]string{header("Metric", "GPU")}, [][]string{{"Metric", "GPU", "Value"}}
+	varying := [][]string{header("Metric", "GPU")}
+	constants := [][]string{{"Metric", "GPU", "Value"}}
 	for _, gauge := range gauges() {
 		for _, g := range t {
-			switch s, name := g.metrics[gauge.metric], title(string(gauge.metric), gauge.unit); {
+			s := g.metrics[gauge.metric]
+			name := title(string(gauge.metric), gauge.unit)
+			switch {
 			case s == nil:
 			case constant(gauge.metric):
 				constants = append(constants, []string{name, report.CSVText(g.key), fixed(s["avg"])})

@@ -57,7 +57,8 @@ func (k kind) readList(v any) (values []string, err error) {
 	list, isList := v.([]any)
 	if written, ok := v.(string); ok {
 		for item := range strings.SplitSeq(written, ",") {
-			if item = strings.TrimSpace(item); item != "" {
+			item = strings.TrimSpace(item)
+			if item != "" {
 				list = append(list, item)
 			}
 		}

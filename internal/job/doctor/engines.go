@@ -29,13 +29,16 @@ func (r *Report) checkEngines(ctx context.Context, host experiment.Host, hasNVID
 	}
 
 	names := slices.DeleteFunc(engine.Names(), func(name string) bool { return engine.Lookup(name).Image == "" })
-	local, cached, images := make([]error, len(names)), make([]bool, len(names)), make([]string, len(names))
+	local := make([]error, len(names))
+	cached := make([]bool, len(names))
+	images := make([]string, len(names))
 	var looking sync.WaitGroup
 	for i, name := range names {
 		looking.Go(func() {
 			e := engine.Lookup(name)
 			images[i] = cmp.Or(spec.Variable(host.Getenv, "IMAGE_"+strings.ToUpper(name)), e.Image)
-			if local[i] = host.Installed(ctx, e); dockerErr == nil {
+			local[i] = host.Installed(ctx, e)
+			if dockerErr == nil {
 				_, cached[i] = docker.Digest(ctx, images[i])
 			}
 		})

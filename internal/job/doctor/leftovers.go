@@ -26,7 +26,8 @@ func (r *Report) checkLeftovers(host experiment.Host) {
 		var names []string
 		for lines := bufio.NewScanner(file); lines.Scan(); {
 			name, _, found := strings.Cut(strings.TrimPrefix(strings.Trim(lines.Text(), " \t\uFEFF"), "export "), "=")
-			if name = strings.TrimSpace(name); found && (strings.HasPrefix(name, "LLEM_") || strings.HasPrefix(name, "HF_")) && host.Getenv(name) == "" {
+			name = strings.TrimSpace(name)
+			if found && (strings.HasPrefix(name, "LLEM_") || strings.HasPrefix(name, "HF_")) && host.Getenv(name) == "" {
 				names = append(names, name)
 			}
 		}

@@ -51,7 +51,8 @@ func (t *trial) watch(ctx context.Context, m spec.Measurement, span time.Duratio
 		alone.CPUWatts = m.CPUWatts
 	}
 	sensors, err := meter.OpenSensors(ctx, meter.Choice{Measurement: alone})
-	if t.err = cmp.Or(errors.Unwrap(err), err); err == nil { // less the name of the flag
+	t.err = cmp.Or(errors.Unwrap(err), err)
+	if err == nil { // less the name of the flag
 		t.devices = sensors.Devices()
 		t.result, t.err = meter.Probe(ctx, sensors, span)
 	}
@@ -106,7 +107,8 @@ func (r *Report) absent(name, format string, args ...any) {
 func (r *Report) missAbsent() {
 	for i := range r.Checks {
 		if c := &r.Checks[i]; c.Absent {
-			c.Status, c.Fix = Warn, "if you expected it here, see docs/sensors.md"
+			c.Status = Warn
+			c.Fix = "if you expected it here, see docs/sensors.md"
 		}
 	}
 }

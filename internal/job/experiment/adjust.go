@@ -40,7 +40,8 @@ func (r *run) adjust(ctx context.Context, change func([]sensor.Device) (func(), 
 	}
 	// A sensor describes its cards as it opens, and the result must have them as they now are.
 	r.sensors.Close()
-	if r.sensors, err = r.openSensors(ctx); err == nil {
+	r.sensors, err = r.openSensors(ctx)
+	if err == nil {
 		_, err = r.place(r.sensors)
 	}
 	return err

@@ -55,9 +55,12 @@ func Foresee(cfg spec.Experiment) Forecast {
 		secondsPerToken, tokensIfUnlimited       = 0.02, 500
 		gateLeast, gateLikely                    = 60, 120
 	)
-	e, t, w := engine.Lookup(cfg.Engine), cfg.Traffic, cfg.Warmup
+	e := engine.Lookup(cfg.Engine)
+	t := cfg.Traffic
+	w := cfg.Warmup
 	f := Forecast{Least: w.RestSeconds + t.RampSeconds + t.WindowSeconds, Most: (&run{plan: &plan{cfg: cfg}}).timeLimit().Seconds()}
-	start, parallel := float64(serverStart), float64(max(t.Concurrency, 1))
+	start := float64(serverStart)
+	parallel := float64(max(t.Concurrency, 1))
 	if e.NeedsGPU {
 		start = gpuEngineStart
 	} else if e.HasWorker() {
@@ -73,15 +76,18 @@ func Foresee(cfg spec.Experiment) Forecast {
 	if t.Rate > 0 {
 		work = reply + float64(t.Requests)/t.Rate
 	}
-	warm, leastWarm := w.Seconds, w.Seconds
+	warm := w.Seconds
+	leastWarm := w.Seconds
 	if w.UntilSteady {
 		warm, leastWarm = min(warm, gateLikely), min(warm/3, gateLeast)
 	}
 	f.Likely = f.Least + start + cfg.Measurement.BaselineSeconds + warm + work
-	if f.Least += leastWarm; cfg.Baseline.Strategy == "fresh" {
+	f.Least += leastWarm
+	if cfg.Baseline.Strategy == "fresh" {
 		f.Least += cfg.Measurement.BaselineSeconds
 	}
-	if f.TooSlow = f.Most > 0 && f.Likely > f.Most; f.TooSlow {
+	f.TooSlow = f.Most > 0 && f.Likely > f.Most
+	if f.TooSlow {
 		f.Likely = f.Most
 	}
 	return f

@@ -40,7 +40,8 @@ func (r *run) takeBaseline(ctx context.Context) error {
 	}
 	var rest time.Duration
 	if justLoaded || r.server != nil && r.engine.MetricsPath == "" {
-		rest, r.quietSince = meter.RestAfterLoad, r.meter.Now()
+		rest = meter.RestAfterLoad
+		r.quietSince = r.meter.Now()
 	}
 	if length == 0 || !r.meter.HasDevices() {
 		return nil
@@ -67,7 +68,9 @@ func (r *run) takeBaseline(ctx context.Context) error {
 
 // baselinePath differs for all that idle power depends on: the cards, and what is loaded.
 func (r *run) baselinePath(soFar *result.Result) string {
-	s, m, sum := soFar.Setup, r.cfg.Measurement, sha256.New()
+	s := soFar.Setup
+	m := r.cfg.Measurement
+	sum := sha256.New()
 	if r.server != nil {
 		s.URL = "" // its port is new each time
 	}
@@ -99,7 +102,8 @@ func (r *run) reuseBaseline(ctx context.Context, path string, rest, check time.D
 		return false, nil //nolint:nilerr // it is only a cache
 	}
 	checked := ""
-	if kept.Uses++; policy.Strategy == "validated" && kept.Uses%policy.CheckEvery == 0 {
+	kept.Uses++
+	if policy.Strategy == "validated" && kept.Uses%policy.CheckEvery == 0 {
 		now, err := r.measureIdle(ctx, rest, check)
 		if len(now) != len(kept.Idle) {
 			return false, err

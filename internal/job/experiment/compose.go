@@ -28,13 +28,16 @@ func (r *run) compose(ctx context.Context) error {
 		Models: r.cfg.Models, RandomModel: r.cfg.RandomModel, Seed: w.Seed,
 	}
 	mix.Words = workload.NewSynthetic(w.InputTokens, w.OutputTokens, w.Prompts*mix.Batch, w.Seed)
-	switch r.source = mix; {
+	r.source = mix
+	switch {
 	case w.Trace:
 		err = r.readTrace(mix, able)
 	case w.InputFile != "":
 		err = r.readFiles(mix, able)
 	default:
-		if mix.Texts, r.words = mix.Words, mix.Words; able.Ranks {
+		mix.Texts = mix.Words
+		r.words = mix.Words
+		if able.Ranks {
 			mix.Queries = queries{mix.Words}
 		}
 	}
@@ -71,17 +74,20 @@ func (r *run) readFiles(mix *workload.Mix, able protocol.Able) (err error) {
 			return fmt.Errorf("%s is one file, and a ranking takes a folder with queries.jsonl and passages.jsonl; or drop --input-file for made-up ones", texts)
 		}
 		texts = filepath.Join(w.InputFile, "passages.jsonl")
-		if mix.Queries, err = workload.ReadFile(filepath.Join(w.InputFile, "queries.jsonl"), w.Prompts, w.OutputTokens, w.Seed); err != nil {
+		mix.Queries, err = workload.ReadFile(filepath.Join(w.InputFile, "queries.jsonl"), w.Prompts, w.OutputTokens, w.Seed)
+		if err != nil {
 			return err
 		}
 	}
-	if r.file, err = workload.ReadFile(texts, w.Prompts*mix.Batch, w.OutputTokens, w.Seed); err != nil {
+	r.file, err = workload.ReadFile(texts, w.Prompts*mix.Batch, w.OutputTokens, w.Seed)
+	if err != nil {
 		return err
 	}
 	if err := r.settleLengths(able); err != nil {
 		return err
 	}
-	switch mix.Texts = r.file; {
+	mix.Texts = r.file
+	switch {
 	case r.file.HasImages() && !able.Images:
 		return fmt.Errorf("%s names images, which --endpoint-type %s does not take; use multimodal, or remove them", texts, r.cfg.Endpoint.Type)
 	case !r.file.HasImages() && able.NeedsImages && w.Images == nil:
@@ -122,7 +128,8 @@ func (r *run) openTokenizer(ctx context.Context) error {
 	if _, err := os.Stat(w.Tokenizer); err == nil && w.TokenizerRevision != "" && w.TokenizerRevision != "main" {
 		r.note("settings_unused", "The tokenizer is a local one, so --tokenizer-revision changes nothing.")
 	}
-	if r.countTokens = t.Count; r.words != nil && !r.words.Fit(func(text string) (int, bool) { return t.Count(text), true }, true) {
+	r.countTokens = t.Count
+	if r.words != nil && !r.words.Fit(func(text string) (int, bool) { return t.Count(text), true }, true) {
 		return errors.New("the tokenizer makes no tokens of English words; drop --tokenizer, or give --input-file")
 	}
 	return nil
@@ -131,7 +138,8 @@ func (r *run) openTokenizer(ctx context.Context) error {
 func (r *run) drawMedia(ctx context.Context, mix *workload.Mix, salt int64) error {
 	const repeated = 100 // as in GenAI-Perf
 	w := r.cfg.Workload
-	requests, cycle := r.likelyRequests(), 0
+	requests := r.likelyRequests()
+	cycle := 0
 	if r.setup.Prompts == journal.Repeated {
 		cycle = cmp.Or(w.Prompts, repeated)
 	}

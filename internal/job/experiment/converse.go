@@ -26,20 +26,26 @@ func (r *run) converse(ctx context.Context) (outcome, error) {
 		return func(time.Time) {
 			var history []protocol.Exchange
 			for number, turns := 0, r.sessions.Turns(session); number < turns && ctx.Err() == nil; number++ {
-				turn, id := r.sessions.Turn(session, number), int(sent.Add(1)-1)
-				record, asked := newRecord(journal.Measured, id, turn.Item), promptOf(turn.Item)
-				if record.Session, record.Turn = session+1, number+1; number > 0 {
+				turn := r.sessions.Turn(session, number)
+				id := int(sent.Add(1) - 1)
+				record := newRecord(journal.Measured, id, turn.Item)
+				asked := promptOf(turn.Item)
+				record.Session = session + 1
+				record.Turn = number + 1
+				if number > 0 {
 					record.AskedInput = nil // the history comes on top
 				}
 				whole := asked
-				whole.History, whole.KeepText = history, number < turns-1
+				whole.History = history
+				whole.KeepText = number < turns-1
 				request := r.client.NewRequest(whole)
 				reply := d.exchange(ctx, id, record, request, time.Now())
 				if reply.Err != nil {
 					dropped.Add(int64(turns - number - 1))
 					return
 				}
-				if history = append(history, protocol.Exchange{Asked: asked, Answer: reply.Text()}); whole.KeepText && meter.Sleep(ctx, turn.Pause) != nil {
+				history = append(history, protocol.Exchange{Asked: asked, Answer: reply.Text()})
+				if whole.KeepText && meter.Sleep(ctx, turn.Pause) != nil {
 					return
 				}
 			}

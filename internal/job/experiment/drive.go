@@ -71,7 +71,8 @@ func (r *run) drive(ctx context.Context, s stretch) (outcome, error) {
 		prepared.Add(1)
 		began := time.Now()
 		id, item := item(n)
-		request, record := r.client.NewRequest(promptOf(item)), newRecord(s.phase, id, item)
+		request := r.client.NewRequest(promptOf(item))
+		record := newRecord(s.phase, id, item)
 		d.making.Add(int64(time.Since(began)))
 		return func(due time.Time) {
 			if s.admit == nil || s.admit(due) {
@@ -131,7 +132,8 @@ func (d *driver) end(ctx context.Context) (outcome, error) {
 	if d.phase == journal.Measured {
 		spent := d.spent()
 		if slots, closed := d.pattern.(load.Concurrency); closed {
-			spent.Slots, spent.Between = int(slots), time.Duration(d.making.Load())
+			spent.Slots = int(slots)
+			spent.Between = time.Duration(d.making.Load())
 		}
 		d.meter.Record(journal.Record{Client: &spent})
 	}
@@ -155,7 +157,8 @@ func (r *run) driveBatches(ctx context.Context, s stretch, item func(int) (int, 
 		var prompts []string
 		for n := first; n < min(first+size, s.count); n++ {
 			id, item := item(n)
-			records, prompts = append(records, newRecord(s.phase, id, item)), append(prompts, item.Prompt)
+			records = append(records, newRecord(s.phase, id, item))
+			prompts = append(prompts, item.Prompt)
 		}
 		due := time.Now()
 		for i := range records {
@@ -166,7 +169,9 @@ func (r *run) driveBatches(ctx context.Context, s stretch, item func(int) (int, 
 		replies, peak := r.client.Generate(ctx, prompts)
 		r.waiting.Add(-1)
 		r.answered.Add(1)
-		r.quietSince, r.warmedUp, r.peakBytes = r.meter.Now(), r.warmedUp+len(prompts), max(r.peakBytes, peak)
+		r.quietSince = r.meter.Now()
+		r.warmedUp += len(prompts)
+		r.peakBytes = max(r.peakBytes, peak)
 		for i, reply := range replies {
 			r.finish(ctx, r.timed(ctx, records[i], reply, due), &reply)
 			r.progress.count(reply.Err, reply.End)
@@ -210,7 +215,8 @@ func (r *run) timed(ctx context.Context, record journal.Request, reply protocol.
 	record.Lag, record.SecondToken = reply.Sent.Sub(due), at(reply.SecondToken)
 	record.FirstToken, record.LastToken, record.End = at(reply.FirstToken), at(reply.LastToken), at(reply.End)
 	if reply.Err != nil {
-		if record.CutOff = ctx.Err() != nil; !record.CutOff {
+		record.CutOff = ctx.Err() != nil
+		if !record.CutOff {
 			record.Error = r.server.scrub(reply.Err.Error())
 			r.server.noteFailure()
 		}
@@ -223,9 +229,13 @@ func (r *run) finish(ctx context.Context, record journal.Request, reply *protoco
 	if reply.NeedsCount() {
 		r.client.Count(context.WithoutCancel(ctx), reply) // it finished, even if the run did not
 	}
-	record.InputTokens, record.OutputTokens, record.CachedTokens = reply.InputTokens, reply.OutputTokens, reply.CachedTokens
+	record.InputTokens = reply.InputTokens
+	record.OutputTokens = reply.OutputTokens
+	record.CachedTokens = reply.CachedTokens
 	record.FirstTokens = reply.FirstTokens()
-	record.TokenSource, record.FinishReason, record.ModelLoad = reply.TokenSource, reply.FinishReason, reply.ModelLoad
+	record.TokenSource = reply.TokenSource
+	record.FinishReason = reply.FinishReason
+	record.ModelLoad = reply.ModelLoad
 	r.noteModel(record, reply.Model)
 	r.meter.Request(record)
 }

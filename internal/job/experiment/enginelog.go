@@ -78,7 +78,8 @@ func (s *server) logOfFailure() string {
 	}
 	failedAt := *s.failedAt.Load()
 	from := max(0, failedAt-searchedBytes)
-	before, after := s.workspace.LogFrom(from, failedAt-from), s.workspace.LogFrom(failedAt, searchedBytes)
+	before := s.workspace.LogFrom(from, failedAt-from)
+	after := s.workspace.LogFrom(failedAt, searchedBytes)
 	if from > 0 {
 		_, before, _ = strings.Cut(before, "\n")
 	}

@@ -148,7 +148,8 @@ func Run(ctx context.Context, cfg spec.Experiment, o Options) (*result.Result, e
 		end.Status = journal.Interrupted
 	default:
 		end.Log, failure = r.server.explain(failure)
-		end.Status, end.Error = journal.Failed, failure.Error()
+		end.Status = journal.Failed
+		end.Error = failure.Error()
 	}
 	r.meter.AwaitDisk(ctx, func(time.Duration) { r.progress.enter(AwaitingDisk, 0) })
 	return r.meter.Finish(end)
@@ -190,11 +191,13 @@ func (r *run) prepare(ctx context.Context, o Options) (l launch, err error) {
 	}
 	var where placement
 	if r.engine.MetricsPath == "" { // else they wait for the engine, which is its own exporter
-		if r.sensors, err = r.openSensors(ctx); err != nil {
+		r.sensors, err = r.openSensors(ctx)
+		if err != nil {
 			return l, badInput(err)
 		}
 		if r.runner != nil {
-			if where, err = r.place(r.sensors); err != nil {
+			where, err = r.place(r.sensors)
+			if err != nil {
 				return l, badInput(err)
 			}
 		}
@@ -210,14 +213,16 @@ func (r *run) prepare(ctx context.Context, o Options) (l launch, err error) {
 	if err := r.loadPrompts(ctx); err != nil {
 		return l, err
 	}
-	if r.setup.ImageDigest, err = r.fetch(ctx, false); err != nil {
+	r.setup.ImageDigest, err = r.fetch(ctx, false)
+	if err != nil {
 		return l, err
 	}
 	if r.runner == nil {
 		l.fields, err = r.fields(r.spec(0, ""))
 		return l, badInput(err)
 	}
-	if r.server, err = newServer(ctx, r.host.CacheDir); err != nil {
+	r.server, err = newServer(ctx, r.host.CacheDir)
+	if err != nil {
 		return l, err
 	}
 	l, err = r.launch(r.server.workspace, r.server.port, where)
@@ -237,8 +242,10 @@ func (r *run) hold() error {
 
 // timeLimit is the time for the engine's work, and on top of it the planned waits.
 func (r *run) timeLimit() time.Duration {
-	t, planned := r.cfg.Traffic, r.cfg.Measurement.BaselineSeconds+r.cfg.Warmup.Seconds+r.cfg.Warmup.RestSeconds
-	if planned += t.RampSeconds + t.WindowSeconds; t.Rate > 0 {
+	t := r.cfg.Traffic
+	planned := r.cfg.Measurement.BaselineSeconds + r.cfg.Warmup.Seconds + r.cfg.Warmup.RestSeconds
+	planned += t.RampSeconds + t.WindowSeconds
+	if t.Rate > 0 {
 		planned += float64(t.Requests) / t.Rate
 	}
 	if r.cfg.Limits.ExperimentSeconds == 0 {
@@ -266,13 +273,15 @@ func (r *run) connect(ctx context.Context, l launch) (failure, err error) {
 			defer time.AfterFunc(limit, func() { r.abort(r.overdue()) }).Stop()
 		}
 		name, failure = r.start(ctx, l)
-		if r.waiting.Add(-1); failure != nil {
+		r.waiting.Add(-1)
+		if failure != nil {
 			return failure, nil
 		}
 		r.cfg.Endpoint.URL = r.server.url
 	}
 	r.cfg.Endpoint.ExtraInputs = l.fields
-	if r.client, err = protocol.New(r.target(name)); err != nil {
+	r.client, err = protocol.New(r.target(name))
+	if err != nil {
 		return nil, badInput(err)
 	}
 	if n, asked := l.fields["n"]; asked && spec.Text(n) != "1" {
@@ -281,9 +290,11 @@ func (r *run) connect(ctx context.Context, l launch) (failure, err error) {
 	if r.sensors == nil {
 		// An engine's own exporter is what auto and a bare dcgm mean for it.
 		if m := &r.cfg.Measurement; (meter.Choice{Measurement: *m}).AcceptsExporter() {
-			m.MetricsURLs, m.Visible = []string{r.server.url + r.engine.MetricsPath}, nil
+			m.MetricsURLs = []string{r.server.url + r.engine.MetricsPath}
+			m.Visible = nil
 		}
-		if r.sensors, err = r.openSensors(ctx); err != nil {
+		r.sensors, err = r.openSensors(ctx)
+		if err != nil {
 			return nil, badInput(err)
 		}
 		if r.cfg.Measurement.Visible != nil { // they are real cards, or another's
@@ -303,7 +314,8 @@ func (r *run) describe(ctx context.Context) {
 	said := r.client.Describe(ctx)
 	revision, _ := r.cfg.Launch.Params["revision"].(string)
 	size, _ := model.Inspect(ctx, r.hub, r.model, revision, false) // without it, FLOPs are null
-	r.setup.EngineVersion, r.setup.ActiveParameters = said.Version, cmp.Or(size.ActiveParameters, said.Parameters)
+	r.setup.EngineVersion = said.Version
+	r.setup.ActiveParameters = cmp.Or(size.ActiveParameters, said.Parameters)
 	r.loaded = loaded{Device: said.Device, Blocks: size.Blocks}
 	if r.cfg.ServingMode == spec.Offline && !r.batched() {
 		r.note("offline_over_http", "%s has no batch API, so its prompts were sent over HTTP, %d at a time.", r.cfg.Engine, r.cfg.Traffic.Concurrency)
@@ -312,10 +324,18 @@ func (r *run) describe(ctx context.Context) {
 
 func (r *run) header(stored spec.Experiment, version string) journal.Header {
 	s := r.setup
-	s.Wattmark, s.Command, s.Engine, s.Model = version, stored.Command, stored.Engine, stored.Model
-	s.ServingMode, s.Runner, s.Image, s.Interface = stored.ServingMode, stored.Launch.Runner, stored.Launch.Image, "batch"
+	s.Wattmark = version
+	s.Command = stored.Command
+	s.Engine = stored.Engine
+	s.Model = stored.Model
+	s.ServingMode = stored.ServingMode
+	s.Runner = stored.Launch.Runner
+	s.Image = stored.Launch.Image
+	s.Interface = "batch"
 	if !r.batched() {
-		s.Interface, s.URL, s.EndpointType = "http", stored.Endpoint.URL, stored.Endpoint.Type
+		s.Interface = "http"
+		s.URL = stored.Endpoint.URL
+		s.EndpointType = stored.Endpoint.Type
 		able, err := protocol.Abilities(s.EndpointType)
 		s.NoOutput = err == nil && !able.Generates
 	}

@@ -32,7 +32,8 @@ func (r *run) chooseSalt() int64 {
 	} else if r.runner == nil {
 		salt = 1 + rand.Int64N(spec.MaxSalt)
 	}
-	r.setup.Prompts, r.setup.PromptSalt = journal.Distinct, &salt
+	r.setup.Prompts = journal.Distinct
+	r.setup.PromptSalt = &salt
 	return salt
 }
 
@@ -47,7 +48,8 @@ func (r *run) freshenMix(mix *workload.Mix, salt int64) {
 	switch {
 	case w.RepeatPrompts:
 	case r.file != nil, r.trace != nil && r.trace.HasTexts():
-		mix.Tags, r.setup.Prompts = workload.NewTags(salt), journal.Tagged
+		mix.Tags = workload.NewTags(salt)
+		r.setup.Prompts = journal.Tagged
 	case w.Prompts > 0: // so many made-up prompts are a way to ask for repeats
 		r.setup.Prompts = journal.Repeated
 	}
@@ -85,7 +87,9 @@ func openings(prompts []string, tokens int) []string {
 
 // warnOfRepeats speaks of the repeats that the user has allowed.
 func (r *run) warnOfRepeats(o outcome) {
-	w, prompts, places := r.cfg.Workload, math.MaxInt, "requests"
+	w := r.cfg.Workload
+	prompts := math.MaxInt
+	places := "requests"
 	switch {
 	case r.setup.Prompts != journal.Repeated:
 	case r.trace != nil && r.trace.Repeats():

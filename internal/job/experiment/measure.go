@@ -31,7 +31,8 @@ func (r *run) measure(ctx context.Context) (outcome, error) {
 	case t.IntervalSeconds > 0:
 		return r.measureUntilStable(ctx, s)
 	case t.Speed > 0:
-		s.pattern, s.count = load.Schedule(func(n int) float64 { return r.trace.At(n).Seconds() / t.Speed }), min(s.count, r.trace.Len())
+		s.pattern = load.Schedule(func(n int) float64 { return r.trace.At(n).Seconds() / t.Speed })
+		s.count = min(s.count, r.trace.Len())
 		return r.drive(ctx, s)
 	case t.RampSeconds == 0 && t.WindowSeconds == 0:
 		return r.drive(ctx, s)
@@ -39,7 +40,8 @@ func (r *run) measure(ctx context.Context) (outcome, error) {
 	from := time.Now().Add(duration(t.RampSeconds))
 	window := journal.Window{From: r.meter.At(from), Cut: true}
 	var stop context.CancelFunc
-	if s.count = 0; t.WindowSeconds > 0 {
+	s.count = 0
+	if t.WindowSeconds > 0 {
 		to := from.Add(duration(t.WindowSeconds))
 		window.To = new(r.meter.At(to))
 		s.until, stop = context.WithDeadline(ctx, to)
@@ -84,7 +86,8 @@ func spread(intervals []interval) float64 {
 		if i.requests == 0 {
 			return math.Inf(1)
 		}
-		rates, latencies = append(rates, float64(i.requests)), append(latencies, i.latency.Seconds()/float64(i.requests))
+		rates = append(rates, float64(i.requests))
+		latencies = append(latencies, i.latency.Seconds()/float64(i.requests))
 	}
 	return 100 * (max(slices.Max(rates)/slices.Min(rates), slices.Max(latencies)/slices.Min(latencies)) - 1)
 }
@@ -93,7 +96,8 @@ func spread(intervals []interval) float64 {
 // agree, or after ten.
 func (r *run) measureUntilStable(ctx context.Context, s stretch) (outcome, error) {
 	const compared, most, anySpread = 3, 10, 999
-	t, began := r.cfg.Traffic, time.Now()
+	t := r.cfg.Traffic
+	began := time.Now()
 	length := duration(t.IntervalSeconds)
 	window := journal.Window{From: r.meter.At(began), Cut: true}
 	r.meter.Record(journal.Record{Window: &window})
@@ -105,7 +109,8 @@ func (r *run) measureUntilStable(ctx context.Context, s stretch) (outcome, error
 	s.count, s.succeeded = 0, func(latency time.Duration) {
 		mu.Lock()
 		defer mu.Unlock()
-		current.requests, current.latency = current.requests+1, current.latency+latency
+		current.requests++
+		current.latency += latency
 	}
 	var watching sync.WaitGroup
 	watching.Go(func() {
@@ -113,7 +118,8 @@ func (r *run) measureUntilStable(ctx context.Context, s stretch) (outcome, error
 		var seen []interval
 		for n := 1; meter.Sleep(s.until, time.Until(began.Add(time.Duration(n)*length))) == nil; n++ {
 			mu.Lock()
-			seen, current = append(seen, current), interval{}
+			seen = append(seen, current)
+			current = interval{}
 			mu.Unlock()
 			if n < compared {
 				continue
@@ -128,7 +134,8 @@ func (r *run) measureUntilStable(ctx context.Context, s stretch) (outcome, error
 			} else if !stable {
 				r.meter.Warn("not_stable", fmt.Sprintf("After %d intervals, the last three still differed by %.3g %% in throughput or latency, where %g %% was asked for. Lengthen --measurement-interval.", n, off, t.StablePercent))
 			}
-			window.From, window.To = r.meter.At(began.Add(time.Duration(n-compared)*length)), new(r.meter.At(began.Add(time.Duration(n)*length)))
+			window.From = r.meter.At(began.Add(time.Duration(n-compared) * length))
+			window.To = new(r.meter.At(began.Add(time.Duration(n) * length)))
 			return
 		}
 	})

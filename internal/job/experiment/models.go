@@ -25,7 +25,8 @@ func (r *run) readyModels(ctx context.Context, hold time.Duration) (justLoaded b
 	err = prepare(r.client, cmp.Or(cmp.Or(r.cfg.Models...), r.cfg.Model))
 	for i := 1; i < len(r.cfg.Models) && err == nil; i++ {
 		var client *protocol.Client
-		if client, err = protocol.New(r.target(r.cfg.Models[i])); err == nil {
+		client, err = protocol.New(r.target(r.cfg.Models[i]))
+		if err == nil {
 			err = prepare(client, r.cfg.Models[i])
 			client.Close()
 		}

@@ -30,9 +30,11 @@ type placement struct {
 func (p *plan) openSensors(ctx context.Context) (*meter.Sensors, error) {
 	choice := meter.Choice{Measurement: p.cfg.Measurement}
 	if p.runner == nil {
-		choice.RemoteHost, choice.Visible = meter.RemoteHost(ctx, p.cfg.Endpoint.URL), nil
+		choice.RemoteHost = meter.RemoteHost(ctx, p.cfg.Endpoint.URL)
+		choice.Visible = nil
 	} else if pool := p.dockerPool(); pool != nil {
-		choice.Visible, choice.ByIndex = map[string]string{spec.CUDAVisible: strings.Join(pool, ",")}, true
+		choice.Visible = map[string]string{spec.CUDAVisible: strings.Join(pool, ",")}
+		choice.ByIndex = true
 	} else if p.cfg.Launch.DockerGPUs != "" {
 		choice.Visible = nil
 	}
@@ -59,7 +61,8 @@ func (p *plan) onWSL() bool {
 // place gives the engine the first cards that it needs, and stops counting the others.
 // sensors is nil if there are none to go by.
 func (p *plan) place(sensors *meter.Sensors) (where placement, err error) {
-	m, verbatim := p.cfg.Measurement, p.cfg.Launch.DockerGPUs
+	m := p.cfg.Measurement
+	verbatim := p.cfg.Launch.DockerGPUs
 	needed := 1
 	if p.engine.GPUs != nil {
 		needed = p.engine.GPUs(p.cfg.Launch.Params)
@@ -69,14 +72,16 @@ func (p *plan) place(sensors *meter.Sensors) (where placement, err error) {
 	var pool []sensor.Device
 	if sensors != nil {
 		pool = sensors.Keep(0)
-		if where.cards = sensors.Keep(needed); len(pool) == 0 && sensors.Unmatched() != "" {
+		where.cards = sensors.Keep(needed)
+		if len(pool) == 0 && sensors.Unmatched() != "" {
 			return where, fmt.Errorf("the engine is given the GPU %.80q (by LLEM_DOCKER_GPUS, or CUDA_VISIBLE_DEVICES or its like), and this machine has none such; wattmark doctor lists its cards and slices", sensors.Unmatched())
 		}
 	}
 	if len(pool) > 0 && len(pool) < needed {
 		return where, fmt.Errorf("the engine's parallel sizes need %d GPUs, and it may use %d; lower them, or give it more with --gpus", needed, len(pool))
 	}
-	where.env, where.nvidia = map[string]string{}, verbatim
+	where.env = map[string]string{}
+	where.nvidia = verbatim
 	inDocker := p.runner.Kind() == runner.InContainer
 	var indices, names, firstFew []string
 	sliced := false
@@ -88,7 +93,9 @@ func (p *plan) place(sensors *meter.Sensors) (where placement, err error) {
 		} else if !strings.HasPrefix(name, "GPU-") {
 			name = index
 		}
-		indices, names, firstFew = append(indices, index), append(names, name), append(firstFew, strconv.Itoa(i))
+		indices = append(indices, index)
+		names = append(names, name)
+		firstFew = append(firstFew, strconv.Itoa(i))
 	}
 	// Numbers, and not UUIDs, since vLLM and SGLang read the variable as such.
 	restrict := func(list []string) {
@@ -105,7 +112,8 @@ func (p *plan) place(sensors *meter.Sensors) (where placement, err error) {
 			restrict(named)
 		}
 	case where.cards[0].Vendor == sensor.AMD:
-		where.amd, where.env[spec.ROCrVisible] = true, strings.Join(indices, ",")
+		where.amd = true
+		where.env[spec.ROCrVisible] = strings.Join(indices, ",")
 		where.env[spec.HIPVisible], where.env[spec.CUDAVisible] = strings.Join(firstFew, ","), strings.Join(firstFew, ",")
 	case !inDocker || verbatim == "" && p.onWSL():
 		where.nvidia = "all"

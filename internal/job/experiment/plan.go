@@ -37,7 +37,8 @@ func (h Host) Runner(kind string) runner.Runner {
 
 // Hub is the client for models and datasets.
 func (h Host) Hub() *hub.Client {
-	client, shown := hub.New(h.Getenv), map[string]int64{}
+	client := hub.New(h.Getenv)
+	shown := map[string]int64{}
 	client.Progress = func(file string, done, total int64) {
 		if tenth := 10 * done / max(total, 1); total > 0 && (shown[file] == 0 || tenth >= shown[file]) {
 			shown[file] = tenth + 1
@@ -78,11 +79,13 @@ func newPlan(ctx context.Context, cfg spec.Experiment, host Host) (*plan, error)
 	}
 	l := &p.cfg.Launch
 	if l.Runner == "" {
-		if l.Runner = runner.InContainer; l.Image == "" && host.Installed(ctx, p.engine) == nil {
+		l.Runner = runner.InContainer
+		if l.Image == "" && host.Installed(ctx, p.engine) == nil {
 			l.Runner = runner.OnHost
 		}
 	}
-	if p.runner = host.Runner(l.Runner); l.Runner == runner.OnHost {
+	p.runner = host.Runner(l.Runner)
+	if l.Runner == runner.OnHost {
 		if !l.Inside {
 			l.Image = ""
 		}
@@ -99,7 +102,8 @@ func newPlan(ctx context.Context, cfg spec.Experiment, host Host) (*plan, error)
 	switch _, err := os.Stat(cfg.Model); {
 	case p.engine.MetricsPath != "": // it takes any name
 	case err == nil:
-		if p.model, err = filepath.Abs(cfg.Model); err != nil {
+		p.model, err = filepath.Abs(cfg.Model)
+		if err != nil {
 			return nil, err
 		}
 	case filepath.IsAbs(cfg.Model) || strings.HasPrefix(cfg.Model, ".") || strings.HasPrefix(cfg.Model, "-") || hub.IsGGUF(cfg.Model) && !strings.Contains(cfg.Model, ":"):
@@ -169,7 +173,8 @@ func (p *plan) fetch(ctx context.Context, all bool) (digest string, err error) {
 	if err := os.MkdirAll(filepath.Join(p.host.CacheDir, "images"), 0o700); err != nil {
 		return "", fmt.Errorf("%w; set WATTMARK_CACHE to a folder that can be written", err)
 	}
-	if digest, err = runner.Fetch(ctx, p.runner, p.cfg.Launch.Image, p.host.Downloads); err != nil {
+	digest, err = runner.Fetch(ctx, p.runner, p.cfg.Launch.Image, p.host.Downloads)
+	if err != nil {
 		return "", err
 	}
 	if p.engine.NeedsFullID {
@@ -210,7 +215,8 @@ func (p *plan) spec(port int, workDir string) engine.Spec {
 	}
 	if p.inImage() {
 		// A container's files may be root's, and would then lock a process out.
-		s.Python, s.CacheDir = "python3", s.CacheDir+"-"+p.runner.Kind()
+		s.Python = "python3"
+		s.CacheDir = s.CacheDir + "-" + p.runner.Kind()
 	}
 	if p.runner != nil {
 		s.Host = p.runner.Host()
@@ -224,7 +230,8 @@ func (p *plan) fields(s engine.Spec) (map[string]any, error) {
 	if p.batched() || p.cfg.Command != "run" {
 		return fields, nil
 	}
-	if fields = map[string]any{}; p.engine.Fields != nil {
+	fields = map[string]any{}
+	if p.engine.Fields != nil {
 		fields = p.engine.Fields(s)
 	}
 	sampling, err := p.engine.Request(s.Sampling)
@@ -234,7 +241,8 @@ func (p *plan) fields(s engine.Spec) (map[string]any, error) {
 
 func (p *plan) launch(w *runner.Workspace, port int, where placement) (l launch, err error) {
 	l.spec = p.spec(port, w.Files())
-	if l.fields, err = p.fields(l.spec); err != nil {
+	l.fields, err = p.fields(l.spec)
+	if err != nil {
 		return l, err
 	}
 	own, ready, err := p.engine.Launch(l.spec, p.batched())

@@ -48,14 +48,16 @@ func DryRun(ctx context.Context, cfg spec.Experiment, host Host) (*Preview, erro
 			v.Warnings = append(v.Warnings, notice.Notice{Code: "not_ready", Message: secret.Text(fmt.Sprintf("It could not run here yet: %v.", err))})
 		}
 	}
-	if v.MemoryGB = p.memory(ctx); p.runner == nil {
+	v.MemoryGB = p.memory(ctx)
+	if p.runner == nil {
 		return v, nil
 	}
 	notReady(p.checkArguments())
 	notReady(p.preflight(ctx))
 	var sensors *meter.Sensors
 	if p.engine.MetricsPath == "" {
-		if sensors, err = p.openSensors(ctx); err == nil {
+		sensors, err = p.openSensors(ctx)
+		if err == nil {
 			defer sensors.Close()
 		}
 		notReady(err)
@@ -69,7 +71,8 @@ func DryRun(ctx context.Context, cfg spec.Experiment, host Host) (*Preview, erro
 		v.GPUs = append(v.GPUs, fmt.Sprintf("%s (%s)", d.Label(), d.Name))
 	}
 	// The commands are built from the masked settings, so no quoting can hide a secret in them.
-	p.cfg.Launch, p.model = v.Config.Launch, secret.Text(p.model)
+	p.cfg.Launch = v.Config.Launch
+	p.model = secret.Text(p.model)
 	l, err := p.launch(runner.NewWorkspace(host.CacheDir), examplePort, where)
 	if err != nil {
 		return nil, badInput(err)
@@ -93,8 +96,10 @@ func (p *plan) memory(ctx context.Context) result.Figure {
 	if err != nil {
 		return result.Null(secret.Text(err.Error()))
 	}
-	w, t := p.cfg.Workload, p.cfg.Traffic
-	tokens, sequences := cmp.Or(w.MaxInputTokens, w.InputTokens.Mean)+w.OutputTokens.Mean, cmp.Or(t.Cap, t.Concurrency, 1)
+	w := p.cfg.Workload
+	t := p.cfg.Traffic
+	tokens := cmp.Or(w.MaxInputTokens, w.InputTokens.Mean) + w.OutputTokens.Mean
+	sequences := cmp.Or(t.Cap, t.Concurrency, 1)
 	if w.OutputTokens.Mean == 0 || tokens == w.OutputTokens.Mean {
 		tokens = size.Context
 	}
@@ -144,7 +149,8 @@ func Prepare(ctx context.Context, cfg spec.Experiment, host Host) (have map[stri
 func (r *run) loadOnce(ctx context.Context) (err error) {
 	ctx, r.abort = context.WithCancelCause(ctx)
 	defer r.abort(nil)
-	if r.server, err = newServer(ctx, r.host.CacheDir); err != nil {
+	r.server, err = newServer(ctx, r.host.CacheDir)
+	if err != nil {
 		return err
 	}
 	l, err := r.launch(r.server.workspace, r.server.port, placement{})

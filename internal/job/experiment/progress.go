@@ -89,7 +89,10 @@ func (t *tracker) attach(m *meter.Meter) {
 
 func (t *tracker) enter(stage Stage, requests int) {
 	t.mu.Lock()
-	t.stage, t.since, t.total, t.counts = stage, time.Now(), requests, outcome{}
+	t.stage = stage
+	t.since = time.Now()
+	t.total = requests
+	t.counts = outcome{}
 	t.mu.Unlock()
 	t.report()
 }
@@ -134,7 +137,8 @@ func (t *tracker) report() {
 		return
 	}
 	if m != nil {
-		p.Dir, p.DiskFailing = m.Dir(), m.DiskFailing()
+		p.Dir = m.Dir()
+		p.DiskFailing = m.DiskFailing()
 		if watts, basis, ok := m.Power(); ok {
 			p.Watts, p.Basis = &watts, basis
 		}

@@ -44,7 +44,8 @@ func (r *run) loadPrompts(ctx context.Context) error {
 		return badInput(err)
 	}
 	used := min(w.Prompts, len(all))
-	measured, spare := all[:used], all[used:]
+	measured := all[:used]
+	spare := all[used:]
 	if len(spare) == 0 {
 		spare = measured
 	}
@@ -59,7 +60,8 @@ func (r *run) loadPrompts(ctx context.Context) error {
 
 // boundLengths keeps the lengths that a dataset asks of its replies within the experiment's own.
 func (r *run) boundLengths(lengths []int) []int {
-	longest, most := slices.Max(lengths), r.cfg.Workload.OutputTokens.Mean
+	longest := slices.Max(lengths)
+	most := r.cfg.Workload.OutputTokens.Mean
 	switch {
 	case longest == 0:
 		return nil
@@ -132,7 +134,8 @@ func (r *run) calibrate(ctx context.Context) error {
 		}
 		record, reply := r.send(ctx, journal.Request{Phase: journal.Calibration, ID: probes}, r.client.NewProbe(prompt), time.Now())
 		r.finish(ctx, record, &reply)
-		if probes++; reply.Err != nil || reply.InputTokens == nil {
+		probes++
+		if reply.Err != nil || reply.InputTokens == nil {
 			return 0, cmp.Or(reply.Err, errUncounted)
 		}
 		return *reply.InputTokens, nil

@@ -8,11 +8,14 @@ import (
 )
 
 func (r *run) readTrace(mix *workload.Mix, able protocol.Able) (err error) {
-	w, t := r.cfg.Workload, &r.cfg.Traffic
-	if r.trace, err = workload.ReadTrace(w.InputFile, w.InputTokens, w.OutputTokens, w.Seed); err != nil {
+	w := r.cfg.Workload
+	t := &r.cfg.Traffic
+	r.trace, err = workload.ReadTrace(w.InputFile, w.InputTokens, w.OutputTokens, w.Seed)
+	if err != nil {
 		return err
 	}
-	if mix.Texts = r.trace; r.trace.NeedsWords() {
+	mix.Texts = r.trace
+	if r.trace.NeedsWords() {
 		r.words = r.trace.Words
 	}
 	switch _, hasOutputs := r.trace.Complete(); {
@@ -32,7 +35,8 @@ func (r *run) readTrace(mix *workload.Mix, able protocol.Able) (err error) {
 
 // noteOfTrace says what of the trace, or of the flags beside it, does not do what it seems to.
 func (r *run) noteOfTrace() {
-	w, t := r.cfg.Workload, r.cfg.Traffic
+	w := r.cfg.Workload
+	t := r.cfg.Traffic
 	hasInputs, hasOutputs := r.trace.Complete()
 	for _, c := range []struct {
 		unused  bool

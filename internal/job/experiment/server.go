@@ -53,7 +53,8 @@ func (r *run) start(ctx context.Context, l launch) (model string, err error) {
 			return "", fmt.Errorf("%w; set HF_HOME or WATTMARK_CACHE to a folder that can be written", err)
 		}
 	}
-	if s.process, err = s.workspace.Start(l.command, l.files, r.runner.Remove(l.job.Name)); err != nil {
+	s.process, err = s.workspace.Start(l.command, l.files, r.runner.Remove(l.job.Name))
+	if err != nil {
 		return "", fmt.Errorf("the engine cannot be started: %w", err)
 	}
 	watching, stop := context.WithCancel(ctx)
@@ -73,7 +74,8 @@ func (r *run) start(ctx context.Context, l launch) (model string, err error) {
 	if r.engine.Load == nil {
 		return l.spec.Model, nil
 	}
-	if model, err = r.engine.Load(ctx, s.url, l.spec); ctx.Err() != nil {
+	model, err = r.engine.Load(ctx, s.url, l.spec)
+	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
 	}
 	return model, err
@@ -82,7 +84,8 @@ func (r *run) start(ctx context.Context, l launch) (model string, err error) {
 // watch aborts the run if the engine dies, or goes silent while it is waited for.
 func (r *run) watch(ctx context.Context) {
 	const look = 500 * time.Millisecond
-	s, limit := r.server, duration(r.cfg.Limits.SilenceSeconds)
+	s := r.server
+	limit := duration(r.cfg.Limits.SilenceSeconds)
 	var ticks <-chan time.Time
 	if limit > 0 {
 		tick := time.NewTicker(look)

@@ -96,7 +96,8 @@ func (r *run) converge(ctx context.Context) error {
 		if err := r.warm(ctx, stretch{pattern: load.Concurrency(1), count: 1}); err != nil {
 			return err
 		}
-		if seconds = append(seconds, (r.quietSince - began).Seconds()); len(seconds) >= c.Over {
+		seconds = append(seconds, (r.quietSince - began).Seconds())
+		if len(seconds) >= c.Over {
 			last := stats.Summarize(slices.Clone(seconds[len(seconds)-c.Over:]))
 			variation = last.Std / last.Avg
 		}
@@ -137,8 +138,10 @@ func (r *run) awaitSteady(timed, run context.Context) {
 				return reason == sensor.ThrottleThermal || reason == sensor.ThrottleHardware || reason == sensor.ThrottleBrake
 			})
 		}
-		if seen = append(seen[max(0, len(seen)+1-2*looks):], m); len(seen) == 2*looks {
-			if unsteady = whyUnsteady(seen[:looks], seen[looks:]); unsteady == "" {
+		seen = append(seen[max(0, len(seen)+1-2*looks):], m)
+		if len(seen) == 2*looks {
+			unsteady = whyUnsteady(seen[:looks], seen[looks:])
+			if unsteady == "" {
 				return
 			}
 		}
@@ -158,7 +161,8 @@ func whyUnsteady(before, after []moment) string {
 		return stats.Summarize(values)
 	}
 	watts, celsius := func(m moment) float64 { return m.watts }, func(m moment) float64 { return m.celsius }
-	a, b := describe(before, watts), describe(after, watts)
+	a := describe(before, watts)
+	b := describe(after, watts)
 	// Random arrivals move power by themselves, so the later spread is allowed for.
 	noise := 2 * b.Std * math.Sqrt(2/float64(b.Count))
 	switch {

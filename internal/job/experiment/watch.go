@@ -13,7 +13,9 @@ import (
 
 // watchSelf starts counting what this process spends. The function that it returns ends that.
 func watchSelf() func() journal.Client {
-	began, cpu, waited := time.Now(), cpuTime(), waitedForCPU()
+	began := time.Now()
+	cpu := cpuTime()
+	waited := waitedForCPU()
 	since := func(before, now *time.Duration) *time.Duration {
 		if before == nil || now == nil {
 			return nil

@@ -247,7 +247,8 @@ func (all columns) findByCells(s *table.Sheet, fromSMI, hasPower bool) {
 			all[i].meaning = isEnergy
 		// Without units, only its watts have a fraction.
 		case quantity == table.Power || fromSMI && slices.ContainsFunc(cells, smiWatts.MatchString):
-			if all[i].meaning = isPower; len(slices.Compact(cells)) == 1 {
+			all[i].meaning = isPower
+			if len(slices.Compact(cells)) == 1 {
 				steady = append(steady, c)
 			}
 		}
@@ -312,14 +313,16 @@ func (all columns) choosePower(s *table.Sheet, by logger) error {
 	if slices.ContainsFunc(found, func(c column) bool { return !empty(c) }) {
 		all.drop(slices.DeleteFunc(found, func(c column) bool { return !empty(c) }))
 	}
-	power, energy := all.with(isPower), all.with(isEnergy)
+	power := all.with(isPower)
+	energy := all.with(isEnergy)
 	for _, best := range by.power {
 		if i := slices.IndexFunc(power, func(c column) bool { return c.name == best }); i >= 0 {
 			all.drop(slices.Delete(power, i, i+1))
 			break
 		}
 	}
-	if power = all.with(isPower); len(power) == 1 && len(energy) > 1 {
+	power = all.with(isPower)
+	if len(power) == 1 && len(energy) > 1 {
 		all.drop(energy)
 	} else if len(power) > 1 || len(energy) > 1 {
 		several := all.with(isPower, isEnergy)

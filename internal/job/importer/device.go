@@ -16,7 +16,8 @@ import (
 // This file makes a device of what a row says about it.
 
 func (r *recorder) describe(key trackKey, row table.Row) sensor.Device {
-	l, c := r.log, r.log.channels[key.channel]
+	l := r.log
+	c := r.log.channels[key.channel]
 	cell := func(meaning string) string {
 		if text := row.Cell(l.columns.at(meaning)); !table.Missing(text) {
 			return strings.Clone(text[:min(len(text), 100)])
@@ -31,7 +32,8 @@ func (r *recorder) describe(key trackKey, row table.Row) sensor.Device {
 	case l.kind == sensor.GPU && l.logger.vendor == sensor.NVIDIA:
 		d = sensor.NVIDIACard("", cell(isModel), c.power == nil || c.power.name == smi.Instant || c.power.name == "powinst")
 	case l.kind == sensor.GPU && l.logger.vendor == sensor.AMD:
-		d.Name, d.Vendor = cmp.Or(cell(isModel), "AMD GPU"), sensor.AMD
+		d.Name = cmp.Or(cell(isModel), "AMD GPU")
+		d.Vendor = sensor.AMD
 		d.Traits = energy.Traits{Period: sensor.NVIDIAPeriod, Sensing: energy.SensesUnsure, Doubtful: true}
 	case l.kind == sensor.GPU:
 		d.Traits = energy.Traits{Period: sensor.NVIDIAPeriod, Sensing: energy.SensesUnsure}
@@ -42,9 +44,11 @@ func (r *recorder) describe(key trackKey, row table.Row) sensor.Device {
 		d.Traits.ResolutionJ = c.energy.resolution()
 	}
 	if basis := sensor.Basis(strings.ToLower(cell(isBasis))); basis == sensor.Modelled || basis == sensor.Simulated {
-		d.Basis, d.Accuracy = basis, sensor.Accuracy{Note: "the log says that its readings are " + string(basis)}
+		d.Basis = basis
+		d.Accuracy = sensor.Accuracy{Note: "the log says that its readings are " + string(basis)}
 	}
-	if d.ID = cell(isUUID); strings.HasPrefix(d.Index, "GPU-") {
+	d.ID = cell(isUUID)
+	if strings.HasPrefix(d.Index, "GPU-") {
 		d.ID, d.Index = d.Index, ""
 	}
 	switch {
@@ -74,7 +78,8 @@ func (l *powerLog) index(row table.Row) string {
 	var names []string
 	for _, c := range l.columns.with(isDevice) {
 		cell := row.Cell(c.at)
-		if cell = strings.Clone(cell[:min(len(cell), 100)]); strings.HasSuffix(c.name, "index") {
+		cell = strings.Clone(cell[:min(len(cell), 100)])
+		if strings.HasSuffix(c.name, "index") {
 			return cell
 		}
 		if l.logger.known() {

@@ -27,19 +27,22 @@ func newGauge(s *table.Sheet, c column, given table.Mark) (*gauge, error) {
 		g.quantity = table.Power
 	}
 	var err error
-	if g.mark, err = s.Mark(c.at, given); err != nil {
+	g.mark, err = s.Mark(c.at, given)
+	if err != nil {
 		return nil, err
 	}
 	cells := slices.DeleteFunc(s.Column(c.at), table.Missing)
 	for i, cell := range cells {
 		if _, unit, ok := g.mark.Number(cell); ok && (i == 0 || i < len(cells)-1) { // the last may be cut short
 			g.cellUnit = cmp.Or(g.cellUnit, unit)
-			g.fewest, g.most = min(g.fewest, g.mark.Decimals(cell)), max(g.most, g.mark.Decimals(cell))
+			g.fewest = min(g.fewest, g.mark.Decimals(cell))
+			g.most = max(g.most, g.mark.Decimals(cell))
 		}
 	}
 	unit := cmp.Or(g.cellUnit, c.unit)
 	quantity, size := table.Unit(unit)
-	switch g.size = size; {
+	g.size = size
+	switch {
 	case unit == "" && g.quantity == table.Power:
 		g.size, g.assumed = 1, true
 	case quantity != g.quantity || table.MayBeMega(unit):

@@ -68,7 +68,8 @@ func record(ctx context.Context, cfg spec.Import, version string) (m *meter.Mete
 			return nil, err
 		}
 		defer file.Close()
-		if requests, err = readRequests(file, locale); err != nil {
+		requests, err = readRequests(file, locale)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -91,11 +92,13 @@ func record(ctx context.Context, cfg spec.Import, version string) (m *meter.Mete
 	}
 	window := span
 	if requests != nil {
-		if window, err = requests.align(log, span, locale.Zone); err != nil {
+		window, err = requests.align(log, span, locale.Zone)
+		if err != nil {
 			return m, err
 		}
 	}
-	if window, err = chooseWindow(cfg, log, span, window); err != nil {
+	window, err = chooseWindow(cfg, log, span, window)
+	if err != nil {
 		return m, err
 	}
 	if d := seconds(cfg.Measurement.BaselineSeconds); d > 0 {
@@ -122,7 +125,8 @@ func localeOf(cfg spec.Import) (l table.Locale, err error) {
 		_, east := offset.Zone()
 		l.Zone = time.FixedZone(cfg.Timezone, east)
 	} else if cfg.Timezone != "" {
-		if l.Zone, err = time.LoadLocation(cfg.Timezone); err != nil {
+		l.Zone, err = time.LoadLocation(cfg.Timezone)
+		if err != nil {
 			return l, fmt.Errorf("--timezone %q is unknown; write it like Europe/Berlin, UTC or +02:00", cfg.Timezone)
 		}
 	}
@@ -144,7 +148,8 @@ func chooseWindow(cfg spec.Import, log *powerLog, span, window journal.Span) (jo
 			(window.From - span.From).Seconds(), (window.To - span.From).Seconds(), log.Path, length)
 	}
 	if window.From < span.From || window.To > span.To {
-		window.From, window.To = max(window.From, span.From), min(window.To, span.To)
+		window.From = max(window.From, span.From)
+		window.To = min(window.To, span.To)
 		log.note("window_clipped", "The power log does not reach as far as the window would, so that runs only from %.2f to %.2f s after its first reading.",
 			(window.From - span.From).Seconds(), (window.To - span.From).Seconds())
 	}

@@ -17,7 +17,8 @@ import (
 func (l *requestLog) align(power *powerLog, span journal.Span, zone *time.Location) (journal.Span, error) {
 	all := journal.Span{From: math.MaxInt64, To: math.MinInt64}
 	for _, r := range l.requests {
-		all.From, all.To = min(all.From, r.Start), max(all.To, *cmp.Or(r.End, &r.Start))
+		all.From = min(all.From, r.Start)
+		all.To = max(all.To, *cmp.Or(r.End, &r.Start))
 	}
 	overlaps := func(shift time.Duration) bool { return all.From+shift < span.To && all.To+shift > span.From }
 	theirs, ours := l.clock, power.clock

@@ -17,11 +17,13 @@ import (
 
 func readLayout(s *table.Sheet, cfg spec.Import, locale table.Locale) (l *powerLog, err error) {
 	l = &powerLog{Sheet: s, fields: map[int]smi.Field{}, rhythm: rhythm{devices: 1}}
-	if l.columns, l.logger, err = layOut(s, cfg.Columns); err != nil {
+	l.columns, l.logger, err = layOut(s, cfg.Columns)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Path, err)
 	}
 	when := l.columns.with(isTime)[0]
-	if l.clock, err = s.Clock(l.columns.at(isDate), when.at, when.unit, locale); err != nil {
+	l.clock, err = s.Clock(l.columns.at(isDate), when.at, when.unit, locale)
+	if err != nil {
 		return nil, err
 	}
 	if l.clock.Assumed {
@@ -31,7 +33,8 @@ func readLayout(s *table.Sheet, cfg spec.Import, locale table.Locale) (l *powerL
 		return nil, err
 	}
 	l.mark = cmp.Or(l.channels[0].power, l.channels[0].energy).mark
-	if l.kind = sensor.Kind(cfg.Kind); l.kind == "" {
+	l.kind = sensor.Kind(cfg.Kind)
+	if l.kind == "" {
 		l.kind = l.guessKind()
 	}
 	for _, c := range l.columns {
@@ -109,8 +112,10 @@ func (l *powerLog) study(devices int) (err error) {
 	if len(head) < 2 {
 		return fmt.Errorf("%s has fewer than two readings, so it spans no time; log for longer", l.Path)
 	}
-	if l.reversed = head[0].at > head[len(head)-1].at && slices.IsSortedFunc(head, func(a, b entry) int { return cmp.Compare(b.at, a.at) }); l.reversed {
-		if slices.Reverse(head); !l.Whole {
+	l.reversed = head[0].at > head[len(head)-1].at && slices.IsSortedFunc(head, func(a, b entry) int { return cmp.Compare(b.at, a.at) })
+	if l.reversed {
+		slices.Reverse(head)
+		if !l.Whole {
 			return fmt.Errorf("%s has its newest row first, and is too long to turn round; sort it by time", l.Path)
 		}
 	}

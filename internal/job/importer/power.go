@@ -75,7 +75,8 @@ func (l *powerLog) parse(row table.Row) (e entry, ok bool, err error) {
 	if errors.Is(err, table.ErrNotATime) {
 		// A logger that was killed and started again leaves half a row.
 		numeric := strings.IndexAny(cell, "0123456789") == 0 && len(row.Cells) == len(l.Head[0].Cells) && !table.Missing(row.Cell(len(row.Cells)-1))
-		if l.strays = append(l.strays, row.Line); numeric || len(l.strays) > mostStrays {
+		l.strays = append(l.strays, row.Line)
+		if numeric || len(l.strays) > mostStrays {
 			return e, false, l.At(row.Line, "%s is not a time written like the first; correct it, or remove the line", table.Quote(cell))
 		}
 		return e, false, nil
@@ -91,7 +92,8 @@ func (l *powerLog) parse(row table.Row) (e entry, ok bool, err error) {
 	}
 	for i, c := range l.channels {
 		v := &e.values[i]
-		if v.watts, err = c.power.read(row); err == nil {
+		v.watts, err = c.power.read(row)
+		if err == nil {
 			v.joules, err = c.energy.read(row)
 		}
 		if c.power.cutShort(row) || c.energy.cutShort(row) || err != nil && row.Unended {
@@ -160,7 +162,8 @@ func (l *powerLog) each(deal func(turn int, e entry) error) error {
 	}
 	err := l.Each(func(row table.Row) error {
 		e, ok, err := l.parse(row)
-		if e.at -= l.origin; !ok {
+		e.at -= l.origin
+		if !ok {
 			return err
 		}
 		if l.reversed {

@@ -80,7 +80,8 @@ func (r *recorder) record(ctx context.Context) (span journal.Span, err error) {
 				return err
 			}
 		}
-		if rows++; rows%flushRows == 0 {
+		rows++
+		if rows%flushRows == 0 {
 			return cmp.Or(ctx.Err(), failed(r.meter.Flush()))
 		}
 		return nil
@@ -88,7 +89,8 @@ func (r *recorder) record(ctx context.Context) (span journal.Span, err error) {
 	span = journal.Span{From: math.MaxInt64, To: math.MinInt64}
 	for _, t := range r.seen {
 		if err = cmp.Or(err, r.release(t, math.MaxInt64)); t.readings > 0 {
-			span.From, span.To = min(span.From, t.first), max(span.To, t.last)
+			span.From = min(span.From, t.first)
+			span.To = max(span.To, t.last)
 		}
 		// No mean of a second can leap over half its range, and 100 W, in one update.
 		if t.device.Traits.Averaging > 0 && t.leap >= max(100, (t.high-t.low)/2) && t.channel.power.name != smi.Average {
@@ -165,10 +167,12 @@ func (r *recorder) track(key trackKey, row table.Row) (*track, error) {
 		_, ok := t.device.Answers(name)
 		return ok
 	}) {
-		t.index, r.counted = r.counted, r.counted+1
+		t.index = r.counted
+		r.counted++
 		r.meter.Record(journal.Record{Device: &t.device})
 	}
-	r.tracks[key], r.seen = t, append(r.seen, t)
+	r.tracks[key] = t
+	r.seen = append(r.seen, t)
 	return t, nil
 }
 
@@ -192,7 +196,8 @@ func (r *recorder) take(t *track, p pending) error {
 			return err
 		}
 	}
-	if t.sharing = append(t.sharing, p); len(t.sharing) > mostSharing {
+	t.sharing = append(t.sharing, p)
+	if len(t.sharing) > mostSharing {
 		return r.log.At(p.row.Line, "over %d rows share its time; check the logger's clock", mostSharing)
 	}
 	return nil
@@ -204,7 +209,8 @@ func (r *recorder) release(t *track, next time.Duration) error {
 	for i, p := range t.sharing {
 		step := r.log.spread
 		if next > p.at && next < math.MaxInt64 {
-			if step = min(step, (next-p.at)/n); t.readings == i { // the log began partway through
+			step = min(step, (next-p.at)/n)
+			if t.readings == i { // the log began partway through
 				p.at = max(p.at, min(next, p.at+time.Second)-n*step)
 			}
 		}
@@ -239,7 +245,8 @@ func (r *recorder) write(t *track, p pending) error {
 		return r.log.At(p.row.Line, "its time, %s, is %s before that of the row above; sort the rows by time, or if the clocks went back there, give the log's --timezone",
 			table.Quote(r.log.clock.Cell(p.row)), (t.last - p.at).Round(time.Second))
 	case p.at < t.last, p.at == t.last && p.watts != nil && *p.watts != t.watts:
-		if r.skipped++; r.skipped == 1 {
+		r.skipped++
+		if r.skipped == 1 {
 			r.firstSkipped = p.row.Line
 		}
 		return nil
@@ -250,10 +257,14 @@ func (r *recorder) write(t *track, p pending) error {
 		if t.readings > 0 && p.at-t.last < twoUpdates {
 			t.leap = max(t.leap, math.Abs(*p.watts-t.watts))
 		}
-		t.watts, t.low, t.high = *p.watts, min(t.low, *p.watts), max(t.high, *p.watts)
+		t.watts = *p.watts
+		t.low = min(t.low, *p.watts)
+		t.high = max(t.high, *p.watts)
 	}
 	r.meter.Record(journal.Record{Reading: &journal.Reading{Device: t.index, Since: t.last, At: p.at, Joules: p.joules, Watts: p.watts}})
-	if t.last, t.readings = p.at, t.readings+1; len(r.log.fields) > 0 && p.at >= t.nextState {
+	t.last = p.at
+	t.readings++
+	if len(r.log.fields) > 0 && p.at >= t.nextState {
 		if state := r.state(p.row); !state.Empty() {
 			r.meter.Record(journal.Record{State: &journal.State{Device: t.index, At: p.at, State: state}})
 		}

@@ -50,15 +50,18 @@ func (r *requestReader) find(titles string) int {
 }
 
 func (r *requestReader) moment(times, lengths string) (m moment) {
-	if m.column = r.find(times); m.column < 0 {
-		m.column, m.length = r.find(lengths), true
+	m.column = r.find(times)
+	if m.column < 0 {
+		m.column = r.find(lengths)
+		m.length = true
 	}
 	if m.column < 0 {
 		return m
 	}
 	c := r.columns[m.column]
 	var err error
-	if m.clock, err = r.Clock(-1, m.column, c.unit, r.locale); err == nil && m.length && m.clock.Assumed {
+	m.clock, err = r.Clock(-1, m.column, c.unit, r.locale)
+	if err == nil && m.length && m.clock.Assumed {
 		err = fmt.Errorf("%s: %s has no unit; rename it %s_s or %[3]s_ms", r.Path, c, c.name)
 	}
 	r.err = cmp.Or(r.err, err)
@@ -131,7 +134,8 @@ func (r *requestReader) parse(row table.Row) (request journal.Request, err error
 		return request, cmp.Or(err, fmt.Errorf("%s is empty; give the request's start, or remove the line", r.columns[r.start.column]))
 	}
 	request.Start = *start
-	request.Model, request.Tenant = r.name(row.Cell(r.model)), r.name(row.Cell(r.tenant))
+	request.Model = r.name(row.Cell(r.model))
+	request.Tenant = r.name(row.Cell(r.tenant))
 	request.End, request.FirstToken, request.LastToken = at(r.end), at(r.firstToken), at(r.lastToken)
 	request.InputTokens, request.OutputTokens, request.CachedTokens = count(r.input), count(r.output), count(r.cached)
 	firstTokens := count(r.firstTokens)
@@ -148,11 +152,13 @@ func (r *requestReader) parse(row table.Row) (request journal.Request, err error
 		}
 		previous = *cmp.Or(t, &previous)
 	}
-	if request.TokenSource = row.Cell(r.source); request.TokenSource != "tokenizer" && request.TokenSource != "chunks" {
+	request.TokenSource = row.Cell(r.source)
+	if request.TokenSource != "tokenizer" && request.TokenSource != "chunks" {
 		request.TokenSource = "log"
 	}
 	failure, outcomeErr := r.outcome(row)
-	if request.Error = failure; request.End == nil && failure != "" && !strings.EqualFold(row.Cell(r.cutOff), "true") {
+	request.Error = failure
+	if request.End == nil && failure != "" && !strings.EqualFold(row.Cell(r.cutOff), "true") {
 		request.End = &previous // it failed, at a time that was not kept
 	}
 	return request, cmp.Or(err, outcomeErr)

@@ -46,10 +46,12 @@ func findRhythm(rows []entry, given int, gpus bool) (rhythm, error) {
 			sizes[size]++
 			size = 1
 		} else {
-			within, size = append(within, gap), size+1
+			within = append(within, gap)
+			size++
 		}
 	}
-	usual, rounds := 1, len(rows)-len(within)
+	usual := 1
+	rounds := len(rows) - len(within)
 	for size, n := range sizes {
 		if n > sizes[usual] || n == sizes[usual] && size > usual {
 			usual = size
@@ -84,7 +86,9 @@ func turnsByValue(rows []entry, spacing time.Duration, gpus bool) int {
 	difference := func(k int) (median float64) {
 		var all []float64
 		for i := k; i < len(rows); i++ {
-			if a, b := rows[i].values[0].watts, rows[i-k].values[0].watts; a != nil && b != nil && *a+*b > 0 {
+			a := rows[i].values[0].watts
+			b := rows[i-k].values[0].watts
+			if a != nil && b != nil && *a+*b > 0 {
 				all = append(all, math.Abs(*a-*b)/max(*a, *b))
 			}
 		}
@@ -129,7 +133,8 @@ func (d *dealer) add(e entry) error {
 
 func (d *dealer) endRound() error {
 	if len(d.round)%d.devices != 0 {
-		d.dropped, d.round = d.dropped+len(d.round), d.round[:0]
+		d.dropped += len(d.round)
+		d.round = d.round[:0]
 	}
 	for i, e := range d.round {
 		if err := d.deal(i%d.devices, e); err != nil {

@@ -35,7 +35,8 @@ func (l *powerLog) takesTurns(own []entry) (column, bool) {
 
 // alternate reports whether the cells have few values, and change on most of so many rows.
 func alternate(cells []string, rows int) bool {
-	seen, changes := map[string]bool{}, 0
+	seen := map[string]bool{}
+	changes := 0
 	for i, cell := range cells {
 		seen[cell] = true
 		if i > 0 && cell != cells[i-1] {
@@ -90,7 +91,9 @@ func (c *census) count(e entry) error {
 		case c.size == c.oddSize && c.oddRounds > 0:
 			c.oddRounds++
 		default:
-			c.oddRounds, c.oddSize, c.oddLine = 1, c.size, c.line
+			c.oddRounds = 1
+			c.oddSize = c.size
+			c.oddLine = c.line
 		}
 		c.size = 0
 	}

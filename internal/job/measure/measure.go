@@ -67,7 +67,8 @@ func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, erro
 	window := journal.Window{From: m.Now()}
 	m.Record(journal.Record{Window: &window})
 	exit, err := o.Execute()
-	if window.To = new(m.Now()); err != nil {
+	window.To = new(m.Now())
+	if err != nil {
 		m.Discard()
 		return nil, err
 	}

@@ -106,7 +106,9 @@ func (a *archive) take(b bulletin) {
 	}
 	if b.last {
 		a.finishAll(b.booked, nil)
-		a.lead, a.inFlight, a.tried = nil, nil, time.Time{}
+		a.lead = nil
+		a.inFlight = nil
+		a.tried = time.Time{}
 		return
 	}
 	if len(a.periods) == 0 || !a.heldSince.IsZero() {
@@ -168,7 +170,8 @@ func (a *archive) remember(b bulletin) {
 		a.inFlight = map[int]journal.Request{}
 	}
 	for _, r := range b.requests {
-		if delete(a.inFlight, r.ID); r.End == nil {
+		delete(a.inFlight, r.ID)
+		if r.End == nil {
 			a.inFlight[r.ID] = r
 		}
 	}
@@ -209,7 +212,8 @@ func (a *archive) begin(s *source, from time.Duration) error {
 		m.Warn("recording_gap", fmt.Sprintf("For about %.0f s before this period nothing could be written, so no result folder has that traffic.", seconds))
 		a.Log(fmt.Sprintf("Recording has resumed, after %.0f s", seconds))
 	}
-	a.periods, a.lostSince = append(a.periods, p), time.Time{}
+	a.periods = append(a.periods, p)
+	a.lostSince = time.Time{}
 	a.board.setDisk("")
 	for _, b := range a.lead {
 		p.add(b)
@@ -243,7 +247,8 @@ func (a *archive) finishAll(at time.Duration, failure error) {
 		}
 		a.finish(p, failure)
 	}
-	a.periods, a.heldSince = nil, time.Time{}
+	a.periods = nil
+	a.heldSince = time.Time{}
 }
 
 func (a *archive) finish(p *period, failure error) {
@@ -253,7 +258,8 @@ func (a *archive) finish(p *period, failure error) {
 	}
 	res, err := p.meter.Finish(end)
 	if err == nil {
-		a.latest, a.finished = res, a.finished+1
+		a.latest = res
+		a.finished++
 		a.Progress("Wrote " + res.Dir)
 	} else if a.unfinished = append(a.unfinished, p.meter.Dir()); failure == nil {
 		a.Log(err.Error())

@@ -28,7 +28,9 @@ func readAsk(r *http.Request, held *hold, route protocol.Route, askUsage bool) (
 	if err != nil {
 		return a, err
 	}
-	if a.size, a.streaming = max(len(body), int(r.ContentLength)), route.Streams; !whole {
+	a.size = max(len(body), int(r.ContentLength))
+	a.streaming = route.Streams
+	if !whole {
 		held.giveBack(r, body)
 		return a, nil
 	}

@@ -53,7 +53,9 @@ type board struct {
 func (b *board) setSource(s *source) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.Devices, b.Unmetered = []string{}, s.missing; s.live != nil {
+	b.Devices = []string{}
+	b.Unmetered = s.missing
+	if s.live != nil {
 		b.counted = s.live.Devices()
 		for _, d := range b.counted {
 			b.Devices = append(b.Devices, d.Name)
@@ -83,7 +85,8 @@ func (b *board) add(part *tally.Part, until time.Time, seconds float64, settled 
 	p := point{At: until, Watts: new(part.Joules / seconds)}
 	for _, c := range settled {
 		if c.reply.Err == nil && c.why == "" && c.reply.OutputTokens != nil && *c.reply.OutputTokens > 0 {
-			p.joules, p.tokens = p.joules+c.charge.TotalJ, p.tokens+float64(*c.reply.OutputTokens)
+			p.joules += c.charge.TotalJ
+			p.tokens += float64(*c.reply.OutputTokens)
 		}
 	}
 	b.mu.Lock()
@@ -92,14 +95,17 @@ func (b *board) add(part *tally.Part, until time.Time, seconds float64, settled 
 	if b.TotalJ != nil {
 		total += *b.TotalJ
 	}
-	b.TotalJ, b.Basis, b.Unmetered = &total, new(part.Basis), ""
+	b.TotalJ = &total
+	b.Basis = new(part.Basis)
+	b.Unmetered = ""
 	b.plot(p)
 }
 
 func (b *board) lose(reason string, seconds float64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.Unmetered, b.UnmeteredS = reason, b.UnmeteredS+seconds
+	b.Unmetered = reason
+	b.UnmeteredS += seconds
 	b.plot(point{At: time.Now()})
 }
 
@@ -111,10 +117,12 @@ func (b *board) read() status {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := b.status
-	s.Format, s.Power = "wattmark.proxy-status/1", append([]point{}, s.Power...)
+	s.Format = "wattmark.proxy-status/1"
+	s.Power = append([]point{}, s.Power...)
 	var joules, tokens float64
 	for _, p := range s.Power {
-		joules, tokens = joules+p.joules, tokens+p.tokens
+		joules += p.joules
+		tokens += p.tokens
 	}
 	if tokens > 0 {
 		s.JPerOutputToken = new(joules / tokens)

@@ -50,13 +50,15 @@ func (c *call) record(zero time.Time) journal.Request {
 		TokenSource: r.TokenSource, FinishReason: r.FinishReason, ModelLoad: r.ModelLoad,
 	}
 	if r.Err != nil {
-		record.Error, record.CutOff = r.Err.Error(), errors.Is(r.Err, errStopped)
+		record.Error = r.Err.Error()
+		record.CutOff = errors.Is(r.Err, errStopped)
 	}
 	return record
 }
 
 func (c *call) lose(why string) {
-	c.charge, c.why = result.Charge{TotalJ: math.NaN(), AboveIdleJ: math.NaN(), PrefillJ: math.NaN()}, why
+	c.charge = result.Charge{TotalJ: math.NaN(), AboveIdleJ: math.NaN(), PrefillJ: math.NaN()}
+	c.why = why
 }
 
 // A receipt is the answer about one request. What is not known is nil.
@@ -91,13 +93,24 @@ func (c *call) receipt(id string) receipt {
 	if !c.ended() {
 		return r
 	}
-	r.Seconds, r.OK, r.Error, r.InputTokens, r.OutputTokens, r.TokenSource = row.EndS, &row.OK, row.Error, row.InputTokens, row.OutputTokens, row.TokenSource
-	if r.Status, r.Reason = "settling", "the sensors have not yet shown its end; ask again"; !c.settled {
+	r.Seconds = row.EndS
+	r.OK = &row.OK
+	r.Error = row.Error
+	r.InputTokens = row.InputTokens
+	r.OutputTokens = row.OutputTokens
+	r.TokenSource = row.TokenSource
+	r.Status, r.Reason = "settling", "the sensors have not yet shown its end; ask again"
+	if !c.settled {
 		return r
 	}
 	row.Bear(c.charge)
-	r.Status, r.TotalJ, r.AboveIdleJ, r.PrefillJ, r.DecodeJ = "done", row.TotalJ, row.AboveIdleJ, row.PrefillJ, row.DecodeJ
-	switch r.Basis, r.Reason = new(c.basis), ""; {
+	r.Status = "done"
+	r.TotalJ = row.TotalJ
+	r.AboveIdleJ = row.AboveIdleJ
+	r.PrefillJ = row.PrefillJ
+	r.DecodeJ = row.DecodeJ
+	r.Basis, r.Reason = new(c.basis), ""
+	switch {
 	case r.TotalJ == nil:
 		r.Basis, r.Reason = nil, c.why
 	case r.AboveIdleJ == nil:

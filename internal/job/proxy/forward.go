@@ -102,7 +102,8 @@ func (f *forwarder) pass(w http.ResponseWriter, r *http.Request, id string) {
 func (f *forwarder) rewrite(r *httputil.ProxyRequest) {
 	target := *f.upstream
 	if strings.HasPrefix(r.In.URL.Path+"/", "/v1/") { // people give the base URL that their client had
-		target.Path, target.RawPath = strings.TrimSuffix(target.Path, "/v1"), ""
+		target.Path = strings.TrimSuffix(target.Path, "/v1")
+		target.RawPath = ""
 	}
 	r.SetURL(&target)
 	r.Out.URL.RawQuery = r.In.URL.RawQuery
@@ -146,7 +147,8 @@ func (f *forwarder) RoundTrip(r *http.Request) (*http.Response, error) {
 		// Nothing was generated, and what was added may be the cause.
 		resp.Body.Close()
 		asked = false
-		if resp, err = f.sendAsk(r, t, false); err == nil && resp.StatusCode == http.StatusOK && f.askUsage.Swap(false) {
+		resp, err = f.sendAsk(r, t, false)
+		if err == nil && resp.StatusCode == http.StatusOK && f.askUsage.Swap(false) {
 			f.log("The upstream refuses stream_options, so it is no longer asked for token counts. Streams that have none are counted by their events")
 		}
 	}
@@ -160,7 +162,8 @@ func (f *forwarder) RoundTrip(r *http.Request) (*http.Response, error) {
 	default:
 		t.reply = &replyBody{ReadCloser: resp.Body, observer: t.route.Observe(resp.Header, t.streaming), onFirstToken: func(at time.Time) { f.ledger.firstToken(t.call, at) }}
 		if asked && resp.Header.Get("Content-Encoding") == "" && strings.HasPrefix(strings.ToLower(resp.Header.Get("Content-Type")), "text/event-stream") {
-			t.reply.stripper, resp.ContentLength = &stripper{}, -1
+			t.reply.stripper = &stripper{}
+			resp.ContentLength = -1
 			resp.Header.Del("Content-Length")
 		}
 		resp.Body = t.reply
@@ -185,8 +188,10 @@ func (f *forwarder) send(r *http.Request, body string) (*http.Response, error) {
 			content = io.MultiReader(content) // it lets go of what it has read, and the request lives as long as its reply
 		}
 		r = r.WithContext(r.Context())
-		if r.Body = io.NopCloser(content); len(r.Trailer) == 0 { // only chunks can carry trailers
-			r.ContentLength, r.TransferEncoding = int64(len(body)), nil
+		r.Body = io.NopCloser(content)
+		if len(r.Trailer) == 0 { // only chunks can carry trailers
+			r.ContentLength = int64(len(body))
+			r.TransferEncoding = nil
 		}
 	}
 	transport := f.kept

@@ -71,8 +71,11 @@ func (l *learner) take(settled []*call, idleW energy.Estimate) {
 		}
 		if s := l.lessons[c.model]; s != nil && len(s.rows) < newRows {
 			s.rows = append(s.rows, estimate.NewRow(estimate.Size{Input: *r.InputTokens, Output: *r.OutputTokens}, c.charge.AboveIdleJ))
-			s.concurrency, s.basis = append(s.concurrency, r.End.Sub(r.Sent).Seconds()/c.alone), c.basis
-			s.idleW, s.seconds, s.joules = idleW, s.seconds+c.alone, s.joules+c.charge.AboveIdleJ
+			s.concurrency = append(s.concurrency, r.End.Sub(r.Sent).Seconds()/c.alone)
+			s.basis = c.basis
+			s.idleW = idleW
+			s.seconds += c.alone
+			s.joules += c.charge.AboveIdleJ
 			if math.IsNaN(c.charge.PrefillJ) && r.End.Sub(r.Sent).Seconds() > sharedTime*c.alone {
 				s.unsplit++
 			}
@@ -96,8 +99,12 @@ func (l *learner) write(ctx context.Context) {
 		if len(s.rows) > 0 {
 			slices.Sort(s.concurrency)
 			setup := estimate.SetupOf(l.devices)
-			setup.Basis, setup.Method, setup.Model, setup.Concurrency = s.basis, estimate.Live, model, int(math.Round(s.concurrency[len(s.rows)/2]))
-			news[model], l.lessons[model] = estimate.NewProfile(setup, s.rows), &lesson{}
+			setup.Basis = s.basis
+			setup.Method = estimate.Live
+			setup.Model = model
+			setup.Concurrency = int(math.Round(s.concurrency[len(s.rows)/2]))
+			news[model] = estimate.NewProfile(setup, s.rows)
+			l.lessons[model] = &lesson{}
 			news[model].Doubt(slices.Concat(estimate.IdleDoubt(s.idleW, s.seconds, s.joules), estimate.BusyDoubt(l.devices, s.idleW)))
 			news[model].AllowForIdle(s.idleW, s.seconds, s.joules)
 			if 2*s.unsplit > len(s.rows) {

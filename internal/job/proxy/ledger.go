@@ -69,10 +69,14 @@ func (l *ledger) begin(a ask, tenant string) *call {
 	c := &call{model: a.model, tenant: tenant, streaming: a.streaming, size: a.size, done: make(chan struct{})}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	c.number, c.start = l.next, time.Now()
+	c.number = l.next
+	c.start = time.Now()
 	c.reply.Sent = c.start
-	l.next, l.working, l.recent = l.next+1, l.working+1, append(l.recent, c)
-	l.latest[c.number%keptCalls], l.open[c.number] = c, c
+	l.next++
+	l.working++
+	l.recent = append(l.recent, c)
+	l.latest[c.number%keptCalls] = c
+	l.open[c.number] = c
 	l.metrics.inFlight.Inc()
 	return c
 }
@@ -88,12 +92,17 @@ var errStopped = errors.New("the proxy was stopped before it finished")
 func (l *ledger) end(c *call, reply protocol.Reply) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if reply.Sent, reply.End = c.start, time.Now(); l.stopping && errors.Is(reply.Err, errHungUp) {
+	reply.Sent = c.start
+	reply.End = time.Now()
+	if l.stopping && errors.Is(reply.Err, errHungUp) {
 		reply.Err = errStopped
 	}
-	c.reply, l.working, l.quietSince = reply, l.working-1, reply.End
+	c.reply = reply
+	l.working--
+	l.quietSince = reply.End
 	if reply.InputTokens != nil {
-		l.bytes, l.tokens = l.bytes+float64(c.size), l.tokens+float64(*reply.InputTokens)
+		l.bytes += float64(c.size)
+		l.tokens += float64(*reply.InputTokens)
 	}
 	l.metrics.inFlight.Dec()
 	l.metrics.count(c)
@@ -114,7 +123,8 @@ func (l *ledger) disturb() (over func()) {
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.working, l.quietSince = l.working-1, time.Now()
+		l.working--
+		l.quietSince = time.Now()
 	}
 }
 
@@ -141,17 +151,20 @@ func (l *ledger) forget(before time.Time) {
 // around gives the calls that were in flight between two times, as attribution needs them.
 func (l *ledger) around(zero, from, to time.Time) (calls []*call, requests journal.Requests) {
 	l.mu.Lock()
-	all, perByte := slices.Clone(l.recent), (l.tokens+1)/(l.bytes+4)
+	all := slices.Clone(l.recent)
+	perByte := (l.tokens + 1) / (l.bytes + 4)
 	l.mu.Unlock()
 	for _, c := range all {
 		l.mu.Lock() // for each, so that no request waits for them all
-		r, streaming := c.record(zero), c.streaming
+		r := c.record(zero)
+		streaming := c.streaming
 		l.mu.Unlock()
 		if r.Start >= to.Sub(zero) || r.End != nil && *r.End <= from.Sub(zero) {
 			continue
 		}
 		// A prompt's tokens are told only at the end.
-		if r.AskedInput = new(int(perByte * float64(c.size))); r.End == nil && r.FirstToken == nil && streaming {
+		r.AskedInput = new(int(perByte * float64(c.size)))
+		if r.End == nil && r.FirstToken == nil && streaming {
 			r.FirstToken = new(to.Sub(zero))
 		}
 		calls = append(calls, c)
@@ -177,10 +190,12 @@ func (l *ledger) book(calls []*call, part *tally.Part, since time.Time) {
 			continue
 		}
 		share := part.Charges[i]
-		if c.basis = part.SplitBasis; part.Seconds[i] == 0 {
+		c.basis = part.SplitBasis
+		if part.Seconds[i] == 0 {
 			continue
 		}
-		c.charge.TotalJ, c.charge.AboveIdleJ = c.charge.TotalJ+share.TotalJ, c.charge.AboveIdleJ+share.AboveIdleJ
+		c.charge.TotalJ += share.TotalJ
+		c.charge.AboveIdleJ += share.AboveIdleJ
 		if first := c.reply.FirstToken; first.IsZero() || first.After(since) {
 			c.charge.PrefillJ += share.PrefillJ
 		}

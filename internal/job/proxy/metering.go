@@ -80,7 +80,8 @@ func (m *metering) start(ctx context.Context) error {
 			s.close()
 			return meter.BadInput{Err: err}
 		}
-		if m.learnIdle(s.live.Now()); m.idle == nil {
+		m.learnIdle(s.live.Now())
+		if m.idle == nil {
 			m.Log("Idle power is not known yet, as the readings were too few or unsteady. Until a quiet stretch shows it, " +
 				"requests have no figure above idle and --record takes none; a slow sensor needs a longer --baseline")
 		}
@@ -195,7 +196,9 @@ func (m *metering) tick(ctx context.Context) {
 		m.ledger.book(calls, part, s.zero.Add(m.booked))
 		settled := m.ledger.settle(s.zero.Add(part.Until), "")
 		m.board.add(part, s.zero.Add(part.Until), (part.Until - m.booked).Seconds(), settled)
-		if m.booked, m.failing = part.Until, (time.Time{}); m.learner != nil && m.idle != nil {
+		m.booked = part.Until
+		m.failing = time.Time{}
+		if m.learner != nil && m.idle != nil {
 			m.learner.take(settled, *idleW(m.idle).Estimate)
 		}
 		if len(calls) > hindsightCalls {
@@ -220,7 +223,8 @@ func (m *metering) lose(until time.Duration, reason string) {
 func (m *metering) publish(last bool) {
 	s := m.source
 	b := bulletin{source: s, from: max(m.archived, s.began), booked: m.booked, idle: m.idle, last: last}
-	if b.requests, b.now = m.ledger.news(s.zero, m.archived == 0); s.live != nil {
+	b.requests, b.now = m.ledger.news(s.zero, m.archived == 0)
+	if s.live != nil {
 		b.readings = s.live.Records(m.archived, b.now)
 	}
 	m.archived = b.now

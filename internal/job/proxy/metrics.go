@@ -115,14 +115,17 @@ func (m *metrics) labelsOf(c *call) *labels {
 }
 
 func (m *metrics) count(c *call) {
-	l, r, outcome := m.labelsOf(c), c.reply, "ok"
+	l := m.labelsOf(c)
+	r := c.reply
+	outcome := "ok"
 	if errors.Is(r.Err, errHungUp) {
 		outcome = "cancelled"
 	} else if r.Err != nil {
 		outcome = "error"
 	}
 	l.Requests++
-	if m.requests.WithLabelValues(l.Model, l.Tenant, outcome).Inc(); r.Err != nil {
+	m.requests.WithLabelValues(l.Model, l.Tenant, outcome).Inc()
+	if r.Err != nil {
 		return
 	}
 	m.duration.WithLabelValues(l.Model, l.Tenant).Observe(r.End.Sub(r.Sent).Seconds())

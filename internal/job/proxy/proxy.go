@@ -56,7 +56,8 @@ func Run(ctx context.Context, listener net.Listener, o Options) (*result.Result,
 	}
 
 	metrics := newMetrics(o.MaxLabels)
-	ledger, board := newLedger(metrics), &board{status: status{Upstream: o.ShownUpstream()}}
+	ledger := newLedger(metrics)
+	board := &board{status: status{Upstream: o.ShownUpstream()}}
 	metrics.registry.MustRegister(board)
 	archive := &archive{Options: o, board: board, metrics: metrics, bulletins: make(chan bulletin, backlog)}
 	m := &metering{Options: o, ledger: ledger, board: board, archive: archive}

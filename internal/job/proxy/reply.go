@@ -27,7 +27,9 @@ func (b *replyBody) Read(p []byte) (int, error) {
 		if b.err != nil {
 			return 0, b.err
 		}
-		if b.passed, b.taken = b.stripper.filter(b.passed[:0], p[:b.observe(p)]), 0; b.err != nil {
+		b.passed = b.stripper.filter(b.passed[:0], p[:b.observe(p)])
+		b.taken = 0
+		if b.err != nil {
 			b.passed = b.stripper.flush(b.passed)
 		}
 	}
@@ -38,7 +40,8 @@ func (b *replyBody) Read(p []byte) (int, error) {
 
 func (b *replyBody) observe(p []byte) (n int) {
 	n, b.err = b.ReadCloser.Read(p)
-	if b.observer.Take(p[:n]); b.onFirstToken != nil && !b.observer.FirstToken().IsZero() {
+	b.observer.Take(p[:n])
+	if b.onFirstToken != nil && !b.observer.FirstToken().IsZero() {
 		b.onFirstToken(b.observer.FirstToken())
 		b.onFirstToken = nil
 	}

@@ -49,7 +49,8 @@ func (a *archive) finishKilled() {
 // prune removes the periods that ended longer ago than they are kept. It touches only what a
 // proxy to the same upstream wrote.
 func (a *archive) prune() {
-	if a.pruned = time.Now(); a.Keep == 0 {
+	a.pruned = time.Now()
+	if a.Keep == 0 {
 		return
 	}
 	for _, dir := range a.earlierFolders() {

@@ -43,7 +43,8 @@ func (h *hold) read(r *http.Request) (body string, whole bool, err error) {
 		if err != nil || n < step {
 			return read.String(), size <= maxAskBytes, err
 		}
-		if step = min(size, 1<<20); max(size, r.ContentLength) > maxAskBytes || !h.take(step) {
+		step = min(size, 1<<20)
+		if max(size, r.ContentLength) > maxAskBytes || !h.take(step) {
 			return read.String(), false, nil
 		}
 	}

@@ -72,7 +72,8 @@ func bears(r *http.Request, token string) bool {
 	if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); !basic && strings.EqualFold(scheme, "Bearer") {
 		given = rest
 	}
-	got, want := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
+	got := sha256.Sum256([]byte(given))
+	want := sha256.Sum256([]byte(token))
 	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }
 
@@ -86,7 +87,8 @@ func (s *routes) status(w http.ResponseWriter, _ *http.Request) {
 	const listed = 20
 	now := s.board.read()
 	s.ledger.mu.Lock()
-	now.Top, now.InFlight = s.ledger.metrics.top(listed), s.ledger.working
+	now.Top = s.ledger.metrics.top(listed)
+	now.InFlight = s.ledger.working
 	s.ledger.mu.Unlock()
 	answer(w, http.StatusOK, now)
 }
@@ -102,7 +104,8 @@ func (s *routes) request(w http.ResponseWriter, r *http.Request) {
 	case <-r.Context().Done():
 	case <-time.After(receiptWait):
 	}
-	got, status := s.ledger.receipt(c), http.StatusOK
+	got := s.ledger.receipt(c)
+	status := http.StatusOK
 	if got.Status != "done" {
 		status = http.StatusAccepted
 	}

@@ -25,13 +25,17 @@ func (s *stripper) filter(out, data []byte) []byte {
 	start := 0
 	for i, c := range data {
 		if c != '\r' && c != '\n' {
-			s.midLine, s.afterCR, s.ended = true, false, false
+			s.midLine = true
+			s.afterCR = false
+			s.ended = false
 			continue
 		}
 		pairs := c == '\n' && s.afterCR
-		switch s.afterCR = c == '\r'; {
+		s.afterCR = c == '\r'
+		switch {
 		case pairs && s.ended:
-			if start = i + 1; !s.dropped {
+			start = i + 1
+			if !s.dropped {
 				out = append(out, c)
 			}
 			s.ended = false
@@ -43,13 +47,18 @@ func (s *stripper) filter(out, data []byte) []byte {
 			if len(s.held) > 0 {
 				event = append(s.held, event...)
 			}
-			if s.dropped = !s.long && onlyUsage(event); !s.dropped {
+			s.dropped = !s.long && onlyUsage(event)
+			if !s.dropped {
 				out = append(out, event...)
 			}
-			start, s.held, s.long, s.ended = i+1, s.held[:0], false, true
+			start = i + 1
+			s.held = s.held[:0]
+			s.long = false
+			s.ended = true
 		}
 	}
-	if s.held = append(s.held, data[start:]...); s.long || len(s.held) > maxHeldBytes {
+	s.held = append(s.held, data[start:]...)
+	if s.long || len(s.held) > maxHeldBytes {
 		out, s.long = s.flush(out), true
 	}
 	return out
@@ -57,7 +66,8 @@ func (s *stripper) filter(out, data []byte) []byte {
 
 // flush appends what is held, as at the end of the stream.
 func (s *stripper) flush(out []byte) []byte {
-	out, s.held = append(out, s.held...), s.held[:0]
+	out = append(out, s.held...)
+	s.held = s.held[:0]
 	return out
 }
 

@@ -26,7 +26,8 @@ var errHungUp = errors.New("the client hung up")
 func (t *trip) outcome(ctx context.Context) (reply protocol.Reply) {
 	whole := false
 	if t.reply != nil {
-		whole, reply = t.reply.observer.Whole() || errors.Is(t.reply.err, io.EOF), t.reply.observer.Close()
+		whole = t.reply.observer.Whole() || errors.Is(t.reply.err, io.EOF)
+		reply = t.reply.observer.Close()
 	}
 	switch {
 	case whole:

@@ -53,9 +53,11 @@ func (s Source) read(o *Outcome) (p *estimate.Profile, err error) {
 		return nil, err
 	}
 	var warnings []notice.Notice
-	if p, o.Skipped, warnings, err = estimate.FromRun(run, s.Model); err != nil {
+	p, o.Skipped, warnings, err = estimate.FromRun(run, s.Model)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Path, err)
 	}
-	o.IdleW, o.Warnings = run.Result.Energy.IdleW, append(o.Warnings, warnings...)
+	o.IdleW = run.Result.Energy.IdleW
+	o.Warnings = append(o.Warnings, warnings...)
 	return p, nil
 }

@@ -27,11 +27,13 @@ func DevicesHere(ctx context.Context, c meter.Choice, setup estimate.Setup) ([]s
 	for _, d := range setup.Devices {
 		one, name := c, "auto"
 		if d.Sensor == cpumodel.Name {
-			name, one.CPUWatts = d.Sensor, d.PowerLimitW
+			name = d.Sensor
+			one.CPUWatts = d.PowerLimitW
 		} else if d.Kind != sensor.GPU {
 			name = rapl.Name
 		}
-		if one.Sensors = []string{name}; !looked[name] {
+		one.Sensors = []string{name}
+		if !looked[name] {
 			more, _ := devices(ctx, one) // what cannot be read is not here
 			looked[name], found = true, append(found, slices.DeleteFunc(more, func(m sensor.Device) bool { return name == "auto" && m.Kind != sensor.GPU })...)
 		}

@@ -118,7 +118,9 @@ func mean(batches []energy.Estimate) energy.Estimate {
 	var values []float64
 	var watts, margin float64
 	for _, b := range batches {
-		values, watts, margin = append(values, b.Value), watts+b.Value/n, math.Hypot(margin, (b.High-b.Value)/n)
+		values = append(values, b.Value)
+		watts += b.Value / n
+		margin = math.Hypot(margin, (b.High-b.Value)/n)
 	}
 	if n > 1 {
 		margin = max(margin, stats.MeanMargin(values))

@@ -201,7 +201,8 @@ func (p Plan) check(ctx context.Context, setup estimate.Setup) (*estimate.Book, 
 
 // prepare takes any baseline after the task's own preparation, as a loaded model raises idle power.
 func (r *recording) prepare(ctx context.Context, kept *estimate.Idle) (err error) {
-	measure, rest := kept == nil || r.Baseline > 0, time.Duration(0)
+	measure := kept == nil || r.Baseline > 0
+	rest := time.Duration(0)
 	if r.Prepare != nil {
 		r.Progress("Warming up")
 		if err := r.Prepare(ctx); err != nil {
@@ -237,7 +238,8 @@ func (r *recording) prepare(ctx context.Context, kept *estimate.Idle) (err error
 	}
 	length := cmp.Or(r.Baseline, defaultBaseline)
 	r.Progress(fmt.Sprint("Measuring idle power for ", length))
-	if r.IdleW, err = r.live.Idle(ctx, length); err == nil && r.IdleW.Estimate == nil {
+	r.IdleW, err = r.live.Idle(ctx, length)
+	if err == nil && r.IdleW.Estimate == nil {
 		err = errors.New(r.IdleW.Reason)
 	}
 	return err
@@ -294,7 +296,8 @@ func (r *recording) once(ctx context.Context, run int) error {
 	}
 	total := res.Energy.TotalJ
 	if total.Estimate == nil {
-		r.Skipped, r.unresolved = r.Skipped+1, total.Reason
+		r.Skipped++
+		r.unresolved = total.Reason
 		tell("no energy figure")
 		return nil
 	}
@@ -304,7 +307,8 @@ func (r *recording) once(ctx context.Context, run int) error {
 	// Not held above 0: to drop or raise the runs that noise took below idle would bias the fit.
 	seconds := energy.Window{From: from.At, To: to}.Seconds()
 	above := total.Estimate.Minus(r.IdleW.Estimate.Times(seconds))
-	r.seconds, r.joules = r.seconds+seconds, r.joules+above.Value
+	r.seconds += seconds
+	r.joules += above.Value
 	r.rows = append(r.rows, estimate.NewRow(size, above.Value))
 	r.like = &r.rows[0]
 	tell(fmt.Sprintf("%v, %.4g J above idle (%s)", size, above.Value, *res.Energy.Basis))

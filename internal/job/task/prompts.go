@@ -42,12 +42,14 @@ func NewPrompts(l Lengths, path string, seed int64) (p *Prompts, err error) {
 	if min(l.MaxInput, l.MaxOutput) < 1 || max(l.MaxInput, l.MaxOutput) > longest {
 		return nil, fmt.Errorf("--max-input-tokens and --max-output-tokens must each be from 1 to %d", longest)
 	}
-	if p = (&Prompts{Lengths: l}); path == "" {
+	p = &Prompts{Lengths: l}
+	if path == "" {
 		p.words = workload.NewSynthetic(workload.Length{Mean: l.MaxInput}, workload.Length{}, 0, seed)
 		return p, nil
 	}
 	p.tags = workload.NewTags(seed)
-	if p.file, err = workload.ReadFile(path, 0, workload.Length{}, seed); err == nil && p.file.HasImages() {
+	p.file, err = workload.ReadFile(path, 0, workload.Length{}, seed)
+	if err == nil && p.file.HasImages() {
 		err = fmt.Errorf("%s names images, whose cost no count of tokens shows; remove them", path)
 	}
 	return p, err

@@ -119,14 +119,16 @@ func (r *Requests) send(ctx context.Context, request protocol.Request) protocol.
 func (r *Requests) Run(ctx context.Context, run int) (estimate.Size, error) {
 	const hopeless = 5
 	reply := r.send(ctx, r.client.NewRequest(r.prompts.prompt(run)))
-	if r.sent++; reply.Err == nil && (reply.InputTokens == nil || reply.OutputTokens == nil) {
+	r.sent++
+	if reply.Err == nil && (reply.InputTokens == nil || reply.OutputTokens == nil) {
 		reply.Err = errUncounted
 	}
 	switch {
 	case ctx.Err() != nil:
 		return estimate.Size{}, context.Cause(ctx)
 	case reply.Err != nil:
-		r.failed, r.failure = r.failed+1, reply.Err
+		r.failed++
+		r.failure = reply.Err
 	case result.Cold(journal.Request{ModelLoad: reply.ModelLoad}):
 		r.cold++
 	default:

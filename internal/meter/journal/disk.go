@@ -61,7 +61,8 @@ func (d *disk) write(lines []byte) (held int, err error) {
 	if s.size == 0 && len(s.tail) == 0 && len(lines) > 0 {
 		s.tail = append(s.tail, format+"\n"...)
 	}
-	if s.tail = append(s.tail, lines...); d.written == len(s.tail) {
+	s.tail = append(s.tail, lines...)
+	if d.written == len(s.tail) {
 		return len(s.tail), nil
 	}
 	if d.file == nil {
@@ -100,7 +101,9 @@ func (d *disk) sync() (whole bool, err error) {
 		return false, err
 	}
 	s := d.last()
-	s.size, s.tail, d.written = s.size+int64(covered), slices.Delete(s.tail, 0, covered), d.written-covered
+	s.size += int64(covered)
+	s.tail = slices.Delete(s.tail, 0, covered)
+	d.written -= covered
 	if cap(s.tail) > 4*usualBytes {
 		s.tail = slices.Clone(s.tail)
 	}

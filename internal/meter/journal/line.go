@@ -87,7 +87,8 @@ func (c *cursor) value(key string) (text []byte) {
 		for end < len(c.rest) && c.rest[end] != ',' && c.rest[end] != '}' {
 			end++
 		}
-		text, c.rest = c.rest[len(key):end], c.rest[end:]
+		text = c.rest[len(key):end]
+		c.rest = c.rest[end:]
 	}
 	return text
 }
@@ -122,8 +123,11 @@ func (c *cursor) whole() bool { return !c.lost && string(c.rest) == "}}" }
 func decodeReading(body []byte) (r Reading, ok bool) {
 	c := cursor{rest: body}
 	r.Device = int(c.integer(readingPrefix + `{"device":`))
-	r.Since, r.At = time.Duration(c.integer(`,"since":`)), time.Duration(c.integer(`,"at":`))
-	if r.Joules, r.Watts = c.optionalNumber(`,"j":`), c.optionalNumber(`,"w":`); c.whole() {
+	r.Since = time.Duration(c.integer(`,"since":`))
+	r.At = time.Duration(c.integer(`,"at":`))
+	r.Joules = c.optionalNumber(`,"j":`)
+	r.Watts = c.optionalNumber(`,"w":`)
+	if c.whole() {
 		return r, true
 	}
 	var record Record // a later version may have added a key

@@ -57,9 +57,12 @@ func appendRequest(out []byte, r *Request) []byte {
 
 // decodeRequest reads what appendRequest writes, and nothing else.
 func decodeRequest(body []byte) (r Request, ok bool) {
-	c, room := cursor{rest: body}, new(values)
+	c := cursor{rest: body}
+	room := new(values)
 	r.Phase = Phase(c.text(requestPrefix + `{"phase":`))
-	r.ID, r.Start, r.Lag = int(c.integer(`,"id":`)), time.Duration(c.integer(`,"start":`)), time.Duration(c.integer(`,"lag":`))
+	r.ID = int(c.integer(`,"id":`))
+	r.Start = time.Duration(c.integer(`,"start":`))
+	r.Lag = time.Duration(c.integer(`,"lag":`))
 	for i, t := range r.times() {
 		if hasPrefix(c.rest, timeKeys[i]) {
 			room.times[i], *t = time.Duration(c.integer(timeKeys[i])), &room.times[i]

@@ -16,7 +16,8 @@ func (m *Memory) Append(r Record) {
 	defer m.mu.Unlock()
 	switch {
 	case r.Reading != nil:
-		m.readings, m.log.LastReading = append(m.readings, *r.Reading), max(m.log.LastReading, r.Reading.At)
+		m.readings = append(m.readings, *r.Reading)
+		m.log.LastReading = max(m.log.LastReading, r.Reading.At)
 	case r.State != nil:
 		m.states = append(m.states, *r.State)
 	default:
@@ -30,6 +31,7 @@ func (m *Memory) Log() *Log {
 	defer m.mu.Unlock()
 	log := m.log
 	log.Seal()
-	log.Readings, log.States = Rows(m.readings), Rows(m.states)
+	log.Readings = Rows(m.readings)
+	log.States = Rows(m.states)
 	return &log
 }

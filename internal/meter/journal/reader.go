@@ -83,7 +83,8 @@ func (r *reader) line(line []byte) error {
 	case !ok || hasPrefix(body, statePrefix):
 	case hasPrefix(body, readingPrefix):
 		var reading Reading
-		if reading, ok = decodeReading(body); ok {
+		reading, ok = decodeReading(body)
+		if ok {
 			r.strayReading = r.strayReading || reading.Device < 0 || reading.Device >= len(r.log.Devices)
 			r.log.LastReading = max(r.log.LastReading, reading.At)
 		}
@@ -93,12 +94,14 @@ func (r *reader) line(line []byte) error {
 			break
 		}
 		var record Record
-		if ok = json.Unmarshal(body, &record) == nil; ok {
+		ok = json.Unmarshal(body, &record) == nil
+		if ok {
 			r.openingDamaged = r.openingDamaged || r.afterDamage && record.Device != nil
 			r.log.Append(record)
 		}
 	}
-	if r.afterDamage = !ok; !ok {
+	r.afterDamage = !ok
+	if !ok {
 		r.log.Damaged++
 	}
 	return nil

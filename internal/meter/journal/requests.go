@@ -98,7 +98,9 @@ func (l *Requests) number(text string) int64 {
 		if l.known == nil {
 			l.known = map[string]int{}
 		}
-		n, l.known[text], l.texts = len(l.texts), len(l.texts), append(l.texts, text)
+		n = len(l.texts)
+		l.known[text] = len(l.texts)
+		l.texts = append(l.texts, text)
 	}
 	return int64(n)
 }
@@ -115,11 +117,17 @@ func (l *Requests) row(place int) packed { return l.blocks[place/blockBytes][pla
 
 func (l *Requests) unpack(place int) (r Request) {
 	p, room := l.row(place), new(values)
-	r.Phase, r.ID = Phase(l.texts[p.next()]), int(p.next())
+	r.Phase = Phase(l.texts[p.next()])
+	r.ID = int(p.next())
 	present := p.next()
-	r.CutOff, r.Session, r.Turn, r.Start, r.Lag = present&1 != 0, int(p.next()), int(p.next()), time.Duration(p.next()), time.Duration(p.next())
+	r.CutOff = present&1 != 0
+	r.Session = int(p.next())
+	r.Turn = int(p.next())
+	r.Start = time.Duration(p.next())
+	r.Lag = time.Duration(p.next())
 	r.FirstTokens = int(p.next())
-	times, counts := r.times(), r.counts()
+	times := r.times()
+	counts := r.counts()
 	for i := range times {
 		if present&(2<<(2*i)) != 0 {
 			room.times[i], *times[i] = r.Start+time.Duration(p.next()), &room.times[i]
@@ -159,7 +167,8 @@ func (l *Requests) Delete(test func(Request) bool) {
 func (l *Requests) sort() {
 	slices.SortFunc(l.places, func(first, second int) int {
 		a, b := l.row(first), l.row(second)
-		if i, j := a.next(), b.next(); i != j {
+		i, j := a.next(), b.next()
+		if i != j {
 			return cmp.Compare(l.texts[i], l.texts[j])
 		}
 		return cmp.Or(cmp.Compare(a.next(), b.next()), cmp.Compare(first, second))

@@ -72,7 +72,8 @@ func (w *Writer) Append(r Record) {
 		return
 	}
 	var err error
-	if w.pending, err = appendLine(w.pending, r); err == nil && len(w.pending)+w.held > w.room {
+	w.pending, err = appendLine(w.pending, r)
+	if err == nil && len(w.pending)+w.held > w.room {
 		err = fmt.Errorf("%d MB are waiting for the disk: %s", w.room>>20, cmp.Or(w.outage, &Outage{Message: "it is too slow"}).Message)
 	}
 	if err != nil {
@@ -136,7 +137,9 @@ func (w *Writer) write() (held int, err error) {
 	defer w.flushing.Unlock()
 	w.mu.Lock()
 	batch := w.pending
-	w.pending, w.spare, w.held = w.spare[:0], batch, w.held+len(batch)
+	w.pending = w.spare[:0]
+	w.spare = batch
+	w.held += len(batch)
 	w.mu.Unlock()
 	held, err = w.disk.write(batch)
 	w.mu.Lock()

@@ -33,8 +33,11 @@ func storedReadings(dir string, devices map[string]int, origin time.Duration) jo
 			return &room[len(room)-1]
 		}
 		err := openTable(filepath.Join(dir, timeseriesFile), func(file *parquet.File) error {
-			times, polls, ids := columnOf(file, "time_s"), columnOf(file, "previous_poll_s"), columnOf(file, "device")
-			joules, watts := columnOf(file, "counter_j"), columnOf(file, "power_w")
+			times := columnOf(file, "time_s")
+			polls := columnOf(file, "previous_poll_s")
+			ids := columnOf(file, "device")
+			joules := columnOf(file, "counter_j")
+			watts := columnOf(file, "power_w")
 			for n := file.NumRows(); n > 0 && stopped == nil; n-- {
 				if !times.more() || !polls.more() || !ids.more() || !joules.more() || !watts.more() {
 					return cmp.Or(times.err, polls.err, ids.err, joules.err, watts.err, io.ErrUnexpectedEOF)
@@ -64,17 +67,21 @@ func (r *Run) EachGauge(metrics []sensor.Metric, each func(device, metric int, a
 	}
 	devices := devicePlaces(r.Log.Devices)
 	err := openTable(filepath.Join(r.stored, telemetryFile), func(file *parquet.File) error {
-		times, ids := columnOf(file, "time_s"), columnOf(file, "device")
-		keys, values := columnOf(file, "metrics", "key_value", "key"), columnOf(file, "metrics", "key_value", "value")
+		times := columnOf(file, "time_s")
+		ids := columnOf(file, "device")
+		keys := columnOf(file, "metrics", "key_value", "key")
+		values := columnOf(file, "metrics", "key_value", "value")
 		var device int
 		var at time.Duration
 		for file.NumRows() > 0 && keys.more() && values.more() {
-			key, value := keys.take(), values.take()
+			key := keys.take()
+			value := values.take()
 			if key.RepetitionLevel() == 0 { // a new row
 				if !times.more() || !ids.more() {
 					return cmp.Or(times.err, ids.err, io.ErrUnexpectedEOF)
 				}
-				device, at = devices[string(ids.take().ByteArray())], timeAt(times.take().Double(), r.Origin)
+				device = devices[string(ids.take().ByteArray())]
+				at = timeAt(times.take().Double(), r.Origin)
 			}
 			name := key.ByteArray()
 			if i := slices.IndexFunc(metrics, func(m sensor.Metric) bool { return string(m) == string(name) }); i >= 0 {
@@ -102,7 +109,8 @@ type column struct {
 func columnOf(file *parquet.File, path ...string) *column {
 	found := file.Root()
 	for _, name := range path {
-		if found = found.Column(name); found == nil {
+		found = found.Column(name)
+		if found == nil {
 			return &column{err: errors.New("it has no column " + name)}
 		}
 	}
@@ -121,18 +129,21 @@ func (c *column) refill() bool {
 		if c.reader != nil {
 			n, err = c.reader.ReadValues(c.buffer[:])
 		}
-		if c.ready = c.buffer[:n]; n > 0 {
+		c.ready = c.buffer[:n]
+		if n > 0 {
 			break
 		}
 		if errors.Is(err, io.EOF) {
 			parquet.Release(c.page)
-			if c.page, err = c.pages.ReadPage(); err == nil {
+			c.page, err = c.pages.ReadPage()
+			if err == nil {
 				c.reader = c.page.Values()
 			}
 		}
 		if err != nil {
 			c.pages.Close()
-			if c.pages = nil; !errors.Is(err, io.EOF) {
+			c.pages = nil
+			if !errors.Is(err, io.EOF) {
 				c.err = err
 			}
 		}
@@ -141,6 +152,7 @@ func (c *column) refill() bool {
 }
 
 func (c *column) take() (v *parquet.Value) {
-	v, c.ready = &c.ready[0], c.ready[1:]
+	v = &c.ready[0]
+	c.ready = c.ready[1:]
 	return v
 }

@@ -111,9 +111,12 @@ func (r *Run) unmeasuredRows() journal.Table[RequestRow] {
 // handOver leaves the row's tokens to the period in which its request ends.
 func (row *RequestRow) handOver() {
 	row.Continues = true
-	row.ContinuedInputTokens, row.InputTokens = row.InputTokens, new(0)
-	row.ContinuedOutputTokens, row.OutputTokens = row.OutputTokens, new(0)
-	row.ContinuedCachedTokens, row.CachedTokens = row.CachedTokens, new(0)
+	row.ContinuedInputTokens = row.InputTokens
+	row.InputTokens = new(0)
+	row.ContinuedOutputTokens = row.OutputTokens
+	row.OutputTokens = new(0)
+	row.ContinuedCachedTokens = row.CachedTokens
+	row.CachedTokens = new(0)
 }
 
 // Bear fills in the row's energy.
@@ -183,10 +186,13 @@ func (row RequestRow) request(origin time.Duration) journal.Request {
 		r.FirstTokens = *row.FirstTokens
 	}
 	if row.Session != nil && row.Turn != nil {
-		r.Session, r.Turn = *row.Session, *row.Turn
+		r.Session = *row.Session
+		r.Turn = *row.Turn
 	}
 	if row.Continues {
-		r.InputTokens, r.OutputTokens, r.CachedTokens = row.ContinuedInputTokens, row.ContinuedOutputTokens, row.ContinuedCachedTokens
+		r.InputTokens = row.ContinuedInputTokens
+		r.OutputTokens = row.ContinuedOutputTokens
+		r.CachedTokens = row.ContinuedCachedTokens
 	}
 	if !row.CutOff {
 		r.Error = orEmpty(row.Error)

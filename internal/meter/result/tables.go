@@ -44,7 +44,8 @@ func writeTables(dir string, run *Run) error {
 	if err != nil {
 		return err
 	}
-	readings, states := run.PowerRows(), run.stateRows()
+	readings := run.PowerRows()
+	states := run.stateRows()
 	if run.Log.Header.DropReadings {
 		readings, states = nil, nil
 	}
@@ -74,7 +75,8 @@ func writeTable[Row any](path string, rows journal.Table[Row], options ...parque
 			return err
 		}
 		err := rows.Each(func(row Row) error {
-			if batch = append(batch, row); len(batch) == cap(batch) {
+			batch = append(batch, row)
+			if len(batch) == cap(batch) {
 				return flush()
 			}
 			return nil
@@ -142,7 +144,8 @@ func table[Row any](dir, name string) journal.Table[Row] {
 			for {
 				batch := make([]Row, batchRows) // fresh each time: rows keep pointers into it
 				n, err := reader.Read(batch)
-				if stopped = journal.Rows(batch[:n]).Each(each); stopped != nil || errors.Is(err, io.EOF) {
+				stopped = journal.Rows(batch[:n]).Each(each)
+				if stopped != nil || errors.Is(err, io.EOF) {
 					return nil
 				}
 				if err != nil {

@@ -50,7 +50,9 @@ func (r *Run) stateRows() journal.Table[stateRow] {
 // state is the inverse of a row's making.
 func (row stateRow) state(device int, origin time.Duration) journal.State {
 	s := journal.State{Device: device, At: *toTime(&row.TimeS, origin)}
-	s.Metrics, s.Processes, s.Activity = make(map[sensor.Metric]float64, len(row.Metrics)), row.Processes, row.SliceActivity
+	s.Metrics = make(map[sensor.Metric]float64, len(row.Metrics))
+	s.Processes = row.Processes
+	s.Activity = row.SliceActivity
 	for metric, v := range row.Metrics {
 		s.Metrics[sensor.Metric(metric)] = v
 	}

@@ -41,7 +41,8 @@ func (t Tidy) WriteParquet(out io.Writer) error {
 	for _, cells := range t.Rows {
 		for i, v := range cells {
 			leaf, _ := schema.Lookup(t.Columns[i].Name)
-			if row[leaf.ColumnIndex] = parquet.NullValue().Level(0, 0, leaf.ColumnIndex); v != nil {
+			row[leaf.ColumnIndex] = parquet.NullValue().Level(0, 0, leaf.ColumnIndex)
+			if v != nil {
 				row[leaf.ColumnIndex] = parquet.ValueOf(v).Level(0, 1, leaf.ColumnIndex)
 			}
 		}

@@ -47,7 +47,8 @@ func (t *tally) flights() ([]energy.Flight, error) {
 	for i, r := range t.log.Requests.All() {
 		f := &flights[i]
 		f.Window = t.atServer(r)
-		f.First, f.Input = *cmp.Or(r.FirstToken, &f.To), float32(*cmp.Or(r.InputTokens, r.AskedInput, new(0)))
+		f.First = *cmp.Or(r.FirstToken, &f.To)
+		f.Input = float32(*cmp.Or(r.InputTokens, r.AskedInput, new(0)))
 		if r.OutputTokens != nil {
 			f.Output = float32(*r.OutputTokens)
 		}
@@ -80,7 +81,9 @@ func (t *tally) flights() ([]energy.Flight, error) {
 func (t *tally) drawing() energy.Drawing {
 	d := energy.Drawing{Window: *t.window, Blur: t.markStep()}
 	for _, r := range t.records {
-		d.Traces, d.Blur, d.IdleW = append(d.Traces, r.Trace), max(d.Blur, energy.BlurOf(r.Period)), d.IdleW+r.Trace.FloorW()
+		d.Traces = append(d.Traces, r.Trace)
+		d.Blur = max(d.Blur, energy.BlurOf(r.Period))
+		d.IdleW += r.Trace.FloorW()
 	}
 	if t.res.Energy.AboveIdleJ.Estimate != nil {
 		d.IdleW = t.res.Energy.IdleW.Estimate.Value
@@ -94,7 +97,8 @@ func (t *tally) attribute() (cutOff result.Charge) {
 	flights, untimed := t.flights()
 	split := energy.Attribute(t.drawing(), flights, untimed)
 	t.withholdInGaps(&split)
-	e.UnattributedJ, e.Attribution = result.Known(split.Rest), describeSplit(split, *e.TotalJ.Estimate)
+	e.UnattributedJ = result.Known(split.Rest)
+	e.Attribution = describeSplit(split, *e.TotalJ.Estimate)
 	e.Attribution.Basis = e.Basis.Weaker(sensor.Modelled)
 
 	idleW := e.IdleW
@@ -107,8 +111,10 @@ func (t *tally) attribute() (cutOff result.Charge) {
 		if split.Alike != nil || r.FirstToken == nil {
 			c.PrefillJ = math.NaN()
 		}
-		if t.run.Charges[i] = c; r.CutOff && !math.IsNaN(c.TotalJ) {
-			cutOff.TotalJ, cutOff.AboveIdleJ = cutOff.TotalJ+c.TotalJ, cutOff.AboveIdleJ+c.AboveIdleJ
+		t.run.Charges[i] = c
+		if r.CutOff && !math.IsNaN(c.TotalJ) {
+			cutOff.TotalJ += c.TotalJ
+			cutOff.AboveIdleJ += c.AboveIdleJ
 		}
 	}
 	return cutOff
@@ -133,11 +139,18 @@ func (t *tally) withholdInGaps(split *energy.Split) {
 		if !t.unseen(t.atServer(r)) {
 			continue
 		}
-		s, rest, prefill := &split.Shares[i], &split.Rest, &split.Prefill
-		rest.Value, rest.Low, rest.High = rest.Value+s.Joules, rest.Low+s.Joules, rest.High+s.Joules
-		prefill.Value, prefill.High = max(0, prefill.Value-s.PrefillJ), max(0, prefill.High-s.PrefillJ)
+		s := &split.Shares[i]
+		rest := &split.Rest
+		prefill := &split.Prefill
+		rest.Value += s.Joules
+		rest.Low += s.Joules
+		rest.High += s.Joules
+		prefill.Value = max(0, prefill.Value-s.PrefillJ)
+		prefill.High = max(0, prefill.High-s.PrefillJ)
 		prefill.Low = max(0, prefill.Low-s.PrefillJ)
-		s.Joules, s.PrefillJ, withheld = math.NaN(), math.NaN(), withheld+1
+		s.Joules = math.NaN()
+		s.PrefillJ = math.NaN()
+		withheld++
 	}
 	if withheld > 0 {
 		t.warn("requests_unmetered", "%d of %d requests were in flight while a sensor gave no new readings. Their rows have no energy, and what they drew is in unattributed_j.", withheld, len(split.Shares))
@@ -166,7 +179,8 @@ func describeSplit(s energy.Split, total energy.Estimate) *result.Attribution {
 		of := total.Times(joules / total.Value)
 		return result.Known(energy.Estimate{Value: joules, Low: max(0, joules-math.Hypot(less, joules-of.Low)), High: joules + math.Hypot(more, of.High-joules)})
 	}
-	below, above := s.Prefill.Value-s.Prefill.Low, s.Prefill.High-s.Prefill.Value
+	below := s.Prefill.Value - s.Prefill.Low
+	above := s.Prefill.High - s.Prefill.Value
 	decodeJ := max(0, total.Value-s.Rest.Value-s.Prefill.Value)
 	return &result.Attribution{Method: "phases", PrefillJ: part(s.Prefill.Value, below, above), DecodeJ: part(decodeJ, above, below)}
 }

@@ -24,7 +24,8 @@ func (t *tally) judgeClient() *result.Client {
 	if seen == nil || seen.Lasted <= 0 {
 		return nil
 	}
-	c, seconds := &result.Client{Cores: seen.Cores}, seen.Lasted.Seconds()
+	c := &result.Client{Cores: seen.Cores}
+	seconds := seen.Lasted.Seconds()
 	var busy float64
 	if seen.CPU != nil {
 		c.CPUCores = new(seen.CPU.Seconds() / seconds)
@@ -36,7 +37,8 @@ func (t *tally) judgeClient() *result.Client {
 	}
 	usable := float64(seen.Cores)
 	if seen.Slots > 0 {
-		usable, c.BetweenShare = min(usable, float64(seen.Slots)), new(seen.Between.Seconds()/seconds/float64(seen.Slots))
+		usable = min(usable, float64(seen.Slots))
+		c.BetweenShare = new(seen.Between.Seconds() / seconds / float64(seen.Slots))
 	}
 	const outcome = "so it, and not only the server, set the pace: throughput reads low, and latency and energy per token high."
 	switch {

@@ -24,7 +24,8 @@ const noWindow = "the run ended before anything was measured"
 
 // measureDevice returns the figures of the device at index.
 func (t *tally) measureDevice(index int) result.Device {
-	d, r := t.log.Devices[index], &t.records[index]
+	d := t.log.Devices[index]
+	r := &t.records[index]
 	out := result.Device{
 		ID: d.ID, Index: d.Index, Host: d.Host, Name: d.Name, Kind: d.Kind, Sensor: d.Sensor, Basis: d.Basis, SensorAccuracy: d.Accuracy,
 		Method: r.Method, TotalJ: result.Null(noWindow),
@@ -36,7 +37,8 @@ func (t *tally) measureDevice(index int) result.Device {
 	switch {
 	case t.window == nil:
 	case r.Err == nil:
-		out.TotalJ, out.UnmeasuredS = result.Known(r.Joules), &r.Unmeasured
+		out.TotalJ = result.Known(r.Joules)
+		out.UnmeasuredS = &r.Unmeasured
 	default:
 		out.TotalJ = result.Null(t.explain(index, r.Err, period))
 	}
@@ -52,12 +54,15 @@ func (t *tally) measureDevice(index int) result.Device {
 	if d.Basis == sensor.Modelled {
 		t.warnOf(d.Label(), "modelled", " is modelled, not measured, as %s. The interval does not cover the model's error.", d.Accuracy.Note)
 	}
-	if out.IdleW = t.idlePower(d, r); out.IdleW.Estimate != nil {
+	out.IdleW = t.idlePower(d, r)
+	if out.IdleW.Estimate != nil {
 		if busy := cpumodel.Busy(d, out.IdleW.Estimate.Value); busy != "" {
 			t.warn(cpumodel.HostBusy, "%s", busy)
 		}
 	}
-	if total, idle := out.TotalJ.Estimate, out.IdleW.Estimate; total != nil && idle != nil && t.worked() &&
+	total := out.TotalJ.Estimate
+	idle := out.IdleW.Estimate
+	if total != nil && idle != nil && t.worked() &&
 		d.Kind == sensor.GPU && total.High/t.window.Seconds() < idleTolerance*idle.High {
 		t.warnOf(d.Label(), "device_idle", " drew no more than its idle power, and is counted all the same. If the work does not use it, name the cards that it uses with --gpus.")
 	}
@@ -73,11 +78,13 @@ func (t *tally) explain(index int, err error, period time.Duration) string {
 	d := t.log.Devices[index]
 	code, cause := "sensor_unresolved", ""
 	if period == 0 || period > slowSensor {
-		code, cause = "sensor_stale", d.SlowFix
+		code = "sensor_stale"
+		cause = d.SlowFix
 	}
 	for _, f := range t.log.Faults {
 		if f.Device == index {
-			code, cause = "sensor_lost", f.Message
+			code = "sensor_lost"
+			cause = f.Message
 		}
 	}
 	switch {

@@ -12,23 +12,31 @@ import (
 
 func (t *tally) sumEnergy() {
 	e := &t.res.Energy
-	e.Scope, e.ByKind, e.Devices = []sensor.Kind{}, map[sensor.Kind]result.Figure{}, []result.Device{}
+	e.Scope = []sensor.Kind{}
+	e.ByKind = map[sensor.Kind]result.Figure{}
+	e.Devices = []result.Device{}
 	t.res.Telemetry = []result.Telemetry{}
 
-	e.TotalJ, e.IdleW = result.Null(noWindow), result.Null(noWindow)
+	e.TotalJ = result.Null(noWindow)
+	e.IdleW = result.Null(noWindow)
 	for i, d := range t.log.Devices {
 		device := t.measureDevice(i)
 		e.Devices = append(e.Devices, device)
 		t.res.Telemetry = append(t.res.Telemetry, t.telemetry(device, &t.records[i]))
 		if i == 0 {
-			e.TotalJ, e.IdleW, e.Basis = device.TotalJ, device.IdleW, &d.Basis
+			e.TotalJ = device.TotalJ
+			e.IdleW = device.IdleW
+			e.Basis = &d.Basis
 		} else {
-			e.TotalJ, e.IdleW, e.Basis = e.TotalJ.Plus(device.TotalJ), e.IdleW.Plus(device.IdleW), new(e.Basis.Weaker(d.Basis))
+			e.TotalJ = e.TotalJ.Plus(device.TotalJ)
+			e.IdleW = e.IdleW.Plus(device.IdleW)
+			e.Basis = new(e.Basis.Weaker(d.Basis))
 		}
 		if slices.Contains(e.Scope, d.Kind) {
 			e.ByKind[d.Kind] = e.ByKind[d.Kind].Plus(device.TotalJ)
 		} else {
-			e.Scope, e.ByKind[d.Kind] = append(e.Scope, d.Kind), device.TotalJ
+			e.Scope = append(e.Scope, d.Kind)
+			e.ByKind[d.Kind] = device.TotalJ
 		}
 	}
 	slices.Sort(e.Scope)
@@ -36,15 +44,20 @@ func (t *tally) sumEnergy() {
 	// A sum that lacks a device is not a smaller sum. Only GPUs can be absent.
 	for _, a := range t.log.Absent {
 		t.warn(a.Code, "Energy is not known: %s.", a.Reason)
-		e.TotalJ, e.IdleW = result.Null(a.Reason), result.Null(a.Reason)
+		e.TotalJ = result.Null(a.Reason)
+		e.IdleW = result.Null(a.Reason)
 		if _, counted := e.ByKind[sensor.GPU]; counted {
 			e.ByKind[sensor.GPU] = e.TotalJ
 		}
 	}
 
-	e.TotalKWh, e.MeanW, e.AboveIdleJ, e.UnattributedJ = KWh(e.TotalJ), e.TotalJ, e.TotalJ, e.TotalJ
+	e.TotalKWh = KWh(e.TotalJ)
+	e.MeanW = e.TotalJ
+	e.AboveIdleJ = e.TotalJ
+	e.UnattributedJ = e.TotalJ
 	if e.TotalJ.Estimate != nil {
-		e.MeanW, e.AboveIdleJ = e.TotalJ.Per(t.window.Seconds()), AboveIdle(*e.TotalJ.Estimate, e.IdleW, t.window.Seconds())
+		e.MeanW = e.TotalJ.Per(t.window.Seconds())
+		e.AboveIdleJ = AboveIdle(*e.TotalJ.Estimate, e.IdleW, t.window.Seconds())
 	}
 }
 

@@ -40,8 +40,11 @@ func (t *tally) addGap(gap result.Gap, w energy.Window) {
 	if t.window == nil {
 		return
 	}
-	if from, to := max(w.From, t.window.From), min(w.To, t.window.To); from < to {
-		gap.StartS, gap.Seconds = (from - t.window.From).Seconds(), (to - from).Seconds()
+	from := max(w.From, t.window.From)
+	to := min(w.To, t.window.To)
+	if from < to {
+		gap.StartS = (from - t.window.From).Seconds()
+		gap.Seconds = (to - from).Seconds()
 		t.res.Gaps = append(t.res.Gaps, gap)
 	}
 }
@@ -70,7 +73,8 @@ func (t *tally) findServerGaps() {
 			end()
 		} else if r.Error != "" && !metPause(t.log, r) {
 			if reason == "" {
-				reason, streak = r.Error, energy.Window{From: r.Start, To: r.Start}
+				reason = r.Error
+				streak = energy.Window{From: r.Start, To: r.Start}
 			}
 			streak.To = max(streak.To, r.Start)
 		}

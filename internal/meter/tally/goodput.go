@@ -55,7 +55,9 @@ func (t *tally) goodput() *result.Goodput {
 		return nil
 	}
 	g := &result.Goodput{Limits: limits}
-	metrics, timed, seen := goodputMetrics(t.log.Header.Images), t.timedRequests(), map[string]bool{}
+	metrics := goodputMetrics(t.log.Header.Images)
+	timed := t.timedRequests()
+	seen := map[string]bool{}
 	var good, all float64
 	for _, r := range t.log.Requests.All() {
 		if !r.OK() || !timed(r) {
@@ -68,24 +70,29 @@ func (t *tally) goodput() *result.Goodput {
 				continue
 			}
 			if value, ok := m.of(r); ok {
-				seen[name], kept = true, kept && (m.isRate && value >= limit || !m.isRate && value <= limit)
+				seen[name] = true
+				kept = kept && (m.isRate && value >= limit || !m.isRate && value <= limit)
 			} else if name == firstTokenLimit { // a reply of one token has no gaps to be too long, but one of none is late
 				kept = false
 			}
 		}
-		if all++; kept {
+		all++
+		if kept {
 			good++
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(limits)) {
-		if g.Reason = "no successful request gave its " + name + "; token times need streamed replies, and gaps two tokens or more that arrive apart"; all == 0 {
+		g.Reason = "no successful request gave its " + name + "; token times need streamed replies, and gaps two tokens or more that arrive apart"
+		if all == 0 {
 			g.Reason = "no request succeeded"
 		}
 		if !seen[name] {
 			return g
 		}
 	}
-	if g.Reason, g.Share = "", new(good/all); t.res.Requests.PerSecond != nil {
+	g.Reason = ""
+	g.Share = new(good / all)
+	if t.res.Requests.PerSecond != nil {
 		g.PerSecond = new(*g.Share * *t.res.Requests.PerSecond)
 	}
 	return g

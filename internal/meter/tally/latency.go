@@ -60,7 +60,8 @@ func interTokenGap(r journal.Request) (ms float64, ok bool) {
 // latencies summarises the requests that are picked. Percentiles are exact, so it holds
 // every value, but of one metric at a time.
 func (t *tally) latencies(count int, picked func(journal.Request) bool) result.Latency {
-	column, timed := make([]float64, 0, count), t.timedRequests()
+	column := make([]float64, 0, count)
+	timed := t.timedRequests()
 	summarize := func(of func(journal.Request) (float64, bool), all bool) *stats.Summary {
 		column = column[:0]
 		for _, r := range t.log.Requests.All() {

@@ -22,7 +22,8 @@ func (t *tally) narrow() (kind string, err error) {
 	after := func(seconds float64) time.Duration { return whole.From + time.Duration(seconds*float64(time.Second)) }
 	part := energy.Window{From: after(m.FromSeconds + m.DiscardShare*whole.Seconds()), To: whole.To}
 	if m.Kind == journal.Windowed {
-		if part.To = min(after(m.ToSeconds), whole.To); after(m.ToSeconds) > whole.To && part.From < part.To {
+		part.To = min(after(m.ToSeconds), whole.To)
+		if after(m.ToSeconds) > whole.To && part.From < part.To {
 			t.warn("window_clipped", "The run lasted %.3g s, so the window ends there and not at %g s.", whole.Seconds(), m.ToSeconds)
 		}
 	}
@@ -41,7 +42,8 @@ func (t *tally) narrow() (kind string, err error) {
 		t.warn("window_clipped", "The run lasted only %.3g s, which leaves no %s part. The figures are those of all of it.", whole.Seconds(), m.Kind)
 		return journal.Total, nil
 	}
-	t.window, t.cut = &part, t.cut || part != whole
+	t.window = &part
+	t.cut = t.cut || part != whole
 	return m.Kind, nil
 }
 

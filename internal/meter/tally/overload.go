@@ -42,7 +42,8 @@ func (t *tally) overload() *result.Overload {
 	}
 	count := float64(len(points))
 	latencyAt := func(at float64) float64 { return meanLatency/count + slope*(at-meanDue/count) }
-	first, last := slices.Min(due), slices.Max(due)
+	first := slices.Min(due)
+	last := slices.Max(due)
 	if latencyAt(last) < backlogGrowth*latencyAt(first) {
 		return nil
 	}

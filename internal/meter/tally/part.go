@@ -61,7 +61,9 @@ func ComputePart(log *journal.Log, since time.Duration) (p *Part, null []int, er
 		if split.Alike != nil {
 			c.PrefillJ = math.NaN()
 		}
-		p.Joules, p.Charges, p.Seconds = p.Joules+s.Joules, append(p.Charges, c), append(p.Seconds, s.Seconds)
+		p.Joules += s.Joules
+		p.Charges = append(p.Charges, c)
+		p.Seconds = append(p.Seconds, s.Seconds)
 	}
 	return p, nil, nil
 }

@@ -66,8 +66,10 @@ func (t *tally) judgePauses() {
 	if reason == "" {
 		return
 	}
-	t.res.Requests.PerSecond, t.res.Requests.OutputTokensPerSecond = nil, nil
+	t.res.Requests.PerSecond = nil
+	t.res.Requests.OutputTokensPerSecond = nil
 	if t.res.Status == journal.Complete {
-		t.res.Status, t.res.Error = journal.Failed, reason
+		t.res.Status = journal.Failed
+		t.res.Error = reason
 	}
 }

@@ -31,8 +31,11 @@ func (t *tally) widenForEdges(f result.Figure, weigh func(journal.Request) float
 		}
 		return sum
 	}
-	even, early, late := counted(0, 1), counted(0, 0.5), counted(0.5, 1)
-	fewest, most := min(even, early, late), max(even, early, late)
+	even := counted(0, 1)
+	early := counted(0, 0.5)
+	late := counted(0.5, 1)
+	fewest := min(even, early, late)
+	most := max(even, early, late)
 	if fewest == most {
 		return f
 	}

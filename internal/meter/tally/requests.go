@@ -63,7 +63,8 @@ func (t *tally) counter() string {
 func (t *tally) countRequests() {
 	counts := &t.res.Requests
 	var input, output, cached, askedInput, askedOutput total
-	failures, sources := map[string]int{}, map[string]bool{}
+	failures := map[string]int{}
+	sources := map[string]bool{}
 	for _, r := range t.log.Requests.All() {
 		if result.Cold(r) {
 			counts.Cold++
@@ -90,8 +91,11 @@ func (t *tally) countRequests() {
 	if t.log.Requests.Len() == 0 {
 		return // whatever ran, its tokens are not known to be 0
 	}
-	counts.InputTokens, counts.OutputTokens = input.counted(), output.counted()
-	counts.CachedTokens, counts.AskedInputTokens, counts.AskedOutputTokens = cached.reported(), askedInput.reported(), askedOutput.reported()
+	counts.InputTokens = input.counted()
+	counts.OutputTokens = output.counted()
+	counts.CachedTokens = cached.reported()
+	counts.AskedInputTokens = askedInput.reported()
+	counts.AskedOutputTokens = askedOutput.reported()
 	for _, source := range []string{"usage", "log", "tokenizer", "chunks"} { // the weakest wins
 		if sources[source] && counts.OutputTokens != nil {
 			counts.TokenSource = &source

@@ -28,7 +28,8 @@ func (t *tally) piece() int {
 func (t *tally) stream(plan energy.Plan, also func(journal.Reading)) ([]energy.Outcome, error) {
 	devices := t.log.Devices
 	plan.Piece = t.piece()
-	streams, outcomes := make([]*energy.Stream, len(devices)), make([]energy.Outcome, len(devices))
+	streams := make([]*energy.Stream, len(devices))
+	outcomes := make([]energy.Outcome, len(devices))
 	for i, d := range devices {
 		streams[i] = energy.NewStream(d.Traits, plan)
 	}
@@ -38,7 +39,8 @@ func (t *tally) stream(plan energy.Plan, also func(journal.Reading)) ([]energy.O
 		return nil
 	})
 	for i, s := range streams {
-		outcomes[i], streams[i] = s.Close(), nil
+		outcomes[i] = s.Close()
+		streams[i] = nil
 	}
 	return outcomes, err
 }

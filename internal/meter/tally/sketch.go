@@ -47,7 +47,8 @@ func Sketch(run *result.Run, metrics []sensor.Metric) (*result.Sketch, error) {
 	if err = cmp.Or(err, gaugeErr); err != nil {
 		return nil, err
 	}
-	if s.Whole = timelines[0]; t.window != nil {
+	s.Whole = timelines[0]
+	if t.window != nil {
 		for _, track := range timelines[1].Power {
 			s.PeaksW = append(s.PeaksW, track.Peak)
 		}
@@ -180,7 +181,8 @@ func (t *tally) addToSums(line *result.Timeline, track result.Track) {
 		return first.Kind == d.Kind && first.Basis == d.Basis
 	})
 	if i < 0 {
-		i, line.Sums = len(line.Sums), append(line.Sums, result.Sum{Mean: make([]float64, len(track.Mean))})
+		i = len(line.Sums)
+		line.Sums = append(line.Sums, result.Sum{Mean: make([]float64, len(track.Mean))})
 	}
 	sum := &line.Sums[i]
 	sum.Devices = append(sum.Devices, track.Device)
@@ -200,12 +202,14 @@ func (t *tally) sketchGauges(span energy.Window, metrics []sensor.Metric) (map[s
 	}
 	asOne := len(gpus) > mostGauged && !slices.ContainsFunc(gpus, func(d sensor.Device) bool { return d.Basis != gpus[0].Basis })
 	n := len(t.log.Devices)
-	tracks, holders := make([]*track, n*len(metrics)), make([]holder, n*len(metrics))
+	tracks := make([]*track, n*len(metrics))
+	holders := make([]holder, n*len(metrics))
 	err := t.run.EachGauge(metrics, func(device, metric int, at time.Duration, value float64) {
 		if t.log.Devices[device].Kind != sensor.GPU {
 			return
 		}
-		own, shown := metric*n+device, metric*n+device
+		own := metric*n + device
+		shown := metric*n + device
 		if asOne {
 			shown = metric * n
 		}
@@ -217,7 +221,8 @@ func (t *tally) sketchGauges(span energy.Window, metrics []sensor.Metric) (map[s
 	})
 	gauges := map[sensor.Metric][]result.Track{}
 	for i, track := range tracks {
-		if metric, device := metrics[i/n], i%n; track != nil {
+		metric, device := metrics[i/n], i%n
+		if track != nil {
 			if asOne {
 				device = -1
 			}

@@ -21,7 +21,8 @@ func (t *tally) sketchFlights(s *result.Sketch, spans []energy.Window, timelines
 	few := t.log.Requests.Len()+t.log.Unmeasured.Len() <= mostFlights
 	for _, table := range []*journal.Requests{&t.log.Unmeasured, &t.log.Requests} {
 		for _, r := range table.All() {
-			outcome, end := result.NotSucceeded, t.endOf(r)
+			outcome := result.NotSucceeded
+			end := t.endOf(r)
 			if table == &t.log.Unmeasured {
 				outcome = result.NotMeasured
 			} else if r.OK() {
@@ -31,7 +32,8 @@ func (t *tally) sketchFlights(s *result.Sketch, spans []energy.Window, timelines
 				s.Flights = append(s.Flights, result.Flight{Start: t.since(r.Start), FirstToken: t.since(*cmp.Or(r.FirstToken, &r.Start)), End: t.since(end), Outcome: outcome})
 			}
 			for i, line := range timelines {
-				from, to := stepOf(r.Start, spans[i], powerSteps), stepOf(end, spans[i], powerSteps)
+				from := stepOf(r.Start, spans[i], powerSteps)
+				to := stepOf(end, spans[i], powerSteps)
 				if from < to && line.InFlight[outcome] == nil {
 					line.InFlight[outcome] = make([]float64, powerSteps)
 				}
@@ -45,8 +47,11 @@ func (t *tally) sketchFlights(s *result.Sketch, spans []energy.Window, timelines
 
 // sketchLatency counts the same requests as the result's percentiles do.
 func (t *tally) sketchLatency(s *result.Sketch) {
-	l, timed := t.res.LatencyMS, t.timedRequests()
-	s.RequestMS, s.TTFTMS, s.ITLMS = emptyHistogram(l.Request), emptyHistogram(l.TTFT), emptyHistogram(l.ITL)
+	l := t.res.LatencyMS
+	timed := t.timedRequests()
+	s.RequestMS = emptyHistogram(l.Request)
+	s.TTFTMS = emptyHistogram(l.TTFT)
+	s.ITLMS = emptyHistogram(l.ITL)
 	count := func(h *result.Histogram, ms float64) {
 		if h != nil {
 			bin, _ := slices.BinarySearch(h.Edges[1:len(h.Counts)], ms)
@@ -78,11 +83,13 @@ func emptyHistogram(s *stats.Summary) *result.Histogram {
 	h := &result.Histogram{Counts: make([]int, bins), Log: s.Min > 0 && s.Max > longTail*s.P50}
 	low, high := s.Min, s.Max
 	if high-low < 1e-3 {
-		low, high = max(0, low-0.5), high+0.5
+		low = max(0, low-0.5)
+		high += 0.5
 	}
 	for i := range bins + 1 {
 		share := float64(i) / float64(bins)
-		if h.Edges = append(h.Edges, low+share*(high-low)); h.Log {
+		h.Edges = append(h.Edges, low+share*(high-low))
+		if h.Log {
 			h.Edges[i] = low * math.Pow(high/low, share)
 		}
 	}
@@ -108,19 +115,25 @@ func (t *tally) sized(each func(side int, r result.Sized)) {
 // sketchSizes keeps the costliest request in each cell of a grid, so no outlier is lost.
 func (t *tally) sketchSizes(s *result.Sketch) {
 	const columns, rows = 140, 80
-	least, most, costliest := [2]int{math.MaxInt, math.MaxInt}, [2]int{}, math.SmallestNonzeroFloat64
+	least := [2]int{math.MaxInt, math.MaxInt}
+	most := [2]int{}
+	costliest := math.SmallestNonzeroFloat64
 	t.sized(func(side int, r result.Sized) {
-		least[side], most[side], costliest = min(least[side], r.Tokens), max(most[side], r.Tokens), max(costliest, r.Joules)
+		least[side] = min(least[side], r.Tokens)
+		most[side] = max(most[side], r.Tokens)
+		costliest = max(costliest, r.Joules)
 	})
 	var kept [2][]result.Sized
 	places := map[[3]int]int{}
 	t.sized(func(side int, r result.Sized) {
 		cell := [3]int{side, int(columns * float64(r.Tokens-least[side]) / float64(max(most[side]-least[side], 1))), int(rows * (r.Joules / costliest))}
 		if i, taken := places[cell]; !taken {
-			places[cell], kept[side] = len(kept[side]), append(kept[side], r)
+			places[cell] = len(kept[side])
+			kept[side] = append(kept[side], r)
 		} else if r.Joules > kept[side][i].Joules {
 			kept[side][i] = r
 		}
 	})
-	s.ByInput, s.ByOutput = kept[0], kept[1]
+	s.ByInput = kept[0]
+	s.ByOutput = kept[1]
 }

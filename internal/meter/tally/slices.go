@@ -19,9 +19,11 @@ func (t *tally) splitCard(d sensor.Device, card result.Device, r *record) []resu
 	allSized, allActive := true, true
 	for i, s := range d.Slices {
 		parts[i] = result.Slice{Slice: s, Basis: d.Basis.Weaker(sensor.Modelled), Method: "size", TotalJ: card.TotalJ}
-		size, allSized = size+float64(s.Size), allSized && s.Size > 0
+		size += float64(s.Size)
+		allSized = allSized && s.Size > 0
 		if a := r.activity[s.Instance].Summary(); a != nil {
-			parts[i].Activity, work = &a.Avg, work+float64(s.Size)*a.Avg
+			parts[i].Activity = &a.Avg
+			work += float64(s.Size) * a.Avg
 		} else {
 			allActive = false
 		}
@@ -42,7 +44,8 @@ func (t *tally) splitCard(d sensor.Device, card result.Device, r *record) []resu
 		case !allSized:
 			p.TotalJ = result.Null("the sensor does not give the size of every slice")
 		case allActive && work > 0:
-			p.Method, p.TotalJ = "size-and-activity", card.TotalJ.Times(idleShare*share+(1-idleShare)*float64(p.Size)**p.Activity/work)
+			p.Method = "size-and-activity"
+			p.TotalJ = card.TotalJ.Times(idleShare*share + (1-idleShare)*float64(p.Size)**p.Activity/work)
 		default:
 			p.TotalJ = card.TotalJ.Times(share)
 		}

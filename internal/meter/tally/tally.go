@@ -64,13 +64,15 @@ func newTally(log *journal.Log, dir string, traced bool) (*tally, error) {
 	t := &tally{log: log, traced: traced, window: windowOf(log), run: run, res: &run.Result}
 	t.cut = log.Window != nil && log.Window.Cut
 	var err error
-	if t.res.Window.Method, err = t.narrow(); err != nil {
+	t.res.Window.Method, err = t.narrow()
+	if err != nil {
 		return nil, err
 	}
 	t.setAside()
 	if w := t.window; w != nil {
 		run.Origin = w.From
-		if t.res.Window.Seconds = new(w.Seconds()); !log.Header.Undated {
+		t.res.Window.Seconds = new(w.Seconds())
+		if !log.Header.Undated {
 			t.res.Window.Start = new(log.Header.Started.Add(w.From).UTC())
 		}
 	}
@@ -101,9 +103,13 @@ func (t *tally) judgeStatus() {
 		end = &journal.End{Status: journal.Interrupted}
 		t.warn(Unfinished, "The run was killed, or lost its disk. These figures come from its journal, and end at most a second before that.")
 	}
-	res.Status, res.Error, res.ExitStatus, res.EngineLog = end.Status, end.Error, end.ExitStatus, end.Log
+	res.Status = end.Status
+	res.Error = end.Error
+	res.ExitStatus = end.ExitStatus
+	res.EngineLog = end.Log
 	if res.Status == journal.Complete && !t.served() && len(res.Requests.Errors) > 0 {
-		res.Status, res.Error = journal.Failed, "no request succeeded: "+res.Requests.Errors[0].Message
+		res.Status = journal.Failed
+		res.Error = "no request succeeded: " + res.Requests.Errors[0].Message
 	}
 	if t.log.Damaged > 0 {
 		t.warn("journal_damaged", "%d damaged entries of the journal were left out, so requests or readings may be missing. The journal is kept.", t.log.Damaged)

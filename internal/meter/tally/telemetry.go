@@ -47,8 +47,11 @@ func (t *tally) observe(w *watch, s journal.State) {
 	if !t.inWindow(s.At) {
 		return
 	}
-	if w.last = &s; w.first == nil {
-		w.first, w.throttled, w.processes = &s, map[string]float64{}, map[int]sensor.Process{}
+	w.last = &s
+	if w.first == nil {
+		w.first = &s
+		w.throttled = map[string]float64{}
+		w.processes = map[int]sensor.Process{}
 	}
 	add(&w.metrics, s.Metrics)
 	add(&w.activity, s.Activity)

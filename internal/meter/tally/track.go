@@ -35,14 +35,18 @@ func (t *track) hold(w energy.Window, value float64) {
 		return
 	}
 	if value > t.peak {
-		t.peak, t.peakAt = value, max(w.From, t.span.From)
+		t.peak = value
+		t.peakAt = max(w.From, t.span.From)
 	}
-	from, to := stepOf(w.From, t.span, len(t.sum)), stepOf(w.To, t.span, len(t.sum))
+	from := stepOf(w.From, t.span, len(t.sum))
+	to := stepOf(w.To, t.span, len(t.sum))
 	first := min(int(from), len(t.sum)-1)
 	for i := first; i == first || float64(i) < to; i++ {
 		share := min(to, float64(i+1)) - max(from, float64(i))
-		t.low[i], t.high[i] = min(t.low[i], value), max(t.high[i], value)
-		t.sum[i], t.had[i] = t.sum[i]+share*value, t.had[i]+share
+		t.low[i] = min(t.low[i], value)
+		t.high[i] = max(t.high[i], value)
+		t.sum[i] += share * value
+		t.had[i] += share
 	}
 }
 
@@ -54,7 +58,9 @@ func (t *track) close(device int, origin time.Duration) result.Track {
 		case t.low[i] <= t.high[i]:
 			t.sum[i] = (t.low[i] + t.high[i]) / 2
 		default:
-			t.low[i], t.sum[i], t.high[i] = math.NaN(), math.NaN(), math.NaN()
+			t.low[i] = math.NaN()
+			t.sum[i] = math.NaN()
+			t.high[i] = math.NaN()
 		}
 	}
 	if math.IsInf(t.peak, -1) {
@@ -77,5 +83,7 @@ func (h *holder) add(at time.Duration, value float64, tracks ...*track) {
 		}
 		t.hold(energy.Window{From: at, To: at}, value)
 	}
-	h.at, h.value, h.started = at, value, true
+	h.at = at
+	h.value = value
+	h.started = true
 }

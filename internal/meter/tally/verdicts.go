@@ -41,7 +41,9 @@ func (t *tally) judgeSLO() *result.SLO {
 		slices.Sort(times)
 		observed := times[int(math.Ceil(slo.Percentile*float64(len(times))-1e-9))-1]
 		within, _ := slices.BinarySearch(times, math.Nextafter(*limit, math.Inf(1)))
-		if v.Met, v.Within = new(observed <= *limit), new(float64(within)/float64(len(times))); !math.IsInf(observed, 0) {
+		v.Met = new(observed <= *limit)
+		v.Within = new(float64(within) / float64(len(times)))
+		if !math.IsInf(observed, 0) {
 			v.ObservedMS = &observed
 		}
 		if !*v.Met {
@@ -64,7 +66,8 @@ func (t *tally) judgeSLO() *result.SLO {
 // compute is what the run asked of the hardware, besides energy.
 func (t *tally) compute() result.Compute {
 	c := result.Compute{FLOPs: result.Null("the model's size is not known"), FLOPsBasis: sensor.Modelled}
-	counts, weights := t.res.Requests, float64(t.log.Header.Setup.ActiveParameters)
+	counts := t.res.Requests
+	weights := float64(t.log.Header.Setup.ActiveParameters)
 	if weights > 0 {
 		c.FLOPs = result.Null("the tokens are not known")
 	}
@@ -88,7 +91,8 @@ func (t *tally) compute() result.Compute {
 		} else {
 			allKnown = false
 		}
-		if gpus++; seen.Throttled != nil && (c.Throttled == nil || !*c.Throttled) {
+		gpus++
+		if seen.Throttled != nil && (c.Throttled == nil || !*c.Throttled) {
 			c.Throttled = new(len(throttleCauses(seen.Throttled)) > 0)
 		}
 	}

@@ -18,7 +18,8 @@ func windowOf(log *journal.Log) *energy.Window {
 	switch {
 	case log.Window != nil:
 		w.From = log.Window.From
-		if reach(log.Window.To); log.End == nil && log.LastReading > 0 {
+		reach(log.Window.To)
+		if log.End == nil && log.LastReading > 0 {
 			w.To = min(w.To, log.LastReading) // it was killed before the end that it planned
 		}
 		// Traffic that went on without a sensor still counts.
@@ -30,7 +31,8 @@ func windowOf(log *journal.Log) *energy.Window {
 		for _, table := range []*journal.Requests{&log.Requests, &log.Unmeasured} {
 			for _, r := range table.All() {
 				if r.Phase == journal.Outside || r.Phase == journal.Measured {
-					w.From, w.To = min(w.From, r.Start), max(w.To, r.Start)
+					w.From = min(w.From, r.Start)
+					w.To = max(w.To, r.Start)
 					reach(r.End)
 				}
 			}
@@ -77,7 +79,8 @@ func (t *tally) portion(r journal.Request) portion {
 	if w == nil || r.Start >= w.From && *r.End <= w.To {
 		return portion{to: 1}
 	}
-	first, last := *cmp.Or(r.FirstToken, &r.Start), *cmp.Or(r.LastToken, r.End)
+	first := *cmp.Or(r.FirstToken, &r.Start)
+	last := *cmp.Or(r.LastToken, r.End)
 	arrivedBy := func(at time.Duration) float64 { return min(1, max(0, float64(at-first)/float64(last-first))) }
 	switch {
 	case last > first:

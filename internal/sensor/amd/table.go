@@ -92,13 +92,16 @@ func listedEnergy(b []byte) (energy *uint64) {
 	if len(b) < countSize {
 		return nil
 	}
-	count, b := binary.NativeEndian.Uint32(b), b[countSize:]
+	count := binary.NativeEndian.Uint32(b)
+	b = b[countSize:]
 	for range count {
 		if len(b) < codeSize {
 			return nil
 		}
 		code := binary.NativeEndian.Uint64(b)
-		kind, id, values := code>>20&0xf, code>>10&0x3ff, int(code&0x3ff)
+		kind := code >> 20 & 0xf
+		id := code >> 10 & 0x3ff
+		values := int(code & 0x3ff)
 		end := codeSize + values<<(kind/2)
 		if kind > lastType || end > len(b) {
 			return nil

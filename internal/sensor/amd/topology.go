@@ -84,7 +84,9 @@ func number(dies []die, t topology) []die {
 			continue
 		}
 		d := &dies[i]
-		d.nodes, d.indices, named = append(d.nodes, n), append(d.indices, index), true
+		d.nodes = append(d.nodes, n)
+		d.indices = append(d.indices, index)
+		named = true
 		if n.uniqueID != 0 {
 			d.uuids = append(d.uuids, uuid(n.uniqueID))
 		}

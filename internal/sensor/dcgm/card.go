@@ -59,7 +59,8 @@ func (c card) label(of func(labels) string) string {
 // the top 16 values of an int32 and an int64, and from 2^47 up for a double.
 func (s series) blank() bool {
 	const int32Blank, fp64Blank, int64Blank = 0x7ffffff0, 1 << 47, 0x7ffffffffffffff0
-	v, huge := s.value, float64(fp64Blank)
+	v := s.value
+	huge := float64(fp64Blank)
 	if strings.HasSuffix(s.field, "_VIOLATION") { // 2^47 ns is only 39 hours
 		huge = int64Blank
 	}

@@ -85,7 +85,8 @@ func (s *source) describe(uuid string, c card) sensor.Device {
 	d.AddBus(c.label(func(l labels) string { return l.bus }))
 	d.Traits.Period, d.SlowFix = 0, slowFix // the exporter's own refresh is not on its page
 	if c.label(func(l labels) string { return l.simulated }) == "true" {
-		d.Basis, d.Accuracy = sensor.Simulated, sensor.Accuracy{Note: "a simulated sensor has no calibration"}
+		d.Basis = sensor.Simulated
+		d.Accuracy = sensor.Accuracy{Note: "a simulated sensor has no calibration"}
 	}
 	if !c.lists(fieldEnergy) {
 		d.SlowFix += ", and have it collect " + fieldEnergy
@@ -147,7 +148,8 @@ func (s *source) Read(ctx context.Context, devices []int) []sensor.Reading {
 	cards, err := s.scrape(ctx, s.energy)
 	readings := make([]sensor.Reading, len(devices))
 	for i, d := range devices {
-		r, c := &readings[i], cards[s.devices[d].ID]
+		r := &readings[i]
+		c := cards[s.devices[d].ID]
 		if millijoules, ok := c.value(fieldEnergy); ok {
 			r.Joules = new(millijoules / 1000)
 		}

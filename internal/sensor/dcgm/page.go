@@ -88,7 +88,8 @@ func parsePage(page io.Reader, wanted selection, urlHost string) (map[string]car
 			}
 			switch {
 			case strings.HasPrefix(s.uuid, "MIG-") && s.index != "":
-				s.sliceUUID, s.uuid = s.uuid, fmt.Sprintf("%s/gpu%s", cmp.Or(s.host, urlHost), s.index)
+				s.sliceUUID = s.uuid
+				s.uuid = fmt.Sprintf("%s/gpu%s", cmp.Or(s.host, urlHost), s.index)
 				s.instance = cmp.Or(s.instance, s.sliceUUID)
 			case s.uuid == "" && givesEnergy(s.field):
 				return nil, fmt.Errorf("%s has %w", s.field, errNoUUID)

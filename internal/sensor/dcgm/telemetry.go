@@ -43,7 +43,8 @@ func (c card) state(parts []sensor.Slice) sensor.State {
 		state.Throttle = sensor.NVIDIAThrottle(uint64(bits))
 	}
 	if len(parts) > 0 {
-		if state.Activity = c.bySlice(fieldSMActive); len(state.Activity) == 0 {
+		state.Activity = c.bySlice(fieldSMActive)
+		if len(state.Activity) == 0 {
 			state.Activity = c.bySlice(fieldEngine)
 		}
 	}
@@ -67,7 +68,9 @@ func (c card) overSlices(field string, parts []sensor.Slice, first float64) (flo
 		if !ok {
 			return 0, false
 		}
-		sum, weighted, size = sum+v, weighted+v*float64(s.Size), size+float64(s.Size)
+		sum += v
+		weighted += v * float64(s.Size)
+		size += float64(s.Size)
 	}
 	if adds {
 		return sum, true

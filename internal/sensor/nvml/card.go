@@ -38,12 +38,14 @@ func (s *source) probe(handle nvml.Device) (card, sensor.Device) {
 	instant := false
 	if s.exports("nvmlDeviceGetFieldValues") {
 		if _, ret := instantPower(handle); ret == nvml.SUCCESS {
-			c.power, instant = instantPower, true
+			c.power = instantPower
+			instant = true
 		}
 	}
 	if s.exports("nvmlDeviceGetArchitecture") {
 		if arch, ret := handle.GetArchitecture(); ret == nvml.SUCCESS {
-			instant, c.volta = instant || arch < nvml.DEVICE_ARCH_AMPERE, arch == nvml.DEVICE_ARCH_VOLTA
+			instant = instant || arch < nvml.DEVICE_ARCH_AMPERE
+			c.volta = arch == nvml.DEVICE_ARCH_VOLTA
 		}
 	}
 

@@ -61,7 +61,8 @@ func open(lib nvml.Interface, host string) (sensor.Source, error) {
 		if ret == nvml.ERROR_NO_PERMISSION {
 			continue
 		}
-		c, device := card{}, sensor.NVIDIACard(Name, "", true)
+		c := card{}
+		device := sensor.NVIDIACard(Name, "", true)
 		if ret == nvml.SUCCESS {
 			c, device = s.probe(handle)
 		} else {
@@ -71,8 +72,11 @@ func open(lib nvml.Interface, host string) (sensor.Source, error) {
 			s.interval = quickInterval
 		}
 		device.ID = cmp.Or(device.ID, fmt.Sprintf("%s/gpu%d", host, i))
-		device.Index, device.Host, device.Driver = strconv.Itoa(len(s.cards)), host, driver
-		s.cards, s.devices = append(s.cards, c), append(s.devices, device)
+		device.Index = strconv.Itoa(len(s.cards))
+		device.Host = host
+		device.Driver = driver
+		s.cards = append(s.cards, c)
+		s.devices = append(s.devices, device)
 	}
 	if len(s.cards) == 0 {
 		return nil, errors.Join(fmt.Errorf("a card that this process may use was %w by the NVIDIA driver; check that nvidia-smi shows one", sensor.ErrAbsent), s.Close())

@@ -54,7 +54,8 @@ func (s *source) findParts(handle nvml.Device, device *sensor.Device) (parts []p
 		at := slices.IndexFunc(parts, func(p part) bool { return p.instance == instance })
 		if at < 0 {
 			name, _ := mig.GetName() // "NVIDIA A100-SXM4-40GB MIG 3g.20gb"
-			at, parts = len(parts), append(parts, part{instance: instance})
+			at = len(parts)
+			parts = append(parts, part{instance: instance})
 			device.Slices = append(device.Slices, sensor.NewSlice(strconv.Itoa(instance), name))
 		}
 		parts[at].handles = append(parts[at].handles, mig)
@@ -90,7 +91,8 @@ func (s *source) canListProcesses(driver string) bool {
 func (s *source) observeWork(c *card, state *sensor.State) {
 	for i := range c.parts {
 		p := &c.parts[i]
-		before, listed := len(state.Processes), s.listsProcesses
+		before := len(state.Processes)
+		listed := s.listsProcesses
 		for i := 0; listed && i < len(p.handles); i++ {
 			running, ret := p.handles[i].GetComputeRunningProcesses()
 			listed = ret == nvml.SUCCESS
@@ -124,22 +126,28 @@ func (s *source) smPercent(card nvml.Device, p *part) (percent float64, ok bool)
 	if len(p.samples) < 2 || time.Since(p.sampled) <= refresh {
 		return 0, false
 	}
-	last, now, primed := p.samples[0], p.samples[1], p.primed
+	last := p.samples[0]
+	now := p.samples[1]
+	primed := p.primed
 	var taken nvml.Return
 	if p.instance == wholeCard {
 		taken = now.Get(card)
 	} else {
 		taken = now.MigGet(card, p.instance)
 	}
-	if p.primed, p.sampled = taken == nvml.SUCCESS, time.Now(); taken == nvml.ERROR_NOT_SUPPORTED {
+	p.primed = taken == nvml.SUCCESS
+	p.sampled = time.Now()
+	if taken == nvml.ERROR_NOT_SUPPORTED {
 		p.freeSamples()
 		return 0, false
 	}
-	if p.samples[0], p.samples[1] = now, last; !primed || !p.primed {
+	p.samples[0], p.samples[1] = now, last
+	if !primed || !p.primed {
 		return 0, false
 	}
 	query := nvml.GpmMetricsGetType{NumMetrics: 1, Sample1: last, Sample2: now}
 	query.Metrics[0].MetricId = uint32(nvml.GPM_METRIC_SM_UTIL)
-	ret, m := s.lib.GpmMetricsGet(&query), &query.Metrics[0]
+	ret := s.lib.GpmMetricsGet(&query)
+	m := &query.Metrics[0]
 	return m.Value, ret == nvml.SUCCESS && nvml.Return(m.NvmlReturn) == nvml.SUCCESS && m.Value >= 0 && m.Value <= 100
 }

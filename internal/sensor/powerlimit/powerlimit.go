@@ -61,7 +61,9 @@ func read(driver *nvml.Limiter, card sensor.Device, watts ...float64) (nvml.Limi
 		return limit, fmt.Errorf("the power limit of %s cannot be read: %w", card.Label(), err)
 	}
 	for _, w := range watts {
-		if least, most := inWatts(limit.Least), inWatts(limit.Most); w < least || w > most {
+		least := inWatts(limit.Least)
+		most := inWatts(limit.Most)
+		if w < least || w > most {
 			return limit, fmt.Errorf("%s takes a power limit from %g to %g W; leave out %g", card.Label(), least, most, w)
 		}
 	}
@@ -172,7 +174,8 @@ func (e entry) recover() (said string, err error) {
 		return "", fmt.Errorf("%s notes a power limit to put back, but %w", e.path, err)
 	}
 	defer driver.Close()
-	if said, err = e.restore(driver, false); errors.Is(err, sensor.ErrAbsent) { // hosts may share a home
+	said, err = e.restore(driver, false)
+	if errors.Is(err, sensor.ErrAbsent) { // hosts may share a home
 		return "", nil
 	}
 	return said, err

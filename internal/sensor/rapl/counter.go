@@ -37,7 +37,8 @@ type counter struct {
 func newCounter(p powercap, z zone) (*counter, error) {
 	c := &counter{files: p, zone: z, lastAt: time.Now()}
 	var err error
-	if c.span, err = p.number(z.folder, "max_energy_range_uj"); err != nil {
+	c.span, err = p.number(z.folder, "max_energy_range_uj")
+	if err != nil {
 		return nil, p.explain(err)
 	}
 	if c.span == 0 {
@@ -48,7 +49,8 @@ func newCounter(p powercap, z zone) (*counter, error) {
 }
 
 func (c *counter) raw() (microjoules int64, err error) {
-	if microjoules, err = c.files.number(c.zone.folder, "energy_uj"); err != nil {
+	microjoules, err = c.files.number(c.zone.folder, "energy_uj")
+	if err != nil {
 		return 0, c.files.explain(err)
 	}
 	return microjoules, nil
@@ -94,7 +96,8 @@ func (c *counter) read() sensor.Reading {
 }
 
 func (c *counter) advance(microjoules int64, silence time.Duration) {
-	step, dropped := microjoules-c.last, microjoules < c.last
+	step := microjoules - c.last
+	dropped := microjoules < c.last
 	if dropped {
 		step += c.span
 	}
@@ -109,5 +112,6 @@ func (c *counter) advance(microjoules int64, silence time.Duration) {
 	case !dropped && !believed:
 		c.wraps -= step/c.span + 1
 	}
-	c.last, c.stalled = microjoules, false
+	c.last = microjoules
+	c.stalled = false
 }

@@ -98,7 +98,8 @@ func describe(p powercap, z zone, host string) sensor.Device {
 	}
 	assumed := float64(assumedPackageWatts)
 	if z.kind == sensor.DRAM {
-		d.Name, assumed = "Memory of "+z.owner, assumedDRAMWatts
+		d.Name = "Memory of " + z.owner
+		assumed = assumedDRAMWatts
 	}
 	limit := p.limitWatts(z)
 	if limit > 0 {

@@ -66,9 +66,11 @@ func (p powercap) zonesOf(control string) (zones []zone, err error) {
 		// A folder's number is its order of registration: only the name gives the package.
 		z := zone{folder: folder, kind: sensor.CPU, owner: name, die: -1}
 		if n, _ := fmt.Sscanf(name, "package-%d-die-%d", &z.socket, &z.die); n > 0 {
-			packages[folder], zones = z, append(zones, z)
+			packages[folder] = z
+			zones = append(zones, z)
 		} else if z, ok := packages[folder[:strings.LastIndex(folder, ":")]]; ok && name == "dram" {
-			z.folder, z.kind = folder, sensor.DRAM
+			z.folder = folder
+			z.kind = sensor.DRAM
 			zones = append(zones, z)
 		}
 	}

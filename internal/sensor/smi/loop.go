@@ -66,7 +66,9 @@ func (l *loop) Write(p []byte) (int, error) {
 // if that is not running, so a poll after a failure tries again.
 func (l *loop) next(ctx context.Context) (round, error) {
 	if l.process == nil {
-		l.rounds, l.partial, l.current = make(chan round, 1), nil, round{}
+		l.rounds = make(chan round, 1)
+		l.partial = nil
+		l.current = round{}
 		process, err := runner.Start(slices.Concat(l.command, []string{query(l.fields), csv, "-lms", strconv.Itoa(int(l.every.Milliseconds()))}), l)
 		if err != nil {
 			return nil, fmt.Errorf("nvidia-smi cannot be started: %w", err)
@@ -79,7 +81,8 @@ func (l *loop) next(ctx context.Context) (round, error) {
 		return r, nil
 	case <-l.process.Exited():
 		status := l.process.Failure()
-		if l.process = nil; len(l.rounds) > 0 {
+		l.process = nil
+		if len(l.rounds) > 0 {
 			return <-l.rounds, nil
 		}
 		return nil, fmt.Errorf("nvidia-smi %w", status)

@@ -30,7 +30,8 @@ func (r round) add(fields []string, line string) (uuid string) {
 	for i, cell := range cells {
 		row[fields[i]] = strings.TrimSpace(cell)
 	}
-	if uuid = row["uuid"]; uuid != "" {
+	uuid = row["uuid"]
+	if uuid != "" {
 		r[uuid] = row
 	}
 	return uuid

@@ -71,12 +71,18 @@ func Open(ctx context.Context, host string) (sensor.Source, error) {
 			field = Instant
 		}
 		d := sensor.NVIDIACard(Name, row["name"], field == Instant)
-		d.ID, d.Index, d.Host, d.Driver, d.Slices = uuid, row["index"], host, row["driver_version"], slicesOf(uuid, listing)
+		d.ID = uuid
+		d.Index = row["index"]
+		d.Host = host
+		d.Driver = row["driver_version"]
+		d.Slices = slicesOf(uuid, listing)
 		d.AddBus(row["pci.bus_id"])
 		if limit, ok := number(row["enforced.power.limit"]); ok {
 			d.PowerLimitW = &limit
 		}
-		if s.devices, s.powerFields = append(s.devices, d), append(s.powerFields, field); !slices.Contains(quick, field) {
+		s.devices = append(s.devices, d)
+		s.powerFields = append(s.powerFields, field)
+		if !slices.Contains(quick, field) {
 			quick = append(quick, field)
 		}
 	}
@@ -97,10 +103,15 @@ func slicesOf(uuid, listing string) (found []sensor.Slice) {
 	below, _, _ = strings.Cut(below, "\nGPU ")
 	for line := range strings.Lines(below) {
 		if m := sliceLine.FindStringSubmatch(line); m != nil {
-			profile, share, number, name := m[1], m[2], m[3], m[4]
+			profile := m[1]
+			share := m[2]
+			number := m[3]
+			name := m[4]
 			slice := sensor.NewSlice(number, profile)
-			if slice.UUIDs = []string{name}; share != "" {
-				slice.Profile, slice.Size = profile, int(share[0]-'0')
+			slice.UUIDs = []string{name}
+			if share != "" {
+				slice.Profile = profile
+				slice.Size = int(share[0] - '0')
 			}
 			found = append(found, slice)
 		}
@@ -144,7 +155,8 @@ func (s *source) Observe(ctx context.Context, devices []int) []sensor.State {
 }
 
 func (s *source) listProcesses(ctx context.Context) {
-	s.processes, s.listed = map[string][]sensor.Process{}, time.Now()
+	s.processes = map[string][]sensor.Process{}
+	s.listed = time.Now()
 	out, _ := s.run(ctx, "--query-compute-apps=gpu_uuid,pid", csv) // an error's text lists none
 	for line := range strings.Lines(out) {
 		uuid, cell, _ := strings.Cut(line, ",")

@@ -95,7 +95,8 @@ func receive(studyDir string, folders []string, pack func(io.Writer) error) erro
 	}()
 	err = unpack(r, staging, folders)
 	r.Close()
-	if <-packed; err != nil {
+	<-packed
+	if err != nil {
 		return err
 	}
 	for _, folder := range folders {

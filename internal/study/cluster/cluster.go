@@ -129,7 +129,8 @@ func because(reason, output string) string {
 	if len(words) > most {
 		words = "…" + words[len(words)-most:]
 	}
-	if words = strings.ToValidUTF8(words, ""); words == "" || reason == "" {
+	words = strings.ToValidUTF8(words, "")
+	if words == "" || reason == "" {
 		return reason + words
 	}
 	return reason + ": " + words

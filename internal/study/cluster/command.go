@@ -26,7 +26,11 @@ type command struct {
 func (c command) stream(ctx context.Context, out io.Writer) error {
 	var said bytes.Buffer
 	cmd := exec.CommandContext(ctx, c.args[0], c.args[1:]...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.env, bytes.NewReader(c.input), out, &said, time.Second
+	cmd.Env = c.env
+	cmd.Stdin = bytes.NewReader(c.input)
+	cmd.Stdout = out
+	cmd.Stderr = &said
+	cmd.WaitDelay = time.Second
 	switch err := cmd.Run(); {
 	case err == nil:
 		return nil

@@ -41,7 +41,8 @@ func (k *kubernetes) kubectl(l *ledger, args ...string) command {
 
 func (k *kubernetes) create(ctx context.Context, l *ledger, jobs []object, flags ...string) (err error) {
 	c := k.kubectl(l, append([]string{"create", "--filename=-", "--validate=strict"}, flags...)...)
-	if c.input, err = json.Marshal(object{"apiVersion": "v1", "kind": "List", "items": jobs}); err == nil {
+	c.input, err = json.Marshal(object{"apiVersion": "v1", "kind": "List", "items": jobs})
+	if err == nil {
 		_, err = c.output(ctx)
 	}
 	if err != nil {
@@ -120,7 +121,8 @@ func (k *kubernetes) Preview(tasks []Task) (string, error) {
 func (k *kubernetes) pin(ctx context.Context, l *ledger) {
 	out, err := k.kubectl(l, "config", "view", "--minify", `--output=jsonpath={.contexts[0].context.namespace}/{.current-context}`).output(ctx)
 	if namespace, name, _ := strings.Cut(string(out), "/"); err == nil {
-		l.Context, l.Namespace = name, cmp.Or(k.Namespace, namespace, "default")
+		l.Context = name
+		l.Namespace = cmp.Or(k.Namespace, namespace, "default")
 	}
 }
 

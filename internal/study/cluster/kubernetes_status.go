@@ -86,7 +86,8 @@ func parseJobs(text []byte) (jobs, error) {
 		}
 		switch j := all[name]; {
 		case it.Kind == "Job":
-			j.exists, j.suspended = true, it.Spec.Suspend
+			j.exists = true
+			j.suspended = it.Spec.Suspend
 			j.verdict = cmp.Or(it.condition("Complete", "True"), it.condition("Failed", "True"))
 		case j.pod == nil || it.alive() || !j.pod.alive() && it.Metadata.CreationTimestamp.After(j.pod.Metadata.CreationTimestamp):
 			j.pod = it

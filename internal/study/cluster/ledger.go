@@ -61,7 +61,8 @@ func readLedger(studyDir string) (*ledger, error) {
 	path := filepath.Join(l.dir, ledgerFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		l.Format, l.ID = ledgerFormat, newID()
+		l.Format = ledgerFormat
+		l.ID = newID()
 		l.Folder = unsafeInName.ReplaceAllString(filepath.Base(studyDir), "_") + "-" + l.ID
 		return l, nil
 	}

@@ -23,7 +23,8 @@ type element struct{ array, state, node, reason string }
 type queue map[place]element
 
 func readQueue(ctx context.Context, l *ledger) (queue, error) {
-	q, batches := queue{}, map[string]*batch{}
+	q := queue{}
+	batches := map[string]*batch{}
 	for _, b := range l.Batches {
 		batches[l.name(b)] = b
 	}
@@ -96,7 +97,8 @@ func (s *slurm) states(l *ledger, q queue) map[int]State {
 		case state.Phase == Running:
 			state.Detail = because(strings.ToLower(e.state), e.node)
 		case state.Phase == Ended:
-			if state.Detail, _ = e.ending(); e.state == "FAILED" {
+			state.Detail, _ = e.ending()
+			if e.state == "FAILED" {
 				said := s.logTail(b, position)
 				if said == "" {
 					said = "it left no log; see that the nodes can write to " + s.dir

@@ -31,13 +31,15 @@ type array struct {
 func (s *slurm) arrays(tasks []Task, most int) (all []*array) {
 	open := map[int]*array{}
 	for _, t := range tasks {
-		gpus, limit := t.gpus(s.Allocation), t.limit(s.Allocation)
+		gpus := t.gpus(s.Allocation)
+		limit := t.limit(s.Allocation)
 		a := open[gpus]
 		if a == nil || len(a.tasks) == most {
 			a = &array{gpus: gpus, limit: limit}
 			open[gpus], all = a, append(all, a)
 		}
-		if a.tasks = append(a.tasks, t); limit == 0 || a.limit != 0 && limit > a.limit {
+		a.tasks = append(a.tasks, t)
+		if limit == 0 || a.limit != 0 && limit > a.limit {
 			a.limit = limit
 		}
 	}

@@ -12,7 +12,8 @@ import (
 
 // Change is how one of Metrics differs in the runs b from the runs a, which must be Alike.
 func Change(metric string, a, b []*result.Result) result.Change {
-	before, after := average(metric, a), average(metric, b)
+	before := average(metric, a)
+	after := average(metric, b)
 	c := result.Change{A: before.Mean, B: after.Mean, Change: ratio(before, after, assumedMargin(metric, a, b)), Verdict: result.Unresolved}
 	switch e := c.Change.Estimate; {
 	case e == nil:
@@ -47,7 +48,8 @@ func sameRun(a, b *result.Result) bool {
 // ratio works in logarithms, so that swapping the sides gives the same verdict. The spread
 // between runs and each side's own interval add in quadrature, as for a study's mean.
 func ratio(before, after study.Average, assumed float64) result.Figure {
-	a, b := before.Measured.Estimate, after.Measured.Estimate
+	a := before.Measured.Estimate
+	b := after.Measured.Estimate
 	switch {
 	case a == nil:
 		return result.Null("in A, " + before.Measured.Reason)
@@ -58,7 +60,8 @@ func ratio(before, after study.Average, assumed float64) result.Figure {
 	case b.Low <= 0:
 		return result.Null("in B, it may be 0")
 	}
-	spread, r := max(stats.RatioMargin(before.Values, after.Values), assumed), b.Value/a.Value
+	spread := max(stats.RatioMargin(before.Values, after.Values), assumed)
+	r := b.Value / a.Value
 	down := math.Hypot(spread, math.Hypot(math.Log(b.Value/b.Low), math.Log(a.High/a.Value)))
 	up := math.Hypot(spread, math.Hypot(math.Log(b.High/b.Value), math.Log(a.Value/a.Low)))
 	return result.Known(energy.Estimate{Value: r - 1, Low: r*math.Exp(-down) - 1, High: r*math.Exp(up) - 1})

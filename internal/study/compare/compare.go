@@ -35,7 +35,8 @@ func between(a, b folder, limits []Limit) (*result.Comparison, error) {
 		p := result.Pair{A: a.side(m.a), B: b.side(m.b), Metrics: map[string]result.Change{}, Differences: differences(m.a.Runs, m.b.Runs)}
 		for _, r := range slices.Concat(m.a.Runs, m.b.Runs) {
 			if r.Energy.Basis != nil {
-				p.Scope, p.Basis = r.Energy.Scope, r.Energy.Basis
+				p.Scope = r.Energy.Scope
+				p.Basis = r.Energy.Basis
 			}
 		}
 		if len(m.a.Runs) > 0 && len(m.b.Runs) > 0 {
@@ -50,7 +51,9 @@ func between(a, b folder, limits []Limit) (*result.Comparison, error) {
 		c.Pairs = append(c.Pairs, p)
 	}
 	c.Warnings = append(failureWarnings(c.Pairs), slices.Concat(unfairWarnings(c.Pairs), warnings(a, b, matches, alone))...)
-	if c.Metrics, c.Gates = c.Pairs[0].Metrics, judge(c.Pairs, limits); len(c.Pairs) > 1 {
+	c.Metrics = c.Pairs[0].Metrics
+	c.Gates = judge(c.Pairs, limits)
+	if len(c.Pairs) > 1 {
 		c.Metrics = map[string]result.Change{}
 		none := result.Null(fmt.Sprintf("there are %d pairs of experiments, which are not pooled; see pairs", len(c.Pairs)))
 		for _, name := range Metrics() {

@@ -17,7 +17,8 @@ func differences(a, b []*result.Result) []result.Difference {
 	if len(a) == 0 || len(b) == 0 {
 		return found
 	}
-	before, after := survey(a), survey(b)
+	before := survey(a)
+	after := survey(b)
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {

@@ -18,14 +18,16 @@ func unfair(p result.Pair, m couple) string {
 			return fmt.Sprintf("B falls short where A does not (%s)", s.Message)
 		}
 	}
-	a, b := study.LengthsOf(m.a.Runs), study.LengthsOf(m.b.Runs)
+	a := study.LengthsOf(m.a.Runs)
+	b := study.LengthsOf(m.b.Runs)
 	if !a.Like(b) {
 		return fmt.Sprintf("A's requests had %s, and B's %s, which is not the same work", a, b)
 	}
 	if len(m.a.Runs) == 0 || len(m.b.Runs) == 0 {
 		return ""
 	}
-	sourceA, sourceB := m.a.Runs[0].Requests.TokenSource, m.b.Runs[0].Requests.TokenSource
+	sourceA := m.a.Runs[0].Requests.TokenSource
+	sourceB := m.b.Runs[0].Requests.TokenSource
 	if sourceA != nil && sourceB != nil && *sourceA != *sourceB {
 		return fmt.Sprintf("A's tokens were counted from %s, and B's from %s", *sourceA, *sourceB)
 	}
@@ -38,7 +40,8 @@ func fewerRequests(p result.Pair, metric string) string {
 	if !slices.Contains([]string{"total_j", "above_idle_j", "seconds"}, metric) {
 		return ""
 	}
-	a, b := float64(p.A.Requests)/float64(p.A.Runs), float64(p.B.Requests)/float64(p.B.Runs)
+	a := float64(p.A.Requests) / float64(p.A.Runs)
+	b := float64(p.B.Requests) / float64(p.B.Runs)
 	if b >= (1-allowed)*a {
 		return ""
 	}

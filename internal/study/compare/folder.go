@@ -44,7 +44,8 @@ func open(name string) (folder, error) {
 	f := folder{name: name, warnings: s.Warnings, failed: map[string][]*result.Result{}}
 	wanted := map[string]bool{} // a search leaves most of its experiments without a run
 	for _, run := range s.Runs {
-		if wanted[run.Experiment] = id == "" || run.Experiment == id; wanted[run.Experiment] && run.Status != journal.Complete {
+		wanted[run.Experiment] = id == "" || run.Experiment == id
+		if wanted[run.Experiment] && run.Status != journal.Complete {
 			f.leftOut++
 		}
 		if wanted[run.Experiment] && run.Status == journal.Failed && run.Dir != nil {
@@ -104,7 +105,8 @@ func openRun(dir string) (folder, error) {
 	if err != nil {
 		return folder{}, cmp.Or(refuseExport(dir), err)
 	}
-	if r.Dir = dir; r.Status != journal.Complete {
+	r.Dir = dir
+	if r.Status != journal.Complete {
 		return folder{}, fmt.Errorf("the run in %s has the status %s, and only complete runs are compared; run it again, or wait for it to end", dir, r.Status)
 	}
 	name := cmp.Or(strings.TrimSpace(r.Setup.Engine+" "+r.Setup.Model), r.Setup.Name)

@@ -23,7 +23,9 @@ func ParseLimit(direction, text string) (Limit, error) {
 	metric, amount, _ := strings.Cut(strings.ReplaceAll(text, " ", ""), "=")
 	digits, isPercent := strings.CutSuffix(amount, "%")
 	percent, err := strconv.ParseFloat(digits, 64)
-	below, isRate, example := direction == result.Below, strings.HasSuffix(metric, "_per_second"), metric+"=5%"
+	below := direction == result.Below
+	isRate := strings.HasSuffix(metric, "_per_second")
+	example := metric + "=5%"
 	if isRate {
 		example = metric + "=-5%"
 	}
@@ -62,7 +64,8 @@ func judgeOne(g result.Gate, p result.Pair) result.Gate {
 		g.Reason = change.Reason
 		return g
 	}
-	uneven, fewer := unevenFailures(p), fewerRequests(p, g.Metric)
+	uneven := unevenFailures(p)
+	fewer := fewerRequests(p, g.Metric)
 	switch {
 	case g.Beyond(e.Low) && g.Beyond(e.High):
 		g.Tripped = new(true)

@@ -29,9 +29,11 @@ func match(a, b []study.Pool) (matches []couple, alone []string) {
 			return key(p) + " " + study.Hardware(p.Runs[0])
 		}
 	}
-	partner, taken := map[int]int{}, map[int]bool{}
+	partner := map[int]int{}
+	taken := map[int]bool{}
 	for _, key := range []func(study.Pool) string{onHardware(id), id, onHardware(swept), swept} {
-		inA, inB := map[string][]int{}, map[string][]int{}
+		inA := map[string][]int{}
+		inB := map[string][]int{}
 		for i, p := range a {
 			if _, has := partner[i]; !has {
 				inA[key(p)] = append(inA[key(p)], i)
@@ -44,7 +46,8 @@ func match(a, b []study.Pool) (matches []couple, alone []string) {
 		}
 		for k, these := range inA {
 			if those := inB[k]; k != "" && len(these) == 1 && len(those) == 1 {
-				partner[these[0]], taken[those[0]] = those[0], true
+				partner[these[0]] = those[0]
+				taken[those[0]] = true
 			}
 		}
 	}

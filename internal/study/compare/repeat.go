@@ -28,7 +28,9 @@ func howToRepeat(p study.Pool) string {
 	}
 	_ = result.ReadConfig(r.Dir, &stored) // a warning says if it is missing
 	const inPlace = "analyze %s --cycles 5 in place of profile%s"
-	switch t, w := stored.Traffic, stored.Workload; {
+	t := stored.Traffic
+	w := stored.Workload
+	switch {
 	case w.Sessions == nil && t.Rate > 0:
 		return fmt.Sprintf(inPlace, fmt.Sprint("--sweep-type request_rate --sweep-list ", t.Rate), " --request-rate")
 	case w.Sessions == nil && t.Speed == 0 && t.Concurrency > 0:

@@ -27,7 +27,9 @@ func failureWarnings(pairs []result.Pair) []notice.Notice {
 }
 
 func repeatAdvice(m couple) string {
-	switch a, b := howToRepeat(m.a), howToRepeat(m.b); {
+	a := howToRepeat(m.a)
+	b := howToRepeat(m.b)
+	switch {
 	case a == b && a != "":
 		return " Repeat each side, with " + a + "."
 	case a != "" && b != "":
@@ -80,7 +82,9 @@ func warnings(a, b folder, matches []couple, alone []string) []notice.Notice {
 		if x[0].MethodVersion != y[0].MethodVersion {
 			add("method_changed", "The two sides' figures were worked out by different versions of wattmark's method.")
 		}
-		if s, t := x[0].Requests.TokenSource, y[0].Requests.TokenSource; s != nil && t != nil && *s != *t {
+		s := x[0].Requests.TokenSource
+		t := y[0].Requests.TokenSource
+		if s != nil && t != nil && *s != *t {
 			add("tokens_counted_otherwise", "A's tokens were counted from %s and B's from %s, which may itself change the figures for a token.", *s, *t)
 		}
 		if x[0].Requests.Sent != y[0].Requests.Sent {

@@ -19,7 +19,9 @@ type belief struct {
 }
 
 func (s search) believe(history []trial, st standing) belief {
-	energy, works, strains := map[int][]float64{}, map[int][]float64{}, []map[int][]float64{}
+	energy := map[int][]float64{}
+	works := map[int][]float64{}
+	strains := []map[int][]float64{}
 	anyFailed := false
 	for _, t := range history {
 		explained := t.met
@@ -27,22 +29,27 @@ func (s search) believe(history []trial, st standing) belief {
 			if k == len(strains) {
 				strains = append(strains, map[int][]float64{})
 			}
-			if explained = explained || strain > 1; strain > 0 {
+			explained = explained || strain > 1
+			if strain > 0 {
 				strains[k][t.cell] = append(strains[k][t.cell], temper(math.Log(strain)))
 			}
 		}
 		if t.joules > 0 {
 			energy[t.cell] = append(energy[t.cell], math.Log(t.joules))
 		}
-		if works[t.cell] = []float64{0.5}; t.joules == 0 || !explained {
-			works[t.cell], anyFailed = []float64{-0.5}, true
+		works[t.cell] = []float64{0.5}
+		if t.joules == 0 || !explained {
+			works[t.cell] = []float64{-0.5}
+			anyFailed = true
 		}
 	}
 	m := fit(s.space, energy, st.order)
 	b := belief{standing: st, noise: m.knobs[noise], best: -1}
 	for cell := range s.size {
 		mean, variance := m.at(cell)
-		b.mean, b.variance, b.passes = append(b.mean, mean), append(b.variance, variance), append(b.passes, 1)
+		b.mean = append(b.mean, mean)
+		b.variance = append(b.variance, variance)
+		b.passes = append(b.passes, 1)
 	}
 	// The worst of the repeats lies about this many deviations above their mean (Blom).
 	worst := distuv.UnitNormal.Quantile((float64(s.repeats) - 0.375) / (float64(s.repeats) + 0.25))
@@ -96,7 +103,8 @@ func (b belief) mostPromising() (cell int, worth bool) {
 		}
 		gain := passes
 		if b.best >= 0 {
-			sd, ahead := math.Sqrt(b.variance[c]), b.mean[b.best]-b.mean[c]
+			sd := math.Sqrt(b.variance[c])
+			ahead := b.mean[b.best] - b.mean[c]
 			gain *= ahead*distuv.UnitNormal.CDF(ahead/sd) + sd*distuv.UnitNormal.Prob(ahead/sd)
 			gain *= 1 - math.Sqrt(b.noise/(b.noise+b.variance[c])) // a run tells little of what is known to within its noise
 		}

@@ -42,7 +42,9 @@ func fit(s space, values map[int][]float64, order []int) *model {
 		for _, v := range values[cell] {
 			m.within += (v - mean) * (v - mean)
 		}
-		m.y, m.n, m.repeats = append(m.y, mean), append(m.n, float64(len(values[cell]))), m.repeats+float64(len(values[cell])-1)
+		m.y = append(m.y, mean)
+		m.n = append(m.n, float64(len(values[cell])))
+		m.repeats += float64(len(values[cell]) - 1)
 	}
 	if len(m.y) > 0 {
 		m.centre = stat.Mean(m.y, nil)
@@ -50,9 +52,11 @@ func fit(s space, values map[int][]float64, order []int) *model {
 	floats.AddConst(-m.centre, m.y)
 
 	// What is usual for the logarithm of energy or latency, and how far off that may be.
-	usual, doubt := []float64{noise: 0.02 * 0.02, quirk: 0.015 * 0.015, scale: 0.5}, []float64{noise: 1.5, quirk: 1.5, scale: 1.5}
+	usual := []float64{noise: 0.02 * 0.02, quirk: 0.015 * 0.015, scale: 0.5}
+	doubt := []float64{noise: 1.5, quirk: 1.5, scale: 1.5}
 	for range s.axes {
-		usual, doubt = append(usual, 0.1), append(doubt, 0.8)
+		usual = append(usual, 0.1)
+		doubt = append(doubt, 0.8)
 	}
 	surprise := func() float64 {
 		sum := m.solve()
@@ -97,7 +101,8 @@ func (m *model) solve() float64 {
 		return 0
 	}
 	if m.solved == nil {
-		m.factor.Data, m.solved = make([]float64, n*n), make([]float64, n)
+		m.factor.Data = make([]float64, n*n)
+		m.solved = make([]float64, n)
 	}
 	a := blas64.Symmetric{Uplo: blas.Lower, N: n, Stride: n, Data: m.factor.Data}
 	for i, cell := range m.tried {
@@ -107,7 +112,8 @@ func (m *model) solve() float64 {
 		row[i] += m.knobs[quirk] + m.knobs[noise]/m.n[i]
 	}
 	var ok bool
-	if m.factor, ok = lapack64.Potrf(a); !ok {
+	m.factor, ok = lapack64.Potrf(a)
+	if !ok {
 		return math.Inf(1)
 	}
 	copy(m.solved, m.y)

@@ -19,18 +19,23 @@ const objective = "j_per_output_token"
 
 // outcome is what the runs have come to. cause is what cut them short, if anything did.
 func (s underWay) outcome(cause error) *result.Tuning {
-	t, stored := s.Preview(), s.series.Study()
-	t.Dir, t.Runs = stored.Dir, append(t.Runs, stored.Runs...)
+	t := s.Preview()
+	stored := s.series.Study()
+	t.Dir = stored.Dir
+	t.Runs = append(t.Runs, stored.Runs...)
 	if first := s.firstWithEnergy(); first != nil {
-		t.Scope, t.Basis = first.Energy.Scope, first.Energy.Basis
+		t.Scope = first.Energy.Scope
+		t.Basis = first.Energy.Basis
 	}
 	switch {
 	case errors.Is(cause, context.Canceled):
 		t.Status = journal.Interrupted
 	case errors.Is(cause, study.ErrTimeUp):
-		t.Status, t.Error = journal.Interrupted, cause.Error()
+		t.Status = journal.Interrupted
+		t.Error = cause.Error()
 	case cause != nil:
-		t.Status, t.Error = journal.Failed, cause.Error()
+		t.Status = journal.Failed
+		t.Error = cause.Error()
 	default:
 		t.Status = journal.Complete
 	}
@@ -48,7 +53,8 @@ func (s underWay) outcome(cause error) *result.Tuning {
 		}
 		return runs
 	}
-	st, before := tally(history), fresh(start)
+	st := tally(history)
+	before := fresh(start)
 	t.Start = s.choice(start, before)
 	if at := slices.IndexFunc(results, func(r *result.Result) bool { return r.Status == journal.Failed }); at >= 0 {
 		warn(t, "runs_failed", "A setting whose run failed is out. The first was %s: %s.", s.study.Experiments()[history[at].cell].Name, results[at].Error)
@@ -70,9 +76,11 @@ func (s underWay) outcome(cause error) *result.Tuning {
 	if winner == start && st.confirmed[start] > 0 { // its first run helped to choose it
 		after = after[1:]
 	}
-	t.Winner, t.Saving = new(s.choice(winner, after)), saving(before, after)
+	t.Winner = new(s.choice(winner, after))
+	t.Saving = saving(before, after)
 	if winner == start {
-		t.Start, t.Saving = *t.Winner, result.Known(energy.Exactly(0))
+		t.Start = *t.Winner
+		t.Saving = result.Known(energy.Exactly(0))
 	}
 
 	for i, trial := range history {

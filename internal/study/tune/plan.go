@@ -94,7 +94,8 @@ func (p *Plan) crossWithLimits(ctx context.Context, first spec.Experiment) (err 
 	if len(p.study.Cells)*len(watts) > mostSettings {
 		return fmt.Errorf("with the sweep they make over %d settings; give fewer", mostSettings)
 	}
-	if p.cards, err = experiment.Cards(ctx, first, p.o.Host); err == nil {
+	p.cards, err = experiment.Cards(ctx, first, p.o.Host)
+	if err == nil {
 		p.ownWatts, err = powerlimit.Check(p.cards, watts...)
 	}
 	if err == nil {

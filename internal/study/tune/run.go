@@ -143,14 +143,16 @@ func (s underWay) firstWithEnergy() *result.Result {
 
 // checkAlike refuses runs that cannot be weighed against each other.
 func (s underWay) checkAlike() error {
-	first, hardware := s.firstWithEnergy(), map[int]string{}
+	first := s.firstWithEnergy()
+	hardware := map[int]string{}
 	for i := range s.series.Study().Runs {
 		cell, res := s.series.At(i)
 		if !hasEnergy(res) {
 			continue
 		}
 		err := compare.Alike(first, res)
-		if hardware[cell] = cmp.Or(hardware[cell], study.Hardware(res)); err == nil && hardware[cell] != study.Hardware(res) {
+		hardware[cell] = cmp.Or(hardware[cell], study.Hardware(res))
+		if err == nil && hardware[cell] != study.Hardware(res) {
 			err = fmt.Errorf("it was on %s, and its setting had run on %s; keep to the same cards", study.Hardware(res), hardware[cell])
 		}
 		if err != nil {
@@ -177,12 +179,14 @@ func (s underWay) history() (trials []trial, results []*result.Result) {
 		}
 		t := trial{step: step{cell, run.Stage}}
 		if hasEnergy(res) {
-			t.joules, t.met = res.Energy.JPerOutputToken.Estimate.Value, meets(res) && otherWork(res, s.firstWithEnergy()) == ""
+			t.joules = res.Energy.JPerOutputToken.Estimate.Value
+			t.met = meets(res) && otherWork(res, s.firstWithEnergy()) == ""
 			for _, v := range verdicts(res) {
 				t.strain = append(t.strain, strain(v))
 			}
 		}
-		trials, results = append(trials, t), append(results, res)
+		trials = append(trials, t)
+		results = append(results, res)
 	}
 	return trials, results
 }

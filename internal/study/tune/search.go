@@ -45,7 +45,8 @@ type standing struct {
 func tally(history []trial) standing {
 	s := standing{runs: map[int]int{}, confirmed: map[int]int{}, out: map[int]bool{}}
 	for _, t := range history {
-		if s.runs[t.cell]++; s.runs[t.cell] == 1 {
+		s.runs[t.cell]++
+		if s.runs[t.cell] == 1 {
 			s.order = append(s.order, t.cell)
 		}
 		if t.stage == confirming {
@@ -69,7 +70,8 @@ func (s standing) favourite() (cell int, found bool) {
 // passed as many, and did better in them.
 func (s search) winner(history []trial) (cell int, found bool) {
 	st := tally(history)
-	if cell, found = st.favourite(); !found || st.confirmed[cell] < s.repeats {
+	cell, found = st.favourite()
+	if !found || st.confirmed[cell] < s.repeats {
 		return 0, false
 	}
 	var saved float64
@@ -88,7 +90,8 @@ func (s search) winner(history []trial) (cell int, found bool) {
 
 // next gives the run to make, unless the search is over.
 func (s search) next(history []trial) (next step, more bool) {
-	left, st := s.budget-len(history), tally(history)
+	left := s.budget - len(history)
+	st := tally(history)
 	if len(history) == 0 || left <= 0 {
 		return step{start, starting}, left > 0
 	}
@@ -121,7 +124,8 @@ func (s search) owedToStart(history []trial) int {
 	owed := s.repeats
 	for _, t := range history {
 		if t.stage == starting {
-			if owed--; t.joules == 0 {
+			owed--
+			if t.joules == 0 {
 				return 0
 			}
 		}

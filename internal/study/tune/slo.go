@@ -17,7 +17,8 @@ func meets(r *result.Result) bool {
 
 // otherWork says how a run's work differs from the first's, or is empty if they may be ranked together.
 func otherWork(r, first *result.Result) string {
-	work, wanted := study.LengthsOf([]*result.Result{r}), study.LengthsOf([]*result.Result{first})
+	work := study.LengthsOf([]*result.Result{r})
+	wanted := study.LengthsOf([]*result.Result{first})
 	if work.Like(wanted) {
 		return ""
 	}

@@ -42,7 +42,8 @@ func newSpace(settings []map[string]any) space {
 				} else {
 					n = math.NaN()
 				}
-				levels[text], a.place = len(a.place), append(a.place, n)
+				levels[text] = len(a.place)
+				a.place = append(a.place, n)
 			}
 			a.level = append(a.level, levels[text])
 		}

@@ -138,9 +138,11 @@ const (
 // See shows the page in a look.
 func (b *Browser) See(look Look) {
 	b.t.Helper()
-	media, scheme := "screen", string(look)
+	media := "screen"
+	scheme := string(look)
 	if look == Print {
-		media, scheme = "print", string(Dark)
+		media = "print"
+		scheme = string(Dark)
 	}
 	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 		Media: media, Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
@@ -167,7 +169,8 @@ func (b *Browser) Screenshots(name string) {
 // Download clicks what a CSS selector finds, and returns the file that this saves.
 func (b *Browser) Download(selector string) (name, content string) {
 	b.t.Helper()
-	dir, saved := b.t.TempDir(), make(chan string, 1)
+	dir := b.t.TempDir()
+	saved := make(chan string, 1)
 	listening, stop := context.WithCancel(b.ctx)
 	defer stop()
 	Must(b.t, chromedp.Listen(listening, func(event any) {

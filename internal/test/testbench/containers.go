@@ -26,7 +26,8 @@ func emptyImage(t testing.TB, program string) (root string, borrowed []string) {
 	t.Helper()
 	path, err := filepath.EvalSymlinks(Program(t, program))
 	Must(t, err)
-	root, borrowed = t.TempDir(), []string{"/usr:/usr:ro"}
+	root = t.TempDir()
+	borrowed = []string{"/usr:/usr:ro"}
 	if prefix := filepath.Dir(filepath.Dir(path)); !strings.HasPrefix(path, "/usr/") {
 		borrowed = append(borrowed, prefix+":"+prefix+":ro")
 	}
@@ -92,7 +93,8 @@ func (p Podman) Run(t testing.TB, args ...string) string {
 	t.Helper()
 	var complaints strings.Builder
 	cmd := exec.CommandContext(context.WithoutCancel(t.Context()), Program(t, "podman"), args...)
-	cmd.Env, cmd.Stderr = p.Env, &complaints
+	cmd.Env = p.Env
+	cmd.Stderr = &complaints
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("podman %v: %v\n%s", args, err, &complaints)

@@ -9,7 +9,8 @@ import (
 // embeddings if pooling is "mean" and for rankings if it is "rank", and returns its URL.
 func LlamaCppPooled(t testing.TB, pooling string) string {
 	t.Helper()
-	program, address := Program(t, "llama-server"), freeAddress(t)
+	program := Program(t, "llama-server")
+	address := freeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
 	serve(t, "http://"+address+"/health", nil, program, "-m", TinyModel(t), "--alias", "tiny",
 		"--host", host, "--port", port, "--embeddings", "--pooling", pooling, "--threads", "1")

@@ -172,7 +172,8 @@ func chatStandIn(w http.ResponseWriter, r *http.Request) error {
 			return errors.New("roles must alternate, starting with user")
 		}
 		tokens, err := contentTokens(m.Content)
-		if input += tokens; err != nil {
+		input += tokens
+		if err != nil {
 			return err
 		}
 	}
@@ -227,7 +228,8 @@ func ollamaStandIn(w http.ResponseWriter, r *http.Request) error {
 	if err := decodeStrictly(r.Body, &body); err != nil {
 		return err
 	}
-	chat, input := r.URL.Path == "/api/chat", 0
+	chat := r.URL.Path == "/api/chat"
+	input := 0
 	if body.Model == "" || chat != (body.Messages != nil) {
 		return errors.New("a model is required, and only the chat route takes messages")
 	}

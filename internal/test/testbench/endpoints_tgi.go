@@ -23,11 +23,13 @@ func tgiStandIn(w http.ResponseWriter, r *http.Request) error {
 	if err := decodeStrictly(r.Body, &body); err != nil {
 		return err
 	}
-	p, root := body.Parameters, r.URL.Path == "/"
+	p := body.Parameters
+	root := r.URL.Path == "/"
 	if body.Inputs == "" || p.Temperature != nil && *p.Temperature <= 0 {
 		return errors.New("inputs must not be empty, and a temperature must be above 0")
 	}
-	input, length := 0, cmp.Or(int(p.MaxNewTokens), usualReplyTokens)
+	input := 0
+	length := cmp.Or(int(p.MaxNewTokens), usualReplyTokens)
 	for word := range strings.FieldsSeq(body.Inputs) {
 		if url, ok := strings.CutPrefix(word, "![]("); !ok {
 			input++
@@ -35,7 +37,8 @@ func tgiStandIn(w http.ResponseWriter, r *http.Request) error {
 			return errors.New("an image is not valid")
 		}
 	}
-	last, details := object{"generated_text": reply(length)}, object{"finish_reason": "length", "generated_tokens": length}
+	last := object{"generated_text": reply(length)}
+	details := object{"finish_reason": "length", "generated_tokens": length}
 	if p.ReturnFullText == nil && root || p.ReturnFullText != nil && *p.ReturnFullText {
 		last["generated_text"] = body.Inputs + reply(length)
 	}
@@ -47,7 +50,8 @@ func tgiStandIn(w http.ResponseWriter, r *http.Request) error {
 		for range length - 1 {
 			emit(w, object{"token": token, "generated_text": nil, "details": nil})
 		}
-		last["token"], details["input_length"] = token, input
+		last["token"] = token
+		details["input_length"] = input
 		emit(w, last)
 		return nil
 	}

@@ -29,7 +29,8 @@ func ChatLlamaCpp(t testing.TB) string {
 
 func llamaCppWith(t testing.TB, name, model string) string {
 	t.Helper()
-	program, address := Program(t, "llama-server"), freeAddress(t)
+	program := Program(t, "llama-server")
+	address := freeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
 	serve(t, "http://"+address+"/health", nil, program, "-m", model, "--alias", name,
 		"--host", host, "--port", port, "--metrics", "--parallel", "2", "--ctx-size", "16384", "--threads", "1")
@@ -47,7 +48,9 @@ func Ollama(t testing.TB, settings ...string) string {
 // ollamaWith also returns the variables by which Ollama's own client reaches that server.
 func ollamaWith(t testing.TB, name, model string, settings []string) (url string, env []string) {
 	t.Helper()
-	program, address, home := Program(t, "ollama"), freeAddress(t), t.TempDir()
+	program := Program(t, "ollama")
+	address := freeAddress(t)
+	home := t.TempDir()
 	env = append(env, settings...)
 	env = append(env, "HOME="+home, "OLLAMA_HOST="+address, "OLLAMA_MODELS="+filepath.Join(home, "models"), "OLLAMA_NO_CLOUD=1")
 	serve(t, "http://"+address+"/api/version", env, program, "serve")
@@ -72,7 +75,8 @@ func VLLMEnv() []string {
 // its URL. It caches prefixes in blocks of 32 tokens, and takes about a minute to start.
 func VLLM(t testing.TB) string {
 	t.Helper()
-	python, address := Python(t, "WATTMARK_TEST_VLLM_PYTHON"), freeAddress(t)
+	python := Python(t, "WATTMARK_TEST_VLLM_PYTHON")
+	address := freeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
 	serve(t, "http://"+address+"/health", VLLMEnv(), python, "-m", "vllm.entrypoints.cli.main", "serve", ChatModel(t),
 		"--served-model-name", "chat", "--host", host, "--port", port,
@@ -97,9 +101,12 @@ func serve(t testing.TB, readyURL string, settings []string, program string, arg
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	Must(t, err)
 	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), settings...), log, log
+	cmd.Env = append(os.Environ(), settings...)
+	cmd.Stdout = log
+	cmd.Stderr = log
 	// An interrupt lets Ollama stop the runner that it started.
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 10*time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = 10 * time.Second
 	Must(t, cmd.Start())
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 	exited := make(chan struct{})

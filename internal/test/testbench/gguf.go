@@ -68,14 +68,18 @@ func (g *gguf) tensor(name string, weight func(row int) float32, width int, rows
 // vocabulary sets the tokenizer, and returns its size and its first letter token.
 func (g *gguf) vocabulary() (size, firstLetter int) {
 	const normal, unknown, control, rawByte = 1, 2, 3, 6
-	tokens, kinds := []any{"<unk>", "<s>", "</s>"}, []int32{unknown, control, control}
+	tokens := []any{"<unk>", "<s>", "</s>"}
+	kinds := []int32{unknown, control, control}
 	for b := range 256 {
-		tokens, kinds = append(tokens, fmt.Sprintf("<0x%02X>", b)), append(kinds, rawByte)
+		tokens = append(tokens, fmt.Sprintf("<0x%02X>", b))
+		kinds = append(kinds, rawByte)
 	}
 	firstLetter = len(tokens)
-	tokens, kinds = append(tokens, "▁"), append(kinds, normal)
+	tokens = append(tokens, "▁")
+	kinds = append(kinds, normal)
 	for letter := 'a'; letter <= 'z'; letter++ {
-		tokens, kinds = append(tokens, string(letter), "▁"+string(letter)), append(kinds, normal, normal)
+		tokens = append(tokens, string(letter), "▁"+string(letter))
+		kinds = append(kinds, normal, normal)
 	}
 	n := uint64(len(tokens))
 	g.set("tokenizer.ggml.model", ggufString, "llama")

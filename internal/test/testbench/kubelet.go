@@ -100,7 +100,8 @@ func startNode(t testing.TB, api *kubeAPI, claim, program string, env []string) 
 func (n *node) attend(ctx context.Context, p *pod, all *sync.WaitGroup) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	name, path := p.Metadata.Name, inBench+"/pods/"+p.Metadata.Name
+	name := p.Metadata.Name
+	path := inBench + "/pods/" + p.Metadata.Name
 	gpus, _ := strconv.Atoi(p.Spec.Containers[0].Resources.Limits["nvidia.com/gpu"])
 	switch held := n.pods[name]; {
 	case p.Metadata.DeletionTimestamp != "" && held != nil:
@@ -113,13 +114,15 @@ func (n *node) attend(ctx context.Context, p *pod, all *sync.WaitGroup) {
 		}
 		p.volumes = map[string]string{}
 		for _, v := range p.Spec.Volumes {
-			if p.volumes[v.Name] = filepath.Join(n.dir, name, v.Name); v.PersistentVolumeClaim.ClaimName == KubeClaim {
+			p.volumes[v.Name] = filepath.Join(n.dir, name, v.Name)
+			if v.PersistentVolumeClaim.ClaimName == KubeClaim {
 				p.volumes[v.Name] = n.claim
 			}
 			_ = os.MkdirAll(p.volumes[v.Name], 0o755) // or else the pod fails
 		}
 		ctx, p.stop = context.WithCancel(ctx)
-		n.pods[name], n.gpus = p, n.gpus+gpus
+		n.pods[name] = p
+		n.gpus += gpus
 		all.Go(func() {
 			n.run(ctx, p)
 			p.stop()
@@ -161,7 +164,8 @@ func (n *node) run(ctx context.Context, p *pod) {
 	then := time.Now().Add(-time.Hour).UTC().Format(time.RFC3339)
 	status := fields{"phase": "Pending", "startTime": then}
 	for i, c := range slices.Concat(p.Spec.InitContainers, p.Spec.Containers) {
-		list, main := "initContainerStatuses", i >= len(p.Spec.InitContainers)
+		list := "initContainerStatuses"
+		main := i >= len(p.Spec.InitContainers)
 		if main {
 			list = "containerStatuses"
 		}
@@ -194,12 +198,14 @@ func (n *node) run(ctx context.Context, p *pod) {
 				n.mu.Unlock()
 			}
 			_ = cmd.Wait() // the status says it all
-			if code = cmd.ProcessState.ExitCode(); code < 0 {
+			code = cmd.ProcessState.ExitCode()
+			if code < 0 {
 				code = 128 + int(syscall.SIGTERM)
 			}
 		}
 		ended := fields{"exitCode": code, "reason": "Completed", "finishedAt": then}
-		if set("terminated", ended); code != 0 {
+		set("terminated", ended)
+		if code != 0 {
 			status["phase"], ended["reason"], ended["message"] = "Failed", "Error", string(said.Bytes()[max(0, said.Len()-2048):])
 			break
 		}
@@ -240,8 +246,10 @@ func (n *node) command(ctx context.Context, p *pod, c podContainer, inside []str
 		args[0] = n.program
 	}
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 20*time.Second
-	cmd.Dir, cmd.Env = n.dir, slices.Concat([]string{"HOSTNAME=" + p.Metadata.Name}, n.env)
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 20 * time.Second
+	cmd.Dir = n.dir
+	cmd.Env = slices.Concat([]string{"HOSTNAME=" + p.Metadata.Name}, n.env)
 	for _, v := range c.Env {
 		value := here(expanded([]string{v.Value})[0])
 		if ref := v.ValueFrom.SecretKeyRef; ref.Name != "" {
@@ -278,7 +286,8 @@ func (n *node) exec(conn *websocket.Conn) {
 	}
 	cmd, err := n.command(n.t.Context(), p, p.Spec.Containers[0], req.URL.Query()["command"])
 	if err == nil {
-		cmd.Stdout, cmd.Stderr = channel{conn, stdout}, channel{conn, stderr}
+		cmd.Stdout = channel{conn, stdout}
+		cmd.Stderr = channel{conn, stderr}
 		err = cmd.Run()
 	}
 	status := fields{"status": "Success"}

@@ -40,18 +40,24 @@ type Kube struct {
 // and takes any image but those whose name has "missing" in it.
 func Kubernetes(t testing.TB, program string, podEnv ...string) *Kube {
 	t.Helper()
-	etcd, apiServer, controllers := Program(t, "etcd"), Program(t, "kube-apiserver"), Program(t, "kube-controller-manager")
+	etcd := Program(t, "etcd")
+	apiServer := Program(t, "kube-apiserver")
+	controllers := Program(t, "kube-controller-manager")
 	Program(t, "kubectl")
-	dir, admin, guest := shortDir(t), rand.Text(), rand.Text()
+	dir := shortDir(t)
+	admin := rand.Text()
+	guest := rand.Text()
 	write := func(name, content string) string {
 		Must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 		return filepath.Join(dir, name)
 	}
-	store, peer := "http://"+freeAddress(t), "http://"+freeAddress(t)
+	store := "http://" + freeAddress(t)
+	peer := "http://" + freeAddress(t)
 	background(t, etcd, "--data-dir="+filepath.Join(dir, "etcd"), "--listen-client-urls="+store, "--advertise-client-urls="+store,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer, "--heartbeat-interval=20", "--election-timeout=200")
 
-	address, key := freeAddress(t), write("key.pem", signingKey(t))
+	address := freeAddress(t)
+	key := write("key.pem", signingKey(t))
 	_, port, _ := net.SplitHostPort(address)
 	background(t, apiServer, "--etcd-servers="+store, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+port,
 		"--endpoint-reconciler-type=none", "--cert-dir="+dir, "--service-cluster-ip-range=192.0.2.0/24", "--authorization-mode=RBAC",
@@ -60,7 +66,8 @@ func Kubernetes(t testing.TB, program string, podEnv ...string) *Kube {
 		"--kubelet-preferred-address-types=InternalIP", "--enable-priority-and-fairness=false",
 		// kubectl's WebSocket then reaches the node as it is, and not as SPDY.
 		"--feature-gates=TranslateStreamCloseWebsocketRequests=false")
-	api, certificate := &kubeAPI{url: "https://" + address, token: admin}, filepath.Join(dir, "apiserver.crt")
+	api := &kubeAPI{url: "https://" + address, token: admin}
+	certificate := filepath.Join(dir, "apiserver.crt")
 	await(t, "kube-apiserver", func(ctx context.Context) bool {
 		trusted := x509.NewCertPool()
 		if text, _ := os.ReadFile(certificate); !trusted.AppendCertsFromPEM(text) {
@@ -146,7 +153,8 @@ func (a *kubeAPI) call(ctx context.Context, method, path, body string, answer an
 		return err
 	}
 	req.Header.Set("Authorization", "Bearer "+a.token)
-	if req.Header.Set("Content-Type", "application/json"); method == http.MethodPatch {
+	req.Header.Set("Content-Type", "application/json")
+	if method == http.MethodPatch {
 		req.Header.Set("Content-Type", "application/merge-patch+json")
 	}
 	resp, err := a.client.Do(req)

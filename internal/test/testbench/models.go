@@ -34,7 +34,8 @@ print(huggingface_hub.snapshot_download(sys.argv[1], allow_patterns=["*.json", "
 // ChatGGUF is that model as a GGUF file of 16-bit weights, as Ollama converts it.
 func ChatGGUF(t testing.TB) string {
 	t.Helper()
-	source, copied := ChatModel(t), t.TempDir()
+	source := ChatModel(t)
+	copied := t.TempDir()
 	names, err := filepath.Glob(filepath.Join(source, "*"))
 	Must(t, err)
 	for _, name := range names { // Ollama refuses the cache's links

@@ -11,7 +11,9 @@ import (
 // returns its URL.
 func Prometheus(t testing.TB, server, route string) string {
 	t.Helper()
-	program, address, dir := Program(t, "prometheus"), freeAddress(t), t.TempDir()
+	program := Program(t, "prometheus")
+	address := freeAddress(t)
+	dir := t.TempDir()
 	config := filepath.Join(dir, "prometheus.yml")
 	Must(t, os.WriteFile(config, fmt.Appendf(nil,
 		"scrape_configs: [{job_name: test, scrape_interval: 500ms, metrics_path: %q, static_configs: [{targets: [%q]}]}]\n", route, server), 0o600))

@@ -68,7 +68,8 @@ func Slurm(t testing.TB) (env []string) {
 	for _, name := range []string{"slurmctld", "slurmd", "ip"} {
 		Program(t, name)
 	}
-	unshare, nsenter := Program(t, "unshare"), Program(t, "nsenter")
+	unshare := Program(t, "unshare")
+	nsenter := Program(t, "nsenter")
 	apart := []string{"--net", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"}
 	if exec.CommandContext(t.Context(), unshare, append(apart, "true")...).Run() != nil {
 		Missing(t, "the right to make namespaces")
@@ -83,10 +84,14 @@ func Slurm(t testing.TB) (env []string) {
 
 	var log bytes.Buffer
 	boot := exec.CommandContext(t.Context(), unshare, append(apart, "sh", "-ec", slurmBoot)...)
-	boot.Dir, boot.Env, boot.Stdout, boot.Stderr = dir, append(os.Environ(), "SLURM_CONF="+conf), &log, &log
+	boot.Dir = dir
+	boot.Env = append(os.Environ(), "SLURM_CONF="+conf)
+	boot.Stdout = &log
+	boot.Stderr = &log
 	input, err := boot.StdinPipe()
 	Must(t, err)
-	boot.Cancel, boot.WaitDelay = input.Close, 10*time.Second
+	boot.Cancel = input.Close
+	boot.WaitDelay = 10 * time.Second
 	Must(t, boot.Start())
 	t.Cleanup(func() {
 		if _ = boot.Wait(); t.Failed() { // it reports the end of its input

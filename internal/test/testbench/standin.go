@@ -60,7 +60,8 @@ func (d Docker) Calls(t testing.TB, command string) (calls []string) {
 	t.Helper()
 	for line := range strings.Lines(d.Read("calls.jsonl")) {
 		var args []string
-		if Must(t, json.Unmarshal([]byte(line), &args)); args[0] == command {
+		Must(t, json.Unmarshal([]byte(line), &args))
+		if args[0] == command {
 			calls = append(calls, strings.Join(args, " "))
 		}
 	}

@@ -52,7 +52,8 @@ func referenceTokenizer(t testing.TB, args ...string) func(texts []string) []int
 	Must(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has ended it
 	var turn sync.Mutex
-	questions, answers := json.NewEncoder(stdin), json.NewDecoder(stdout)
+	questions := json.NewEncoder(stdin)
+	answers := json.NewDecoder(stdout)
 	count := func(texts []string) (counts []int) {
 		t.Helper()
 		turn.Lock()

@@ -13,7 +13,8 @@ import (
 // "~", and otherwise never.
 func TransformersModel(t testing.TB) (python, dir string) {
 	t.Helper()
-	if python = os.Getenv("WATTMARK_TEST_PYTHON"); python == "" {
+	python = os.Getenv("WATTMARK_TEST_PYTHON")
+	if python == "" {
 		python = Program(t, "python3")
 		const check = "import importlib.util as u, sys; sys.exit(not (u.find_spec('transformers') and u.find_spec('torch')))"
 		if exec.CommandContext(t.Context(), python, "-c", check).Run() != nil {

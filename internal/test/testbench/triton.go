@@ -22,7 +22,8 @@ import (
 func Triton(t testing.TB) (urls map[string]string) {
 	t.Helper()
 	python := Python(t, "WATTMARK_TEST_PYTRITON")
-	httpPort, grpcPort := strconv.Itoa(FreePort(t)), strconv.Itoa(FreePort(t))
+	httpPort := strconv.Itoa(FreePort(t))
+	grpcPort := strconv.Itoa(FreePort(t))
 	urls = map[string]string{"generate": "http://127.0.0.1:" + httpPort, "kserve": "http://127.0.0.1:" + grpcPort}
 	script := filepath.Join(Root(), "internal", "test", "testbench", "testdata", "triton_server.py")
 	// Triton opens its HTTP port after its gRPC port.

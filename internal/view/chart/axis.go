@@ -28,7 +28,8 @@ func (e *extent) add(values ...float64) {
 		switch {
 		case !finite(v):
 		case e.any:
-			e.low, e.high = min(e.low, v), max(e.high, v)
+			e.low = min(e.low, v)
+			e.high = max(e.high, v)
 		default:
 			*e = extent{v, v, true}
 		}
@@ -81,7 +82,8 @@ func (a Axis) fit(e extent, ticks float64) scale {
 	if size := math.Abs(e.high); size == 0 && e.low == 0 {
 		e.high = 1
 	} else if e.high-e.low <= size*1e-9 {
-		e.low, e.high = e.low-size/10, e.high+size/10
+		e.low -= size / 10
+		e.high += size / 10
 	}
 	step := roundStep((e.high - e.low) / max(ticks, 2))
 	if a.Whole {
@@ -89,7 +91,8 @@ func (a Axis) fit(e extent, ticks float64) scale {
 	}
 	s := scale{low: e.low, high: e.high}
 	if !exact {
-		s.low, s.high = math.Floor(e.low/step)*step, math.Ceil(e.high/step)*step
+		s.low = math.Floor(e.low/step) * step
+		s.high = math.Ceil(e.high/step) * step
 	}
 	const slack = 1e-6 // for rounding
 	for n := math.Ceil(s.low/step - slack); n <= s.high/step+slack; n++ {
@@ -112,9 +115,11 @@ func roundStep(step float64) float64 {
 func logScale(e extent, ticks float64, exact bool) scale {
 	s := scale{low: e.low, high: e.high, log: true}
 	if !exact {
-		s.low, s.high = e.low/1.15, e.high*1.15
+		s.low = e.low / 1.15
+		s.high = e.high * 1.15
 	}
-	decades, multiples := math.Log10(s.high/s.low), []float64{1}
+	decades := math.Log10(s.high / s.low)
+	multiples := []float64{1}
 	if 3*decades <= 1.5*ticks {
 		multiples = []float64{1, 2, 5}
 	} else if decades < 2 || 2*decades <= 1.5*ticks {

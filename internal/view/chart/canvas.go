@@ -124,7 +124,8 @@ func (c *canvas) label(x, y float64, color Color, text string) {
 		b := Box{corner.X, corner.Y, corner.X + w, corner.Y + 12}
 		overlaps := func(o Box) bool { return b.X0 < o.X1 && o.X0 < b.X1 && b.Y0 < o.Y1 && o.Y0 < b.Y1 }
 		if b.X0 >= c.x.from && b.X1 <= c.x.to && b.Y0 >= c.y.to-2 && b.Y1 <= c.y.from && !slices.ContainsFunc(c.labelled, overlaps) {
-			if c.labelled = append(c.labelled, b); corner.X > x {
+			c.labelled = append(c.labelled, b)
+			if corner.X > x {
 				c.text(b.X0, b.Y1-2, color, `font-size="11"`, text)
 			} else {
 				c.text(b.X1, b.Y1-2, color, `font-size="11" text-anchor="end"`, text)

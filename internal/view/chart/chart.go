@@ -67,7 +67,8 @@ const (
 // SVG draws the chart.
 func (c Chart) SVG() string {
 	var xs extent
-	ys, left := make([]scale, len(c.Panels)), 0.0
+	ys := make([]scale, len(c.Panels))
+	left := 0.0
 	for i, p := range c.Panels {
 		var own extent
 		for _, m := range p.Marks {
@@ -80,7 +81,8 @@ func (c Chart) SVG() string {
 	}
 	left += 32
 	out := &canvas{x: c.X.fit(xs, (c.Width-left)/75)}
-	out.x.from, out.x.to = left, c.Width-margin
+	out.x.from = left
+	out.x.to = c.Width - margin
 	var logs []string
 	if out.x.log {
 		logs = append(logs, "x")
@@ -98,7 +100,8 @@ func (c Chart) SVG() string {
 			out.text(left, top-6, Ink, `font-weight="600"`, clip(p.Title, c.Width-left))
 		}
 		out.y = ys[i]
-		out.y.from, out.y.to = top+p.Height, top
+		out.y.from = top + p.Height
+		out.y.to = top
 		c.panel(out, p)
 		top += p.Height + margin
 	}
@@ -144,7 +147,8 @@ func (c Chart) heading(out *canvas) (bottom float64) {
 func (c Chart) panel(out *canvas, p Panel) {
 	x, y := out.x, out.y
 	for _, r := range c.Regions {
-		from, to := x.within(r.From), x.within(r.To)
+		from := x.within(r.From)
+		to := x.within(r.To)
 		out.tag("path", r.Color, `fill-opacity=".08" d="`+box(from, y.to, to, y.from)+`"`, r.Name)
 	}
 	for _, t := range y.ticks {

@@ -171,7 +171,8 @@ func (b Boxes) extend(x, y *extent) {
 func (b Boxes) draw(c *canvas) {
 	var d strings.Builder
 	for _, one := range b.Boxes {
-		left, bottom := c.x.within(one.X0), c.y.within(one.Y0)
+		left := c.x.within(one.X0)
+		bottom := c.y.within(one.Y0)
 		d.WriteString(box(left, bottom, max(left+0.8, c.x.within(one.X1)-0.8), min(bottom-1, c.y.within(one.Y1))))
 	}
 	if d.Len() > 0 {

@@ -29,7 +29,8 @@ func levelName(level any) string {
 }
 
 func (g group) sweep(key string) sweep {
-	s, engines := sweep{key: key}, map[string]bool{}
+	s := sweep{key: key}
+	engines := map[string]bool{}
 	levels := map[string]any{}
 	for _, e := range g.entries {
 		engines[e.engine] = engines[e.engine] || e.varies[key] != nil
@@ -48,7 +49,8 @@ func (g group) sweep(key string) sweep {
 		y, _ := spec.Number(b)
 		return cmp.Or(order(a)-order(b), cmp.Compare(x, y), strings.Compare(levelName(a), levelName(b)))
 	})
-	levelAt, setAt := map[string]int{}, map[string]int{}
+	levelAt := map[string]int{}
+	setAt := map[string]int{}
 	for i, level := range s.levels {
 		levelAt[levelName(level)] = i
 	}
@@ -58,10 +60,13 @@ func (g group) sweep(key string) sweep {
 		}
 		rest := maps.Clone(e.varies)
 		delete(rest, key)
-		alike, level := spec.Text(rest), levelAt[levelName(e.varies[key])]
+		alike := spec.Text(rest)
+		level := levelAt[levelName(e.varies[key])]
 		at, seen := setAt[alike]
 		if !seen || s.sets[at][level] != nil { // the same experiment, on another number of cards
-			at, setAt[alike], s.sets = len(s.sets), len(s.sets), append(s.sets, make([]*entry, len(s.levels)))
+			at = len(s.sets)
+			setAt[alike] = len(s.sets)
+			s.sets = append(s.sets, make([]*entry, len(s.levels)))
 		}
 		s.sets[at][level] = &g.entries[i]
 	}
@@ -121,7 +126,8 @@ func (s sweep) chart(m measure, basis string) chart.Chart {
 			}
 			d := e.dot(color, m)
 			placeY(&d, m.of(*e))
-			d.X, d.Small = float64(level)+spread*((float64(i)+0.5)/float64(len(s.sets))-0.5), len(s.sets) > 4
+			d.X = float64(level) + spread*((float64(i)+0.5)/float64(len(s.sets))-0.5)
+			d.Small = len(s.sets) > 4
 			dots = append(dots, d)
 			if !e.FallsShort() {
 				line.Points = append(line.Points, d.Point)
@@ -157,7 +163,9 @@ func (s sweep) change(m measure, first, level int) cell {
 			continue
 		}
 		unequal = unequal || set[first].RankGroup != set[level].RankGroup
-		if from, to := m.of(*set[first]).Estimate, m.of(*set[level]).Estimate; from != nil && to != nil && from.Value > 0 {
+		from := m.of(*set[first]).Estimate
+		to := m.of(*set[level]).Estimate
+		if from != nil && to != nil && from.Value > 0 {
 			changes = append(changes, 100*(to.Value/from.Value-1))
 		}
 	}

@@ -16,14 +16,16 @@ func (t *table) CSV() ([]string, error) {
 	for r, cells := range t.Rows {
 		var row []any
 		put := func(name string, v any) {
-			if row = append(row, v); r == 0 {
+			row = append(row, v)
+			if r == 0 {
 				tidy.Columns = append(tidy.Columns, result.Column{Name: name})
 			}
 		}
 		var reasons []string
 		for i, c := range cells {
 			column := t.Columns[i]
-			if put(column.heading(), c.value); column.intervals {
+			put(column.heading(), c.value)
+			if column.intervals {
 				put(column.heading()+" low", c.low)
 				put(column.heading()+" high", c.high)
 			}
@@ -49,7 +51,8 @@ func (t *table) Markdown() []string {
 	line := func(cells []string) string { return "| " + strings.Join(cells, " | ") + " |" }
 	var names, rules []string
 	for _, c := range t.Columns {
-		names, rules = append(names, markdown(c.heading())), append(rules, map[bool]string{false: "---", true: "--:"}[c.Number])
+		names = append(names, markdown(c.heading()))
+		rules = append(rules, map[bool]string{false: "---", true: "--:"}[c.Number])
 	}
 	title := "**" + markdown(t.Title) + "**"
 	if t.Basis != "" {

@@ -18,14 +18,16 @@ func outcomeKeys() [3]chart.Key {
 
 // flights draws each request as a bar if they can be told apart, and else counts them.
 func (r Run) flights(c clock, line *result.Timeline) (p chart.Panel, keys []chart.Key) {
-	if p, keys = c.lanes(r.Sketch.Flights); keys != nil {
+	p, keys = c.lanes(r.Sketch.Flights)
+	if keys != nil {
 		return p, keys
 	}
 	p = chart.Panel{Height: 116, Y: chart.Axis{Label: "Requests in flight", Zero: true}}
 	for outcome, key := range outcomeKeys() {
 		key.Name += ", mean"
 		if counts := line.InFlight[result.Outcome(outcome)]; counts != nil {
-			p.Marks, keys = append(p.Marks, chart.Line{Points: c.points(counts), Color: key.Color}), append(keys, key)
+			p.Marks = append(p.Marks, chart.Line{Points: c.points(counts), Color: key.Color})
+			keys = append(keys, key)
 		}
 	}
 	return p, keys
@@ -45,9 +47,11 @@ func (c clock) lanes(flights []result.Flight) (p chart.Panel, keys []chart.Key) 
 		}
 		lane := slices.IndexFunc(busyUntil, func(end float64) bool { return end <= f.Start })
 		if lane < 0 {
-			lane, busyUntil = len(busyUntil), append(busyUntil, 0)
+			lane = len(busyUntil)
+			busyUntil = append(busyUntil, 0)
 		}
-		if busyUntil[lane] = f.End; lane == mostLanes {
+		busyUntil[lane] = f.End
+		if lane == mostLanes {
 			return p, nil
 		}
 		bar := func(kind int, from, to float64) {
@@ -61,8 +65,10 @@ func (c clock) lanes(flights []result.Flight) (p chart.Panel, keys []chart.Key) 
 	}
 	p = chart.Panel{Height: 116, Y: chart.Axis{Label: "Requests in flight", To: float64(max(len(busyUntil), 4)), Whole: true}}
 	for i, key := range kinds {
-		if key.Shape = chart.Patch; boxes[i] != nil {
-			p.Marks, keys = append(p.Marks, chart.Boxes{Boxes: boxes[i], Color: key.Color}), append(keys, key)
+		key.Shape = chart.Patch
+		if boxes[i] != nil {
+			p.Marks = append(p.Marks, chart.Boxes{Boxes: boxes[i], Color: key.Color})
+			keys = append(keys, key)
 		}
 	}
 	return p, keys

@@ -44,7 +44,9 @@ func (g group) front() (front []int) {
 }
 
 func (g group) tradeOff() block {
-	m, placed, front := g.energy(), g.placed(), g.front()
+	m := g.energy()
+	placed := g.placed()
+	front := g.front()
 	if len(placed) < 2 || g.unequal {
 		return block{}
 	}
@@ -54,17 +56,20 @@ func (g group) tradeOff() block {
 		e := g.entries[i]
 		d := e.dot(chart.Blue, m, latency())
 		placeX(&d, e.LatencyP50MS)
-		if placeY(&d, m.of(e)); !slices.Contains(front, i) {
+		placeY(&d, m.of(e))
+		if !slices.Contains(front, i) {
 			behind = append(behind, d)
 			continue
 		}
 		if n := len(stairs.Points); n > 0 { // in steps, since no setting lies between two
 			stairs.Points = append(stairs.Points, chart.Point{X: d.X, Y: stairs.Points[n-1].Y})
 		}
-		if d.Color = chart.Orange; e.Rank != nil {
+		d.Color = chart.Orange
+		if e.Rank != nil {
 			d.Label = fmt.Sprint("#", *e.Rank)
 		}
-		stairs.Points, ahead = append(stairs.Points, d.Point), append(ahead, d)
+		stairs.Points = append(stairs.Points, d.Point)
+		ahead = append(ahead, d)
 	}
 	var keys []chart.Key
 	if ahead != nil {

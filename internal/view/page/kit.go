@@ -35,7 +35,8 @@ func kitsOf(r *result.Result) (kits []kit) {
 			return o.name == k.name && o.driver == k.driver && o.limit == k.limit && o.sensor == k.sensor && o.basis == k.basis && o.method == k.method && o.known == k.known
 		})
 		if at < 0 {
-			at, kits = len(kits), append(kits, k)
+			at = len(kits)
+			kits = append(kits, k)
 		}
 		kits[at].devices = append(kits[at].devices, d)
 	}
@@ -75,7 +76,8 @@ func (k kit) account(detail string) string {
 		how = "from its energy counter"
 	}
 	source := cmp.Or(map[string]string{"nvml": "NVML", "dcgm": "a DCGM exporter", "rapl": "RAPL", "amd": "AMD's driver"}[k.sensor], k.sensor)
-	if source = "read through " + source; k.sensor == "import" {
+	source = "read through " + source
+	if k.sensor == "import" {
 		source = "in a recorded log"
 	}
 	subject := "The energy of " + k.String()

@@ -72,9 +72,13 @@ func (e entry) dot(color chart.Color, measures ...measure) chart.Dot {
 
 // placeX and placeY take a figure that is known.
 func placeX(d *chart.Dot, f result.Figure) {
-	d.X, d.Doubt.X0, d.Doubt.X1 = f.Estimate.Value, f.Estimate.Low, f.Estimate.High
+	d.X = f.Estimate.Value
+	d.Doubt.X0 = f.Estimate.Low
+	d.Doubt.X1 = f.Estimate.High
 }
 
 func placeY(d *chart.Dot, f result.Figure) {
-	d.Y, d.Doubt.Y0, d.Doubt.Y1 = f.Estimate.Value, f.Estimate.Low, f.Estimate.High
+	d.Y = f.Estimate.Value
+	d.Doubt.Y0 = f.Estimate.Low
+	d.Doubt.Y1 = f.Estimate.High
 }

@@ -173,7 +173,8 @@ func (s Study) methods() string {
 	complete := slices.DeleteFunc(slices.Clone(s.Results), func(r *result.Result) bool { return r == nil })
 	for _, r := range complete {
 		p.sayTool(r)
-		if subjects.saySubject(r); r.Window.Seconds != nil {
+		subjects.saySubject(r)
+		if r.Window.Seconds != nil {
 			seconds = append(seconds, *r.Window.Seconds)
 		}
 	}
@@ -201,7 +202,8 @@ func (s Study) methods() string {
 		p.say("It made %s, all complete.", report.Counted(len(s.Runs), "run"))
 	}
 	if len(seconds) > 0 && len(complete) == s.completeRuns() {
-		least, most := duration(slices.Min(seconds)), duration(slices.Max(seconds))
+		least := duration(slices.Min(seconds))
+		most := duration(slices.Max(seconds))
 		p.say("A run's measured window lasted %s.", when(least != most, "from "+least+" to ")+most)
 	}
 	counted := false

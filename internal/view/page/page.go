@@ -140,9 +140,11 @@ func Write(w io.Writer, articles ...*Article) error {
 		sum := sha256.Sum256([]byte(source))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	title, overview := articles[0].Title, []*table(nil)
+	title := articles[0].Title
+	overview := []*table(nil)
 	if len(articles) > 1 {
-		title, overview = report.Counted(len(articles), "result"), overviewOf(articles)
+		title = report.Counted(len(articles), "result")
+		overview = overviewOf(articles)
 	}
 	return t.Execute(w, map[string]any{
 		"Title": title, "Overview": overview, "Articles": articles, "Style": template.CSS(style), "Script": template.JS(script),
@@ -154,9 +156,12 @@ func Write(w io.Writer, articles ...*Article) error {
 // overviewOf has a table for each set of results whose leading figures may be compared.
 func overviewOf(articles []*Article) (all []*table) {
 	for i, a := range articles {
-		title, basis, single := "Results with no single energy figure", "", a.lead.Name != "" && a.group != noSensor
+		title := "Results with no single energy figure"
+		basis := ""
+		single := a.lead.Name != "" && a.group != noSensor
 		if single {
-			title, basis = strings.Replace("Energy "+a.lead.Name, "Energy total", "Total energy", 1), a.group
+			title = strings.Replace("Energy "+a.lead.Name, "Energy total", "Total energy", 1)
+			basis = a.group
 		}
 		at := slices.IndexFunc(all, func(t *table) bool { return t.Title == title && t.Basis == basis })
 		if at < 0 {

@@ -30,7 +30,8 @@ func (g group) cards() []card {
 	}
 	name := card{Name: "Least energy per output token", Words: first.name, Under: first.remarks()}
 	if first.Runs == 1 && !first.RankResolved {
-		name.Name, name.Under = name.Name+", in one run", listed("its lead may be chance", name.Under)
+		name.Name += ", in one run"
+		name.Under = listed("its lead may be chance", name.Under)
 	} else if !first.RankResolved {
 		name.Under = listed("the runs do not tell it from the next", name.Under)
 	}
@@ -126,14 +127,16 @@ func (g group) intervals() block {
 	known = append(slices.DeleteFunc(known, entry.FallsShort), short...)
 	title := m.name
 	if len(known) > most {
-		title, known = fmt.Sprintf("%s: the first %d of %s", title, most, report.FormatCount(len(known))), known[:most]
+		title = fmt.Sprintf("%s: the first %d of %s", title, most, report.FormatCount(len(known)))
+		known = known[:most]
 	}
 	p := chart.Panel{Height: rowHeight * float64(max(len(known), 4))}
 	for _, e := range slices.Backward(known) {
 		d := e.dot(chart.Blue, m)
 		placeX(&d, m.of(e))
 		d.Y = float64(len(p.Marks))
-		p.Marks, p.Y.Names = append(p.Marks, d), append(p.Y.Names, e.name)
+		p.Marks = append(p.Marks, d)
+		p.Y.Names = append(p.Y.Names, e.name)
 	}
 	return block{Drawings: []drawing{draw(chart.Chart{
 		Title: title, Subtitle: "With 95 % intervals; " + g.String(), X: chart.Axis{Label: m.label(), Log: true}, Panels: []chart.Panel{p}, Legend: g.doubtKey(),

@@ -14,7 +14,8 @@ func (s Study) repeats(a *Article, g group, apart string) {
 		all := report.RepeatFigures(e.Summary)
 		var runs block
 		if s.Experiments[0].ByHardware == nil {
-			a.group, a.lead = g.basis, report.NamedFigure{Name: "of a run", Figure: e.TotalJ, Unit: "J"}
+			a.group = g.basis
+			a.lead = report.NamedFigure{Name: "of a run", Figure: e.TotalJ, Unit: "J"}
 			a.Cards = []card{
 				figureCard("Energy of a run", e.TotalJ, "J", g.basis), figureCard("Energy above idle", e.AboveIdleJ, "J", g.basis),
 				figureCard("Mean power", e.MeanW, "W", g.basis), figureCard("Time of a run", e.Seconds, "s", "timed by wattmark"),

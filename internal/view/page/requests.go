@@ -79,7 +79,8 @@ func (r Run) lengths() []block {
 		if len(requests) == 0 || i == 0 && r.Setup.NoOutput {
 			continue
 		}
-		cloud, side := chart.Cloud{Color: chart.Blue}, []string{"Output", "Input"}[i]
+		cloud := chart.Cloud{Color: chart.Blue}
+		side := []string{"Output", "Input"}[i]
 		for _, one := range requests {
 			cloud.Points = append(cloud.Points, chart.Point{X: float64(one.Tokens), Y: one.Joules})
 		}

@@ -69,7 +69,8 @@ func (r Run) heading(a *Article) {
 	if seconds := r.Window.Seconds; seconds != nil {
 		a.Facts = append(a.Facts, duration(*seconds))
 	}
-	switch a.Facts = append(a.Facts, r.standing()); {
+	a.Facts = append(a.Facts, r.standing())
+	switch {
 	case r.Live():
 		a.Alerts = append(a.Alerts, "The run is still going. These are its figures so far.")
 	case r.Status == journal.Failed:
@@ -154,7 +155,8 @@ func (r Run) devices() *table {
 			textCell(string(d.Basis)), textCell(d.Sensor+" "+string(d.Method)), optionalCell(d.UpdatePeriodMS, "it changed too seldom to tell"))
 		for _, s := range d.Slices {
 			name := textCell(d.Label() + ", slice " + s.Instance)
-			if name.Indented = true; s.Chosen {
+			name.Indented = true
+			if s.Chosen {
 				name.Under = "chosen"
 			}
 			t.add(name, textCell(cmp.Or(s.Profile, "MIG")), figureCell(s.TotalJ), cell{}, cell{}, textCell(string(s.Basis)), textCell(s.Method), cell{})

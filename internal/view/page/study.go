@@ -100,18 +100,22 @@ func (s Study) Live() bool {
 func (s Study) Article() *Article {
 	a := &Article{Title: s.Experiments[0].Name, Folder: s.Folder, Methods: s.methods(), status: string(s.Status)}
 	if s.Design != nil {
-		a.Title, a.Facts = cmp.Or(s.Design.Name, s.Design.File, "Study"), []string{report.Counted(len(s.Experiments), "experiment")}
+		a.Title = cmp.Or(s.Design.Name, s.Design.File, "Study")
+		a.Facts = []string{report.Counted(len(s.Experiments), "experiment")}
 	}
-	switch a.Facts = append(a.Facts, report.Standing(s.Study)); {
+	a.Facts = append(a.Facts, report.Standing(s.Study))
+	switch {
 	case s.Live():
-		a.status, a.Alerts = "still going", []string{"The study is still going. These are its figures so far."}
+		a.status = "still going"
+		a.Alerts = []string{"The study is still going. These are its figures so far."}
 	case s.Status == journal.Interrupted:
 		a.Alerts = []string{"Not every run has been made. The figures are those of the complete ones."}
 	case s.Status == journal.Failed:
 		a.Alerts = []string{"Failed: " + s.Error}
 	}
 	a.add("Before you quote these figures", block{Warnings: s.warnings()})
-	groups, leagues := s.groups(), s.leagues()
+	groups := s.groups()
+	leagues := s.leagues()
 	for _, g := range groups {
 		a.alertOf(when(len(groups) > 1, g.hardware+": "), g.entries[0].Basis)
 		apart := when(len(groups) > 1, ": "+cmp.Or(g.hardware, noSensor))
@@ -199,7 +203,8 @@ func (s Study) hardware() *table {
 			kits = append(kits, k.String())
 		}
 		kind := [3]string{cmp.Or(strings.Join(kits, " + "), noSensor), spaced(r.Setup.Engine, r.Setup.EngineVersion), spaced(r.Setup.Image, r.Setup.ImageDigest)}
-		if counts[kind]++; counts[kind] == 1 {
+		counts[kind]++
+		if counts[kind] == 1 {
 			kinds = append(kinds, kind)
 		}
 	}

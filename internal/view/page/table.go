@@ -106,7 +106,8 @@ func figureTable(title, basis string, all []report.NamedFigure) *table {
 	var whole string
 	for _, f := range all {
 		name := textCell(strings.TrimSpace(f.Name))
-		if name.Indented = name.Text != f.Name; name.Indented {
+		name.Indented = name.Text != f.Name
+		if name.Indented {
 			name.value = whole + ": " + name.Text
 		} else {
 			whole = f.Name

@@ -48,7 +48,8 @@ func (r Run) telemetry() []block {
 		row := []cell{textCell(d.Label()), textCell(string(d.Basis))}
 		for _, g := range gauges() {
 			if s := r.Telemetry[i].Metrics[g.metric]; s != nil {
-				row, observed = append(row, numberCell(s.Avg), numberCell(s.Max)), true
+				row = append(row, numberCell(s.Avg), numberCell(s.Max))
+				observed = true
 			} else {
 				row = append(row, unknownCell(unobserved), unknownCell(unobserved))
 			}
@@ -88,7 +89,8 @@ func throttleCell(t result.Telemetry) cell {
 }
 
 func (r Run) gauge(g gauge) drawing {
-	c, devices := r.clock(r.Sketch.Whole), r.Sketch.Run.Devices
+	c := r.clock(r.Sketch.Whole)
+	devices := r.Sketch.Run.Devices
 	out := chart.Chart{Title: g.name, X: c.Axis}
 	if seconds := r.Window.Seconds; seconds != nil {
 		out.Regions = []chart.Region{{To: *seconds / c.unit, Color: chart.Blue}}
@@ -98,7 +100,8 @@ func (r Run) gauge(g gauge) drawing {
 	for i, t := range r.Sketch.Gauges[g.metric] {
 		name, d := "all GPUs", devices[slices.IndexFunc(devices, func(d sensor.Device) bool { return d.Kind == sensor.GPU })]
 		if t.Device >= 0 {
-			name, d = devices[t.Device].Label(), devices[t.Device]
+			name = devices[t.Device].Label()
+			d = devices[t.Device]
 		}
 		if !slices.Contains(bases, string(d.Basis)) {
 			bases = append(bases, string(d.Basis))
@@ -108,7 +111,8 @@ func (r Run) gauge(g gauge) drawing {
 		}
 		color := chart.Series(i)
 		bands = append(bands, chart.Band{Low: c.points(t.Low), High: c.points(t.High), Color: color, Faint: len(r.Sketch.Gauges[g.metric]) > 1})
-		lines, out.Legend = append(lines, chart.Line{Points: c.points(t.Mean), Color: color}), append(out.Legend, chart.Key{Name: name, Color: color})
+		lines = append(lines, chart.Line{Points: c.points(t.Mean), Color: color})
+		out.Legend = append(out.Legend, chart.Key{Name: name, Color: color})
 	}
 	out.Subtitle = "Mean, and lowest to highest reading; " + listed(bases...)
 	out.Panels = []chart.Panel{{Height: 130, Y: chart.Axis{Label: g.name + " (" + g.unit + ")", Zero: g.metric != sensor.Temperature}, Marks: append(bands, lines...)}}

@@ -24,7 +24,8 @@ type clock struct {
 }
 
 func (r Run) clock(line *result.Timeline) clock {
-	c, name := clock{from: line.From, to: line.To, unit: 1}, "s"
+	c := clock{from: line.From, to: line.To, unit: 1}
+	name := "s"
 	if span := c.to - c.from; span > 3*3600 {
 		c.unit, name = 3600, "h"
 	} else if span > 600 {
@@ -57,11 +58,13 @@ func (c clock) regions(phases []result.Phase) (regions []chart.Region) {
 		region := chart.Region{Name: p.Name, From: p.From / c.unit, To: p.To / c.unit, Color: chart.Muted}
 		switch p.Name {
 		case result.WindowPhase:
-			region.Name, region.Color = "measured window", chart.Blue
+			region.Name = "measured window"
+			region.Color = chart.Blue
 		case result.BaselinePhase:
 			region.Name = "idle baseline"
 		case string(journal.WarmUp):
-			region.Name, region.Color = "warm-up", chart.Orange
+			region.Name = "warm-up"
+			region.Color = chart.Orange
 		}
 		if p.To > c.from && p.From < c.to {
 			regions = append(regions, region)
@@ -96,7 +99,8 @@ func (r Run) timelines() (blocks []block) {
 // timeline has a panel for each set of devices whose power may be summed, and one for the requests.
 func (r Run) timeline(line *result.Timeline, when string) block {
 	c := r.clock(line)
-	out, caption := chart.Chart{X: c.Axis, Regions: c.regions(r.Sketch.Phases)}, paragraph{}
+	out := chart.Chart{X: c.Axis, Regions: c.regions(r.Sketch.Phases)}
+	caption := paragraph{}
 	key := func(k chart.Key) {
 		if !slices.Contains(out.Legend, k) {
 			out.Legend = append(out.Legend, k)
@@ -107,8 +111,10 @@ func (r Run) timeline(line *result.Timeline, when string) block {
 		if !slices.ContainsFunc(sum.Mean, func(w float64) bool { return !math.IsNaN(w) }) {
 			continue
 		}
-		d, track := r.Sketch.Run.Devices[sum.Devices[0]], line.Power[sum.Devices[0]]
-		name, p := d.Label(), chart.Panel{Height: 220 / math.Sqrt(float64(len(line.Sums))), Y: chart.Axis{Label: "Power (W)", Zero: true}}
+		d := r.Sketch.Run.Devices[sum.Devices[0]]
+		track := line.Power[sum.Devices[0]]
+		name := d.Label()
+		p := chart.Panel{Height: 220 / math.Sqrt(float64(len(line.Sums))), Y: chart.Axis{Label: "Power (W)", Zero: true}}
 		key(chart.Key{Name: "mean power", Color: chart.Blue})
 		caption.say("Power is the mean over each %s, and has a gap where a device gave no reading.", c.step(len(sum.Mean)))
 		if len(sum.Devices) > 1 {
@@ -125,17 +131,21 @@ func (r Run) timeline(line *result.Timeline, when string) block {
 			p.Marks = append(p.Marks, chart.Rule{At: idle.Value, Color: chart.Muted})
 			key(chart.Key{Name: "idle, " + figureCell(r.Energy.IdleW).Text + " W", Color: chart.Muted, Shape: chart.Dashes})
 		}
-		if bases = append(bases, name+", "+string(d.Basis)); len(line.Sums) > 1 {
+		bases = append(bases, name+", "+string(d.Basis))
+		if len(line.Sums) > 1 {
 			p.Title = bases[len(bases)-1]
 		}
 		out.Panels = append(out.Panels, p)
 	}
-	if out.Title = "Requests " + when; len(out.Panels) > 0 {
+	out.Title = "Requests " + when
+	if len(out.Panels) > 0 {
 		out.Title = "Power " + when
 	}
 	if len(line.InFlight) > 0 {
 		panel, keys := r.flights(c, line)
-		out.Panels, out.Legend, bases = append(out.Panels, panel), append(out.Legend, keys...), append(bases, "requests "+r.timedBy())
+		out.Panels = append(out.Panels, panel)
+		out.Legend = append(out.Legend, keys...)
+		bases = append(bases, "requests "+r.timedBy())
 	}
 	if len(out.Panels) == 0 {
 		return block{}
@@ -170,7 +180,8 @@ func (r Run) eachDevice(line *result.Timeline) (blocks []block) {
 		blocks = append(blocks, text("Of %d devices, these are the first %d. The table of devices has the peak of each.", len(tracks), manyDevices))
 		tracks = tracks[:manyDevices]
 	}
-	c, drawings := r.clock(line), []drawing(nil)
+	c := r.clock(line)
+	drawings := []drawing(nil)
 	for _, t := range tracks {
 		d := r.Sketch.Run.Devices[t.Device]
 		y := chart.Axis{Label: "Power (W)"}

@@ -12,7 +12,8 @@ import (
 // mislead: it may rest on a single run.
 func (s Study) recommend(a *Article) {
 	t := s.Tuning
-	if a.Cards = nil; t.Winner == nil {
+	a.Cards = nil
+	if t.Winner == nil {
 		a.Alerts = append(a.Alerts, "No recommendation: "+t.Saving.Reason+".")
 		return
 	}
@@ -28,7 +29,8 @@ func (s Study) recommend(a *Article) {
 	saving := figureCard("Saving against "+t.Start.Name, t.Saving, "%", basis)
 	if e := t.Saving.Estimate; e != nil {
 		percent, interval, doubt := report.Saving(*e)
-		saving.Value, saving.Under = percent, interval+when(doubt != "", "."+doubt)
+		saving.Value = percent
+		saving.Under = interval + when(doubt != "", "."+doubt)
 	}
 	a.Cards = append(a.Cards, saving)
 }

@@ -22,7 +22,8 @@ func spaced(parts ...string) string { return strings.Join(given(parts), " ") }
 
 // listed joins as a sentence does.
 func listed(parts ...string) string {
-	if parts = given(parts); len(parts) < 2 {
+	parts = given(parts)
+	if len(parts) < 2 {
 		return strings.Join(parts, "")
 	}
 	return strings.Join(parts[:len(parts)-1], ", ") + " and " + parts[len(parts)-1]
@@ -30,7 +31,8 @@ func listed(parts ...string) string {
 
 // bracketed is empty, or begins with a space.
 func bracketed(parts ...string) string {
-	if parts = given(parts); len(parts) == 0 {
+	parts = given(parts)
+	if len(parts) == 0 {
 		return ""
 	}
 	return " (" + strings.Join(parts, ", ") + ")"

@@ -96,9 +96,11 @@ func (s *page) pair(p result.Pair, metrics []string) {
 
 func (s *page) acrossPairs(pairs []result.Pair, metric string) {
 	s.line("\n" + s.paint(bold, metric))
-	rows, names := [][]string{{"A", "B", "change", "95 % interval", "B is", "runs", "energy"}}, []string{"experiment"}
+	rows := [][]string{{"A", "B", "change", "95 % interval", "B is", "runs", "energy"}}
+	names := []string{"experiment"}
 	for _, p := range pairs[:s.shown(len(pairs))] {
-		rows, names = append(rows, append(changeCells(p, metric), fmt.Sprint(p.A.Runs, ", ", p.B.Runs), BasisName(p.Basis))), append(names, pairName(p))
+		rows = append(rows, append(changeCells(p, metric), fmt.Sprint(p.A.Runs, ", ", p.B.Runs), BasisName(p.Basis)))
+		names = append(names, pairName(p))
 	}
 	s.named(rows, names)
 	s.more(len(pairs))
@@ -108,7 +110,8 @@ func (s *page) acrossPairs(pairs []result.Pair, metric string) {
 }
 
 func (s *page) differences(title string, all []result.Difference) {
-	if s.line("\n" + s.paint(bold, title)); len(all) == 0 {
+	s.line("\n" + s.paint(bold, title))
+	if len(all) == 0 {
 		s.line("  Nothing that was recorded.")
 	}
 	list := func(values []string) string {
@@ -139,11 +142,13 @@ func (s *page) gates(c *result.Comparison) {
 
 // Gate says how one of a comparison's gates stands.
 func Gate(c *result.Comparison, g result.Gate) string {
-	p, subject := c.Pairs[g.Pair], g.Metric
+	p := c.Pairs[g.Pair]
+	subject := g.Metric
 	if len(c.Pairs) > 1 {
 		subject += " of " + pairName(p)
 	}
-	change, limit := p.Metrics[g.Metric].Change, fmt.Sprintf("its limit of %+.6g %%", 100*g.Limit)
+	change := p.Metrics[g.Metric].Change
+	limit := fmt.Sprintf("its limit of %+.6g %%", 100*g.Limit)
 	if g.Tripped == nil {
 		return fmt.Sprintf("%s cannot be held to %s: %s", subject, limit, g.Reason)
 	}

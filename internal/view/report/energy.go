@@ -13,12 +13,15 @@ import (
 // headline shows the one figure that a reader came for. unit follows its value.
 func (s *page) headline(f result.Figure, unit, subject string, basis *sensor.Basis) {
 	s.line("")
-	if s.said = f.Reason; f.Estimate == nil {
+	s.said = f.Reason
+	if f.Estimate == nil {
 		s.prose("  ", subject+" unknown: "+f.Reason+".")
 		return
 	}
 	value, interval := FormatEstimate(*f.Estimate)
-	main, aside, gap := value+" "+unit, fmt.Sprintf("(95 %% interval %s, %s)", interval, BasisName(basis)), "  "
+	main := value + " " + unit
+	aside := fmt.Sprintf("(95 %% interval %s, %s)", interval, BasisName(basis))
+	gap := "  "
 	if len(main)+len(aside)+4 > s.style.Width {
 		gap = "\n  "
 	}

@@ -23,7 +23,8 @@ type Exporter func(w io.Writer, run *result.Run) error
 
 // CheckFormat refuses a format in which no table is written.
 func CheckFormat(format string) error {
-	if format = strings.ToLower(format); format != "csv" && format != "jsonl" {
+	format = strings.ToLower(format)
+	if format != "csv" && format != "jsonl" {
 		return fmt.Errorf("--format %q is unknown; use csv or jsonl", format)
 	}
 	return nil
@@ -106,7 +107,8 @@ func exportCSV[Row any](w io.Writer, rows journal.Table[Row]) error {
 
 // TidyCSV writes a study's table.
 func TidyCSV(w io.Writer, t result.Tidy) error {
-	out, cells := csv.NewWriter(w), make([]string, len(t.Columns))
+	out := csv.NewWriter(w)
+	cells := make([]string, len(t.Columns))
 	for i, c := range t.Columns {
 		cells[i] = cell(reflect.ValueOf(c.Name))
 	}

@@ -66,13 +66,16 @@ func RepeatFigures(m result.Summary) []NamedFigure {
 func FootprintFigures(f result.Footprint, perToken bool) (rows []NamedFigure, note string) {
 	var rates []string
 	if pue := f.Rates.PUE; pue != nil {
-		rows, rates = append(rows, kWh("with the facility", f.FacilityKWh)), append(rates, fmt.Sprintf("a PUE of %g", *pue))
+		rows = append(rows, kWh("with the facility", f.FacilityKWh))
+		rates = append(rates, fmt.Sprintf("a PUE of %g", *pue))
 	}
 	add := func(rate *float64, said, name, unit string, whole, perMillion result.Figure) {
 		if rate == nil {
 			return
 		}
-		if rows, rates = append(rows, NamedFigure{name, whole, unit}), append(rates, fmt.Sprintf(said, *rate)); perToken {
+		rows = append(rows, NamedFigure{name, whole, unit})
+		rates = append(rates, fmt.Sprintf(said, *rate))
+		if perToken {
 			rows = append(rows, NamedFigure{"  per million output tokens", perMillion, unit})
 		}
 	}

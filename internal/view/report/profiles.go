@@ -66,15 +66,18 @@ func Profile(w io.Writer, title string, p estimate.Summary, warnings []notice.No
 		}
 		details = append(details, detail)
 	}
-	if slices.Sort(details); len(details) > 0 {
+	slices.Sort(details)
+	if len(details) > 0 {
 		s.prose("  Read   ", strings.Join(slices.Compact(details), "; "))
 	}
-	if low, high := p.Smallest, p.Largest; high.InTokens() {
+	low, high := p.Smallest, p.Largest
+	if high.InTokens() {
 		s.prose("  Sizes  ", fmt.Sprintf("%s to %s input and %s to %s output tokens", FormatCount(low.Input), FormatCount(high.Input), FormatCount(low.Output), FormatCount(high.Output)))
 	} else {
 		s.prose("  Sizes  ", fmt.Sprintf("magnitudes of %.12g to %.12g", low.Magnitude, high.Magnitude))
 	}
-	if s.fit(p.Fit); p.Fit == nil {
+	s.fit(p.Fit)
+	if p.Fit == nil {
 		s.prose("  Fit    ", "none: "+p.Reason)
 	}
 	return s.end(w, warnings)

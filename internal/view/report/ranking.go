@@ -122,10 +122,12 @@ func (s *page) standing(study *result.Study) {
 
 // Standing counts a study's runs by how they stand.
 func Standing(study *result.Study) string {
-	counts, kinds := map[string]int{}, []string{}
+	counts := map[string]int{}
+	kinds := []string{}
 	for _, run := range study.Runs {
 		kind, _, _ := strings.Cut(cmp.Or(run.State, string(run.Status)), ":")
-		if counts[kind]++; counts[kind] == 1 && run.Status != journal.Complete {
+		counts[kind]++
+		if counts[kind] == 1 && run.Status != journal.Complete {
 			kinds = append(kinds, kind)
 		}
 	}
@@ -142,18 +144,22 @@ func Standing(study *result.Study) string {
 
 // failures gives each experiment's first failure, and what the scheduler says of others.
 func (s *page) failures(study *result.Study) {
-	names, seen := map[string]string{}, map[string]bool{}
+	names := map[string]string{}
+	seen := map[string]bool{}
 	for _, e := range study.Experiments {
 		names[e.ID] = e.Name
 	}
 	var lines, pointers []string
 	for i, run := range study.Runs {
-		key, what := run.Experiment, "failed: "+run.Error
+		key := run.Experiment
+		what := "failed: " + run.Error
 		if run.Status != journal.Failed {
-			key, what = run.State, "is "+run.State
+			key = run.State
+			what = "is " + run.State
 		}
 		if !seen[key] && strings.Contains(what, ":") {
-			seen[key], lines = true, append(lines, fmt.Sprintf("Run %d (%s) %s", i+1, names[run.Experiment], what))
+			seen[key] = true
+			lines = append(lines, fmt.Sprintf("Run %d (%s) %s", i+1, names[run.Experiment], what))
 			pointers = append(pointers, WhereItFailed(study.Dir, run))
 		}
 	}
@@ -161,7 +167,8 @@ func (s *page) failures(study *result.Study) {
 		s.line("")
 	}
 	for i, l := range lines[:s.shown(len(lines))] {
-		if s.prose("  - ", l); pointers[i] != "" {
+		s.prose("  - ", l)
+		if pointers[i] != "" {
 			s.line("    " + Printable(pointers[i])) // unwrapped, so that it can be copied
 		}
 	}

@@ -21,7 +21,8 @@ func Study(w io.Writer, study *result.Study, style Style) error {
 		if study.Status == journal.Failed {
 			s.line(s.paint(yellow, wrap("Failed: ", study.Error, style.Width)))
 		}
-		if s.headline(m.TotalJ, "J a run", "The energy of a run is", m.Basis); m.TotalJ.Estimate == nil {
+		s.headline(m.TotalJ, "J a run", "The energy of a run is", m.Basis)
+		if m.TotalJ.Estimate == nil {
 			continue
 		}
 		if each := m.EachTotalJ; each != nil && m.Runs > 1 {

@@ -26,9 +26,11 @@ func StudyPlan(w io.Writer, p *result.StudyPlan, style Style) error {
 	s.prose("  ", fmt.Sprintf("About %s (%s) one run after another, without downloads: at least %s of waits, %s.", Span(p.Time.Seconds), p.Time.Basis, Span(p.Time.LeastSeconds), limit))
 
 	s.line("")
-	rows, names := [][]string{{"id", "a run"}}, []string{"experiment"}
+	rows := [][]string{{"id", "a run"}}
+	names := []string{"experiment"}
 	for _, e := range p.Experiments[:s.shown(len(p.Experiments))] {
-		rows, names = append(rows, []string{e.ID, Span(e.Seconds)}), append(names, e.Name)
+		rows = append(rows, []string{e.ID, Span(e.Seconds)})
+		names = append(names, e.Name)
 	}
 	s.named(rows, names)
 	s.more(len(p.Experiments))

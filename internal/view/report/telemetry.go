@@ -52,7 +52,8 @@ func (s *summary) telemetry() {
 }
 
 func (g gauge) cells(t result.Telemetry) []string {
-	name, v := fmt.Sprintf("    %s (%s)", g.name, sensor.Units()[g.metric]), t.Metrics[g.metric]
+	name := fmt.Sprintf("    %s (%s)", g.name, sensor.Units()[g.metric])
+	v := t.Metrics[g.metric]
 	switch {
 	case v == nil:
 		return []string{name, unknown}

@@ -23,7 +23,8 @@ func Printable(text string) string {
 
 // CSVText keeps a spreadsheet from running text that begins like a formula.
 func CSVText(text string) string {
-	if text = Printable(text); strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
+	text = Printable(text)
+	if strings.IndexAny(strings.TrimSpace(text), "=+-@") == 0 {
 		return "'" + text
 	}
 	return text
@@ -92,7 +93,8 @@ func occurrences[T any](items []T, key func(T) string) (keys []string, counts ma
 	counts = map[string]int{}
 	for _, item := range items {
 		k := key(item)
-		if counts[k]++; counts[k] == 1 {
+		counts[k]++
+		if counts[k] == 1 {
 			keys = append(keys, k)
 		}
 	}

@@ -45,7 +45,8 @@ func Tuning(w io.Writer, t *result.Tuning, file string, style Style) error {
 	s.line(s.paint(bold, fmt.Sprintf("Tried %s of %s, in %s", FormatCount(Tried(t.Runs)), Counted(t.Settings, "setting"), Counted(len(t.Runs), "run"))))
 	s.sloOf(t)
 	s.line("")
-	if s.recommendation(t); t.Winner != nil {
+	s.recommendation(t)
+	if t.Winner != nil {
 		s.line("\n" + s.paint(bold, "Its file, which is "+result.WinnerFile+" in the folder below"))
 		s.verbatim(file)
 	}

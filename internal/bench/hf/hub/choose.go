@@ -50,7 +50,8 @@ func chooseGGUF(names []string, tag string) ([]string, error) {
 		// An underscore continues a tag: Q4_K is not Q4_K_M.
 		quoted := regexp.QuoteMeta(strings.ToValidUTF8(suffix.ReplaceAllString(tag, ""), "?"))
 		for _, pattern := range []string{`^%s$`, `(^|[-._/])%s$`, `(^|[-._/])%s[-./]`} {
-			if found = matching(all, "(?i)"+fmt.Sprintf(pattern, quoted)); len(found) > 0 {
+			found = matching(all, "(?i)"+fmt.Sprintf(pattern, quoted))
+			if len(found) > 0 {
 				break
 			}
 		}

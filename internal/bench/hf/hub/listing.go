@@ -82,7 +82,9 @@ func (s *Snapshot) List(ctx context.Context) (*Listing, error) {
 			listing.Files = files
 		}
 	}
-	s.listing, s.Commit, s.unsaved = listing, listing.Commit, true
+	s.listing = listing
+	s.Commit = listing.Commit
+	s.unsaved = true
 	return listing, nil
 }
 

@@ -54,7 +54,8 @@ func (c *Client) fetchModel(ctx context.Context, id, revision string, choose cho
 	dir = s.Path(files[0])
 	if !IsGGUF(dir) {
 		// The small files go first, so that a refusal comes before the long wait.
-		dir, files = s.Path(""), append(companions(names, files), files...)
+		dir = s.Path("")
+		files = append(companions(names, files), files...)
 	}
 	for _, name := range files {
 		if _, err := s.Fetch(ctx, name); err != nil {

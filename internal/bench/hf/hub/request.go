@@ -149,7 +149,9 @@ func (c *Client) refusal(repo Repo, what string, response *http.Response) error 
 	} else if c.HasToken() {
 		access = "check that the token in HF_TOKEN, or in the token file, is valid and may read it"
 	}
-	switch code, status := response.Header.Get("X-Error-Code"), response.StatusCode; {
+	code := response.Header.Get("X-Error-Code")
+	status := response.StatusCode
+	switch {
 	case code == "GatedRepo":
 		return fmt.Errorf("%s is gated; accept its terms at %s, and %s", repo, secret.URL(c.endpoint+repo.page()), access)
 	case code == "RevisionNotFound":

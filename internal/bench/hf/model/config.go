@@ -75,9 +75,11 @@ func (c config) llamaLike() bool {
 type shape struct{ layers, width, heads, kvHeads, head float64 }
 
 func (c config) shape() (s shape, ok bool) {
-	s.layers, s.width = c.number("num_hidden_layers", "n_layer"), c.number("hidden_size", "n_embd")
+	s.layers = c.number("num_hidden_layers", "n_layer")
+	s.width = c.number("hidden_size", "n_embd")
 	s.heads = c.number("num_attention_heads", "n_head")
-	s.kvHeads, s.head = cmp.Or(c.number("num_key_value_heads"), s.heads), c.number("head_dim")
+	s.kvHeads = cmp.Or(c.number("num_key_value_heads"), s.heads)
+	s.head = c.number("head_dim")
 	// These have a head size of their own, which the width does not tell.
 	if s.head == 0 && s.heads > 0 && !c.is("qwen3", "gemma", "gemma2", "gemma3_text", "gpt_oss") {
 		s.head = s.width / s.heads
@@ -103,7 +105,8 @@ func (c config) size() (size Size) {
 		if t.all == 0 {
 			return size
 		}
-		if t.all += vocabulary * s.width; !c.tied() {
+		t.all += vocabulary * s.width
+		if !c.tied() {
 			t.all += vocabulary * s.width
 		}
 		size.Parameters, size.ActiveParameters = t.counts(c.experts())
@@ -116,18 +119,22 @@ func (c config) size() (size Size) {
 
 // gpt2 counts all but the embeddings of tokens.
 func (c config) gpt2(s shape) tally {
-	w, positions := s.width, c.number("n_positions")
+	w := s.width
+	positions := c.number("n_positions")
 	if positions == 0 || c.Get("add_cross_attention").Bool() {
 		return tally{}
 	}
 	inner := cmp.Or(c.number("n_inner"), 4*w)
-	attention, feedForward, norm := 4*(w*w+w), 2*w*inner+inner+w, 2*w
+	attention := 4 * (w*w + w)
+	feedForward := 2*w*inner + inner + w
+	norm := 2 * w
 	return tally{all: positions*w + s.layers*(attention+feedForward+2*norm) + norm}
 }
 
 // llama counts all but the embeddings of tokens.
 func (c config) llama(s shape) (t tally) {
-	w, inner := s.width, c.number("intermediate_size")
+	w := s.width
+	inner := c.number("intermediate_size")
 	if c.is("qwen3_moe") {
 		inner = c.number("moe_intermediate_size")
 	}
@@ -136,7 +143,8 @@ func (c config) llama(s shape) (t tally) {
 	if inner == 0 || someDense || c.is("mixtral", "qwen3_moe") != (experts > 0) {
 		return t
 	}
-	queries, keysAndValues := s.heads*s.head, 2*s.kvHeads*s.head
+	queries := s.heads * s.head
+	keysAndValues := 2 * s.kvHeads * s.head
 	layer := w*(2*queries+keysAndValues) + 2*w
 	switch {
 	case c.is("qwen2"):

@@ -31,7 +31,8 @@ type gguf struct {
 // ggufSize reads path, and the other shards beside it if it is one.
 func ggufSize(path string) (Size, error) {
 	g := gguf{numbers: map[string]float64{}}
-	name, shards := func(int) string { return path }, 1
+	name := func(int) string { return path }
+	shards := 1
 	if m := regexp.MustCompile(`^(.*)-\d{5}-of-(\d{5})\.gguf$`).FindStringSubmatch(path); m != nil {
 		name = func(i int) string { return fmt.Sprintf("%s-%05d-of-%s.gguf", m[1], i+1, m[2]) }
 		shards, _ = strconv.Atoi(m[2])
@@ -42,7 +43,8 @@ func ggufSize(path string) (Size, error) {
 			return Size{}, err
 		}
 		err = g.read(name(i), file, size)
-		if file.Close(); err != nil {
+		file.Close()
+		if err != nil {
 			return Size{}, err
 		}
 	}
@@ -66,7 +68,10 @@ func (g *gguf) size() Size {
 
 func (g *gguf) read(path string, file io.Reader, size int64) error {
 	r := ggufReader{from: bufio.NewReader(io.LimitReader(file, maxHeaderBytes)), left: uint64(size)}
-	magic, version, tensors, keys := string(r.take(4)), r.uint(4), r.uint(8), r.uint(8)
+	magic := string(r.take(4))
+	version := r.uint(4)
+	tensors := r.uint(8)
+	keys := r.uint(8)
 	switch {
 	case magic != "GGUF" || r.failed:
 		return damaged(path, "GGUF")
@@ -76,7 +81,8 @@ func (g *gguf) read(path string, file io.Reader, size int64) error {
 		return fmt.Errorf("%s claims over the limit of %d keys or tensors; download it again", path, maxGGUFEntries)
 	}
 	for ; keys > 0 && !r.failed; keys-- {
-		switch key, kind := r.string(), r.uint(4); {
+		key, kind := r.string(), r.uint(4)
+		switch {
 		case kind == ggufString && key == "general.architecture":
 			g.architecture = r.string()
 		case kind == ggufString || kind == ggufArray:
@@ -93,10 +99,12 @@ func (g *gguf) read(path string, file io.Reader, size int64) error {
 			n *= float64(r.uint(8)) // of parameters, however they are packed
 		}
 		r.uint(4)
-		if lastOffset = max(lastOffset, r.uint(8)); strings.HasPrefix(name, "rope_") {
+		lastOffset = max(lastOffset, r.uint(8))
+		if strings.HasPrefix(name, "rope_") {
 			continue // a table, not parameters
 		}
-		if g.count.all += n; strings.Contains(name, "_exps.") {
+		g.count.all += n
+		if strings.Contains(name, "_exps.") {
 			g.count.experts += n
 		}
 	}
@@ -117,9 +125,11 @@ type ggufReader struct {
 }
 
 func (r *ggufReader) discard(n uint64) {
-	if r.failed = r.failed || n > r.left; !r.failed {
+	r.failed = r.failed || n > r.left
+	if !r.failed {
 		_, err := r.from.Discard(int(n))
-		r.left, r.failed = r.left-n, err != nil
+		r.left -= n
+		r.failed = err != nil
 	}
 }
 
@@ -128,7 +138,8 @@ func (r *ggufReader) take(n uint64) (data []byte) {
 	if n <= uint64(r.from.Size()) {
 		data, _ = r.from.Peek(int(n))
 	}
-	if r.discard(n); r.failed {
+	r.discard(n)
+	if r.failed {
 		return nil
 	}
 	return data

@@ -31,7 +31,8 @@ func Inspect(ctx context.Context, client *hub.Client, name, revision string, net
 		return Size{}, fmt.Errorf("the model %s does not exist; give a folder, a GGUF file, or org/name on the hub", name)
 	}
 	quiet := *client
-	quiet.Progress, quiet.Offline = nil, client.Offline || !network
+	quiet.Progress = nil
+	quiet.Offline = client.Offline || !network
 	snapshot, err := quiet.Open(repo)
 	if err != nil {
 		return Size{}, err

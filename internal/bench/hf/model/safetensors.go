@@ -71,7 +71,9 @@ func safetensorsSize(paths []string, c config) (Size, error) {
 	unpacking := regexp.MustCompile(`[._](qzeros|scales|biases|g_idx|zero_point|scale(_inv|_2)?|weight_shape|weight_format|SCB|absmax|quant_map)$|\.quant_state\.`)
 	var count tally
 	var bytes float64
-	exact, quantised, tied := true, c.quantised(), c.tied()
+	exact := true
+	quantised := c.quantised()
+	tied := c.tied()
 	for _, path := range paths {
 		tensors, err := readSafetensors(path)
 		if err != nil {
@@ -81,7 +83,8 @@ func safetensorsSize(paths []string, c config) (Size, error) {
 			if buffer.MatchString(name) || tied && name == "lm_head.weight" {
 				continue
 			}
-			if bytes += float64(t.Offsets[1] - t.Offsets[0]); quantised && unpacking.MatchString(name) {
+			bytes += float64(t.Offsets[1] - t.Offsets[0])
+			if quantised && unpacking.MatchString(name) {
 				continue
 			}
 			n := c.packing(name, t)
@@ -89,13 +92,15 @@ func safetensorsSize(paths []string, c config) (Size, error) {
 			for _, side := range t.Shape {
 				n *= float64(side)
 			}
-			if count.all += n; strings.Contains(name, ".experts.") {
+			count.all += n
+			if strings.Contains(name, ".experts.") {
 				count.experts += n
 			}
 		}
 	}
 	size := c.size()
-	if size.WeightBytes = whole(bytes); exact {
+	size.WeightBytes = whole(bytes)
+	if exact {
 		size.Parameters, size.ActiveParameters = count.counts(c.experts())
 	}
 	return size, nil
@@ -124,7 +129,8 @@ func (c config) packing(name string, t tensor) float64 {
 	case "mxfp4":
 		bits = 4
 	case "bitsandbytes":
-		if bits = 8; q.Get("load_in_4bit").Bool() {
+		bits = 8
+		if q.Get("load_in_4bit").Bool() {
 			bits = 4
 		}
 	}

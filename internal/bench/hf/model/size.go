@@ -25,14 +25,16 @@ type Size struct {
 // MemoryBytes is the weights at a dtype ("" or auto: as stored) plus the key-value
 // cache for so many sequences of so many tokens, without the engine's overhead.
 func (s Size) MemoryBytes(dtype string, sequences, tokens int) (bytes int64, ok bool) {
-	weights, width := float64(s.WeightBytes), 0.0
+	weights := float64(s.WeightBytes)
+	width := 0.0
 	if s.Parameters > 0 {
 		width = weights / float64(s.Parameters)
 	}
 	// Quantised weights stay packed, whatever the dtype of the arithmetic.
 	packed := width > 0 && width < 1.9
 	if dtype != "" && !strings.EqualFold(dtype, "auto") {
-		if width = bytesOf(dtype); width == 0 {
+		width = bytesOf(dtype)
+		if width == 0 {
 			return 0, false
 		}
 		if !packed {

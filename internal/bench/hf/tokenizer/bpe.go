@@ -133,7 +133,8 @@ func (b *bpe) count(word string) int {
 	for at, r := range word {
 		if id, known := b.chars[r]; known {
 			if held {
-				symbols, held = append(symbols, symbol{id: b.unk}), false
+				symbols = append(symbols, symbol{id: b.unk})
+				held = false
 			}
 			symbols = append(symbols, symbol{id: id})
 		} else if raw := []byte(word[at : at+utf8.RuneLen(r)]); !slices.ContainsFunc(raw, b.lacksByte) {

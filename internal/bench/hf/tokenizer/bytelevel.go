@@ -13,7 +13,8 @@ const gpt2Words = `'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|
 func byteAlphabet() (alphabet [256]rune) {
 	spare := rune(len(alphabet))
 	for b := range spare {
-		if alphabet[b] = b; b == ' ' || !unicode.IsPrint(b) {
+		alphabet[b] = b
+		if b == ' ' || !unicode.IsPrint(b) {
 			alphabet[b] = spare
 			spare++
 		}

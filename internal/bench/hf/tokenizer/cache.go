@@ -19,7 +19,8 @@ func cached(count counter) counter {
 		word  string
 		count int
 	}
-	slots, seed := new([cacheSlots]atomic.Pointer[entry]), maphash.MakeSeed()
+	slots := new([cacheSlots]atomic.Pointer[entry])
+	seed := maphash.MakeSeed()
 	return func(word string) int {
 		if len(word) > maxCachedBytes {
 			return count(word)

@@ -20,7 +20,8 @@ func newCharsMap(data []byte) (normalizer, error) {
 	if len(data) < 4 || uint64(binary.LittleEndian.Uint32(data)) > uint64(len(data)-4) {
 		return nil, errors.New("its precompiled_charsmap is damaged")
 	}
-	size, data := binary.LittleEndian.Uint32(data), data[4:]
+	size := binary.LittleEndian.Uint32(data)
+	data = data[4:]
 	return (&charsMap{data[:size], string(data[size:])}).normalize, nil
 }
 
@@ -43,7 +44,8 @@ func (m *charsMap) find(text string) (replacement string, found bool) {
 		if unit&(isValue|0xFF) != uint32(text[i]) {
 			break
 		}
-		if node ^= offset(unit); unit&hasLeaf != 0 {
+		node ^= offset(unit)
+		if unit&hasLeaf != 0 {
 			start := min(int(m.unit(node)&^isValue), len(m.replacements))
 			replacement, _, _ = strings.Cut(m.replacements[start:], "\x00")
 			return replacement, true

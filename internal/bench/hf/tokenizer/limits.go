@@ -19,7 +19,8 @@ const (
 func checkSteps(n *normalizerSpec, p *preTokenizerSpec) error {
 	steps, growth := n.cost()
 	for _, step := range p.steps() {
-		if steps++; step.Type == "ByteLevel" {
+		steps++
+		if step.Type == "ByteLevel" {
 			growth *= 2
 		}
 	}
@@ -36,10 +37,12 @@ func (s *normalizerSpec) cost() (steps int, growth float64) {
 	if s == nil {
 		return 0, 1
 	}
-	steps, growth = 1, max(1, float64(utf8.RuneCountInString(s.Content))/float64(max(1, utf8.RuneCountInString(s.Pattern.String))))
+	steps = 1
+	growth = max(1, float64(utf8.RuneCountInString(s.Content))/float64(max(1, utf8.RuneCountInString(s.Pattern.String))))
 	for _, part := range s.Normalizers {
 		more, factor := part.cost()
-		steps, growth = steps+more, growth*factor
+		steps += more
+		growth *= factor
 	}
 	return steps, growth
 }

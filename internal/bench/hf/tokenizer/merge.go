@@ -38,7 +38,9 @@ func (m mergeTable) reduce(symbols []symbol) int {
 		}
 		left := &symbols[c.left]
 		right := &symbols[left.next]
-		left.id, left.next, right.id = c.result, right.next, noToken
+		left.id = c.result
+		left.next = right.next
+		right.id = noToken
 		if left.next != end {
 			symbols[left.next].previous = c.left
 		}

@@ -34,7 +34,8 @@ func (s *normalizerSpec) build() (_ normalizer, err error) {
 	case "Sequence":
 		steps := make([]normalizer, len(s.Normalizers))
 		for i, part := range s.Normalizers {
-			if steps[i], err = part.build(); err != nil {
+			steps[i], err = part.build()
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -41,7 +41,8 @@ func (s *preTokenizerSpec) steps() (steps []*preTokenizerSpec) {
 func (s *preTokenizerSpec) build(model counter) (count counter, err error) {
 	count = model
 	for _, step := range slices.Backward(s.steps()) {
-		if count, err = step.buildStep(count); err != nil {
+		count, err = step.buildStep(count)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -94,7 +95,8 @@ func (s *preTokenizerSpec) metaspace(next counter) (counter, error) {
 	}
 	always := cmp.Or(s.PrependScheme, "always") == "always" && unlessFalse(s.AddPrefixSpace)
 	return func(text string) int {
-		if text = strings.ReplaceAll(text, " ", s.Replacement); always {
+		text = strings.ReplaceAll(text, " ", s.Replacement)
+		if always {
 			text = withPrefix(text, s.Replacement)
 		}
 		return next(text)

@@ -78,7 +78,8 @@ func compile(re *syntax.Regexp, next matcher) (_ matcher, err error) {
 		return next, nil
 	case syntax.OpConcat:
 		for _, sub := range slices.Backward(re.Sub) {
-			if next, err = compile(sub, next); err != nil {
+			next, err = compile(sub, next)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -96,7 +97,8 @@ func compile(re *syntax.Regexp, next matcher) (_ matcher, err error) {
 func compileChoice(subs []*syntax.Regexp, next matcher) (_ matcher, err error) {
 	choices := make([]matcher, len(subs))
 	for i, sub := range subs {
-		if choices[i], err = compile(sub, next); err != nil {
+		choices[i], err = compile(sub, next)
+		if err != nil {
 			return nil, err
 		}
 	}

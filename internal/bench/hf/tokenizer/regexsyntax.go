@@ -45,18 +45,22 @@ func parseRegex(pattern string) (*syntax.Regexp, error) {
 		case has("[]"), has("[^]"), depth > 0 && (has("&&") || has("[^") || has("[:")):
 			return nil, fmt.Errorf("it has %.2s in a character class", rest)
 		case has("["):
-			if depth++; depth > 1 { // a class within a class adds to it
+			depth++
+			if depth > 1 { // a class within a class adds to it
 				text = ""
 			}
 		case has("]") && depth > 0:
-			if depth--; depth > 0 {
+			depth--
+			if depth > 0 {
 				text = ""
 			}
 		case depth > 0:
 		case has("(?="):
-			taken, text = 3, "(?P<"+followedBy+">"
+			taken = 3
+			text = "(?P<" + followedBy + ">"
 		case has("(?!"):
-			taken, text = 3, "(?P<"+notFollowedBy+">"
+			taken = 3
+			text = "(?P<" + notFollowedBy + ">"
 		case has("(?") && !has("(?:") && !has("(?i:"), has("{,"):
 			return nil, fmt.Errorf("it has %.3s", rest)
 		}

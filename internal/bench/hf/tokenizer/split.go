@@ -73,7 +73,9 @@ func (b behavior) joins(left, right bool) bool {
 func split(find finder, b behavior, invert bool, next counter) counter {
 	return func(text string) (n int) {
 		// text[start:end] is the piece that may still grow.
-		start, end, wasMatch := 0, 0, false
+		start := 0
+		end := 0
+		wasMatch := false
 		flush := func() {
 			if start < end && (b != removed || !wasMatch) {
 				n += next(text[start:end])

@@ -63,17 +63,20 @@ func parse(data []byte) (*Tokenizer, error) {
 		return nil, err
 	}
 	t := new(Tokenizer)
-	if t.normalize, err = file.Normalizer.build(); err != nil {
+	t.normalize, err = file.Normalizer.build()
+	if err != nil {
 		return nil, err
 	}
 	model, err := file.Model.build()
 	if err != nil {
 		return nil, err
 	}
-	if t.rest, err = file.PreTokenizer.build(model); err != nil {
+	t.rest, err = file.PreTokenizer.build(model)
+	if err != nil {
 		return nil, err
 	}
-	if t.first, err = file.PreTokenizer.buildFirst(t.rest, file.Normalizer); err != nil {
+	t.first, err = file.PreTokenizer.buildFirst(t.rest, file.Normalizer)
+	if err != nil {
 		return nil, err
 	}
 	for _, token := range file.Added {

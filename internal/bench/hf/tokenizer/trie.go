@@ -30,7 +30,8 @@ func (t *trie[V]) add(key string, value V) {
 		next := t.child(node, b)
 		if next == 0 {
 			t.values = append(t.values, nil)
-			if next = uint32(len(t.values)); node == 0 {
+			next = uint32(len(t.values))
+			if node == 0 {
 				t.root[b] = next
 			} else {
 				t.edges[edge(node, b)] = next
@@ -48,7 +49,8 @@ func (t *trie[V]) prefixes(text string) iter.Seq2[int, *V] {
 	return func(yield func(int, *V) bool) {
 		var node uint32
 		for i := range len(text) {
-			if node = t.child(node, text[i]); node == 0 {
+			node = t.child(node, text[i])
+			if node == 0 {
 				return
 			}
 			if value := t.values[node-1]; value != nil && !yield(i+1, value) {

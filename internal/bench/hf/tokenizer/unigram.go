@@ -31,7 +31,8 @@ func newUnigram(s *modelSpec) (counter, error) {
 	if s.UnkID == nil || *s.UnkID < 0 || *s.UnkID >= len(vocab) {
 		return nil, errors.New("its unk_id is not in its vocabulary")
 	}
-	u, lowest := new(unigram), math.Inf(1)
+	u := new(unigram)
+	lowest := math.Inf(1)
 	for id, entry := range vocab {
 		text, isText := entry[0].(string)
 		score, isScore := entry[1].(float64)
@@ -64,7 +65,9 @@ type ending struct {
 func (u *unigram) likeliest(word string) []ending {
 	best := make([]ending, len(word)+1)
 	offer := func(at, length int, p *piece) {
-		if score, old := best[at].score+p.score, &best[at+length]; old.length == 0 || score > old.score {
+		score := best[at].score + p.score
+		old := &best[at+length]
+		if old.length == 0 || score > old.score {
 			*old = ending{score, int32(length), p.unknown}
 		}
 	}
