@@ -24,11 +24,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/notice"
-
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 
