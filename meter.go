@@ -6,7 +6,6 @@ import (
 	"os"
 	"sync"
 
-	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -42,8 +41,8 @@ type Meter struct {
 // Open starts reading the devices, and returns once it has learnt their rhythm: in about
 // half a second. It fails if there are none to read. ctx bounds only the opening.
 func Open(ctx context.Context, o Options) (*Meter, error) {
-	settings, err := spec.Measurement{
-		Sensors: o.Sensors, GPUs: o.GPUs, MetricsURLs: o.MetricsURLs, CPUWatts: o.CPUWatts, Visible: spec.Visibility(os.LookupEnv),
+	settings, err := meter.Measurement{
+		Sensors: o.Sensors, GPUs: o.GPUs, MetricsURLs: o.MetricsURLs, CPUWatts: o.CPUWatts, Visible: meter.Visibility(os.LookupEnv),
 	}.Resolve(os.Getenv)
 	if err = cmp.Or(err, settings.Check()); err != nil {
 		return nil, err

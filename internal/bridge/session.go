@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
 )
@@ -65,8 +64,8 @@ func (s *session) configure(c *call) error {
 	if err != nil {
 		return err
 	}
-	m, err := spec.Measurement{
-		Sensors: args.Sensors, GPUs: args.GPUs, MetricsURLs: args.MetricsURLs, CPUWatts: args.CPUWatts, Visible: spec.Visibility(s.lookupEnv),
+	m, err := meter.Measurement{
+		Sensors: args.Sensors, GPUs: args.GPUs, MetricsURLs: args.MetricsURLs, CPUWatts: args.CPUWatts, Visible: meter.Visibility(s.lookupEnv),
 	}.Resolve(func(name string) string {
 		value, _ := s.lookupEnv(name)
 		return value

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
@@ -35,11 +35,11 @@ func trimmed(list []string) (out []string) {
 	return out
 }
 
-func (s *sensing) resolve(env Environment) (spec.Measurement, error) {
-	return spec.Measurement{Sensors: s.sensors, GPUs: s.gpus, MetricsURLs: s.urls, CPUWatts: s.cpuWatts}.Resolve(env.Getenv)
+func (s *sensing) resolve(env Environment) (meter.Measurement, error) {
+	return meter.Measurement{Sensors: s.sensors, GPUs: s.gpus, MetricsURLs: s.urls, CPUWatts: s.cpuWatts}.Resolve(env.Getenv)
 }
 
-func (env Environment) visibility() map[string]string { return spec.Visibility(env.LookupEnv) }
+func (env Environment) visibility() map[string]string { return meter.Visibility(env.LookupEnv) }
 
 // rates is the flags that price energy.
 type rates struct{ price, intensity, pue optional }
@@ -66,5 +66,5 @@ func (r *rates) resolve(env Environment, stored journal.Rates) (resolved journal
 	resolved.PricePerKWh = pick(r.price, stored.PricePerKWh, "WATTMARK_PRICE")
 	resolved.CO2GPerKWh = pick(r.intensity, stored.CO2GPerKWh, "WATTMARK_CARBON_INTENSITY", "LLEM_CARBON_INTENSITY")
 	resolved.PUE = pick(r.pue, stored.PUE, "WATTMARK_DATACENTER_PUE", "LLEM_DATACENTER_PUE")
-	return resolved, cmp.Or(err, spec.Measurement{Rates: resolved}.Check())
+	return resolved, cmp.Or(err, meter.Measurement{Rates: resolved}.Check())
 }

@@ -48,7 +48,7 @@ func (m *measuring) register(flags *pflag.FlagSet, baseline time.Duration) {
 
 const verboseUsage = "list each device, and each GPU's power, memory and utilization"
 
-func (m *measuring) measurement(env Environment) (spec.Measurement, error) {
+func (m *measuring) measurement(env Environment) (meter.Measurement, error) {
 	settings, sensingErr := m.sensing.resolve(env)
 	rates, err := m.rates.resolve(env, journal.Rates{})
 	settings.BaselineSeconds = time.Duration(m.baseline).Seconds()

@@ -15,6 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/bench/workload"
+	"github.com/wattmark/wattmark/internal/httpurl"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
 )
@@ -114,7 +115,7 @@ func (r *resolving) target(env Environment) (err error) {
 	if !r.flags.Changed("url") {
 		e.URL = protocol.DefaultURL(e.Type)
 	}
-	e.URL, err = spec.ParseURL("--url", e.URL, "")
+	e.URL, err = httpurl.Complete("--url", e.URL, "")
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/httpurl"
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/job/task"
 	"github.com/wattmark/wattmark/internal/meter"
@@ -190,7 +191,7 @@ func (r *recording) requests(env Environment) (_ *task.Requests, err error) {
 		err = refuseFlags(r.cmd.Flags(), "repeat-prompts", "without --input-file")
 	}
 	if err == nil {
-		s.URL, err = spec.ParseURL("--url", s.URL, "")
+		s.URL, err = httpurl.Complete("--url", s.URL, "")
 	}
 	if err == nil {
 		s.Header, err = spec.ParseHeaders(r.headers, env.Getenv("WATTMARK_API_KEY"))

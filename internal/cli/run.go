@@ -17,6 +17,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -180,7 +181,7 @@ func (r *running) read(env Environment, file string) (f *spec.File, complete fun
 	return f, env.completer(flagged, r.noLock), err
 }
 
-func (env Environment) completer(flagged spec.Measurement, noLock bool) func(*spec.Experiment) {
+func (env Environment) completer(flagged meter.Measurement, noLock bool) func(*spec.Experiment) {
 	return func(cfg *spec.Experiment) {
 		m := &cfg.Measurement
 		m.DefaultMetricsURL = flagged.DefaultMetricsURL

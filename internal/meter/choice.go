@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/sensor/amd"
 	"github.com/wattmark/wattmark/internal/sensor/cpumodel"
 	"github.com/wattmark/wattmark/internal/sensor/dcgm"
@@ -28,7 +27,7 @@ const (
 
 // Choice says which devices to count.
 type Choice struct {
-	spec.Measurement
+	Measurement
 	// RemoteHost names the host that does the work, if that is not this one.
 	RemoteHost string
 	// ByIndex says that the numbers in Visible are the driver's, as Docker's are, and not CUDA's.

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/dcgm"
@@ -151,7 +150,7 @@ func (s *Sensors) visible(vendor string, cards []candidate) (seen []candidate) {
 	})
 	// CUDA numbers cards fastest first, and slices in place of their card. NVML goes by the bus.
 	unlike := func(c candidate) bool {
-		return len(c.Slices) > 0 || c.Name != cards[0].Name && s.choice.Visible[spec.CUDAOrder] != "PCI_BUS_ID"
+		return len(c.Slices) > 0 || c.Name != cards[0].Name && s.choice.Visible[CUDAOrder] != "PCI_BUS_ID"
 	}
 	if vendor == sensor.NVIDIA && numbered && len(cards) > 1 && !s.choice.ByIndex {
 		if slices.ContainsFunc(cards, unlike) {
@@ -187,9 +186,9 @@ func (s *Sensors) Unmatched() string { return s.unmatched }
 // visibleNames reads a vendor's variables. variable is the one that decided, if any did.
 func visibleNames(vendor string, environment map[string]string) (names []string, variable string) {
 	// HIP numbers what ROCr lets through, and takes CUDA's variable for its own.
-	layers := [][]string{{spec.CUDAVisible}}
+	layers := [][]string{{CUDAVisible}}
 	if vendor == sensor.AMD {
-		layers = [][]string{{spec.ROCrVisible}, {spec.HIPVisible, spec.CUDAVisible}}
+		layers = [][]string{{ROCrVisible}, {HIPVisible, CUDAVisible}}
 	}
 	for _, spellings := range layers {
 		at := slices.IndexFunc(spellings, func(name string) bool {

@@ -7,7 +7,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -18,7 +17,7 @@ func onLive(t *testing.T, test func(*testing.T, *Live, *sim.Simulator)) {
 		simulator := sim.Start(sim.DefaultOptions())
 		defer simulator.Close()
 		live, err := OpenLive(t.Context(), Choice{
-			Measurement: spec.Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}}, Transport: testbench.InProcess{Handler: simulator.Handler()},
+			Measurement: Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}}, Transport: testbench.InProcess{Handler: simulator.Handler()},
 		})
 		testbench.Must(t, err)
 		defer live.Close()

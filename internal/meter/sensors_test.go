@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -20,13 +19,13 @@ func TestAutoNeverCountsThisHostForAServerOnAnother(t *testing.T) {
 	}))
 	defer local.Close()
 
-	s, err := OpenSensors(t.Context(), Choice{Measurement: spec.Measurement{DefaultMetricsURL: local.URL}, RemoteHost: "node7"})
+	s, err := OpenSensors(t.Context(), Choice{Measurement: Measurement{DefaultMetricsURL: local.URL}, RemoteHost: "node7"})
 	testbench.Must(t, err)
 	if len(s.Devices()) != 0 || scrapes.Load() != 0 || len(s.absent) != 1 || !strings.Contains(s.absent[0].Reason, "node7") {
 		t.Errorf("got %+v after %d scrapes", s, scrapes.Load())
 	}
 
-	s, err = OpenSensors(t.Context(), Choice{Measurement: spec.Measurement{MetricsURLs: []string{local.URL, local.URL}}, RemoteHost: "node7"})
+	s, err = OpenSensors(t.Context(), Choice{Measurement: Measurement{MetricsURLs: []string{local.URL, local.URL}}, RemoteHost: "node7"})
 	testbench.Must(t, err)
 	defer s.Close()
 	if len(s.Devices()) != 1 || len(s.absent)+len(s.notes) != 0 {

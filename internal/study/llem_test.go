@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -35,7 +36,7 @@ func TestGPUIndicesPlaceTheEngineOrSayWhyNot(t *testing.T) {
 		"with no sensor":       {more: "measurement: {energy_sampler: null}", gpus: `"device=2,3"`},
 		"under the variable":   {variables: map[string]string{"LLEM_DOCKER_GPUS": "device=1"}, gpus: "device=1", note: "LLEM_DOCKER_GPUS chooses"},
 		"under our own key":    {more: "measurement: {gpus: [0]}", note: "measurement.gpus chooses"},
-		"beside visible ones":  {variables: map[string]string{spec.CUDAVisible: "0"}, gpus: `"device=2,3"`, note: "keeps to CUDA_VISIBLE_DEVICES"},
+		"beside visible ones":  {variables: map[string]string{meter.CUDAVisible: "0"}, gpus: `"device=2,3"`, note: "keeps to CUDA_VISIBLE_DEVICES"},
 		"for a running server": {more: "engine: endpoint\nendpoint: {url: 'server:1'}", note: "does not place"},
 		"for simulated cards":  {more: "engine: sim", note: "does not place"},
 	} {

@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/job/measure"
+	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sim"
@@ -31,7 +32,7 @@ func TestRepeatsUndoAliasing(t *testing.T) {
 		var ended time.Time
 		s, err := Repeat(t.Context(), spec.Measure{
 			Args: []string{"burst"}, Repeat: new(150), ResultsDir: t.TempDir(),
-			Measurement: spec.Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}, BaselineSeconds: 3},
+			Measurement: meter.Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}, BaselineSeconds: 3},
 		}, measure.Options{
 			Transport: testbench.InProcess{Handler: node.Handler()},
 			Execute: func() (runner.Exit, error) {

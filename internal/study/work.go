@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 )
@@ -59,11 +60,11 @@ func Work(ctx context.Context, task []byte, slotDir string, o Options) (*result.
 			return
 		}
 		// Slurm numbers cards by their place on the bus, and names none for a job that has none.
-		delete(m.Visible, spec.CUDAOrder)
+		delete(m.Visible, meter.CUDAOrder)
 		if len(m.Visible) == 0 {
-			m.Visible[spec.CUDAVisible], m.Visible[spec.ROCrVisible] = "", ""
+			m.Visible[meter.CUDAVisible], m.Visible[meter.ROCrVisible] = "", ""
 		}
-		m.Visible[spec.CUDAOrder] = "PCI_BUS_ID"
+		m.Visible[meter.CUDAOrder] = "PCI_BUS_ID"
 	}
 	cfg, invalid := s.Settings.Resolve(s.File, false, getenv)
 	o.Complete(&cfg)

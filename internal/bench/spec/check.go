@@ -19,7 +19,6 @@ const (
 	maxRate        = 1_000_000
 	minRate        = 0.0001
 	maxSeconds     = 7 * 24 * 3600
-	maxWatts       = 100_000
 	maxCells       = 100_000
 	maxStudyBytes  = 200e6
 	maxCycles      = 1000

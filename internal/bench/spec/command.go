@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"path/filepath"
+
+	"github.com/wattmark/wattmark/internal/meter"
 )
 
 const maxRepeats = 10_000
@@ -15,12 +17,12 @@ type Measure struct {
 	Format  string `json:"format"`
 	Command string `json:"command"`
 	// Args is the command line. It is never stored, as any argument may be a secret.
-	Args        []string    `json:"-"`
-	Program     string      `json:"program"`
-	Name        string      `json:"name"`
-	Repeat      *int        `json:"repeat"` // nil for a lone run
-	Measurement Measurement `json:"measurement"`
-	ResultsDir  string      `json:"results_dir"`
+	Args        []string          `json:"-"`
+	Program     string            `json:"program"`
+	Name        string            `json:"name"`
+	Repeat      *int              `json:"repeat"` // nil for a lone run
+	Measurement meter.Measurement `json:"measurement"`
+	ResultsDir  string            `json:"results_dir"`
 }
 
 // Check returns the first reason that it cannot run, naming the flag.
@@ -38,7 +40,7 @@ func (m Measure) Check() error {
 func (m Measure) Redacted() Measure {
 	m.Format = format
 	m.Command = "measure"
-	m.Measurement = m.Measurement.redacted()
+	m.Measurement = m.Measurement.Redacted()
 	m.Program = filepath.Base(m.Args[0])
 	m.Name = cmp.Or(m.Name, m.Program)
 	return m

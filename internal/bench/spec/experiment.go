@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/media"
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/workload"
+	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/secret"
@@ -26,18 +27,18 @@ const (
 
 // Experiment is the settings of one run.
 type Experiment struct {
-	Format      string      `json:"format"`
-	Command     string      `json:"command"`
-	Engine      string      `json:"engine"`
-	Model       string      `json:"model"`
-	Name        string      `json:"name,omitempty"`
-	ServingMode string      `json:"serving_mode,omitempty"`
-	Launch      Launch      `json:"launch,omitzero"`
-	Endpoint    Endpoint    `json:"endpoint"`
-	Workload    Workload    `json:"workload"`
-	Traffic     Traffic     `json:"traffic"`
-	Measurement Measurement `json:"measurement"`
-	ResultsDir  string      `json:"results_dir"`
+	Format      string            `json:"format"`
+	Command     string            `json:"command"`
+	Engine      string            `json:"engine"`
+	Model       string            `json:"model"`
+	Name        string            `json:"name,omitempty"`
+	ServingMode string            `json:"serving_mode,omitempty"`
+	Launch      Launch            `json:"launch,omitzero"`
+	Endpoint    Endpoint          `json:"endpoint"`
+	Workload    Workload          `json:"workload"`
+	Traffic     Traffic           `json:"traffic"`
+	Measurement meter.Measurement `json:"measurement"`
+	ResultsDir  string            `json:"results_dir"`
 
 	// Models is given only if there are several, and Model is then all their names.
 	Models      []string           `json:"models,omitempty"`
@@ -239,6 +240,6 @@ func (e Experiment) Redacted() Experiment {
 		headers.Set(name, secret.Mask)
 	}
 	e.Endpoint.Headers = headers
-	e.Measurement = e.Measurement.redacted()
+	e.Measurement = e.Measurement.Redacted()
 	return e
 }

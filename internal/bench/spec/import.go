@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/wattmark/wattmark/internal/meter"
 )
 
 // MaxLogDevices is the most devices that one log may hold.
@@ -28,8 +30,8 @@ type Import struct {
 	DateOrder string   `json:"date_order,omitempty"`
 	Timezone  string   `json:"timezone,omitempty"`
 
-	Measurement Measurement `json:"measurement"`
-	ResultsDir  string      `json:"results_dir"`
+	Measurement meter.Measurement `json:"measurement"`
+	ResultsDir  string            `json:"results_dir"`
 }
 
 // Check returns the first reason that it cannot run, naming the flag.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,26 +14,6 @@ import (
 )
 
 // No error in this file quotes a value, since any of them may hold a credential.
-
-// ParseURL completes an address that may lack its scheme, and if it has no path
-// gives it defaultPath. what names the setting in errors.
-func ParseURL(what, raw, defaultPath string) (string, error) {
-	raw = strings.TrimSpace(raw)
-	if !strings.Contains(raw, "://") {
-		raw = "http://" + raw
-	}
-	u, err := url.Parse(raw)
-	if err == nil && u.Port() != "" {
-		_, err = strconv.ParseUint(u.Port(), 10, 16)
-	}
-	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return "", fmt.Errorf("%s is not an HTTP address; write it like localhost:8000 or https://host/path", what)
-	}
-	if strings.Trim(u.Path, "/") == "" {
-		u.Path = defaultPath
-	}
-	return u.String(), nil
-}
 
 // ParseHeaders reads headers written as "Name: value". An API key, if there is
 // one, is sent as a bearer token unless a header already says who is asking.

@@ -6,23 +6,6 @@ import (
 	"testing"
 )
 
-func TestParseURL(t *testing.T) {
-	for raw, want := range map[string]string{
-		"localhost:9400":         "http://localhost:9400/metrics",
-		" HTTPS://node/dcgm ":    "https://node/dcgm",
-		"[::1]:9400/":            "http://[::1]:9400/metrics",
-		"":                       "",
-		"grpc://node:8001":       "",
-		"node:99999":             "",
-		"http://me:pass word@ho": "",
-	} {
-		got, err := ParseURL("--flag", raw, "/metrics")
-		if got != want || (err == nil) != (want != "") || err != nil && strings.Contains(err.Error(), "pass") {
-			t.Errorf("%q: got %q, %v; want %q", raw, got, err, want)
-		}
-	}
-}
-
 func TestParseHeaders(t *testing.T) {
 	if h, err := ParseHeaders([]string{"x-team:a: b"}, "key\n"); err != nil || h.Get("X-Team") != "a: b" || h.Get("Authorization") != "Bearer key" {
 		t.Errorf("got %v, %v", h, err)

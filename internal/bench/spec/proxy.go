@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/wattmark/wattmark/internal/httpurl"
+	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
@@ -33,7 +35,7 @@ func (p *Proxy) Resolve() (err error) {
 	if p.Upstream == "" {
 		return errors.New("no server is named; give its address with --upstream, such as localhost:8000")
 	}
-	p.Upstream, err = ParseURL("--upstream", p.Upstream, "")
+	p.Upstream, err = httpurl.Complete("--upstream", p.Upstream, "")
 	if err != nil {
 		return err
 	}
@@ -58,10 +60,10 @@ func (p *Proxy) Resolve() (err error) {
 func (p Proxy) ShownUpstream() string { return secret.URL(p.Upstream) }
 
 // Stored is the proxy's config.json.
-func (p Proxy) Stored(m Measurement) any {
+func (p Proxy) Stored(m meter.Measurement) any {
 	return map[string]any{
 		"format": format, "command": "proxy", "upstream": p.ShownUpstream(), "listen": p.Listen, "results_dir": p.ResultsDir,
 		"tenant_header": p.TenantHeader, "max_labels": p.MaxLabels, "ask_usage": p.AskUsage, "record": p.Record, "profiles": p.Profiles,
-		"roll_seconds": p.Roll.Seconds(), "keep_seconds": p.Keep.Seconds(), "drain_seconds": p.Drain.Seconds(), "measurement": m.redacted(),
+		"roll_seconds": p.Roll.Seconds(), "keep_seconds": p.Keep.Seconds(), "drain_seconds": p.Drain.Seconds(), "measurement": m.Redacted(),
 	}
 }

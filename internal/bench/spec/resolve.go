@@ -9,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/workload"
+	"github.com/wattmark/wattmark/internal/httpurl"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
@@ -101,7 +102,7 @@ func (r *resolver) measurement() {
 		m.Sensors = append(m.Sensors, strings.ToLower(name))
 	}
 	for _, raw := range r.list("measurement.server_metrics_urls") {
-		url, err := ParseURL("a server_metrics_urls entry", raw, "/metrics")
+		url, err := httpurl.Complete("a server_metrics_urls entry", raw, "/metrics")
 		m.MetricsURLs = append(m.MetricsURLs, url)
 		if err != nil {
 			r.refuse("measurement.server_metrics_urls", "%w", err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/runner"
+	"github.com/wattmark/wattmark/internal/httpurl"
 )
 
 // This file resolves the engine: its arguments, and where it runs.
@@ -81,7 +82,7 @@ func (r *resolver) launch() {
 		if !r.has("endpoint.url") {
 			r.refuse("engine", "the engine endpoint is a server that is already running; give its address in a file, as endpoint: {url: HOST:PORT}")
 		}
-		r.e.Endpoint.URL, err = ParseURL("endpoint.url", r.text("endpoint.url"), "")
+		r.e.Endpoint.URL, err = httpurl.Complete("endpoint.url", r.text("endpoint.url"), "")
 		if err != nil {
 			r.refuse("endpoint.url engine", "%w", err)
 		}

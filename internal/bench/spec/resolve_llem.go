@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/meter"
 )
 
 // This file gives their meaning to the settings that are LLenergyMeasure's own, and no engine's.
@@ -87,8 +88,8 @@ func (r *resolver) pinnedGPUs() string {
 	case len(r.list("measurement.gpus")) > 0:
 		r.note(unusedSettings, "--gpus or measurement.gpus chooses the cards, so %s is not used.", gpuIndices)
 	default:
-		if r.getenv(CUDAVisible) != "" {
-			r.note(unusedSettings, "An engine that runs as a process keeps to %s, and not to %s; unset the variable.", CUDAVisible, gpuIndices)
+		if r.getenv(meter.CUDAVisible) != "" {
+			r.note(unusedSettings, "An engine that runs as a process keeps to %s, and not to %s; unset the variable.", meter.CUDAVisible, gpuIndices)
 		}
 		// Docker reads the value as a line of CSV.
 		return `"device=` + strings.Join(indices, ",") + `"`

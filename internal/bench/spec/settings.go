@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/httpurl"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
@@ -194,7 +195,7 @@ func redactList[Item any](path string, items []Item) (safe any, hid bool) {
 
 // redactAddress leaves one that holds no secret as it was written.
 func redactAddress(path, address string) string {
-	url, err := ParseURL(path, address, "")
+	url, err := httpurl.Complete(path, address, "")
 	switch {
 	case err != nil && strings.ContainsAny(address, "@?"):
 		return secret.Mask

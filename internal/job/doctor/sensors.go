@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -37,7 +36,7 @@ type trial struct {
 	err     error
 }
 
-func (t *trial) run(ctx context.Context, m spec.Measurement) {
+func (t *trial) run(ctx context.Context, m meter.Measurement) {
 	t.watch(ctx, m, watchTime)
 	// One pause of a busy host can spoil so short a look, and says nothing of the sensor.
 	if t.err == nil && slices.ContainsFunc(t.result.Warnings, func(w notice.Notice) bool { return w.Code == "sensor_unresolved" }) {
@@ -45,8 +44,8 @@ func (t *trial) run(ctx context.Context, m spec.Measurement) {
 	}
 }
 
-func (t *trial) watch(ctx context.Context, m spec.Measurement, span time.Duration) {
-	alone := spec.Measurement{Sensors: []string{t.sensor}, SysRoot: m.SysRoot, DefaultMetricsURL: t.url}
+func (t *trial) watch(ctx context.Context, m meter.Measurement, span time.Duration) {
+	alone := meter.Measurement{Sensors: []string{t.sensor}, SysRoot: m.SysRoot, DefaultMetricsURL: t.url}
 	if t.sensor == cpumodel.Name {
 		alone.CPUWatts = m.CPUWatts
 	}

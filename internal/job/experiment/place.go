@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/runner"
-	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -33,7 +32,7 @@ func (p *plan) openSensors(ctx context.Context) (*meter.Sensors, error) {
 		choice.RemoteHost = meter.RemoteHost(ctx, p.cfg.Endpoint.URL)
 		choice.Visible = nil
 	} else if pool := p.dockerPool(); pool != nil {
-		choice.Visible = map[string]string{spec.CUDAVisible: strings.Join(pool, ",")}
+		choice.Visible = map[string]string{meter.CUDAVisible: strings.Join(pool, ",")}
 		choice.ByIndex = true
 	} else if p.cfg.Launch.DockerGPUs != "" {
 		choice.Visible = nil
@@ -66,7 +65,7 @@ func (p *plan) place(sensors *meter.Sensors) (where placement, err error) {
 	needed := 1
 	if p.engine.GPUs != nil {
 		needed = p.engine.GPUs(p.cfg.Launch.Params)
-	} else if len(m.GPUs) > 0 || verbatim != "" || m.Visible[spec.CUDAVisible]+m.Visible[spec.ROCrVisible]+m.Visible[spec.HIPVisible] != "" {
+	} else if len(m.GPUs) > 0 || verbatim != "" || m.Visible[meter.CUDAVisible]+m.Visible[meter.ROCrVisible]+m.Visible[meter.HIPVisible] != "" {
 		needed = 0
 	}
 	var pool []sensor.Device
@@ -99,22 +98,22 @@ func (p *plan) place(sensors *meter.Sensors) (where placement, err error) {
 	}
 	// Numbers, and not UUIDs, since vLLM and SGLang read the variable as such.
 	restrict := func(list []string) {
-		where.env[spec.CUDAVisible], where.env[spec.CUDAOrder] = strings.Join(list, ","), "PCI_BUS_ID"
+		where.env[meter.CUDAVisible], where.env[meter.CUDAOrder] = strings.Join(list, ","), "PCI_BUS_ID"
 	}
 	switch {
 	case len(where.cards) == 0:
 		if _, err := os.Stat("/dev/nvidiactl"); verbatim == "" && (err == nil || p.engine.NeedsGPU) {
 			where.nvidia = "all"
 		}
-		if visible, set := m.Visible[spec.CUDAVisible]; set && verbatim == "" {
-			where.env[spec.CUDAVisible] = visible
+		if visible, set := m.Visible[meter.CUDAVisible]; set && verbatim == "" {
+			where.env[meter.CUDAVisible] = visible
 		} else if named := p.dockerPool(); named != nil && !inDocker {
 			restrict(named)
 		}
 	case where.cards[0].Vendor == sensor.AMD:
 		where.amd = true
-		where.env[spec.ROCrVisible] = strings.Join(indices, ",")
-		where.env[spec.HIPVisible], where.env[spec.CUDAVisible] = strings.Join(firstFew, ","), strings.Join(firstFew, ",")
+		where.env[meter.ROCrVisible] = strings.Join(indices, ",")
+		where.env[meter.HIPVisible], where.env[meter.CUDAVisible] = strings.Join(firstFew, ","), strings.Join(firstFew, ",")
 	case !inDocker || verbatim == "" && p.onWSL():
 		where.nvidia = "all"
 		restrict(indices)

@@ -15,6 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/hf/hub"
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
@@ -90,7 +91,7 @@ func newPlan(ctx context.Context, cfg spec.Experiment, host Host) (*plan, error)
 			l.Image = ""
 		}
 		// A process keeps to Docker's cards too, unless it has been given its own.
-		if _, own := cfg.Measurement.Visible[spec.CUDAVisible]; own || len(cfg.Measurement.GPUs) > 0 || p.engine.MetricsPath != "" {
+		if _, own := cfg.Measurement.Visible[meter.CUDAVisible]; own || len(cfg.Measurement.GPUs) > 0 || p.engine.MetricsPath != "" {
 			l.DockerGPUs = ""
 		}
 	} else if l.Image = cmp.Or(l.Image, p.engine.Image); l.Image == "" {

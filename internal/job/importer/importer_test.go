@@ -175,7 +175,7 @@ func TestWhatCouldBeReadTwoWaysIsRefusedWithTheFix(t *testing.T) {
 		},
 		"(it looks like 10); give their number": {log: header + rows(300, func(i int) string { return fmt.Sprintf("%s, %.2f", stamp(i/10*1000), noisy(60, i)) })},
 		"spans 10.0 s":                          {log: "time_s,watts\n0,1\n10,1\n", cfg: spec.Import{To: new(60.0)}},
-		`--gpus names "3", but`:                 {log: header + stamp(0) + ", 1.5\n" + stamp(100) + ", 1.5\n", cfg: spec.Import{Measurement: spec.Measurement{GPUs: []string{"3"}}}},
+		`--gpus names "3", but`:                 {log: header + stamp(0) + ", 1.5\n" + stamp(100) + ", 1.5\n", cfg: spec.Import{Measurement: meter.Measurement{GPUs: []string{"3"}}}},
 		"--column names":                        {log: "time_s,watts\n0,1\n10,1\n", cfg: spec.Import{Columns: []string{"amps=power"}}},
 	} {
 		if _, err := load(t, c.log, "", c.cfg); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "power.csv") {
@@ -222,7 +222,7 @@ func TestRequests(t *testing.T) {
 {"start":1712296817,"ttft_s":1,"end":1712296822,"prompt_tokens":1000,"completion_tokens":60}
 {"start":1712296821,"end":1712296822,"error":"bad key sk-123"}`,
 	} {
-		cfg := spec.Import{Measurement: spec.Measurement{BaselineSeconds: 5}}
+		cfg := spec.Import{Measurement: meter.Measurement{BaselineSeconds: 5}}
 		res, err := load(t, power, requests, cfg)
 		if err != nil {
 			t.Errorf("%s: %v", name, err)

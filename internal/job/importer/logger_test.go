@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -78,7 +79,7 @@ func TestTheUsualLoggers(t *testing.T) {
 
 func TestDmonsTelemetryIsKept(t *testing.T) {
 	log := rounds(2, 99, "#Time gpu pwr gtemp sm\n#HH:MM:SS Idx W C %\n", "$clock $gpu $w 53 97")
-	res, err := load(t, log, "", spec.Import{Measurement: spec.Measurement{GPUs: []string{"1"}}})
+	res, err := load(t, log, "", spec.Import{Measurement: meter.Measurement{GPUs: []string{"1"}}})
 	testbench.Must(t, err)
 	metrics := res.Telemetry[0].Metrics
 	if got := fmt.Sprint(metrics["gpu_temperature"].Max, metrics["gpu_utilization"].Max, metrics["gpu_power_usage"].Max); got != "53 97 201" {

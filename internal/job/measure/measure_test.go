@@ -9,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -38,7 +39,7 @@ func TestAShortBurstAtAnyPhase(t *testing.T) {
 					time.Sleep(time.Second + time.Duration(r.Int64N(int64(time.Second))))
 					var err error
 					res, err = Run(t.Context(), spec.Measure{
-						Args: []string{"burst"}, ResultsDir: dir, Measurement: spec.Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}},
+						Args: []string{"burst"}, ResultsDir: dir, Measurement: meter.Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}},
 					}, Options{
 						Transport: testbench.InProcess{Handler: s.Handler()},
 						NotBefore: time.Now().Add(time.Second + time.Duration(seed)*100*time.Millisecond/runs),

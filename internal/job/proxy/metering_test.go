@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -20,7 +19,7 @@ func TestOnlySilentSensorsAreOpenedAgain(t *testing.T) {
 		fmt.Fprintf(w, "DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION{gpu=\"0\",UUID=\"GPU-1\"} %d\n", 3000*polls.Add(1))
 	}))
 	defer exporter.Close()
-	live, err := meter.OpenLive(t.Context(), meter.Choice{Measurement: spec.Measurement{MetricsURLs: []string{exporter.URL + "/metrics"}}})
+	live, err := meter.OpenLive(t.Context(), meter.Choice{Measurement: meter.Measurement{MetricsURLs: []string{exporter.URL + "/metrics"}}})
 	testbench.Must(t, err)
 	defer live.Close()
 	longAgo := time.Now().Add(-time.Hour)

@@ -12,7 +12,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/sim"
@@ -34,7 +33,7 @@ func onBench(t *testing.T, test func(*testing.T, bench)) {
 		simulator := sim.Start(sim.DefaultOptions())
 		defer simulator.Close()
 		live, err := meter.OpenLive(t.Context(), meter.Choice{
-			Measurement: spec.Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}}, Transport: testbench.InProcess{Handler: simulator.Handler()},
+			Measurement: meter.Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}}, Transport: testbench.InProcess{Handler: simulator.Handler()},
 		})
 		testbench.Must(t, err)
 		defer live.Close()

@@ -23,9 +23,9 @@ var order = []string{
 	"internal/study/tune", "internal/study/compare",
 	"internal/study", "internal/study/cluster", "internal/job/doctor",
 	"internal/job/experiment", "internal/job/proxy", "internal/job/measure", "internal/job/importer", "internal/job/task", "internal/job/record",
-	"internal/compat/genaiperf", "internal/meter", "internal/meter/tally", "internal/sensor/powerlimit",
-	"internal/view/page", "internal/view/chart", "internal/view/report", "internal/estimate",
-	"internal/bench/spec", "internal/meter/result", "internal/meter/journal",
+	"internal/compat/genaiperf", "internal/view/page", "internal/bench/spec", "internal/meter", "internal/meter/tally", "internal/sensor/powerlimit",
+	"internal/view/chart", "internal/view/report", "internal/estimate",
+	"internal/meter/result", "internal/meter/journal",
 	"internal/bench/engine",
 	"internal/bench/load", "internal/bench/protocol", "internal/bench/workload",
 	"internal/bench/hf/tokenizer", "internal/bench/media",
@@ -33,7 +33,7 @@ var order = []string{
 	"internal/sensor/amd", "internal/sensor/cpumodel", "internal/sensor/dcgm", "internal/sensor/nvml",
 	"internal/sensor/rapl", "internal/sensor/smi", "internal/sensor",
 	"internal/bench/runner", "internal/table",
-	"internal/energy", "internal/stats", "internal/secret", "internal/advice", "internal/notice",
+	"internal/energy", "internal/stats", "internal/secret", "internal/httpurl", "internal/advice", "internal/notice",
 }
 
 const (
@@ -121,8 +121,8 @@ func TestTheCheckCatchesEachKindOfViolation(t *testing.T) {
 	want := []string{
 		"internal/energy may not import internal/sensor",
 		"internal/job/experiment may not import internal/sim",
-		"internal/meter/journal may not import internal/test/testbench",
 		"internal/meter reaches internal/bench/protocol",
+		"internal/meter/journal may not import internal/test/testbench",
 		"internal/sim may not import internal/energy",
 		"internal/util has no place in the order",
 	}
