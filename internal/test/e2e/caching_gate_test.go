@@ -65,7 +65,7 @@ func (s *cachingServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // Were the second study's prompts answered from the cache, that would hide the regression.
 func TestTheManualsGateCatchesARegressionOnAServerThatCaches(t *testing.T) {
 	t.Parallel()
-	script := strings.Replace(scriptOf(t, "migration.md"), "--request-count 200", "--request-count 8 --baseline 0 --input-file "+tideFile(t, 8), 1)
+	script := strings.Replace(scripts(t, scriptForCI)[0], "--request-count 200", "--request-count 8 --baseline 0 --input-file "+tideFile(t, 8), 1)
 	measuring, _, _ := strings.Cut(script, "wattmark compare")
 	var seen sync.Map
 	dir := t.TempDir()

@@ -23,7 +23,8 @@ import (
 )
 
 // This file runs one of the manual's commands, and has all that is changed in one: the addresses,
-// the engine, and flags that make it brief. The files that commands name are in testdata/manual.
+// the engine, and flags that make it brief. The files that commands name are beside the released manual
+// that first named them, or else in testdata/manual.
 
 // A manualBench holds what the commands share.
 type manualBench struct {
@@ -55,7 +56,11 @@ type desk struct {
 }
 
 func (b *manualBench) desk(t *testing.T, dir string) *desk {
-	testbench.Must(t, os.CopyFS(dir, os.DirFS(filepath.Join("testdata", "manual"))))
+	released, _ := filepath.Glob(filepath.Join(testbench.Root(), "testdata", "released", "manual-*", "files"))
+	unreleased, _ := filepath.Glob(filepath.Join("testdata", "manual"))
+	for _, folder := range slices.Concat(released, unreleased) {
+		testbench.Must(t, os.CopyFS(dir, os.DirFS(folder)))
+	}
 	d := &desk{t: t, dir: dir, url: serve(t).url}
 	d.env = append(apart(t.TempDir()), "PATH="+filepath.Join(dir, "bin"), "HF_ENDPOINT="+b.hub, "WATTMARK_DCGM_URL="+d.url+"/metrics")
 	return d

@@ -17,17 +17,37 @@ import (
 
 // This file runs the manual's scripts, which need a shell and jq.
 
-func scriptOf(t *testing.T, page string) string {
+// The tests know each script by a phrase in it.
+const (
+	scriptForCI = "| jq -r .dir"
+	sumOfADay   = "jq -s 'map(.energy)"
+)
+
+// scripts is every version of a script: today's first, and then the released ones that differ.
+func scripts(t *testing.T, phrase string) (versions []string) {
 	testbench.Program(t, "jq")
-	text, err := os.ReadFile(filepath.Join(testbench.Root(), "docs", page))
-	testbench.Must(t, err)
-	blocks := parsePage(page, string(text)).blocks
-	return blocks[slices.IndexFunc(blocks, func(b codeBlock) bool { return b.language == "text" })].text
+	for _, p := range slices.Concat(readManual(t), releasedManuals(t)) {
+		for _, block := range p.blocks {
+			if block.language == "text" && strings.Contains(block.text, phrase) && !slices.Contains(versions, block.text) {
+				versions = append(versions, block.text)
+			}
+		}
+	}
+	if len(versions) == 0 {
+		t.Fatalf("no script has %q", phrase)
+	}
+	return versions
 }
 
 func TestTheManualsScriptForCI(t *testing.T) {
 	t.Parallel()
-	script, url := scriptOf(t, "migration.md"), newSpy(t, nil).url
+	for _, script := range scripts(t, scriptForCI) {
+		tryTheScriptForCI(t, script)
+	}
+}
+
+func tryTheScriptForCI(t *testing.T, script string) {
+	url := newSpy(t, nil).url
 	baseline := analyze(t, url, "--sweep-list 1").wait(0).study().Dir
 	script = strings.NewReplacer("200 --cycles 5", "8 --cycles 2 --sensor none --baseline 0", "compare baseline", "compare "+baseline).Replace(script)
 	env := []string{"URL=" + url, "PATH=" + filepath.Dir(program) + ":" + os.Getenv("PATH")}
@@ -37,7 +57,13 @@ func TestTheManualsScriptForCI(t *testing.T) {
 
 func TestTheManualsSumOfADay(t *testing.T) {
 	t.Parallel()
-	script, dir := scriptOf(t, "proxy.md"), t.TempDir()
+	for _, script := range scripts(t, sumOfADay) {
+		tryTheSumOfADay(t, script)
+	}
+}
+
+func tryTheSumOfADay(t *testing.T, script string) {
+	dir := t.TempDir()
 	stored, err := os.ReadFile(filepath.Join(testbench.Root(), "testdata", "released", "formats-1", "run", "result.json"))
 	testbench.Must(t, err)
 	var one result.Result
@@ -54,7 +80,12 @@ func TestTheManualsSumOfADay(t *testing.T) {
 	}
 	testbench.Must(t, sums.Decode(&modelled))
 	testbench.Must(t, sums.Decode(&simulated))
-	if want := one.Energy.TotalJ.Estimate; modelled.TotalJ != nil || simulated.TotalJ.Value != 2*want.Value || simulated.TotalJ.High != 2*want.High {
-		t.Errorf("got %+v and %+v; want null, and twice %+v", modelled.TotalJ, simulated.TotalJ, want)
+	if modelled.TotalJ != nil {
+		t.Errorf("a sum with an unknown part is %+v; want null", modelled.TotalJ)
+	}
+	each := one.Energy.TotalJ.Estimate
+	want := struct{ Value, High float64 }{2 * each.Value, 2 * each.High}
+	if *simulated.TotalJ != want {
+		t.Errorf("got %+v; want %+v", *simulated.TotalJ, want)
 	}
 }

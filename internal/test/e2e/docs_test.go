@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,7 +10,7 @@ import (
 	"testing"
 )
 
-// This file finds the commands and files that the manual and --help show, and tries each.
+// This file finds the commands and files that the manual, --help and the released manuals show, and tries each.
 
 type exemption struct{ pattern, reason string }
 
@@ -41,63 +40,79 @@ func exempt(list []exemption, words []string) int {
 	return slices.IndexFunc(list, func(e exemption) bool { return regexp.MustCompile(e.pattern).MatchString(strings.Join(words, " ")) })
 }
 
-// An example is a command, and the first page that has it.
+// An example is a command or a file, and the first page that has it.
 type example struct {
 	page  string
 	words []string
+	file  codeBlock
 }
 
-func TestEveryCommandInTheManualRuns(t *testing.T) {
-	var examples []example
-	var files []func()
-	bench := newManualBench(t)
-	for _, p := range append(readManual(t), helpPages(t)...) {
-		for i, b := range p.blocks {
-			switch b.language {
+// examplesOf lists the commands and the files of some pages, each once.
+func examplesOf(t *testing.T, pages []manualPage) (commands, files []example) {
+	for _, p := range pages {
+		for _, block := range p.blocks {
+			switch block.language {
 			case "sh":
-				for _, words := range shellCommands(b.text) {
-					if !slices.ContainsFunc(examples, func(e example) bool { return slices.Equal(e.words, words) }) {
-						examples = append(examples, example{p.name, words})
+				for _, words := range shellCommands(block.text) {
+					if !slices.ContainsFunc(commands, func(e example) bool { return slices.Equal(e.words, words) }) {
+						commands = append(commands, example{page: p.name, words: words})
 					}
 				}
 			case "yaml", "toml":
-				files = append(files, func() { t.Run(fmt.Sprint(p.name, " block ", i+1), func(t *testing.T) { bench.load(t, b) }) })
+				if !slices.ContainsFunc(files, func(e example) bool { return e.file == block }) {
+					files = append(files, example{page: p.name, file: block})
+				}
 			case "", "text", "json", "csv", "go", "python", "dockerfile":
 			default:
-				t.Errorf("%s has a block of %s, which nothing checks; mark commands as sh", p.name, b.language)
+				t.Errorf("%s has a block of %s, which nothing checks; mark commands as sh", p.name, block.language)
 			}
 		}
 	}
+	return commands, files
+}
+
+// severalRuns matches the commands that take longest.
+var severalRuns = regexp.MustCompile(`tune|-e sim|study\.yaml|--cycles|analyze|--repeat`)
+
+func TestEveryCommandInTheManualRuns(t *testing.T) {
+	commands, files := examplesOf(t, slices.Concat(readManual(t), helpPages(t), releasedManuals(t)))
 	for _, list := range [][]exemption{notRun, onlyPlanned} {
 		for i, e := range list {
-			if !slices.ContainsFunc(examples, func(x example) bool { return exempt(list, x.words) == i }) {
+			if !slices.ContainsFunc(commands, func(x example) bool { return exempt(list, x.words) == i }) {
 				t.Errorf("no command matches %s any more; take it off the list", e.pattern)
 			}
 		}
 	}
 
-	// These mostly wait, so they are not held to -parallel. Those of several runs start first.
-	long := regexp.MustCompile(`tune|-e sim|study\.yaml|--cycles|analyze|--repeat`)
+	bench := newManualBench(t)
 	var first, rest []func()
-	for _, e := range examples {
+	for _, e := range commands {
 		line := strings.Join(e.words, " ")
 		try := func() {
 			t.Run(e.page+" "+line, func(t *testing.T) {
-				if i := exempt(notRun, e.words); i >= 0 {
+				i := exempt(notRun, e.words)
+				if i >= 0 {
 					t.Skip(notRun[i].reason)
 				}
 				bench.try(t, e.words)
 			})
 		}
-		if long.MatchString(line) {
+		if severalRuns.MatchString(line) {
 			first = append(first, try)
 		} else {
 			rest = append(rest, try)
 		}
 	}
+	for _, e := range files {
+		rest = append(rest, func() {
+			t.Run(e.page+" "+e.file.language, func(t *testing.T) { bench.load(t, e.file) })
+		})
+	}
+
+	// These mostly wait, so they are not held to -parallel.
 	var running sync.WaitGroup
 	slots := make(chan struct{}, 2*atOnce)
-	for _, try := range slices.Concat(first, rest, files) {
+	for _, try := range slices.Concat(first, rest) {
 		slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-slots }()

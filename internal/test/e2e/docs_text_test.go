@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -44,6 +45,22 @@ func readManual(t *testing.T) (pages []manualPage) {
 		text, err := os.ReadFile(filepath.Join(testbench.Root(), name))
 		testbench.Must(t, err)
 		pages = append(pages, parsePage(name, string(text)))
+	}
+	return pages
+}
+
+// releasedManuals is the blocks that each release's pages had.
+func releasedManuals(t *testing.T) (pages []manualPage) {
+	released := os.DirFS(filepath.Join(testbench.Root(), "testdata", "released"))
+	names, err := fs.Glob(released, "manual-*/pages/*.md")
+	testbench.Must(t, err)
+	if len(names) == 0 {
+		t.Fatal("there is no released manual")
+	}
+	for _, name := range names {
+		text, err := fs.ReadFile(released, name)
+		testbench.Must(t, err)
+		pages = append(pages, parsePage(strings.Replace(name, "/pages/", "/", 1), string(text)))
 	}
 	return pages
 }
