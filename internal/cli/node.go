@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wattmark/wattmark/internal/bench/runner"
+	"github.com/wattmark/wattmark/internal/process"
 	"github.com/wattmark/wattmark/internal/study/cluster"
 )
 
@@ -59,5 +60,5 @@ func Guard(args []string) (dismiss func()) {
 	if err != nil || len(args) == 0 || args[0] != "run" && args[0] != "tune" {
 		return func() {}
 	}
-	return runner.Outlive(self, "node", "guard")
+	return process.Outlive(self, "node", "guard")
 }

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"os/signal"
 	"syscall"
+
+	"github.com/wattmark/wattmark/internal/process"
 )
 
 // Streams is what a command reads and writes. Files are handed over as they are, so
@@ -78,7 +80,7 @@ func Attend(command []string, streams Streams) (Exit, error) {
 	defer signal.Stop(signals)
 	pass := share(cmd)
 	exited := make(chan struct{})
-	if err := launch(cmd, func(error) { close(exited) }); err != nil {
+	if err := process.Launch(cmd, func(error) { close(exited) }); err != nil {
 		return Exit{}, cannotRun(command[0], err)
 	}
 	for {

@@ -8,6 +8,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/wattmark/wattmark/internal/process"
 )
 
 func passedOn() []os.Signal {
@@ -28,7 +30,7 @@ func share(cmd *exec.Cmd) (pass func(os.Signal)) {
 		}
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	endWithParent(cmd.SysProcAttr)
+	process.EndWithParent(cmd.SysProcAttr)
 	return func(s os.Signal) {
 		if number, ok := s.(syscall.Signal); ok {
 			_ = syscall.Kill(-cmd.Process.Pid, number) // likewise

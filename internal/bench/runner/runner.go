@@ -1,3 +1,4 @@
+// Package runner runs an engine on this host or in a container, and a user's command as a shell would.
 package runner
 
 import (
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/wattmark/wattmark/internal/process"
 )
 
 // The kinds of runner.
@@ -79,7 +82,7 @@ func Fetch(ctx context.Context, r Runner, image string, out io.Writer) (digest s
 	if pull == nil {
 		return "", fmt.Errorf("the image %s does not exist; check the path, or write docker://NAME", image)
 	}
-	var said tail
+	var said process.Tail
 	cmd := exec.CommandContext(ctx, pull[0], pull[1:]...)
 	cmd.Stdout = io.MultiWriter(out, &said)
 	cmd.WaitDelay = time.Second

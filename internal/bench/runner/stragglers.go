@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"time"
+
+	"github.com/wattmark/wattmark/internal/process"
 )
 
 // endStragglers kills a job's processes that outlived it, on a system with /proc.
@@ -25,16 +27,16 @@ func endStragglers(variable, logPath string) {
 		return bytes.Contains(environment, []byte(variable+"\x00"))
 	}
 	// Until none is left, since one may be forking, and a card is free only once it has gone.
-	for found, deadline := true, time.Now().Add(stopGrace); found && time.Now().Before(deadline); {
+	for found, deadline := true, time.Now().Add(process.StopGrace); found && time.Now().Before(deadline); {
 		found = false
 		entries, _ := os.ReadDir("/proc")
 		for _, entry := range entries {
 			pid, err := strconv.Atoi(entry.Name())
 			if dir := filepath.Join("/proc", entry.Name()); err == nil && pid != os.Getpid() && belongs(dir) {
 				// Looked at again with a handle in hand, which no other process can take over.
-				if process, err := os.FindProcess(pid); err == nil {
-					found = belongs(dir) && process.Kill() == nil || found
-					_ = process.Release() // it only frees the handle
+				if straggler, err := os.FindProcess(pid); err == nil {
+					found = belongs(dir) && straggler.Kill() == nil || found
+					_ = straggler.Release() // it only frees the handle
 				}
 			}
 		}

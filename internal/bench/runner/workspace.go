@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/wattmark/wattmark/internal/process"
 )
 
 // marker is the variable by which a job's processes are known, however they were spawned.
@@ -29,7 +31,7 @@ type Workspace struct {
 	Name    string
 	dir     string
 	lock    *flock.Flock
-	process *Process
+	process *process.Process
 }
 
 // rootOf is per host, since a cluster's nodes share a home.
@@ -48,7 +50,7 @@ func NewWorkspace(cacheDir string) *Workspace {
 func (w *Workspace) Files() string { return filepath.Join(w.dir, filesDir) }
 
 // Start runs the command, which the remove command, if there is one, can end from outside.
-func (w *Workspace) Start(c Command, files map[string][]byte, remove []string) (*Process, error) {
+func (w *Workspace) Start(c Command, files map[string][]byte, remove []string) (*process.Process, error) {
 	err := os.MkdirAll(filepath.Dir(w.dir), 0o700)
 	if err == nil {
 		// Locked before the folder is made, so that no sweep takes it for a dead run's.
@@ -78,7 +80,7 @@ func (w *Workspace) Start(c Command, files map[string][]byte, remove []string) (
 	for name, value := range c.Env {
 		env = append(env, name+"="+value)
 	}
-	w.process, err = start(c.Args, env, log, log)
+	w.process, err = process.StartWith(c.Args, env, log, log)
 	return w.process, err
 }
 

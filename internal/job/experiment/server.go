@@ -12,13 +12,14 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/runner"
+	"github.com/wattmark/wattmark/internal/process"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
 // A server is an engine that this run has started.
 type server struct {
 	workspace *runner.Workspace
-	process   *runner.Process
+	process   *process.Process
 	port      int
 	freePort  func()
 	url       string

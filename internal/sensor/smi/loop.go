@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/bench/runner"
+	"github.com/wattmark/wattmark/internal/process"
 )
 
 // A loop is an nvidia-smi that goes on printing rounds. Starting one for each poll
@@ -22,7 +22,7 @@ type loop struct {
 	cards   int
 	every   time.Duration
 
-	process *runner.Process
+	process *process.Process
 	rounds  chan round // holds the newest
 
 	partial []byte // these two belong to Write
@@ -69,11 +69,11 @@ func (l *loop) next(ctx context.Context) (round, error) {
 		l.rounds = make(chan round, 1)
 		l.partial = nil
 		l.current = round{}
-		process, err := runner.Start(slices.Concat(l.command, []string{query(l.fields), csv, "-lms", strconv.Itoa(int(l.every.Milliseconds()))}), l)
+		started, err := process.Start(slices.Concat(l.command, []string{query(l.fields), csv, "-lms", strconv.Itoa(int(l.every.Milliseconds()))}), l)
 		if err != nil {
 			return nil, fmt.Errorf("nvidia-smi cannot be started: %w", err)
 		}
-		l.process = process
+		l.process = started
 	}
 	const patience = 3 * time.Second
 	select {

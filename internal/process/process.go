@@ -1,5 +1,5 @@
-// Package runner starts other programs, and sees that they end.
-package runner
+// Package process starts other programs on this host, and sees that they end.
+package process
 
 import (
 	"context"
@@ -12,41 +12,42 @@ import (
 	"time"
 )
 
-const (
-	stopGrace = 5 * time.Second // between asking a process to end and killing it
-	tailBytes = 2 << 10
-)
+// StopGrace is the time between asking a process to end and killing it.
+const StopGrace = 5 * time.Second
+
+const tailBytes = 2 << 10
 
 // Process is a command running on this host.
 type Process struct {
 	stop   context.CancelFunc
 	exited chan struct{}
 	status error
-	output *tail // nil if it prints to a file
+	output *Tail // nil if it prints to a file
 }
 
 // Start runs a command, in a process group of its own: a Ctrl-C at the terminal
 // must reach wattmark alone, which still needs it for the last readings.
 // Its output goes to stdout.
 func Start(command []string, stdout io.Writer) (*Process, error) {
-	said := new(tail)
-	p, err := start(command, nil, io.MultiWriter(stdout, said), said)
+	said := new(Tail)
+	p, err := StartWith(command, nil, io.MultiWriter(stdout, said), said)
 	if err == nil {
 		p.output = said
 	}
 	return p, err
 }
 
-func start(command, env []string, stdout, stderr io.Writer) (*Process, error) {
+// StartWith is Start with the whole environment and both streams given.
+func StartWith(command, env []string, stdout, stderr io.Writer) (*Process, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	p := &Process{stop: stop, exited: make(chan struct{})}
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Env = env
 	cmd.Stdout = stdout
 	cmd.Stderr = stderr
-	cmd.WaitDelay = stopGrace
+	cmd.WaitDelay = StopGrace
 	isolate(cmd)
-	if err := launch(cmd, func(status error) {
+	if err := Launch(cmd, func(status error) {
 		p.status = status
 		close(p.exited)
 	}); err != nil {
@@ -56,8 +57,8 @@ func start(command, env []string, stdout, stderr io.Writer) (*Process, error) {
 	return p, nil
 }
 
-// launch starts cmd, and later calls exited with the result of waiting for it.
-func launch(cmd *exec.Cmd, exited func(error)) error {
+// Launch starts cmd, and later calls exited with the result of waiting for it.
+func Launch(cmd *exec.Cmd, exited func(error)) error {
 	started := make(chan error)
 	go func() {
 		// The signal that ends an orphan is tied to the thread that started it.
@@ -96,13 +97,13 @@ func (p *Process) Stop() {
 	<-p.exited
 }
 
-// tail keeps the end of what is written to it.
-type tail struct {
+// Tail keeps the end of what is written to it.
+type Tail struct {
 	mu   sync.Mutex
 	data []byte
 }
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *Tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.data = append(t.data, p...)
@@ -110,7 +111,7 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (t *tail) String() string {
+func (t *Tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return strings.Join(strings.Fields(string(t.data)), " ")
