@@ -11,10 +11,6 @@ import (
 
 type named = map[string]any
 
-func definitionOf(engine string) Definition {
-	return map[string]Definition{"vllm": vllm(), "sglang": sglang(), "tensorrt": tensorrt()}[engine]
-}
-
 func specFor(engine string, params, sampling named) Spec {
 	return Spec{
 		Engine: engine, Model: "org/m", Host: "127.0.0.1", Port: 81, Seed: 42, MaxOutputTokens: 8,
@@ -58,7 +54,7 @@ func TestServerCommandLines(t *testing.T) {
 		},
 		{"tensorrt", named{"backend": "tensorrt", "enable_build_cache": false}, trtStart + "tensorrt" + trtEnd, `{"scheduler_config":{},"trust_remote_code":false}`},
 	} {
-		l, err := definitionOf(c.engine).Server(specFor(c.engine, c.params, nil))
+		l, err := Lookup(c.engine).Server(specFor(c.engine, c.params, nil))
 		testbench.Must(t, err)
 		file := string(l.Files["tensorrt-options.yaml"])
 		if args := strings.Join(l.Args, " "); args != c.args || file != c.file {
@@ -106,14 +102,14 @@ func TestServerRefusals(t *testing.T) {
 		{"tensorrt", named{"build_config": named{}}, "set backend: tensorrt"},
 		{"tensorrt", named{"backend": "trt", "enable_build_cache": named{"cache_root": "/c"}}, "cache_root cannot be used"},
 	} {
-		if _, err := definitionOf(c.engine).Server(specFor(c.engine, c.params, nil)); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Lookup(c.engine).Server(specFor(c.engine, c.params, nil)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s %v: got %v, want %q", c.engine, c.params, err, c.want)
 		}
 	}
 	for engine, refused := range map[string]bool{"vllm": true, "sglang": true, "tensorrt": false} {
 		s := specFor(engine, nil, nil)
 		s.MaxOutputTokens = 0
-		if _, err := definitionOf(engine).Server(s); (err != nil) != refused {
+		if _, err := Lookup(engine).Server(s); (err != nil) != refused {
 			t.Errorf("%s without an output limit: got %v", engine, err)
 		}
 	}
@@ -134,7 +130,7 @@ func TestRequestFields(t *testing.T) {
 		{"tensorrt", named{"top_k": 5}, `{"top_k":5}`},
 		{"tensorrt", named{"no_repeat_ngram_size": 2}, "would not reach"},
 	} {
-		fields, err := definitionOf(c.engine).Request(c.sampling)
+		fields, err := Lookup(c.engine).Request(c.sampling)
 		got := word(fields)
 		if err != nil {
 			got = err.Error()
@@ -160,7 +156,7 @@ func TestCardsUsed(t *testing.T) {
 		{"sglang", named{"tp_size": 4, "dp_size": 4, "enable_dp_attention": true}, 4},
 		{"tensorrt", named{"tensor_parallel_size": 2, "context_parallel_size": 2, "moe_expert_parallel_size": 2}, 4},
 	} {
-		if got := definitionOf(c.engine).GPUs(c.params); got != c.want {
+		if got := Lookup(c.engine).GPUs(c.params); got != c.want {
 			t.Errorf("%s %v: got %d cards, want %d", c.engine, c.params, got, c.want)
 		}
 	}
@@ -219,7 +215,7 @@ func TestBatchBackEnds(t *testing.T) {
 		testbench.Must(t, err)
 		cmd := exec.CommandContext(t.Context(), python, "-B", "testdata/engines/drive.py", string(spec))
 		cmd.Env = append(cmd.Environ(), "PYTHONPATH=worker")
-		for name, value := range definitionOf(c.engine).Env(s) {
+		for name, value := range Lookup(c.engine).Env(s) {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
 		out, err := cmd.CombinedOutput()

@@ -42,32 +42,6 @@ type Launch struct {
 	Files map[string][]byte // by their paths within Spec.WorkDir
 }
 
-// Definition is how an engine is started and asked.
-type Definition struct {
-	// Image is the default one. docs/engines.md says how each was checked.
-	Image string
-	// KeepEntrypoint says that the image's own entrypoint sets up its environment,
-	// and runs what it is given. Any other is replaced.
-	KeepEntrypoint bool
-	// Module is the Python module whose presence shows the engine to be installed.
-	Module string
-	// NeedsFullID says that it cannot find a hub's model by a bare legacy name, such as gpt2.
-	NeedsFullID bool
-	// Server starts its OpenAI-compatible server, which must answer to Spec.Model.
-	Server func(Spec) (Launch, error)
-	// Env, if set, is the environment of its server and its worker alike, in place of Launch.Env.
-	Env func(Spec) map[string]string
-	// ReadyPath answers 200 once the server takes requests, and generates nothing.
-	ReadyPath string
-	// Request turns sampling_params into further fields of a completions request.
-	Request func(sampling map[string]any) (map[string]any, error)
-	// Complete, if set, adds the engine_params that are assumed where none is given.
-	Complete func(params map[string]any)
-	// GPUs is how many cards those engine_params use; 0 is all that it is given.
-	// If it is nil, the engine gets the cards that the user names, or else one.
-	GPUs func(params map[string]any) int
-}
-
 //go:embed worker/*.py
 var workerFiles embed.FS
 

@@ -11,23 +11,30 @@ import (
 
 func llamaCpp() Engine {
 	return Engine{
-		Definition: Definition{
-			// Images are published once a day, so most builds have none.
-			Image: "ghcr.io/ggml-org/llama.cpp:server-cuda-b9246", Server: llamaServer, ReadyPath: "/health", Request: inLlamaTerms,
-			Env: llamaEnv,
-		},
-		Program: "llama-server", Install: "install llama.cpp, and put llama-server on PATH",
-		NeedsFile: true, EndpointType: "completions",
-		OnCPU: llamaOnCPU,
-		Unknown: func(_, sampling map[string]any) []string {
-			return notAmong(sampling, `adaptive_decay adaptive_target backend_sampling cache_prompt dry_allowed_length dry_base dry_multiplier
-				dry_penalty_last_n dry_sequence_breakers dynatemp_exponent dynatemp_range frequency_penalty grammar id_slot ignore_eos json_schema
-				logit_bias logprobs lora max_tokens min_keep min_p mirostat mirostat_eta mirostat_tau n n_cache_reuse n_cmpl n_discard n_indent n_keep
-				n_predict n_probs post_sampling_probs presence_penalty repeat_last_n repeat_penalty repetition_penalty samplers seed stop
-				t_max_predict_ms temperature top_k top_n_sigma top_p typical_p xtc_probability xtc_threshold`)
-		},
-		Defaults: map[string]any{"offline.concurrency": 4}, // the slots that its server has
+		Name:    "llamacpp",
+		Program: "llama-server",
+		Install: "install llama.cpp, and put llama-server on PATH",
+		// Images are published once a day, so most builds have none.
+		Image:        "ghcr.io/ggml-org/llama.cpp:server-cuda-b9246",
+		NeedsFile:    true,
+		Unknown:      llamaUnknown,
+		SlotsParam:   "parallel",
+		Defaults:     map[string]any{"offline.concurrency": 4}, // the slots that its server has
+		Server:       llamaServer,
+		Env:          llamaEnv,
+		ReadyPath:    "/health",
+		EndpointType: "completions",
+		Request:      inLlamaTerms,
+		OnCPU:        llamaOnCPU,
 	}
+}
+
+func llamaUnknown(_, sampling map[string]any) []string {
+	return notAmong(sampling, `adaptive_decay adaptive_target backend_sampling cache_prompt dry_allowed_length dry_base dry_multiplier
+		dry_penalty_last_n dry_sequence_breakers dynatemp_exponent dynatemp_range frequency_penalty grammar id_slot ignore_eos json_schema
+		logit_bias logprobs lora max_tokens min_keep min_p mirostat mirostat_eta mirostat_tau n n_cache_reuse n_cmpl n_discard n_indent n_keep
+		n_predict n_probs post_sampling_probs presence_penalty repeat_last_n repeat_penalty repetition_penalty samplers seed stop
+		t_max_predict_ms temperature top_k top_n_sigma top_p typical_p xtc_probability xtc_threshold`)
 }
 
 func llamaEnv(Spec) map[string]string {

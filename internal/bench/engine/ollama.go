@@ -20,26 +20,39 @@ import (
 // engine_params named OLLAMA_… are that server's environment, and the rest are options.
 func ollama() Engine {
 	return Engine{
-		Definition: Definition{Image: "ollama/ollama:0.24.0", Server: ollamaServer, ReadyPath: "/api/version", Request: inLlamaTerms},
-		Program:    "ollama", Install: "install Ollama, and put ollama on PATH",
-		OwnStore: true, EndpointType: "ollama", Load: ollamaLoad,
-		Unknown: func(params, sampling map[string]any) []string {
-			const known = `format frequency_penalty keep_alive logprobs main_gpu max_tokens min_p n num_batch num_ctx num_gpu num_keep num_predict num_thread
-				options presence_penalty raw repeat_last_n repeat_penalty repetition_penalty seed shift stop suffix system temperature template think
-				top_k top_logprobs top_p truncate typical_p use_mmap`
-			return append(slices.DeleteFunc(notAmong(params, known), isOllamaVariable), notAmong(sampling, known)...)
-		},
-		Fields: func(s Spec) map[string]any {
-			// Raw, as the other engines get their prompts: with no chat template.
-			fields := map[string]any{"raw": true, "keep_alive": -1, "seed": s.Seed}
-			for name, v := range s.Params {
-				if !isOllamaVariable(name) {
-					fields[name] = v
-				}
-			}
-			return fields
-		},
+		Name:         "ollama",
+		Program:      "ollama",
+		Install:      "install Ollama, and put ollama on PATH",
+		Image:        "ollama/ollama:0.24.0",
+		OwnStore:     true,
+		Unknown:      ollamaUnknown,
+		SlotsParam:   "OLLAMA_NUM_PARALLEL",
+		Server:       ollamaServer,
+		ReadyPath:    "/api/version",
+		Load:         ollamaLoad,
+		EndpointType: "ollama",
+		Request:      inLlamaTerms,
+		Fields:       ollamaFields,
 	}
+}
+
+func ollamaUnknown(params, sampling map[string]any) []string {
+	const known = `format frequency_penalty keep_alive logprobs main_gpu max_tokens min_p n num_batch num_ctx num_gpu num_keep num_predict num_thread
+		options presence_penalty raw repeat_last_n repeat_penalty repetition_penalty seed shift stop suffix system temperature template think
+		top_k top_logprobs top_p truncate typical_p use_mmap`
+	unknown := slices.DeleteFunc(notAmong(params, known), isOllamaVariable)
+	return append(unknown, notAmong(sampling, known)...)
+}
+
+func ollamaFields(s Spec) map[string]any {
+	// Raw, as the other engines get their prompts: with no chat template.
+	fields := map[string]any{"raw": true, "keep_alive": -1, "seed": s.Seed}
+	for name, v := range s.Params {
+		if !isOllamaVariable(name) {
+			fields[name] = v
+		}
+	}
+	return fields
 }
 
 func isOllamaVariable(name string) bool { return strings.HasPrefix(strings.ToUpper(name), "OLLAMA_") }
@@ -96,7 +109,8 @@ func ollamaLoad(ctx context.Context, url string, s Spec) (name string, err error
 	if ask("/api/show", map[string]any{"model": name}) == nil {
 		return name, nil
 	}
-	if err = post(ctx, url+"/api/blobs/"+digest, io.NewSectionReader(file, 0, size)); err == nil {
+	err = post(ctx, url+"/api/blobs/"+digest, io.NewSectionReader(file, 0, size))
+	if err == nil {
 		err = ask("/api/create", map[string]any{"model": name, "files": map[string]string{"model.gguf": digest}, "stream": false})
 	}
 	if err != nil {

@@ -10,17 +10,23 @@ import (
 )
 
 // sglang's facts are from that release's srt/server_args.py and srt/entrypoints.
-func sglang() Definition {
-	return Definition{
-		Image:     "lmsysorg/sglang:v0.5.23",
-		Module:    "sglang",
-		Server:    sglangServer,
-		Env:       sglangEnv,
-		ReadyPath: "/health",
-		Request:   sglangRequest,
-		GPUs:      sglangGPUs,
+func sglang() Engine {
+	return Engine{
+		Name:    "sglang",
+		Module:  "sglang",
+		Install: "pip install sglang",
+		Image:   "lmsysorg/sglang:v0.5.23",
 		// It lists the repository through HfFileSystem, which refuses one from huggingface_hub 1.16.
-		NeedsFullID: true,
+		NeedsFullID:  true,
+		SlotsParam:   "max_running_requests",
+		SampleSweep:  "sglang.engine_params.max_running_requests: [16, 64]",
+		NeedsGPU:     true,
+		GPUs:         sglangGPUs,
+		Server:       sglangServer,
+		Env:          sglangEnv,
+		ReadyPath:    "/health",
+		EndpointType: "completions",
+		Request:      sglangRequest,
 	}
 }
 

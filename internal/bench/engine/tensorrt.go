@@ -5,24 +5,60 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 )
 
 // tensorrt's facts are from llmapi/llm_args.py, commands/serve.py and serve/openai_protocol.py.
-func tensorrt() Definition {
-	return Definition{
-		Image: "nvcr.io/nvidia/tensorrt-llm/release:1.2.1",
+func tensorrt() Engine {
+	return Engine{
+		Name:    "tensorrt",
+		Module:  "tensorrt_llm",
+		Install: "pip install tensorrt_llm",
+		Image:   "nvcr.io/nvidia/tensorrt-llm/release:1.2.1",
 		// Its library paths are set by the start-up files of the entrypoint's shell.
 		KeepEntrypoint: true,
-		Module:         "tensorrt_llm",
-		Server:         tensorrtServer,
-		Env:            tensorrtEnv,
-		ReadyPath:      "/health",
-		Request:        tensorrtRequest,
+		ParamRanges:    []Range{atLeast(1, "tensor_parallel_size pipeline_parallel_size max_input_len max_seq_len max_num_tokens")},
+		SamplingRanges: []Range{positive("repetition_penalty"), atLeast(0, "top_k"), atLeast(1, "n")},
+		Translate:      tensorrtTranslate,
+		SlotsParam:     "max_batch_size",
+		SampleSweep:    "tensorrt.engine_params.max_batch_size: [4, 16]",
+		NeedsGPU:       true,
 		GPUs: func(params map[string]any) int {
 			return product(params, "tensor_parallel_size", "pipeline_parallel_size", "context_parallel_size")
 		},
+		Server:       tensorrtServer,
+		Env:          tensorrtEnv,
+		ReadyPath:    "/health",
+		EndpointType: "completions",
+		Request:      tensorrtRequest,
+		// Its server has no seed of its own.
+		Fields: func(s Spec) map[string]any { return map[string]any{"seed": s.Seed} },
 	}
+}
+
+func tensorrtTranslate(a *Arguments) error {
+	params := a.Params
+	compiles := slices.Contains([]string{"trt", "tensorrt"}, word(params["backend"]))
+	for _, name := range []string{"fast_build", "quant_config", "engine_path"} {
+		if !compiles && params[name] != nil && params[name] != false {
+			return fmt.Errorf("tensorrt.engine_params.%s is for a compiled engine; remove it, or set backend: tensorrt", name)
+		}
+	}
+	// Only the compiling back end has this argument, and there it is off by default.
+	if params["fast_build"] == false {
+		delete(params, "fast_build")
+	}
+	if params["engine_path"] == nil {
+		return nil
+	}
+	// A compiled engine is loaded in place of a model, and may have no tokenizer beside it.
+	if params["tokenizer"] == nil {
+		params["tokenizer"] = a.Model
+	}
+	a.Model = a.Locate(word(params["engine_path"]))
+	delete(params, "engine_path")
+	return nil
 }
 
 func tensorrtEnv(s Spec) map[string]string {

@@ -12,16 +12,65 @@ import (
 )
 
 // vllm's facts are from that release's engine/arg_utils.py and entrypoints/openai.
-func vllm() Definition {
-	return Definition{
-		Image:     "vllm/vllm-openai:v0.32.0",
-		Module:    "vllm",
-		Server:    vllmServer,
-		Env:       vllmEnv,
-		ReadyPath: "/health",
-		Request:   vllmRequest,
-		GPUs:      func(params map[string]any) int { return product(params, vllmSizes()...) },
+func vllm() Engine {
+	return Engine{
+		Name:    "vllm",
+		Module:  "vllm",
+		Install: "pip install vllm",
+		Image:   "vllm/vllm-openai:v0.32.0",
+		ParamRanges: []Range{
+			atLeast(1, "tensor_parallel_size pipeline_parallel_size max_num_seqs max_num_batched_tokens kv_cache_memory_bytes"),
+			atLeast(0, "cpu_offload_gb"),
+			share("gpu_memory_utilization"),
+		},
+		SamplingRanges: []Range{
+			positive("repetition_penalty"),
+			share("top_p"),
+			atLeast(-1, "top_k"),
+			atLeast(0, "min_tokens"),
+			atLeast(1, "n"),
+			between(-2, 2, "presence_penalty frequency_penalty"),
+		},
+		Translate:    vllmTranslate,
+		SlotsParam:   "max_num_seqs",
+		SampleSweep:  "vllm.engine_params.max_num_seqs: {pow2: {min: 16, max: 64}}",
+		NeedsGPU:     true,
+		GPUs:         func(params map[string]any) int { return product(params, vllmSizes()...) },
+		Server:       vllmServer,
+		Env:          vllmEnv,
+		ReadyPath:    "/health",
+		Limit:        vllmLimit,
+		EndpointType: "completions",
+		Request:      vllmRequest,
+		OnCPU:        vllmOnCPU,
+		CompileMark:  "JIT compilation during inference",
 	}
+}
+
+func vllmTranslate(a *Arguments) error {
+	params := a.Params
+	tokens, limited := numeric(params["max_num_batched_tokens"])
+	sequences, _ := numeric(params["max_num_seqs"])
+	if limited && tokens < sequences {
+		return errors.New("max_num_batched_tokens is under max_num_seqs, and a step takes a token of each sequence; raise it")
+	}
+	for _, name := range []string{"attention", "beam_search"} {
+		_, isMap := params[name].(map[string]any)
+		if params[name] != nil && !isMap {
+			return fmt.Errorf("vllm.engine_params.%s must be keys and values, as in attention: {backend: flash_attn} or beam_search: {beam_width: 4}", name)
+		}
+	}
+	if params["attention"] != nil {
+		if params["attention_config"] != nil {
+			return errors.New("attention is another name for attention_config; keep one")
+		}
+		params["attention_config"] = params["attention"]
+		delete(params, "attention")
+	}
+	if params["beam_search"] != nil && a.Streamed {
+		return errors.New("beam_search cannot stream; remove it, or use serving_mode: offline")
+	}
+	return nil
 }
 
 func vllmEnv(s Spec) map[string]string {

@@ -29,13 +29,11 @@ func (r *resolver) launch() {
 	maps.Copy(l.Sampling, as[map[string]any](r.get(name+".sampling_params")))
 	maps.Copy(l.Params, as[map[string]any](r.get("passthrough_kwargs")))
 	maps.Copy(l.Params, as[map[string]any](r.get(name+".engine_params")))
-	if err := engine.CheckArguments(name, l.Params, l.Sampling); err != nil {
+	arguments := engine.Arguments{Model: r.e.Model, Params: l.Params, Sampling: l.Sampling, Streamed: r.e.ServingMode == Server, Variable: r.variable, Locate: r.locate}
+	if err := engine.Lookup(name).Arrange(&arguments); err != nil {
 		r.refuse(name+".engine_params "+name+".sampling_params", "%w", err)
 	}
-	r.translateArguments()
-	if complete := engine.Lookup(name).Complete; complete != nil {
-		complete(l.Params)
-	}
+	r.e.Model = arguments.Model
 	for _, param := range slices.Sorted(maps.Keys(l.Params)) {
 		if credential.MatchString(param) {
 			r.refuse(name+".engine_params passthrough_kwargs", "%.60s would show among the engine's arguments; remove it, and put a hub token in HF_TOKEN", param)

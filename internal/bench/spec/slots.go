@@ -15,7 +15,7 @@ import (
 // This file matches the load to an engine's slots: the requests that it works on at once.
 
 // Slots is how many the engine is told to have, or 0.
-func (e Experiment) Slots() int { return engine.Slots(e.Engine, e.Launch.Params) }
+func (e Experiment) Slots() int { return engine.Lookup(e.Engine).Slots(e.Launch.Params) }
 
 // offlineConcurrency fills the slots, unless the file says otherwise. It then counts as
 // given, so that the experiment is the same as one that spells it out.
@@ -67,7 +67,7 @@ func (e Experiment) peakLoad() peakLoad {
 type slotLoads map[string]map[int]peakLoad
 
 func (all slotLoads) add(e Experiment) {
-	key := e.Engine + ".engine_params." + engine.SlotsParam(e.Engine)
+	key := e.Engine + ".engine_params." + engine.Lookup(e.Engine).SlotsParam
 	slots := e.Slots()
 	if size, given := e.Launch.BatchSize(); given && e.ServingMode == Offline {
 		key = e.Engine + ".llem_execution.batch_size"

@@ -12,15 +12,9 @@ import (
 // Starter is a commented study for a user to edit. Unless sweeping, it has one experiment
 // for each engine, and its sweep is in comments.
 func Starter(model string, engines []string, sweeping bool) string {
-	examples := map[string]string{
-		"transformers": "transformers.llem_execution.batch_size: [1, 4, 16]",
-		"vllm":         "vllm.engine_params.max_num_seqs: {pow2: {min: 16, max: 64}}",
-		"tensorrt":     "tensorrt.engine_params.max_batch_size: [4, 16]",
-		"sglang":       "sglang.engine_params.max_running_requests: [16, 64]",
-	}
 	var own, endpoint string
 	for _, name := range engines {
-		if example := examples[name]; example != "" {
+		if example := engine.Lookup(name).SampleSweep; example != "" {
 			own += "  " + example + "\n"
 		}
 		if name == engine.Endpoint {
@@ -28,7 +22,7 @@ func Starter(model string, engines []string, sweeping bool) string {
 		}
 	}
 	if own == "" {
-		own = "  # " + examples["vllm"] + "\n"
+		own = "  # " + engine.Lookup("vllm").SampleSweep + "\n"
 	}
 	own = "  task.max_output_tokens: [64, 256]\n  # A key that starts with an engine's name is for that engine alone.\n" + own
 	if !sweeping {

@@ -43,12 +43,12 @@ func (r *run) auditDevices(ctx context.Context) {
 	}
 }
 
-// auditCompiling warns if vLLM has compiled a kernel since its log had that size.
+// auditCompiling warns if the engine has compiled a kernel since its log had that size.
 func (r *run) auditCompiling(since int64) {
-	if r.server == nil {
+	if r.engine.CompileMark == "" {
 		return
 	}
-	compiled := strings.Contains(r.server.workspace.LogFrom(since, logWindow), "JIT compilation during inference")
+	compiled := strings.Contains(r.server.workspace.LogFrom(since, logWindow), r.engine.CompileMark)
 	if compiled {
 		r.meter.Warn("compiled_while_measuring", "The engine compiled kernels for a batch shape that the warm-up had not reached, and that wait is in the figures. "+
 			"Run it again, now that they are cached, or lengthen the warm-up.")

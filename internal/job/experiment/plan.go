@@ -110,8 +110,8 @@ func newPlan(ctx context.Context, cfg spec.Experiment, host Host) (*plan, error)
 	case filepath.IsAbs(cfg.Model) || strings.HasPrefix(cfg.Model, ".") || strings.HasPrefix(cfg.Model, "-") || hub.IsGGUF(cfg.Model) && !strings.Contains(cfg.Model, ":"):
 		return nil, fmt.Errorf("the model %s does not exist; check the path, or give a hub id such as org/name", cfg.Model)
 	}
-	if cfg.Engine == "transformers" && hub.IsGGUF(cfg.Model) {
-		return nil, fmt.Errorf("%s is a GGUF file, and Transformers takes a folder or a hub id; add -e llamacpp or -e ollama", cfg.Model)
+	if p.engine.RefusesGGUF && hub.IsGGUF(cfg.Model) {
+		return nil, fmt.Errorf("%s is a GGUF file, and %s takes a folder or a hub id; add -e llamacpp or -e ollama", cfg.Model, cfg.Engine)
 	}
 	p.cfg.Endpoint.Type = p.engine.EndpointType
 	return p, nil
