@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/table"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -104,7 +105,7 @@ func (e *estimating) check(cmd *cobra.Command, args []string) (err error) {
 	case magnitude:
 		e.size.Magnitude, err = strconv.ParseFloat(args[1], 64)
 		if err != nil {
-			return fmt.Errorf("%s is not a magnitude; write a number like 1200 or 1.5, with no separator or unit, or give --input-tokens and --output-tokens", table.Quote(args[1]))
+			return fmt.Errorf("%s is not a magnitude; write a number like 1200 or 1.5, with no separator or unit, or give --input-tokens and --output-tokens", notice.Quote(args[1]))
 		}
 	}
 	return cmp.Or(e.size.Check(), refuseFlags(flags, "decimal", "without --trace"))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/fileio"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
@@ -67,7 +68,7 @@ func checkPagePath(path string) error {
 }
 
 func writePage(env Environment, path string, quiet bool, articles ...*page.Article) error {
-	err := result.WriteShared(path, func(w io.Writer) error { return page.Write(w, articles...) })
+	err := fileio.ReplaceShared(path, func(w io.Writer) error { return page.Write(w, articles...) })
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err // its path is the temporary one
 	}

@@ -16,8 +16,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/table"
+	"github.com/wattmark/wattmark/internal/fileio"
 )
 
 const (
@@ -56,10 +55,10 @@ func read(path string) (data []byte, err error) {
 	if info, statErr := os.Stat(path); statErr == nil && !info.Mode().IsRegular() {
 		err = errors.New("it is not a plain file")
 	} else {
-		data, err = table.ReadText(path, maxFileBytes)
+		data, err = fileio.ReadText(path, maxFileBytes)
 	}
 	switch {
-	case errors.Is(err, table.ErrTooLarge):
+	case errors.Is(err, fileio.ErrTooLarge):
 		return nil, fmt.Errorf("is over %d MiB, which no profile file is; give another", maxFileBytes>>20)
 	case err != nil:
 		return nil, fmt.Errorf("cannot be read (%w); give a profile file, such as %s", err, DefaultFile)
@@ -144,7 +143,7 @@ func checkRoom(path string) error {
 	if info, err := os.Stat(path); err == nil {
 		size += info.Size()
 	}
-	trial := path + ".partial"
+	trial := path + fileio.PartialSuffix
 	defer os.Remove(trial)
 	return os.WriteFile(trial, make([]byte, size), 0o666)
 }
@@ -204,5 +203,5 @@ func (b *Book) write(path string, comments []comment) error {
 	if len(data) > maxFileBytes || len(b.Profiles) > maxProfiles {
 		return fmt.Errorf("it would be over %d MiB or %d profiles; remove a profile, or use another file", maxFileBytes>>20, maxProfiles)
 	}
-	return result.Replace(path, data)
+	return fileio.Replace(path, fileio.Bytes(data))
 }

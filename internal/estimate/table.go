@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/table"
 )
 
@@ -95,7 +96,7 @@ func (t *sizeTable) size(row table.Row) (s Size, err error) {
 }
 
 func (t *sizeTable) notA(what string, row table.Row, c column) error {
-	return t.At(row.Line, "%s under %s is not a %s; correct or remove the line", table.Quote(row.Cell(c.At)), table.Quote(c.Title), what)
+	return t.At(row.Line, "%s under %s is not a %s; correct or remove the line", notice.Quote(row.Cell(c.At)), notice.Quote(c.Title), what)
 }
 
 func (t *sizeTable) count(row table.Row, c column) (int, error) {
@@ -159,7 +160,7 @@ func (t *sizeTable) joules(row table.Row, c column) (float64, error) {
 	quantity, size := table.Unit(unit)
 	switch {
 	case ok && (quantity != table.Energy || table.MayBeMega(unit)):
-		return 0, t.At(row.Line, "the unit of %s is missing or in doubt; name the column energy_j, energy_kj or energy_wh", table.Quote(c.Title))
+		return 0, t.At(row.Line, "the unit of %s is missing or in doubt; name the column energy_j, energy_kj or energy_wh", notice.Quote(c.Title))
 	case !ok || !within(v*size, -maxJoules, maxJoules):
 		return 0, t.notA("number of joules", row, c)
 	}

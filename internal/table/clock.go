@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 const secondsPerDay = 24 * 3600
@@ -61,9 +63,9 @@ func (s *Sheet) Clock(date, column int, unit string, locale Locale) (*Clock, err
 		err = c.learnStamps(rows)
 	case minutesAndSeconds.MatchString(first.Cell(column)):
 		err = fmt.Errorf("the time %s has lost its hours or its seconds, as happens in a spreadsheet; "+
-			"use the original file, or format that column as yyyy-mm-dd hh:mm:ss.000 before saving", Quote(first.Cell(column)))
+			"use the original file, or format that column as yyyy-mm-dd hh:mm:ss.000 before saving", notice.Quote(first.Cell(column)))
 	case digits == "":
-		err = fmt.Errorf("%s is not a time; write it like 2027-01-15 09:30:00.250, or as a number of seconds", Quote(c.Cell(first)))
+		err = fmt.Errorf("%s is not a time; write it like 2027-01-15 09:30:00.250, or as a number of seconds", notice.Quote(c.Cell(first)))
 	default:
 		c.locale.Decimal, err = s.Mark(column, locale.Decimal)
 		if err != nil {
@@ -107,7 +109,7 @@ func (c *Clock) learnStamps(rows []Row) error {
 		}
 	}
 	if c.locale.DateOrder == "" {
-		return fmt.Errorf("the date in %s may give the day or the month first; say which with --date-order dmy or --date-order mdy", Quote(c.Cell(rows[0])))
+		return fmt.Errorf("the date in %s may give the day or the month first; say which with --date-order dmy or --date-order mdy", notice.Quote(c.Cell(rows[0])))
 	}
 	return nil
 }
@@ -130,7 +132,7 @@ func (c *Clock) learnNumbers(rows []Row, unit string) error {
 		}
 		c.Assumed = first*c.unit < since1970
 		if mayBeSerial && math.Abs(later-first) < 0.02*float64(len(rows)/2) {
-			return fmt.Errorf("the time %s may be seconds, or a spreadsheet's days; say which with --column %d=time[s] or time[d]", Quote(c.Cell(rows[0])), c.column+1)
+			return fmt.Errorf("the time %s may be seconds, or a spreadsheet's days; say which with --column %d=time[s] or time[d]", notice.Quote(c.Cell(rows[0])), c.column+1)
 		}
 	}
 	c.Dated = first*c.unit > since1970

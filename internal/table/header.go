@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file finds the rows that name a table's columns, and knows them when they come again.
@@ -175,7 +177,7 @@ func (h heading) checkUnchanged(row Row, width int) error {
 		return nil
 	}
 	return fmt.Errorf("line %d is another header, %s, so the columns below it are not those above; split the file there, or remove the line if they are",
-		row.Line, Quote(strings.Join(filled(row), " ")))
+		row.Line, notice.Quote(strings.Join(filled(row), " ")))
 }
 
 func filled(row Row) []string {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/wattmark/wattmark/internal/fileio"
 )
 
 // This file reads JSON lines as a table, whose columns are the keys of its first lines.
@@ -54,16 +56,15 @@ func jsonRows(source io.Reader, keys []string) func() (Row, error) {
 		line, err := lines.ReadString('\n')
 		number++
 		row := Row{Line: number}
-		// Files that were joined end to end have a mark on later lines too.
-		line = strings.TrimSpace(strings.TrimPrefix(line, "\uFEFF"))
+		line = strings.TrimSpace(fileio.TrimMark(line))
 		if line == "" || err != nil && !errors.Is(err, io.EOF) {
 			return row, err
 		}
-		if line[0] != '{' || !ValidJSON([]byte(line)) {
+		if line[0] != '{' || !json.Valid([]byte(line)) {
 			if err != nil { // the file was cut short, or goes on past the part in hand
 				return row, err
 			}
-			return row, malformedError{fmt.Errorf("line %d is not a JSON object, or is over %d deep; give a whole one on each line", number, MaxJSONDepth)}
+			return row, malformedError{fmt.Errorf("line %d is not a JSON object, or is over 10000 deep; give a whole one on each line", number)}
 		}
 		eachField(line, func(key string, value gjson.Result) {
 			switch i, known := columns[key]; {
@@ -79,16 +80,4 @@ func jsonRows(source io.Reader, keys []string) func() (Row, error) {
 		})
 		return row, nil
 	}
-}
-
-// MaxJSONDepth is encoding/json's limit.
-const MaxJSONDepth = 10_000
-
-// ValidJSON is gjson's quick check, except where the data could nest deeply enough for
-// that to overflow the stack, which no program can recover from.
-func ValidJSON(data []byte) bool {
-	if len(data) > MaxJSONDepth && bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > MaxJSONDepth {
-		return json.Valid(data)
-	}
-	return gjson.ValidBytes(data)
 }

@@ -2,13 +2,14 @@ package table
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // Missing reports whether a cell says that it has no value. nvidia-smi writes its
@@ -133,7 +134,7 @@ func (s *Sheet) Mark(column int, given Mark) (Mark, error) {
 		return '.', nil
 	}
 	line := s.Head[slices.IndexFunc(s.Head, func(r Row) bool { return r.Cell(column) == doubt })].Line
-	return 0, s.At(line, "%s may hold thousands or a fraction; say which mark is the decimal one with --decimal point or --decimal comma", Quote(doubt))
+	return 0, s.At(line, "%s may hold thousands or a fraction; say which mark is the decimal one with --decimal point or --decimal comma", notice.Quote(doubt))
 }
 
 // CountMark is Mark for a column of whole numbers. Where nothing in the file shows a
@@ -146,13 +147,4 @@ func (s *Sheet) CountMark(column int, given Mark) Mark {
 		return ','
 	}
 	return '.'
-}
-
-// Quote shows a cell in a message, cut to a length that fits one.
-func Quote(cell string) string {
-	const longest = 40
-	if runes := []rune(cell); len(runes) > longest {
-		cell = string(runes[:longest]) + "…"
-	}
-	return fmt.Sprintf("%q", cell)
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file is for tables in which every row counts, such as a log of requests.
@@ -34,7 +36,7 @@ func (s *Sheet) Find(titles string) (Field, error) {
 			continue
 		}
 		if again := slices.Index(names[at+1:], name); again >= 0 {
-			return Field{At: -1}, fmt.Errorf("%s: columns %d and %d could each be %s; remove or rename one", s.Path, at+1, at+again+2, Quote(s.Header[at]))
+			return Field{At: -1}, fmt.Errorf("%s: columns %d and %d could each be %s; remove or rename one", s.Path, at+1, at+again+2, notice.Quote(s.Header[at]))
 		}
 		return Field{at, s.Header[at], units[at]}, nil
 	}
@@ -51,7 +53,7 @@ func (s *Sheet) EachRecord(each func(Row) error) error {
 				continue
 			}
 			if name, _ := bare(key); slices.Contains(s.sought, name) {
-				return s.At(row.Line, "the key %s is on none of the first lines, which give the columns; add it to line %d, as null", Quote(key), s.Head[0].Line)
+				return s.At(row.Line, "the key %s is on none of the first lines, which give the columns; add it to line %d, as null", notice.Quote(key), s.Head[0].Line)
 			}
 			if len(harmless) < maxColumns {
 				harmless[strings.Clone(key)] = true
@@ -64,7 +66,7 @@ func (s *Sheet) EachRecord(each func(Row) error) error {
 		case row.Unended && len(row.Cells) < min(width, len(s.Head[0].Cells)):
 			return s.At(row.Line, "it is cut short, with %d of the header's %d cells; complete or remove the line", len(row.Cells), width)
 		case row.Last && s.isTotal(row):
-			return s.At(row.Line, "%s seems to sum up the rows above it; remove the line, or if it is a record, give it another label", Quote(row.Cell(0)))
+			return s.At(row.Line, "%s seems to sum up the rows above it; remove the line, or if it is a record, give it another label", notice.Quote(row.Cell(0)))
 		}
 		return each(row)
 	})

@@ -9,6 +9,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/wattmark/wattmark/internal/fileio"
 )
 
 // This file cuts text into rows, within the limits.
@@ -76,7 +78,7 @@ func (r *rowReader) advance() {
 		row, err := r.read()
 		r.source.sinceRow = 0
 		for i, cell := range row.Cells {
-			row.Cells[i] = strings.Trim(strings.TrimSpace(cell), "\x00\x1a\uFEFF")
+			row.Cells[i] = strings.Trim(strings.TrimSpace(fileio.TrimMark(cell)), "\x00\x1a")
 		}
 		switch _, malformed := errors.AsType[malformedError](err); {
 		case errors.Is(err, errTooLong):

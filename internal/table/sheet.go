@@ -1,7 +1,6 @@
 // Package table reads tables as programs and spreadsheets save them: any usual
 // encoding, separator and line ending, with title rows or none, or as JSON lines. It
-// streams, and refuses to guess where a file can be read two ways. ReadText gives
-// the readers of other formats the same encodings.
+// streams, and refuses to guess where a file can be read two ways.
 package table
 
 import (
@@ -10,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+
+	"github.com/wattmark/wattmark/internal/fileio"
 )
 
 const (
@@ -64,7 +65,7 @@ type Sheet struct {
 
 // Open reads the start of the file, which may be gzipped.
 func Open(path string) (*Sheet, error) {
-	text, err := openText(path, maxBytes)
+	text, err := fileio.OpenText(path, maxBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s does not exist; check the path", path)
 	}
@@ -76,7 +77,7 @@ func Open(path string) (*Sheet, error) {
 		text.Close()
 		return nil, err
 	}
-	s.Size, s.file = text.size, text
+	s.Size, s.file = text.Size, text
 	return s, nil
 }
 
@@ -242,9 +243,9 @@ func endsLinesWithCR(head []byte) bool {
 
 func unreadable(err error) error {
 	switch {
-	case errors.Is(err, ErrTooLarge):
+	case errors.Is(err, fileio.ErrTooLarge):
 		return fmt.Errorf("it is over the limit of %d GiB; split it", maxBytes>>30)
-	case errors.Is(err, errOverpacked):
+	case errors.Is(err, fileio.ErrOverpacked):
 		return fmt.Errorf("%w; if that is right, unpack it first", err)
 	}
 	return fmt.Errorf("it cannot be read (%w); give a whole CSV file", err)

@@ -17,7 +17,6 @@ import (
 
 	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/secret"
-	"github.com/wattmark/wattmark/internal/table"
 )
 
 // A refusal is a request that got no reply to read.
@@ -75,7 +74,7 @@ func errorIn(doc, field gjson.Result) error {
 // messageIn finds the sentence in an error body, in any of the usual shapes.
 func messageIn(body []byte) string {
 	body = bytes.TrimPrefix(body, []byte("data: ")) // Triton refuses a stream with an event
-	if table.ValidJSON(body) {
+	if validJSON(body) {
 		for _, path := range []string{"error.message", "error", "message", "detail"} {
 			if found := gjson.GetBytes(body, path); found.Type == gjson.String {
 				return found.Str

@@ -4,8 +4,6 @@ import (
 	"bytes"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/wattmark/wattmark/internal/table"
 )
 
 // A likeness is the last event of a stream, less its text. Nearly every event differs from
@@ -52,7 +50,7 @@ func (l *likeness) match(event []byte) (text []byte, ok bool) {
 	text = quoted[1 : len(quoted)-1]
 	for _, c := range text {
 		if c == '"' || c == '\\' || c < ' ' {
-			if !table.ValidJSON(quoted) {
+			if !validJSON(quoted) {
 				return nil, false
 			}
 			text = []byte(gjson.ParseBytes(quoted).Str)

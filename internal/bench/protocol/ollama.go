@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/wattmark/wattmark/internal/table"
 )
 
 const (
@@ -106,7 +104,7 @@ func (n ndjsonReader) next() (event, error) {
 		line, err := n.lines.next()
 		// The last line may lack its break. One cut short fails as JSON.
 		line = bytes.TrimSpace(line)
-		if len(line) > 0 && (err == nil || table.ValidJSON(line)) {
+		if len(line) > 0 && (err == nil || validJSON(line)) {
 			return event{data: line}, nil
 		}
 		if err != nil {

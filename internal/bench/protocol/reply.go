@@ -10,8 +10,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/wattmark/wattmark/internal/table"
 )
 
 // Where a reply's token counts come from, best first.
@@ -127,7 +125,7 @@ func (r *reader) noteLoad(nanoseconds gjson.Result) {
 }
 
 func (r *reader) document(data []byte) error {
-	if !table.ValidJSON(data) {
+	if !validJSON(data) {
 		return &serverText{"the reply is not valid JSON; check the endpoint type. It begins", string(data)}
 	}
 	return r.dialect.read(gjson.ParseBytes(data), r)

@@ -1,6 +1,10 @@
 package protocol
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/wattmark/wattmark/internal/fileio"
+)
 
 // sseReader reads server-sent events as the HTML standard defines them.
 type sseReader struct {
@@ -19,7 +23,7 @@ func (s *sseReader) next() (event, error) {
 		}
 		if !s.started {
 			s.started = true
-			line = bytes.TrimPrefix(line, []byte("\uFEFF"))
+			line = fileio.TrimMark(line)
 		}
 		if len(line) == 0 {
 			if len(s.data) > 0 && !isPing {

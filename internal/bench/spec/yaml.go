@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/wattmark/wattmark/internal/table"
+	"github.com/wattmark/wattmark/internal/fileio"
 )
 
 // This file reads YAML within limits, and knows no keys.
@@ -29,11 +29,11 @@ const (
 var errEmpty = errors.New("is empty")
 
 func parse(path string) (*yaml.Node, error) {
-	text, err := table.ReadText(path, maxFileBytes)
+	text, err := fileio.ReadText(path, maxFileBytes)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s does not exist; give an experiment file, or -m MODEL -e ENGINE", path)
-	case errors.Is(err, table.ErrTooLarge):
+	case errors.Is(err, fileio.ErrTooLarge):
 		return nil, fmt.Errorf("%s is over %d MiB, which no file of settings is; give another", path, maxFileBytes>>20)
 	case err != nil:
 		return nil, fmt.Errorf("%s cannot be read (%w); give a YAML file", path, err)

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/wattmark/wattmark/internal/table"
 )
 
 const lineExample = `{"text": "your prompt"}`
@@ -29,7 +27,7 @@ func parseObject(line []byte) (fields map[string]json.RawMessage, names []string
 	}
 	if err := json.Unmarshal(line, &fields); err != nil {
 		if strings.Contains(err.Error(), "exceeded max depth") {
-			return nil, nil, fmt.Errorf("it is nested over the limit of %d deep; flatten it", table.MaxJSONDepth)
+			return nil, nil, errors.New("it is nested over the limit of 10000 deep; flatten it")
 		}
 		place := ""
 		if syntax := new(json.SyntaxError); errors.As(err, &syntax) {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"unicode/utf8"
+
+	"github.com/wattmark/wattmark/internal/fileio"
 )
 
 // parseLines reads a record from each line that is not blank.
@@ -22,8 +24,7 @@ func eachLine(data []byte, each func(line []byte) error) error {
 	for number := 1; len(data) > 0; number++ {
 		var line []byte
 		line, data = cutLine(data)
-		// Files that were joined end to end have a mark on later lines too.
-		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
+		line = bytes.TrimSpace(fileio.TrimMark(line))
 		if len(line) == 0 {
 			continue
 		}

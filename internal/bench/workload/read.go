@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/table"
+	"github.com/wattmark/wattmark/internal/fileio"
 )
 
 const (
@@ -20,11 +20,11 @@ const (
 )
 
 func readAll(path string) ([]byte, error) {
-	data, err := table.ReadText(path, maxFileBytes)
+	data, err := fileio.ReadText(path, maxFileBytes)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("the prompt file %s does not exist; give a text, CSV or Parquet file, or JSONL with lines like %s", path, lineExample)
-	case errors.Is(err, table.ErrTooLarge):
+	case errors.Is(err, fileio.ErrTooLarge):
 		return nil, fmt.Errorf("%s is over the limit of %d MiB for a prompt file; use a part of it", path, maxFileBytes>>20)
 	case err != nil:
 		return nil, fmt.Errorf("%s cannot be read (%w); give one whole, unpacked file", path, err)

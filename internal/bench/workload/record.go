@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/table"
 )
 
@@ -63,7 +64,7 @@ func parseOutput(name, cell string) (int, error) {
 	tokens, ok := table.Mark('.').Count(cell, maxLength)
 	thousands, readsBothWays := table.Mark(',').Count(cell, math.MaxInt32) // as 1.000 does
 	if !ok || tokens == 0 || readsBothWays && thousands > tokens {
-		return 0, fmt.Errorf("%q holds %s, which is no length for a reply; write a whole number from 1 to %d, or leave it out", name, table.Quote(cell), maxLength)
+		return 0, fmt.Errorf("%q holds %s, which is no length for a reply; write a whole number from 1 to %d, or leave it out", name, notice.Quote(cell), maxLength)
 	}
 	return tokens, nil
 }

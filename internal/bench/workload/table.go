@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/wattmark/wattmark/internal/fileio"
 )
 
 const (
@@ -129,7 +131,7 @@ func (h header) record(cells []string, texts map[string]int, source, output int)
 // cutRow cuts off one row, and counts its lines. Unlike encoding/csv it allows a
 // quote inside a bare cell, as prose has them, yet refuses one that is never closed.
 func cutRow(data []byte, separator byte) (cells []string, rest []byte, lines int, err error) {
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	data = fileio.TrimMark(data)
 	lines = 1
 	ends := string([]byte{separator, '\r', '\n'})
 	for len(cells) < maxColumns {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/table"
 )
 
@@ -30,19 +31,19 @@ func parseTraceTable(path string, text []byte) (entries []entry, err error) {
 		return nil, fmt.Errorf("%s; write the times like 2027-01-15 09:30:00.250, or as seconds with a decimal point under time_s", strings.Split(err.Error(), "; ")[0])
 	}
 	if clock.Assumed {
-		return nil, fmt.Errorf("%s: the column %s has no unit; rename it time_s or time_ms", path, table.Quote(when.Title))
+		return nil, fmt.Errorf("%s: the column %s has no unit; rename it time_s or time_ms", path, notice.Quote(when.Title))
 	}
 	marks := [2]table.Mark{s.CountMark(input.At, 0), s.CountMark(output.At, 0)}
 	err = s.EachRecord(func(row table.Row) error {
 		at, err := clock.Read(row)
 		if err != nil {
-			return s.At(row.Line, "%s is not a time like those above it; correct or remove the line", table.Quote(row.Cell(when.At)))
+			return s.At(row.Line, "%s is not a time like those above it; correct or remove the line", notice.Quote(row.Cell(when.At)))
 		}
 		var lengths [2]int
 		for i, column := range [2]table.Field{input, output} {
 			n, ok := marks[i].Count(row.Cell(column.At), maxLength)
 			if !ok {
-				return s.At(row.Line, "%s is not a number of tokens; write a whole number up to %d under %s", table.Quote(row.Cell(column.At)), maxLength, table.Quote(column.Title))
+				return s.At(row.Line, "%s is not a number of tokens; write a whole number up to %d under %s", notice.Quote(row.Cell(column.At)), maxLength, notice.Quote(column.Title))
 			}
 			lengths[i] = max(n, 1) // no server takes or gives less
 		}

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/fileio"
 )
 
 // replace makes path appear whole or not at all, with its folder, which runs with the same
@@ -16,7 +16,7 @@ import (
 func replace(path string, write func(io.Writer) error) error {
 	err := os.MkdirAll(filepath.Dir(path), 0o777)
 	if err == nil {
-		err = result.WriteShared(path, write)
+		err = fileio.ReplaceShared(path, write)
 	}
 	if err != nil {
 		return fmt.Errorf("%s cannot be written (%w); make room, or choose another --artifact-dir", path, err)

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/fileio"
 	"github.com/wattmark/wattmark/internal/job/experiment"
 )
 
@@ -24,8 +25,8 @@ func (r *Report) checkLeftovers(host experiment.Host) {
 	if file, err := os.Open(".env"); err == nil {
 		defer file.Close()
 		var names []string
-		for lines := bufio.NewScanner(file); lines.Scan(); {
-			name, _, found := strings.Cut(strings.TrimPrefix(strings.Trim(lines.Text(), " \t\uFEFF"), "export "), "=")
+		for lines := bufio.NewScanner(fileio.Decode(file)); lines.Scan(); {
+			name, _, found := strings.Cut(strings.TrimPrefix(strings.TrimSpace(lines.Text()), "export "), "=")
 			name = strings.TrimSpace(name)
 			if found && (strings.HasPrefix(name, "LLEM_") || strings.HasPrefix(name, "HF_")) && host.Getenv(name) == "" {
 				names = append(names, name)

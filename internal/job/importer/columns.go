@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/table"
 )
@@ -40,7 +41,7 @@ func (c column) String() string {
 	if c.title == "" {
 		return fmt.Sprint("column ", c.at+1)
 	}
-	return fmt.Sprintf("column %d (%s)", c.at+1, table.Quote(c.title))
+	return fmt.Sprintf("column %d (%s)", c.at+1, notice.Quote(c.title))
 }
 
 type columns []column
@@ -124,7 +125,7 @@ func (all columns) assign(setting string) error {
 	}[meaning]
 	if quantity, _ := table.Unit(unit); cut < 1 || !known || unit != "" && (quantity != wanted || wanted == 0) {
 		return fmt.Errorf("--column %s is not understood; write a column's title or number, =, and time, date, power, energy, energy-step, device or ignore, "+
-			"with any unit in brackets, as in --column '3=power[kW]'", table.Quote(setting))
+			"with any unit in brackets, as in --column '3=power[kW]'", notice.Quote(setting))
 	}
 	name, _ := table.Name(which)
 	at := slices.IndexFunc(all, func(c column) bool { return strings.EqualFold(c.title, which) || which == strconv.Itoa(c.at+1) })
@@ -132,7 +133,7 @@ func (all columns) assign(setting string) error {
 		at = slices.IndexFunc(all, func(c column) bool { return c.name == name && name != "" })
 	}
 	if at < 0 {
-		return fmt.Errorf("--column names %s, but it has %s", table.Quote(which), all)
+		return fmt.Errorf("--column names %s, but it has %s", notice.Quote(which), all)
 	}
 	all[at].meaning, all[at].unit, all[at].given = meaning, cmp.Or(unit, all[at].unit), true
 	return nil

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/table"
 )
 
@@ -89,11 +90,11 @@ func (g *gauge) read(row table.Row) (*float64, error) {
 	}
 	switch {
 	case !ok:
-		return nil, fmt.Errorf("%s holds %s, which is not a number written like those above it; correct it, or leave the cell empty", g.column, table.Quote(cell))
+		return nil, fmt.Errorf("%s holds %s, which is not a number written like those above it; correct it, or leave the cell empty", g.column, notice.Quote(cell))
 	case v >= blankFrom && (g.quantity == table.Power || v < blankFrom+16 || v > 9e18):
 		return nil, nil
 	case v < 0 || g.quantity == table.Power && v*size > impossibleWatts:
-		return nil, fmt.Errorf("%s holds %s, which no device can have drawn; correct it, or leave the cell empty", g.column, table.Quote(cell))
+		return nil, fmt.Errorf("%s holds %s, which no device can have drawn; correct it, or leave the cell empty", g.column, notice.Quote(cell))
 	}
 	return new(v * size), nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/smi"
 	"github.com/wattmark/wattmark/internal/table"
@@ -181,7 +182,7 @@ func (l *powerLog) studyStamps(own []entry) error {
 	}
 	if n < 3 || own[stamps[2]].at-own[stamps[1]].at > time.Second {
 		return l.At(own[0].row.Line, "many rows share a time such as %s, too coarse to place them; use the original file, "+
-			"or format that column as yyyy-mm-dd hh:mm:ss.000 before saving", table.Quote(l.clock.Cell(own[0].row)))
+			"or format that column as yyyy-mm-dd hh:mm:ss.000 before saving", notice.Quote(l.clock.Cell(own[0].row)))
 	}
 	l.spread = (own[stamps[n-1]].at - own[stamps[1]].at) / time.Duration(stamps[n-1]-stamps[1])
 	l.note("times_rounded", "The log's times are rounded, so that several rows share each. Those are spread evenly, %s apart.", l.spread.Round(time.Microsecond))

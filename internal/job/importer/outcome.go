@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/table"
 )
 
@@ -51,7 +52,7 @@ func (r *requestReader) outcome(row table.Row) (failure string, err error) {
 		cell := row.Cell(w.column)
 		reason, ok := w.verdict(strings.ToLower(cell))
 		if !ok {
-			return "", fmt.Errorf("%s holds %s, which says neither that it succeeded nor that it failed; write true or false", r.columns[w.column], table.Quote(cell))
+			return "", fmt.Errorf("%s holds %s, which says neither that it succeeded nor that it failed; write true or false", r.columns[w.column], notice.Quote(cell))
 		}
 		if reason != "" && (failure == "" || reason != markedFailed) {
 			failure = reason

@@ -77,7 +77,7 @@ func (l *powerLog) parse(row table.Row) (e entry, ok bool, err error) {
 		numeric := strings.IndexAny(cell, "0123456789") == 0 && len(row.Cells) == len(l.Head[0].Cells) && !table.Missing(row.Cell(len(row.Cells)-1))
 		l.strays = append(l.strays, row.Line)
 		if numeric || len(l.strays) > mostStrays {
-			return e, false, l.At(row.Line, "%s is not a time written like the first; correct it, or remove the line", table.Quote(cell))
+			return e, false, l.At(row.Line, "%s is not a time written like the first; correct it, or remove the line", notice.Quote(cell))
 		}
 		return e, false, nil
 	}
@@ -112,7 +112,7 @@ func (l *powerLog) checkColumns(row table.Row) (whole bool, err error) {
 	for _, key := range row.LateKeys {
 		name, unit := table.Name(key)
 		if meaning := meaningOf(column{name: name, unit: unit}); slices.Contains([]string{isPower, isEnergy, isDevice, isUUID, isBus, isHost}, meaning) {
-			return false, l.At(row.Line, "the key %s is on none of the first lines, which give the columns; split the file there", table.Quote(key))
+			return false, l.At(row.Line, "the key %s is on none of the first lines, which give the columns; split the file there", notice.Quote(key))
 		}
 	}
 	width := len(l.Head[0].Cells)

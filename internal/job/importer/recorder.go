@@ -13,6 +13,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/smi"
 	"github.com/wattmark/wattmark/internal/table"
@@ -243,7 +244,7 @@ func (r *recorder) write(t *track, p pending) error {
 		t.first, t.last = p.at, p.at
 	case p.at < t.last-slightly:
 		return r.log.At(p.row.Line, "its time, %s, is %s before that of the row above; sort the rows by time, or if the clocks went back there, give the log's --timezone",
-			table.Quote(r.log.clock.Cell(p.row)), (t.last - p.at).Round(time.Second))
+			notice.Quote(r.log.clock.Cell(p.row)), (t.last - p.at).Round(time.Second))
 	case p.at < t.last, p.at == t.last && p.watts != nil && *p.watts != t.watts:
 		r.skipped++
 		if r.skipped == 1 {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/table"
 )
 
@@ -112,7 +113,7 @@ func (r *requestReader) parse(row table.Row) (request journal.Request, err error
 		}
 		t, readErr := m.clock.Read(row)
 		if readErr != nil {
-			err = fmt.Errorf("%s holds %s, which is not a time written like the first; correct it", r.columns[m.column], table.Quote(row.Cell(m.column)))
+			err = fmt.Errorf("%s holds %s, which is not a time written like the first; correct it", r.columns[m.column], notice.Quote(row.Cell(m.column)))
 		} else if m.length {
 			t += request.Start
 		}
@@ -125,7 +126,7 @@ func (r *requestReader) parse(row table.Row) (request journal.Request, err error
 		}
 		n, ok := r.marks[column].Count(cell, math.MaxInt32)
 		if !ok {
-			err = fmt.Errorf("%s holds %s, which is not a count of tokens; correct it, or leave the cell empty", r.columns[column], table.Quote(cell))
+			err = fmt.Errorf("%s holds %s, which is not a count of tokens; correct it, or leave the cell empty", r.columns[column], notice.Quote(cell))
 		}
 		return &n
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/estimate"
-	"github.com/wattmark/wattmark/internal/table"
 )
 
 // An ask is what a request to a model says of itself.
@@ -35,7 +34,7 @@ func readAsk(r *http.Request, held *hold, route protocol.Route, askUsage bool) (
 		return a, nil
 	}
 	a.body = body
-	if !table.ValidJSON([]byte(body)) {
+	if !protocol.ValidJSON(body) {
 		return a, nil
 	}
 	var options gjson.Result

@@ -15,7 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/table"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // Command runs a program, the last line of whose output is its magnitude.
@@ -35,7 +35,7 @@ func Command(args []string, streams runner.Streams) record.Task {
 		}
 		magnitude, err := strconv.ParseFloat(last.String(), 64)
 		if err != nil {
-			return estimate.Size{}, fmt.Errorf("run %d: the last line that the command printed is %s, so nothing was recorded; have it end with its magnitude alone, such as 120 or 1.5", run+1, table.Quote(last.String()))
+			return estimate.Size{}, fmt.Errorf("run %d: the last line that the command printed is %s, so nothing was recorded; have it end with its magnitude alone, such as 120 or 1.5", run+1, notice.Quote(last.String()))
 		}
 		return estimate.Size{Magnitude: magnitude}, nil
 	}

@@ -1,9 +1,7 @@
 package result
 
 import (
-	"bufio"
 	"bytes"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,23 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-)
 
-// writeFile makes path appear whole or not at all, and durably. The folder's lock
-// keeps other writers away, so the temporary name is fixed, and a second attempt
-// overwrites what a killed one left.
-func writeFile(path string, write func(io.Writer) error) error {
-	return writeThrough(path+".partial", path, write)
-}
+	"github.com/wattmark/wattmark/internal/fileio"
+)
 
 // ReportFile is the page that report leaves in the folder of a result or a study.
 const ReportFile = "report.html"
-
-// WriteShared replaces a file, whole or not at all, where no lock keeps other writers
-// away. Each has a temporary file of its own.
-func WriteShared(path string, write func(io.Writer) error) error {
-	return writeThrough(filepath.Join(filepath.Dir(path), "."+rand.Text()+".partial"), path, write)
-}
 
 // ReadConfig loads the config.json of the run in dir into v.
 func ReadConfig(dir string, v any) error {
@@ -40,32 +27,6 @@ func ReadConfig(dir string, v any) error {
 	return decoder.Decode(v)
 }
 
-func writeThrough(temporary, path string, write func(io.Writer) error) error {
-	file, err := os.Create(temporary)
-	if err != nil {
-		return err
-	}
-	buffered := bufio.NewWriter(file)
-	if err = write(buffered); err == nil {
-		err = buffered.Flush()
-	}
-	if err == nil {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(temporary, path)
-	}
-	if err != nil {
-		_ = os.Remove(temporary) // the first error is the one to report
-		return err
-	}
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = dir.Sync() // not every file system can sync a folder
-		dir.Close()
-	}
-	return nil
-}
-
 // EncodeJSON writes v as the JSON files of a result folder are written.
 func EncodeJSON(w io.Writer, v any) error {
 	encoder := json.NewEncoder(w)
@@ -75,7 +36,7 @@ func EncodeJSON(w io.Writer, v any) error {
 }
 
 func writeJSON(path string, v any) error {
-	return writeFile(path, func(w io.Writer) error { return EncodeJSON(w, v) })
+	return fileio.Replace(path, func(w io.Writer) error { return EncodeJSON(w, v) })
 }
 
 var errKeysMissing = errors.New("keys are missing")
@@ -86,7 +47,7 @@ func readJSON(path, format string, v any, check func() error) error {
 	if err != nil {
 		return err
 	}
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	data = fileio.TrimMark(data)
 	var head struct{ Format string }
 	if json.Unmarshal(data, &head) == nil && head.Format != format {
 		if family, _, _ := strings.Cut(format, "/"); strings.HasPrefix(head.Format, family+"/") {

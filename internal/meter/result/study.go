@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/fileio"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -144,7 +145,7 @@ func (s *Study) Write() error {
 
 // WriteFile replaces a file in the study's folder, whole or not at all.
 func (s *Study) WriteFile(name string, write func(io.Writer) error) error {
-	if err := writeFile(filepath.Join(s.Dir, name), write); err != nil {
+	if err := fileio.Replace(filepath.Join(s.Dir, name), write); err != nil {
 		return fmt.Errorf("the study in %s cannot be written (%w); free some space, or choose another folder with -o", s.Dir, err)
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress/zstd"
 
+	"github.com/wattmark/wattmark/internal/fileio"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -64,7 +65,7 @@ func writeTables(dir string, run *Run) error {
 }
 
 func writeTable[Row any](path string, rows journal.Table[Row], options ...parquet.WriterOption) error {
-	return writeFile(path, func(out io.Writer) error {
+	return fileio.Replace(path, func(out io.Writer) error {
 		w := parquet.NewGenericWriter[Row](out, append(options,
 			parquet.KeyValueMetadata(formatKey, tableFormat),
 			parquet.Compression(&zstd.Codec{}), parquet.MaxRowsPerRowGroup(rowGroupRows), parquet.PageBufferSize(pageBytes))...)

@@ -12,6 +12,8 @@ import (
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+
+	"github.com/wattmark/wattmark/internal/fileio"
 )
 
 const (
@@ -133,7 +135,7 @@ func wantedLines(page io.Reader, wanted selection) ([]byte, error) {
 	lines.Buffer(make([]byte, 32<<10), maxLineBytes)
 	var kept []byte
 	for lines.Scan() {
-		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF")))
+		line := bytes.TrimSpace(fileio.TrimMark(lines.Bytes()))
 		if end := bytes.IndexAny(line, "{ \t"); end > 0 && wanted[string(line[:end])] != "" {
 			kept = append(append(kept, line...), '\n')
 		}

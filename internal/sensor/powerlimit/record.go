@@ -10,7 +10,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/fileio"
 	"github.com/wattmark/wattmark/internal/sensor/nvml"
 )
 
@@ -40,7 +40,7 @@ func entryOf(cacheDir, uuid string) entry {
 
 func (e entry) write(r record) error {
 	data, _ := json.Marshal(r) // it holds only text and numbers
-	return result.Replace(e.path, data)
+	return fileio.Replace(e.path, fileio.Bytes(data))
 }
 
 // restore undoes the record, if there is one, and removes it. Unless it is this process's own,

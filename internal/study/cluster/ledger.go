@@ -15,7 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/fileio"
 )
 
 const (
@@ -107,7 +107,7 @@ func editLedger(ctx context.Context, studyDir string, edit func(*ledger) error) 
 func (l *ledger) save() error {
 	data, err := json.Marshal(l)
 	if err == nil {
-		err = result.Replace(filepath.Join(l.dir, ledgerFile), append(data, '\n'))
+		err = fileio.Replace(filepath.Join(l.dir, ledgerFile), fileio.Bytes(append(data, '\n')))
 	}
 	return cannotWrite(err)
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/wattmark/wattmark/internal/fileio"
 )
 
 func (c *Client) cacheError(err error) error {
@@ -26,35 +28,15 @@ const incomplete = ".incomplete"
 // incompleteName is each writer's own, as some file systems grant a lock to all who ask.
 func incompleteName(path string) string { return path + "." + rand.Text()[:8] + incomplete }
 
-// place makes path appear whole or not at all. Its mode is left to the umask, as
-// a cache is often shared.
-func place(path string, fill func(*os.File) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	file, err := os.Create(incompleteName(path))
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err = fill(file); err == nil {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
-}
-
 // writeOnce leaves alone a file that already holds data.
 func writeOnce(path string, data []byte) error {
 	if old, _ := os.ReadFile(path); bytes.Equal(old, data) {
 		return nil
 	}
-	return place(path, func(f *os.File) error {
-		_, err := f.Write(data)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
-	})
+	}
+	return fileio.ReplaceShared(path, fileio.Bytes(data))
 }
 
 // lock takes the lock that huggingface_hub takes for a blob.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,7 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/wattmark/wattmark/internal/table"
+	"github.com/wattmark/wattmark/internal/fileio"
 )
 
 const maxConfigBytes = 16 << 20
@@ -19,16 +20,16 @@ const maxConfigBytes = 16 << 20
 type config struct{ gjson.Result }
 
 func readConfig(path string) (config, error) {
-	data, err := table.ReadText(path, maxConfigBytes)
+	data, err := fileio.ReadText(path, maxConfigBytes)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return config{}, nil
-	case err != nil && !errors.Is(err, table.ErrTooLarge):
+	case err != nil && !errors.Is(err, fileio.ErrTooLarge):
 		return config{}, fmt.Errorf("%s cannot be read (%w); download or save the model again", path, err)
 	}
 	c, ok := parseConfig(data)
 	if err != nil || !ok {
-		return config{}, fmt.Errorf("%s is not a whole JSON object of at most %d MiB and %d deep; download or save the model again", path, maxConfigBytes>>20, table.MaxJSONDepth)
+		return config{}, fmt.Errorf("%s is not a whole JSON object of at most %d MiB and 10000 deep; download or save the model again", path, maxConfigBytes>>20)
 	}
 	return c, nil
 }
@@ -37,7 +38,7 @@ func parseConfig(data []byte) (c config, ok bool) {
 	// Python writes these, which are not JSON. No size is taken from a 0.
 	data = []byte(strings.NewReplacer("Infinity", "0", "NaN", "0").Replace(string(data)))
 	c = config{gjson.ParseBytes(data)}
-	return c, table.ValidJSON(data) && c.IsObject()
+	return c, json.Valid(data) && c.IsObject()
 }
 
 // number is the first of the keys that has one, in the language model's own part if there is one.

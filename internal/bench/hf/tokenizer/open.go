@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/hf/hub"
-	"github.com/wattmark/wattmark/internal/table"
+	"github.com/wattmark/wattmark/internal/fileio"
 )
 
 const (
@@ -64,10 +64,10 @@ func locate(ctx context.Context, client *hub.Client, name, revision string) (str
 }
 
 func read(path string) (*Tokenizer, error) {
-	switch data, err := table.ReadText(path, maxFileBytes); {
+	switch data, err := fileio.ReadText(path, maxFileBytes); {
 	case errors.Is(err, os.ErrNotExist):
 		return nil, errors.New("there is no such file")
-	case errors.Is(err, table.ErrTooLarge):
+	case errors.Is(err, fileio.ErrTooLarge):
 		return nil, errTooLarge
 	case err != nil:
 		return nil, err
