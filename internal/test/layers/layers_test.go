@@ -32,7 +32,7 @@ var order = []string{
 	"internal/bench/hf/model", "internal/bench/hf/hub",
 	"internal/sensor/amd", "internal/sensor/cpumodel", "internal/sensor/dcgm", "internal/sensor/nvml",
 	"internal/sensor/rapl", "internal/sensor/smi", "internal/sensor",
-	"internal/bench/runner", "internal/process", "internal/table",
+	"internal/bench/runner", "internal/process", "internal/table", "internal/fileio",
 	"internal/energy", "internal/stats", "internal/secret", "internal/httpurl", "internal/advice", "internal/notice",
 }
 
