@@ -45,6 +45,9 @@ func newForwarder(upstream *url.URL, o Options, l *ledger, onLoopback bool) *for
 	})
 	f.kept = protocol.NewTransport()
 	f.kept.Proxy = nil // it forwards to the upstream and nowhere else
+	if o.Dial != nil {
+		f.kept.DialContext = o.Dial
+	}
 	f.unkept = f.kept.Clone()
 	f.unkept.DisableKeepAlives = true
 	f.reverse = httputil.ReverseProxy{

@@ -34,6 +34,8 @@ type Options struct {
 	// rest, from any goroutine.
 	Ready         func()
 	Log, Progress func(string)
+	// Dial connects to the upstream; nil is the network.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Run serves on the listener until ctx ends, lets the requests in flight finish, and returns the
