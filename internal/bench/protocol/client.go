@@ -5,6 +5,7 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -39,6 +40,8 @@ type Target struct {
 	Timeout, Stall time.Duration
 	// Command is the one whose flags the errors may name.
 	Command advice.Command
+	// Transport carries the requests. Nil is the network.
+	Transport http.RoundTripper
 }
 
 // A dialect is one API's way of asking and answering.
@@ -114,7 +117,7 @@ func New(t Target) (*Client, error) {
 		c.noTokenizer.Store(true)
 	}
 	c.http = &http.Client{
-		Transport: transport,
+		Transport: cmp.Or[http.RoundTripper](t.Transport, transport),
 		// Following one would be a second request, and would pass on the credentials.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}

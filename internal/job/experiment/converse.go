@@ -15,7 +15,7 @@ import (
 // converse holds the run's conversations, so many at a time. Each turn carries those
 // before it with the server's own replies, so one that fails ends its conversation.
 func (r *run) converse(ctx context.Context) (outcome, error) {
-	d := &driver{run: r, stretch: stretch{phase: journal.Measured}, began: time.Now(), spent: watchSelf(), pauses: watchPauses(r.meter)}
+	d := &driver{run: r, stretch: stretch{phase: journal.Measured}, began: time.Now(), spent: watchSelf(r.host.Usage), pauses: watchPauses(r.meter)}
 	defer d.pauses.stop()
 	for session := range r.sessions.Len() {
 		d.count += r.sessions.Turns(session)

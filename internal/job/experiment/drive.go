@@ -65,7 +65,7 @@ func (r *run) drive(ctx context.Context, s stretch) (outcome, error) {
 	if r.batched() {
 		return r.driveBatches(ctx, s, item)
 	}
-	d := &driver{run: r, stretch: s, began: time.Now(), spent: watchSelf(), pauses: pauses}
+	d := &driver{run: r, stretch: s, began: time.Now(), spent: watchSelf(r.host.Usage), pauses: pauses}
 	var prepared atomic.Int64
 	s.pattern.Run(cmp.Or(s.until, ctx), cmp.Or(s.count, math.MaxInt), func(n int) load.Send {
 		prepared.Add(1)

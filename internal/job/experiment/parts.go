@@ -32,6 +32,7 @@ func (r *run) target(model string) protocol.Target {
 		URL: e.URL, Type: e.Type, Path: e.Path, Model: model, Streaming: e.Streaming, Backend: e.Backend,
 		Header: e.Headers, Extra: e.ExtraInputs, ExactOutput: r.cfg.Workload.ExactOutput, CountTokens: r.countTokens,
 		Timeout: duration(e.RequestTimeoutSeconds), Stall: duration(e.StallTimeoutSeconds), Command: advice.Command(r.cfg.Command),
+		Transport: r.host.Transport,
 	}
 }
 

@@ -27,7 +27,7 @@ type placement struct {
 
 // openSensors opens those of the cards that the engine may choose from.
 func (p *plan) openSensors(ctx context.Context) (*meter.Sensors, error) {
-	choice := meter.Choice{Measurement: p.cfg.Measurement}
+	choice := meter.Choice{Measurement: p.cfg.Measurement, Transport: p.host.Transport}
 	if p.runner == nil {
 		choice.RemoteHost = meter.RemoteHost(ctx, p.cfg.Endpoint.URL)
 		choice.Visible = nil

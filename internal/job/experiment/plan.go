@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/hf/hub"
@@ -26,6 +28,10 @@ type Host struct {
 	CacheDir, LockDir string
 	// Downloads is where their progress is shown.
 	Downloads io.Writer
+	// Transport reaches the server and the exporters. Nil is the network.
+	Transport http.RoundTripper
+	// Usage tells how long this process has run, and waited to. Nil asks the system.
+	Usage func() (cpu, waited *time.Duration)
 }
 
 // Python is the interpreter for an engine that runs as a process.

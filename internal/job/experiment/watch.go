@@ -12,10 +12,12 @@ import (
 )
 
 // watchSelf starts counting what this process spends. The function that it returns ends that.
-func watchSelf() func() journal.Client {
+func watchSelf(usage func() (cpu, waited *time.Duration)) func() journal.Client {
+	if usage == nil {
+		usage = func() (cpu, waited *time.Duration) { return cpuTime(), waitedForCPU() }
+	}
 	began := time.Now()
-	cpu := cpuTime()
-	waited := waitedForCPU()
+	cpu, waited := usage()
 	since := func(before, now *time.Duration) *time.Duration {
 		if before == nil || now == nil {
 			return nil
@@ -23,7 +25,8 @@ func watchSelf() func() journal.Client {
 		return new(max(*now-*before, 0))
 	}
 	return func() journal.Client {
-		return journal.Client{Lasted: time.Since(began), Cores: runtime.GOMAXPROCS(0), CPU: since(cpu, cpuTime()), Waited: since(waited, waitedForCPU())}
+		cpuNow, waitedNow := usage()
+		return journal.Client{Lasted: time.Since(began), Cores: runtime.GOMAXPROCS(0), CPU: since(cpu, cpuNow), Waited: since(waited, waitedNow)}
 	}
 }
 
