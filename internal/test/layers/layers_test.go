@@ -19,7 +19,7 @@ const module = "github.com/wattmark/wattmark/"
 
 // order lists the packages from the top. Each may import only those after it.
 var order = []string{
-	"cmd/wattmark", "internal/cli", "internal/bridge", library,
+	"cmd/wattmark", "internal/reference", "internal/cli", "internal/bridge", library,
 	"internal/study/tune", "internal/study/compare",
 	"internal/study", "internal/study/cluster", "internal/job/doctor",
 	"internal/job/experiment", "internal/job/proxy", "internal/job/measure", "internal/job/importer", "internal/job/task", "internal/job/record",
