@@ -35,7 +35,7 @@ func (env Environment) host(quiet bool) experiment.Host {
 
 // restorePowerLimits comes before every command, so that none measures a card that a crash has left capped.
 func (env Environment) restorePowerLimits() {
-	done, err := powerlimit.Recover(env.host(true).CacheDir)
+	done, err := powerlimit.New(env.host(true).CacheDir).Recover()
 	if err != nil {
 		done = append(done, "Warning: "+err.Error())
 	}

@@ -16,10 +16,29 @@ import (
 	"github.com/wattmark/wattmark/internal/sensor/nvml"
 )
 
+// A Driver reads and sets the limits of cards, named by UUID.
+type Driver interface {
+	// Limit's error wraps sensor.ErrAbsent if the card is not here.
+	Limit(uuid string) (nvml.Limit, error)
+	Set(uuid string, milliwatts uint32) error
+	Close()
+}
+
+// A Keeper changes limits through a driver, and notes under CacheDir what they were.
+type Keeper struct {
+	CacheDir   string
+	OpenDriver func() (Driver, error)
+}
+
+// New is the keeper of this machine's cards.
+func New(cacheDir string) Keeper {
+	return Keeper{CacheDir: cacheDir, OpenDriver: func() (Driver, error) { return nvml.OpenLimiter() }}
+}
+
 // Check returns why the cards cannot take each of the limits, or else the first one's own.
 // It changes nothing.
-func Check(cards []sensor.Device, watts ...float64) (own float64, err error) {
-	driver, err := open(cards)
+func (k Keeper) Check(cards []sensor.Device, watts ...float64) (own float64, err error) {
+	driver, err := k.open(cards)
 	if err != nil {
 		return 0, err
 	}
@@ -40,7 +59,7 @@ func inWatts(milliwatts uint32) float64 { return float64(milliwatts) / 1000 }
 
 func inMilliwatts(watts float64) uint32 { return uint32(math.Round(1000 * watts)) }
 
-func open(cards []sensor.Device) (*nvml.Limiter, error) {
+func (k Keeper) open(cards []sensor.Device) (Driver, error) {
 	if len(cards) == 0 {
 		return nil, errors.New("wattmark gives this engine no GPU, so there is no power limit to set; it must start the engine itself, on cards that it reads here (wattmark doctor lists them)")
 	}
@@ -52,10 +71,10 @@ func open(cards []sensor.Device) (*nvml.Limiter, error) {
 			return nil, fmt.Errorf("%s is split by MIG, so its power limit is also that of others' slices; choose a whole card with --gpus", card.Label())
 		}
 	}
-	return nvml.OpenLimiter()
+	return k.OpenDriver()
 }
 
-func read(driver *nvml.Limiter, card sensor.Device, watts ...float64) (nvml.Limit, error) {
+func read(driver Driver, card sensor.Device, watts ...float64) (nvml.Limit, error) {
 	limit, err := driver.Limit(card.ID)
 	if err != nil {
 		return limit, fmt.Errorf("the power limit of %s cannot be read: %w", card.Label(), err)
@@ -75,8 +94,8 @@ const Own = 0
 
 // Set gives the cards a limit until restore is called. If it fails, they are as they were,
 // or the error says how to make them so.
-func Set(ctx context.Context, cacheDir string, cards []sensor.Device, watts float64) (restore func() error, err error) {
-	driver, err := open(cards)
+func (k Keeper) Set(ctx context.Context, cards []sensor.Device, watts float64) (restore func() error, err error) {
+	driver, err := k.open(cards)
 	if err != nil {
 		return nil, err
 	}
@@ -91,12 +110,12 @@ func Set(ctx context.Context, cacheDir string, cards []sensor.Device, watts floa
 		return err
 	}
 	for _, card := range cards {
-		e := entryOf(cacheDir, card.ID)
-		if err = e.take(ctx, driver); err == nil {
-			held = append(held, e)
-			err = e.set(driver, card, watts)
+		e := entryOf(k.CacheDir, card.ID)
+		if err := e.take(ctx, driver); err != nil {
+			return nil, errors.Join(err, restore())
 		}
-		if err != nil {
+		held = append(held, e)
+		if err := e.set(driver, card, watts); err != nil {
 			return nil, errors.Join(err, restore())
 		}
 	}
@@ -104,7 +123,7 @@ func Set(ctx context.Context, cacheDir string, cards []sensor.Device, watts floa
 }
 
 // take locks a card's entry, and first settles what a crash has left in it.
-func (e entry) take(ctx context.Context, driver *nvml.Limiter) error {
+func (e entry) take(ctx context.Context, driver Driver) error {
 	ctx, stop := context.WithTimeout(ctx, 2*time.Second) // one that only looks holds it for a moment
 	defer stop()
 	err := os.MkdirAll(filepath.Dir(e.path), 0o700)
@@ -123,7 +142,7 @@ func (e entry) take(ctx context.Context, driver *nvml.Limiter) error {
 	return err
 }
 
-func (e entry) set(driver *nvml.Limiter, card sensor.Device, watts float64) error {
+func (e entry) set(driver Driver, card sensor.Device, watts float64) error {
 	var wanted []float64
 	if watts != Own {
 		wanted = append(wanted, watts)
@@ -132,7 +151,7 @@ func (e entry) set(driver *nvml.Limiter, card sensor.Device, watts float64) erro
 	if err != nil {
 		return err
 	}
-	r := record{Format: format, Was: was.Milliwatts, Set: was.Milliwatts}
+	r := change{Format: format, Was: was.Milliwatts, Set: was.Milliwatts}
 	if watts != Own {
 		r.Set = inMilliwatts(watts)
 	}
@@ -151,12 +170,13 @@ func (e entry) set(driver *nvml.Limiter, card sensor.Device, watts float64) erro
 
 // Recover puts back the limits that processes now dead have left, and says what it did.
 // With none left, it does not load the driver.
-func Recover(cacheDir string) (done []string, err error) {
-	files, _ := os.ReadDir(folder(cacheDir)) // with no folder, none is left
+func (k Keeper) Recover() (done []string, err error) {
+	files, _ := os.ReadDir(folder(k.CacheDir)) // with no folder, none is left
 	for _, file := range files {
 		if uuid, isRecord := strings.CutSuffix(file.Name(), suffix); isRecord {
-			said, failure := entryOf(cacheDir, uuid).recover()
-			if err = errors.Join(err, failure); said != "" {
+			said, failure := k.recover(entryOf(k.CacheDir, uuid))
+			err = errors.Join(err, failure)
+			if said != "" {
 				done = append(done, said)
 			}
 		}
@@ -164,12 +184,12 @@ func Recover(cacheDir string) (done []string, err error) {
 	return done, err
 }
 
-func (e entry) recover() (said string, err error) {
+func (k Keeper) recover(e entry) (said string, err error) {
 	defer e.lock.Close()
 	if free, err := e.lock.TryLock(); !free {
 		return "", err
 	}
-	driver, err := nvml.OpenLimiter()
+	driver, err := k.OpenDriver()
 	if err != nil {
 		return "", fmt.Errorf("%s notes a power limit to put back, but %w", e.path, err)
 	}

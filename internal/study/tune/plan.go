@@ -96,7 +96,7 @@ func (p *Plan) crossWithLimits(ctx context.Context, first spec.Experiment) (err 
 	}
 	p.cards, err = experiment.Cards(ctx, first, p.o.Host)
 	if err == nil {
-		p.ownWatts, err = powerlimit.Check(p.cards, watts...)
+		p.ownWatts, err = powerlimit.New(p.o.Host.CacheDir).Check(p.cards, watts...)
 	}
 	if err == nil {
 		p.study.Vary(powerKey, append([]float64{p.ownWatts}, slices.DeleteFunc(watts, func(w float64) bool { return w == p.ownWatts })...))

@@ -31,7 +31,7 @@ func (p *Plan) Run(ctx context.Context) (*result.Tuning, error) {
 	ctx, stop := p.study.WithinTime(ctx)
 	defer stop()
 	if p.cards != nil { // a refusal should come now, while the user is there to see it
-		restore, err := powerlimit.Set(ctx, p.o.Host.CacheDir, p.cards, powerlimit.Own)
+		restore, err := powerlimit.New(p.o.Host.CacheDir).Set(ctx, p.cards, powerlimit.Own)
 		if err == nil {
 			err = restore()
 		}
@@ -102,7 +102,7 @@ func (s underWay) run(ctx context.Context, index int) error {
 	if watts := s.watts(cell); watts != nil {
 		adjust = func(cards []sensor.Device) (func(), error) {
 			var restore func() error
-			restore, limitErr = powerlimit.Set(ctx, s.o.Host.CacheDir, cards, *watts)
+			restore, limitErr = powerlimit.New(s.o.Host.CacheDir).Set(ctx, cards, *watts)
 			return func() { limitErr = restore() }, limitErr
 		}
 	}

@@ -11,19 +11,18 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/wattmark/wattmark/internal/fileio"
-	"github.com/wattmark/wattmark/internal/sensor/nvml"
 )
 
 const format = "wattmark.power-limit/1"
 
-// A record is a change that has yet to be undone.
-type record struct {
+// A change is one that has yet to be undone.
+type change struct {
 	Format string `json:"format"`
 	Was    uint32 `json:"was_mw"`
 	Set    uint32 `json:"set_mw"`
 }
 
-// An entry is where one card's record is kept. Its lock says that the process which wrote it is alive.
+// An entry is where one card's change is kept. Its lock says that the process which wrote it is alive.
 type entry struct {
 	uuid, path string
 	lock       *flock.Flock
@@ -38,15 +37,15 @@ func entryOf(cacheDir, uuid string) entry {
 	return entry{uuid, base + suffix, flock.New(base + ".lock")}
 }
 
-func (e entry) write(r record) error {
+func (e entry) write(r change) error {
 	data, _ := json.Marshal(r) // it holds only text and numbers
 	return fileio.Replace(e.path, fileio.Bytes(data))
 }
 
-// restore undoes the record, if there is one, and removes it. Unless it is this process's own,
+// restore undoes the change, if there is one, and removes it. Unless it is this process's own,
 // a limit that has changed again is left: a reboot or a person has had the last word.
-func (e entry) restore(driver *nvml.Limiter, own bool) (said string, err error) {
-	var r record
+func (e entry) restore(driver Driver, own bool) (said string, err error) {
+	var r change
 	data, err := os.ReadFile(e.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
@@ -55,7 +54,9 @@ func (e entry) restore(driver *nvml.Limiter, own bool) (said string, err error) 
 		return "", fmt.Errorf("%s is not a %s that can be read; check the card's power limit with nvidia-smi, and delete the file", e.path, format)
 	}
 	now, err := driver.Limit(e.uuid)
-	if changed := err != nil || now.Milliwatts != r.Was; changed && own || changed && err == nil && now.Milliwatts == r.Set {
+	asItWas := err == nil && now.Milliwatts == r.Was
+	asWeLeftIt := err == nil && now.Milliwatts == r.Set
+	if !asItWas && (own || asWeLeftIt) {
 		err = driver.Set(e.uuid, r.Was)
 		said = fmt.Sprintf("Put the power limit of %s back to %g W, which a killed run had left at %g W", e.uuid, inWatts(r.Was), inWatts(r.Set))
 	}
