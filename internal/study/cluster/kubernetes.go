@@ -70,7 +70,10 @@ func (k *kubernetes) Check(ctx context.Context) error {
 		return errors.New("kubectl is not on PATH; install it, and log in to the cluster")
 	}
 	l, err := readLedger(k.dir)
-	if err = cmp.Or(err, k.checkMount()); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := k.checkMount(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, checkTime, errSilent)
@@ -107,8 +110,17 @@ func (k *kubernetes) checkMount() error {
 
 func (k *kubernetes) Preview(tasks []Task) (string, error) {
 	l, err := readLedger(k.dir)
-	if err = cmp.Or(err, checkFolders(tasks), checkSpecs(tasks)); err != nil || len(tasks) == 0 {
-		return "", cmp.Or(err, errNoTasks)
+	if err != nil {
+		return "", err
+	}
+	if len(tasks) == 0 {
+		return "", errNoTasks
+	}
+	if err := checkFolders(tasks); err != nil {
+		return "", err
+	}
+	if err := checkSpecs(tasks); err != nil {
+		return "", err
 	}
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)
@@ -127,7 +139,10 @@ func (k *kubernetes) pin(ctx context.Context, l *ledger) {
 }
 
 func (k *kubernetes) Submit(ctx context.Context, tasks []Task) error {
-	if err := cmp.Or(checkFolders(tasks), checkSpecs(tasks)); err != nil {
+	if err := checkFolders(tasks); err != nil {
+		return err
+	}
+	if err := checkSpecs(tasks); err != nil {
 		return err
 	}
 	return editLedger(ctx, k.dir, func(l *ledger) error {

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,8 +15,14 @@ import (
 // rotated at 10 MB, so a pod idles beside the claim while kubectl exec streams them.
 
 func (k *kubernetes) Collect(ctx context.Context, tasks []Task) error {
-	if err := cmp.Or(checkFolders(tasks), k.checkMount()); err != nil || len(tasks) == 0 {
+	if err := checkFolders(tasks); err != nil {
 		return err
+	}
+	if err := k.checkMount(); err != nil {
+		return err
+	}
+	if len(tasks) == 0 {
+		return nil
 	}
 	var l *ledger
 	err := editLedger(ctx, k.dir, func(current *ledger) error {
@@ -53,7 +58,11 @@ func (k *kubernetes) Collect(ctx context.Context, tasks []Task) error {
 		for _, t := range some {
 			folders = append(folders, t.folder())
 		}
-		if err := cmp.Or(ctx.Err(), receive(k.dir, folders, func(w io.Writer) error { return pack(w, folders) })); err != nil {
+		err := ctx.Err()
+		if err == nil {
+			err = receive(k.dir, folders, func(w io.Writer) error { return pack(w, folders) })
+		}
+		if err != nil {
 			return fmt.Errorf("not all results were collected (%w); they are still in %s on the claim %s, so run wattmark study collect again", err, l.Folder, k.Claim)
 		}
 	}

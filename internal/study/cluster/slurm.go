@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,8 +87,17 @@ func arraySize(ctx context.Context) (int, error) {
 
 func (s *slurm) Preview(tasks []Task) (string, error) {
 	l, err := readLedger(s.dir)
-	if err = cmp.Or(err, s.checkFolder(), checkFolders(tasks)); err != nil || len(tasks) == 0 {
-		return "", cmp.Or(err, errNoTasks)
+	if err != nil {
+		return "", err
+	}
+	if err := s.checkFolder(); err != nil {
+		return "", err
+	}
+	if err := checkFolders(tasks); err != nil {
+		return "", err
+	}
+	if len(tasks) == 0 {
+		return "", errNoTasks
 	}
 	a := s.arrays(tasks, usualArraySize)[0]
 	b := l.next(a.tasks)
@@ -99,7 +107,10 @@ func (s *slurm) Preview(tasks []Task) (string, error) {
 var jobID = regexp.MustCompile(`(?m)^\d+\b`)
 
 func (s *slurm) Submit(ctx context.Context, tasks []Task) error {
-	if err := cmp.Or(s.checkFolder(), checkFolders(tasks)); err != nil {
+	if err := s.checkFolder(); err != nil {
+		return err
+	}
+	if err := checkFolders(tasks); err != nil {
 		return err
 	}
 	most, err := arraySize(ctx)

@@ -59,10 +59,10 @@ func (p *Plan) Run(ctx context.Context) (*result.Tuning, error) {
 		t = s.outcome(cause)
 		return s.store(t)
 	})
-	if errors.Is(cause, context.Canceled) {
-		cause = nil
+	if cause != nil && !errors.Is(cause, context.Canceled) {
+		return t, cause
 	}
-	return t, cmp.Or(cause, err)
+	return t, err
 }
 
 // goOn first makes the run that was cut off and, if the search had failed, those that
