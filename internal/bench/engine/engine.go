@@ -37,7 +37,7 @@ type Engine struct {
 	Program string
 	// Install says how to get it onto this host.
 	Install string
-	// Image is the default one. docs/engines.md says how each was checked.
+	// Image is the default one. docs/tested.md says how each was checked.
 	Image string
 	// KeepEntrypoint says that the image's own entrypoint sets up its environment,
 	// and runs what it is given. Any other is replaced.

@@ -1,6 +1,6 @@
 // Package genaiperf holds GenAI-Perf's file formats: its exports, the names of their
 // folders, and its config file. It keeps that tool's names and units, but never writes
-// a number for something that was not observed. docs/genai-perf-files.md lists the
+// a number for something that was not observed. docs/migration.md lists the
 // differences.
 package genaiperf
 

@@ -36,13 +36,13 @@ func parsePage(name, text string) manualPage {
 }
 
 func readManual(t *testing.T) (pages []manualPage) {
-	names, err := filepath.Glob(filepath.Join(testbench.Root(), "docs", "*.md"))
+	root := os.DirFS(testbench.Root())
+	written, err := fs.Glob(root, "docs/*.md")
 	testbench.Must(t, err)
-	for i, name := range names {
-		names[i] = "docs/" + filepath.Base(name)
-	}
-	for _, name := range append([]string{"README.md"}, names...) {
-		text, err := os.ReadFile(filepath.Join(testbench.Root(), name))
+	generated, err := fs.Glob(root, "docs/reference/*.md")
+	testbench.Must(t, err)
+	for _, name := range slices.Concat([]string{"README.md"}, written, generated) {
+		text, err := fs.ReadFile(root, name)
 		testbench.Must(t, err)
 		pages = append(pages, parsePage(name, string(text)))
 	}
