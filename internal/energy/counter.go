@@ -10,7 +10,7 @@ func fromCounter(samples []Sample, traits Traits) *curve {
 	if traits.Current {
 		for _, s := range samples {
 			at := s.At.Seconds()
-			updates = append(updates, update{at, at, at, s.Value})
+			updates = append(updates, update{since: at, seen: at, placed: at, value: s.Value})
 		}
 	} else {
 		updates = withoutBadReads(changes(samples))
@@ -21,6 +21,12 @@ func fromCounter(samples []Sample, traits Traits) *curve {
 	}
 	var lag float64
 	if !traits.Current {
+		punctual := withoutLateReads(updates, c.period)
+		period := learnPeriod(punctual)
+		if period > 0 {
+			updates = punctual
+			c.period = period
+		}
 		lag = c.period / 2
 		c.delay = lagBound(c.period)
 		place(updates, c.period)

@@ -39,6 +39,8 @@ type update struct {
 	since, seen float64
 	placed      float64 // the best estimate of when it appeared
 	value       float64
+	// offBeat says that the updates since the one before cannot be counted.
+	offBeat bool
 }
 
 func changes(samples []Sample) []update {
@@ -47,10 +49,36 @@ func changes(samples []Sample) []update {
 		if s := samples[i]; s.Value != samples[i-1].Value {
 			since := s.Since.Seconds()
 			seen := s.At.Seconds()
-			updates = append(updates, update{since, seen, (since + seen) / 2, s.Value})
+			updates = append(updates, update{since: since, seen: seen, placed: (since + seen) / 2, value: s.Value})
 		}
 	}
 	return updates
+}
+
+// withoutLateReads leaves out the values of a counter that a held-up poll saw. An update may have
+// passed unseen just then, and a rhythm fitted across it would be half a period out on both
+// sides. The next value includes their energy.
+func withoutLateReads(updates []update, period float64) []update {
+	// The period was learnt with those values in it, which can only have lengthened it.
+	const shortestPeriod, heldUp = 0.9, 1.5
+	brackets := make([]float64, len(updates))
+	for i, u := range updates {
+		brackets[i] = u.seen - u.since
+	}
+	usual := slices.Sorted(slices.Values(brackets))[len(brackets)/2]
+	longest := max(shortestPeriod*period, heldUp*usual)
+	var kept []update
+	skipped := false
+	for i, u := range updates {
+		if brackets[i] > longest {
+			skipped = true
+			continue
+		}
+		u.offBeat = skipped
+		skipped = false
+		kept = append(kept, u)
+	}
+	return kept
 }
 
 // consecutive is the spacing, in periods, below which no update was skipped.
@@ -63,9 +91,14 @@ func learnPeriod(updates []update) float64 {
 	if len(updates) < 3 {
 		return 0
 	}
-	spacings := make([]float64, len(updates)-1)
-	for i := range spacings {
-		spacings[i] = updates[i+1].placed - updates[i].placed
+	var spacings []float64
+	for i, u := range updates[1:] {
+		if !u.offBeat {
+			spacings = append(spacings, u.placed-updates[i].placed)
+		}
+	}
+	if len(spacings) < 2 {
+		return 0
 	}
 	slices.Sort(spacings)
 	median := spacings[(len(spacings)-1)/2]
@@ -90,7 +123,7 @@ func place(updates []update, period float64) {
 	}
 	for first := 0; first < len(raw); {
 		end := first + 1
-		for end < len(raw) && raw[end]-raw[end-1] < consecutive*period {
+		for end < len(raw) && raw[end]-raw[end-1] < consecutive*period && !updates[end].offBeat {
 			end++
 		}
 		for i := first; i < end; i++ {
