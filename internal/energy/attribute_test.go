@@ -147,18 +147,22 @@ func TestPartsAddUpToTheWhole(t *testing.T) {
 }
 
 func BenchmarkAttributingAMillion(b *testing.B) {
-	flights := randomFlights(1e6, 4*time.Millisecond)
-	prefilling := make([]float64, 410_000)
+	count := testbench.Size(1_000_000, 50_000)
+	flights := randomFlights(count, 4*time.Millisecond)
+	length := time.Duration(count)*4*time.Millisecond + 100*time.Second
+	prefilling := make([]float64, length/(10*time.Millisecond))
 	for _, f := range flights {
 		for at := f.From; at < f.First; at += 10 * time.Millisecond {
 			prefilling[at/(10*time.Millisecond)]++
 		}
 	}
-	d := drawingOf(4100*time.Second, 60, func(at time.Duration) float64 { return 200 + 3*prefilling[at/(10*time.Millisecond)] })
+	d := drawingOf(length, 60, func(at time.Duration) float64 { return 200 + 3*prefilling[at/(10*time.Millisecond)] })
 	for b.Loop() {
 		began := time.Now()
-		if split := Attribute(d, flights, nil); split.Alike != nil || time.Since(began) > 10*time.Second {
-			b.Errorf("it took %s: %v", time.Since(began), split.Alike)
+		split := Attribute(d, flights, nil)
+		testbench.Under(b, time.Since(began).Seconds(), 10, "s")
+		if split.Alike != nil {
+			b.Error(split.Alike)
 		}
 	}
 }

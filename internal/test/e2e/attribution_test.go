@@ -80,8 +80,9 @@ func TestWithoutStreamingThePhasesAreUnknown(t *testing.T) {
 
 func BenchmarkAttribution(b *testing.B) {
 	for name, flags := range map[string]string{
-		"concurrency-6": "--concurrency 6 --request-count 150", "concurrency-32": "--concurrency 32 --request-count 400",
-		"poisson": "--input-file payload:" + poissonTrace(b, 8, 200),
+		"concurrency-6":  fmt.Sprint("--concurrency 6 --request-count ", testbench.Size(150, 18)),
+		"concurrency-32": fmt.Sprint("--concurrency 32 --request-count ", testbench.Size(400, 40)),
+		"poisson":        "--input-file payload:" + poissonTrace(b, 8, testbench.Size(200, 16)),
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
@@ -89,8 +90,12 @@ func BenchmarkAttribution(b *testing.B) {
 				res := profile(b, nil, s.url, s.metrics+mixedLengths+flags).wait(0).result()
 				ours, byTokens := chargeErrors(b, s, res)
 				b.ReportMetric(byTokens, "%-error-by-tokens")
-				if b.ReportMetric(ours, "%-error"); ours >= 5 || res.Energy.Attribution.Method != "phases" {
-					b.Errorf("got %.1f %% and %+v", ours, res.Energy.Attribution)
+				testbench.Under(b, ours, 5, "%-error")
+				if ours >= byTokens {
+					b.Errorf("a request is %.1f %% off, and %.1f %% by token count", ours, byTokens)
+				}
+				if a := res.Energy.Attribution; a.Method != "phases" && !testing.Short() {
+					b.Errorf("got %+v", a)
 				}
 			}
 		})

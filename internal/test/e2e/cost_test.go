@@ -45,46 +45,49 @@ func BenchmarkEightCardsThroughNVML(b *testing.B) {
 	env := testbench.NVML{Cards: 8}.Start(b)
 	for b.Loop() {
 		began := time.Now()
-		r := shell(b, env, "--json --baseline 0", "sleep 60").wait(0)
-		share, e := coreShare(r, began), r.result().Energy
-		if b.ReportMetric(share, "%core"); share >= 1 || len(e.Devices) != 8 || e.TotalJ.Estimate == nil {
-			b.Errorf("%d cards took %.2f %% of a core, and gave %+v", len(e.Devices), share, e.TotalJ)
+		r := shell(b, env, "--json --baseline 0", testbench.Size("sleep 60", "sleep 2")).wait(0)
+		testbench.Under(b, coreShare(r, began), 1, "%core")
+		e := r.result().Energy
+		if len(e.Devices) != 8 {
+			b.Errorf("got %d cards", len(e.Devices))
+		}
+		if e.TotalJ.Estimate == nil {
+			b.Error(e.TotalJ.Reason)
 		}
 	}
 }
 
 func BenchmarkSixtyFourExporters(b *testing.B) {
 	var urls strings.Builder
-	for i := range 65 {
+	quick := testbench.Size(64, 4) // and one more is slow
+	for i := range quick + 1 {
 		n := newNode("node"+strconv.Itoa(i), 8)
-		if i == 64 {
+		if i == quick {
 			n.delay = 2 * time.Second
 		}
 		urls.WriteString(n.serve(b))
 	}
 	for b.Loop() {
 		began := time.Now()
-		r := shell(b, nil, "--json -q --baseline 0 --server-metrics-urls"+urls.String(), "sleep 30").wait(0)
+		r := shell(b, nil, "--json -q --baseline 0 --server-metrics-urls"+urls.String(), testbench.Size("sleep 30", "sleep 3")).wait(0)
 		share, res := coreShare(r, began), r.result()
 		var slowest float64
-		for i, d := range res.Energy.Devices[:64*8] {
+		for i, d := range res.Energy.Devices[:quick*8] {
 			if d.TotalJ.Estimate == nil || res.Telemetry[i].Metrics["pcie_replay_counter"] == nil {
 				b.Fatalf("%s has no figures: %s", d.Label(), d.TotalJ.Reason)
 			}
 			slowest = max(slowest, *d.UpdatePeriodMS)
 		}
-		b.ReportMetric(share, "%core")
-		b.ReportMetric(slowest, "ms-slowest-of-64")
-		if b.ReportMetric(peakMB(r), "MB"); share >= 100 || slowest > 115 {
-			b.Errorf("it took %.0f %% of a core, and beside one slow exporter another was read every %.0f ms", share, slowest)
-		}
+		testbench.Under(b, share, 100, "%core")
+		testbench.Under(b, slowest, 115, "ms-slowest-of-64")
+		b.ReportMetric(peakMB(r), "MB")
 	}
 }
 
 func BenchmarkImport(b *testing.B) {
 	for _, cards := range []int{1, 8} {
 		var shortest float64
-		for _, rows := range []int{1e6, 1e7} {
+		for _, rows := range testbench.Size([]int{1e6, 1e7}, []int{1e5}) {
 			b.Run(fmt.Sprintf("%d-cards/%d-rows", cards, rows), func(b *testing.B) {
 				path, watts := longLog(b, cards, rows)
 				for b.Loop() {
@@ -94,10 +97,10 @@ func BenchmarkImport(b *testing.B) {
 					if shortest == 0 {
 						shortest = each
 					}
-					b.ReportMetric(each, "ns/row")
-					b.ReportMetric(peakMB(r), "MB")
-					if e := r.result().Energy; peakMB(r) >= 200 || each > 1.5*shortest || !near(e.MeanW, watts) {
-						b.Errorf("it took %.0f MB, and %.0f ns a row against %.0f; it gave %+v W for %g", peakMB(r), each, shortest, e.MeanW.Estimate, watts)
+					testbench.Under(b, each, 1.5*shortest, "ns/row")
+					testbench.Under(b, peakMB(r), 200, "MB")
+					if mean := r.result().Energy.MeanW; !near(mean, watts) {
+						b.Errorf("it gave %+v W for %g", mean.Estimate, watts)
 					}
 				}
 			})
@@ -134,27 +137,30 @@ func sweepOf(thousands int) string {
 }
 
 func BenchmarkPlanningTenThousandExperiments(b *testing.B) {
-	l := newLab(b, "engine: [vllm, transformers]\nserving_mode: server\nserver: {traffic: {rate: 1}}\ntask: {model: gpt2}\n"+sweepOf(5))
+	thousands := testbench.Size(5, 2) // for each of two engines
+	l := newLab(b, "engine: [vllm, transformers]\nserving_mode: server\nserver: {traffic: {rate: 1}}\ntask: {model: gpt2}\n"+sweepOf(thousands))
 	for b.Loop() {
 		began := time.Now()
 		r := start(b, nil, "study", "plan", l.file, "--json").wait(0)
-		took := time.Since(began)
-		if b.ReportMetric(peakMB(r), "MB"); took > 2*time.Second || peakMB(r) > 200 || strings.Count(r.stdout.String(), `"cycle":`) != 30_000 {
-			b.Errorf("it took %s and %.0f MB", took, peakMB(r))
+		testbench.Under(b, time.Since(began).Seconds(), 2, "s")
+		testbench.Under(b, peakMB(r), 200, "MB")
+		if runs, want := strings.Count(r.stdout.String(), `"cycle":`), 3*2*1000*thousands; runs != want {
+			b.Errorf("it planned %d runs, want %d", runs, want)
 		}
 	}
 }
 
 // The cost is what wattmark writes for runs 6 to 25, and its CPU time.
 func BenchmarkRecordingARun(b *testing.B) {
+	first, runs := testbench.Size(5, 1), testbench.Size(20, 2)
 	cost := func(sweep string) (written, cpuMS float64) {
 		l := newLab(b, brief+"engine: sim\n"+sweep)
 		r := l.run()
 		var at [2]struct{ written, ticks float64 }
-		for i, runs := range []int{5, 25} {
+		for i, wanted := range []int{first, first + runs} {
 			eventually(b, "the runs", func() bool {
 				done, _ := filepath.Glob(filepath.Join(l.out, "*", "runs", "*", "*", "result.json"))
-				return len(done) >= runs
+				return len(done) >= wanted
 			})
 			io, _ := os.ReadFile(fmt.Sprintf("/proc/%d/io", r.cmd.Process.Pid))
 			stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", r.cmd.Process.Pid))
@@ -166,22 +172,22 @@ func BenchmarkRecordingARun(b *testing.B) {
 		}
 		testbench.Must(b, r.cmd.Process.Kill())
 		r.wait(-1)
-		return (at[1].written - at[0].written) / 20, 10 * (at[1].ticks - at[0].ticks) / 20
+		return (at[1].written - at[0].written) / float64(runs), 10 * (at[1].ticks - at[0].ticks) / float64(runs)
 	}
 	for b.Loop() {
 		small, smallCPU := cost("study_execution: {n_cycles: 30}")
-		large, largeCPU := cost(sweepOf(10))
-		b.Logf("of 30 runs, each writes %.0f kB and takes %.0f ms of CPU; of 30,000, %.0f kB and %.0f ms", small/1e3, smallCPU, large/1e3, largeCPU)
-		if large > 1.2*small || largeCPU > 1.5*smallCPU {
-			b.Error("the cost grows with the study")
-		}
+		large, largeCPU := cost(sweepOf(testbench.Size(10, 2)))
+		b.ReportMetric(small/1e3, "kB/run-of-30")
+		b.ReportMetric(smallCPU, "cpu-ms/run-of-30")
+		testbench.Under(b, large/1e3, 1.2*small/1e3, "kB/run-of-30000")
+		testbench.Under(b, largeCPU, 1.5*smallCPU, "cpu-ms/run-of-30000")
 	}
 }
 
 func BenchmarkHelp(b *testing.B) {
 	var times []time.Duration
 	for b.Loop() {
-		for range 100 {
+		for range testbench.Size(100, 3) {
 			cmd := exec.CommandContext(b.Context(), program, "--help")
 			began := time.Now()
 			testbench.Must(b, cmd.Run())
@@ -190,7 +196,5 @@ func BenchmarkHelp(b *testing.B) {
 	}
 	slices.Sort(times)
 	median := times[len(times)/2]
-	if b.ReportMetric(median.Seconds()*1000, "median-ms"); median > 50*time.Millisecond {
-		b.Errorf("--help takes %s; want under 50 ms", median)
-	}
+	testbench.Under(b, median.Seconds()*1000, 50, "median-ms")
 }

@@ -19,8 +19,10 @@ import (
 
 func BenchmarkThePageOfADay(b *testing.B) {
 	for name, record := range map[string]func(testing.TB) string{
-		"imported": func(t testing.TB) string { return dayOfEightCards(t, sensor.NVIDIAPeriod) },
-		"served":   dayOfServing,
+		"imported": func(t testing.TB) string {
+			return dayOfEightCards(t, testbench.Size(sensor.NVIDIAPeriod, 15*time.Second))
+		},
+		"served": dayOfServing,
 	} {
 		b.Run(name, func(b *testing.B) {
 			dir := record(b)
@@ -32,11 +34,12 @@ func BenchmarkThePageOfADay(b *testing.B) {
 				text, err := os.ReadFile(path)
 				testbench.Must(b, err)
 				page := string(text)
-				b.ReportMetric(took.Seconds(), "s")
+				testbench.Under(b, took.Seconds(), 10, "s")
 				b.ReportMetric((r.cmd.ProcessState.UserTime() + r.cmd.ProcessState.SystemTime()).Seconds(), "cpu-s")
-				b.ReportMetric(float64(len(page))/1e6, "page-MB")
-				if b.ReportMetric(peakMB(r), "MB"); took >= 10*time.Second || len(page) >= 5e6 || !strings.Contains(page, "peak 987 W") {
-					b.Errorf("it took %s for %d bytes, or lost the peak", took, len(page))
+				testbench.Under(b, float64(len(page))/1e6, 5, "page-MB")
+				b.ReportMetric(peakMB(r), "MB")
+				if !strings.Contains(page, "peak 987 W") {
+					b.Error("the page has lost the peak")
 				}
 			}
 		})
@@ -46,7 +49,8 @@ func BenchmarkThePageOfADay(b *testing.B) {
 // dayOfServing stores what a live run of eight cards would in 24 hours: every update, all
 // of the telemetry, and a million requests.
 func dayOfServing(t testing.TB) string {
-	const day, cards, requests = 24 * time.Hour, 8, 1_000_000
+	const cards = 8
+	day, requests := testbench.Size(24*time.Hour, 10*time.Minute), testbench.Size(1_000_000, 5000)
 	log := &journal.Log{Run: journal.Run{End: &journal.End{Status: journal.Complete}, LastReading: day}}
 	log.Header.Undated, log.Header.Setup.Name = true, "a day"
 	for card := range cards {
@@ -59,7 +63,7 @@ func dayOfServing(t testing.TB) string {
 		random, joules := rand.New(rand.NewPCG(1, 2)), [cards]float64{}
 		for n := 0; n < cards*int(day/sensor.NVIDIAPeriod) && err == nil; n++ {
 			card, at, watts := n%cards, time.Duration(n/cards+1)*sensor.NVIDIAPeriod+time.Duration(random.IntN(1e6)), 300+float64(random.IntN(100_000))/1000
-			if n == 1_234_567 {
+			if n == testbench.Size(1_234_567, 12_345) {
 				watts = dayPeak
 			}
 			joules[card] += watts * sensor.NVIDIAPeriod.Seconds()
@@ -83,7 +87,7 @@ func dayOfServing(t testing.TB) string {
 	}
 	random := rand.New(rand.NewPCG(3, 4))
 	for id := range requests {
-		at, tokens := time.Minute+time.Duration(id)*((day-2*time.Minute)/requests), 2+random.IntN(500)
+		at, tokens := time.Minute+time.Duration(id)*((day-2*time.Minute)/time.Duration(requests)), 2+random.IntN(500)
 		first := at + time.Duration(20e6+random.IntN(2e8))
 		end := first + time.Duration(tokens)*time.Duration(8e6+random.IntN(4e6))
 		log.Requests.Add(journal.Request{

@@ -151,19 +151,22 @@ func TestTheSimCommand(t *testing.T) {
 
 // The simulator runs as a process of its own, as a real server would.
 func BenchmarkTimeToFirstToken(b *testing.B) {
-	for _, d := range dialects {
+	requests := testbench.Size(200, 20)
+	for _, d := range testbench.Size(dialects, dialects[:1]) {
 		for _, quirk := range []string{"plain", "reasoning", "tool-calls", "merged-tokens", "odd-framing"} {
 			b.Run(d.name+"/"+quirk, func(b *testing.B) {
 				for b.Loop() {
 					url := serveApart(b, "--fault", strings.TrimPrefix(quirk, "plain"))
-					res := profile(b, nil, url, d.flags+" --streaming --concurrency 4 --request-count 200 --osl 8 --baseline 0 --server-metrics-urls "+url).wait(0).result()
-					times := askTruth(b, url, res).TTFTMS
-					times = times[len(times)-200:] // less the calibration
-					slices.Sort(times)
-					added := res.LatencyMS.TTFT.P50 - (times[99]+times[100])/2
-					if b.ReportMetric(added, "ms-over-server"); math.Abs(added) > 2 {
-						b.Errorf("the median is %.2f ms from the server's own, over the target of 2", added)
+					flags := fmt.Sprintf("%s --streaming --concurrency 4 --request-count %d --osl 8 --baseline 0 --server-metrics-urls %s", d.flags, requests, url)
+					res := profile(b, nil, url, flags).wait(0).result()
+					if timed := res.LatencyMS.TTFT.Count; timed != requests {
+						b.Fatalf("%d requests were timed", timed)
 					}
+					times := askTruth(b, url, res).TTFTMS
+					times = times[len(times)-requests:] // less the calibration
+					slices.Sort(times)
+					added := res.LatencyMS.TTFT.P50 - (times[requests/2-1]+times[requests/2])/2
+					testbench.Under(b, math.Abs(added), 2, "ms-from-server")
 				}
 			})
 		}

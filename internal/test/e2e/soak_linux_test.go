@@ -106,6 +106,8 @@ type soak struct {
 	memory, files []float64 // each second
 }
 
+var briefSoak = soak{length: 12 * time.Second, longestCalm: 4 * time.Second, longestFailure: 4 * time.Second}
+
 func (k *soak) run(t testing.TB) {
 	const rate, shortestFailure, calmEnd = 20, 3 * time.Second, 2 * time.Second
 	s := &saboteur{server: serve(t)}
@@ -199,7 +201,7 @@ func (k *soak) unreported(f failure) float64 {
 
 func TestARunOutlastsFailuresOfItsServerExporterAndDisk(t *testing.T) {
 	t.Parallel()
-	k := soak{length: 12 * time.Second, longestCalm: 4 * time.Second, longestFailure: 4 * time.Second}
+	k := briefSoak
 	k.run(t)
 	for _, f := range k.failures {
 		if k.unreported(f) > f.to.Sub(f.from).Seconds()-1 {
@@ -210,28 +212,26 @@ func TestARunOutlastsFailuresOfItsServerExporterAndDisk(t *testing.T) {
 
 func BenchmarkHalfAnHourOfFailures(b *testing.B) {
 	for b.Loop() {
-		k := soak{length: 30 * time.Minute, longestCalm: 150 * time.Second, longestFailure: 25 * time.Second}
+		k := testbench.Size(soak{length: 30 * time.Minute, longestCalm: 150 * time.Second, longestFailure: 25 * time.Second}, briefSoak)
 		k.run(b)
 		var worst float64
 		counts := map[string]int{}
 		for _, f := range k.failures {
 			counts[f.of]++
-			if worst = max(worst, k.unreported(f)); k.unreported(f) > 1 {
-				b.Errorf("%.1f s of %+v are in no gap", k.unreported(f), f)
-			}
+			worst = max(worst, k.unreported(f))
 		}
+		testbench.Under(b, worst, 1, "s-in-no-gap")
 		others := slices.DeleteFunc(slices.Clone(k.res.Gaps), func(gap result.Gap) bool {
 			return slices.ContainsFunc(k.failures, func(f failure) bool { return k.overlap(f, gap) > 0 })
 		})
-		b.Logf("failures: %v; %d gaps, which miss at most %.2f s of one; gaps at other times: %+v", counts, len(k.res.Gaps), worst, others)
-		for name, series := range map[string][]float64{"MB": k.memory, "open files": k.files} {
+		b.Logf("failures: %v; %d gaps; those at other times: %+v", counts, len(k.res.Gaps), others)
+		for name, series := range map[string][]float64{"MB": k.memory, "open-files": k.files} {
 			var medians []float64
 			for part := range slices.Chunk(series, len(series)/6+1) {
 				medians = append(medians, math.Round(slices.Sorted(slices.Values(part))[len(part)/2]))
 			}
-			if b.Logf("%s in each five minutes: %v; at most %.0f", name, medians, slices.Max(series)); medians[5] > 1.2*medians[1]+2 {
-				b.Errorf("%s grew", name)
-			}
+			b.Logf("%s in each five minutes: %v; at most %.0f", name, medians, slices.Max(series))
+			testbench.Under(b, medians[len(medians)-1], 1.2*medians[1]+2, name+"-at-the-end")
 		}
 	}
 }

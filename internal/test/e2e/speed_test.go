@@ -107,17 +107,19 @@ func BenchmarkBesideWrk(b *testing.B) {
 	for name, s := range map[string]*streamer{"a-write-a-token": {tokens: 100}, "few-writes": {tokens: 100, unflushed: true}} {
 		b.Run(name, func(b *testing.B) {
 			url := s.listen(b)
+			seconds := testbench.Size(6.0, 1)
 			for b.Loop() {
-				out, err := exec.CommandContext(b.Context(), wrk, "-t2", "-c64", "-d6s", "-s", script, url+"/v1/chat/completions").Output()
+				out, err := exec.CommandContext(b.Context(), wrk, "-t2", "-c64", fmt.Sprint("-d", seconds, "s"), "-s", script, url+"/v1/chat/completions").Output()
 				testbench.Must(b, err)
 				theirs, err := strconv.ParseFloat(string(regexp.MustCompile(`Requests/sec: +(\S+)`).FindSubmatch(out)[1]), 64)
 				testbench.Must(b, err)
-				_, res := underLoad(b, url, fmt.Sprintf("--concurrency 64 --request-count %.0f", 6*theirs))
+				_, res := underLoad(b, url, fmt.Sprintf("--concurrency 64 --request-count %.0f", seconds*theirs))
 				ours := *res.Requests.PerSecond
 				b.ReportMetric(theirs, "wrk-requests/s")
 				b.ReportMetric(ours, "requests/s")
-				if b.ReportMetric(100*ours/theirs, "%-of-wrk"); ours < 0.6*theirs || *res.Requests.OutputTokens != 100*res.Requests.OK {
-					b.Errorf("got %.0f requests a second beside wrk's %.0f, and %d tokens", ours, theirs, *res.Requests.OutputTokens)
+				testbench.Under(b, 100*(1-ours/theirs), 40, "%-under-wrk")
+				if got, want := *res.Requests.OutputTokens, 100*res.Requests.OK; got != want {
+					b.Errorf("got %d tokens, want %d", got, want)
 				}
 			}
 		})
@@ -125,25 +127,28 @@ func BenchmarkBesideWrk(b *testing.B) {
 }
 
 func BenchmarkStreamsAtAHundredTokensASecond(b *testing.B) {
-	const streams = 256
+	streams := testbench.Size(256, 16)
 	for b.Loop() {
 		s := &streamer{tokens: 100, first: 50 * time.Millisecond, gap: 10 * time.Millisecond}
-		_, res := underLoad(b, s.listen(b), fmt.Sprintf("--concurrency %d --request-count %d", streams, 10*streams))
+		_, res := underLoad(b, s.listen(b), fmt.Sprintf("--concurrency %d --request-count %d", streams, testbench.Size(10, 2)*streams))
 		late := res.LatencyMS.TTFT.P50 - stats.Summarize(s.firstMS).P50
-		short := 100 * (1 - *res.Requests.OutputTokensPerSecond/(streams*100/(s.first+99*s.gap).Seconds()))
-		b.ReportMetric(late, "ms-over-server")
+		offered := float64(streams*s.tokens) / (s.first + 99*s.gap).Seconds()
+		testbench.Under(b, math.Abs(late), 3, "ms-from-server")
+		testbench.Under(b, 100*math.Abs(1-*res.Requests.OutputTokensPerSecond/offered), 3, "%-from-offered")
 		b.ReportMetric(100**res.Client.CPUCores, "%core")
-		if b.ReportMetric(short, "%-under-offered"); math.Abs(late) > 3 || math.Abs(short) > 3 || warning(res, "client_bound") != "" {
-			b.Errorf("the first token was %.1f ms late, and throughput %.1f %% short; %v", late, short, res.Warnings)
+		if bound := warning(res, "client_bound"); bound != "" && !testing.Short() {
+			b.Error(bound)
 		}
 	}
 }
 
 func BenchmarkTenThousandOpenStreams(b *testing.B) {
+	streams := testbench.Size(10_000, 200)
 	for b.Loop() {
-		s := &streamer{tokens: 20, first: 50 * time.Millisecond, gap: 500 * time.Millisecond, together: 10_000}
-		r, res := underLoad(b, s.listen(b), "--concurrency 10000 --request-count 10000")
-		if b.ReportMetric(peakMB(r), "MB"); res.Requests.OK != 10_000 {
+		s := &streamer{tokens: testbench.Size(20, 4), first: 50 * time.Millisecond, gap: 500 * time.Millisecond, together: int64(streams)}
+		r, res := underLoad(b, s.listen(b), fmt.Sprintf("--concurrency %d --request-count %[1]d", streams))
+		b.ReportMetric(peakMB(r), "MB")
+		if res.Requests.OK != streams {
 			b.Errorf("got %+v", res.Requests)
 		}
 	}
@@ -152,19 +157,16 @@ func BenchmarkTenThousandOpenStreams(b *testing.B) {
 func BenchmarkTwoThousandASecond(b *testing.B) {
 	for b.Loop() {
 		s := &streamer{tokens: 5, first: 10 * time.Millisecond, gap: 5 * time.Millisecond}
-		_, res := underLoad(b, s.listen(b), "--request-rate 2000 --request-count 20000")
-		off := 100 * (*res.Requests.PerSecond/2000 - 1)
+		_, res := underLoad(b, s.listen(b), fmt.Sprint("--request-rate 2000 --request-count ", testbench.Size(20_000, 2000)))
 		b.ReportMetric(res.LatencyMS.SendLag.P99, "ms-p99-lag")
-		if b.ReportMetric(off, "%-off"); math.Abs(off) > 1 {
-			b.Errorf("the rate was %.1f %% off", off)
-		}
+		testbench.Under(b, 100*math.Abs(*res.Requests.PerSecond/2000-1), 1, "%-off")
 	}
 }
 
 func BenchmarkAMillionRequests(b *testing.B) {
 	url := (&streamer{tokens: 3, unflushed: true}).listen(b)
 	var shortest float64
-	for _, requests := range []int{1e5, 1e6} {
+	for _, requests := range testbench.Size([]int{1e5, 1e6}, []int{2e4}) {
 		b.Run(strconv.Itoa(requests), func(b *testing.B) {
 			for b.Loop() {
 				began := time.Now()
@@ -173,10 +175,11 @@ func BenchmarkAMillionRequests(b *testing.B) {
 				if shortest == 0 {
 					shortest = each
 				}
-				b.ReportMetric(each, "µs/request")
+				testbench.Under(b, each, 1.5*shortest, "µs/request")
+				testbench.Under(b, peakMB(r), 250, "MB")
 				b.ReportMetric(time.Since(windowEnd(res)).Seconds(), "s-to-finish")
-				if b.ReportMetric(peakMB(r), "MB"); peakMB(r) >= 250 || each > 1.5*shortest || res.LatencyMS.Request.Count != requests {
-					b.Errorf("it took %.0f MB, and %.0f µs a request against %.0f", peakMB(r), each, shortest)
+				if timed := res.LatencyMS.Request.Count; timed != requests {
+					b.Errorf("%d requests were timed", timed)
 				}
 			}
 		})
