@@ -1,6 +1,7 @@
 package layers
 
 import (
+	"fmt"
 	"go/parser"
 	"go/token"
 	"io/fs"
@@ -15,74 +16,112 @@ import (
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-const module = "github.com/wattmark/wattmark/"
-
-// order lists the packages from the top. Each may import only those after it.
-var order = []string{
-	"cmd/wattmark", "internal/reference", "internal/cli", "internal/bridge", library,
-	"internal/study/tune", "internal/study/compare",
-	"internal/study", "internal/study/cluster", "internal/job/doctor",
-	"internal/job/experiment", "internal/job/proxy", "internal/job/measure", "internal/job/importer", "internal/job/task", "internal/job/record",
-	"internal/compat/genaiperf", "internal/view/page", "internal/bench/spec", "internal/meter", "internal/meter/tally", "internal/sensor/powerlimit",
-	"internal/view/chart", "internal/view/report", "internal/estimate",
-	"internal/meter/result", "internal/meter/journal",
-	"internal/bench/engine",
-	"internal/bench/load", "internal/bench/protocol", "internal/bench/workload",
-	"internal/bench/hf/tokenizer", "internal/bench/media",
-	"internal/bench/hf/model", "internal/bench/hf/hub",
-	"internal/sensor/amd", "internal/sensor/cpumodel", "internal/sensor/dcgm", "internal/sensor/nvml",
-	"internal/sensor/rapl", "internal/sensor/smi", "internal/sensor",
-	"internal/bench/runner", "internal/process", "internal/table", "internal/fileio",
-	"internal/energy", "internal/stats", "internal/secret", "internal/httpurl", "internal/advice", "internal/notice",
-}
-
 const (
+	module    = "github.com/wattmark/wattmark"
 	library   = "."
 	simulator = "internal/sim"
+	forTests  = "internal/test"
 )
 
-var forTests = []string{"internal/test/e2e", "internal/test/layers", "internal/test/testbench"}
+// layers lists the folders from the top. A package belongs to the folder that it is in, at any
+// depth, and may import only packages of its own layer and of later ones.
+var layers = [][]string{
+	{"cmd", "internal/reference"},
+	{"internal/cli"},
+	{"internal/bridge"},
+	{library},
+	{"internal/study"},
+	{"internal/job"},
+	{"internal/compat"},
+	{"internal/view"},
+	{"internal/bench"},
+	{"internal/estimate"},
+	{"internal/meter"},
+	{"internal/sensor"},
+	{"internal/energy", "internal/stats"},
+	{"internal/notice", "internal/table", "internal/fileio", "internal/secret", "internal/httpurl", "internal/process", "internal/advice"},
+}
 
-// violations checks a map from each package to the module's packages it imports.
-func violations(imports map[string][]string) (found []string) {
-	for pkg, deps := range imports {
-		rank := slices.Index(order, pkg)
-		if rank < 0 && pkg != simulator && !slices.Contains(forTests, pkg) {
-			found = append(found, pkg+" has no place in the order")
-		}
-		for _, dep := range deps {
-			switch {
-			case slices.Contains(forTests, pkg), dep == simulator && pkg == "internal/cli":
-			case pkg == simulator, slices.Index(order, dep) <= rank:
-				found = append(found, pkg+" may not import "+dep)
-			}
-		}
+// keptApart lists what a folder may not reach, even through other packages and though the layers allow it.
+var keptApart = []struct{ from, to string }{
+	{library, "internal/bench"},
+	{library, "internal/compat"},
+	{library, "internal/view"},
+	// Figures come from the journal alone, so the arithmetic cannot ask a device.
+	{"internal/meter/tally", "internal/process"},
+	{"internal/energy", "internal/fileio"},
+	{"internal/stats", "internal/fileio"},
+}
+
+func within(pkg, folder string) bool { return pkg == folder || strings.HasPrefix(pkg, folder+"/") }
+
+// layerOf is -1 for a package that has no place.
+func layerOf(pkg string) int {
+	return slices.IndexFunc(layers, func(folders []string) bool {
+		return slices.ContainsFunc(folders, func(folder string) bool { return within(pkg, folder) })
+	})
+}
+
+func mayImport(pkg, dep string) bool {
+	switch {
+	case within(pkg, forTests):
+		return true
+	case within(pkg, simulator):
+		return within(dep, simulator)
+	case within(dep, simulator):
+		return pkg == "internal/cli" // which only serves it
 	}
-	// Programs that only meter must not be made to carry the load generator.
-	reached := []string{"internal/meter"}
+	return layerOf(dep) >= layerOf(pkg)
+}
+
+// A graph maps each package to those of the module that it imports.
+type graph map[string][]string
+
+func (g graph) reachedFrom(pkg string) []string {
+	reached := []string{pkg}
 	for i := 0; i < len(reached); i++ {
-		for _, dep := range imports[reached[i]] {
+		for _, dep := range g[reached[i]] {
 			if !slices.Contains(reached, dep) {
 				reached = append(reached, dep)
 			}
 		}
 	}
-	if slices.Contains(reached, "internal/bench/protocol") {
-		found = append(found, "internal/meter reaches internal/bench/protocol")
-	}
-	slices.Sort(found)
-	return found
+	return reached
 }
 
-// Files are parsed, not built, so that those of every platform are checked.
-func TestImportsPointOneWay(t *testing.T) {
-	imports := map[string][]string{}
+func (g graph) violations() (found []string) {
+	for pkg, deps := range g {
+		if layerOf(pkg) < 0 && !within(pkg, simulator) && !within(pkg, forTests) {
+			found = append(found, pkg+" is in no layer")
+		}
+		for _, dep := range deps {
+			if !mayImport(pkg, dep) {
+				found = append(found, pkg+" may not import "+dep)
+			}
+		}
+		for _, rule := range keptApart {
+			forbidden := func(dep string) bool { return within(dep, rule.to) }
+			if within(pkg, rule.from) && slices.ContainsFunc(g.reachedFrom(pkg), forbidden) {
+				found = append(found, fmt.Sprintf("%s reaches %s", pkg, rule.to))
+			}
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+// readImports parses the files and does not build them, so that those of every platform count.
+func readImports(t *testing.T) graph {
+	imports := graph{}
 	testbench.Must(t, fs.WalkDir(os.DirFS(testbench.Root()), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && name != "." && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "testdata") {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() && name != "." && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "testdata") {
 			return fs.SkipDir
 		}
-		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
-			return err
+		if !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
+			return nil
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(testbench.Root(), name), nil, parser.ImportsOnly)
 		if err != nil {
@@ -91,40 +130,45 @@ func TestImportsPointOneWay(t *testing.T) {
 		deps := imports[path.Dir(name)]
 		for _, spec := range file.Imports {
 			target, _ := strconv.Unquote(spec.Path.Value)
-			if dep, ours := strings.CutPrefix(target, module); ours {
-				deps = append(deps, dep)
+			if within(target, module) {
+				deps = append(deps, path.Join(".", strings.TrimPrefix(target, module)))
 			}
 		}
 		imports[path.Dir(name)] = deps
 		return nil
 	}))
-	for _, pkg := range order {
-		if _, exists := imports[pkg]; !exists {
-			t.Errorf("%s is in the order, and was not found", pkg)
-		}
+	return imports
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	imports := readImports(t)
+	if len(imports[library]) == 0 {
+		t.Fatal("no import of the library was read")
 	}
-	for _, v := range violations(imports) {
-		t.Error(v)
+	for _, violation := range imports.violations() {
+		t.Error(violation)
 	}
 }
 
 func TestTheCheckCatchesEachKindOfViolation(t *testing.T) {
-	got := violations(map[string][]string{
+	got := graph{
+		library:                   {"internal/job/record"},
+		"internal/job/record":     {"internal/bench/spec"},
 		"internal/cli":            {"internal/sim", "internal/energy"},
-		"internal/energy":         {"internal/sensor"},
+		"internal/energy":         {"internal/sensor/rapl"},
 		"internal/job/experiment": {"internal/sim"},
-		"internal/meter/journal":  {"internal/bench/protocol", "internal/test/testbench"},
-		"internal/meter":          {"internal/meter/journal"},
+		"internal/meter/journal":  {"internal/bench/protocol", "internal/test/testbench", "internal/meter/result"},
 		"internal/sim":            {"internal/energy"},
 		"internal/util":           nil,
-	})
+	}.violations()
 	want := []string{
-		"internal/energy may not import internal/sensor",
+		". reaches internal/bench",
+		"internal/energy may not import internal/sensor/rapl",
 		"internal/job/experiment may not import internal/sim",
-		"internal/meter reaches internal/bench/protocol",
+		"internal/meter/journal may not import internal/bench/protocol",
 		"internal/meter/journal may not import internal/test/testbench",
 		"internal/sim may not import internal/energy",
-		"internal/util has no place in the order",
+		"internal/util is in no layer",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
