@@ -42,9 +42,9 @@ func figure(f result.Figure, basis sensor.Basis) (Figure, error) {
 	return Figure{f.Estimate.Value, f.Estimate.Low, f.Estimate.High, Basis(basis)}, nil
 }
 
-func warnings(from []notice.Notice) (to []Warning) {
+func warnings(from notice.List) (to []Warning) {
 	for _, w := range from {
-		to = append(to, Warning(w))
+		to = append(to, Warning{Code: string(w.Code), Message: w.Message})
 	}
 	return to
 }

@@ -23,15 +23,15 @@ func (s *session) total(ctx context.Context) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var warnings []notice.Notice
+	var warnings notice.List
 	for _, note := range live.Notes() {
-		warnings = append(warnings, notice.Notice(note))
+		warnings = append(warnings, note)
 	}
 	joules, err := live.Total()
 	return struct {
-		TotalJ   result.Figure   `json:"total_j"`
-		Basis    sensor.Basis    `json:"basis"`
-		Warnings []notice.Notice `json:"warnings"`
+		TotalJ   result.Figure `json:"total_j"`
+		Basis    sensor.Basis  `json:"basis"`
+		Warnings notice.List   `json:"warnings"`
 	}{joules, estimate.SetupOf(live.Devices()).Basis, warnings}, err
 }
 

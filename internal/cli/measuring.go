@@ -15,6 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -58,7 +59,7 @@ func (m *measuring) measurement(env Environment) (meter.Measurement, error) {
 
 // noResult is the error to end with when a run has no result.
 func noResult(ctx context.Context, err error) error {
-	switch _, bad := errors.AsType[meter.BadInput](err); {
+	switch _, bad := errors.AsType[notice.BadInput](err); {
 	case !bad:
 		return exit{exitFailed, err}
 	case ctx.Err() != nil: // the interrupt is why it could not start

@@ -63,7 +63,7 @@ func (p *profile) set(names string) string {
 }
 
 func (r *resolving) unused(format string, args ...any) {
-	r.cfg.Notes = append(r.cfg.Notes, notice.Notice{Code: "settings_unused", Message: fmt.Sprintf(format, args...) + "."})
+	r.cfg.Notes = append(r.cfg.Notes, notice.Notice{Code: notice.SettingsUnused, Message: fmt.Sprintf(format, args...) + "."})
 }
 
 // needs refuses any of the flags, unless the endpoint type is able.

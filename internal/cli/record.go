@@ -20,6 +20,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/task"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/table"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -137,14 +138,14 @@ func (r *recording) run(env Environment, args []string) error {
 
 func (r *recording) fromPath() (*record.Outcome, error) {
 	if err := refuseFlags(r.cmd.Flags(), "batches repetitions baseline "+serverFlags+" "+sensorFlags, "with --from"); err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	return record.From(r.cmd.Context(), r.target, record.Source{Path: result.Locate(r.from), Model: r.server.Model, Decimal: table.Mark(r.decimal)})
 }
 
 func (r *recording) fromCommand(env Environment, command []string) (*record.Outcome, error) {
 	if err := cmp.Or(refuseFlags(r.cmd.Flags(), "decimal "+serverFlags, "for a command"), runner.Find(command[0])); err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	streams := runner.Streams{Out: env.Stdout, Err: env.Stderr}
 	if r.json {
@@ -152,7 +153,7 @@ func (r *recording) fromCommand(env Environment, command []string) (*record.Outc
 	}
 	input, err := runner.NewInput(env.Stdin)
 	if err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	defer input.Close()
 	return r.measure(env, "", record.Plan{Task: func(ctx context.Context, run int) (size estimate.Size, err error) {
@@ -168,7 +169,7 @@ func (r *recording) fromCommand(env Environment, command []string) (*record.Outc
 func (r *recording) fromServer(env Environment) (*record.Outcome, error) {
 	requests, err := r.requests(env)
 	if err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	defer requests.Close()
 	o, err := r.measure(env, meter.RemoteHost(r.cmd.Context(), r.server.URL), record.Plan{Task: requests.Run, Identify: requests.Identify, Prepare: requests.Prepare, OnCPU: requests.OnCPU})
@@ -219,7 +220,7 @@ func (r *recording) measure(env Environment, remoteHost string, plan record.Plan
 	choice, err := r.choice(env)
 	choice.RemoteHost = remoteHost
 	if err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	live, err := meter.OpenLive(r.cmd.Context(), choice)
 	if err != nil {

@@ -50,15 +50,6 @@ type Window struct{ From, To time.Duration }
 // Seconds is the window's length.
 func (w Window) Seconds() float64 { return (w.To - w.From).Seconds() }
 
-// Finding is something a reader must know about a figure. Code is stable.
-type Finding struct{ Code, Detail string }
-
-// The codes of the findings that cast doubt on a sensor itself.
-const (
-	Conflict = "sensor_conflict"
-	Stuck    = "sensor_stuck"
-)
-
 func square(x float64) float64 { return x * x }
 
 func duration(seconds float64) time.Duration {

@@ -1,8 +1,9 @@
 package energy
 
 import (
-	"fmt"
 	"time"
+
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // Sensing says how much of the time between two updates a power reading covers.
@@ -34,34 +35,31 @@ func (f flaws) plus(o flaws) flaws {
 	}
 }
 
-func (f flaws) findings() []Finding {
-	var found []Finding
-	note := func(code, format string, args ...any) {
-		found = append(found, Finding{code, fmt.Sprintf(format, args...)})
-	}
+func (f flaws) findings() notice.List {
+	var found notice.List
 	if f.restarted > 0 {
-		note("counter_restart", "its energy counter restarted, stalled or jumped; %.2f s are filled in from the power beside them, and the interval is wider for it", f.restarted)
+		found.Add(notice.CounterRestart, "its energy counter restarted, stalled or jumped; %.2f s are filled in from the power beside them, and the interval is wider for it", f.restarted)
 	}
 	if f.gaps > 0 {
-		note("sensor_gap", "it gave no readings for %.2f s; they are filled in from the power beside them, and the interval is wider for it", f.gaps)
+		found.Add(notice.SensorGap, "it gave no readings for %.2f s; they are filled in from the power beside them, and the interval is wider for it", f.gaps)
 	} else if f.silence > 0 && f.restarted == 0 {
-		note("sensor_gap", "it gave no new reading for %.1f s; the counter covers that time, but not when in it the energy was drawn", f.silence)
+		found.Add(notice.SensorGap, "it gave no new reading for %.1f s; the counter covers that time, but not when in it the energy was drawn", f.silence)
 	}
 	if f.blindEdges > 0 {
-		note("edge_unmeasured", "no reading covers %.2f s at the edge of the window; they are filled in from the power inside it, and the interval is wider for it", f.blindEdges)
+		found.Add(notice.EdgeUnmeasured, "no reading covers %.2f s at the edge of the window; they are filled in from the power inside it, and the interval is wider for it", f.blindEdges)
 	}
 	if f.smear > 0 {
-		note("power_averaged", "it has no usable energy counter, and its power may be the mean of the last %s; that lag is allowed for, but short work is blurred", duration(f.smear).Round(time.Millisecond))
+		found.Add(notice.PowerAveraged, "it has no usable energy counter, and its power may be the mean of the last %s; that lag is allowed for, but short work is blurred", duration(f.smear).Round(time.Millisecond))
 	}
 	if f.held > 0 {
-		note(Stuck, "its reading sat on one value for %.1f s; the sensor may be stuck, and then the value is wrong", f.held)
+		found.Add(notice.SensorStuck, "its reading sat on one value for %.1f s; the sensor may be stuck, and then the value is wrong", f.held)
 	}
 	const remedy = "so a short or periodic load can be misjudged by more than the interval; read its energy counter, or repeat the work with random gaps"
 	switch f.aliased {
 	case SensesPart:
-		note("power_aliasing", "its power is integrated, but this model senses only a quarter of the time, %s", remedy)
+		found.Add(notice.PowerAliasing, "its power is integrated, but this model senses only a quarter of the time, %s", remedy)
 	case SensesUnsure:
-		note("power_aliasing", "its power is integrated, and some cards (A100, H100) sense only a quarter of the time, %s", remedy)
+		found.Add(notice.PowerAliasing, "its power is integrated, and some cards (A100, H100) sense only a quarter of the time, %s", remedy)
 	}
 	return found
 }

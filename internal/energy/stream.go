@@ -177,11 +177,7 @@ func join(sum, next Measurement, started bool) Measurement {
 	if next.Method == Integral {
 		sum.Method = Integral
 	}
-	for _, f := range next.Findings {
-		if !slices.ContainsFunc(sum.Findings, func(seen Finding) bool { return seen.Code == f.Code }) {
-			sum.Findings = append(sum.Findings, f)
-		}
-	}
+	sum.Findings.Merge(next.Findings...)
 	return sum
 }
 

@@ -137,7 +137,7 @@ func TestASkewedCounterShowsEvenWhereTheIntegralIsCoarse(t *testing.T) {
 	b := burst{3, 5}
 	counter, power := b.read(0.1, 5.8) // too soon after the window for a one-second mean
 	m, err := NewTimeline(edit(counter, 0, 99, func(v float64) float64 { return 1.5 * v }), power, Traits{Averaging: time.Second}).Energy(b.window())
-	if err != nil || m.Joules.Low > b.truth() || !slices.Contains(codes(m), Conflict) {
+	if err != nil || m.Joules.Low > b.truth() || !slices.Contains(codes(m), "sensor_conflict") {
 		t.Errorf("got %+v with %v, %v", m.Joules, m.Findings, err)
 	}
 }

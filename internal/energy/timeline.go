@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // Timeline is everything that one device's samples say about its energy.
@@ -83,7 +85,7 @@ func (t *Timeline) energy(p piece) (Measurement, error) {
 		if powerErr != nil {
 			return Measurement{}, fmt.Errorf("%s; as for its power, %w", fault, powerErr)
 		}
-		byPower.Findings = append(byPower.Findings, Finding{Conflict, fault + "; power is integrated instead"})
+		byPower.Findings.Add(notice.SensorConflict, "%s; power is integrated instead", fault)
 		return byPower, nil
 	case counterErr == nil && powerErr != nil && t.skew != 0:
 		return reconcile(byCounter, byCounter, t.skew, false), nil
@@ -95,8 +97,7 @@ func (t *Timeline) energy(p piece) (Measurement, error) {
 		// Power that stands still too is what a frozen sensor shows.
 		return byCounter, counterErr
 	}
-	byPower.Findings = append(byPower.Findings, Finding{"counter_unusable",
-		fmt.Sprintf("its energy counter is unusable (%v), so power is integrated instead", counterErr)})
+	byPower.Findings.Add(notice.CounterUnusable, "its energy counter is unusable (%v), so power is integrated instead", counterErr)
 	return byPower, nil
 }
 
@@ -128,7 +129,7 @@ func reconcile(counter, power Measurement, skew float64, doubtful bool) Measurem
 	}
 	m.Joules.Low = min(c.Low, p.Low, power.Joules.Low)
 	m.Joules.High = max(c.High, p.High, power.Joules.High)
-	m.Findings = append(m.Findings, Finding{Conflict, fmt.Sprintf(
-		"its counter gives %.1f J but its power integrates to %.1f J; %s is used, and the interval covers both", c.Value, p.Value, used)})
+	m.Findings.Add(notice.SensorConflict,
+		"its counter gives %.1f J but its power integrates to %.1f J; %s is used, and the interval covers both", c.Value, p.Value, used)
 	return m
 }

@@ -59,7 +59,7 @@ func drop(samples []Sample, from, to float64) (kept []Sample) {
 
 func codes(m Measurement) (list []string) {
 	for _, f := range m.Findings {
-		list = append(list, f.Code)
+		list = append(list, string(f.Code))
 	}
 	return list
 }

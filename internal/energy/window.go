@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // Method says how joules were obtained.
@@ -33,7 +35,7 @@ type Measurement struct {
 	Method Method
 	// Unmeasured is the seconds of the window that were filled in.
 	Unmeasured float64
-	Findings   []Finding
+	Findings   notice.List
 	Trace      Trace
 	// Gaps are the long stretches in which the trace is a straight line for want of readings.
 	Gaps []Window

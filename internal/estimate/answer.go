@@ -19,14 +19,14 @@ type Answer struct {
 	// EnergyJ is for all of the Tasks, with a 95 % prediction interval.
 	EnergyJ result.Figure `json:"energy_j"`
 	// Basis is always modelled. That of the rows behind it is the setup's.
-	Basis             sensor.Basis    `json:"basis"`
-	Extrapolated      bool            `json:"extrapolated"`
-	Tasks             int             `json:"tasks"`
-	ExtrapolatedTasks int             `json:"extrapolated_tasks"`
-	Rows              int             `json:"rows"`
-	Fit               *Fit            `json:"fit"`
-	Setup             Setup           `json:"setup"`
-	Warnings          []notice.Notice `json:"warnings"`
+	Basis             sensor.Basis `json:"basis"`
+	Extrapolated      bool         `json:"extrapolated"`
+	Tasks             int          `json:"tasks"`
+	ExtrapolatedTasks int          `json:"extrapolated_tasks"`
+	Rows              int          `json:"rows"`
+	Fit               *Fit         `json:"fit"`
+	Setup             Setup        `json:"setup"`
+	Warnings          notice.List  `json:"warnings"`
 	// Footprint is that of EnergyJ, for a caller that was given rates.
 	Footprint *result.Footprint `json:"footprint,omitempty"`
 }
@@ -46,7 +46,7 @@ type Estimator struct {
 	anySetup bool
 	// byTotal is a fit of its own, so that its interval covers not knowing the split.
 	bySize, byTotal func() (*model, error)
-	caveats         []notice.Notice
+	caveats         notice.List
 	// commonError is the share by which the rows may all be off together, which no fit can see.
 	commonError float64
 }
@@ -71,15 +71,11 @@ func (b *Book) Estimator(name string) (*Estimator, error) {
 	e.warnOfDoubts(p)
 	switch p.Setup.Basis {
 	case Unstated:
-		e.warn("as_given", "The profile's joules were taken as given. Their basis and hardware are not known, nor whether they leave idle power out.")
+		e.caveats.Add(notice.AsGiven, "The profile's joules were taken as given. Their basis and hardware are not known, nor whether they leave idle power out.")
 	case sensor.Simulated, sensor.Modelled:
-		e.warn("not_measured", "The profile's rows are themselves %s, not measured. The interval does not cover their error.", p.Setup.Basis)
+		e.caveats.Add(notice.NotMeasured, "The profile's rows are themselves %s, not measured. The interval does not cover their error.", p.Setup.Basis)
 	}
 	return e, nil
-}
-
-func (e *Estimator) warn(code, format string, args ...any) {
-	e.caveats = append(e.caveats, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
 // Setup is the profile's.
@@ -104,11 +100,11 @@ func (e *Estimator) For(use Use) (*Estimator, error) {
 	if known := len(e.setup.Devices) > 0; known && len(use.Devices) > 0 {
 		diff = e.setup.hardwareDiff(SetupOf(use.Devices))
 	} else if known {
-		checked.warn("setup_unchecked", "The setup was not compared with any device here. The estimate holds only for %s.", e.setup.Hardware())
+		checked.caveats.Add(notice.SetupUnchecked, "The setup was not compared with any device here. The estimate holds only for %s.", e.setup.Hardware())
 	}
 	switch recorded := e.setup.Concurrency; {
 	case use.Concurrency != 0 && recorded == 0:
-		checked.warn("concurrency_unknown", "The profile does not say at what concurrency it was recorded.")
+		checked.caveats.Add(notice.ConcurrencyUnknown, "The profile does not say at what concurrency it was recorded.")
 	case use.Concurrency != 0 && !alike(recorded, use.Concurrency):
 		diff.note("concurrency", recorded, use.Concurrency)
 	}
@@ -117,7 +113,7 @@ func (e *Estimator) For(use Use) (*Estimator, error) {
 		if !use.AnySetup {
 			return nil, mismatch
 		}
-		checked.warn("other_setup", "The %v. The interval does not cover the difference.", mismatch)
+		checked.caveats.Add(notice.OtherSetup, "The %v. The interval does not cover the difference.", mismatch)
 	}
 	return &checked, nil
 }
@@ -130,7 +126,7 @@ func (e *Estimator) Task(s Size) (*Answer, error) {
 // Tasks estimates the sum of some, which are all sized alike. The interval is the sum of
 // theirs, since the fit's error is the same each time that a size comes round.
 func (e *Estimator) Tasks(tasks func(each func(Size) error) error) (*Answer, error) {
-	a := &Answer{Format: "wattmark.estimate/1", Profile: e.name, Basis: sensor.Modelled, Rows: e.rows, Setup: e.setup, Warnings: append([]notice.Notice{}, e.caveats...)}
+	a := &Answer{Format: "wattmark.estimate/1", Profile: e.name, Basis: sensor.Modelled, Rows: e.rows, Setup: e.setup, Warnings: append(notice.List{}, e.caveats...)}
 	var m *model
 	var unfit error
 	var sum energy.Estimate
@@ -177,27 +173,23 @@ func (e *Estimator) Tasks(tasks func(each func(Size) error) error) (*Answer, err
 		a.Fit = m.describe()
 		a.warnOfFit(unsplit)
 		if scatter >= sum.Value && !unsplit {
-			a.warn("noisy_fit", "The recorded rows scatter about the fit by more than this estimate, so it may be mostly noise. Record more and longer tasks, on a quiet machine.")
+			a.Warnings.Add(notice.NoisyFit, "The recorded rows scatter about the fit by more than this estimate, so it may be mostly noise. Record more and longer tasks, on a quiet machine.")
 		}
 	}
 	return a, nil
 }
 
-func (a *Answer) warn(code, format string, args ...any) {
-	a.Warnings = append(a.Warnings, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
-}
-
 func (a *Answer) warnOfFit(unsplit bool) {
 	const outside = "outside the sizes that were recorded. The interval is widened for that, but nothing there has tested it; record such sizes too."
 	if a.Extrapolated && a.Tasks == 1 {
-		a.warn("extrapolated", "This task lies %s", outside)
+		a.Warnings.Add(notice.Extrapolated, "This task lies %s", outside)
 	} else if a.Extrapolated {
-		a.warn("extrapolated", "%d of the %d tasks fell %s", a.ExtrapolatedTasks, a.Tasks, outside)
+		a.Warnings.Add(notice.Extrapolated, "%d of the %d tasks fell %s", a.ExtrapolatedTasks, a.Tasks, outside)
 	}
 	if unsplit {
-		a.warn("split_unknown", "A magnitude does not say how many of its tokens are output, which cost far more than input. Give input and output tokens apart for a much closer estimate.")
+		a.Warnings.Add(notice.SplitUnknown, "A magnitude does not say how many of its tokens are output, which cost far more than input. Give input and output tokens apart for a much closer estimate.")
 	}
 	if a.Fit.Sizes < minSizes {
-		a.warn("few_sizes", "It takes %d different sizes to show how energy grows, and the profile has %d. At any other size, the interval allows for growth from none to quadratic.", minSizes, a.Fit.Sizes)
+		a.Warnings.Add(notice.FewSizes, "It takes %d different sizes to show how energy grows, and the profile has %d. At any other size, the interval allows for growth from none to quadratic.", minSizes, a.Fit.Sizes)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
@@ -32,8 +31,8 @@ func card(change func(*sensor.Device)) []sensor.Device {
 
 func tokenRows(n int) []Row { return worlds()[1].rows(rand.New(rand.NewPCG(9, 9)), n) }
 
-func warned(a *Answer, code string) bool {
-	return slices.ContainsFunc(a.Warnings, func(w notice.Notice) bool { return w.Code == code })
+func warned(a *Answer, code notice.Code) bool {
+	return a.Warnings.Has(code)
 }
 
 func TestAnotherSetupIsRefusedByItsDifference(t *testing.T) {

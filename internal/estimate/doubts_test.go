@@ -12,7 +12,7 @@ import (
 
 func TestARecordingsDoubtsReachItsEstimates(t *testing.T) {
 	path, p := filepath.Join(t.TempDir(), DefaultFile), NewProfile(SetupOf(nil), []Row{NewRow(Size{Magnitude: 1}, 5)})
-	p.Doubt([]notice.Notice{{Code: "short_window"}, {Code: "idle_moved"}})
+	p.Doubt(notice.List{{Code: "short_window"}, {Code: "idle_moved"}})
 	_, err := Update(t.Context(), path, func(b *Book) error { return b.Add("p", p, false) })
 	testbench.Must(t, err)
 	estimator, err := NewReader(path).Estimator("p")
@@ -25,7 +25,7 @@ func TestARecordingsDoubtsReachItsEstimates(t *testing.T) {
 func TestAFewDoubtedRowsOfLiveTrafficAreNotWarnedOf(t *testing.T) {
 	for doubted, want := range map[int]bool{2: false, 10: true} {
 		b, late := &Book{}, NewProfile(Setup{Method: Live}, tokenRows(doubted))
-		late.Doubt([]notice.Notice{{Code: "near_idle"}})
+		late.Doubt(notice.List{{Code: "near_idle"}})
 		testbench.Must(t, b.Follow("p", NewProfile(Setup{Method: Live}, tokenRows(40)), 100))
 		testbench.Must(t, b.Follow("p", late, 100))
 		e, err := b.Estimator("p")

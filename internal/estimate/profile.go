@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // MaxRows is the most that one profile holds.
@@ -26,7 +28,7 @@ type Recording struct {
 	ID    string    `toml:"id"`
 	Taken time.Time `toml:"taken"`
 	// Doubts has the codes of the warnings that its estimates repeat.
-	Doubts []string `toml:"doubts,omitempty"`
+	Doubts []notice.Code `toml:"doubts,omitempty"`
 	// IdleError is the share by which an error in idle power may have shifted all its rows.
 	IdleError float64 `toml:"idle_error,omitempty"`
 	Rows      []Row   `toml:"rows,inline,multiline"`

@@ -19,7 +19,7 @@ const mostFromRun = 20_000
 // FromRun makes a profile of a run's requests, at the joules above idle that they were
 // charged. It skips those that failed, waited for the model to load, have no counts or
 // lie partly outside the window. model picks among a run's several.
-func FromRun(run *result.Run, model string) (p *Profile, skipped int, warnings []notice.Notice, err error) {
+func FromRun(run *result.Run, model string) (p *Profile, skipped int, warnings notice.List, err error) {
 	res := &run.Result
 	models := res.Setup.Model
 	proxied := res.Setup.Command == "proxy"
@@ -80,12 +80,12 @@ func FromRun(run *result.Run, model string) (p *Profile, skipped int, warnings [
 	}
 	warnings = slices.Clone(res.Warnings)
 	if len(rows) > mostFromRun {
-		warnings = append(warnings, notice.Notice{Code: "sampled", Message: fmt.Sprintf("%d of the %d requests were kept, evenly from first to last.", mostFromRun, len(rows))})
+		warnings.Add(notice.Sampled, "%d of the %d requests were kept, evenly from first to last.", mostFromRun, len(rows))
 	}
 	setup.Concurrency = concurrency(flights)
 	if a := res.Energy.Attribution; a != nil && a.PrefillJ.Estimate == nil && setup.Concurrency > 1 && slices.ContainsFunc(rows, func(r Row) bool { return r.Output > 0 }) {
-		warnings = append(warnings, notice.Notice{Code: "equal_share", Message: fmt.Sprintf(
-			"In these rows long prompts may read cheap and long replies dear, so estimates' intervals are wider: %s.", a.PrefillJ.Reason)})
+		warnings.Add(notice.EqualShare,
+			"In these rows long prompts may read cheap and long replies dear, so estimates' intervals are wider: %s.", a.PrefillJ.Reason)
 	}
 	p = NewProfile(setup, thin(rows, mostFromRun))
 	if res.Energy.IdleW.Estimate != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/table"
 )
 
@@ -35,14 +36,14 @@ func (e *Estimator) Trace(ctx context.Context, path string, decimal table.Mark) 
 	case err != nil || foreign == 0:
 	case e.setup.Model == "":
 		if len(others) > 1 {
-			a.warn("other_models", "The trace names several models, such as %.80q, and the profile names none. All its tasks are estimated alike, which the interval does not cover.", others)
+			a.Warnings.Add(notice.OtherModels, "The trace names several models, such as %.80q, and the profile names none. All its tasks are estimated alike, which the interval does not cover.", others)
 		}
 	case e.anySetup:
-		a.warn("other_models", "The sum includes tasks of other models than %q, such as %.80q, as if they were its own (%d of %d). The interval does not cover the difference.", e.setup.Model, others, foreign, all)
+		a.Warnings.Add(notice.OtherModels, "The sum includes tasks of other models than %q, such as %.80q, as if they were its own (%d of %d). The interval does not cover the difference.", e.setup.Model, others, foreign, all)
 	case foreign == all:
 		return nil, fmt.Errorf("%s: %w; use a profile of the trace's model, or give --any-setup", path, differences{fmt.Sprintf("model: %q, not %.80q", e.setup.Model, others)}.of(e.name))
 	default:
-		a.warn("other_models", "The sum leaves out the tasks of other models than %q, such as %.80q (%d of %d). Estimate those from their own profiles.", e.setup.Model, others, foreign, all)
+		a.Warnings.Add(notice.OtherModels, "The sum leaves out the tasks of other models than %q, such as %.80q (%d of %d). Estimate those from their own profiles.", e.setup.Model, others, foreign, all)
 	}
 	return a, err
 }

@@ -235,7 +235,7 @@ func TestWeakerSensorsAgainstTheTruth(t *testing.T) {
 			for seed := range uint64(200) {
 				res, truth := virtualRun(t, c.via, seed)
 				total.add(t, res.Energy.TotalJ, truth.EnergyJ)
-				if c.warning != "" && !slices.ContainsFunc(res.Warnings, func(w notice.Notice) bool { return w.Code == c.warning }) {
+				if c.warning != "" && !res.Warnings.Has(notice.Code(c.warning)) {
 					t.Fatalf("seed %d: no %s in %v", seed, c.warning, res.Warnings)
 				}
 			}

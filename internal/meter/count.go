@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/dcgm"
 )
@@ -60,7 +61,7 @@ func (s *Sensors) count() error {
 		chosen[c.ID] = true
 		coversCPU = coversCPU || c.Integrated
 		if c.Integrated {
-			s.note("integrated_gpu", "%s shares its chip with the CPU, and its reading covers both. The CPU is not counted again.", c.Label())
+			s.notes.Add(notice.IntegratedGPU, "%s shares its chip with the CPU, and its reading covers both. The CPU is not counted again.", c.Label())
 		}
 	}
 	for _, c := range s.candidates() {
@@ -108,7 +109,7 @@ func (s *Sensors) match(cards []candidate, name string) []candidate {
 		return ok
 	})
 	if unnamed := withUnnamedSlices(cards, name); len(found) == 0 && len(unnamed) == 1 {
-		s.note("gpu_uncertain", "The exporter gives no UUIDs of MIG slices, so %s is taken to be on %s, its only MIG card. %s.", name, unnamed[0].Label(), sliceFix)
+		s.notes.Add(notice.GPUUncertain, "The exporter gives no UUIDs of MIG slices, so %s is taken to be on %s, its only MIG card. %s.", name, unnamed[0].Label(), sliceFix)
 		return unnamed
 	}
 	return found
@@ -154,19 +155,19 @@ func (s *Sensors) visible(vendor string, cards []candidate) (seen []candidate) {
 	}
 	if vendor == sensor.NVIDIA && numbered && len(cards) > 1 && !s.choice.ByIndex {
 		if slices.ContainsFunc(cards, unlike) {
-			s.note("gpu_uncertain", "All NVIDIA cards are counted, because CUDA may number these ones otherwise than their sensor does. "+
+			s.notes.Add(notice.GPUUncertain, "All NVIDIA cards are counted, because CUDA may number these ones otherwise than their sensor does. "+
 				"Put UUIDs in %s, or name the cards with --gpus.", variable)
 			s.unsure = true
 			return cards
 		}
 		if cards[0].Sensor == dcgm.Name {
-			s.note("gpu_uncertain", "The numbers in %s are taken to be the exporter's, which in a container or a batch job they may not be. UUIDs leave no doubt.", variable)
+			s.notes.Add(notice.GPUUncertain, "The numbers in %s are taken to be the exporter's, which in a container or a batch job they may not be. UUIDs leave no doubt.", variable)
 		}
 	}
 	for _, name := range names {
 		found := s.match(cards, name)
 		if unnamed := withUnnamedSlices(cards, name); len(found) == 0 && len(unnamed) > 0 {
-			s.note("gpu_uncertain", "Every MIG card is counted, because the exporter gives no UUIDs of slices. %s with --gpus.", sliceFix)
+			s.notes.Add(notice.GPUUncertain, "Every MIG card is counted, because the exporter gives no UUIDs of slices. %s with --gpus.", sliceFix)
 			found = unnamed
 		}
 		if len(found) == 0 { // the runtimes stop at the first entry that names no device

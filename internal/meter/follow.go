@@ -50,7 +50,7 @@ func (l *Live) Records(from, to time.Duration) (records []journal.Record) {
 // IdleIn is each device's power in a quiet span, or nil if one's is not known or not steady.
 func (l *Live) IdleIn(span journal.Span) (idle []journal.Idle) {
 	res := l.compute(span.From, journal.Record{Baseline: &span})
-	if slices.ContainsFunc(res.Warnings, func(w notice.Notice) bool { return w.Code == tally.UnsteadyBaseline }) {
+	if res.Warnings.Has(notice.BaselineUnsteady) {
 		return nil
 	}
 	for _, d := range res.Energy.Devices {

@@ -27,7 +27,7 @@ func (n NoEnergy) Error() string { return "energy cannot be measured: " + n.Reas
 type Live struct {
 	zero    time.Time
 	devices []sensor.Device
-	notes   []notice.Notice
+	notes   notice.List
 	history *history
 	sampler *sampler
 	total   total
@@ -42,15 +42,15 @@ type Live struct {
 // the reason, as a BadInput. The caller must call Close.
 func OpenLive(ctx context.Context, c Choice) (*Live, error) {
 	if err := c.Check(); err != nil {
-		return nil, BadInput{err}
+		return nil, notice.BadInput{Err: err}
 	}
 	sensors, err := OpenSensors(ctx, c)
 	if err != nil {
-		return nil, BadInput{err}
+		return nil, notice.BadInput{Err: err}
 	}
 	defer sensors.Close() // the sampler leaves none to close
 	if len(sensors.absent) > 0 {
-		return nil, BadInput{NoEnergy{sensors.absent[0].Reason}}
+		return nil, notice.BadInput{Err: NoEnergy{sensors.absent[0].Reason}}
 	}
 	l := &Live{zero: time.Now(), devices: sensors.Devices(), notes: sensors.notes}
 	header := journal.Header{Started: l.zero, Setup: journal.Setup{Command: "record"}}
@@ -78,7 +78,7 @@ func (l *Live) Close() {
 func (l *Live) Devices() []sensor.Device { return l.devices }
 
 // Notes is what there is to say of the choice of them.
-func (l *Live) Notes() []notice.Notice { return l.notes }
+func (l *Live) Notes() notice.List { return l.notes }
 
 // Now reads the meter's monotonic clock.
 func (l *Live) Now() time.Duration { return time.Since(l.zero) }

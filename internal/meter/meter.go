@@ -125,7 +125,8 @@ func (m *Meter) Request(r journal.Request) {
 }
 
 // Warn adds a warning to the result.
-func (m *Meter) Warn(code, message string) {
+func (m *Meter) Warn(code notice.Code, format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
 	m.journal.Append(journal.Record{Note: &notice.Notice{Code: code, Message: secret.Text(message)}})
 }
 
@@ -208,11 +209,3 @@ func (m *Meter) Discard() {
 	_ = m.journal.Close() // nothing of it is kept
 	m.folder.Discard()
 }
-
-// BadInput is an error in what the user gave. Nothing was run or written.
-type BadInput struct{ Err error }
-
-func (b BadInput) Error() string { return b.Err.Error() }
-
-// Unwrap returns the cause.
-func (b BadInput) Unwrap() error { return b.Err }

@@ -29,7 +29,7 @@ func (s *sampler) monitor(ctx context.Context, m sensor.Monitor, f feed, first i
 	defer tick.Stop()
 	defer func() {
 		if g, ok := m.(sensor.Growing); ok && len(g.Latecomers()) > 0 {
-			s.record(journal.Record{Note: &notice.Notice{Code: "device_late", Message: "Cards came onto an exporter's page after the run began, and are not counted: " + tally.SomeOf(g.Latecomers()) + "."}})
+			s.record(journal.Record{Note: &notice.Notice{Code: notice.DeviceLate, Message: "Cards came onto an exporter's page after the run began, and are not counted: " + tally.SomeOf(g.Latecomers()) + "."}})
 		}
 	}()
 	for {

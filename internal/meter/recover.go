@@ -54,8 +54,8 @@ func open(dir string, readFinished func(string) (*result.Run, error)) (*result.R
 	warnings := &run.Result.Warnings
 	if errors.Is(claimErr, result.ErrBusy) {
 		for i, w := range *warnings {
-			if w.Code == tally.Unfinished {
-				(*warnings)[i] = notice.Notice{Code: result.StillRunning, Message: "The run is still going. These are its figures so far."}
+			if w.Code == notice.Unfinished {
+				(*warnings)[i] = notice.Notice{Code: notice.StillRunning, Message: "The run is still going. These are its figures so far."}
 			}
 		}
 		return run, nil
@@ -66,7 +66,7 @@ func open(dir string, readFinished func(string) (*result.Run, error)) (*result.R
 	if err == nil {
 		return readFinished(dir) // the journal, which run reads its tables from, has gone
 	}
-	*warnings = append(*warnings, notice.Notice{Code: "not_saved", Message: fmt.Sprintf("The recovered result is shown, but not saved: %v.", err)})
+	*warnings = append(*warnings, notice.Notice{Code: notice.NotSaved, Message: fmt.Sprintf("The recovered result is shown, but not saved: %v.", err)})
 	return run, nil
 }
 

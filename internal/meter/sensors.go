@@ -31,7 +31,7 @@ type Sensors struct {
 	chosen    []candidate // the GPUs
 	unsure    bool        // which of them the user meant
 	absent    []journal.Absent
-	notes     []notice.Notice
+	notes     notice.List
 }
 
 // A feed is a source and the positions of its devices that are counted.
@@ -56,7 +56,7 @@ func OpenSensors(ctx context.Context, c Choice) (*Sensors, error) {
 func (s *Sensors) open(ctx context.Context) error {
 	c := s.choice
 	if c.named(none) {
-		s.miss("no_sensor", "no sensor was read, as --sensor none asked")
+		s.miss(notice.NoSensor, "no sensor was read, as --sensor none asked")
 		return nil
 	}
 	for _, name := range localSensors() {
@@ -68,11 +68,11 @@ func (s *Sensors) open(ctx context.Context) error {
 	}
 	if c.AddCPU && !c.named(rapl.Name) {
 		if err := s.openLocal(ctx, rapl.Name); err != nil {
-			s.note("cpu_not_counted", "The CPU is not counted, as %v.", err)
+			s.notes.Add(notice.CPUNotCounted, "The CPU is not counted, as %v.", err)
 		}
 	}
 	if c.RemoteHost != "" && len(s.feeds) > 0 {
-		s.note("remote_server", "The server is on %s, but a sensor of this host is counted. If they are two machines, that energy is not the server's.", c.RemoteHost)
+		s.notes.Add(notice.RemoteServer, "The server is on %s, but a sensor of this host is counted. If they are two machines, that energy is not the server's.", c.RemoteHost)
 	}
 	if urls := c.MetricsURLs; len(urls) > 0 || c.named(dcgm.Name) {
 		if len(urls) == 0 {
@@ -83,7 +83,7 @@ func (s *Sensors) open(ctx context.Context) error {
 			return fmt.Errorf("--sensor dcgm: %w", failures[0])
 		}
 		for _, err := range failures {
-			s.miss("sensor_unreachable", err.Error())
+			s.miss(notice.SensorUnreachable, err.Error())
 		}
 	}
 	noGPU := "no GPU is visible to the command"
@@ -97,7 +97,7 @@ func (s *Sensors) open(ctx context.Context) error {
 	case c.automatic() && !slices.ContainsFunc(counted, func(d sensor.Device) bool { return d.Kind == sensor.GPU }):
 		s.fallBackToCPU(ctx, noGPU, len(counted) > 0)
 	case len(counted) == 0:
-		s.miss("no_sensor", noGPU+"; name the cards to count with --gpus, or count the CPU with --sensor rapl")
+		s.miss(notice.NoSensor, noGPU+"; name the cards to count with --gpus, or count the CPU with --sensor rapl")
 	}
 	return nil
 }
@@ -129,7 +129,7 @@ func (s *Sensors) openLocal(ctx context.Context, name string) (err error) {
 func (s *Sensors) findGPUs(ctx context.Context) (noGPU string) {
 	c := s.choice
 	if c.RemoteHost != "" {
-		s.miss("no_sensor", fmt.Sprintf("the server is on %s, so this host's sensors say nothing about it; "+
+		s.miss(notice.NoSensor, fmt.Sprintf("the server is on %s, so this host's sensors say nothing about it; "+
 			"run a DCGM exporter there and give --server-metrics-urls, or run wattmark there", c.RemoteHost))
 		return ""
 	}
@@ -137,7 +137,7 @@ func (s *Sensors) findGPUs(ctx context.Context) (noGPU string) {
 	if nvidiaErr != nil {
 		if err := s.openLocal(ctx, smi.Name); err == nil {
 			why, _, _ := strings.Cut(nvidiaErr.Error(), ";")
-			s.note("nvidia_smi_fallback", "NVIDIA's cards were read through nvidia-smi, which has no energy counter, because %s.", why)
+			s.notes.Add(notice.NvidiaSMIFallback, "NVIDIA's cards were read through nvidia-smi, which has no energy counter, because %s.", why)
 			nvidiaErr = nil
 		} else if !nvml.Built || errors.Is(nvidiaErr, sensor.ErrAbsent) {
 			nvidiaErr = err
@@ -150,7 +150,7 @@ func (s *Sensors) findGPUs(ctx context.Context) (noGPU string) {
 	}
 	// Whatever else is here, a total that lacks a card which may do the work would mislead.
 	if !errors.Is(nvidiaErr, sensor.ErrAbsent) {
-		s.miss("no_sensor", fmt.Sprintf("NVIDIA's driver cannot be read (%v); mend that, or name another sensor with --sensor or --server-metrics-urls", nvidiaErr))
+		s.miss(notice.NoSensor, fmt.Sprintf("NVIDIA's driver cannot be read (%v); mend that, or name another sensor with --sensor or --server-metrics-urls", nvidiaErr))
 		return ""
 	}
 	noGPU = fmt.Sprintf("no GPU sensor was found, of NVIDIA's, AMD's or at %s", secret.URL(c.DefaultMetricsURL))
@@ -167,7 +167,7 @@ func (s *Sensors) fallBackToCPU(ctx context.Context, noGPU string, counted bool)
 			if !errors.Is(err, sensor.ErrAbsent) {
 				noCPU = fmt.Sprintf("and the CPU's cannot be read (%v)", err)
 			}
-			s.miss("no_sensor", fmt.Sprintf("%s, %s; see wattmark doctor, give an exporter with --server-metrics-urls, "+
+			s.miss(notice.NoSensor, fmt.Sprintf("%s, %s; see wattmark doctor, give an exporter with --server-metrics-urls, "+
 				"or use --sensor cpu-model for an estimate of the CPU", noGPU, noCPU))
 			return
 		}
@@ -176,15 +176,11 @@ func (s *Sensors) fallBackToCPU(ctx context.Context, noGPU string, counted bool)
 			f.counted = append(f.counted, i)
 		}
 	}
-	s.note("cpu_only", "Only the CPU is counted, as %s. If a GPU does the work, its energy is missing; see wattmark doctor.", noGPU)
+	s.notes.Add(notice.CPUOnly, "Only the CPU is counted, as %s. If a GPU does the work, its energy is missing; see wattmark doctor.", noGPU)
 }
 
-func (s *Sensors) miss(code, reason string) {
+func (s *Sensors) miss(code notice.Code, reason string) {
 	s.absent = append(s.absent, journal.Absent{Code: code, Reason: reason})
-}
-
-func (s *Sensors) note(code, format string, args ...any) {
-	s.notes = append(s.notes, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
 // addExporters opens them all at once, so that dead ones cost one timeout.
@@ -254,7 +250,7 @@ func (s *Sensors) Keep(n int) (kept []sensor.Device) {
 }
 
 // Caveats is what a run with these sensors would lack, and would warn of.
-func (s *Sensors) Caveats() ([]journal.Absent, []notice.Notice) { return s.absent, s.notes }
+func (s *Sensors) Caveats() ([]journal.Absent, notice.List) { return s.absent, s.notes }
 
 // opening is what a journal must say of the sensors before any reading.
 func (s *Sensors) opening() (records []journal.Record) {

@@ -6,8 +6,12 @@ import (
 )
 
 func TestTheFirstWarningOfEachKindStands(t *testing.T) {
-	a, b := Notice{"a", "first"}, Notice{"b", "first"}
-	if got := Add([]Notice{a}, Notice{"a", "second"}, b, Notice{"b", "second"}); !slices.Equal(got, []Notice{a, b}) {
-		t.Errorf("got %v", got)
+	var got List
+	got.Add(Drift, "%s", "first")
+	got.AddOnce(Drift, "second")
+	got.Merge(New(Unfair, "first"), New(Unfair, "second"))
+	want := List{{Drift, "first"}, {Unfair, "first"}}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

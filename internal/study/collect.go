@@ -8,9 +8,9 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/experiment"
-	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/study/cluster"
 )
 
@@ -60,7 +60,7 @@ func badInput(err error) error {
 	if err == nil {
 		return nil
 	}
-	return meter.BadInput{Err: err}
+	return notice.BadInput{Err: err}
 }
 
 func openRemote(dir string) (record, cluster.Scheduler, error) {

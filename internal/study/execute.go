@@ -17,6 +17,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -68,7 +69,7 @@ func (p *Plan) Run(ctx context.Context, o Options) (*result.Study, error) {
 	defer stop()
 	r, release, err := p.take(o)
 	if err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	defer release()
 	x := &execution{Plan: p, r: r, o: o, todo: r.todo(p)}

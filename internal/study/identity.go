@@ -11,9 +11,9 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/hf/model"
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file keeps a study to one set of weights, one build of each engine and one file of
@@ -127,7 +127,7 @@ func (x *execution) recall() error {
 	cached := slices.IndexFunc(x.r.results, measuredTheCache)
 	unfinished := slices.ContainsFunc(x.r.results, func(run *result.Result) bool { return run == nil || run.Status != journal.Complete })
 	if cached >= 0 && unfinished {
-		return meter.BadInput{Err: fmt.Errorf("the study in %s cannot be resumed: a cache answered much of run %d's prompts, which repeated, "+
+		return notice.BadInput{Err: fmt.Errorf("the study in %s cannot be resumed: a cache answered much of run %d's prompts, which repeated, "+
 			"and would not answer those of new runs. Start a new study", x.r.Dir, cached+1)}
 	}
 	if len(x.history) == 0 || x.Cluster != nil && x.Cluster.Kubernetes != nil { // a pod's files are not this host's
@@ -146,7 +146,7 @@ func (x *execution) recall() error {
 		named.AddNamedIn(cfg.Launch.Params)
 		err = x.admit(cell, journal.Setup{Weights: digests[cfg.Model], ExtraWeights: named})
 		if err != nil {
-			return meter.BadInput{Err: fmt.Errorf("the study in %s cannot be resumed: %w", x.r.Dir, err)}
+			return notice.BadInput{Err: fmt.Errorf("the study in %s cannot be resumed: %w", x.r.Dir, err)}
 		}
 	}
 	return nil

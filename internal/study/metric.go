@@ -77,7 +77,7 @@ func (m metric) average(runs []*result.Result) (result.Figure, []float64) {
 		sum = sum.Plus(*f.Estimate)
 		if m.fromIdle && slices.ContainsFunc(runs[:i], func(other *result.Result) bool { return sameBaseline(r, other) }) ||
 			slices.ContainsFunc(r.Energy.Devices, func(d result.Device) bool { return d.UnmeasuredS != nil && *d.UnmeasuredS > 0 }) ||
-			slices.ContainsFunc(r.Warnings, func(w notice.Notice) bool { return w.Code == energy.Conflict || w.Code == energy.Stuck }) {
+			slices.ContainsFunc(r.Warnings, func(w notice.Notice) bool { return w.Code == notice.SensorConflict || w.Code == notice.SensorStuck }) {
 			shrink = 1
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/study/cluster"
 )
 
@@ -48,7 +48,7 @@ func (p *Plan) place(ctx context.Context, o Options) error {
 			}
 		}
 		if err != nil {
-			return meter.BadInput{Err: err}
+			return notice.BadInput{Err: err}
 		}
 	}
 	return nil

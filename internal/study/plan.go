@@ -1,7 +1,6 @@
 package study
 
 import (
-	"fmt"
 	"hash/fnv"
 	"maps"
 	"slices"
@@ -52,12 +51,12 @@ func (p *Plan) arrange() {
 	}
 	p.turns = order(x.Order, n, x.Cycles, p.seed)
 	if x.Order == spec.LatinSquare && n > 1 && x.Cycles%balancedAfter(n) != 0 {
-		p.Notes = append(p.Notes, notice.Notice{Code: "square_incomplete", Message: fmt.Sprintf(
-			"The Latin square of %d experiments is balanced only after %d cycles, or a multiple, and there are %d.", n, balancedAfter(n), x.Cycles)})
+		p.Notes.Add(notice.SquareIncomplete,
+			"The Latin square of %d experiments is balanced only after %d cycles, or a multiple, and there are %d.", n, balancedAfter(n), x.Cycles)
 	}
 	if at := slices.IndexFunc(p.forecasts, func(f experiment.Forecast) bool { return f.TooSlow }); at >= 0 {
-		p.Notes = append(p.Notes, notice.Notice{Code: "may_time_out", Message: fmt.Sprintf(
-			"Some runs, such as those of %s, may take longer than their timeout, and would then fail. Raise study_execution.experiment_timeout_seconds.", p.experiments[at].Name)})
+		p.Notes.Add(notice.MayTimeOut,
+			"Some runs, such as those of %s, may take longer than their timeout, and would then fail. Raise study_execution.experiment_timeout_seconds.", p.experiments[at].Name)
 	}
 }
 
@@ -142,7 +141,7 @@ func (p *Plan) gap(before, after turn) float64 {
 func (p *Plan) Preview() *result.StudyPlan {
 	v := &result.StudyPlan{
 		Format: result.StudyPlanFormat, Name: p.Name, Cycles: p.Execution.Cycles, Order: p.Execution.Order, Seed: p.seed, Merged: p.Merged,
-		Skipped: p.skipped(), Warnings: warningsOf(p.Notes), Time: result.StudyTime{Basis: sensor.Modelled},
+		Skipped: p.skipped(), Warnings: append(notice.List{}, p.Notes...), Time: result.StudyTime{Basis: sensor.Modelled},
 	}
 	for i, e := range p.experiments {
 		v.Experiments = append(v.Experiments, result.PlannedExperiment{ID: e.ID, Name: e.Name, Engine: e.Engine, Config: e.Config, Varies: e.Varies, Seconds: p.forecasts[i].Likely})
@@ -164,7 +163,7 @@ func (p *Plan) Preview() *result.StudyPlan {
 		v.Time.MostSeconds = &most
 	}
 	if wall := p.Execution.WallSeconds; wall > 0 && wall < v.Time.Seconds && p.Cluster == nil {
-		v.Warnings = append(v.Warnings, notice.Notice{Code: "over_time", Message: "The study is likely to take longer than its time limit. It would stop there, and can be resumed."})
+		v.Warnings.Add(notice.OverTime, "The study is likely to take longer than its time limit. It would stop there, and can be resumed.")
 	}
 	return v
 }
@@ -175,12 +174,4 @@ func (p *Plan) skipped() []result.Skipped {
 		skipped[i] = result.Skipped{Config: s.Config, Reason: s.Reason}
 	}
 	return skipped
-}
-
-func warningsOf(notes []notice.Notice) []notice.Notice {
-	warnings := []notice.Notice{}
-	for _, n := range notes {
-		warnings = append(warnings, notice.Notice(n))
-	}
-	return warnings
 }

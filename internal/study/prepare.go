@@ -15,7 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/job/experiment"
-	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file is what comes before a study's first run.
@@ -84,7 +84,7 @@ func (p *Plan) preflight(ctx context.Context, cells []int, o Options) (images []
 		}
 		_, _, err := workload.Dataset{Source: cfg.Workload.InputFile}.Load(ctx, o.Host.Hub())
 		if err != nil {
-			return nil, meter.BadInput{Err: err}
+			return nil, notice.BadInput{Err: err}
 		}
 	}
 	return images, nil
@@ -155,7 +155,7 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 // Prepare fetches the images, models and datasets of every cell, and lists them.
 func (p *Plan) Prepare(ctx context.Context, o Options) (have []map[string]string, err error) {
 	if p.Cluster != nil && p.Cluster.Kubernetes != nil {
-		return nil, meter.BadInput{Err: errors.New("on Kubernetes each pod fetches what it needs, so there is nothing to prepare here; drop --prepare")}
+		return nil, notice.BadInput{Err: errors.New("on Kubernetes each pod fetches what it needs, so there is nothing to prepare here; drop --prepare")}
 	}
 	cells := p.everyCell()
 	if err := p.place(ctx, o); err != nil {

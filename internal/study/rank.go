@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // A contender is an experiment's summary on one kind of hardware.
@@ -39,7 +40,7 @@ func rank(all []contender) (unequalWork bool) {
 	return unequalWork
 }
 
-func joinShortfalls(shortfalls []result.Shortfall) string {
+func joinShortfalls(shortfalls notice.List) string {
 	var messages []string
 	for _, s := range shortfalls {
 		messages = append(messages, s.Message)

@@ -61,7 +61,7 @@ func TestWhatFallsShortRanksAfterTheRest(t *testing.T) {
 		"only 85 % of its requests kept to the goodput limits": func(r *result.Result) { r.Goodput = &result.Goodput{Share: new(0.85)} },
 		"overloaded: served 14 of 24 requests a second":        func(r *result.Result) { r.Overload = &result.Overload{OfferedPerSecond: 24, ServedPerSecond: 14} },
 		"a concurrency of 64 is never reached, with only 10 to send; raise --request-count to 128 or more": func(r *result.Result) {
-			r.Warnings = warningsOf(spec.Traffic{Concurrency: 64}.Unreached(10, "--request-count"))
+			r.Warnings = spec.Traffic{Concurrency: 64}.Unreached(10, "--request-count")
 		},
 		"540 of 600 requests failed": func(r *result.Result) {
 			r.Requests = served(20, 100, 10) // only the short ones got through

@@ -16,6 +16,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/study/cluster"
 )
 
@@ -39,7 +40,7 @@ func (x *execution) preflightCluster(ctx context.Context, cells []int) (images [
 func (r record) scheduler() (cluster.Scheduler, error) {
 	var c spec.Cluster
 	if r.Design == nil || json.Unmarshal(r.Design.Cluster, &c) != nil || c == (spec.Cluster{}) {
-		return nil, meter.BadInput{Err: fmt.Errorf("the study in %s was not sent to a cluster; see it with wattmark report, and stop it with Ctrl-C", r.Dir)}
+		return nil, notice.BadInput{Err: fmt.Errorf("the study in %s was not sent to a cluster; see it with wattmark report, and stop it with Ctrl-C", r.Dir)}
 	}
 	self, err := os.Executable()
 	return cluster.New(c, r.Dir, self), err

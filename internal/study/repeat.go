@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // jitter is added at random to each rest, so that the runs meet the sensor's updates
@@ -27,7 +28,7 @@ func Repeat(ctx context.Context, cfg spec.Measure, o measure.Options, done func(
 	name := cfg.Redacted().Name
 	dir, err := result.MakeDir(cfg.ResultsDir, name, time.Now())
 	if err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	const id = "command"
 	s := &result.Study{Format: result.StudyFormat, Dir: dir, Status: result.Pending, Experiments: []result.Experiment{{ID: id, Name: name}}}

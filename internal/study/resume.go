@@ -16,13 +16,14 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file finds or makes the folder of a plan.
 
 // blank is the study before any run.
 func (p *Plan) blank() *result.Study {
-	d := &result.Design{Name: p.Name, Cycles: p.Execution.Cycles, Order: p.Execution.Order, Seed: p.seed, Inputs: map[string]string{}, Notes: warningsOf(p.Notes)}
+	d := &result.Design{Name: p.Name, Cycles: p.Execution.Cycles, Order: p.Execution.Order, Seed: p.seed, Inputs: map[string]string{}, Notes: append(notice.List{}, p.Notes...)}
 	if p.File != "" {
 		d.File = filepath.Base(p.File)
 	}

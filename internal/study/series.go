@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -67,7 +67,7 @@ func (p *Plan) Begin(ctx context.Context, o Options) (*Series, error) {
 	p.Execution.Order = searched
 	r, release, err := p.take(o)
 	if err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	s := &Series{&execution{Plan: p, r: r, o: o, todo: r.todo(p)}, p.cellsByID(), release}
 	err = s.x.recall()

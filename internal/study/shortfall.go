@@ -2,23 +2,11 @@ package study
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
-)
-
-// The ways in which a setting can fall short.
-const (
-	SLOMissed      = "slo_missed"
-	GoodputMissed  = "goodput_missed"
-	Overloaded     = "overloaded"
-	RequestsFailed = "requests_failed"
-	RunsFailed     = "runs_failed"
-	Unreached      = spec.ConcurrencyUnreached
 )
 
 const (
@@ -30,12 +18,11 @@ const (
 
 // Shortfalls says why a setting must not win, whatever its energy. It is the one rule for
 // rankings, searches and comparisons. Of the runs, it reads those that are complete or failed.
-func Shortfalls(runs []*result.Result) []result.Shortfall {
-	found := []result.Shortfall{}
-	add := func(code, message string) {
-		known := slices.ContainsFunc(found, func(s result.Shortfall) bool { return s.Code == code })
-		if message != "" && !known {
-			found = append(found, result.Shortfall{Code: code, Message: message})
+func Shortfalls(runs []*result.Result) notice.List {
+	found := notice.List{}
+	add := func(code notice.Code, message string) {
+		if message != "" {
+			found.AddOnce(code, "%s", message)
 		}
 	}
 	var sent, failed, completeRuns, failedRuns int
@@ -43,10 +30,10 @@ func Shortfalls(runs []*result.Result) []result.Shortfall {
 		switch r.Status {
 		case journal.Complete:
 			completeRuns++
-			add(SLOMissed, missedSLO(r.SLO))
-			add(GoodputMissed, missedGoodput(r.Goodput))
-			add(Overloaded, fellBehind(r.Overload))
-			add(Unreached, unreached(r.Warnings))
+			add(notice.SLOMissed, missedSLO(r.SLO))
+			add(notice.GoodputMissed, missedGoodput(r.Goodput))
+			add(notice.Overloaded, fellBehind(r.Overload))
+			add(notice.ConcurrencyUnreached, unreached(r.Warnings))
 		case journal.Failed:
 			failedRuns++
 		default:
@@ -56,10 +43,10 @@ func Shortfalls(runs []*result.Result) []result.Shortfall {
 		failed += r.Requests.Failed - r.Requests.CutOff
 	}
 	if 100*failed > failedPercent*sent {
-		add(RequestsFailed, fmt.Sprintf("%d of %d requests failed", failed, sent))
+		add(notice.RequestsFailed, fmt.Sprintf("%d of %d requests failed", failed, sent))
 	}
 	if failedRuns > completeRuns {
-		add(RunsFailed, fmt.Sprintf("%d of %d runs failed", failedRuns, failedRuns+completeRuns))
+		add(notice.RunsFailed, fmt.Sprintf("%d of %d runs failed", failedRuns, failedRuns+completeRuns))
 	}
 	return found
 }
@@ -96,9 +83,9 @@ func fellBehind(o *result.Overload) string {
 }
 
 // unreached is the run's warning, as a clause.
-func unreached(warnings []notice.Notice) string {
+func unreached(warnings notice.List) string {
 	for _, w := range warnings {
-		if w.Code == Unreached {
+		if w.Code == notice.ConcurrencyUnreached {
 			clauses := strings.ReplaceAll(strings.TrimSuffix(w.Message, "."), ". ", "; ")
 			return strings.ToLower(clauses)
 		}

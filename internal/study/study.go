@@ -16,7 +16,6 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -94,7 +93,7 @@ func rankedAnew(stored *result.Study, dir string) *result.Study {
 	}
 	r.summarize()
 	stored.Experiments = r.Experiments
-	stored.Warnings = notice.Add(stored.Warnings, r.Warnings...)
+	stored.Warnings.Merge(r.Warnings...)
 	return stored
 }
 

@@ -62,8 +62,8 @@ func (r record) summarize() {
 	withEnergy := slices.DeleteFunc(contenders, func(c contender) bool { return c.JPerOutputToken.Estimate == nil })
 	r.warn(pools, len(groupBy(withEnergy, func(c contender) string { return c.HardwareKind })))
 	if unequalWork {
-		r.Warnings = notice.Add(r.Warnings, notice.Notice{
-			Code: "unequal_work", Message: "The experiments' requests differ in their tokens in or out, so only those of like work are ranked together. " + HowToEqualise,
+		r.Warnings.Merge(notice.Notice{
+			Code: notice.UnequalWork, Message: "The experiments' requests differ in their tokens in or out, so only those of like work are ranked together. " + HowToEqualise,
 		})
 	}
 }
@@ -123,7 +123,7 @@ func hardware(r *result.Result, counted bool) string {
 func empty(reason string) result.Summary {
 	none := result.Null(reason)
 	s := result.Summary{
-		Scope: []sensor.Kind{}, Shortfalls: []result.Shortfall{}, Seconds: none, TotalJ: none, TotalKWh: none, IdleW: none, MeanW: none, AboveIdleJ: none,
+		Scope: []sensor.Kind{}, Shortfalls: notice.List{}, Seconds: none, TotalJ: none, TotalKWh: none, IdleW: none, MeanW: none, AboveIdleJ: none,
 		JPerOutputToken: none, JPerToken: none, JPerRequest: none, AboveIdleJPerOutputToken: none, OutputTokensPerSecond: none, LatencyP50MS: none, TTFTP50MS: none,
 	}
 	s.Footprint = tally.Footprint(s.Energy(), journal.Rates{})

@@ -42,8 +42,8 @@ func played(p *Plan, each func(run, cell int) (jPerToken float64, card string)) 
 	return r
 }
 
-func (r record) warns(code string) bool {
-	return slices.ContainsFunc(r.Warnings, func(w notice.Notice) bool { return w.Code == code })
+func (r record) warns(code notice.Code) bool {
+	return r.Warnings.Has(code)
 }
 
 const fourCells = "serving_mode: offline\ntask: {model: m}\nsweep: {task.random_seed: [1, 2, 3, 4]}\n"

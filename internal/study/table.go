@@ -64,7 +64,7 @@ func (r record) runTable() result.Tidy {
 		t.put("slo_met", false, valueOf(valueOf(res.SLO).Met), valueOf(res.SLO).Met != nil)
 		var codes []string
 		for _, w := range res.Warnings {
-			codes = append(codes, w.Code)
+			codes = append(codes, string(w.Code))
 		}
 		t.text("warnings", strings.Join(codes, " "))
 		reason := run.Error

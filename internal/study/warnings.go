@@ -7,7 +7,6 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -16,39 +15,36 @@ import (
 // warn gives the study's own warnings, and then its runs', each kind once. pools is
 // the runs that were averaged together.
 func (r record) warn(pools [][]*result.Result, rankGroups int) {
-	r.Warnings = []notice.Notice{}
-	add := func(code, format string, args ...any) {
-		r.Warnings = notice.Add(r.Warnings, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
-	}
+	r.Warnings = notice.List{}
 	if _, change := r.history(); change != "" {
-		add("mixed_setup", "%s. Such runs are averaged apart, and a difference between experiments may be due to it.", change)
+		r.Warnings.AddOnce(notice.MixedSetup, "%s. Such runs are averaged apart, and a difference between experiments may be due to it.", change)
 	}
 	if rankGroups > 1 || r.mixesHardware() {
-		add("mixed_hardware", "The runs were not all on the same hardware, read in the same way. Each kind is averaged and ranked apart.")
+		r.Warnings.AddOnce(notice.MixedHardware, "The runs were not all on the same hardware, read in the same way. Each kind is averaged and ranked apart.")
 	}
 	if r.Design != nil {
 		if change, margin, found := drift(pools); found {
-			add("drift", "Energy drifts with the order of the runs, by %+.1f %% (± %.1f) from the first to the last. Lengthen the gaps or the warm-up, and do not use the sequential order.", 100*change, 100*margin)
+			r.Warnings.AddOnce(notice.Drift, "Energy drifts with the order of the runs, by %+.1f %% (± %.1f) from the first to the last. Lengthen the gaps or the warm-up, and do not use the sequential order.", 100*change, 100*margin)
 		}
-		r.Warnings = notice.Add(r.Warnings, r.Design.Notes...)
+		r.Warnings.Merge(r.Design.Notes...)
 	}
 	for _, runs := range pools {
 		differ := func(of func(*result.Result) any) bool {
 			return slices.ContainsFunc(runs, func(res *result.Result) bool { return of(res) != of(runs[0]) })
 		}
 		if len(runs) == 1 && r.Design == nil {
-			add("single_run", "Only one run is complete, so the intervals leave out the spread between runs.")
+			r.Warnings.AddOnce(notice.SingleRun, "Only one run is complete, so the intervals leave out the spread between runs.")
 		} else if len(runs) == 1 {
-			add("single_run", "Where an experiment has only one complete run, its intervals leave out the spread between runs.")
+			r.Warnings.AddOnce(notice.SingleRun, "Where an experiment has only one complete run, its intervals leave out the spread between runs.")
 		}
 		if differ(devices) {
-			add("several_devices", "An experiment's runs were on different hosts or cards of one kind, so its spread includes theirs.")
+			r.Warnings.AddOnce(notice.SeveralDevices, "An experiment's runs were on different hosts or cards of one kind, so its spread includes theirs.")
 		}
 		if differ(software) || commitMoved(runs) {
-			add("setup_changed", "The runner, the driver, wattmark's method, or the model's commit but not its weights changed between an experiment's runs, which are averaged all the same.")
+			r.Warnings.AddOnce(notice.SetupChanged, "The runner, the driver, wattmark's method, or the model's commit but not its weights changed between an experiment's runs, which are averaged all the same.")
 		}
 	}
-	r.Warnings = notice.Add(r.Warnings, r.ofRuns()...)
+	r.Warnings.Merge(r.ofRuns()...)
 }
 
 func (r record) mixesHardware() bool {
@@ -61,7 +57,7 @@ func (r record) mixesHardware() bool {
 }
 
 // ofRuns gives each kind of the runs' own warnings once, and says how many runs have it.
-func (r record) ofRuns() (warnings []notice.Notice) {
+func (r record) ofRuns() (warnings notice.List) {
 	type raised struct {
 		notice.Notice
 		run int
@@ -73,13 +69,15 @@ func (r record) ofRuns() (warnings []notice.Notice) {
 			continue
 		}
 		runs++
-		for _, w := range notice.Add(nil, res.Warnings...) {
-			if w.Code != tally.ShortWindow || r.Design != nil { // repeats are the cure for it
+		var kinds notice.List
+		kinds.Merge(res.Warnings...)
+		for _, w := range kinds {
+			if w.Code != notice.ShortWindow || r.Design != nil { // repeats are the cure for it
 				all = append(all, raised{w, i + 1})
 			}
 		}
 	}
-	for _, kind := range groupBy(all, func(w raised) string { return w.Code }) {
+	for _, kind := range groupBy(all, func(w raised) string { return string(w.Code) }) {
 		first := kind[0]
 		which := fmt.Sprintf("%d of %d runs", len(kind), runs)
 		if len(kind) == 1 {

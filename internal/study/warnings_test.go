@@ -23,11 +23,11 @@ func TestSimulatorsAreNotDifferentCards(t *testing.T) {
 func TestAWarningSaysHowManyRunsHaveIt(t *testing.T) {
 	r := played(mustPlan(t, fourCells), func(_, cell int) (float64, string) { return 1 + float64(cell), "H100" })
 	r.results[0] = nil
-	r.results[1].Warnings = []notice.Notice{{Code: "same", Message: "Alike."}, {Code: "own", Message: "1 s."}}
-	r.results[2].Warnings = []notice.Notice{{Code: "same", Message: "Alike."}, {Code: "own", Message: "2 s."}, {Code: "own", Message: "3 s."}}
-	r.results[3].Warnings = []notice.Notice{{Code: "same", Message: "Alike."}, {Code: "lone", Message: "Once."}}
+	r.results[1].Warnings = notice.List{{Code: "same", Message: "Alike."}, {Code: "own", Message: "1 s."}}
+	r.results[2].Warnings = notice.List{{Code: "same", Message: "Alike."}, {Code: "own", Message: "2 s."}, {Code: "own", Message: "3 s."}}
+	r.results[3].Warnings = notice.List{{Code: "same", Message: "Alike."}, {Code: "lone", Message: "Once."}}
 	r.conclude()
-	want := []notice.Notice{{Code: "same", Message: "3 of 11 runs: Alike."}, {Code: "own", Message: "2 of 11 runs, such as run 2: 1 s."}, {Code: "lone", Message: "Run 4: Once."}}
+	want := notice.List{{Code: "same", Message: "3 of 11 runs: Alike."}, {Code: "own", Message: "2 of 11 runs, such as run 2: 1 s."}, {Code: "lone", Message: "Run 4: Once."}}
 	if !slices.Equal(r.Warnings, want) {
 		t.Errorf("got %v", r.Warnings)
 	}

@@ -53,7 +53,7 @@ type Experiment struct {
 	Limits       Limits         `json:"limits,omitzero"`
 	DropReadings bool           `json:"drop_readings,omitempty"`
 	// Notes is what reading the settings had to assume, or found unwise.
-	Notes []notice.Notice `json:"-"`
+	Notes notice.List `json:"-"`
 }
 
 // The serving modes.

@@ -33,7 +33,7 @@ type File struct {
 	entries []Settings
 	// cluster is the scheduler that the file names, if any.
 	cluster string
-	notes   []notice.Notice
+	notes   notice.List
 }
 
 type fileReader struct {
@@ -84,7 +84,7 @@ func (r *fileReader) top(root *yaml.Node) error {
 		f.cluster = cmp.Or(f.cluster, base.cluster)
 		f.notes = append(f.notes, base.notes...)
 		if len(base.sweep)+len(base.entries) > 0 {
-			f.notes = append(f.notes, notice.Notice{Code: unusedSettings, Message: fmt.Sprintf("A base gives only settings, so the sweep and experiments of %s are not used.", base.Path)})
+			f.notes.Add(notice.SettingsUnused, "A base gives only settings, so the sweep and experiments of %s are not used.", base.Path)
 		}
 	}
 	return err

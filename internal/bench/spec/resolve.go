@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/httpurl"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file turns settings into an Experiment, a section at a time.
@@ -42,7 +43,7 @@ func (r *resolver) experiment(file string) {
 		r.folder = filepath.Dir(file)
 		if !r.has("serving_mode") {
 			r.e.ServingMode = Offline
-			r.note("serving_mode_assumed", "The file names no serving_mode, so it is read as offline.")
+			r.e.Notes.Add(notice.ServingModeAssumed, "The file names no serving_mode, so it is read as offline.")
 		}
 	}
 	r.e.Model = r.text("task.model")

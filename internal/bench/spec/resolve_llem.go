@@ -7,6 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file gives their meaning to the settings that are LLenergyMeasure's own, and no engine's.
@@ -30,14 +31,14 @@ func (r *resolver) pinnedGPUs() string {
 	case len(indices) == 0:
 		r.refuse(gpuIndices, "%s is empty; list some cards, or remove it", gpuIndices)
 	case r.e.Engine == engine.Endpoint || engine.Lookup(r.e.Engine).MetricsPath != "":
-		r.note(unusedSettings, "%s does not place the engine %s; name the cards to count in measurement.gpus.", gpuIndices, r.e.Engine)
+		r.e.Notes.Add(notice.SettingsUnused, "%s does not place the engine %s; name the cards to count in measurement.gpus.", gpuIndices, r.e.Engine)
 	case r.variable("DOCKER_GPUS") != "":
-		r.note(unusedSettings, "LLEM_DOCKER_GPUS chooses the cards, so %s is not used.", gpuIndices)
+		r.e.Notes.Add(notice.SettingsUnused, "LLEM_DOCKER_GPUS chooses the cards, so %s is not used.", gpuIndices)
 	case len(r.list("measurement.gpus")) > 0:
-		r.note(unusedSettings, "--gpus or measurement.gpus chooses the cards, so %s is not used.", gpuIndices)
+		r.e.Notes.Add(notice.SettingsUnused, "--gpus or measurement.gpus chooses the cards, so %s is not used.", gpuIndices)
 	default:
 		if r.getenv(meter.CUDAVisible) != "" {
-			r.note(unusedSettings, "An engine that runs as a process keeps to %s, and not to %s; unset the variable.", meter.CUDAVisible, gpuIndices)
+			r.e.Notes.Add(notice.SettingsUnused, "An engine that runs as a process keeps to %s, and not to %s; unset the variable.", meter.CUDAVisible, gpuIndices)
 		}
 		// Docker reads the value as a line of CSV.
 		return `"device=` + strings.Join(indices, ",") + `"`

@@ -31,9 +31,6 @@ type resolver struct {
 	err     error
 }
 
-// unusedSettings is the code of the warning about settings that change nothing.
-const unusedSettings = "settings_unused"
-
 func (s Settings) resolver(getenv func(string) string) *resolver {
 	r := &resolver{given: make(Settings, len(s)), used: map[string]bool{}, datasets: map[string]error{}, getenv: getenv, e: Experiment{Command: "run"}}
 	for _, path := range slices.Sorted(maps.Keys(s)) {
@@ -109,10 +106,6 @@ func (r *resolver) refuse(keys, format string, args ...any) {
 	r.err = cmp.Or(r.err, err)
 }
 
-func (r *resolver) note(code, format string, args ...any) {
-	r.e.Notes = append(r.e.Notes, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
-}
-
 func (r *resolver) variable(name string) string { return Variable(r.getenv, name) }
 
 // Variable reads a setting from the environment, under our name or else LLenergyMeasure's.
@@ -146,7 +139,7 @@ func (r *resolver) floor(path string, least float64) float64 {
 	}
 	seconds := r.number(path)
 	if seconds < least {
-		r.note("short_wait", "%s is %g, under the usual floor of %g s, so the card may not have settled.", path, seconds, least)
+		r.e.Notes.Add(notice.ShortWait, "%s is %g, under the usual floor of %g s, so the card may not have settled.", path, seconds, least)
 	}
 	return seconds
 }
@@ -171,7 +164,7 @@ func (r *resolver) noteUnused(written Settings) {
 	}
 	slices.Sort(unused)
 	if len(unused) > 0 {
-		r.note(unusedSettings, "The settings %s do not apply to %s in %s mode with this method, and are not used.", strings.Join(slices.Compact(unused), ", "), r.e.Engine, r.e.ServingMode)
+		r.e.Notes.Add(notice.SettingsUnused, "The settings %s do not apply to %s in %s mode with this method, and are not used.", strings.Join(slices.Compact(unused), ", "), r.e.Engine, r.e.ServingMode)
 	}
 }
 

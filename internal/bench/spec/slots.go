@@ -28,17 +28,14 @@ func (r *resolver) offlineConcurrency() int {
 	return r.count(path)
 }
 
-// ConcurrencyUnreached is the code of the warning on a run that has too little to send.
-const ConcurrencyUnreached = "concurrency_unreached"
-
 // Unreached has a note if count requests or conversations, which setting gives, cannot fill
 // the concurrency. A count of 0 is no limit.
-func (t Traffic) Unreached(count int, setting string) []notice.Notice {
+func (t Traffic) Unreached(count int, setting string) notice.List {
 	if count == 0 || count >= t.Concurrency {
 		return nil
 	}
 	message := fmt.Sprintf("A concurrency of %d is never reached, with only %d to send. Raise %s to %d or more.", t.Concurrency, count, setting, 2*t.Concurrency)
-	return []notice.Notice{{Code: ConcurrencyUnreached, Message: message}}
+	return notice.List{{Code: notice.ConcurrencyUnreached, Message: message}}
 }
 
 // A peakLoad is the most requests that an experiment has in flight, and the key that sets it.
@@ -104,7 +101,7 @@ func (all slotLoads) check(s *Study) error {
 		if !l.batch {
 			return errors.New(message)
 		}
-		s.note(notice.Notice{Code: "slots_unfilled", Message: message + "."})
+		s.Notes.Merge(notice.Notice{Code: notice.SlotsUnfilled, Message: message + "."})
 	}
 	return nil
 }

@@ -94,7 +94,7 @@ func TestAConcurrencyThatIsNeverReachedIsNoted(t *testing.T) {
 	} {
 		s, _, err := sweepOf(t, "engine: endpoint\nendpoint.url: 127.0.0.1:1\n"+text)
 		testbench.Must(t, err)
-		got := slices.ContainsFunc(s.Notes, func(n notice.Notice) bool { return n.Code == ConcurrencyUnreached })
+		got := slices.ContainsFunc(s.Notes, func(n notice.Notice) bool { return n.Code == notice.ConcurrencyUnreached })
 		if got != want {
 			t.Errorf("%s: got %v", text, s.Notes)
 		}

@@ -32,7 +32,7 @@ type Study struct {
 	Merged    int
 	Execution Execution
 	Cluster   *Cluster
-	Notes     []notice.Notice
+	Notes     notice.List
 }
 
 // Cell is one experiment of a study.
@@ -107,7 +107,7 @@ func (f *File) Study(getenv func(string) string, vet func(Experiment) error, kep
 		}
 		s.Cells = append(s.Cells, c)
 		s.Execution.lengthen(r)
-		s.note(r.e.Notes...)
+		s.Notes.Merge(r.e.Notes...)
 		loads.add(r.e)
 		kept(r.e)
 	}
@@ -151,7 +151,7 @@ func (f *File) outline(getenv func(string) string) (s *Study, deduplicate bool, 
 		}
 		for name := range strings.FieldsSeq("experiment_gap_seconds cycle_gap_seconds max_consecutive_failures") {
 			if r.number(in+name) > 0 && r.has(in+name) {
-				s.note(notice.Notice{Code: "scheduler_decides", Message: "On a cluster the scheduler decides when each run starts, so the gaps and the circuit breaker do not apply."})
+				s.Notes.AddOnce(notice.SchedulerDecides, "On a cluster the scheduler decides when each run starts, so the gaps and the circuit breaker do not apply.")
 			}
 		}
 	}
@@ -165,15 +165,6 @@ func (x *Execution) lengthen(r *resolver) {
 		x.CycleGapSeconds = max(x.CycleGapSeconds, r.number("study_execution.cycle_gap_seconds"))
 	}
 	x.CooldownSeconds = max(x.CooldownSeconds, r.number("study_execution.circuit_breaker_cooldown_seconds"))
-}
-
-// note adds the first of each kind.
-func (s *Study) note(notes ...notice.Notice) {
-	for _, n := range notes {
-		if !slices.ContainsFunc(s.Notes, func(seen notice.Notice) bool { return seen.Code == n.Code }) {
-			s.Notes = append(s.Notes, n)
-		}
-	}
 }
 
 func (s *Study) noteUnused(f *File, used map[string]bool) {
@@ -201,14 +192,14 @@ func (s *Study) noteUnused(f *File, used map[string]bool) {
 		}
 		for _, a := range slices.Concat(d.grids...) {
 			if flag, flagged := f.Flags[a.path]; flagged {
-				s.note(notice.Notice{Code: "sweep_overridden", Message: fmt.Sprintf("%s goes over every cell, so %s is not swept.", flag.Place, a.path)})
+				s.Notes.AddOnce(notice.SweepOverridden, "%s goes over every cell, so %s is not swept.", flag.Place, a.path)
 			}
 		}
 	}
 	slices.Sort(unused)
 	if len(unused) > 0 {
-		s.Notes = append(s.Notes, notice.Notice{Code: unusedSettings, Message: fmt.Sprintf(
-			"No experiment uses %s, as they are for another engine, mode or method. To sweep an engine, list it under engine.", strings.Join(slices.Compact(unused), ", "))})
+		s.Notes.Add(notice.SettingsUnused,
+			"No experiment uses %s, as they are for another engine, mode or method. To sweep an engine, list it under engine.", strings.Join(slices.Compact(unused), ", "))
 	}
 }
 
@@ -227,8 +218,8 @@ func (s *Study) noteSingleValues(f *File) {
 		}
 	}
 	if len(single) > 0 {
-		s.note(notice.Notice{Code: "single_value", Message: fmt.Sprintf(
-			"The sweep has only one value of %s. List several, as in [a, b], or move it out of the sweep.", strings.Join(single, ", and of "))})
+		s.Notes.AddOnce(notice.SingleValue,
+			"The sweep has only one value of %s. List several, as in [a, b], or move it out of the sweep.", strings.Join(single, ", and of "))
 	}
 }
 

@@ -92,7 +92,7 @@ func (e export) own() object {
 	r := e.result
 	return object{
 		{"dir", r.Dir}, {"status", r.Status}, {"basis", r.Energy.Basis}, {"window", r.Window}, {"failed_requests", r.Requests.Failed},
-		{"energy", r.Energy}, {"gpus", gpus}, {"warnings", append([]notice.Notice{}, r.Warnings...)},
+		{"energy", r.Energy}, {"gpus", gpus}, {"warnings", append(notice.List{}, r.Warnings...)},
 	}
 }
 

@@ -39,7 +39,7 @@ type trial struct {
 func (t *trial) run(ctx context.Context, m meter.Measurement) {
 	t.watch(ctx, m, watchTime)
 	// One pause of a busy host can spoil so short a look, and says nothing of the sensor.
-	if t.err == nil && slices.ContainsFunc(t.result.Warnings, func(w notice.Notice) bool { return w.Code == "sensor_unresolved" }) {
+	if t.err == nil && t.result.Warnings.Has(notice.SensorUnresolved) {
 		t.watch(ctx, m, 4*watchTime)
 	}
 }
@@ -146,8 +146,8 @@ func (r *Report) describe(t *trial, seen map[string]bool) {
 			return d.TotalJ.Estimate == nil && strings.Contains(w.Message, d.TotalJ.Reason)
 		})
 		switch {
-		case w.Code == "mig_card" || w.Code == "telemetry_stale" || w.Code == "power_aliasing" && strings.Contains(w.Message, "some cards"): // for our short look only
-		case isNull && t.asked && w.Code != "sensor_stale":
+		case w.Code == notice.MIGCard || w.Code == notice.TelemetryStale || w.Code == notice.PowerAliasing && strings.Contains(w.Message, "some cards"): // for our short look only
+		case isNull && t.asked && w.Code != notice.SensorStale:
 			r.problem(t.sensor, Fail, w.Message, "")
 		case news || t.url != "": // else a better sensor reads the same cards
 			r.problem(t.sensor, Warn, w.Message, fixFor(w.Code))
@@ -191,19 +191,19 @@ func (r *Report) checkFields(t *trial) {
 }
 
 // fixFor is for the warnings whose message does not end in one.
-func fixFor(code string) string {
-	return map[string]string{
-		"power_averaged":      "use a sensor with an energy counter or instant power, or measure for 30 s or more",
-		"sensor_conflict":     "check the card against a wall meter before you quote its figures",
-		"counter_unusable":    "reload the driver, or accept the wider interval of integrated power",
-		"counter_restart":     "look in dmesg for a reset of the card",
-		"sensor_stuck":        "check under load that its power moves",
-		"sensor_gap":          "look for what keeps this host, or the exporter's, busy",
-		"edge_unmeasured":     "make the sensor update more often",
-		"throttled":           "check its cooling and power limit, or quote the figures with them",
-		"modelled":            "for a measurement, use --sensor rapl or a wall meter",
-		"cpu_only":            "if there is a GPU, mend its driver or give its exporter with --server-metrics-urls",
-		"integrated_gpu":      "use --sensor rapl if the CPU does the work",
-		"nvidia_smi_fallback": "for the counter, use a Linux build with cgo, and put libnvidia-ml.so.1 on the library path",
+func fixFor(code notice.Code) string {
+	return map[notice.Code]string{
+		notice.PowerAveraged:     "use a sensor with an energy counter or instant power, or measure for 30 s or more",
+		notice.SensorConflict:    "check the card against a wall meter before you quote its figures",
+		notice.CounterUnusable:   "reload the driver, or accept the wider interval of integrated power",
+		notice.CounterRestart:    "look in dmesg for a reset of the card",
+		notice.SensorStuck:       "check under load that its power moves",
+		notice.SensorGap:         "look for what keeps this host, or the exporter's, busy",
+		notice.EdgeUnmeasured:    "make the sensor update more often",
+		notice.Throttled:         "check its cooling and power limit, or quote the figures with them",
+		notice.Modelled:          "for a measurement, use --sensor rapl or a wall meter",
+		notice.CPUOnly:           "if there is a GPU, mend its driver or give its exporter with --server-metrics-urls",
+		notice.IntegratedGPU:     "use --sensor rapl if the CPU does the work",
+		notice.NvidiaSMIFallback: "for the counter, use a Linux build with cgo, and put libnvidia-ml.so.1 on the library path",
 	}[code]
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file checks that what the sensors counted was the model's work, and all of it.
@@ -39,7 +40,7 @@ func (r *run) auditDevices(ctx context.Context) {
 		evidence = r.engine.OnCPU(engine.Loaded{Log: log, Params: r.cfg.Launch.Params, Blocks: r.loaded.Blocks})
 	}
 	if evidence != "" {
-		r.meter.Record(journal.Record{Absent: &journal.Absent{Code: "engine_on_cpu", Reason: meter.CPUMissed(evidence)}})
+		r.meter.Record(journal.Record{Absent: &journal.Absent{Code: notice.EngineOnCPU, Reason: meter.CPUMissed(evidence)}})
 	}
 }
 
@@ -50,7 +51,7 @@ func (r *run) auditCompiling(since int64) {
 	}
 	compiled := strings.Contains(r.server.workspace.LogFrom(since, logWindow), r.engine.CompileMark)
 	if compiled {
-		r.meter.Warn("compiled_while_measuring", "The engine compiled kernels for a batch shape that the warm-up had not reached, and that wait is in the figures. "+
+		r.meter.Warn(notice.CompiledWhileMeasuring, "The engine compiled kernels for a batch shape that the warm-up had not reached, and that wait is in the figures. "+
 			"Run it again, now that they are cached, or lengthen the warm-up.")
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 const (
@@ -118,7 +119,7 @@ func (r *run) reuseBaseline(ctx context.Context, path string, rest, check time.D
 	for _, idle := range kept.Idle {
 		r.meter.Record(journal.Record{Idle: &idle})
 	}
-	r.meter.Warn("baseline_cached", fmt.Sprintf("Idle power is that of the same setup %s ago%s. Its interval does not cover any drift since.", time.Since(kept.Taken).Round(time.Second), checked))
+	r.meter.Warn(notice.BaselineCached, "Idle power is that of the same setup %s ago%s. Its interval does not cover any drift since.", time.Since(kept.Taken).Round(time.Second), checked)
 	keepBaseline(path, kept)
 	return true, nil
 }

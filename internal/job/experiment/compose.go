@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // compose puts together what is sent, where that is no dataset.
@@ -93,7 +94,7 @@ func (r *run) readFiles(mix *workload.Mix, able protocol.Able) (err error) {
 	case !r.file.HasImages() && able.NeedsImages && w.Images == nil:
 		return fmt.Errorf(`%s names no image, and --endpoint-type %s needs them; write lines like {"image": "page.png"}`, texts, r.cfg.Endpoint.Type)
 	case !r.file.HasImages() && w.Images == nil && w.ImageBatch > 1:
-		r.note("settings_unused", "%s names no image, so --batch-size-image changes nothing.", texts)
+		r.notes.Add(notice.SettingsUnused, "%s names no image, so --batch-size-image changes nothing.", texts)
 	}
 	return r.file.LoadImages(media.ImageFile)
 }
@@ -107,14 +108,14 @@ func (r *run) settleLengths(able protocol.Able) error {
 	case !r.file.HasLengths():
 	case !able.Generates:
 		r.file.SetLengths(nil)
-		r.note("settings_unused", "--endpoint-type %s generates no text, so the lengths of replies in %s change nothing.", r.cfg.Endpoint.Type, w.InputFile)
+		r.notes.Add(notice.SettingsUnused, "--endpoint-type %s generates no text, so the lengths of replies in %s change nothing.", r.cfg.Endpoint.Type, w.InputFile)
 	case w.Batch > 1:
 		return fmt.Errorf("%s gives each reply a length, and a batch has one for all its texts; drop --batch-size-text, or remove the lengths", w.InputFile)
 	case r.cfg.Endpoint.LengthInput() != "":
 		r.file.SetLengths(nil)
-		r.note("settings_unused", "--extra-inputs %s takes the place of the lengths of replies in %s.", r.cfg.Endpoint.LengthInput(), w.InputFile)
+		r.notes.Add(notice.SettingsUnused, "--extra-inputs %s takes the place of the lengths of replies in %s.", r.cfg.Endpoint.LengthInput(), w.InputFile)
 	case w.OutputTokens.Mean > 0:
-		r.note("settings_unused", "--output-tokens-mean holds only for the lines of %s that give no length of their own.", w.InputFile)
+		r.notes.Add(notice.SettingsUnused, "--output-tokens-mean holds only for the lines of %s that give no length of their own.", w.InputFile)
 	}
 	return nil
 }
@@ -126,7 +127,7 @@ func (r *run) openTokenizer(ctx context.Context) error {
 		return err
 	}
 	if _, err := os.Stat(w.Tokenizer); err == nil && w.TokenizerRevision != "" && w.TokenizerRevision != "main" {
-		r.note("settings_unused", "The tokenizer is a local one, so --tokenizer-revision changes nothing.")
+		r.notes.Add(notice.SettingsUnused, "The tokenizer is a local one, so --tokenizer-revision changes nothing.")
 	}
 	r.countTokens = t.Count
 	if r.words != nil && !r.words.Fit(func(text string) (int, bool) { return t.Count(text), true }, true) {

@@ -2,7 +2,6 @@ package experiment
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // converse holds the run's conversations, so many at a time. Each turn carries those
@@ -52,7 +52,7 @@ func (r *run) converse(ctx context.Context) (outcome, error) {
 		}
 	})
 	if n := dropped.Load(); n > 0 && ctx.Err() == nil {
-		r.meter.Warn("turns_dropped", fmt.Sprintf("%d turns were never sent, because an earlier one of their conversation failed.", n))
+		r.meter.Warn(notice.TurnsDropped, "%d turns were never sent, because an earlier one of their conversation failed.", n)
 	}
 	return d.end(ctx)
 }

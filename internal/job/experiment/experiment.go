@@ -41,7 +41,7 @@ type run struct {
 	*plan
 	content
 	setup    journal.Setup
-	notes    []notice.Notice // until there is a meter
+	notes    notice.List // until there is a meter
 	sensors  *meter.Sensors
 	release  func()
 	server   *server
@@ -66,7 +66,7 @@ func badInput(err error) error {
 	if err == nil {
 		return nil
 	}
-	return meter.BadInput{Err: err}
+	return notice.BadInput{Err: err}
 }
 
 func check(ctx context.Context, cfg spec.Experiment, host Host) (*plan, error) {
@@ -131,7 +131,7 @@ func Run(ctx context.Context, cfg spec.Experiment, o Options) (*result.Result, e
 	}
 	r.progress.attach(r.meter)
 	for _, n := range r.notes {
-		r.meter.Warn(n.Code, n.Message)
+		r.meter.Warn(n.Code, "%s", n.Message)
 	}
 	if failure == nil {
 		failure = r.conduct(work)
@@ -172,10 +172,6 @@ func (r *run) close() {
 	}
 	r.server.stop()
 	r.release()
-}
-
-func (r *run) note(code, format string, args ...any) {
-	r.notes = append(r.notes, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
 }
 
 // prepare does all that comes before the engine, the quickest refusals first.
@@ -285,7 +281,7 @@ func (r *run) connect(ctx context.Context, l launch) (failure, err error) {
 		return nil, badInput(err)
 	}
 	if n, asked := l.fields["n"]; asked && spec.Text(n) != "1" {
-		r.note("several_replies", "Each request asks for several replies. Their tokens are summed, so the time between tokens is that of all of them together.")
+		r.notes.Add(notice.SeveralReplies, "Each request asks for several replies. Their tokens are summed, so the time between tokens is that of all of them together.")
 	}
 	if r.sensors == nil {
 		// An engine's own exporter is what auto and a bare dcgm mean for it.
@@ -318,7 +314,7 @@ func (r *run) describe(ctx context.Context) {
 	r.setup.ActiveParameters = cmp.Or(size.ActiveParameters, said.Parameters)
 	r.loaded = loaded{Device: said.Device, Blocks: size.Blocks}
 	if r.cfg.ServingMode == spec.Offline && !r.batched() {
-		r.note("offline_over_http", "%s has no batch API, so its prompts were sent over HTTP, %d at a time.", r.cfg.Engine, r.cfg.Traffic.Concurrency)
+		r.notes.Add(notice.OfflineOverHTTP, "%s has no batch API, so its prompts were sent over HTTP, %d at a time.", r.cfg.Engine, r.cfg.Traffic.Concurrency)
 	}
 }
 

@@ -1,13 +1,13 @@
 package experiment
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file keeps a run's prompts out of the server's prefix cache, which would otherwise
@@ -20,7 +20,7 @@ func (r *run) chooseSalt() int64 {
 	w := r.cfg.Workload
 	chosen := w.RepeatPrompts || w.Salt != nil
 	if chosen && r.runner == nil && (!w.FreshSeed || w.InputFile != "") {
-		r.note("prompts_fixed", "Every run with these settings sends the same prompts, so the server may answer them from its cache of an earlier one.")
+		r.notes.Add(notice.PromptsFixed, "Every run with these settings sends the same prompts, so the server may answer them from its cache of an earlier one.")
 	}
 	if w.RepeatPrompts {
 		r.setup.Prompts = journal.Repeated
@@ -104,6 +104,6 @@ func (r *run) warnOfRepeats(o outcome) {
 	}
 	sent := (o.ok + o.failed) * max(w.Batch, 1)
 	if sent > prompts {
-		r.meter.Warn("prompts_repeated", fmt.Sprintf("There are %d prompts for %d %s, so they repeat, and the server may answer from its cache.", prompts, sent, places))
+		r.meter.Warn(notice.PromptsRepeated, "There are %d prompts for %d %s, so they repeat, and the server may answer from its cache.", prompts, sent, places)
 	}
 }

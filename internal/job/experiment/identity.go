@@ -16,6 +16,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/hf/model"
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // identify records what tells this run's weights, engine and prompts from others of the same
@@ -92,8 +93,8 @@ func (r *run) identifyReplies() {
 		names := r.replied.names[asked]
 		r.setup.RepliedModels[asked] = strings.Join(names, " and ")
 		if len(names) > 1 {
-			r.meter.Warn("model_varied", fmt.Sprintf("The replies for %s named %s, so the figures are of a mixture. Ask for one of them by its own name.",
-				asked, r.setup.RepliedModels[asked]))
+			r.meter.Warn(notice.ModelVaried, "The replies for %s named %s, so the figures are of a mixture. Ask for one of them by its own name.",
+				asked, r.setup.RepliedModels[asked])
 		}
 	}
 }

@@ -3,7 +3,6 @@ package experiment
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/load"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file is the ways in which a run's measured traffic begins and ends.
@@ -130,9 +130,9 @@ func (r *run) measureUntilStable(ctx context.Context, s stretch) (outcome, error
 				continue
 			}
 			if !stable && math.IsInf(off, 1) {
-				r.meter.Warn("not_stable", fmt.Sprintf("After %d intervals, one of the last three had no reply, so they cannot be compared. Lengthen --measurement-interval.", n))
+				r.meter.Warn(notice.NotStable, "After %d intervals, one of the last three had no reply, so they cannot be compared. Lengthen --measurement-interval.", n)
 			} else if !stable {
-				r.meter.Warn("not_stable", fmt.Sprintf("After %d intervals, the last three still differed by %.3g %% in throughput or latency, where %g %% was asked for. Lengthen --measurement-interval.", n, off, t.StablePercent))
+				r.meter.Warn(notice.NotStable, "After %d intervals, the last three still differed by %.3g %% in throughput or latency, where %g %% was asked for. Lengthen --measurement-interval.", n, off, t.StablePercent)
 			}
 			window.From = r.meter.At(began.Add(time.Duration(n-compared) * length))
 			window.To = new(r.meter.At(began.Add(time.Duration(n) * length)))

@@ -3,11 +3,11 @@ package experiment
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/protocol"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // readyModels checks that the server has each of the run's models, and has it hold them
@@ -16,8 +16,8 @@ func (r *run) readyModels(ctx context.Context, hold time.Duration) (justLoaded b
 	prepare := func(client *protocol.Client, name string) error {
 		ready, err := client.Prepare(ctx, hold)
 		if listed := ready.Listed; err == nil && len(listed) > 0 && r.server == nil {
-			r.meter.Warn("model_not_listed", fmt.Sprintf("The server does not list the model %q, so another may have answered. It lists: %s.",
-				name, strings.Join(listed[:min(len(listed), 5)], ", ")))
+			r.meter.Warn(notice.ModelNotListed, "The server does not list the model %q, so another may have answered. It lists: %s.",
+				name, strings.Join(listed[:min(len(listed), 5)], ", "))
 		}
 		justLoaded = justLoaded || ready.JustLoaded
 		return err

@@ -27,9 +27,9 @@ type Preview struct {
 	Commands []string `json:"commands"`
 	GPUs     []string `json:"gpus"`
 	// MemoryGB is the weights and one batch's key-value cache, without the engine's overhead.
-	MemoryGB    result.Figure   `json:"memory_gb"`
-	MemoryBasis sensor.Basis    `json:"memory_basis"`
-	Warnings    []notice.Notice `json:"warnings"`
+	MemoryGB    result.Figure `json:"memory_gb"`
+	MemoryBasis sensor.Basis  `json:"memory_basis"`
+	Warnings    notice.List   `json:"warnings"`
 }
 
 // DryRun starts and downloads nothing, and needs neither a GPU nor a container runner.
@@ -39,13 +39,13 @@ func DryRun(ctx context.Context, cfg spec.Experiment, host Host) (*Preview, erro
 	if err != nil {
 		return nil, err
 	}
-	v := &Preview{Format: "wattmark.plan/1", Config: p.cfg.Redacted(), Commands: []string{}, GPUs: []string{}, Warnings: []notice.Notice{}, MemoryBasis: sensor.Modelled}
+	v := &Preview{Format: "wattmark.plan/1", Config: p.cfg.Redacted(), Commands: []string{}, GPUs: []string{}, Warnings: notice.List{}, MemoryBasis: sensor.Modelled}
 	for _, n := range cfg.Notes {
-		v.Warnings = append(v.Warnings, notice.Notice(n))
+		v.Warnings = append(v.Warnings, n)
 	}
 	notReady := func(err error) {
 		if err != nil {
-			v.Warnings = append(v.Warnings, notice.Notice{Code: "not_ready", Message: secret.Text(fmt.Sprintf("It could not run here yet: %v.", err))})
+			v.Warnings = append(v.Warnings, notice.Notice{Code: notice.NotReady, Message: secret.Text(fmt.Sprintf("It could not run here yet: %v.", err))})
 		}
 	}
 	v.MemoryGB = p.memory(ctx)

@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 func (p *plan) dataset() workload.Dataset {
@@ -66,10 +67,10 @@ func (r *run) boundLengths(lengths []int) []int {
 	case longest == 0:
 		return nil
 	case r.batched():
-		r.note("settings_unused", "A batch has one length for all its replies, so task.max_output_tokens takes the place of the dataset's own. With serving_mode: server, each has its own.")
+		r.notes.Add(notice.SettingsUnused, "A batch has one length for all its replies, so task.max_output_tokens takes the place of the dataset's own. With serving_mode: server, each has its own.")
 		return nil
 	case most > 0 && longest > most:
-		r.note("settings_unused", "The dataset asks for replies of up to %d tokens, and task.max_output_tokens holds them to %d.", longest, most)
+		r.notes.Add(notice.SettingsUnused, "The dataset asks for replies of up to %d tokens, and task.max_output_tokens holds them to %d.", longest, most)
 		for i := range lengths {
 			lengths[i] = min(lengths[i], most)
 		}
@@ -112,7 +113,7 @@ func (r *run) cutPrompts(ctx context.Context) error {
 	}
 	r.usePrompts(measured)
 	if guessed {
-		r.meter.Warn("cut_by_characters", fmt.Sprintf("The engine offers no tokenizer, so prompts were cut at four characters for each of %d tokens. The tokens reported are its own count.", w.MaxInputTokens))
+		r.meter.Warn(notice.CutByCharacters, "The engine offers no tokenizer, so prompts were cut at four characters for each of %d tokens. The tokens reported are its own count.", w.MaxInputTokens)
 	}
 	return nil
 }
@@ -154,7 +155,7 @@ func (r *run) calibrate(ctx context.Context) error {
 		return err
 	case err != nil:
 		fix := advice.Command(r.cfg.Command).On(" To make them exact, ", advice.Tokenizer, ".")
-		r.meter.Warn("not_calibrated", fmt.Sprintf("Synthetic prompts take each word to be one token, because calibrating them failed: %v.%s", err, fix))
+		r.meter.Warn(notice.NotCalibrated, "Synthetic prompts take each word to be one token, because calibrating them failed: %v.%s", err, fix)
 	}
 	return nil
 }

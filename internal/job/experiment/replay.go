@@ -5,6 +5,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/bench/workload"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 func (r *run) readTrace(mix *workload.Mix, able protocol.Able) (err error) {
@@ -50,7 +51,7 @@ func (r *run) noteOfTrace() {
 		{hasOutputs && w.OutputTokens.Mean > 0, "Each request of the trace has a reply's length, so --output-tokens-mean and -stddev change nothing."},
 	} {
 		if c.unused {
-			r.note("settings_unused", "%s", c.message)
+			r.notes.Add(notice.SettingsUnused, "%s", c.message)
 		}
 	}
 	switch {
@@ -61,9 +62,9 @@ func (r *run) noteOfTrace() {
 	}
 	// A misspelt key would otherwise pass for a field of the request, beside a usual length.
 	if keys := r.trace.OtherKeys(); len(keys) > 0 {
-		r.note("trace_assumed", "The trace's keys %.40q are not a trace's own, so they are sent as fields of their requests.", keys[:min(len(keys), 8)])
+		r.notes.Add(notice.TraceAssumed, "The trace's keys %.40q are not a trace's own, so they are sent as fields of their requests.", keys[:min(len(keys), 8)])
 	}
 	if !hasInputs && !w.InputGiven {
-		r.note("trace_assumed", "Some of the trace's requests have no text and no input_length, so they have %d tokens. --synthetic-input-tokens-mean sets that.", w.InputTokens.Mean)
+		r.notes.Add(notice.TraceAssumed, "Some of the trace's requests have no text and no input_length, so they have %d tokens. --synthetic-input-tokens-mean sets that.", w.InputTokens.Mean)
 	}
 }

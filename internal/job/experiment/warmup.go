@@ -3,7 +3,6 @@ package experiment
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"sync"
@@ -15,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
 )
@@ -81,7 +81,7 @@ func (r *run) warm(ctx context.Context, s stretch) error {
 	case o.ok == 0 && protocol.Lasting(o.lastError):
 		return o.lastError
 	case o.failed > 0:
-		r.meter.Warn("warmup_failed", fmt.Sprintf("%d of %d warm-up requests failed. The last error: %s", o.failed, o.ok+o.failed, r.server.scrub(o.lastError.Error())))
+		r.meter.Warn(notice.WarmupFailed, "%d of %d warm-up requests failed. The last error: %s", o.failed, o.ok+o.failed, r.server.scrub(o.lastError.Error()))
 	}
 	return nil
 }
@@ -103,7 +103,7 @@ func (r *run) converge(ctx context.Context) error {
 		}
 	}
 	if variation >= c.Threshold {
-		r.meter.Warn("not_converged", fmt.Sprintf("After %d warm-up prompts their latency still varied by %.0f %%, where %g %% was asked for.", c.Most, 100*variation, 100*c.Threshold))
+		r.meter.Warn(notice.NotConverged, "After %d warm-up prompts their latency still varied by %.0f %%, where %g %% was asked for.", c.Most, 100*variation, 100*c.Threshold)
 	}
 	return nil
 }
@@ -147,7 +147,7 @@ func (r *run) awaitSteady(timed, run context.Context) {
 		}
 	}
 	if run.Err() == nil {
-		r.meter.Warn("not_steady", fmt.Sprintf("Warm-up ended before the cards were seen to be steady: %s.", unsteady))
+		r.meter.Warn(notice.NotSteady, "Warm-up ended before the cards were seen to be steady: %s.", unsteady)
 	}
 }
 

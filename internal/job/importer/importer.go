@@ -15,6 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/table"
 )
 
@@ -31,7 +32,7 @@ func failed(err error) error {
 	return failure{err}
 }
 
-// Run imports the logs. If they are at fault the error is a meter.BadInput, and then,
+// Run imports the logs. If they are at fault the error is a notice.BadInput, and then,
 // as when ctx ends, nothing is left behind.
 func Run(ctx context.Context, cfg spec.Import, version string) (*result.Result, error) {
 	m, err := record(ctx, cfg, version)
@@ -44,7 +45,7 @@ func Run(ctx context.Context, cfg spec.Import, version string) (*result.Result, 
 	if _, ours := errors.AsType[failure](err); ours {
 		return nil, err
 	}
-	return nil, meter.BadInput{Err: err}
+	return nil, notice.BadInput{Err: err}
 }
 
 func record(ctx context.Context, cfg spec.Import, version string) (m *meter.Meter, err error) {
@@ -112,7 +113,7 @@ func record(ctx context.Context, cfg spec.Import, version string) (m *meter.Mete
 		requests.record(m)
 	}
 	for _, n := range log.notes {
-		m.Warn(n.Code, n.Message)
+		m.Warn(n.Code, "%s", n.Message)
 	}
 	return m, nil
 }
@@ -150,7 +151,7 @@ func chooseWindow(cfg spec.Import, log *powerLog, span, window journal.Span) (jo
 	if window.From < span.From || window.To > span.To {
 		window.From = max(window.From, span.From)
 		window.To = min(window.To, span.To)
-		log.note("window_clipped", "The power log does not reach as far as the window would, so that runs only from %.2f to %.2f s after its first reading.",
+		log.notes.Add(notice.WindowClipped, "The power log does not reach as far as the window would, so that runs only from %.2f to %.2f s after its first reading.",
 			(window.From - span.From).Seconds(), (window.To - span.From).Seconds())
 	}
 	return window, nil

@@ -15,6 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -29,7 +30,7 @@ func load(t *testing.T, power, requests string, cfg spec.Import) (*result.Result
 		testbench.Must(t, os.WriteFile(cfg.Requests, []byte(requests), 0o600))
 	}
 	res, err := Run(t.Context(), cfg, "test")
-	_, bad := errors.AsType[meter.BadInput](err)
+	_, bad := errors.AsType[notice.BadInput](err)
 	if left, _ := os.ReadDir(cfg.ResultsDir); err != nil && (!bad || len(left) > 0) {
 		t.Errorf("%v is not bad input, or left %v behind", err, left)
 	}
@@ -39,7 +40,7 @@ func load(t *testing.T, power, requests string, cfg spec.Import) (*result.Result
 func codes(res *result.Result) string {
 	var list []string
 	for _, w := range res.Warnings {
-		list = append(list, w.Code)
+		list = append(list, string(w.Code))
 	}
 	return strings.Join(list, " ")
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file lays a request log over a power log.
@@ -23,7 +24,7 @@ func (l *requestLog) align(power *powerLog, span journal.Span, zone *time.Locati
 	overlaps := func(shift time.Duration) bool { return all.From+shift < span.To && all.To+shift > span.From }
 	theirs, ours := l.clock, power.clock
 	if theirs.Assumed {
-		power.note("unit_assumed", "The requests' times have no unit, and are taken to be seconds. If they are not, name the columns start_ms and end_ms, or the like.")
+		power.notes.Add(notice.UnitAssumed, "The requests' times have no unit, and are taken to be seconds. If they are not, name the columns start_ms and end_ms, or the like.")
 	}
 	shift := -power.origin // where both count from the same zero
 	switch {
@@ -37,7 +38,7 @@ func (l *requestLog) align(power *powerLog, span journal.Span, zone *time.Locati
 		shift = span.From
 	case !overlaps(shift) && overlaps(span.From):
 		shift = span.From
-		power.note("clocks_assumed", "The requests' times lie outside the power log's own, so they are taken to be seconds from its first reading.")
+		power.notes.Add(notice.ClocksAssumed, "The requests' times lie outside the power log's own, so they are taken to be seconds from its first reading.")
 	}
 	if !overlaps(shift) {
 		return all, fmt.Errorf("the requests in %s run from %.1f to %.1f s after the first reading of %s, which spans %.1f s; "+

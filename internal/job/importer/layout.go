@@ -28,7 +28,7 @@ func readLayout(s *table.Sheet, cfg spec.Import, locale table.Locale) (l *powerL
 		return nil, err
 	}
 	if l.clock.Assumed {
-		l.note("unit_assumed", "The times in %s have no unit, and are taken to be seconds. If they are not, give --column '%d=time[ms]' or the like.", when, when.at+1)
+		l.notes.Add(notice.UnitAssumed, "The times in %s have no unit, and are taken to be seconds. If they are not, give --column '%d=time[ms]' or the like.", when, when.at+1)
 	}
 	if err := l.findChannels(locale.Decimal); err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func (l *powerLog) findChannels(mark table.Mark) error {
 				if err := g.checkWatts(l.Sheet); err != nil {
 					return err
 				}
-				l.note("unit_assumed", "The power in %s has no unit, and is taken to be watts. If it is not, give --column '%d=power[kW]' or the like.", c, c.at+1)
+				l.notes.Add(notice.UnitAssumed, "The power in %s has no unit, and is taken to be watts. If it is not, give --column '%d=power[kW]' or the like.", c, c.at+1)
 			}
 		default:
 			energy = append(energy, g)
@@ -156,7 +156,7 @@ func (l *powerLog) studyTurns(own []entry, devices int) (_ []entry, err error) {
 		return nil, fmt.Errorf("%s: %w, or name a column that tells them apart with --column TITLE=device", l.Path, err)
 	}
 	if n > 1 && devices == 0 {
-		l.note("devices_inferred", "The log has no index column. Its rows come in rounds of %d, so they are taken to be %[1]d GPUs, numbered in that order. "+
+		l.notes.Add(notice.DevicesInferred, "The log has no index column. Its rows come in rounds of %d, so they are taken to be %[1]d GPUs, numbered in that order. "+
 			"If that is wrong, give --device-count.", n)
 	}
 	for i := range len(own) / n {
@@ -185,7 +185,7 @@ func (l *powerLog) studyStamps(own []entry) error {
 			"or format that column as yyyy-mm-dd hh:mm:ss.000 before saving", notice.Quote(l.clock.Cell(own[0].row)))
 	}
 	l.spread = (own[stamps[n-1]].at - own[stamps[1]].at) / time.Duration(stamps[n-1]-stamps[1])
-	l.note("times_rounded", "The log's times are rounded, so that several rows share each. Those are spread evenly, %s apart.", l.spread.Round(time.Microsecond))
+	l.notes.Add(notice.TimesRounded, "The log's times are rounded, so that several rows share each. Those are spread evenly, %s apart.", l.spread.Round(time.Microsecond))
 	return nil
 }
 
@@ -224,7 +224,7 @@ func (l *powerLog) studyEnergy(own []entry) error {
 			return fmt.Errorf("%s: %s does not rise as a running total does; if each row is the energy since the one before, give --column %d=energy-step, "+
 				"and if it only rises later, --column %[3]d=energy", l.Path, c.energy.column, c.energy.at+1)
 		case len(totals) < enoughRows && c.power == nil:
-			l.note("unit_assumed", "The energy in %s is taken to be a running total, since it rises. If each row is the energy since the one before, give --column %d=energy-step.",
+			l.notes.Add(notice.UnitAssumed, "The energy in %s is taken to be a running total, since it rises. If each row is the energy since the one before, give --column %d=energy-step.",
 				c.energy.column, c.energy.at+1)
 		}
 	}

@@ -31,7 +31,7 @@ type powerLog struct {
 	// spread is the usual time between a device's rows, if many of them share a stamp.
 	spread   time.Duration
 	reversed bool
-	notes    []notice.Notice
+	notes    notice.List
 	strays   []int // the lines that are not rows
 	wasShort bool  // the row before lacked cells
 }
@@ -47,10 +47,6 @@ type entry struct {
 }
 
 type value struct{ joules, watts *float64 }
-
-func (l *powerLog) note(code, format string, args ...any) {
-	l.notes = append(l.notes, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
-}
 
 func (l *powerLog) key(row table.Row) (key string) {
 	for i, at := range l.keys {
@@ -181,10 +177,10 @@ func (l *powerLog) each(deal func(turn int, e entry) error) error {
 		err = cmp.Or(err, d.endRound())
 	}
 	if dropped > 0 {
-		l.note("rows_skipped", "%d rows are left out, because their rounds lack a row and so it is not known whose they are.", dropped)
+		l.notes.Add(notice.RowsSkipped, "%d rows are left out, because their rounds lack a row and so it is not known whose they are.", dropped)
 	}
 	if n := len(l.strays); n > 0 {
-		l.note("rows_skipped", "Lines with no time, or too few cells, are left out: %d in all, the first being line %d.", n, l.strays[0])
+		l.notes.Add(notice.RowsSkipped, "Lines with no time, or too few cells, are left out: %d in all, the first being line %d.", n, l.strays[0])
 	}
 	return err
 }

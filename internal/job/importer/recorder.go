@@ -104,7 +104,7 @@ func (r *recorder) record(ctx context.Context) (span journal.Span, err error) {
 			"sort the rows, or name the columns of the time and of the device with --column", r.skipped-1)
 	}
 	if r.skipped > 0 {
-		r.log.note("rows_skipped", "Rows whose time is not after that of the row above are left out: %d in all, the first being line %d.", r.skipped, r.firstSkipped)
+		r.log.notes.Add(notice.RowsSkipped, "Rows whose time is not after that of the row above are left out: %d in all, the first being line %d.", r.skipped, r.firstSkipped)
 	}
 	return span, cmp.Or(err, r.check(span))
 }
@@ -234,7 +234,7 @@ func (r *recorder) write(t *track, p pending) error {
 		const usualRows = 5
 		if t.readings > 1 && p.at-t.last > usualRows*(t.last-t.first)/time.Duration(t.readings-1) && !r.stepped {
 			r.stepped = true
-			r.log.note("sensor_gap", "Line %d comes %s after the row above, and its step is taken to cover all that time. If rows are missing there, so is their energy.", p.row.Line, p.at-t.last)
+			r.log.notes.Add(notice.SensorGap, "Line %d comes %s after the row above, and its step is taken to cover all that time. If rows are missing there, so is their energy.", p.row.Line, p.at-t.last)
 		}
 		t.totalJ += *p.joules
 		p.joules = new(t.totalJ)

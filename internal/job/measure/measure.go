@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // Options is what a run needs besides its settings.
@@ -38,7 +39,7 @@ type Options struct {
 // Check refuses settings that cannot run.
 func Check(cfg spec.Measure) error {
 	if err := cmp.Or(cfg.Check(), meter.Choice{Measurement: cfg.Measurement}.Check()); err != nil {
-		return meter.BadInput{Err: err}
+		return notice.BadInput{Err: err}
 	}
 	return nil
 }
@@ -49,7 +50,7 @@ func Check(cfg spec.Measure) error {
 func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, error) {
 	sensors, err := meter.OpenSensors(ctx, meter.Choice{Measurement: cfg.Measurement, Transport: o.Transport})
 	if err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	stored := cfg.Redacted()
 	// A journal that fails does not stop the command, whose work may matter more.
@@ -58,7 +59,7 @@ func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, erro
 		Header: journal.Header{Rates: cfg.Measurement.Rates, Setup: journal.Setup{Wattmark: o.Version, Command: stored.Command, Name: stored.Name}},
 	})
 	if err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	if prepare(ctx, m, cfg, o) != nil {
 		return m.Finish(journal.End{Status: journal.Interrupted})

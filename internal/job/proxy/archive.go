@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 const (
@@ -209,7 +210,7 @@ func (a *archive) begin(s *source, from time.Duration) error {
 	}
 	if !a.lostSince.IsZero() {
 		seconds := time.Since(a.lostSince).Seconds()
-		m.Warn("recording_gap", fmt.Sprintf("For about %.0f s before this period nothing could be written, so no result folder has that traffic.", seconds))
+		m.Warn(notice.RecordingGap, "For about %.0f s before this period nothing could be written, so no result folder has that traffic.", seconds)
 		a.Log(fmt.Sprintf("Recording has resumed, after %.0f s", seconds))
 	}
 	a.periods = append(a.periods, p)

@@ -108,7 +108,7 @@ func (l *learner) write(ctx context.Context) {
 			news[model].Doubt(slices.Concat(estimate.IdleDoubt(s.idleW, s.seconds, s.joules), estimate.BusyDoubt(l.devices, s.idleW)))
 			news[model].AllowForIdle(s.idleW, s.seconds, s.joules)
 			if 2*s.unsplit > len(s.rows) {
-				news[model].Doubt([]notice.Notice{{Code: "equal_share"}})
+				news[model].Doubt(notice.List{{Code: notice.EqualShare}})
 			}
 		}
 	}

@@ -43,7 +43,7 @@ func TestAnEstimateFromLiveTrafficSaysWhatItsRowsAreWorth(t *testing.T) {
 		testbench.Must(t, err)
 		var codes []string
 		for _, w := range a.Warnings {
-			codes = append(codes, w.Code)
+			codes = append(codes, string(w.Code))
 		}
 		if got := strings.Join(codes, " "); got != c.want {
 			t.Errorf("%+v: got %s", c, got)

@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -78,7 +79,7 @@ func (m *metering) start(ctx context.Context) error {
 		m.Progress("Measuring idle power")
 		if err := meter.Sleep(ctx, m.Baseline); err != nil {
 			s.close()
-			return meter.BadInput{Err: err}
+			return notice.BadInput{Err: err}
 		}
 		m.learnIdle(s.live.Now())
 		if m.idle == nil {
@@ -101,7 +102,7 @@ func (m *metering) open(ctx context.Context) error {
 	case m.source == nil:
 		none, _ := errors.AsType[meter.NoEnergy](err)
 		reason := none.Reason
-		m.adopt(&source{zero: time.Now(), missing: reason, opening: []journal.Record{{Absent: &journal.Absent{Code: "no_sensor", Reason: reason}}}})
+		m.adopt(&source{zero: time.Now(), missing: reason, opening: []journal.Record{{Absent: &journal.Absent{Code: notice.NoSensor, Reason: reason}}}})
 	}
 	return err
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // Options is a proxy's settings, which the caller has checked.
@@ -54,7 +55,7 @@ func Run(ctx context.Context, listener net.Listener, o Options) (*result.Result,
 		err = check(ctx, o)
 	}
 	if err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 
 	metrics := newMetrics(o.MaxLabels)

@@ -26,15 +26,15 @@ type Source struct {
 // From adds a source's rows to a profile. It reads no sensor.
 func From(ctx context.Context, t Target, s Source) (*Outcome, error) {
 	if err := estimate.CheckName(t.Name); err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	o := newOutcome(t)
 	p, err := s.read(o)
 	if err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	if err := o.save(ctx, t, p, draft{}); err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	return o, nil
 }
@@ -52,7 +52,7 @@ func (s Source) read(o *Outcome) (p *estimate.Profile, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var warnings []notice.Notice
+	var warnings notice.List
 	p, o.Skipped, warnings, err = estimate.FromRun(run, s.Model)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Path, err)

@@ -50,7 +50,7 @@ type IdleOutcome struct {
 	IdleW    result.Figure     `json:"idle_w"`
 	Basis    sensor.Basis      `json:"basis"`
 	Devices  []estimate.Device `json:"devices"`
-	Warnings []notice.Notice   `json:"warnings"`
+	Warnings notice.List       `json:"warnings"`
 }
 
 // Idle measures idle power and keeps it in the file. It takes the least of each batch's
@@ -58,10 +58,10 @@ type IdleOutcome struct {
 // progress is told of each batch in a line of text.
 func Idle(ctx context.Context, live *meter.Live, file string, p IdlePlan, progress func(string)) (*IdleOutcome, error) {
 	if err := p.Check(); err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	if _, err := estimate.Writable(ctx, file); err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	setup := estimate.SetupOf(live.Devices())
 	var least []energy.Estimate
@@ -81,14 +81,14 @@ func Idle(ctx context.Context, live *meter.Live, file string, p IdlePlan, progre
 	if err != nil {
 		return nil, err
 	}
-	o := &IdleOutcome{Format: "wattmark.idle/1", File: file, IdleW: result.Known(idle), Basis: setup.Basis, Devices: setup.Devices, Warnings: []notice.Notice{}}
+	o := &IdleOutcome{Format: "wattmark.idle/1", File: file, IdleW: result.Known(idle), Basis: setup.Basis, Devices: setup.Devices, Warnings: notice.List{}}
 	for _, n := range live.Notes() {
-		o.Warnings = append(o.Warnings, notice.Notice(n))
+		o.Warnings = append(o.Warnings, n)
 	}
 	o.Warnings = append(o.Warnings, estimate.BusyDoubt(live.Devices(), idle)...)
 	const unsteady = 0.1
 	if idle.High-idle.Value > unsteady*idle.Value {
-		o.Warnings = append(o.Warnings, notice.Notice{Code: "baseline_unsteady", Message: "Idle power is known only loosely. Stop other work on these devices, or lengthen the interval."})
+		o.Warnings.Add(notice.BaselineUnsteady, "Idle power is known only loosely. Stop other work on these devices, or lengthen the interval.")
 	}
 	return o, nil
 }

@@ -76,16 +76,11 @@ type Outcome struct {
 	// IdleW is what was taken out of the new rows.
 	IdleW    result.Figure    `json:"idle_w"`
 	Profile  estimate.Summary `json:"profile"`
-	Warnings []notice.Notice  `json:"warnings"`
-}
-
-// Warn adds a warning, unless there is one of that code.
-func (o *Outcome) Warn(code, format string, args ...any) {
-	o.Warnings = notice.Add(o.Warnings, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
+	Warnings notice.List      `json:"warnings"`
 }
 
 func newOutcome(t Target) *Outcome {
-	return &Outcome{Format: "wattmark.recording/1", File: t.File, Warnings: []notice.Notice{}}
+	return &Outcome{Format: "wattmark.recording/1", File: t.File, Warnings: notice.List{}}
 }
 
 // save adds p to the target, in place of any draft of it.
@@ -99,7 +94,7 @@ func (o *Outcome) save(ctx context.Context, t Target, p *estimate.Profile, d dra
 		return err
 	}
 	if book.Profiles[t.Name].Repeats() {
-		o.Warn("repeated_rows", "The profile already had these very rows. They now count twice; --reset starts anew.")
+		o.Warnings.AddOnce(notice.RepeatedRows, "The profile already had these very rows. They now count twice; --reset starts anew.")
 	}
 	o.Added = len(p.Rows())
 	o.Profile, err = book.Summarize(t.Name)
@@ -126,7 +121,7 @@ type recording struct {
 // error then come back.
 func Run(ctx context.Context, live *meter.Live, p Plan) (*Outcome, error) {
 	if p.Runs < 1 || p.Runs > estimate.MaxRows {
-		return nil, meter.BadInput{Err: fmt.Errorf("%d runs cannot be recorded; ask for 1 to %d", p.Runs, estimate.MaxRows)}
+		return nil, notice.BadInput{Err: fmt.Errorf("%d runs cannot be recorded; ask for 1 to %d", p.Runs, estimate.MaxRows)}
 	}
 	setup := estimate.SetupOf(live.Devices())
 	setup.Model = p.Model
@@ -135,7 +130,7 @@ func Run(ctx context.Context, live *meter.Live, p Plan) (*Outcome, error) {
 	}
 	book, err := p.check(ctx, setup)
 	if err != nil {
-		return nil, meter.BadInput{Err: err}
+		return nil, notice.BadInput{Err: err}
 	}
 	if p.Progress == nil {
 		p.Progress = func(string) {}
@@ -171,7 +166,7 @@ func (r *recording) conclude(ctx context.Context, err error) (*Outcome, error) {
 	case len(r.rows) == 0:
 		return nil, errors.New("nothing was recorded, as every run gave a size of 0")
 	}
-	r.Warnings = notice.Add(r.Warnings, r.doubts()...)
+	r.Warnings.Merge(r.doubts()...)
 	if saveErr := r.save(saving, r.Target, r.profile(), r.draft); saveErr != nil {
 		return nil, &Unsaved{saveErr, r.draft, r.rows}
 	}
@@ -179,10 +174,10 @@ func (r *recording) conclude(ctx context.Context, err error) (*Outcome, error) {
 }
 
 // doubts is the warnings about the rows so far, taken together.
-func (r *recording) doubts() (warnings []notice.Notice) {
+func (r *recording) doubts() (warnings notice.List) {
 	if r.unresolved != "" {
 		message := fmt.Sprintf("Some runs have no energy and are left out, which may tilt the fit: %s.", r.unresolved)
-		warnings = append(warnings, notice.Notice{Code: "runs_unresolved", Message: message})
+		warnings = append(warnings, notice.Notice{Code: notice.RunsUnresolved, Message: message})
 	}
 	idleW := *r.IdleW.Estimate
 	return slices.Concat(warnings, estimate.IdleDoubt(idleW, r.seconds, r.joules), estimate.BusyDoubt(r.live.Devices(), idleW))
@@ -227,13 +222,13 @@ func (r *recording) prepare(ctx context.Context, kept *estimate.Idle) (err error
 			return err
 		}
 		if holds && time.Since(kept.Taken) > staleIdle {
-			r.Warn("idle_old", "Idle power was recorded on %s. If the room or the loaded models have changed since, record it again.", kept.Taken.Format(time.DateOnly))
+			r.Warnings.AddOnce(notice.IdleOld, "Idle power was recorded on %s. If the room or the loaded models have changed since, record it again.", kept.Taken.Format(time.DateOnly))
 		}
 		if holds {
 			r.IdleW = result.Known(kept.Power())
 			return nil
 		}
-		r.Warn("idle_remeasured", "Idle power was recorded as %.3g W, which the devices no longer draw, so it was measured again for these rows. "+
+		r.Warnings.AddOnce(notice.IdleRemeasured, "Idle power was recorded as %.3g W, which the devices no longer draw, so it was measured again for these rows. "+
 			"To replace the recorded one, run wattmark idle with the model loaded and nothing else at work.", kept.Power().Value)
 	}
 	length := cmp.Or(r.Baseline, defaultBaseline)
@@ -302,7 +297,7 @@ func (r *recording) once(ctx context.Context, run int) error {
 		return nil
 	}
 	for _, w := range res.Warnings {
-		r.Warn(w.Code, "%s", w.Message)
+		r.Warnings.Merge(w)
 	}
 	// Not held above 0: to drop or raise the runs that noise took below idle would bias the fit.
 	seconds := energy.Window{From: from.At, To: to}.Seconds()

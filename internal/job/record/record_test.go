@@ -14,6 +14,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -121,8 +122,8 @@ func TestAnIdlePowerThatWouldShiftTheRowsIsWarnedOf(t *testing.T) {
 			testbench.Must(t, err)
 			var got []string
 			for _, w := range o.Warnings {
-				if strings.Contains(w.Code, "idle") {
-					got = append(got, w.Code)
+				if strings.Contains(string(w.Code), "idle") {
+					got = append(got, string(w.Code))
 				}
 			}
 			if strings.Join(got, " ") != c.want {
@@ -185,7 +186,7 @@ func TestNoTaskRunsForAFileThatCannotTakeItsRows(t *testing.T) {
 				t.Error("it ran for", file)
 				return estimate.Size{}, nil
 			}})
-			if _, bad := errors.AsType[meter.BadInput](err); !bad {
+			if _, bad := errors.AsType[notice.BadInput](err); !bad {
 				t.Errorf("%s: got %v", file, err)
 			}
 		}

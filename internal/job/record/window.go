@@ -16,8 +16,8 @@ import (
 type Drawn struct {
 	TotalJ result.Figure `json:"total_j"`
 	// AboveIdleJ is null only with the warning no_above_idle.
-	AboveIdleJ result.Figure   `json:"above_idle_j"`
-	Warnings   []notice.Notice `json:"warnings"`
+	AboveIdleJ result.Figure `json:"above_idle_j"`
+	Warnings   notice.List   `json:"warnings"`
 }
 
 // Window measures between two moments, of which a mark must keep the first, and takes out
@@ -33,7 +33,7 @@ func Window(live *meter.Live, profiles *estimate.Reader, from, to time.Duration)
 		d.AboveIdleJ = tally.AboveIdle(*total, idlePower(live, profiles), (to - from).Seconds())
 	}
 	if d.AboveIdleJ.Estimate == nil {
-		d.Warnings = append(d.Warnings, notice.Notice{Code: "no_above_idle", Message: "There is no energy above idle: " + d.AboveIdleJ.Reason + "."})
+		d.Warnings = append(d.Warnings, notice.Notice{Code: notice.NoAboveIdle, Message: "There is no energy above idle: " + d.AboveIdleJ.Reason + "."})
 	}
 	return d, nil
 }

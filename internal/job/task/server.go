@@ -16,6 +16,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // Server says where requests go.
@@ -148,22 +149,22 @@ var errCold = errors.New("the server loads the model anew for each; have it stay
 // Explain adds what a reader must know of the requests.
 func (r *Requests) Explain(o *record.Outcome) {
 	if len(r.listed) > 0 {
-		o.Warn("model_not_listed", "The server does not list the model %q, so the rows may be of another. It lists: %s.",
+		o.Warnings.AddOnce(notice.ModelNotListed, "The server does not list the model %q, so the rows may be of another. It lists: %s.",
 			r.server.Model, strings.Join(r.listed[:min(len(r.listed), 5)], ", "))
 	}
 	if r.failed > 0 {
-		o.Warn("requests_failed", "%d of %d requests failed, and are left out. The last error: %v", r.failed, r.sent, r.failure)
+		o.Warnings.AddOnce(notice.RequestsFailed, "%d of %d requests failed, and are left out. The last error: %v", r.failed, r.sent, r.failure)
 	}
 	if r.cold > 0 {
-		o.Warn("cold_start", "%d of %d requests waited for the model to load, and are left out.", r.cold, r.sent)
+		o.Warnings.AddOnce(notice.ColdStart, "%d of %d requests waited for the model to load, and are left out.", r.cold, r.sent)
 	}
 	if r.byChunks > 0 {
-		o.Warn("tokens_from_chunks", "The server did not count the output of %d requests, so their events were counted. That may be too few.", r.byChunks)
+		o.Warnings.AddOnce(notice.TokensFromChunks, "The server did not count the output of %d requests, so their events were counted. That may be too few.", r.byChunks)
 	}
 	if r.uncalibrated {
-		o.Warn("not_calibrated", "Prompts could not be fitted to the server's count, so their lengths are not those asked for. The rows have the real ones.")
+		o.Warnings.AddOnce(notice.NotCalibrated, "Prompts could not be fitted to the server's count, so their lengths are not those asked for. The rows have the real ones.")
 	}
 	if file := r.prompts.file; file != nil && r.prompts.tags == nil && file.Len() <= r.sent {
-		o.Warn("prompts_repeated", "The file has %d prompts for a warm-up and %d requests. A server that caches prompts spends less on a repeated one.", file.Len(), r.sent)
+		o.Warnings.AddOnce(notice.PromptsRepeated, "The file has %d prompts for a warm-up and %d requests. A server that caches prompts spends less on a repeated one.", file.Len(), r.sent)
 	}
 }

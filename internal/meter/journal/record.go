@@ -132,8 +132,8 @@ const (
 
 // Absent says that energy which should have been counted is not, and why.
 type Absent struct {
-	Code   string `json:"code"`
-	Reason string `json:"reason"`
+	Code   notice.Code `json:"code"`
+	Reason string      `json:"reason"`
 }
 
 // Reading is a poll that showed a change, or a periodic proof that none came.

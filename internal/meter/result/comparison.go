@@ -30,7 +30,7 @@ type Comparison struct {
 	Metrics  map[string]Change `json:"metrics"`
 	Pairs    []Pair            `json:"pairs"`
 	Gates    []Gate            `json:"gates"`
-	Warnings []notice.Notice   `json:"warnings"`
+	Warnings notice.List       `json:"warnings"`
 }
 
 // Pair is an experiment of A and its counterpart in B.
@@ -54,7 +54,7 @@ type Side struct {
 	Requests       int `json:"requests"`
 	FailedRequests int `json:"failed_requests"`
 
-	Shortfalls []Shortfall `json:"shortfalls"`
+	Shortfalls notice.List `json:"shortfalls"`
 }
 
 // Change is one metric on both sides, and B/A − 1.

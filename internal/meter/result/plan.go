@@ -21,8 +21,8 @@ type StudyPlan struct {
 	Skipped     []Skipped           `json:"skipped"`
 	Merged      int                 `json:"merged"` // cells that came to an earlier one's experiment
 	// Job is what a cluster would be sent for the first runs.
-	Job      string          `json:"job,omitempty"`
-	Warnings []notice.Notice `json:"warnings"`
+	Job      string      `json:"job,omitempty"`
+	Warnings notice.List `json:"warnings"`
 }
 
 // StudyTime is how long the runs take one after another, without downloads. The least is

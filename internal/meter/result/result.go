@@ -18,28 +18,28 @@ const Format = "wattmark.result/1"
 
 // Result is result.json.
 type Result struct {
-	Format        string          `json:"format"`
-	Dir           string          `json:"dir"`
-	MethodVersion int             `json:"method_version"`
-	Status        journal.Status  `json:"status"`
-	Error         string          `json:"error,omitempty"`
-	EngineLog     string          `json:"engine_log,omitempty"`  // its end if the run failed, or else around the first request that did
-	ExitStatus    *int            `json:"exit_status,omitempty"` // of a measured command
-	Window        Window          `json:"window"`
-	Energy        Energy          `json:"energy"`
-	Footprint     Footprint       `json:"footprint"`
-	Requests      Requests        `json:"requests"`
-	LatencyMS     Latency         `json:"latency_ms"`
-	Goodput       *Goodput        `json:"goodput,omitempty"`
-	Overload      *Overload       `json:"overload,omitempty"`
-	ByModel       []ModelPart     `json:"by_model,omitempty"`
-	Client        *Client         `json:"client,omitempty"`
-	SLO           *SLO            `json:"slo"`
-	Compute       Compute         `json:"compute"`
-	Telemetry     []Telemetry     `json:"telemetry"`
-	Gaps          []Gap           `json:"gaps"`
-	Warnings      []notice.Notice `json:"warnings"`
-	Setup         Setup           `json:"setup"`
+	Format        string         `json:"format"`
+	Dir           string         `json:"dir"`
+	MethodVersion int            `json:"method_version"`
+	Status        journal.Status `json:"status"`
+	Error         string         `json:"error,omitempty"`
+	EngineLog     string         `json:"engine_log,omitempty"`  // its end if the run failed, or else around the first request that did
+	ExitStatus    *int           `json:"exit_status,omitempty"` // of a measured command
+	Window        Window         `json:"window"`
+	Energy        Energy         `json:"energy"`
+	Footprint     Footprint      `json:"footprint"`
+	Requests      Requests       `json:"requests"`
+	LatencyMS     Latency        `json:"latency_ms"`
+	Goodput       *Goodput       `json:"goodput,omitempty"`
+	Overload      *Overload      `json:"overload,omitempty"`
+	ByModel       []ModelPart    `json:"by_model,omitempty"`
+	Client        *Client        `json:"client,omitempty"`
+	SLO           *SLO           `json:"slo"`
+	Compute       Compute        `json:"compute"`
+	Telemetry     []Telemetry    `json:"telemetry"`
+	Gaps          []Gap          `json:"gaps"`
+	Warnings      notice.List    `json:"warnings"`
+	Setup         Setup          `json:"setup"`
 }
 
 // Window is the measured time. Both fields are nil if the run never reached it, and
@@ -230,9 +230,6 @@ type Gap struct {
 	Seconds float64 `json:"seconds"`
 	Reason  string  `json:"reason"`
 }
-
-// StillRunning is the code of the warning on the result so far of a live run.
-const StillRunning = "still_running"
 
 // Setup is what the figures are true of.
 type Setup struct {

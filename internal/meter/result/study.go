@@ -27,15 +27,15 @@ const Pending journal.Status = "pending"
 
 // Study is study.json: runs that belong together, each a result folder beside it.
 type Study struct {
-	Format      string          `json:"format"`
-	Dir         string          `json:"dir"`
-	Status      journal.Status  `json:"status"`
-	Error       string          `json:"error,omitempty"`
-	Design      *Design         `json:"design,omitempty"` // nil for a command's repeats
-	Experiments []Experiment    `json:"experiments"`
-	Runs        []StudyRun      `json:"runs"`
-	Skipped     []Skipped       `json:"skipped,omitzero"`
-	Warnings    []notice.Notice `json:"warnings"`
+	Format      string         `json:"format"`
+	Dir         string         `json:"dir"`
+	Status      journal.Status `json:"status"`
+	Error       string         `json:"error,omitempty"`
+	Design      *Design        `json:"design,omitempty"` // nil for a command's repeats
+	Experiments []Experiment   `json:"experiments"`
+	Runs        []StudyRun     `json:"runs"`
+	Skipped     []Skipped      `json:"skipped,omitzero"`
+	Warnings    notice.List    `json:"warnings"`
 }
 
 // Design is what, beside its experiments, a study must keep when it is resumed.
@@ -50,7 +50,7 @@ type Design struct {
 	// CPUWatts is in no experiment's settings, yet scales every modelled figure.
 	CPUWatts float64 `json:"cpu_watts,omitempty"`
 	// Notes is what planning found to warn of, and Cluster the settings of that name.
-	Notes   []notice.Notice `json:"notes"`
+	Notes   notice.List     `json:"notes"`
 	Cluster json.RawMessage `json:"cluster,omitempty"`
 }
 
@@ -83,7 +83,7 @@ type Summary struct {
 	RankGroup    string      `json:"rank_group"`
 	RankResolved bool        `json:"rank_resolved"`
 	RankReason   string      `json:"rank_reason"`
-	Shortfalls   []Shortfall `json:"shortfalls"`
+	Shortfalls   notice.List `json:"shortfalls"`
 
 	InputTokensPerRequest  *float64 `json:"input_tokens_per_request"`
 	OutputTokensPerRequest *float64 `json:"output_tokens_per_request"`
@@ -109,12 +109,6 @@ type Summary struct {
 	// EachTotalJ describes the runs' totals themselves.
 	EachTotalJ *stats.Summary `json:"each_total_j"`
 	Footprint  Footprint      `json:"footprint"`
-}
-
-// A Shortfall is a reason why a setting must not win, whatever its energy. Code is stable.
-type Shortfall struct {
-	Code    string `json:"code"`
-	Message string `json:"message"`
 }
 
 // FallsShort reports whether it has any.

@@ -39,8 +39,8 @@ type Tuning struct {
 	// Winner is nil unless a setting has passed its repeats, and Saving then says why.
 	Winner *Choice `json:"winner"`
 	// Saving is 1 − Winner/Start, in joules per output token.
-	Saving   Figure          `json:"saving"`
-	Warnings []notice.Notice `json:"warnings"`
+	Saving   Figure      `json:"saving"`
+	Warnings notice.List `json:"warnings"`
 }
 
 // Choice is a setting, by those of its runs that had no part in choosing it.

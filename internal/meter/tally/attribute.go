@@ -9,6 +9,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -153,7 +154,7 @@ func (t *tally) withholdInGaps(split *energy.Split) {
 		withheld++
 	}
 	if withheld > 0 {
-		t.warn("requests_unmetered", "%d of %d requests were in flight while a sensor gave no new readings. Their rows have no energy, and what they drew is in unattributed_j.", withheld, len(split.Shares))
+		t.res.Warnings.Add(notice.RequestsUnmetered, "%d of %d requests were in flight while a sensor gave no new readings. Their rows have no energy, and what they drew is in unattributed_j.", withheld, len(split.Shares))
 	}
 }
 

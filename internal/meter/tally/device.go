@@ -7,6 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/cpumodel"
 )
@@ -43,28 +44,28 @@ func (t *tally) measureDevice(index int) result.Device {
 		out.TotalJ = result.Null(t.explain(index, r.Err, period))
 	}
 	for _, f := range r.Findings {
-		if f.Code == "sensor_gap" && t.pausesExplain(r.Gaps) {
+		if f.Code == notice.SensorGap && t.pausesExplain(r.Gaps) {
 			continue
 		}
-		t.warnOf(d.Label(), f.Code, ": %s.", f.Detail)
+		t.warnOf(d.Label(), f.Code, ": %s.", f.Message)
 	}
 	if period > slowSensor && out.TotalJ.Estimate != nil && d.Kind != sensor.Wall {
-		t.warnOf(d.Label(), "sensor_stale", " showed a new reading only every %.1f s, which widens the interval%s.", period.Seconds(), clause(d.SlowFix))
+		t.warnOf(d.Label(), notice.SensorStale, " showed a new reading only every %.1f s, which widens the interval%s.", period.Seconds(), clause(d.SlowFix))
 	}
 	if d.Basis == sensor.Modelled {
-		t.warnOf(d.Label(), "modelled", " is modelled, not measured, as %s. The interval does not cover the model's error.", d.Accuracy.Note)
+		t.warnOf(d.Label(), notice.Modelled, " is modelled, not measured, as %s. The interval does not cover the model's error.", d.Accuracy.Note)
 	}
 	out.IdleW = t.idlePower(d, r)
 	if out.IdleW.Estimate != nil {
 		if busy := cpumodel.Busy(d, out.IdleW.Estimate.Value); busy != "" {
-			t.warn(cpumodel.HostBusy, "%s", busy)
+			t.res.Warnings.Add(notice.HostBusy, "%s", busy)
 		}
 	}
 	total := out.TotalJ.Estimate
 	idle := out.IdleW.Estimate
 	if total != nil && idle != nil && t.worked() &&
 		d.Kind == sensor.GPU && total.High/t.window.Seconds() < idleTolerance*idle.High {
-		t.warnOf(d.Label(), "device_idle", " drew no more than its idle power, and is counted all the same. If the work does not use it, name the cards that it uses with --gpus.")
+		t.warnOf(d.Label(), notice.DeviceIdle, " drew no more than its idle power, and is counted all the same. If the work does not use it, name the cards that it uses with --gpus.")
 	}
 	out.Slices = t.splitCard(d, out, r)
 	return out
@@ -76,23 +77,23 @@ func (t *tally) worked() bool { return t.served() || t.res.ExitStatus != nil }
 // explain gives the cause of a missing total, and warns of it.
 func (t *tally) explain(index int, err error, period time.Duration) string {
 	d := t.log.Devices[index]
-	code, cause := "sensor_unresolved", ""
+	code, cause := notice.SensorUnresolved, ""
 	if period == 0 || period > slowSensor {
-		code = "sensor_stale"
+		code = notice.SensorStale
 		cause = d.SlowFix
 	}
 	for _, f := range t.log.Faults {
 		if f.Device == index {
-			code = "sensor_lost"
+			code = notice.SensorLost
 			cause = f.Message
 		}
 	}
 	switch {
 	case d.Traits.Recorded:
-		code, cause = "sensor_unresolved", "leave it out with --gpus, or choose a part that the log covers with --from and --to"
-	case code == "sensor_stale" && len(t.records[index].metrics) > 0:
-		defer t.warnOf(d.Label(), "telemetry_stale", " has telemetry as old as its power readings, which may be from before the run.")
-	case code == "sensor_unresolved" && t.window.Seconds() < steadySeconds:
+		code, cause = notice.SensorUnresolved, "leave it out with --gpus, or choose a part that the log covers with --from and --to"
+	case code == notice.SensorStale && len(t.records[index].metrics) > 0:
+		defer t.warnOf(d.Label(), notice.TelemetryStale, " has telemetry as old as its power readings, which may be from before the run.")
+	case code == notice.SensorUnresolved && t.window.Seconds() < steadySeconds:
 		cause = t.advice("measure for longer")
 	}
 	reason := fmt.Sprintf(" has no energy figure: %v%s", err, clause(cause))
@@ -115,7 +116,7 @@ func (t *tally) idlePower(d sensor.Device, r *record) result.Figure {
 	}
 	idle := r.IdleW
 	if d.Basis != sensor.Modelled && idle.High-idle.Value > unsteadyShare*idle.Value {
-		t.warnOf(d.Label(), UnsteadyBaseline, " has an idle power known only to %.0f to %.0f W, so the figures above idle are loose. "+
+		t.warnOf(d.Label(), notice.BaselineUnsteady, " has an idle power known only to %.0f to %.0f W, so the figures above idle are loose. "+
 			"Lengthen --baseline, and let it rest first if it was in use.", idle.Low, idle.High)
 	}
 	return result.Known(idle)

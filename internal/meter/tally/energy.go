@@ -7,6 +7,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -43,7 +44,7 @@ func (t *tally) sumEnergy() {
 
 	// A sum that lacks a device is not a smaller sum. Only GPUs can be absent.
 	for _, a := range t.log.Absent {
-		t.warn(a.Code, "Energy is not known: %s.", a.Reason)
+		t.res.Warnings.Add(a.Code, "Energy is not known: %s.", a.Reason)
 		e.TotalJ = result.Null(a.Reason)
 		e.IdleW = result.Null(a.Reason)
 		if _, counted := e.ByKind[sensor.GPU]; counted {
@@ -75,7 +76,7 @@ func (t *tally) splitEnergy() {
 			if t.res.ExitStatus != nil {
 				fix = " One run says little: use --repeat."
 			}
-			t.warn(ShortWindow, "The measurement lasted only %.2g s, too short for power to settle.%s", seconds, fix)
+			t.res.Warnings.Add(notice.ShortWindow, "The measurement lasted only %.2g s, too short for power to settle.%s", seconds, fix)
 		}
 	}
 	e.JPerRequest, e.JPerOutputToken, e.JPerToken = t.ratios(e.TotalJ, cutOff.TotalJ)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // listGaps gives the stretches of the window in which a sensor, the server, the disk or wattmark itself failed.
@@ -19,7 +20,7 @@ func (t *tally) listGaps() {
 		lasted += o.Lasted
 	}
 	if all := t.log.Outages; len(all) > 0 {
-		t.warn("disk_outage", "For %.1f s in all the journal could not be written (%s), and its entries waited in memory.", lasted.Seconds(), all[0].Message)
+		t.res.Warnings.Add(notice.DiskOutage, "For %.1f s in all the journal could not be written (%s), and its entries waited in memory.", lasted.Seconds(), all[0].Message)
 	}
 	for _, p := range t.log.Pauses {
 		t.addGap(result.Gap{Of: "client", Reason: notRunning}, energy.Window{From: p.From, To: p.To})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file allows for the times in which wattmark itself did not run.
@@ -61,7 +62,7 @@ func (t *tally) judgePauses() {
 	if lasted == 0 {
 		return
 	}
-	t.warn("client_suspended", "wattmark itself was not running for %.1f s, as after Ctrl-Z or in a frozen container. Latency leaves out the requests of that time.", lasted.Seconds())
+	t.res.Warnings.Add(notice.ClientSuspended, "wattmark itself was not running for %.1f s, as after Ctrl-Z or in a frozen container. Latency leaves out the requests of that time.", lasted.Seconds())
 	reason := t.spoiledByPause()
 	if reason == "" {
 		return

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -54,7 +55,7 @@ func (t *tally) splitCard(d sensor.Device, card result.Device, r *record) []resu
 	if slices.ContainsFunc(d.Slices, func(s sensor.Slice) bool { return s.Chosen }) {
 		lead = "holds the MIG slice that was chosen, but"
 	}
-	t.warnOf(d.Label(), "mig_card", " %s has one power sensor: the totals are the whole card's, with every slice's work. "+
+	t.warnOf(d.Label(), notice.MIGCard, " %s has one power sensor: the totals are the whole card's, with every slice's work. "+
 		"A slice's share is modelled, and its interval does not cover the model's error.", lead)
 	return parts
 }

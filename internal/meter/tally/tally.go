@@ -38,9 +38,7 @@ func Compute(log *journal.Log, dir string) (*result.Run, error) {
 	}
 	t.judgeStatus()
 	t.judgePauses()
-	for _, n := range log.Notes {
-		t.warn(n.Code, "%s", n.Message)
-	}
+	t.res.Warnings = append(t.res.Warnings, log.Notes...)
 	t.warnOfRequests()
 	t.res.Client, t.res.Goodput, t.res.ByModel = t.judgeClient(), t.goodput(), t.byModel()
 	t.res.Overload = t.overload()
@@ -59,7 +57,7 @@ func Compute(log *journal.Log, dir string) (*result.Run, error) {
 func newTally(log *journal.Log, dir string, traced bool) (*tally, error) {
 	run := &result.Run{Log: log, Result: result.Result{
 		Format: result.Format, Dir: dir, MethodVersion: methodVersion,
-		Warnings: []notice.Notice{}, Setup: setupOf(log),
+		Warnings: notice.List{}, Setup: setupOf(log),
 	}}
 	t := &tally{log: log, traced: traced, window: windowOf(log), run: run, res: &run.Result}
 	t.cut = log.Window != nil && log.Window.Cut
@@ -101,7 +99,7 @@ func (t *tally) judgeStatus() {
 	res, end := t.res, t.log.End
 	if end == nil {
 		end = &journal.End{Status: journal.Interrupted}
-		t.warn(Unfinished, "The run was killed, or lost its disk. These figures come from its journal, and end at most a second before that.")
+		t.res.Warnings.Add(notice.Unfinished, "The run was killed, or lost its disk. These figures come from its journal, and end at most a second before that.")
 	}
 	res.Status = end.Status
 	res.Error = end.Error
@@ -112,16 +110,9 @@ func (t *tally) judgeStatus() {
 		res.Error = "no request succeeded: " + res.Requests.Errors[0].Message
 	}
 	if t.log.Damaged > 0 {
-		t.warn("journal_damaged", "%d damaged entries of the journal were left out, so requests or readings may be missing. The journal is kept.", t.log.Damaged)
+		t.res.Warnings.Add(notice.JournalDamaged, "%d damaged entries of the journal were left out, so requests or readings may be missing. The journal is kept.", t.log.Damaged)
 	}
 }
-
-// The codes of the warnings that others act on.
-const (
-	Unfinished       = "unfinished" // the log has no end
-	UnsteadyBaseline = "baseline_unsteady"
-	ShortWindow      = "short_window"
-)
 
 func setupOf(log *journal.Log) result.Setup {
 	setup := result.Setup{Setup: log.Header.Setup, Hardware: []result.Hardware{}}

@@ -65,7 +65,7 @@ func compute(t *testing.T, log *draft) *result.Run {
 func codes(r result.Result) string {
 	var list []string
 	for _, w := range r.Warnings {
-		list = append(list, w.Code)
+		list = append(list, string(w.Code))
 	}
 	return strings.Join(list, " ")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
 )
@@ -139,7 +140,7 @@ func throttleCauses(shares map[string]float64) (causes []string) {
 
 func (t *tally) warnOfThrottling(d result.Device, shares map[string]float64) {
 	if causes := throttleCauses(shares); len(causes) > 0 {
-		t.warnOf(d.Label(), "throttled", " was slowed %s of the window, so its speed and energy hold only under that limit and cooling.", strings.Join(causes, " and "))
+		t.warnOf(d.Label(), notice.Throttled, " was slowed %s of the window, so its speed and energy hold only under that limit and cooling.", strings.Join(causes, " and "))
 	}
 }
 
@@ -163,8 +164,8 @@ func (t *tally) warnOfSharing(d result.Device, processes, before []sensor.Proces
 	case len(families) == 1 && t.log.Header.Setup.Command == "": // a trial reading, with no work of its own
 		fallthrough
 	case weStartedIt && len(names) > 0:
-		t.warnOf(d.Label(), "device_shared", " also held %s, which wattmark did not start. Whatever that drew is in the total; stop it, unless it does the work.", list)
+		t.warnOf(d.Label(), notice.DeviceShared, " also held %s, which wattmark did not start. Whatever that drew is in the total; stop it, unless it does the work.", list)
 	case len(families) > 1:
-		t.warnOf(d.Label(), "device_shared", " held several programs: %s. All that they drew is in the total; stop those that are not the server.", list)
+		t.warnOf(d.Label(), notice.DeviceShared, " held several programs: %s. All that they drew is in the total; stop those that are not the server.", list)
 	}
 }

@@ -7,10 +7,6 @@ import (
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
-func (t *tally) warn(code, format string, args ...any) {
-	t.res.Warnings = append(t.res.Warnings, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
-}
-
 // A repeat is the further devices that one warning is true of.
 type repeat struct {
 	warning int
@@ -19,7 +15,7 @@ type repeat struct {
 
 // warnOf gives a warning that begins with a device's name. A cluster's cards often
 // earn the same one, which is then given once.
-func (t *tally) warnOf(device, code, format string, args ...any) {
+func (t *tally) warnOf(device string, code notice.Code, format string, args ...any) {
 	rest := fmt.Sprintf(format, args...)
 	if r := t.repeats[rest]; r != nil {
 		r.devices = append(r.devices, device)
@@ -29,7 +25,7 @@ func (t *tally) warnOf(device, code, format string, args ...any) {
 		t.repeats = map[string]*repeat{}
 	}
 	t.repeats[rest] = &repeat{warning: len(t.res.Warnings)}
-	t.warn(code, "%s%s", device, rest)
+	t.res.Warnings.Add(code, "%s%s", device, rest)
 }
 
 // Likewise begins the sentence that names a warning's further devices.

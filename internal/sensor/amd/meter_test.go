@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -159,7 +160,7 @@ func TestAFaultyAccumulatorGivesWayToPower(t *testing.T) {
 				}
 				m := stream.Close()
 				testbench.Must(t, m.Err)
-				found := slices.ContainsFunc(m.Findings, func(f energy.Finding) bool { return c.finding == "" || f.Code == c.finding })
+				found := slices.ContainsFunc(m.Findings, func(f notice.Notice) bool { return c.finding == "" || string(f.Code) == c.finding })
 				if m.Method != c.method || found != (c.method == energy.Integral) {
 					t.Errorf("got %s with %v", m.Method, m.Findings)
 				}

@@ -65,9 +65,6 @@ func Open(procRoot, host string, ratedWatts float64) (sensor.Source, error) {
 	}}, nil
 }
 
-// HostBusy is the code of the warning that Busy gives.
-const HostBusy = "host_busy"
-
 // Busy gives a warning if d is this sensor's, and its power at rest shows other programs at
 // work. The model gives an idle CPU no power, so whatever it has then is theirs.
 func Busy(d sensor.Device, idleW float64) string {

@@ -48,7 +48,7 @@ func cachedShare(runs []*result.Result) (share float64, counted bool) {
 // repeats goes by the warning too, which is all that a result without Setup.Prompts has.
 func repeats(runs []*result.Result) bool {
 	return slices.ContainsFunc(runs, func(r *result.Result) bool {
-		warned := slices.ContainsFunc(r.Warnings, func(w notice.Notice) bool { return w.Code == "prompts_repeated" })
+		warned := r.Warnings.Has(notice.PromptsRepeated)
 		return warned || r.Setup.Prompts == journal.Repeated
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -40,8 +39,8 @@ func must(t *testing.T, a, b folder, limits ...Limit) *result.Comparison {
 	return c
 }
 
-func warns(c *result.Comparison, code string) bool {
-	return slices.ContainsFunc(c.Warnings, func(w notice.Notice) bool { return w.Code == code })
+func warns(c *result.Comparison, code notice.Code) bool {
+	return c.Warnings.Has(code)
 }
 
 const perToken = "j_per_output_token"
@@ -91,7 +90,7 @@ func TestNoiseBetweenSingleRunsGivesNoVerdict(t *testing.T) {
 		}
 	}
 	c := must(t, of(pool("", 1)), of(pool("", 1.1)))
-	if !warns(c, singleRun) {
+	if !warns(c, notice.SingleRun) {
 		t.Errorf("got %v", c.Warnings)
 	}
 	if m := c.Metrics["total_j"]; m.Change.Estimate != nil || m.Verdict != result.Unresolved || !strings.HasPrefix(m.Change.Reason, "in A") {
@@ -184,9 +183,9 @@ func TestLimits(t *testing.T) {
 func TestOneExperimentHasOnlyItsOwnWarnings(t *testing.T) {
 	p := pool("x", 1, 1)
 	for _, r := range p.Runs {
-		r.Warnings = []notice.Notice{{Code: "throttled"}}
+		r.Warnings = notice.List{{Code: "throttled"}}
 	}
-	if got := fmt.Sprint(ofPools([]notice.Notice{{Code: "slo_missed"}, {Code: "drift"}}, []study.Pool{p})); got != "[{drift } {throttled }]" {
+	if got := fmt.Sprint(ofPools(notice.List{{Code: "slo_missed"}, {Code: "drift"}}, []study.Pool{p})); got != "[{drift } {throttled }]" {
 		t.Errorf("got %s", got)
 	}
 }

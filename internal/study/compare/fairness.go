@@ -13,8 +13,8 @@ import (
 // a ranking's rules, but for failed requests, whose shares are compared more finely.
 func unfair(p result.Pair, m couple) string {
 	for _, s := range p.B.Shortfalls {
-		shared := slices.ContainsFunc(p.A.Shortfalls, func(other result.Shortfall) bool { return other.Code == s.Code })
-		if !shared && s.Code != study.RequestsFailed {
+		shared := slices.ContainsFunc(p.A.Shortfalls, func(other notice.Notice) bool { return other.Code == s.Code })
+		if !shared && s.Code != notice.RequestsFailed {
 			return fmt.Sprintf("B falls short where A does not (%s)", s.Message)
 		}
 	}
@@ -49,7 +49,7 @@ func fewerRequests(p result.Pair, metric string) string {
 }
 
 // unfairWarnings has one warning for all the pairs that are unfair, if any is.
-func unfairWarnings(pairs []result.Pair) []notice.Notice {
+func unfairWarnings(pairs []result.Pair) notice.List {
 	at := slices.IndexFunc(pairs, func(p result.Pair) bool { return p.Unfair != "" })
 	if at < 0 {
 		return nil
@@ -58,5 +58,5 @@ func unfairWarnings(pairs []result.Pair) []notice.Notice {
 	if len(pairs) > 1 {
 		message = fmt.Sprintf("In %s, %s", pairs[at].B.Name, message)
 	}
-	return []notice.Notice{{Code: "unfair", Message: message + ". A lower figure is then no gain, so no gate passes on this."}}
+	return notice.List{{Code: notice.Unfair, Message: message + ". A lower figure is then no gain, so no gate passes on this."}}
 }

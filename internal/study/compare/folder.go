@@ -20,7 +20,7 @@ import (
 type folder struct {
 	name     string
 	pools    []study.Pool
-	warnings []notice.Notice
+	warnings notice.List
 	// leftOut counts the runs that are not complete.
 	leftOut int
 	// failed has those of them that failed, by experiment. Their requests still count.
@@ -68,11 +68,11 @@ func open(name string) (folder, error) {
 }
 
 // ofPools leaves out a study's warnings about its other experiments. Drift bears on them all.
-func ofPools(ofStudy []notice.Notice, pools []study.Pool) []notice.Notice {
-	kept := slices.DeleteFunc(slices.Clone(ofStudy), func(w notice.Notice) bool { return w.Code != "drift" })
+func ofPools(ofStudy notice.List, pools []study.Pool) notice.List {
+	kept := slices.DeleteFunc(slices.Clone(ofStudy), func(w notice.Notice) bool { return w.Code != notice.Drift })
 	for _, p := range pools {
 		for _, r := range p.Runs {
-			kept = notice.Add(kept, r.Warnings...)
+			kept.Merge(r.Warnings...)
 		}
 	}
 	return kept

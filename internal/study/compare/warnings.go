@@ -10,20 +10,17 @@ import (
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
-// singleRun is also a study's code, whose own warning would only repeat this one.
-const singleRun = "single_run"
-
 // failureWarnings has one warning for all the pairs whose sides failed unevenly, if any did.
-func failureWarnings(pairs []result.Pair) []notice.Notice {
+func failureWarnings(pairs []result.Pair) notice.List {
 	uneven := slices.DeleteFunc(slices.Clone(pairs), func(p result.Pair) bool { return unevenFailures(p) == "" })
 	if len(uneven) == 0 {
-		return []notice.Notice{}
+		return notice.List{}
 	}
 	message := unevenFailures(uneven[0])
 	if len(pairs) > 1 {
 		message = fmt.Sprintf("The sides failed unevenly in %d of the %d pairs. In %s, %s", len(uneven), len(pairs), uneven[0].B.Name, message)
 	}
-	return []notice.Notice{{Code: "failures_differ", Message: message + ". A side can look faster or cheaper for failing, so no gate passes on this."}}
+	return notice.List{{Code: notice.FailuresDiffer, Message: message + ". A side can look faster or cheaper for failing, so no gate passes on this."}}
 }
 
 func repeatAdvice(m couple) string {
@@ -43,24 +40,24 @@ func repeatAdvice(m couple) string {
 }
 
 // hiddenChanges warns of what differs under one name. That may be what is being compared.
-func hiddenChanges(a, b journal.Setup) (warnings []notice.Notice) {
-	add := func(code, change string, sameName bool) {
+func hiddenChanges(a, b journal.Setup) (warnings notice.List) {
+	add := func(code notice.Code, change string, sameName bool) {
 		if change != "" && sameName {
 			warnings = append(warnings, notice.Notice{Code: code, Message: "From A to B, " + change + ". Any difference includes that one."})
 		}
 	}
-	add("weights_differ", a.WeightsChange(b), a.Model == b.Model)
-	add("weights_differ", a.ExtraWeightsChange(b), true)
-	add("weights_differ", a.RepliesChange(b), true)
-	add("engine_differs", a.EngineChange(b), a.Engine == b.Engine)
-	add("prompts_differ", a.PromptsChange(b), true)
+	add(notice.WeightsDiffer, a.WeightsChange(b), a.Model == b.Model)
+	add(notice.WeightsDiffer, a.ExtraWeightsChange(b), true)
+	add(notice.WeightsDiffer, a.RepliesChange(b), true)
+	add(notice.EngineDiffers, a.EngineChange(b), a.Engine == b.Engine)
+	add(notice.PromptsDiffer, a.PromptsChange(b), true)
 	return warnings
 }
 
 // warnings gives the comparison's own, each kind once, and then those of the two sides.
-func warnings(a, b folder, matches []couple, alone []string) []notice.Notice {
-	all := []notice.Notice{}
-	add := func(code, format string, args ...any) {
+func warnings(a, b folder, matches []couple, alone []string) notice.List {
+	all := notice.List{}
+	add := func(code notice.Code, format string, args ...any) {
 		if w := (notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)}); !slices.Contains(all, w) {
 			all = append(all, w)
 		}
@@ -71,44 +68,44 @@ func warnings(a, b folder, matches []couple, alone []string) []notice.Notice {
 		case len(x) == 0 || len(y) == 0:
 			continue
 		case len(x) == 1 && len(y) == 1:
-			add(singleRun, "With one run on each side, the spread between runs is assumed: %g %%, and %g %% for p90 and p99. Only a large change can be resolved.%s",
+			add(notice.SingleRun, "With one run on each side, the spread between runs is assumed: %g %%, and %g %% for p90 and p99. Only a large change can be resolved.%s",
 				100*assumedSpread, 100*assumedTailSpread, repeatAdvice(m))
 		case len(x) == 1 || len(y) == 1:
-			add(singleRun, "One side is a single run, whose run-to-run spread is unknown, and is taken to be the other side's.")
+			add(notice.SingleRun, "One side is a single run, whose run-to-run spread is unknown, and is taken to be the other side's.")
 		}
 		for _, w := range hiddenChanges(x[0].Setup.Setup, y[0].Setup.Setup) {
 			add(w.Code, "%s", w.Message)
 		}
 		if x[0].MethodVersion != y[0].MethodVersion {
-			add("method_changed", "The two sides' figures were worked out by different versions of wattmark's method.")
+			add(notice.MethodChanged, "The two sides' figures were worked out by different versions of wattmark's method.")
 		}
 		s := x[0].Requests.TokenSource
 		t := y[0].Requests.TokenSource
 		if s != nil && t != nil && *s != *t {
-			add("tokens_counted_otherwise", "A's tokens were counted from %s and B's from %s, which may itself change the figures for a token.", *s, *t)
+			add(notice.TokensCountedOtherwise, "A's tokens were counted from %s and B's from %s, which may itself change the figures for a token.", *s, *t)
 		}
 		if x[0].Requests.Sent != y[0].Requests.Sent {
-			add("work_differs", "The two sides sent different numbers of requests, so totals and seconds are not of the same work; go by the figures for a token or a request.")
+			add(notice.WorkDiffers, "The two sides sent different numbers of requests, so totals and seconds are not of the same work; go by the figures for a token or a request.")
 		}
 		for _, r := range []*result.Result{x[0], y[0]} {
 			if err := result.ReadConfig(r.Dir, new(map[string]any)); err != nil {
-				add("settings_unread", "A config.json cannot be read, so the list of what differs is wrong about the settings.")
+				add(notice.SettingsUnread, "A config.json cannot be read, so the list of what differs is wrong about the settings.")
 			}
 		}
 	}
 	if len(alone) > 0 {
-		add("unmatched", "These experiments have no counterpart, and are neither compared nor gated: %s.", tally.SomeOf(alone))
+		add(notice.Unmatched, "These experiments have no counterpart, and are neither compared nor gated: %s.", tally.SomeOf(alone))
 	}
 	if len(matches) > 1 {
-		add("many_pairs", "Each of the %d pairs is judged alone, so where nothing changed, about one verdict in twenty will still say that it did.", len(matches))
+		add(notice.ManyPairs, "Each of the %d pairs is judged alone, so where nothing changed, about one verdict in twenty will still say that it did.", len(matches))
 	}
 	for i, f := range []folder{a, b} {
 		letter := "AB"[i : i+1]
 		if f.leftOut > 0 {
-			add("runs_left_out", "%s: runs that are not complete are left out, %d in all.", letter, f.leftOut)
+			add(notice.RunsLeftOut, "%s: runs that are not complete are left out, %d in all.", letter, f.leftOut)
 		}
 		for _, w := range f.warnings {
-			if w.Code != singleRun {
+			if w.Code != notice.SingleRun {
 				add(w.Code, "%s: %s", letter, w.Message)
 			}
 		}

@@ -57,14 +57,14 @@ func (s underWay) outcome(cause error) *result.Tuning {
 	before := fresh(start)
 	t.Start = s.choice(start, before)
 	if at := slices.IndexFunc(results, func(r *result.Result) bool { return r.Status == journal.Failed }); at >= 0 {
-		warn(t, "runs_failed", "A setting whose run failed is out. The first was %s: %s.", s.study.Experiments()[history[at].cell].Name, results[at].Error)
+		t.Warnings.AddOnce(notice.RunsFailed, "A setting whose run failed is out. The first was %s: %s.", s.study.Experiments()[history[at].cell].Name, results[at].Error)
 	}
 	if at := heldBack(history, results); at >= 0 {
-		warn(t, "out_by_client", "%s missed the SLO in a run whose pace wattmark set, and not only the server, so it might pass if wattmark had more cores.", s.study.Experiments()[history[at].cell].Name)
+		t.Warnings.AddOnce(notice.OutByClient, "%s missed the SLO in a run whose pace wattmark set, and not only the server, so it might pass if wattmark had more cores.", s.study.Experiments()[history[at].cell].Name)
 	}
 	for i, r := range results {
 		if hasEnergy(r) && meets(r) && !history[i].met {
-			warn(t, "unequal_work", "A setting that does other work than the starting point is out. The first was %s: %s. %s", s.study.Experiments()[history[i].cell].Name, s.whyOut(r), study.HowToEqualise)
+			t.Warnings.AddOnce(notice.UnequalWork, "A setting that does other work than the starting point is out. The first was %s: %s. %s", s.study.Experiments()[history[i].cell].Name, s.whyOut(r), study.HowToEqualise)
 		}
 	}
 	winner, found := s.winner(history)
@@ -85,31 +85,31 @@ func (s underWay) outcome(cause error) *result.Tuning {
 
 	for i, trial := range history {
 		if trial.stage == confirming && !trial.met && results[i].Status == journal.Complete {
-			warn(t, "fell_back", "An earlier choice, %s, did not pass its repeats: %s.", s.study.Experiments()[trial.cell].Name, s.whyOut(results[i]))
+			t.Warnings.AddOnce(notice.FellBack, "An earlier choice, %s, did not pass its repeats: %s.", s.study.Experiments()[trial.cell].Name, s.whyOut(results[i]))
 		}
 	}
 	if st.out[start] && t.Saving.Estimate != nil {
-		warn(t, "start_out", "The starting point itself fell short or failed, so the saving is against a setting that would not do.")
+		t.Warnings.AddOnce(notice.StartOut, "The starting point itself fell short or failed, so the saving is against a setting that would not do.")
 	}
 	if len(before) == 1 {
-		warn(t, "single_run", "The starting point has one complete run, which is taken to vary as the winner's do.")
+		t.Warnings.AddOnce(notice.SingleRun, "The starting point has one complete run, which is taken to vary as the winner's do.")
 	}
 	if len(history) >= s.budget && len(st.order) < s.size {
-		warn(t, "runs_used_up", "The search used all its runs, so a larger --max-runs might have found a better setting.")
+		t.Warnings.AddOnce(notice.RunsUsedUp, "The search used all its runs, so a larger --max-runs might have found a better setting.")
 	}
 	settings := s.study.Cells[winner].Settings
 	if settings.Secret() != "" || settings.HoldsPrompt() {
-		warn(t, "secrets_removed", "A secret or a prompt is masked in the winner's file; put it back before running that.")
+		t.Warnings.AddOnce(notice.SecretsRemoved, "A secret or a prompt is masked in the winner's file; put it back before running that.")
 	}
 	for _, w := range stored.Warnings {
-		if w.Code == "drift" || w.Code == "setup_changed" || w.Code == "mixed_setup" {
-			warn(t, w.Code, "%s", w.Message)
+		if w.Code == notice.Drift || w.Code == notice.SetupChanged || w.Code == notice.MixedSetup {
+			t.Warnings.Merge(w)
 		}
 	}
 	for _, r := range slices.Concat(after, before) {
 		for _, w := range r.Warnings {
-			if w.Code != "slo_missed" { // the starting point's, as said above
-				warn(t, w.Code, "%s", w.Message)
+			if w.Code != notice.SLOMissed { // the starting point's, as said above
+				t.Warnings.Merge(w)
 			}
 		}
 	}
@@ -120,7 +120,7 @@ func (s underWay) outcome(cause error) *result.Tuning {
 // and the starting point's own warnings are passed on, so nothing else would tell of it.
 func heldBack(history []trial, results []*result.Result) int {
 	for i, t := range history {
-		if t.joules > 0 && !t.met && slices.ContainsFunc(results[i].Warnings, func(w notice.Notice) bool { return w.Code == "client_bound" }) {
+		if t.joules > 0 && !t.met && results[i].Warnings.Has(notice.ClientBound) {
 			return i
 		}
 	}

@@ -128,24 +128,19 @@ func (p *Plan) varies(prefixes ...string) (first string) {
 func (p *Plan) Preview() *result.Tuning {
 	t := &result.Tuning{
 		Format: result.TuningFormat, Status: result.Pending, Settings: p.size, Repeats: p.repeats, MaxRuns: p.budget, SLO: p.slo, ForecastRuns: p.likelyRuns(), ForecastS: p.study.Forecast(p.likelyRuns()),
-		Runs: []result.StudyRun{}, Scope: []sensor.Kind{}, Start: p.choice(start, nil), Saving: result.Null("the search has not ended"), Warnings: []notice.Notice{},
+		Runs: []result.StudyRun{}, Scope: []sensor.Kind{}, Start: p.choice(start, nil), Saving: result.Null("the search has not ended"), Warnings: notice.List{},
 	}
 	if p.slo == nil {
-		warn(t, "no_slo", "There is no SLO, so the least energy wins however slow it is. Set server.traffic.slo, with serving_mode: server.")
+		t.Warnings.AddOnce(notice.NoSLO, "There is no SLO, so the least energy wins however slow it is. Set server.traffic.slo, with serving_mode: server.")
 	}
 	if key := p.varies("task.model", "task.max_", "task.dataset.source"); key != "" {
-		warn(t, "work_differs", "The sweep varies %s, so the settings may do different work. One whose lengths differ from the starting point's is out, and the quality of the output is not judged.", key)
+		t.Warnings.AddOnce(notice.WorkDiffers, "The sweep varies %s, so the settings may do different work. One whose lengths differ from the starting point's is out, and the quality of the output is not judged.", key)
 	}
 	if skipped := p.study.Skipped; len(skipped) > 0 {
-		warn(t, "cells_skipped", "Cells skipped: %d. The first: %s.", len(skipped), skipped[0].Reason)
+		t.Warnings.AddOnce(notice.CellsSkipped, "Cells skipped: %d. The first: %s.", len(skipped), skipped[0].Reason)
 	}
 	for _, n := range p.study.Notes {
-		warn(t, n.Code, "%s", n.Message)
+		t.Warnings.Merge(n)
 	}
 	return t
-}
-
-// warn adds the first of each kind.
-func warn(t *result.Tuning, code, format string, args ...any) {
-	t.Warnings = notice.Add(t.Warnings, notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)})
 }

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/powerlimit"
 	"github.com/wattmark/wattmark/internal/study"
@@ -36,7 +36,7 @@ func (p *Plan) Run(ctx context.Context) (*result.Tuning, error) {
 			err = restore()
 		}
 		if err != nil {
-			return nil, meter.BadInput{Err: fmt.Errorf("--power-limits: %w", err)}
+			return nil, notice.BadInput{Err: fmt.Errorf("--power-limits: %w", err)}
 		}
 	}
 	series, err := p.study.Begin(ctx, p.o.Options)
@@ -46,7 +46,7 @@ func (p *Plan) Run(ctx context.Context) (*result.Tuning, error) {
 	s := underWay{p, series}
 	before, err := result.ReadTuning(series.Study().Dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, meter.BadInput{Err: series.End(nil, func() error { return err })}
+		return nil, notice.BadInput{Err: series.End(nil, func() error { return err })}
 	}
 	pending := p.Preview()
 	pending.Dir = series.Study().Dir

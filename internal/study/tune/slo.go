@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
@@ -65,7 +66,7 @@ func shortfall(r *result.Result) string {
 		}
 	}
 	for _, s := range study.Shortfalls([]*result.Result{r}) {
-		if s.Code != study.SLOMissed && s.Code != study.RequestsFailed { // which are worded more exactly here
+		if s.Code != notice.SLOMissed && s.Code != notice.RequestsFailed { // which are worded more exactly here
 			reasons = append(reasons, s.Message)
 		}
 	}

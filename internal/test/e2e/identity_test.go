@@ -143,7 +143,7 @@ func TestCompareAndRecordTellRunsOfOneNameApart(t *testing.T) {
 		if !slices.ContainsFunc(c.Pairs[0].Differences, func(d result.Difference) bool { return d.Key == key }) {
 			t.Errorf("%s is not among %v", key, c.Pairs[0].Differences)
 		}
-		if !slices.ContainsFunc(c.Warnings, func(w notice.Notice) bool { return w.Code == code }) {
+		if !c.Warnings.Has(notice.Code(code)) {
 			t.Errorf("%s is not among %v", code, c.Warnings)
 		}
 	}

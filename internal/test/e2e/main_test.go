@@ -242,7 +242,7 @@ func checkEnergy(t testing.TB, res *result.Result, f result.Figure, card *sim.Ca
 }
 
 func warning(res *result.Result, code string) string {
-	if i := slices.IndexFunc(res.Warnings, func(w notice.Notice) bool { return w.Code == code }); i >= 0 {
+	if i := slices.IndexFunc(res.Warnings, func(w notice.Notice) bool { return string(w.Code) == code }); i >= 0 {
 		return res.Warnings[i].Message
 	}
 	return ""

@@ -49,7 +49,7 @@ func TestTheMainJob(t *testing.T) {
 	reported := start(t, nil, "report", "--json", dir).wait(0)
 	res := reported.result()
 	for _, w := range res.Warnings {
-		if !slices.Contains([]string{"client_lag", "client_bound", "sensor_gap"}, w.Code) { // which are true of a busy host
+		if !slices.Contains([]string{"client_lag", "client_bound", "sensor_gap"}, string(w.Code)) { // which are true of a busy host
 			t.Errorf("want no warning; got %v", w)
 		}
 	}

@@ -155,11 +155,11 @@ func (r Run) sayFigures(p *paragraph) {
 	p.say("%s included, the %s energy in the window was %s%s.", included, report.BasisName(e.Basis), quoted(e.TotalJ, "J"), per)
 }
 
-func (p *paragraph) sayWarnings(warnings []notice.Notice) {
+func (p *paragraph) sayWarnings(warnings notice.List) {
 	var codes []string
 	for _, w := range warnings {
-		if !slices.Contains(codes, w.Code) {
-			codes = append(codes, w.Code)
+		if !slices.Contains(codes, string(w.Code)) {
+			codes = append(codes, string(w.Code))
 		}
 	}
 	if len(codes) > 0 {

@@ -59,7 +59,7 @@ type section struct {
 // A block has one of its fields set.
 type block struct {
 	Text, Log string
-	Warnings  []notice.Notice
+	Warnings  notice.List
 	Tables    []*table // side by side
 	Drawings  []drawing
 }

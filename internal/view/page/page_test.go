@@ -128,7 +128,7 @@ func TestASearchLeadsWithItsWinnerAndNotWithTheLowest(t *testing.T) {
 			Start:    result.Choice{Experiment: "c", Name: "first"},
 			Winner:   &result.Choice{Experiment: "b", Name: "fit", Runs: 3, JPerOutputToken: about(12)},
 			Saving:   result.Known(energy.Estimate{Value: 0.25, Low: 0.125, High: 0.5}),
-			Warnings: []notice.Notice{{Code: "runs_used_up"}},
+			Warnings: notice.List{{Code: "runs_used_up"}},
 		},
 	}
 	a := s.Article()

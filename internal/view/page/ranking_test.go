@@ -5,13 +5,14 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 func TestWhatFallsShortIsOnNoFrontAndInNoEffect(t *testing.T) {
 	rate := func(perSecond float64) map[string]any { return map[string]any{"rate": perSecond} }
 	g := group{entries: []entry{experiment(3, 5, rate(1)), experiment(20, 10, rate(2)), experiment(10, 20, rate(4)), experiment(2, 900, rate(8))}}
-	g.entries[0].Shortfalls = []result.Shortfall{{Message: "9 of 10 requests failed"}}
-	g.entries[3].Shortfalls = []result.Shortfall{{Message: "overloaded"}}
+	g.entries[0].Shortfalls = notice.List{{Message: "9 of 10 requests failed"}}
+	g.entries[3].Shortfalls = notice.List{{Message: "overloaded"}}
 	front := fmt.Sprint(g.front())
 	if front != "[1 2]" {
 		t.Errorf("the front is %s", front)

@@ -36,11 +36,13 @@ func (s Study) recommend(a *Article) {
 }
 
 // warnings adds those of the search, which qualify its recommendation, to the study's.
-func (s Study) warnings() []notice.Notice {
+func (s Study) warnings() notice.List {
 	if s.Tuning == nil {
 		return s.Warnings
 	}
-	return notice.Add(slices.Clone(s.Warnings), s.Tuning.Warnings...)
+	all := slices.Clone(s.Warnings)
+	all.Merge(s.Tuning.Warnings...)
+	return all
 }
 
 func (s Study) saySearch(p *paragraph, swept string) {

@@ -54,7 +54,7 @@ func (s *page) table(rows [][]string) {
 	}
 }
 
-func (s *page) cautions(warnings []notice.Notice) {
+func (s *page) cautions(warnings notice.List) {
 	first := true
 	for _, warning := range warnings {
 		if s.said != "" && strings.Contains(warning.Message, s.said) {
@@ -69,7 +69,7 @@ func (s *page) cautions(warnings []notice.Notice) {
 	}
 }
 
-func (s *page) notes(warnings []notice.Notice) {
+func (s *page) notes(warnings notice.List) {
 	for _, warning := range warnings {
 		s.line("")
 		s.prose("Note: ", warning.Message)
@@ -117,14 +117,14 @@ func (s *page) writeTo(w io.Writer) error {
 }
 
 // end adds all the warnings, and writes a page that has no result folder.
-func (s *page) end(w io.Writer, warnings []notice.Notice) error {
+func (s *page) end(w io.Writer, warnings notice.List) error {
 	s.said = ""
 	s.cautions(warnings)
 	return s.writeTo(w)
 }
 
 // finish adds the warnings and the folder, and writes the page.
-func (s *page) finish(w io.Writer, warnings []notice.Notice, dir string) error {
+func (s *page) finish(w io.Writer, warnings notice.List, dir string) error {
 	s.cautions(warnings)
 	s.line("")
 	s.line("Result: " + Printable(dir))

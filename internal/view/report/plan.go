@@ -18,7 +18,7 @@ type Preview struct {
 	Settings       any
 	Commands, GPUs []string
 	MemoryGB       result.Figure
-	Warnings       []notice.Notice
+	Warnings       notice.List
 }
 
 // Plan writes a preview for a person to read.

@@ -42,7 +42,7 @@ func Estimate(w io.Writer, a *estimate.Answer, asked string, style Style) error 
 }
 
 // Idle shows the idle power that was kept in a file.
-func Idle(w io.Writer, watts result.Figure, setup estimate.Setup, file string, warnings []notice.Notice, style Style) error {
+func Idle(w io.Writer, watts result.Figure, setup estimate.Setup, file string, warnings notice.List, style Style) error {
 	s := &page{style: style}
 	s.prose("", fmt.Sprintf("Idle power of %s, kept in %s", setup.Hardware(), file))
 	s.headline(watts, "W", "Idle power", &setup.Basis)
@@ -50,7 +50,7 @@ func Idle(w io.Writer, watts result.Figure, setup estimate.Setup, file string, w
 }
 
 // Profile shows one, under a title.
-func Profile(w io.Writer, title string, p estimate.Summary, warnings []notice.Notice, style Style) error {
+func Profile(w io.Writer, title string, p estimate.Summary, warnings notice.List, style Style) error {
 	s := &page{style: style}
 	s.prose("", title)
 	s.line("")

@@ -31,7 +31,7 @@ func TestTextStaysTextOnATerminal(t *testing.T) {
 	const hostile = "a\x1b]0;title\x07\u202Eb"
 	r := &result.Result{
 		Dir: hostile, Status: journal.Failed, Error: hostile, Window: result.Window{Seconds: new(1.0)},
-		Warnings: []notice.Notice{{Message: hostile + " too"}},
+		Warnings: notice.List{{Message: hostile + " too"}},
 		Energy:   result.Energy{JPerOutputToken: result.Null("none " + hostile), Devices: []result.Device{{ID: hostile, Kind: "gpu", Name: hostile}}},
 	}
 	r.Setup.Model, r.Requests.Sent = hostile, 1

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/advice"
@@ -61,7 +60,7 @@ func Subject(r *result.Result) string {
 
 // StillRunning reports whether a result is that of a live run, so far.
 func StillRunning(r *result.Result) bool {
-	return slices.ContainsFunc(r.Warnings, func(w notice.Notice) bool { return w.Code == result.StillRunning })
+	return r.Warnings.Has(notice.StillRunning)
 }
 
 func (s *summary) heading() {
