@@ -9,32 +9,29 @@ import (
 // locate finds the server's root, and the URL that requests go to. People paste the
 // server, its /v1, or the whole route.
 func locate(base *url.URL, t Target, d dialect) (root, endpoint *url.URL) {
+	if own, ok := d.(locator); ok {
+		return own.locate(base, t)
+	}
+	return locateRoute(base, t, d.path(), d.path(), "/v1")
+}
+
+// locateRoute is locate for an API at that route, whose URL may end in one of pasted.
+func locateRoute(base *url.URL, t Target, route string, pasted ...string) (root, endpoint *url.URL) {
 	root = new(*base)
 	root.Path = strings.TrimRight(base.Path, "/")
 	root.RawPath = ""
-	routes := []string{d.path(), "/v1"}
-	switch d.(type) {
-	case ollama:
-		routes = append(routes, "/api")
-	case tgi:
-		routes = []string{"/generate", "/generate_stream"}
-	}
-	for _, route := range routes {
-		if trimmed, ok := strings.CutSuffix(root.Path, route); ok {
+	for _, ending := range pasted {
+		if trimmed, ok := strings.CutSuffix(root.Path, ending); ok {
 			root.Path = trimmed
 			break
 		}
 	}
-	endpoint = root.JoinPath(d.path())
-	if t.Path != "" {
-		path, query, _ := strings.Cut(t.Path, "?")
-		endpoint = base.JoinPath(path)
-		endpoint.RawQuery = strings.Trim(base.RawQuery+"&"+query, "&")
+	if t.Path == "" {
+		return root, root.JoinPath(route)
 	}
-	if g, ok := d.(generate); ok && g.pinned != "" {
-		root.Path = generateRoute.ReplaceAllString("/"+strings.TrimLeft(endpoint.Path, "/"), "")
-		root.RawQuery = endpoint.RawQuery
-	}
+	path, query, _ := strings.Cut(t.Path, "?")
+	endpoint = base.JoinPath(path)
+	endpoint.RawQuery = strings.Trim(base.RawQuery+"&"+query, "&")
 	return root, endpoint
 }
 

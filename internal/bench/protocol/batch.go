@@ -19,22 +19,22 @@ type Worker struct {
 // Describe asks the server for its version, and our worker for more. What it does not
 // say is left empty.
 func (c *Client) Describe(ctx context.Context) (w Worker) {
-	// Our worker's, vLLM's and TensorRT-LLM's, Ollama's, llama.cpp's, and SGLang's new and old.
-	routes := []string{"/version", "/api/version", "/props", "/server_info", "/get_server_info", "/health"}
-	switch d := c.dialect.(type) {
-	case kserve:
-		return Worker{Version: c.clean(d.version(ctx, c))}
-	case generate:
-		routes = []string{"/v2"}
-	case tgi:
-		routes = []string{"/info"}
+	if own, ok := c.dialect.(versioner); ok {
+		return Worker{Version: c.clean(own.version(ctx, c))}
 	}
-	for _, route := range routes {
-		if page, err := c.call(ctx, route, nil, answerTimeout); err == nil && page.IsObject() {
-			w = Worker{c.clean(page.Get("version").Str + page.Get("build_info").Str), c.clean(page.Get("device").Str), max(0, page.Get("parameters").Int())}
-			if w.Version != "" {
-				break
-			}
+	// Our worker's, vLLM's and TensorRT-LLM's, Ollama's, llama.cpp's, and SGLang's new and old.
+	for _, route := range []string{"/version", "/api/version", "/props", "/server_info", "/get_server_info", "/health"} {
+		page := c.pageIfAny(ctx, route)
+		if !page.IsObject() {
+			continue
+		}
+		w = Worker{
+			Version:    c.clean(page.Get("version").Str + page.Get("build_info").Str),
+			Device:     c.clean(page.Get("device").Str),
+			Parameters: max(0, page.Get("parameters").Int()),
+		}
+		if w.Version != "" {
+			break
 		}
 	}
 	return w

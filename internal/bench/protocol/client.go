@@ -14,8 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/secret"
 )
@@ -42,33 +40,6 @@ type Target struct {
 	Command advice.Command
 	// Transport carries the requests. Nil is the network.
 	Transport http.RoundTripper
-}
-
-// A dialect is one API's way of asking and answering.
-type dialect interface {
-	// path is the API's usual route.
-	path() string
-	// request builds the request for a prompt, whose Model and Extra are those in force.
-	request(c *Client, p Prompt) Request
-	replyReader
-	// prepare checks the server, and has it keep the model loaded for hold.
-	prepare(ctx context.Context, c *Client, hold time.Duration) (Readiness, error)
-}
-
-// A replyReader is one API's way of answering.
-type replyReader interface {
-	// events splits a streamed reply into its documents.
-	events(lines *lineReader) eventReader
-	// read folds one document, an event or a whole reply, into r.
-	read(doc gjson.Result, r *reader) error
-}
-
-// Readiness is what Prepare found out.
-type Readiness struct {
-	// Listed holds the server's models if it lists some, but not the target's.
-	Listed []string
-	// JustLoaded says that the model had to be loaded, so the device is not at rest.
-	JustLoaded bool
 }
 
 // Client sends requests to one server. It is safe for concurrent use.
@@ -112,9 +83,8 @@ func New(t Target) (*Client, error) {
 		}
 	}
 	transport := NewTransport()
-	if _, ok := d.(kserve); ok {
-		useGRPC(transport, base.Scheme)
-		c.noTokenizer.Store(true)
+	if own, ok := d.(connector); ok {
+		own.connect(c, transport)
 	}
 	c.http = &http.Client{
 		Transport: cmp.Or[http.RoundTripper](t.Transport, transport),

@@ -76,7 +76,8 @@ func messageIn(body []byte) string {
 	body = bytes.TrimPrefix(body, []byte("data: ")) // Triton refuses a stream with an event
 	if validJSON(body) {
 		for _, path := range []string{"error.message", "error", "message", "detail"} {
-			if found := gjson.GetBytes(body, path); found.Type == gjson.String {
+			found := gjson.GetBytes(body, path)
+			if found.Type == gjson.String {
 				return found.Str
 			}
 		}
@@ -103,7 +104,8 @@ func (c *Client) explain(ctx context.Context, err error) error {
 	if quoted, ok := errors.AsType[*serverText](err); ok {
 		return errors.New(quoted.what + ": " + c.clean(quoted.text))
 	}
-	if cause := context.Cause(ctx); cause != nil {
+	cause := context.Cause(ctx)
+	if cause != nil {
 		return cause
 	}
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
@@ -122,7 +124,8 @@ func (c *Client) unanswered(ctx context.Context, err error) error {
 	if errors.Is(err, syscall.EMFILE) {
 		return &refusal{message: "wattmark may open no more connections; raise ulimit -n" + c.target.Command.On(", or ", advice.LowerLoad, "")}
 	}
-	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+	op, ok := errors.AsType[*net.OpError](err)
+	if ok && op.Op == "dial" {
 		fix := "start the server" + c.target.Command.On(", or ", advice.Address, "")
 		return &refusal{connect: true, message: fmt.Sprintf("cannot connect to %s (%v); %s", server, reason, fix)}
 	}
@@ -141,7 +144,8 @@ func (c *Client) refused(resp *http.Response) error {
 	if said != "" {
 		message += " (" + said + ")"
 	}
-	switch status := resp.StatusCode; {
+	status := resp.StatusCode
+	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		message += "; set WATTMARK_API_KEY to a key that it accepts"
 	case status == http.StatusNotFound && strings.Contains(strings.ToLower(said), "model"),

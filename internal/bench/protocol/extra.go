@@ -34,7 +34,8 @@ func overlay(under, over map[string]any) map[string]any {
 	maps.Copy(out, under)
 	for name, value := range over {
 		inner, isObject := value.(map[string]any)
-		if existing, wasObject := out[name].(map[string]any); isObject && wasObject {
+		existing, wasObject := out[name].(map[string]any)
+		if isObject && wasObject {
 			value = overlay(existing, inner)
 		}
 		out[name] = value
@@ -60,7 +61,8 @@ func forOneToken(extra map[string]any) map[string]any {
 	groups := []string{"options", "parameters", "sampling_parameters"}
 	out := map[string]any{}
 	for name, value := range extra {
-		if group, ok := asObject(value); ok && slices.Contains(groups, name) {
+		group, ok := asObject(value)
+		if ok && slices.Contains(groups, name) {
 			value = forOneToken(group)
 		} else if value != nil && slices.Contains(lengths, name) {
 			value = 1

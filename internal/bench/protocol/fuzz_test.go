@@ -19,11 +19,11 @@ func outcome(r *reader, err error) string {
 	return fmt.Sprintf("%s; %d chunks; %q; %q; %v", counts(r.Reply), r.chunks, r.text, r.FinishReason, err)
 }
 
-// unlike keeps a dialect's events from being read by their likeness to the last.
+// unlike keeps a dialect's events from being read by the template of the last.
 type unlike struct{ replyReader }
 
 func (u unlike) read(doc gjson.Result, r *reader) error {
-	defer func() { r.like.texts = 0 }()
+	defer func() { r.template.texts = 0 }()
 	return u.replyReader.read(doc, r)
 }
 

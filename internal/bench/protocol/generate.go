@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -27,7 +28,8 @@ func newGenerate(t Target) (dialect, error) {
 	if t.Streaming {
 		d.action = "/generate_stream"
 	}
-	if found := generateRoute.FindStringSubmatch(givenRoute(t)); found != nil {
+	found := generateRoute.FindStringSubmatch(givenRoute(t))
+	if found != nil {
 		d.pinned, d.own = found[1], false
 	}
 	return d, checkBackend(t)
@@ -144,8 +146,25 @@ func (d generate) prepare(ctx context.Context, c *Client, _ time.Duration) (Read
 	if _, err := d.body(ctx, c, trialPrompt(c.target)); err != nil {
 		return Readiness{}, err
 	}
-	if _, err := c.call(ctx, route+"/ready", nil, answerTimeout); statusOf(err) == http.StatusBadRequest {
+	_, err = c.call(ctx, route+"/ready", nil, answerTimeout)
+	if statusOf(err) == http.StatusBadRequest {
 		return Readiness{}, errNotReady
 	}
 	return Readiness{}, nil
 }
+
+func (d generate) locate(base *url.URL, t Target) (root, endpoint *url.URL) {
+	root, endpoint = locateRoute(base, t, d.path())
+	if d.pinned != "" {
+		root.Path = generateRoute.ReplaceAllString("/"+strings.TrimLeft(endpoint.Path, "/"), "")
+		root.RawQuery = endpoint.RawQuery
+	}
+	return root, endpoint
+}
+
+func (generate) version(ctx context.Context, c *Client) string {
+	return c.pageIfAny(ctx, "/v2").Get("version").Str
+}
+
+// weights is empty, as Triton says nothing of a model's files.
+func (generate) weights(context.Context, *Client) string { return "" }

@@ -116,7 +116,7 @@ func readResponse(response gjson.Result, r *reader) {
 	r.noteModel(response.Get("model"))
 	if r.textBytes == 0 { // or else it repeats what was streamed
 		readParts(response.Get("output"), r, 0)
-		r.like.forbidden = true
+		r.template.forbidden = true
 	}
 }
 

@@ -55,7 +55,8 @@ func (c *Client) startCall(ctx context.Context, method string, message []byte) (
 			req.Header.Add(name, v)
 		}
 	}
-	if host := req.Header.Get("Host"); host != "" {
+	host := req.Header.Get("Host")
+	if host != "" {
 		req.Host = host
 	}
 	req.Header.Set("Content-Type", "application/grpc")
@@ -88,7 +89,8 @@ func (g *grpcCall) close() { g.resp.Body.Close() }
 // next returns a message, valid until the next call, or io.EOF if the call ended well.
 func (g *grpcCall) next() ([]byte, error) {
 	header := g.buffer[:frameHeader]
-	if _, err := io.ReadFull(g.resp.Body, header); errors.Is(err, io.EOF) {
+	_, err := io.ReadFull(g.resp.Body, header)
+	if errors.Is(err, io.EOF) {
 		return nil, g.status()
 	} else if err != nil {
 		return nil, fmt.Errorf("the stream broke off: %w", err)
@@ -118,7 +120,8 @@ func (g *grpcCall) status() error {
 	}
 	code := fields.Get("Grpc-Status")
 	said := fields.Get("Grpc-Message")
-	if plain, err := url.PathUnescape(said); err == nil {
+	plain, err := url.PathUnescape(said)
+	if err == nil {
 		said = plain
 	}
 	status := http.StatusInternalServerError

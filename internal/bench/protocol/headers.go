@@ -10,7 +10,8 @@ import (
 // notes a server whose own counts will not do.
 func (r *reader) countFromHeaders(header http.Header) {
 	for _, name := range []string{"X-Compute-Tokens", "X-Prompt-Tokens"} {
-		if values := header[name]; len(values) > 0 {
+		values := header[name]
+		if len(values) > 0 {
 			setCount(&r.InputTokens, gjson.Parse(values[0]))
 		}
 	}

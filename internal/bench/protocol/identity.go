@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"context"
-	"fmt"
 	"net/netip"
 	"path"
 	"path/filepath"
@@ -22,17 +21,10 @@ type Identity struct {
 
 // Identify asks only the routes of an engine that it has recognised, so a hosted API gets one question.
 func (c *Client) Identify(ctx context.Context) Identity {
-	weights, recognised := "", true
-	switch c.dialect.(type) {
-	case kserve, generate: // Triton says nothing of a model's files
-	case ollama:
-		weights = c.ollamaWeights(ctx)
-	case tgi:
-		info := c.pageIfAny(ctx, "/info")
-		weights = c.servedWeights(info.Get("model_id").Str, info.Get("model_sha").Str)
-	default:
-		weights, recognised = c.listedWeights(ctx)
+	if own, ok := c.dialect.(weigher); ok {
+		return Identity{Weights: own.weights(ctx, c), Version: c.Describe(ctx).Version}
 	}
+	weights, recognised := c.listedWeights(ctx)
 	if !recognised {
 		return Identity{}
 	}
@@ -65,23 +57,13 @@ func (c *Client) listedWeights(ctx context.Context) (weights string, recognised 
 		return "", true
 	}
 	if strings.Contains(entry.Get("id").Str, ":") { // Ollama's names all have a tag
-		weights = c.ollamaWeights(ctx)
+		weights = ollama{}.weights(ctx, c)
 	}
 	return weights, weights != ""
 }
 
 func (c *Client) isTargetModel(name string) bool {
 	return strings.EqualFold(strings.TrimSuffix(name, latestTag), strings.TrimSuffix(c.target.Model, latestTag))
-}
-
-func (c *Client) ollamaWeights(ctx context.Context) string {
-	for _, entry := range c.pageIfAny(ctx, "/api/tags").Get("models").Array() {
-		digest := c.clean(entry.Get("digest").Str)
-		if digest != "" && c.isTargetModel(entry.Get("name").Str) {
-			return fmt.Sprintf("ollama:%.12s", digest) // as ollama list shows it
-		}
-	}
-	return ""
 }
 
 // servedWeights goes by the content of what the server loaded, if that is on this machine.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -137,3 +138,11 @@ func (kserve) version(ctx context.Context, c *Client) string {
 	answer, _ := c.unary(ctx, tritonService+"ServerMetadata", nil) // it is then left empty
 	return string(new(decoder).field(answer, serverVersion))
 }
+
+func (kserve) connect(c *Client, transport *http.Transport) {
+	useGRPC(transport, c.root.Scheme)
+	c.noTokenizer.Store(true)
+}
+
+// weights is empty, as Triton says nothing of a model's files.
+func (kserve) weights(context.Context, *Client) string { return "" }

@@ -92,7 +92,8 @@ func inferRequest(c *Client, name string, model tritonModel, fields map[string]a
 
 func readInferResponse(message []byte, r *reader) error {
 	var d decoder
-	if said := d.field(message, streamError); len(said) > 0 && d.err == nil {
+	said := d.field(message, streamError)
+	if len(said) > 0 && d.err == nil {
 		return &serverText{reportedError, string(said)}
 	}
 	var room [2][8][]byte // enough for most, without allocating

@@ -57,7 +57,8 @@ func (w *watchdog) token(at time.Time) {
 }
 
 func (w *watchdog) checkPause() {
-	switch left := time.Duration(w.lastToken.Load()) + w.stall - time.Since(w.began); {
+	left := time.Duration(w.lastToken.Load()) + w.stall - time.Since(w.began)
+	switch {
 	case w.stopped.Load():
 	case left > 0:
 		time.AfterFunc(left, w.checkPause)

@@ -42,7 +42,8 @@ func (l *lineReader) next() ([]byte, error) {
 			}
 		}
 		rest := l.buffer[l.start:]
-		if i := lineBreak(rest[l.scanned:]); i >= 0 {
+		i := lineBreak(rest[l.scanned:])
+		if i >= 0 {
 			i += l.scanned
 			l.start = l.start + i + 1
 			l.scanned = 0
@@ -68,7 +69,8 @@ func lineBreak(text []byte) int {
 	if lf >= 0 {
 		text = text[:lf]
 	}
-	if cr := bytes.IndexByte(text, '\r'); cr >= 0 {
+	cr := bytes.IndexByte(text, '\r')
+	if cr >= 0 {
 		return cr
 	}
 	return lf

@@ -3,6 +3,8 @@ package protocol
 import (
 	"bytes"
 	"context"
+	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -118,7 +120,8 @@ func (n ndjsonReader) next() (event, error) {
 // during a baseline.
 func (ollama) prepare(ctx context.Context, c *Client, hold time.Duration) (Readiness, error) {
 	const usualHold = 5 * time.Minute // Ollama's own default
-	if _, err := c.call(ctx, "/api/version", nil, answerTimeout); isUnreachable(err) {
+	_, err := c.call(ctx, "/api/version", nil, answerTimeout)
+	if isUnreachable(err) {
 		return Readiness{}, err
 	}
 	// The options go along because another context size would load it again.
@@ -135,6 +138,40 @@ func (ollama) prepare(ctx context.Context, c *Client, hold time.Duration) (Readi
 	if _, given := body["keep_alive"]; !given && !pinned {
 		body["keep_alive"] = (hold + usualHold).String()
 	}
-	_, err := c.call(ctx, ollamaGeneratePath, encode(body), c.target.Timeout)
+	_, err = c.call(ctx, ollamaGeneratePath, encode(body), c.target.Timeout)
 	return Readiness{JustLoaded: !loaded}, err
+}
+
+func (d ollama) locate(base *url.URL, t Target) (root, endpoint *url.URL) {
+	return locateRoute(base, t, d.path(), d.path(), "/v1", "/api")
+}
+
+func (ollama) weights(ctx context.Context, c *Client) string {
+	for _, entry := range c.pageIfAny(ctx, "/api/tags").Get("models").Array() {
+		digest := c.clean(entry.Get("digest").Str)
+		if digest != "" && c.isTargetModel(entry.Get("name").Str) {
+			return fmt.Sprintf("ollama:%.12s", digest) // as ollama list shows it
+		}
+	}
+	return ""
+}
+
+// IsOllama reports whether the server answers Ollama's own version route.
+func (c *Client) IsOllama(ctx context.Context) bool {
+	page, err := c.call(ctx, "/api/version", nil, answerTimeout)
+	return err == nil && page.Get("version").Str != ""
+}
+
+// OnCPU says in a clause that the server runs some or all of the model on the CPU. It is ""
+// if the server does not say so; only Ollama does.
+func (c *Client) OnCPU(ctx context.Context) string {
+	for _, model := range c.pageIfAny(ctx, "/api/ps").Get("models").Array() {
+		size := model.Get("size").Num
+		onGPU := model.Get("size_vram").Num
+		ours := c.isTargetModel(model.Get("name").Str)
+		if ours && onGPU < size {
+			return fmt.Sprintf("Ollama has only %d %% of the model on a GPU", int(100*onGPU/size))
+		}
+	}
+	return ""
 }

@@ -47,7 +47,7 @@ type reader struct {
 	dialect  replyReader
 	body     io.Reader
 	dog      *watchdog // nil for a reply that is only observed
-	like     likeness
+	template eventTemplate
 	received int       // bytes
 	arrived  time.Time // when the last bytes came; they are timed before they are parsed
 
@@ -85,7 +85,7 @@ func (r *reader) output(text string) {
 		return
 	}
 	r.present.hasOutput = true
-	r.like.texts++
+	r.template.texts++
 	r.textBytes += len(text)
 	r.textRunes += utf8.RuneCountInString(text)
 	if len(r.text) <= maxEventBytes {
@@ -96,7 +96,7 @@ func (r *reader) output(text string) {
 // verbatim takes a string of the event as output, for a dialect to which its content means
 // nothing else.
 func (r *reader) verbatim(text gjson.Result) {
-	r.like.saw(text)
+	r.template.markText(text)
 	r.output(text.Str)
 }
 
@@ -181,8 +181,8 @@ func (r *reader) readStream() error {
 }
 
 func (r *reader) event(data []byte) error {
-	text, isAlike := r.like.match(data)
-	if isAlike {
+	text, fits := r.template.match(data)
+	if fits {
 		r.textBytes += len(text)
 		r.textRunes += utf8.RuneCount(text)
 		if len(r.text) <= maxEventBytes {
@@ -192,12 +192,12 @@ func (r *reader) event(data []byte) error {
 		return nil
 	}
 	r.present = eventFacts{afterFinish: r.FinishReason != ""}
-	r.like = likeness{event: r.like.event}
+	r.template = eventTemplate{event: r.template.event}
 	err := r.document(data)
 	if err != nil {
 		return err
 	}
-	r.like.learn(data)
+	r.template.learn(data)
 	r.timeEvent(r.arrived)
 	return nil
 }

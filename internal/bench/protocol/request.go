@@ -47,7 +47,8 @@ func (c *Client) NewProbe(prompt string) Request {
 }
 
 func (c *Client) newRequest(p Prompt) Request {
-	if why := c.able.misfit(p); why != "" {
+	why := c.able.misfit(p)
+	if why != "" {
 		return Request{err: &unfit{"--endpoint-type " + c.target.Type + " " + why}}
 	}
 	p.Model = cmp.Or(p.Model, c.target.Model)
@@ -61,11 +62,6 @@ func (c *Client) newRequest(p Prompt) Request {
 }
 
 func (c *Client) urlOf(req Request) string { return cmp.Or(req.url, c.endpoint) }
-
-// A sender is a dialect that has its own way to send.
-type sender interface {
-	send(ctx context.Context, c *Client, req Request) Reply
-}
 
 // Send sends a request and reads its reply to the end. Only a probe, which is not measured,
 // is ever sent again: when the server has asked for its limit under another name.

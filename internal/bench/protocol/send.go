@@ -65,7 +65,8 @@ func (c *Client) do(ctx context.Context, url string, body []byte) (*http.Respons
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", "wattmark")
 	maps.Copy(req.Header, c.target.Header)
-	if host := req.Header.Get("Host"); host != "" {
+	host := req.Header.Get("Host")
+	if host != "" {
 		req.Host = host
 	}
 	// With such a header, net/http would repeat a POST that a server dropped.

@@ -97,7 +97,8 @@ func (s tensorSpec) appendElement(raw []byte, value any) ([]byte, bool) {
 // elementOf splits a datatype such as INT32. bits is 0 if it has no usual width.
 func elementOf(datatype string) (kind string, bits int) {
 	kind = strings.TrimRight(datatype, "0123456789")
-	switch width := datatype[len(kind):]; width {
+	width := datatype[len(kind):]
+	switch width {
 	case "8", "16", "32", "64":
 		bits, _ = strconv.Atoi(width)
 	}

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"context"
+	"net/url"
 	"strings"
 	"time"
 
@@ -101,8 +102,26 @@ func (tgi) prepare(ctx context.Context, c *Client, _ time.Duration) (Readiness, 
 	if isUnreachable(err) {
 		return Readiness{}, err
 	}
-	if served := info.Get("model_id").Str; served != "" && served != c.target.Model {
+	served := info.Get("model_id").Str
+	if served != "" && served != c.target.Model {
 		return Readiness{Listed: []string{c.clean(served)}}, nil
 	}
 	return Readiness{}, nil
+}
+
+func (d tgi) locate(base *url.URL, t Target) (root, endpoint *url.URL) {
+	return locateRoute(base, t, d.path(), "/generate", "/generate_stream")
+}
+
+func (tgi) version(ctx context.Context, c *Client) string {
+	return c.pageIfAny(ctx, "/info").Get("version").Str
+}
+
+func (tgi) weights(ctx context.Context, c *Client) string {
+	info := c.pageIfAny(ctx, "/info")
+	return c.servedWeights(info.Get("model_id").Str, info.Get("model_sha").Str)
+}
+
+func (tgi) tokenizeRequest(text string) (fields map[string]any, list string) {
+	return map[string]any{"inputs": text}, "@this"
 }

@@ -63,9 +63,8 @@ func (c *Client) tokenize(ctx context.Context, model, text string, special bool)
 	// llama.cpp reads the first two, and vLLM the others.
 	fields := map[string]any{"content": text, "add_special": special, "model": model, "prompt": text, "add_special_tokens": special}
 	list := "tokens"
-	if _, ok := c.dialect.(tgi); ok {
-		fields = map[string]any{"inputs": text}
-		list = "@this"
+	if own, ok := c.dialect.(tokenizer); ok {
+		fields, list = own.tokenizeRequest(text)
 	}
 	body := encode(fields)
 	// This generates nothing, so it may be tried again.

@@ -38,7 +38,8 @@ func (m tritonModel) has(name string) bool {
 
 // firstOf returns the first of the names that the model takes, or else the last.
 func (m tritonModel) firstOf(names ...string) string {
-	if i := slices.IndexFunc(names, m.has); i >= 0 {
+	i := slices.IndexFunc(names, m.has)
+	if i >= 0 {
 		return names[i]
 	}
 	return names[len(names)-1]

@@ -26,10 +26,10 @@ func TestAnEventLikeTheLastReadsAsIfParsed(t *testing.T) {
 		for range rapid.IntRange(1, 12).Draw(t, "events") {
 			shape := rapid.OneOf(rapid.Just(usual), rapid.Just(usual), rapid.SampledFrom(shapes)).Draw(t, "shape")
 			event := fmt.Appendf(nil, shape, rapid.OneOf(rapid.Just("tok"), rapid.SampledFrom(texts)).Draw(t, "text"))
-			if _, ok := quick.like.match(event); ok {
+			if _, ok := quick.template.match(event); ok {
 				matched++
 			}
-			slow.like = likeness{}
+			slow.template = eventTemplate{}
 			gotErr, wantErr := quick.event(event), slow.event(event)
 			if got, want := fmt.Sprint(gotErr, quick.chunks, quick.Text(), counts(quick.Reply)), fmt.Sprint(wantErr, slow.chunks, slow.Text(), counts(slow.Reply)); got != want {
 				t.Fatalf("after %s got %q, want %q", event, got, want)
@@ -40,7 +40,7 @@ func TestAnEventLikeTheLastReadsAsIfParsed(t *testing.T) {
 		}
 	})
 	if matched == 0 {
-		t.Error("no event was read by its likeness")
+		t.Error("no event was read by the template")
 	}
 }
 
