@@ -117,7 +117,7 @@ func virtualRun(t *testing.T, via route, seed uint64) (res *result.Result, truth
 
 		var pattern load.Pattern = load.Concurrency(1 + r.IntN(8))
 		if r.IntN(3) == 0 { // from lone bursts to a steady batch
-			pattern = load.Rate(0.7 + 8*r.Float64()*r.Float64())
+			pattern = load.Arrivals{Rate: 0.7 + 8*r.Float64()*r.Float64()}
 		}
 		input, output := 50+r.IntN(2000), 20+r.IntN(130)
 		sending, stop := context.WithCancel(t.Context())

@@ -47,15 +47,6 @@ func (c Concurrency) Run(ctx context.Context, count int, prepare Prepare) {
 	workers.Wait()
 }
 
-// Rate is an open loop: that many requests a second, evenly spaced, however slowly
-// the server answers.
-type Rate float64
-
-// Run implements Pattern.
-func (r Rate) Run(ctx context.Context, count int, prepare Prepare) {
-	openLoop(ctx, count, 0, prepare, func(n int) float64 { return float64(n) / float64(r) })
-}
-
 // openLoop sends each request that many seconds after the first, with at most limit in
 // flight unless that is 0.
 func openLoop(ctx context.Context, count, limit int, prepare Prepare, seconds func(n int) float64) {
@@ -70,7 +61,8 @@ func openLoop(ctx context.Context, count, limit int, prepare Prepare, seconds fu
 		}
 		// From the start and not from the last one, so that lateness does not add up.
 		due := start.Add(time.Duration(seconds(n) * float64(time.Second)))
-		if wait := time.Until(due); wait > 0 {
+		wait := time.Until(due)
+		if wait > 0 {
 			select {
 			case <-ctx.Done():
 			case <-time.After(wait):

@@ -47,7 +47,7 @@ func TestConcurrencyKeepsThatManyInFlight(t *testing.T) {
 func TestRateKeepsItsTimetableWhenTheClientFallsBehind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newServer()
-		Rate(10).Run(t.Context(), 20, func(n int) Send {
+		Arrivals{Rate: 10}.Run(t.Context(), 20, func(n int) Send {
 			if n == 5 {
 				time.Sleep(350 * time.Millisecond)
 			}
@@ -65,7 +65,7 @@ func TestRateKeepsItsTimetableWhenTheClientFallsBehind(t *testing.T) {
 }
 
 func TestCancellingSendsNoMoreAndWaits(t *testing.T) {
-	for _, pattern := range []Pattern{Concurrency(1), Rate(1)} {
+	for _, pattern := range []Pattern{Concurrency(1), Arrivals{Rate: 1}} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 2500*time.Millisecond)
 			defer cancel()

@@ -17,11 +17,8 @@ func duration(seconds float64) time.Duration { return time.Duration(seconds * fl
 
 // pattern paces the traffic. Each use of it has arrivals of its own.
 func pattern(t spec.Traffic, use uint64) load.Pattern {
-	if t.Rate > 0 && t.Burstiness > 0 {
-		return load.Arrivals{Rate: t.Rate, Burstiness: t.Burstiness, Seed: uint64(t.Seed) + use<<32, Cap: t.Cap}
-	}
 	if t.Rate > 0 {
-		return load.Rate(t.Rate)
+		return load.Arrivals{Rate: t.Rate, Burstiness: t.Burstiness, Seed: uint64(t.Seed) + use<<32, Cap: t.Cap}
 	}
 	return load.Concurrency(max(t.Concurrency, 1))
 }
