@@ -19,6 +19,7 @@ type Batcher struct {
 	waiting []*sequence
 }
 
+// A sequence is one request in the batch, or waiting for it.
 type sequence struct {
 	prefill   int // input tokens still to take in
 	wanted    int64
@@ -90,8 +91,9 @@ func (b *Batcher) run(ctx context.Context) {
 			continue
 		}
 
-		length, watts, bill := plan(batch)
-		b.card.Draw(watts)
+		next := plan(batch)
+		length := next.prefill + next.decode
+		b.card.Draw(next.watts)
 		if billed.IsZero() {
 			billed = time.Now()
 		}
@@ -101,7 +103,7 @@ func (b *Batcher) run(ctx context.Context) {
 		due = due.Add(length)
 		time.Sleep(time.Until(due))
 		b.mu.Lock()
-		bill(time.Since(billed)) // on a busy host, the card draws for longer than was planned
+		next.charge(batch, time.Since(billed)) // on a busy host, the card draws for longer than was planned
 		billed = time.Now()
 		b.mu.Unlock()
 
@@ -121,9 +123,15 @@ func (b *Batcher) run(ctx context.Context) {
 	}
 }
 
-// plan takes this step's prefill off the batch, and gives its length and power, and a way
-// to charge the batch for the time that it then takes.
-func plan(batch []*sequence) (time.Duration, float64, func(took time.Duration)) {
+// A step is one pass of the model over the batch.
+type step struct {
+	taken           []int // the input tokens that it takes in, for each request
+	prefill, decode time.Duration
+	watts           float64
+}
+
+// plan takes the next step's input tokens off the batch.
+func plan(batch []*sequence) step {
 	budget := maxPrefillTokens
 	decoding := 0
 	taken := make([]int, len(batch))
@@ -138,7 +146,5 @@ func plan(batch []*sequence) (time.Duration, float64, func(took time.Duration)) 
 	prefill := time.Duration(maxPrefillTokens-budget) * prefillPerToken
 	decode := decodeStep(decoding)
 	joules := saturatedW*prefill.Seconds() + decodeW(decoding)*decode.Seconds()
-	return prefill + decode, joules / (prefill + decode).Seconds(), func(took time.Duration) {
-		charge(batch, taken, prefill, decode, took.Seconds()/(prefill+decode).Seconds())
-	}
+	return step{taken, prefill, decode, joules / (prefill + decode).Seconds()}
 }

@@ -102,7 +102,8 @@ func (c *Card) find(t time.Duration) int {
 }
 
 func (c *Card) joulesAt(t time.Duration) float64 {
-	if first := c.segments[0]; t < first.from {
+	first := c.segments[0]
+	if t < first.from {
 		return first.joules - idleW*(first.from-t).Seconds()
 	}
 	s := c.segments[c.find(t)]

@@ -13,10 +13,11 @@ type Charge struct {
 	ByWorkJ float64 `json:"by_work_j"`
 }
 
-// charge bills one step, in which each request had that many tokens taken in, and which
-// lasted so many times as long as planned.
-func charge(batch []*sequence, taken []int, prefill, decode time.Duration, stretch float64) {
-	var before, after int // how many decode
+// charge bills the batch for the time that a step really took.
+func (p step) charge(batch []*sequence, took time.Duration) {
+	taken := p.taken
+	stretch := took.Seconds() / (p.prefill + p.decode).Seconds()
+	var before, after int // how many are decoding, before and after its prefill
 	for i, s := range batch {
 		if s.prefill == 0 {
 			after++
@@ -25,8 +26,8 @@ func charge(batch []*sequence, taken []int, prefill, decode time.Duration, stret
 			}
 		}
 	}
-	prefillS := stretch * prefill.Seconds()
-	decodeS := stretch * decode.Seconds()
+	prefillS := stretch * p.prefill.Seconds()
+	decodeS := stretch * p.decode.Seconds()
 	each := (prefillS + decodeS) / float64(len(batch))
 	for i, s := range batch {
 		own := stretch * (time.Duration(taken[i]) * prefillPerToken).Seconds()

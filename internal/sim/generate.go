@@ -45,7 +45,7 @@ type job struct {
 	loaded                time.Duration
 }
 
-// A wire is one API's documents.
+// A wire writes the documents of one API.
 type wire interface {
 	streamsByDefault() bool
 	contentType() string // of a stream
@@ -67,7 +67,9 @@ func countTokens(text string) (n int) {
 
 func (s *Simulator) tokenize(w http.ResponseWriter, r *http.Request) {
 	var body struct{ Content, Prompt string }
-	if s.faults.Load().striking(0)(noTokenizer) || json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequestBytes)).Decode(&body) != nil {
+	strikes := s.faults.Load().striking(0)
+	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequestBytes)).Decode(&body)
+	if err != nil || strikes(noTokenizer) {
 		http.NotFound(w, r)
 		return
 	}
@@ -81,7 +83,8 @@ func (s *Simulator) generate(w http.ResponseWriter, r *http.Request, wire wire) 
 		writeJSON(w, http.StatusBadRequest, wire.failure("the request is not valid: "+err.Error()))
 		return
 	}
-	if status, message := s.admit(j, wire); status != http.StatusOK {
+	status, message := s.admit(j, wire)
+	if status != http.StatusOK {
 		writeJSON(w, status, wire.failure(message))
 		return
 	}
@@ -114,7 +117,10 @@ func (s *Simulator) admit(j *job, wire wire) (status int, message string) {
 		return http.StatusOK, ""
 	}
 	j.strikes = schedule.striking(schedule.requests.Add(1))
-	j.streaming = *cmp.Or(j.Stream, new(wire.streamsByDefault()))
+	j.streaming = wire.streamsByDefault()
+	if j.Stream != nil {
+		j.streaming = *j.Stream
+	}
 	j.output = cmp.Or(max(j.MaxCompletion, 0), max(j.MaxTokens, 0), max(j.Options.NumPredict, 0), defaultOutputTokens)
 	if j.strikes(earlyStop) {
 		j.output = max(1, j.output/2)
@@ -175,7 +181,7 @@ func (s *Simulator) reply(w http.ResponseWriter, r *http.Request, wire wire, j *
 	})
 
 	switch {
-	case made < last || j.strikes(shortStream):
+	case made < last || j.strikes(shortStream): // the client has gone, or the reply just ends
 	case j.strikes(brokenStream):
 		panic(http.ErrAbortHandler)
 	case j.strikes(stall):
@@ -193,10 +199,18 @@ func (s *Simulator) reply(w http.ResponseWriter, r *http.Request, wire wire, j *
 	}
 }
 
+// remember appends to a list, and drops its oldest entry once it is full.
+func remember[T any](list []T, latest T) []T {
+	if len(list) == maxRemembered {
+		list = list[1:]
+	}
+	return append(list, latest)
+}
+
 func (s *Simulator) noteFirstToken(after time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.truth.TTFTMS = append(s.truth.TTFTMS[max(0, len(s.truth.TTFTMS)+1-maxRemembered):], after.Seconds()*1000)
+	s.truth.TTFTMS = remember(s.truth.TTFTMS, after.Seconds()*1000)
 }
 
 func (s *Simulator) noteTokens(j *job, charge Charge) {
@@ -204,5 +218,5 @@ func (s *Simulator) noteTokens(j *job, charge Charge) {
 	defer s.mu.Unlock()
 	s.truth.InputTokens += j.input
 	s.truth.OutputTokens += j.output
-	s.truth.Charges = append(s.truth.Charges[max(0, len(s.truth.Charges)+1-maxRemembered):], Billed{j.input, j.output, charge})
+	s.truth.Charges = remember(s.truth.Charges, Billed{j.input, j.output, charge})
 }

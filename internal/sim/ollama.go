@@ -46,9 +46,12 @@ func (o ollama) closing(j *job) []any { return []any{o.whole(j, "")} }
 
 func (o ollama) whole(j *job, text string) any {
 	doc := o.document(j, text)
-	doc["done"], doc["done_reason"], doc["load_duration"] = true, j.finishReason, j.loaded
+	doc["done"] = true
+	doc["done_reason"] = j.finishReason
+	doc["load_duration"] = j.loaded
 	if !j.strikes(noUsage) {
-		doc["prompt_eval_count"], doc["eval_count"] = j.input, j.output
+		doc["prompt_eval_count"] = j.input
+		doc["eval_count"] = j.output
 	}
 	return doc
 }

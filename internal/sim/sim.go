@@ -57,7 +57,7 @@ type Truth struct {
 	// TTFTMS runs from taking a request to writing its first token, for the latest
 	// streamed requests.
 	TTFTMS []float64 `json:"ttft_ms"`
-	// Charges is of the latest requests that finished.
+	// Charges is the true energy of each of the latest requests that finished.
 	Charges []Billed `json:"charges"`
 }
 
@@ -124,7 +124,8 @@ func (s *Simulator) Handler() http.Handler {
 
 func (s *Simulator) guarded(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if given := r.Header.Get("Authorization"); s.options.APIKey != "" && given != "Bearer "+s.options.APIKey {
+		given := r.Header.Get("Authorization")
+		if s.options.APIKey != "" && given != "Bearer "+s.options.APIKey {
 			// Some real servers echo the key, and a client must not store that.
 			writeJSON(w, http.StatusUnauthorized, openAI{}.failure("invalid API key: "+strings.TrimPrefix(given, "Bearer ")))
 			return
@@ -135,7 +136,8 @@ func (s *Simulator) guarded(next http.HandlerFunc) http.HandlerFunc {
 
 func (s *Simulator) serveTruth(w http.ResponseWriter, r *http.Request) {
 	from, to := s.Card.epoch, time.Now()
-	if query := r.URL.Query(); len(query) > 0 {
+	query := r.URL.Query()
+	if len(query) > 0 {
 		start, startErr := time.Parse(time.RFC3339Nano, query.Get("start"))
 		length, lengthErr := time.ParseDuration(query.Get("seconds") + "s")
 		if startErr != nil || lengthErr != nil || length < 0 {
@@ -149,10 +151,11 @@ func (s *Simulator) serveTruth(w http.ResponseWriter, r *http.Request) {
 
 func (s *Simulator) putFaults(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, 4<<10))
-	var faults Faults
-	if err == nil {
-		faults, err = ParseFaults(strings.Fields(string(body)))
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
 	}
+	faults, err := ParseFaults(strings.Fields(string(body)))
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
