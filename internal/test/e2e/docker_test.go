@@ -47,7 +47,7 @@ func TestADryRunNeedsNoGPUOrDocker(t *testing.T) {
 	}
 
 	var v experiment.Preview
-	r = start(t, append(env, "HF_ENDPOINT="+testbench.NewHub(t, nil).URL), "run", firstMeasurement(t), "--dry-run", "--json").wait(0)
+	r = start(t, append(env, "HF_ENDPOINT="+newHub(t, nil).URL), "run", firstMeasurement(t), "--dry-run", "--json").wait(0)
 	testbench.Must(t, json.Unmarshal(r.stdout.Bytes(), &v))
 	// GPT-2 has 124 million weights, and 50 sequences of 512 tokens cache 472 million numbers.
 	if gb := v.MemoryGB.Estimate; gb == nil || gb.Value < 1.1 || gb.Value > 2.5 || v.Config.Traffic.Requests != 50 || v.Config.Warmup.RestSeconds != 60 {
@@ -59,7 +59,7 @@ func TestTheFirstMeasurement(t *testing.T) {
 	const slice = "device=MIG-00000000-0000-0000-0000-000000000201"
 	_, env := standIns(t, testbench.NVML{Cards: 2}, map[string]float64{"slices 1": 2, "size": 3})
 	docker, home, cache := testbench.NewDocker(t), t.TempDir(), t.TempDir()
-	env = append(env, "PATH="+docker.Dir, "HF_ENDPOINT="+testbench.NewHub(t, longPrompts(60)).URL, "HF_HOME="+home, "WATTMARK_CACHE="+cache,
+	env = append(env, "PATH="+docker.Dir, "HF_ENDPOINT="+newHub(t, longPrompts(60)).URL, "HF_HOME="+home, "WATTMARK_CACHE="+cache,
 		"HF_TOKEN="+hubToken, "LLEM_DOCKER_GPUS="+slice)
 	r := start(t, env, "run", firstMeasurementUnrested(t), "--baseline", "0", "--json").wait(0)
 	res := r.result()
@@ -68,7 +68,7 @@ func TestTheFirstMeasurement(t *testing.T) {
 	if c := res.Requests; c.OK != 50 || *c.InputTokens != 50*256 || *c.OutputTokens != 50*256 || len(unmeasured(t, res, journal.WarmUp)) != 50 {
 		t.Errorf("got %s", &r.stdout)
 	}
-	if s := res.Setup; s.Image != vllmImage || s.ImageDigest != testbench.DockerDigest || s.Interface != "batch" || !strings.Contains(s.Dataset, testbench.AIEnergyScoreCommit) {
+	if s := res.Setup; s.Image != vllmImage || s.ImageDigest != testbench.DockerDigest || s.Interface != "batch" || !strings.Contains(s.Dataset, aiEnergyScoreCommit) {
 		t.Errorf("got %+v", s)
 	}
 	if indices(res) != "1" || !res.Energy.Devices[0].Slices[1].Chosen {
@@ -93,13 +93,13 @@ func TestTheFirstMeasurement(t *testing.T) {
 
 func TestAPreparedHostNeedsNoNetwork(t *testing.T) {
 	t.Parallel()
-	docker, hub, file, home := testbench.NewDocker(t), testbench.NewHub(t, longPrompts(60)), firstMeasurementUnrested(t), t.TempDir()
+	docker, hub, file, home := testbench.NewDocker(t), newHub(t, longPrompts(60)), firstMeasurementUnrested(t), t.TempDir()
 	env := []string{"PATH=" + docker.Dir, "HF_ENDPOINT=" + hub.URL, "HF_HOME=" + home}
 	offline := append(slices.Clone(env), "HF_HUB_OFFLINE=1")
 	wantText(t, start(t, offline, "run", file).wait(2).stderr.String(), "--prepare")
 
 	r := start(t, env, "run", file, "--prepare").wait(0)
-	wantText(t, r.stdout.String(), testbench.DockerDigest, testbench.AIEnergyScoreCommit)
+	wantText(t, r.stdout.String(), testbench.DockerDigest, aiEnergyScoreCommit)
 	weights, _ := filepath.Glob(home + "/hub/models--gpt2/snapshots/*/pytorch_model.bin")
 	if len(weights) != 1 || len(docker.Calls(t, "run")) > 0 || len(files(t, r.cmd.Dir)) > 0 {
 		t.Errorf("it fetched %v, and ran %q", weights, docker.Calls(t, "run"))
@@ -155,7 +155,7 @@ func TestOnlyTheEnginesCardsCount(t *testing.T) {
 
 func TestWithoutDockerARunStopsBeforeAnyDownload(t *testing.T) {
 	t.Parallel()
-	docker, hub := testbench.NewDocker(t), testbench.NewHub(t, nil)
+	docker, hub := testbench.NewDocker(t), newHub(t, nil)
 	for setting, fix := range map[string]string{
 		"PATH=" + t.TempDir():             "install Docker",
 		"STAND_IN_DOCKER_FAULT=no-daemon": "systemctl start docker",

@@ -41,7 +41,7 @@ var makers = map[string][]string{
 }
 
 func newManualBench(t *testing.T) *manualBench {
-	b := &manualBench{hub: testbench.NewHub(t, longPrompts(100)).URL, kept: t.TempDir(), made: map[string]*sync.Once{}}
+	b := &manualBench{hub: newHub(t, longPrompts(100)).URL, kept: t.TempDir(), made: map[string]*sync.Once{}}
 	for kind := range makers {
 		b.made[kind] = new(sync.Once)
 	}

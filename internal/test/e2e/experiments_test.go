@@ -101,7 +101,7 @@ func TestAModelThatItsEngineCannotReadIsRefusedAtOnce(t *testing.T) {
 	start(t, nil, "run", "-m", testbench.TinyModel(t), "-d", "synthetic", "--dry-run").wait(2).says("add -e llamacpp")
 
 	home := t.TempDir()
-	env := []string{"PATH=" + testbench.NewDocker(t).Dir, "HF_ENDPOINT=" + testbench.NewHub(t, nil).URL, "HF_HOME=" + home}
+	env := []string{"PATH=" + testbench.NewDocker(t).Dir, "HF_ENDPOINT=" + newHub(t, nil).URL, "HF_HOME=" + home}
 	start(t, env, "run", "-e", "llamacpp", "-m", "gpt2", "-d", "synthetic", "--prepare").wait(1).says("it has no GGUF file")
 	weights, _ := filepath.Glob(home + "/hub/*/snapshots/*/*.bin")
 	if len(weights) > 0 {

@@ -34,7 +34,7 @@ import (
 const markup = `=1+1</title></text></script><img src=x onerror=alert(1)>"'|[a](b)&amp;`
 
 // view opens a page, holds it to what every page must keep to, and returns its text.
-func view(t *testing.T, b *testbench.Browser, name, path string) string {
+func view(t *testing.T, b *tab, name, path string) string {
 	t.Helper()
 	b.Open(path)
 	b.Screenshots(name)
@@ -64,7 +64,7 @@ func view(t *testing.T, b *testbench.Browser, name, path string) string {
 
 func pageIn(dir string) string { return filepath.Join(dir, result.ReportFile) }
 
-func savedTable(t *testing.T, b *testbench.Browser, name string) [][]string {
+func savedTable(t *testing.T, b *tab, name string) [][]string {
 	t.Helper()
 	_, saved := b.Download(`.table[data-name="` + name + `"] [data-save=csv]`)
 	rows, err := csv.NewReader(strings.NewReader(saved)).ReadAll()
@@ -77,7 +77,7 @@ func TestThePageOfARun(t *testing.T) {
 	s := serve(t, "broken-stream=17")
 	r := profile(t, nil, s.url, s.metrics+"--generate-plots --streaming --baseline 3s --warmup-request-count 2 --concurrency 6 --request-count 40 --price 0.3 "+
 		"--osl 40 --output-tokens-stddev 15 --isl 600 --synthetic-input-tokens-stddev 200").wait(0)
-	res, b := r.result(), testbench.Chromium(t)
+	res, b := r.result(), chromium(t)
 	wantText(t, r.stderr.String(), "Report: "+pageIn(res.Dir))
 	text := view(t, b, "run", pageIn(res.Dir))
 	wantText(t, text,
@@ -96,10 +96,10 @@ func TestThePageOfARun(t *testing.T) {
 	testbench.Must(t, xml.Unmarshal([]byte(svg), &picture))
 	shows(t, "power-over-time.svg http://www.w3.org/2000/svg true true", name, picture.XMLName.Space, slices.Contains(picture.Text, "Power (W)"), strings.Contains(picture.Text[1], "simulated"))
 
-	for look, want := range map[testbench.Look]string{
-		testbench.Light: "rgb(255, 255, 255),rgb(28, 33, 40),flex", testbench.Dark: "rgb(20, 23, 28),rgb(230, 233, 237),flex", testbench.Print: "rgb(255, 255, 255),rgb(28, 33, 40),none",
+	for how, want := range map[look]string{
+		lightScreen: "rgb(255, 255, 255),rgb(28, 33, 40),flex", darkScreen: "rgb(20, 23, 28),rgb(230, 233, 237),flex", paper: "rgb(255, 255, 255),rgb(28, 33, 40),none",
 	} {
-		b.See(look)
+		b.See(how)
 		shows(t, want, b.Eval(`[["body", "backgroundColor"], ["svg text", "color"], [".tools", "display"]].map(([s, p]) => getComputedStyle(document.querySelector(s))[p])`))
 	}
 }
@@ -144,7 +144,7 @@ func hundredExperiments(t *testing.T) string {
 
 func TestThePageOfAHundredExperiments(t *testing.T) {
 	t.Parallel()
-	dir, b := hundredExperiments(t), testbench.Chromium(t)
+	dir, b := hundredExperiments(t), chromium(t)
 	start(t, nil, "report", "--price", "0.3", dir).wait(0)
 	text := view(t, b, "study", pageIn(dir))
 	wantText(t, text,
@@ -203,7 +203,7 @@ func dayOfEightCards(t testing.TB, every time.Duration) string {
 
 func TestThePageOfADayKeepsItsPeak(t *testing.T) {
 	t.Parallel()
-	dir, b := dayOfEightCards(t, 15*time.Second), testbench.Chromium(t)
+	dir, b := dayOfEightCards(t, 15*time.Second), chromium(t)
 	start(t, nil, "report", dir).wait(0)
 	text := view(t, b, "day", pageIn(dir))
 	wantText(t, text, "Sum of 8 GPU devices, simulated", "peak 987 W", "Time from the window's start (h)", "Temperature (°C)", "They come from the recorded log day.csv")
@@ -217,7 +217,7 @@ func TestThePageOfADayKeepsItsPeak(t *testing.T) {
 
 func TestOnePageOfEveryKindOfResult(t *testing.T) {
 	t.Parallel()
-	s, b := serve(t), testbench.Chromium(t)
+	s, b := serve(t), chromium(t)
 	runs := []*run{
 		profile(t, nil, s.url, s.metrics+"--baseline 0 --osl 8 -m sim", "-m", markup),
 		profile(t, nil, s.url, "--sensor none --osl 2"),

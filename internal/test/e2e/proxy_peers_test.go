@@ -124,7 +124,7 @@ func TestRealPrometheusScrapesTheProxy(t *testing.T) {
 func TestTheLivePageInABrowser(t *testing.T) {
 	t.Parallel()
 	const tenant, model = `<img src=x onerror="document.title='ran'">`, `</td><script>document.title='ran'</script>`
-	browser, s := testbench.Chromium(t), serve(t)
+	browser, s := chromium(t), serve(t)
 	p := startProxy(t, []string{"WATTMARK_PROXY_TOKEN=hush"}, s.url, s.metrics+"--baseline 1.5s")
 	p.send("POST", chatPath, chatOf(model, 100, 200), "X-Tenant", tenant)
 	browser.Open(strings.Replace(p.url, "//", "//any:hush@", 1) + "/wattmark/")

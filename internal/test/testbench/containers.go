@@ -28,7 +28,8 @@ func emptyImage(t testing.TB, program string) (root string, borrowed []string) {
 	Must(t, err)
 	root = t.TempDir()
 	borrowed = []string{"/usr:/usr:ro"}
-	if prefix := filepath.Dir(filepath.Dir(path)); !strings.HasPrefix(path, "/usr/") {
+	if !strings.HasPrefix(path, "/usr/") {
+		prefix := filepath.Dir(filepath.Dir(path))
 		borrowed = append(borrowed, prefix+":"+prefix+":ro")
 	}
 	for _, dir := range []string{"usr", "etc", "tmp", "var/tmp", "sbin"} {
@@ -60,9 +61,7 @@ func NewPodman(t testing.TB, program string) Podman {
 	t.Helper()
 	path := Only(t, "podman", "runc", "conmon", "slirp4netns")
 	root, borrowed := emptyImage(t, program)
-	dir, err := os.MkdirTemp("", "podman") // short, as its sockets' paths must be
-	Must(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	dir := shortDir(t)
 	// slirp4netns publishes a port without a bridge or a firewall rule on this host.
 	settings := fmt.Sprintf(`[containers]
 default_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]

@@ -172,10 +172,10 @@ func chatStandIn(w http.ResponseWriter, r *http.Request) error {
 			return errors.New("roles must alternate, starting with user")
 		}
 		tokens, err := contentTokens(m.Content)
-		input += tokens
 		if err != nil {
 			return err
 		}
+		input += tokens
 	}
 	return body.respond(w, len(body.Messages)%2, input, func(text string) object {
 		if body.Stream {
@@ -186,7 +186,8 @@ func chatStandIn(w http.ResponseWriter, r *http.Request) error {
 }
 
 func contentTokens(content []byte) (tokens int, err error) {
-	if text := ""; json.Unmarshal(content, &text) == nil {
+	var text string
+	if json.Unmarshal(content, &text) == nil {
 		return words(text), nil
 	}
 	var parts []struct {

@@ -31,9 +31,13 @@ func tgiStandIn(w http.ResponseWriter, r *http.Request) error {
 	input := 0
 	length := cmp.Or(int(p.MaxNewTokens), usualReplyTokens)
 	for word := range strings.FieldsSeq(body.Inputs) {
-		if url, ok := strings.CutPrefix(word, "![]("); !ok {
+		url, isLink := strings.CutPrefix(word, "![](")
+		switch {
+		case !isLink:
 			input++
-		} else if input += MediaTokens; !isImage(strings.TrimSuffix(url, ")")) {
+		case isImage(strings.TrimSuffix(url, ")")):
+			input += MediaTokens
+		default:
 			return errors.New("an image is not valid")
 		}
 	}

@@ -39,6 +39,9 @@ func tritonMetadataStandIn(w http.ResponseWriter, r *http.Request) error {
 
 func tritonGenerateStandIn(w http.ResponseWriter, r *http.Request) error {
 	inputs, err := tritonInputs(r)
+	if err != nil {
+		return err
+	}
 	var body struct {
 		Text         texts  `json:"text_input"`
 		Sampling     string `json:"sampling_parameters"`
@@ -55,7 +58,7 @@ func tritonGenerateStandIn(w http.ResponseWriter, r *http.Request) error {
 		Seed         uint64
 	}
 	var raw strings.Builder
-	if err := cmp.Or(err, decodeStrictly(io.TeeReader(r.Body, &raw), &body)); err != nil {
+	if err := decodeStrictly(io.TeeReader(r.Body, &raw), &body); err != nil {
 		return err
 	}
 	for name := range gjson.Parse(raw.String()).Map() {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,22 +19,30 @@ import (
 // "tiny", and returns its URL.
 func LlamaCpp(t testing.TB) string {
 	t.Helper()
-	return llamaCppWith(t, "tiny", TinyModel(t))
+	return llamaCppWith(t, "tiny", TinyModel(t), twoSlots)
 }
 
 // ChatLlamaCpp is LlamaCpp on the real model, which it lists as "chat".
 func ChatLlamaCpp(t testing.TB) string {
 	t.Helper()
-	return llamaCppWith(t, "chat", ChatGGUF(t))
+	return llamaCppWith(t, "chat", ChatGGUF(t), twoSlots)
 }
 
-func llamaCppWith(t testing.TB, name, model string) string {
+// LlamaCppPooled is LlamaCpp for embeddings if pooling is "mean", and for rankings if it is "rank".
+func LlamaCppPooled(t testing.TB, pooling string) string {
+	t.Helper()
+	return llamaCppWith(t, "tiny", TinyModel(t), "--embeddings --pooling "+pooling)
+}
+
+const twoSlots = "--metrics --parallel 2 --ctx-size 16384"
+
+func llamaCppWith(t testing.TB, name, model, flags string) string {
 	t.Helper()
 	program := Program(t, "llama-server")
 	address := freeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
-	serve(t, "http://"+address+"/health", nil, program, "-m", model, "--alias", name,
-		"--host", host, "--port", port, "--metrics", "--parallel", "2", "--ctx-size", "16384", "--threads", "1")
+	args := []string{"-m", model, "--alias", name, "--host", host, "--port", port, "--threads", "1"}
+	serve(t, "http://"+address+"/health", nil, program, append(args, strings.Fields(flags)...)...)
 	return "http://" + address
 }
 
@@ -67,7 +76,7 @@ func VLLMEnv() []string {
 		"VLLM_NO_USAGE_STATS=1",
 		"VLLM_CPU_KVCACHE_SPACE=1", // or it takes nearly all the host's memory
 		// Its command line looks for a package named vllm, and this build's is vllm-cpu.
-		"PYTHONPATH=" + filepath.Join(Root(), "internal", "test", "testbench", "testdata", "vllm-name"),
+		"PYTHONPATH=" + testdata("vllm-name"),
 	}
 }
 
@@ -118,7 +127,8 @@ func serve(t testing.TB, readyURL string, settings []string, program string, arg
 	t.Cleanup(func() {
 		<-exited
 		log.Close()
-		if text, _ := os.ReadFile(log.Name()); t.Failed() {
+		if t.Failed() {
+			text, _ := os.ReadFile(log.Name()) // the test has failed already
 			t.Logf("the end of %s's log:\n%s", program, text[max(0, len(text)-3000):])
 		}
 	})

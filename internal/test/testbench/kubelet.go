@@ -89,15 +89,15 @@ func startNode(t testing.TB, api *kubeAPI, claim, program string, env []string) 
 			var list struct{ Items []*pod }
 			_ = api.call(ctx, http.MethodGet, inBench+"/pods", "", &list) // or else next time
 			for _, p := range list.Items {
-				n.attend(ctx, p, &all)
+				n.reconcile(ctx, p, &all)
 			}
 		}
 	})
 	return n
 }
 
-// attend takes on a pod that is new and fits, or stops one that is being deleted.
-func (n *node) attend(ctx context.Context, p *pod, all *sync.WaitGroup) {
+// reconcile takes on a pod that is new and fits, or stops one that is being deleted.
+func (n *node) reconcile(ctx context.Context, p *pod, all *sync.WaitGroup) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	name := p.Metadata.Name
@@ -109,8 +109,9 @@ func (n *node) attend(ctx context.Context, p *pod, all *sync.WaitGroup) {
 	case p.Metadata.DeletionTimestamp != "":
 		_ = n.api.call(ctx, http.MethodDelete, path+"?gracePeriodSeconds=0", "", nil) // it may have gone
 	case p.Spec.NodeName == "" && n.gpus+gpus <= nodeGPUs:
-		if n.api.call(ctx, http.MethodPost, path+"/binding", `{"metadata": {"name": "`+name+`"}, "target": {"name": "`+nodeName+`"}}`, nil) != nil {
-			return
+		binding := `{"metadata": {"name": "` + name + `"}, "target": {"name": "` + nodeName + `"}}`
+		if err := n.api.call(ctx, http.MethodPost, path+"/binding", binding, nil); err != nil {
+			return // it is tried again in the next round
 		}
 		p.volumes = map[string]string{}
 		for _, v := range p.Spec.Volumes {
@@ -149,7 +150,8 @@ func (n *node) find(text string) (name string) {
 func (n *node) report(p *pod, status fields) {
 	ctx := n.t.Context()
 	body, _ := json.Marshal(fields{"status": status})
-	if err := n.api.call(ctx, http.MethodPatch, inBench+"/pods/"+p.Metadata.Name+"/status", string(body), nil); err != nil && ctx.Err() == nil {
+	err := n.api.call(ctx, http.MethodPatch, inBench+"/pods/"+p.Metadata.Name+"/status", string(body), nil)
+	if err != nil && ctx.Err() == nil {
 		n.t.Errorf("the node cannot report: %v", err)
 	}
 }
@@ -206,7 +208,9 @@ func (n *node) run(ctx context.Context, p *pod) {
 		ended := fields{"exitCode": code, "reason": "Completed", "finishedAt": then}
 		set("terminated", ended)
 		if code != 0 {
-			status["phase"], ended["reason"], ended["message"] = "Failed", "Error", string(said.Bytes()[max(0, said.Len()-2048):])
+			status["phase"] = "Failed"
+			ended["reason"] = "Error"
+			ended["message"] = string(said.Bytes()[max(0, said.Len()-2048):])
 			break
 		}
 		if main {
@@ -254,7 +258,8 @@ func (n *node) command(ctx context.Context, p *pod, c podContainer, inside []str
 		value := here(expanded([]string{v.Value})[0])
 		if ref := v.ValueFrom.SecretKeyRef; ref.Name != "" {
 			var secret struct{ Data map[string][]byte }
-			if err := n.api.call(ctx, http.MethodGet, inBench+"/secrets/"+ref.Name, "", &secret); err != nil || secret.Data[ref.Key] == nil {
+			err := n.api.call(ctx, http.MethodGet, inBench+"/secrets/"+ref.Name, "", &secret)
+			if err != nil || secret.Data[ref.Key] == nil {
 				return nil, fmt.Errorf("no key %s in secret %q", ref.Key, ref.Name)
 			}
 			value = string(secret.Data[ref.Key])

@@ -70,7 +70,8 @@ func Kubernetes(t testing.TB, program string, podEnv ...string) *Kube {
 	certificate := filepath.Join(dir, "apiserver.crt")
 	await(t, "kube-apiserver", func(ctx context.Context) bool {
 		trusted := x509.NewCertPool()
-		if text, _ := os.ReadFile(certificate); !trusted.AppendCertsFromPEM(text) {
+		text, _ := os.ReadFile(certificate) // it may not be written yet
+		if !trusted.AppendCertsFromPEM(text) {
 			return false
 		}
 		if api.client != nil {
@@ -134,7 +135,8 @@ func background(t testing.TB, program string, args ...string) {
 	}
 	t.Cleanup(func() {
 		stop()
-		if _ = cmd.Wait(); t.Failed() { // it reports the kill
+		_ = cmd.Wait() // it reports the kill
+		if t.Failed() {
 			t.Logf("the end of %s's log:\n%s", filepath.Base(program), log.Bytes()[max(0, log.Len()-1500):])
 		}
 	})

@@ -67,3 +67,17 @@ func output(t testing.TB, env []string, program string, args ...string) string {
 	}
 	return string(printed)
 }
+
+// RealHub is for a test that downloads from the hub itself. It gives a Python with the
+// newest huggingface_hub, and points the environment at an empty cache.
+func RealHub(t *testing.T) (python string) {
+	t.Helper()
+	python = os.Getenv("WATTMARK_TEST_HUB_PYTHON")
+	if python == "" {
+		Missing(t, "WATTMARK_TEST_HUB_PYTHON, a Python with .ci/requirements/hub.txt, which also allows downloads from the hub,")
+	}
+	home := t.TempDir()
+	t.Setenv("HF_HOME", home)
+	t.Setenv("HF_HUB_CACHE", filepath.Join(home, "hub"))
+	return python
+}

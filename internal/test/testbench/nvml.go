@@ -2,6 +2,7 @@ package testbench
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -37,33 +38,25 @@ type NVML struct {
 // the environment in which a program loads it.
 func (n NVML) Start(t testing.TB) []string {
 	t.Helper()
-	if runtime.GOOS != "linux" || goOutput(t, "env", "CGO_ENABLED") != "1" {
+	if runtime.GOOS != "linux" || cgoEnabled() != "1" {
 		Missing(t, "a Linux build with cgo")
 	}
-	dir, err := os.MkdirTemp("", "nvml") // short, as a socket's path must be
-	Must(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-
-	// The binding carries a copy of the header. CI names the toolkit's own.
-	include := os.Getenv("WATTMARK_TEST_NVML_INCLUDE")
-	if include == "" {
-		include = goOutput(t, "list", "-f", "{{.Dir}}", "github.com/NVIDIA/go-nvml/pkg/nvml")
-	}
-	library := filepath.Join(dir, "libnvidia-ml.so.1")
-	flags := []string{"-pthread", "-isystem", include}
+	dir := shortDir(t)
+	flags := []string{"-pthread", "-isystem", nvmlInclude()}
 	if n.OldDriver {
 		flags = append(flags, "-DOLD_DRIVER")
 	}
 	if n.Answer == nil && n.Cards > 0 {
 		flags = append(flags, fmt.Sprint("-DOWN_CARDS=", n.Cards), "-O2")
 	}
-	Compile(t, "nvml.c", library, append(flags, "-shared", "-fPIC")...)
+	const library = "libnvidia-ml.so.1"
+	Compile(t, "nvml.c", filepath.Join(dir, library), append(flags, "-shared", "-fPIC", "-Wl,-soname,"+library)...)
 	env := []string{"LD_LIBRARY_PATH=" + dir}
 	if n.SMI {
 		for _, name := range []string{"stdbuf", "true"} { // a test may leave nothing else on PATH
 			Must(t, os.Symlink(Program(t, name), filepath.Join(dir, name)))
 		}
-		Compile(t, "nvidia-smi.c", filepath.Join(dir, "nvidia-smi"), append(flags, library)...)
+		Compile(t, "nvidia-smi.c", filepath.Join(dir, "nvidia-smi"), append(flags, library, "-Wl,-rpath,$ORIGIN")...)
 		env = append(env, "PATH="+dir+":"+os.Getenv("PATH"))
 	}
 
@@ -87,15 +80,6 @@ func (n NVML) Start(t testing.TB) []string {
 	return append(env, "WATTMARK_TEST_NVML_SOCKET="+socket)
 }
 
-// Compile builds one of the stand-ins in testdata.
-func Compile(t testing.TB, source, output string, flags ...string) {
-	t.Helper()
-	args := append([]string{"-Wall", "-Werror", "-o", output, filepath.Join(Root(), "internal", "test", "testbench", "testdata", source)}, flags...)
-	if out, err := exec.CommandContext(t.Context(), Program(t, "cc"), args...).CombinedOutput(); err != nil {
-		t.Fatalf("building the stand-in %s: %v\n%s", source, err, out)
-	}
-}
-
 func (n NVML) serve(conn net.Conn) {
 	defer conn.Close()
 	for lines := bufio.NewScanner(conn); lines.Scan(); {
@@ -113,11 +97,24 @@ func (n NVML) serve(conn net.Conn) {
 	}
 }
 
-func goOutput(t testing.TB, args ...string) string {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "go", args...)
+var cgoEnabled = sync.OnceValue(func() string { return goSays("env", "CGO_ENABLED") })
+
+// nvmlInclude is the folder of NVIDIA's header. The binding carries a copy, and CI names the toolkit's own.
+var nvmlInclude = sync.OnceValue(func() string {
+	named := os.Getenv("WATTMARK_TEST_NVML_INCLUDE")
+	if named != "" {
+		return named
+	}
+	return goSays("list", "-f", "{{.Dir}}", "github.com/NVIDIA/go-nvml/pkg/nvml")
+})
+
+// goSays panics if the go command fails, since that is what runs the tests.
+func goSays(args ...string) string {
+	cmd := exec.CommandContext(context.Background(), "go", args...)
 	cmd.Dir = Root()
 	out, err := cmd.Output()
-	Must(t, err)
+	if err != nil {
+		panic(fmt.Sprintf("go %s: %v", args[0], err))
+	}
 	return strings.TrimSpace(string(out))
 }

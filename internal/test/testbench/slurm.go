@@ -94,7 +94,8 @@ func Slurm(t testing.TB) (env []string) {
 	boot.WaitDelay = 10 * time.Second
 	Must(t, boot.Start())
 	t.Cleanup(func() {
-		if _ = boot.Wait(); t.Failed() { // it reports the end of its input
+		_ = boot.Wait() // it reports the end of its input
+		if t.Failed() {
 			t.Logf("the end of Slurm's log:\n%s", log.Bytes()[max(0, log.Len()-3000):])
 		}
 	})

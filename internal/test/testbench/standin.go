@@ -27,7 +27,7 @@ func standIn(t testing.TB, name, source string) StandIn {
 		Missing(t, "the program python3")
 	}
 	dir := t.TempDir()
-	script := fmt.Sprintf("#!/bin/sh\nexec '%s' -BIS '%s' '%s' \"$@\"\n", python(), filepath.Join(Root(), "internal", "test", "testbench", "testdata", source), dir)
+	script := fmt.Sprintf("#!/bin/sh\nexec '%s' -BIS '%s' '%s' \"$@\"\n", python(), testdata(source), dir)
 	Must(t, os.WriteFile(filepath.Join(dir, name), []byte(script), 0o700))
 	return StandIn{dir}
 }

@@ -1,5 +1,6 @@
 // Package testbench gives tests the things that we did not write: outside data,
-// real engines, and NVIDIA's header. Only tests import it.
+// real engines, and NVIDIA's header. Only tests import it, and nearly all do, so
+// what needs a large library belongs beside the tests that use it.
 package testbench
 
 import (
@@ -36,6 +37,10 @@ func findRoot() string {
 
 // Root is the repository's folder.
 func Root() string { return root }
+
+func testdata(name string) string {
+	return filepath.Join(root, "internal", "test", "testbench", "testdata", name)
+}
 
 // Data is the path of a file of outside data, which is kept beside the repository
 // in shared/data unless WATTMARK_TEST_DATA names another folder.

@@ -41,7 +41,7 @@ func TokenCounts(t testing.TB, path string) func(texts []string) []int {
 func referenceTokenizer(t testing.TB, args ...string) func(texts []string) []int {
 	t.Helper()
 	python := Program(t, cmp.Or(os.Getenv("WATTMARK_TEST_PYTHON"), "python3"))
-	script := filepath.Join(Root(), "internal", "test", "testbench", "testdata", "reference_tokenizer.py")
+	script := testdata("reference_tokenizer.py")
 	cmd := exec.CommandContext(t.Context(), python, append([]string{"-B", script}, args...)...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
@@ -58,8 +58,12 @@ func referenceTokenizer(t testing.TB, args ...string) func(texts []string) []int
 		t.Helper()
 		turn.Lock()
 		defer turn.Unlock()
-		if questions.Encode(append([]string{}, texts...)) != nil || answers.Decode(&counts) != nil {
-			err := cmd.Wait()
+		err := questions.Encode(append([]string{}, texts...))
+		if err == nil {
+			err = answers.Decode(&counts)
+		}
+		if err != nil {
+			err = cmd.Wait() // which says more
 			if bytes.Contains(stderr.Bytes(), []byte("No module named 'tokenizers'")) {
 				Missing(t, "a Python with tokenizers (WATTMARK_TEST_PYTHON names one)")
 			}

@@ -3,7 +3,6 @@ package testbench
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
 )
 
@@ -22,7 +21,7 @@ func TransformersModel(t testing.TB) (python, dir string) {
 		}
 	}
 	dir = t.TempDir()
-	build := exec.CommandContext(t.Context(), python, "-B", filepath.Join(Root(), "internal", "test", "testbench", "testdata", "tiny_gpt2.py"), dir)
+	build := exec.CommandContext(t.Context(), python, "-B", testdata("tiny_gpt2.py"), dir)
 	build.Env = append(os.Environ(), "HF_HUB_OFFLINE=1")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building the tiny GPT-2: %v\n%s", err, out)

@@ -1,7 +1,6 @@
 package testbench
 
 import (
-	"path/filepath"
 	"strconv"
 	"testing"
 )
@@ -25,7 +24,7 @@ func Triton(t testing.TB) (urls map[string]string) {
 	httpPort := strconv.Itoa(FreePort(t))
 	grpcPort := strconv.Itoa(FreePort(t))
 	urls = map[string]string{"generate": "http://127.0.0.1:" + httpPort, "kserve": "http://127.0.0.1:" + grpcPort}
-	script := filepath.Join(Root(), "internal", "test", "testbench", "testdata", "triton_server.py")
+	script := testdata("triton_server.py")
 	// Triton opens its HTTP port after its gRPC port.
 	serve(t, urls["generate"]+"/v2/health/ready", nil, python, "-B", script, t.TempDir(), httpPort, grpcPort)
 	return urls
