@@ -14,8 +14,9 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/compat/genaiperf"
 	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/study"
 )
@@ -160,7 +161,7 @@ func (a *analysis) run(ctx context.Context, env Environment) error {
 	}
 	o.Resume = a.checkpointing
 	s, err := plan.Run(ctx, o)
-	if s != nil && slices.ContainsFunc(s.Runs, func(run result.StudyRun) bool { return run.Status == journal.Complete }) {
+	if s != nil && slices.ContainsFunc(s.Runs, func(run aggregate.StudyRun) bool { return run.Status == journal.Complete }) {
 		// Also if the server gave way at a high load, which is how many a sweep ends.
 		exportErr := a.exportAll(s, plan, invocations)
 		if err = cmp.Or(err, exportErr); exportErr == nil {
@@ -179,7 +180,7 @@ func (a *analysis) run(ctx context.Context, env Environment) error {
 }
 
 // exportAll writes GenAI-Perf's files from each point's last complete run.
-func (a *analysis) exportAll(s *result.Study, plan *study.Plan, invocations []genaiperf.Invocation) error {
+func (a *analysis) exportAll(s *aggregate.Study, plan *study.Plan, invocations []genaiperf.Invocation) error {
 	dirs := map[string]string{}
 	for _, run := range s.Runs {
 		if run.Status == journal.Complete {
@@ -206,6 +207,6 @@ func (a *analysis) exportAll(s *result.Study, plan *study.Plan, invocations []ge
 // storedSeed is the one that a run drew for itself.
 func storedSeed(dir string) (int64, error) {
 	var stored struct{ Workload spec.Workload }
-	err := result.ReadConfig(dir, &stored)
+	err := store.ReadConfig(dir, &stored)
 	return stored.Workload.Seed, err
 }

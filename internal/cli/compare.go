@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/study/compare"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -33,9 +34,9 @@ sides did not do the same work: in their lengths, their failures or their cached
 			}
 			var limits []compare.Limit
 			for i, text := range slices.Concat(above, below) {
-				direction := result.Above
+				direction := aggregate.Above
 				if i >= len(above) {
-					direction = result.Below
+					direction = aggregate.Below
 				}
 				l, err := compare.ParseLimit(direction, text)
 				if err != nil {
@@ -43,16 +44,16 @@ sides did not do the same work: in their lengths, their failures or their cached
 				}
 				limits = append(limits, l)
 			}
-			c, err := compare.Folders(result.Locate(dirs[0]), result.Locate(dirs[1]), limits)
+			c, err := compare.Folders(store.Locate(dirs[0]), store.Locate(dirs[1]), limits)
 			if err != nil {
 				return err
 			}
 			m.quiet = m.json
 			shown := m.show(env, env.Stdout, c, func(w io.Writer, style report.Style) error { return report.Comparison(w, c, compare.Metrics(), style) })
-			if at := slices.IndexFunc(c.Gates, func(g result.Gate) bool { return g.Tripped != nil && *g.Tripped }); at >= 0 {
+			if at := slices.IndexFunc(c.Gates, func(g aggregate.Gate) bool { return g.Tripped != nil && *g.Tripped }); at >= 0 {
 				return exit{exitGate, errors.New(report.Gate(c, c.Gates[at]))}
 			}
-			if at := slices.IndexFunc(c.Gates, func(g result.Gate) bool { return g.Tripped == nil }); at >= 0 {
+			if at := slices.IndexFunc(c.Gates, func(g aggregate.Gate) bool { return g.Tripped == nil }); at >= 0 {
 				return errors.New(report.Gate(c, c.Gates[at]))
 			}
 			return outputError(shown)

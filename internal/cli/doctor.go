@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wattmark/wattmark/internal/job/doctor"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/sensor/dcgm"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -32,7 +32,7 @@ status is 1 if any check fails.`,
 		Args: takes(0, 0, "only flags"),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if dcgmConfig && asJSON {
-				return outputError(result.EncodeJSON(env.Stdout, map[string]string{"dcgm_config": dcgm.Config()}))
+				return outputError(store.EncodeJSON(env.Stdout, map[string]string{"dcgm_config": dcgm.Config()}))
 			}
 			if dcgmConfig {
 				_, err = io.WriteString(env.Stdout, dcgm.Config())
@@ -50,7 +50,7 @@ status is 1 if any check fails.`,
 			case err != nil:
 				return err
 			case asJSON:
-				err = result.EncodeJSON(env.Stdout, found)
+				err = store.EncodeJSON(env.Stdout, found)
 			default:
 				err = printChecks(env.Stdout, found.Checks)
 			}

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -27,13 +27,13 @@ which in CSV is an empty cell.`,
 			if len(args) != 2 {
 				return errors.New("give a result folder and a table: wattmark export DIR requests, or wattmark export DIR power")
 			}
-			args[0] = result.Locate(args[0])
+			args[0] = store.Locate(args[0])
 			if err := report.CheckFormat(format); err != nil {
 				return err
 			}
-			ofStudy := map[string]func(string) (result.Tidy, error){"runs": study.RunTable, "experiments": study.ExperimentTable}
+			ofStudy := map[string]func(string) (store.Tidy, error){"runs": study.RunTable, "experiments": study.ExperimentTable}
 			if tabulate := ofStudy[args[1]]; tabulate != nil {
-				if !result.IsStudy(args[0]) {
+				if !store.IsStudy(args[0]) {
 					return fmt.Errorf("%s holds no study; for a single run, the tables are requests, power and telemetry", args[0])
 				}
 				table, err := tabulate(args[0])

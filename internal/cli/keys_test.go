@@ -11,7 +11,9 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/job/doctor"
 	"github.com/wattmark/wattmark/internal/job/record"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/stats"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -50,8 +52,8 @@ func settingsOf(path string, schema any) (keys []string) {
 func TestNoReleasedKeyHasGone(t *testing.T) {
 	keys := settingsOf("experiment.yaml", spec.Schema())
 	for name, document := range map[string]any{
-		"result": result.Result{}, "stats": stats.Summary{}, "request": result.RequestRow{}, "study": result.Study{}, "plan": result.StudyPlan{},
-		"compare": result.Comparison{}, "tune": result.Tuning{}, "doctor": doctor.Report{},
+		"result": result.Result{}, "stats": stats.Summary{}, "request": store.RequestRow{}, "study": aggregate.Study{}, "plan": aggregate.StudyPlan{},
+		"compare": aggregate.Comparison{}, "tune": aggregate.Tuning{}, "doctor": doctor.Report{},
 		"estimate": estimate.Answer{}, "record": record.Outcome{}, "idle": record.IdleOutcome{},
 	} {
 		keys = append(keys, keysOf(name, reflect.TypeOf(document))...)

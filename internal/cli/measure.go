@@ -13,6 +13,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/measure"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/view/report"
@@ -116,7 +117,7 @@ func measureRuns(ctx context.Context, env Environment, m *measuring, cfg spec.Me
 		}
 		document, summary = res, func(w io.Writer, style report.Style) error { return report.Summary(w, res, style) }
 	} else {
-		var s *result.Study
+		var s *aggregate.Study
 		s, err = study.Repeat(ctx, cfg, options, func(cycle int, r *result.Result) {
 			fmt.Fprintf(progress, "Run %d of %d: %s\n", cycle, *cfg.Repeat, report.Brief(r))
 		})

@@ -15,6 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -94,7 +95,7 @@ func (m *measuring) conclude(ctx context.Context, env Environment, res *result.R
 // unless the document has taken stdout.
 func (m *measuring) show(env Environment, out io.Writer, document any, summary func(io.Writer, report.Style) error) error {
 	if m.json {
-		if err := result.EncodeJSON(env.Stdout, document); err != nil || m.quiet {
+		if err := store.EncodeJSON(env.Stdout, document); err != nil || m.quiet {
 			return err
 		}
 		out = env.Stderr

@@ -11,8 +11,10 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/fileio"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/view/page"
 	"github.com/wattmark/wattmark/internal/view/report"
@@ -41,17 +43,17 @@ func runArticle(dir string, res *result.Result) *page.Article {
 		shown.Result = &run.Result
 	}
 	var stored struct{ Traffic spec.Traffic }
-	if result.ReadConfig(dir, &shown.Settings) == nil && result.ReadConfig(dir, &stored) == nil {
+	if store.ReadConfig(dir, &shown.Settings) == nil && store.ReadConfig(dir, &stored) == nil {
 		shown.Traffic = stored.Traffic
 	}
 	return shown.Article()
 }
 
-func studyArticle(s *result.Study, tuning *result.Tuning) *page.Article {
+func studyArticle(s *aggregate.Study, tuning *aggregate.Tuning) *page.Article {
 	shown := page.Study{Study: s, Folder: folderName(s.Dir), Tuning: tuning, Results: make([]*result.Result, len(s.Runs))}
 	for i, run := range s.Runs {
 		if run.Status == journal.Complete && run.Dir != nil {
-			if res, err := result.Read(filepath.Join(s.Dir, *run.Dir)); err == nil { // else the page says that it lacks the run
+			if res, err := store.Read(filepath.Join(s.Dir, *run.Dir)); err == nil { // else the page says that it lacks the run
 				res.Telemetry, shown.Results[i] = nil, res
 			}
 		}
@@ -83,7 +85,7 @@ func writePage(env Environment, path string, quiet bool, articles ...*page.Artic
 
 // writePageIn puts a page in its result's folder. The figures are safe, so a failure only warns.
 func writePageIn(env Environment, dir string, quiet bool, article *page.Article) {
-	if err := writePage(env, filepath.Join(dir, result.ReportFile), quiet, article); err != nil {
+	if err := writePage(env, filepath.Join(dir, store.ReportFile), quiet, article); err != nil {
 		fmt.Fprintln(env.Stderr, "wattmark:", report.Printable(err.Error()))
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -53,7 +53,7 @@ func (p *profiling) progress(env Environment) func(string) {
 
 func (p *profiling) show(env Environment, document any, summary func(io.Writer, report.Style) error) error {
 	if p.json {
-		return failed(result.EncodeJSON(env.Stdout, document))
+		return failed(store.EncodeJSON(env.Stdout, document))
 	}
 	return failed(summary(env.Stdout, env.style(env.Stdout, false)))
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/job/task"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/table"
 	"github.com/wattmark/wattmark/internal/view/report"
@@ -140,7 +140,7 @@ func (r *recording) fromPath() (*record.Outcome, error) {
 	if err := refuseFlags(r.cmd.Flags(), "batches repetitions baseline "+serverFlags+" "+sensorFlags, "with --from"); err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
-	return record.From(r.cmd.Context(), r.target, record.Source{Path: result.Locate(r.from), Model: r.server.Model, Decimal: table.Mark(r.decimal)})
+	return record.From(r.cmd.Context(), r.target, record.Source{Path: store.Locate(r.from), Model: r.server.Model, Decimal: table.Mark(r.decimal)})
 }
 
 func (r *recording) fromCommand(env Environment, command []string) (*record.Outcome, error) {

@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/view/page"
@@ -50,9 +52,9 @@ what is stored.`,
 				if i > 0 {
 					fmt.Fprintln(env.Stdout)
 				}
-				dir := result.Locate(dir)
+				dir := store.Locate(dir)
 				show := r.showResult
-				if result.IsStudy(dir) {
+				if store.IsStudy(dir) {
 					show = r.showStudy
 				}
 				if err := show(env, dir); err != nil {
@@ -94,7 +96,7 @@ func (r *reporting) showResult(env Environment, dir string) error {
 	case err != nil:
 		return err
 	case r.json:
-		err = result.EncodeJSON(env.Stdout, res)
+		err = store.EncodeJSON(env.Stdout, res)
 	default:
 		res.Dir = dir // it may have been moved since it was written
 		err = report.Summary(env.Stdout, res, env.style(env.Stdout, r.verbose))
@@ -107,7 +109,7 @@ func (r *reporting) showResult(env Environment, dir string) error {
 
 func (r *reporting) showStudy(env Environment, dir string) error {
 	// Without its search's outcome, the first in the ranking would pass for the winner.
-	tuning, err := result.ReadTuning(dir)
+	tuning, err := aggregate.ReadTuning(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -123,7 +125,7 @@ func (r *reporting) showStudy(env Environment, dir string) error {
 	case err != nil:
 		return err
 	case r.json:
-		err = result.EncodeJSON(env.Stdout, s)
+		err = store.EncodeJSON(env.Stdout, s)
 	default:
 		s.Dir = dir
 		style := env.style(env.Stdout, r.verbose)
@@ -155,7 +157,7 @@ func (r *reporting) keep(env Environment, dir string, live bool, article func() 
 
 // outputError marks a failure to print as ours, and not the user's.
 func outputError(err error) error {
-	if _, stored := errors.AsType[result.Unreadable](err); stored || err == nil {
+	if _, stored := errors.AsType[store.Unreadable](err); stored || err == nil {
 		return err
 	}
 	return exit{exitFailed, fmt.Errorf("the output cannot be written: %w", err)}

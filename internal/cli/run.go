@@ -18,7 +18,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -55,10 +55,10 @@ experiments, a cluster, or more than one cycle makes it a study.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case r.schema:
-				return outputError(result.EncodeJSON(env.Stdout, spec.Schema()))
+				return outputError(store.EncodeJSON(env.Stdout, spec.Schema()))
 			case len(args) > 1:
 				return errors.New("run takes one file; run each in turn, or list them under experiments in a study. A folder to resume goes after --resume-dir")
-			case len(args) == 1 && result.IsStudy(args[0]), len(args) == 0 && r.resumeDir != "" && r.engine+r.model == "":
+			case len(args) == 1 && store.IsStudy(args[0]), len(args) == 0 && r.resumeDir != "" && r.engine+r.model == "":
 				return fmt.Errorf("a study goes on from its file; give wattmark run FILE --resume-dir %s", cmp.Or(cmp.Or(args...), r.resumeDir))
 			case r.dryRun && r.prepare:
 				return errors.New("--dry-run fetches nothing, and --prepare does; give one")

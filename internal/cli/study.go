@@ -17,8 +17,9 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -33,8 +34,8 @@ wattmark report DIR shows its ranking.`,
 		Args:    takes(0, 0, "init, plan, status, collect or cancel, and wattmark run FILE runs one"),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	collect := func(stopFirst bool) func(context.Context, string) (*result.Study, error) {
-		return func(ctx context.Context, dir string) (*result.Study, error) {
+	collect := func(stopFirst bool) func(context.Context, string) (*aggregate.Study, error) {
+		return func(ctx context.Context, dir string) (*aggregate.Study, error) {
 			return study.Collect(ctx, dir, stopFirst, study.Options{Options: experiment.Options{Version: version()}})
 		}
 	}
@@ -122,7 +123,7 @@ func planCommand(env Environment) *cobra.Command {
 	return cmd
 }
 
-func folderCommand(env Environment, name, short string, do func(context.Context, string) (*result.Study, error)) *cobra.Command {
+func folderCommand(env Environment, name, short string, do func(context.Context, string) (*aggregate.Study, error)) *cobra.Command {
 	var m measuring
 	cmd := &cobra.Command{
 		Use:     name + " DIR",
@@ -130,9 +131,9 @@ func folderCommand(env Environment, name, short string, do func(context.Context,
 		Args:    takes(1, 1, "the folder of one study, which wattmark run printed"),
 		Example: "  wattmark study " + name + " results/20270115-093000-study",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			args[0] = result.Locate(args[0])
-			if !result.IsStudy(args[0]) {
-				such := slices.DeleteFunc(result.Inside(args[0]), func(dir string) bool { return !result.IsStudy(dir) })
+			args[0] = store.Locate(args[0])
+			if !store.IsStudy(args[0]) {
+				such := slices.DeleteFunc(store.Inside(args[0]), func(dir string) bool { return !store.IsStudy(dir) })
 				slices.Reverse(such)
 				return fmt.Errorf("%s has no study.json; give the folder that wattmark run printed, such as %s", args[0], cmp.Or(cmp.Or(such...), "one in results/"))
 			}
@@ -142,7 +143,7 @@ func folderCommand(env Environment, name, short string, do func(context.Context,
 			}
 			m.quiet = m.json
 			s.Dir, _ = filepath.Abs(args[0])
-			if s.Status == result.Pending && !m.json {
+			if s.Status == aggregate.Pending && !m.json {
 				s.Warnings = nil // they are for when it is over
 			}
 			return failed(cmp.Or(err, m.showStudy(env, s)))
@@ -153,7 +154,7 @@ func folderCommand(env Environment, name, short string, do func(context.Context,
 	return cmd
 }
 
-func (m *measuring) showStudy(env Environment, s *result.Study) error {
+func (m *measuring) showStudy(env Environment, s *aggregate.Study) error {
 	return m.show(env, env.Stdout, s, func(w io.Writer, style report.Style) error { return report.Study(w, s, style) })
 }
 
@@ -222,7 +223,7 @@ func (m *measuring) endProgress(env Environment) {
 }
 
 // concludeStudy shows a study that has stopped, and picks the exit status. again says how to go on.
-func (m *measuring) concludeStudy(ctx context.Context, env Environment, s *result.Study, err error, again string) error {
+func (m *measuring) concludeStudy(ctx context.Context, env Environment, s *aggregate.Study, err error, again string) error {
 	if s == nil {
 		return noResult(ctx, err)
 	}
@@ -234,7 +235,7 @@ func (m *measuring) concludeStudy(ctx context.Context, env Environment, s *resul
 		return outputError(shown)
 	case s.Status == journal.Failed:
 		return failed(fmt.Errorf("%s; to try them again, %s", s.Error, again))
-	case s.Status == result.Pending:
+	case s.Status == aggregate.Pending:
 		return exit{exitInterrupted, fmt.Errorf("detached; the cluster goes on with the runs. To stop them: wattmark study cancel %s", s.Dir)}
 	case ctx.Err() == nil:
 		return failed(fmt.Errorf("the study's runs were cancelled; to go on, %s", again))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -49,7 +50,7 @@ func FromRun(run *result.Run, model string) (p *Profile, skipped int, warnings n
 	var flights []flight
 	// Where an imported log names no model, the name is only a note.
 	unnamed := models == "" && !proxied
-	err = run.RequestRows().Each(func(r result.RequestRow) error {
+	err = store.RequestRows(run).Each(func(r store.RequestRow) error {
 		if r.EndS != nil {
 			flights = append(flights, flight{r.StartS + r.SendLagS, +1}, flight{*r.EndS, -1})
 		}
@@ -94,7 +95,7 @@ func FromRun(run *result.Run, model string) (p *Profile, skipped int, warnings n
 	return p, skipped, warnings, nil
 }
 
-func usable(r result.RequestRow, res *result.Result) (Row, bool) {
+func usable(r store.RequestRow, res *result.Result) (Row, bool) {
 	const rounding = 1e-6
 	if !r.OK || r.Cold || r.AboveIdleJ == nil || r.InputTokens == nil || r.OutputTokens == nil || res.Window.Seconds == nil ||
 		r.StartS < -rounding || *r.EndS > *res.Window.Seconds+rounding {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/secret"
@@ -39,7 +40,7 @@ type Options struct {
 // Meter records one run. It is safe for concurrent use.
 type Meter struct {
 	zero    time.Time
-	folder  *result.Folder
+	folder  *store.Folder
 	journal *journal.Writer
 	sampler *sampler
 }
@@ -66,11 +67,11 @@ func Start(o Options) (*Meter, error) {
 	}
 	opening := append([]journal.Record{{Header: &header}}, sensors.opening()...)
 	var err error
-	m.folder, err = result.Create(o.Parent, secret.Text(o.Label), m.zero, o.Config)
+	m.folder, err = store.Create(o.Parent, secret.Text(o.Label), m.zero, o.Config)
 	if err != nil {
 		return nil, err
 	}
-	m.journal, err = journal.Create(result.JournalDir(m.folder.Dir), opening, o.OnError)
+	m.journal, err = journal.Create(store.JournalDir(m.folder.Dir), opening, o.OnError)
 	if err != nil {
 		m.folder.Discard()
 		return nil, err

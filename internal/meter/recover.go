@@ -9,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
 )
@@ -17,7 +18,7 @@ import (
 // first, and only reads one that is still alive.
 func OpenResult(dir string) (*result.Result, error) {
 	run, err := open(dir, func(dir string) (*result.Run, error) {
-		summary, err := result.Read(dir)
+		summary, err := store.Read(dir)
 		if err != nil {
 			return nil, err
 		}
@@ -30,21 +31,21 @@ func OpenResult(dir string) (*result.Result, error) {
 }
 
 // OpenRun is OpenResult with the tables too.
-func OpenRun(dir string) (*result.Run, error) { return open(dir, result.ReadRun) }
+func OpenRun(dir string) (*result.Run, error) { return open(dir, store.ReadRun) }
 
 func open(dir string, readFinished func(string) (*result.Run, error)) (*result.Run, error) {
 	if err := checkFolder(dir); err != nil {
 		return nil, err
 	}
-	if result.Finished(dir) {
+	if store.Finished(dir) {
 		return readFinished(dir)
 	}
-	folder, claimErr := result.Claim(dir)
+	folder, claimErr := store.Claim(dir)
 	if claimErr == nil {
 		defer folder.Release()
 	}
 	run, err := compute(dir)
-	if result.Finished(dir) { // by its own process, or another reader, since the first look
+	if store.Finished(dir) { // by its own process, or another reader, since the first look
 		return readFinished(dir)
 	}
 	if err != nil {
@@ -52,7 +53,7 @@ func open(dir string, readFinished func(string) (*result.Run, error)) (*result.R
 	}
 
 	warnings := &run.Result.Warnings
-	if errors.Is(claimErr, result.ErrBusy) {
+	if errors.Is(claimErr, store.ErrBusy) {
 		for i, w := range *warnings {
 			if w.Code == notice.Unfinished {
 				(*warnings)[i] = notice.Notice{Code: notice.StillRunning, Message: "The run is still going. These are its figures so far."}
@@ -75,7 +76,7 @@ func compute(dir string) (*result.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	log, err := journal.Read(result.JournalDir(dir))
+	log, err := journal.Read(store.JournalDir(dir))
 	if err != nil {
 		return nil, err
 	}
@@ -92,12 +93,12 @@ func checkFolder(dir string) error {
 		return err
 	case !info.IsDir():
 		return fmt.Errorf("%s is a file; give the result folder, such as %s", dir, filepath.Dir(dir))
-	case result.IsRun(dir):
+	case store.IsRun(dir):
 		return nil
-	case result.IsStudy(dir):
+	case store.IsStudy(dir):
 		return fmt.Errorf("%s is a study of several runs; export its runs, or give the folder of one of them, inside it", dir)
 	}
-	if inside := result.Inside(dir); len(inside) > 0 {
+	if inside := store.Inside(dir); len(inside) > 0 {
 		return fmt.Errorf("%s holds results but is not one; give one of them, such as %s", dir, inside[len(inside)-1])
 	}
 	return fmt.Errorf("%s has neither a result.json nor a journal; give the result folder that a run printed", dir)

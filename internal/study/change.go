@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 )
 
 // This file says how a plan differs from the study that it would resume.
 
-func refuseChange(old, now *result.Study) error {
+func refuseChange(old, now *aggregate.Study) error {
 	const shown = 5
 	if old.Design == nil {
 		return fmt.Errorf("%s holds the repeats of a command, which cannot be resumed", old.Dir)
@@ -57,14 +57,14 @@ func refuseChange(old, now *result.Study) error {
 	return nil
 }
 
-func rating(d *result.Design) string {
+func rating(d *aggregate.Design) string {
 	if d.CPUWatts == 0 {
 		return "not given"
 	}
 	return spec.Text(d.CPUWatts)
 }
 
-func whereRun(d *result.Design) string {
+func whereRun(d *aggregate.Design) string {
 	var kinds map[string]any
 	_ = json.Unmarshal(d.Cluster, &kinds) // with none, it runs here
 	return cmp.Or(strings.Join(slices.Sorted(maps.Keys(kinds)), ""), "this machine")
@@ -72,8 +72,8 @@ func whereRun(d *result.Design) string {
 
 // changedExperiments names the keys whose values are not what they were, if the
 // experiments are not.
-func changedExperiments(old, now []result.Experiment) (changes []string) {
-	survey := func(experiments []result.Experiment) (ids map[string]string, values map[string]map[string]bool) {
+func changedExperiments(old, now []aggregate.Experiment) (changes []string) {
+	survey := func(experiments []aggregate.Experiment) (ids map[string]string, values map[string]map[string]bool) {
 		ids = map[string]string{}
 		values = map[string]map[string]bool{}
 		for _, e := range experiments {

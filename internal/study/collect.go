@@ -8,8 +8,8 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/study/cluster"
 )
@@ -17,9 +17,9 @@ import (
 // This file is what can be done with a study that a cluster has, from its folder alone.
 
 // Status is the study as it stands, with what a cluster says of its runs. It stores nothing.
-func Status(ctx context.Context, dir string) (*result.Study, error) {
+func Status(ctx context.Context, dir string) (*aggregate.Study, error) {
 	s, err := Open(dir)
-	if err != nil || s.Status != result.Pending || s.Design == nil || s.Design.Cluster == nil {
+	if err != nil || s.Status != aggregate.Pending || s.Design == nil || s.Design.Cluster == nil {
 		return s, badInput(err)
 	}
 	r, scheduler, err := openRemote(dir)
@@ -35,9 +35,9 @@ func Status(ctx context.Context, dir string) (*result.Study, error) {
 
 // Collect brings home the runs that have ended, after stopping the others if it is told
 // to. Once none is left on the cluster, it concludes the study.
-func Collect(ctx context.Context, dir string, stopFirst bool, o Options) (*result.Study, error) {
+func Collect(ctx context.Context, dir string, stopFirst bool, o Options) (*aggregate.Study, error) {
 	r, scheduler, err := openRemote(dir)
-	if err != nil || r.Status != result.Pending {
+	if err != nil || r.Status != aggregate.Pending {
 		return r.Study, err
 	}
 	if stopFirst {
@@ -76,26 +76,26 @@ func openRemote(dir string) (record, cluster.Scheduler, error) {
 }
 
 // standing is a study that is still with a cluster. Without states, it goes by the folders.
-func (r record) standing(states map[int]cluster.State) *result.Study {
+func (r record) standing(states map[int]cluster.State) *aggregate.Study {
 	r.conclude()
 	for i, state := range states {
 		if i < 0 || i >= len(r.Runs) || r.Runs[i].Status == journal.Complete {
 			continue
 		}
 		if run := &r.Runs[i]; state.Phase != cluster.Ended || run.Status != journal.Failed { // or else its error says more
-			run.Status = result.Pending
+			run.Status = aggregate.Pending
 			run.Error = ""
 			run.State = describe(state)
 		}
 	}
 	if r.Status != journal.Complete {
-		r.Status = result.Pending
+		r.Status = aggregate.Pending
 		r.Error = ""
 	}
 	return r.Study
 }
 
-func (r record) collect(ctx context.Context, s cluster.Scheduler, o Options, cause error) (*result.Study, error) {
+func (r record) collect(ctx context.Context, s cluster.Scheduler, o Options, cause error) (*aggregate.Study, error) {
 	states, err := r.gather(ctx, s, o)
 	if err != nil {
 		return nil, err
@@ -107,7 +107,7 @@ func (r record) collect(ctx context.Context, s cluster.Scheduler, o Options, cau
 	}
 	stopped, err := r.stop(cause)
 	for i := range r.Runs {
-		if states[i].Cancelled() && r.Runs[i].Status == result.Pending {
+		if states[i].Cancelled() && r.Runs[i].Status == aggregate.Pending {
 			r.Runs[i].State = "cancelled"
 		}
 	}
@@ -127,7 +127,7 @@ func (r record) gather(ctx context.Context, s cluster.Scheduler, o Options) (map
 	if err == nil && len(ended) > 0 {
 		err = s.Collect(ctx, ended)
 	}
-	experiments := map[string]result.Experiment{}
+	experiments := map[string]aggregate.Experiment{}
 	for _, e := range r.Experiments {
 		experiments[e.ID] = e
 	}
@@ -149,7 +149,7 @@ func (r record) gather(ctx context.Context, s cluster.Scheduler, o Options) (map
 	return states, err
 }
 
-func modelOf(e result.Experiment) string {
+func modelOf(e aggregate.Experiment) string {
 	model, _ := spec.Document(e.Config).Flat()["task.model"].(string)
 	return model
 }

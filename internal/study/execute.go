@@ -15,8 +15,10 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -64,7 +66,7 @@ func (p *Plan) WithinTime(ctx context.Context) (context.Context, context.CancelF
 
 // Run runs what is not complete. Cancelling ctx interrupts it. An error with a study
 // says what cut it short; runs that merely failed are in the study alone.
-func (p *Plan) Run(ctx context.Context, o Options) (*result.Study, error) {
+func (p *Plan) Run(ctx context.Context, o Options) (*aggregate.Study, error) {
 	ctx, stop := p.WithinTime(ctx)
 	defer stop()
 	r, release, err := p.take(o)
@@ -94,7 +96,7 @@ func (p *Plan) Run(ctx context.Context, o Options) (*result.Study, error) {
 }
 
 // stop stores the study as it stands. cause is what cut it short, if anything did.
-func (r record) stop(cause error) (*result.Study, error) {
+func (r record) stop(cause error) (*aggregate.Study, error) {
 	r.conclude()
 	if r.Status == journal.Complete || errors.Is(cause, context.Canceled) {
 		cause = nil
@@ -154,7 +156,7 @@ type execution struct {
 // begin checks what it can, marks the study as under way, and fetches its images.
 func (x *execution) begin(ctx context.Context, cells []int) (err error) {
 	defer func() {
-		if err != nil && !result.IsStudy(x.r.Dir) {
+		if err != nil && !store.IsStudy(x.r.Dir) {
 			_ = os.RemoveAll(x.r.Dir) // nothing ran; the reason is the one to report
 		}
 	}()
@@ -168,7 +170,7 @@ func (x *execution) begin(ctx context.Context, cells []int) (err error) {
 		return err
 	}
 	x.r.conclude()
-	x.r.Status = result.Pending
+	x.r.Status = aggregate.Pending
 	x.r.Error = ""
 	if err := x.r.Write(); err != nil {
 		return err

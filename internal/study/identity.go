@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/hf/model"
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -35,7 +36,7 @@ var identities = []identity{
 }
 
 // choiceOf is the same for experiments that should agree on the identity.
-func (id identity) choiceOf(e result.Experiment) string {
+func (id identity) choiceOf(e aggregate.Experiment) string {
 	chosen := map[string]any{}
 	for key, value := range e.Varies {
 		if id.chosenBy.MatchString(key) {
@@ -53,7 +54,7 @@ type precedent struct {
 	setup journal.Setup
 }
 
-func (h history) add(run int, e result.Experiment, setup journal.Setup) {
+func (h history) add(run int, e aggregate.Experiment, setup journal.Setup) {
 	kept := journal.Setup{
 		Model: setup.Model, Weights: setup.Weights, ModelCommit: setup.ModelCommit, ExtraWeights: setup.ExtraWeights, RepliedModels: setup.RepliedModels,
 		EngineVersion: setup.EngineVersion, Image: setup.Image, ImageDigest: setup.ImageDigest, Dataset: setup.Dataset,
@@ -67,7 +68,7 @@ func (h history) add(run int, e result.Experiment, setup journal.Setup) {
 }
 
 // change says how a run of e differs from those before, though no setting does, or is "".
-func (h history) change(e result.Experiment, setup journal.Setup) string {
+func (h history) change(e aggregate.Experiment, setup journal.Setup) string {
 	for _, id := range identities {
 		for _, earlier := range h[id.choiceOf(e)] {
 			change := id.change(earlier.setup, setup)
@@ -81,7 +82,7 @@ func (h history) change(e result.Experiment, setup journal.Setup) string {
 
 // history also says what first changed among the runs, as it may on a cluster, or "".
 func (r record) history() (h history, firstChange string) {
-	experiments := map[string]result.Experiment{}
+	experiments := map[string]aggregate.Experiment{}
 	for _, e := range r.Experiments {
 		experiments[e.ID] = e
 	}
@@ -158,14 +159,14 @@ func poolsOf(runs []*result.Result) (pools [][]*result.Result) {
 		var alike [][]*result.Result
 		var histories []history
 		for _, run := range onHardware {
-			at := slices.IndexFunc(histories, func(h history) bool { return h.change(result.Experiment{}, run.Setup.Setup) == "" })
+			at := slices.IndexFunc(histories, func(h history) bool { return h.change(aggregate.Experiment{}, run.Setup.Setup) == "" })
 			if at < 0 {
 				at = len(alike)
 				alike = append(alike, nil)
 				histories = append(histories, history{})
 			}
 			alike[at] = append(alike[at], run)
-			histories[at].add(0, result.Experiment{}, run.Setup.Setup)
+			histories[at].add(0, aggregate.Experiment{}, run.Setup.Setup)
 		}
 		pools = append(pools, alike...)
 	}

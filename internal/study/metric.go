@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -15,7 +16,7 @@ import (
 type metric struct {
 	name   string
 	of     func(*result.Result) result.Figure
-	pooled func(*result.Summary) *result.Figure
+	pooled func(*aggregate.Summary) *result.Figure
 	// exact says that a run gives it no interval, and fromIdle that it rests on the baseline.
 	exact, fromIdle bool
 }
@@ -23,7 +24,7 @@ type metric struct {
 func metrics() []metric {
 	type (
 		run     = *result.Result
-		summary = *result.Summary
+		summary = *aggregate.Summary
 		figure  = result.Figure
 	)
 	number := func(v *float64, reason string) figure {

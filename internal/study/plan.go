@@ -8,7 +8,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/experiment"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -19,7 +19,7 @@ type Plan struct {
 	seed  int64
 	turns []turn
 	// One of each for each cell.
-	experiments []result.Experiment
+	experiments []aggregate.Experiment
 	forecasts   []experiment.Forecast
 	// datasets is the prompts' sources, as they were found.
 	datasets map[string]bool
@@ -116,7 +116,7 @@ func (p *Plan) describe() {
 				words = append(words, short+"="+spec.Text(varies[key]))
 			}
 		}
-		p.experiments = append(p.experiments, result.Experiment{ID: c.ID, Name: strings.Join(words, " "), Engine: c.Engine, Config: c.Config, Varies: varies})
+		p.experiments = append(p.experiments, aggregate.Experiment{ID: c.ID, Name: strings.Join(words, " "), Engine: c.Engine, Config: c.Config, Varies: varies})
 	}
 }
 
@@ -138,17 +138,17 @@ func (p *Plan) gap(before, after turn) float64 {
 }
 
 // Preview is the plan as it is shown.
-func (p *Plan) Preview() *result.StudyPlan {
-	v := &result.StudyPlan{
-		Format: result.StudyPlanFormat, Name: p.Name, Cycles: p.Execution.Cycles, Order: p.Execution.Order, Seed: p.seed, Merged: p.Merged,
-		Skipped: p.skipped(), Warnings: append(notice.List{}, p.Notes...), Time: result.StudyTime{Basis: sensor.Modelled},
+func (p *Plan) Preview() *aggregate.StudyPlan {
+	v := &aggregate.StudyPlan{
+		Format: aggregate.StudyPlanFormat, Name: p.Name, Cycles: p.Execution.Cycles, Order: p.Execution.Order, Seed: p.seed, Merged: p.Merged,
+		Skipped: p.skipped(), Warnings: append(notice.List{}, p.Notes...), Time: aggregate.StudyTime{Basis: sensor.Modelled},
 	}
 	for i, e := range p.experiments {
-		v.Experiments = append(v.Experiments, result.PlannedExperiment{ID: e.ID, Name: e.Name, Engine: e.Engine, Config: e.Config, Varies: e.Varies, Seconds: p.forecasts[i].Likely})
+		v.Experiments = append(v.Experiments, aggregate.PlannedExperiment{ID: e.ID, Name: e.Name, Engine: e.Engine, Config: e.Config, Varies: e.Varies, Seconds: p.forecasts[i].Likely})
 	}
 	most, limited := 0.0, true
 	for i, t := range p.turns {
-		v.Runs = append(v.Runs, result.PlannedRun{Experiment: p.Cells[t.experiment].ID, Cycle: t.cycle})
+		v.Runs = append(v.Runs, aggregate.PlannedRun{Experiment: p.Cells[t.experiment].ID, Cycle: t.cycle})
 		f := p.forecasts[t.experiment]
 		gap := 0.0
 		if i > 0 {
@@ -168,10 +168,10 @@ func (p *Plan) Preview() *result.StudyPlan {
 	return v
 }
 
-func (p *Plan) skipped() []result.Skipped {
-	skipped := make([]result.Skipped, len(p.Skipped))
+func (p *Plan) skipped() []aggregate.Skipped {
+	skipped := make([]aggregate.Skipped, len(p.Skipped))
 	for i, s := range p.Skipped {
-		skipped[i] = result.Skipped{Config: s.Config, Reason: s.Reason}
+		skipped[i] = aggregate.Skipped{Config: s.Config, Reason: s.Reason}
 	}
 	return skipped
 }

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
@@ -12,12 +13,12 @@ import (
 // A Pool is the complete runs of one experiment with the same hardware, weights, engine and
 // prompts. An experiment that has none has one empty pool.
 type Pool struct {
-	Experiment result.Experiment
+	Experiment aggregate.Experiment
 	Runs       []*result.Result
 }
 
 // Pools reads the study in dir as it stands. Each result's Dir is where it now lies.
-func Pools(dir string) (*result.Study, []Pool, error) {
+func Pools(dir string) (*aggregate.Study, []Pool, error) {
 	r, err := load(dir)
 	if err != nil {
 		return nil, nil, err

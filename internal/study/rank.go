@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // A contender is an experiment's summary on one kind of hardware.
 type contender struct {
-	*result.Summary
+	*aggregate.Summary
 	work Lengths
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/study/cluster"
 )
@@ -58,7 +58,7 @@ func (p *Plan) tasks(todo []task, o Options) (tasks []cluster.Task, err error) {
 			ofCell[t.experiment] = job
 		}
 		job.Index = t.index
-		job.Dir = slot(t.index, result.StudyRun{Experiment: p.Cells[t.experiment].ID, Cycle: t.cycle})
+		job.Dir = slot(t.index, aggregate.StudyRun{Experiment: p.Cells[t.experiment].ID, Cycle: t.cycle})
 		tasks = append(tasks, job)
 	}
 	return tasks, nil
@@ -112,7 +112,7 @@ func (p *Plan) Job(ctx context.Context, o Options) (string, error) {
 
 // sendOut submits the runs that the cluster does not have already, and follows them.
 // An interrupt only detaches.
-func (x *execution) sendOut(ctx context.Context) (*result.Study, error) {
+func (x *execution) sendOut(ctx context.Context) (*aggregate.Study, error) {
 	s, err := x.r.scheduler()
 	if err != nil {
 		return nil, err

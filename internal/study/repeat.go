@@ -12,8 +12,10 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/measure"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
@@ -24,16 +26,16 @@ const jitter = 250 * time.Millisecond
 // Repeat measures a command cfg.Repeat times, or until it fails or ctx ends. Only the
 // first run takes a baseline. done is told of each run. An error with a study means
 // that it was cut short by something other than the command.
-func Repeat(ctx context.Context, cfg spec.Measure, o measure.Options, done func(cycle int, r *result.Result)) (*result.Study, error) {
+func Repeat(ctx context.Context, cfg spec.Measure, o measure.Options, done func(cycle int, r *result.Result)) (*aggregate.Study, error) {
 	name := cfg.Redacted().Name
-	dir, err := result.MakeDir(cfg.ResultsDir, name, time.Now())
+	dir, err := store.MakeDir(cfg.ResultsDir, name, time.Now())
 	if err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
 	const id = "command"
-	s := &result.Study{Format: result.StudyFormat, Dir: dir, Status: result.Pending, Experiments: []result.Experiment{{ID: id, Name: name}}}
+	s := &aggregate.Study{Format: aggregate.StudyFormat, Dir: dir, Status: aggregate.Pending, Experiments: []aggregate.Experiment{{ID: id, Name: name}}}
 	for i := range *cfg.Repeat {
-		s.Runs = append(s.Runs, result.StudyRun{Experiment: id, Cycle: i + 1, Status: result.Pending})
+		s.Runs = append(s.Runs, aggregate.StudyRun{Experiment: id, Cycle: i + 1, Status: aggregate.Pending})
 	}
 	results := make([]*result.Result, len(s.Runs))
 	record{s, results}.summarize()

@@ -14,16 +14,18 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file finds or makes the folder of a plan.
 
 // blank is the study before any run.
-func (p *Plan) blank() *result.Study {
-	d := &result.Design{Name: p.Name, Cycles: p.Execution.Cycles, Order: p.Execution.Order, Seed: p.seed, Inputs: map[string]string{}, Notes: append(notice.List{}, p.Notes...)}
+func (p *Plan) blank() *aggregate.Study {
+	d := &aggregate.Design{Name: p.Name, Cycles: p.Execution.Cycles, Order: p.Execution.Order, Seed: p.seed, Inputs: map[string]string{}, Notes: append(notice.List{}, p.Notes...)}
 	if p.File != "" {
 		d.File = filepath.Base(p.File)
 	}
@@ -41,9 +43,9 @@ func (p *Plan) blank() *result.Study {
 			file.Close()
 		}
 	}
-	s := &result.Study{Format: result.StudyFormat, Status: result.Pending, Design: d, Experiments: slices.Clone(p.experiments), Skipped: p.skipped()}
+	s := &aggregate.Study{Format: aggregate.StudyFormat, Status: aggregate.Pending, Design: d, Experiments: slices.Clone(p.experiments), Skipped: p.skipped()}
 	for _, t := range p.turns {
-		s.Runs = append(s.Runs, result.StudyRun{Experiment: p.Cells[t.experiment].ID, Cycle: t.cycle, Status: result.Pending})
+		s.Runs = append(s.Runs, aggregate.StudyRun{Experiment: p.Cells[t.experiment].ID, Cycle: t.cycle, Status: aggregate.Pending})
 	}
 	return s
 }
@@ -71,8 +73,8 @@ func (p *Plan) take(o Options) (r record, release func(), err error) {
 		p.sayIfUnfinished(s, o)
 	}
 	if fresh {
-		dir, err = result.MakeDir(p.ResultsDir, cmp.Or(p.Name, strings.TrimSuffix(s.Design.File, filepath.Ext(s.Design.File)), "study"), time.Now())
-	} else if err == nil && !result.IsStudy(dir) {
+		dir, err = store.MakeDir(p.ResultsDir, cmp.Or(p.Name, strings.TrimSuffix(s.Design.File, filepath.Ext(s.Design.File)), "study"), time.Now())
+	} else if err == nil && !store.IsStudy(dir) {
 		err = fmt.Errorf("%s holds no study; give the folder that the study printed", dir)
 	}
 	if err == nil {
@@ -102,15 +104,15 @@ func (p *Plan) take(o Options) (r record, release func(), err error) {
 }
 
 // sayIfUnfinished tells of the study that --resume would have gone on with.
-func (p *Plan) sayIfUnfinished(s *result.Study, o Options) {
+func (p *Plan) sayIfUnfinished(s *aggregate.Study, o Options) {
 	dir, _ := find(p.ResultsDir, s, false) // another design is no obstacle to a new study
 	if dir == "" || isHeld(dir) {
 		return
 	}
-	left := func(run result.StudyRun) bool {
-		return run.Status == result.Pending || run.Status == journal.Interrupted
+	left := func(run aggregate.StudyRun) bool {
+		return run.Status == aggregate.Pending || run.Status == journal.Interrupted
 	}
-	if old, err := result.ReadStudy(dir); err == nil && (old.Status == result.Pending || slices.ContainsFunc(old.Runs, left)) {
+	if old, err := aggregate.ReadStudy(dir); err == nil && (old.Status == aggregate.Pending || slices.ContainsFunc(old.Runs, left)) {
 		o.say("Note: This starts afresh, though a study of the same design is unfinished. To go on with that one, stop this and add --resume-dir %s", runner.Quote(dir))
 	}
 }
@@ -121,8 +123,8 @@ func (p *Plan) mayGrow() bool { return p.Cluster == nil && p.ready == nil }
 
 // grow gives old the further cycles of now, if old's runs are how now begins. It is then
 // the study that would have been started with them all, and each run keeps its slot.
-func grow(old, now *result.Study) bool {
-	same := func(a, b result.StudyRun) bool { return a.Experiment == b.Experiment && a.Cycle == b.Cycle }
+func grow(old, now *aggregate.Study) bool {
+	same := func(a, b aggregate.StudyRun) bool { return a.Experiment == b.Experiment && a.Cycle == b.Cycle }
 	n := len(old.Runs)
 	if old.Design == nil || old.Design.Cycles >= now.Design.Cycles || n >= len(now.Runs) || !slices.EqualFunc(old.Runs, now.Runs[:n], same) {
 		return false
@@ -134,16 +136,16 @@ func grow(old, now *result.Study) bool {
 
 // find returns the newest study in parent that has the design of s, or failing that one
 // that could grow into it, or "" if there is none that s could have been meant for.
-func find(parent string, s *result.Study, mayGrow bool) (dir string, err error) {
+func find(parent string, s *aggregate.Study, mayGrow bool) (dir string, err error) {
 	entries, _ := os.ReadDir(parent) // with none, there is nothing to resume
 	var namesake, unfinished error
 	var shorter string
 	for _, entry := range slices.Backward(entries) { // their names begin with the time
 		dir = filepath.Join(parent, entry.Name())
-		if !result.IsStudy(dir) {
+		if !store.IsStudy(dir) {
 			continue
 		}
-		old, err := result.ReadStudy(dir)
+		old, err := aggregate.ReadStudy(dir)
 		if err != nil {
 			unfinished = cmp.Or(unfinished, fmt.Errorf("%w; or name the study with --resume-dir", err))
 			continue

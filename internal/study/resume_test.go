@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -78,7 +78,7 @@ func TestAResumePrefersItsOwnDesignToAShorterStudy(t *testing.T) {
 }
 
 func TestANewStudyNamesAnUnfinishedOneOfItsDesign(t *testing.T) {
-	for status, named := range map[journal.Status]bool{result.Pending: true, journal.Interrupted: true, journal.Complete: false} {
+	for status, named := range map[journal.Status]bool{aggregate.Pending: true, journal.Interrupted: true, journal.Complete: false} {
 		parent, said := t.TempDir(), ""
 		old, err := taken(t, parent, spec.Shuffle, 1, Options{})
 		testbench.Must(t, err)

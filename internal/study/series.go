@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -18,7 +19,7 @@ import (
 const searched = "search"
 
 // Experiments has one for each cell.
-func (p *Plan) Experiments() []result.Experiment { return p.experiments }
+func (p *Plan) Experiments() []aggregate.Experiment { return p.experiments }
 
 // Vary crosses the cells with a setting that no file holds, and that the caller applies.
 func (p *Plan) Vary(key string, values []float64) {
@@ -82,7 +83,7 @@ func (p *Plan) Begin(ctx context.Context, o Options) (*Series, error) {
 }
 
 // Study is the study as it stands. Its statuses and summaries are only brought up to date by End.
-func (s *Series) Study() *result.Study { return s.x.r.Study }
+func (s *Series) Study() *aggregate.Study { return s.x.r.Study }
 
 // At gives a run's cell, and its result if it has one.
 func (s *Series) At(index int) (cell int, res *result.Result) {
@@ -92,7 +93,7 @@ func (s *Series) At(index int) (cell int, res *result.Result) {
 // Add records a run that is yet to be made, as the last.
 func (s *Series) Add(cell int, stage string) error {
 	r := &s.x.r
-	run := result.StudyRun{Experiment: s.x.Cells[cell].ID, Cycle: 1, Status: result.Pending, Stage: stage}
+	run := aggregate.StudyRun{Experiment: s.x.Cells[cell].ID, Cycle: 1, Status: aggregate.Pending, Stage: stage}
 	for _, earlier := range r.Runs {
 		if earlier.Experiment == run.Experiment {
 			run.Cycle++

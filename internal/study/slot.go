@@ -12,12 +12,14 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 )
 
 // slot is a run's folder within the study's. It holds a result folder for each attempt.
-func slot(index int, run result.StudyRun) string {
+func slot(index int, run aggregate.StudyRun) string {
 	return path.Join("runs", fmt.Sprintf("%04d-%s-%d", index+1, run.Experiment, run.Cycle))
 }
 
@@ -46,11 +48,11 @@ func latest(slotDir string, remote bool) (last *result.Result, name string, err 
 	slices.SortStableFunc(attempts, func(a, b fs.DirEntry) int { return tryNumber(a) - tryNumber(b) })
 	for _, attempt := range attempts {
 		dir := filepath.Join(slotDir, attempt.Name())
-		if !attempt.IsDir() || remote && !result.Finished(dir) {
+		if !attempt.IsDir() || remote && !store.Finished(dir) {
 			continue
 		}
 		r, err := meter.OpenResult(dir)
-		if err != nil && result.Finished(dir) {
+		if err != nil && store.Finished(dir) {
 			return nil, "", fmt.Errorf("%w, or delete %s so that a resume runs it again", err, dir)
 		}
 		if errors.Is(err, journal.ErrNewer) {

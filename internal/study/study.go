@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/view/report"
@@ -21,7 +22,7 @@ import (
 
 // A record is a study and its runs' results, nil for a run without.
 type record struct {
-	*result.Study
+	*aggregate.Study
 	results []*result.Result
 }
 
@@ -39,7 +40,7 @@ func (r record) look(index int, remote bool) error {
 
 // load reads the study in dir, and its runs as they stand.
 func load(dir string) (r record, err error) {
-	r.Study, err = result.ReadStudy(dir)
+	r.Study, err = aggregate.ReadStudy(dir)
 	if err != nil {
 		return r, err
 	}
@@ -57,12 +58,12 @@ func load(dir string) (r record, err error) {
 
 // Open returns the study in dir. For one that was killed, or is still going, it reads
 // the runs as they stand, and stores nothing of the study itself.
-func Open(dir string) (*result.Study, error) {
-	s, err := result.ReadStudy(dir)
+func Open(dir string) (*aggregate.Study, error) {
+	s, err := aggregate.ReadStudy(dir)
 	if err != nil {
 		return s, err
 	}
-	if s.Status != result.Pending {
+	if s.Status != aggregate.Pending {
 		return rankedAnew(s, dir), nil
 	}
 	r, err := load(dir)
@@ -71,14 +72,14 @@ func Open(dir string) (*result.Study, error) {
 	}
 	r.conclude()
 	if r.Design != nil && r.Status != journal.Complete && (r.Design.Cluster != nil || isHeld(dir)) {
-		r.Status = result.Pending
+		r.Status = aggregate.Pending
 	}
 	return r.Study, nil
 }
 
 // rankedAnew sums up again a study that was stored without its shortfalls, and so was ranked by
 // energy alone. Without all of its runs, it can only stay as it is.
-func rankedAnew(stored *result.Study, dir string) *result.Study {
+func rankedAnew(stored *aggregate.Study, dir string) *aggregate.Study {
 	if stored.Design == nil || stored.Experiments[0].Summary.Shortfalls != nil {
 		return stored
 	}
@@ -103,7 +104,7 @@ func (r record) conclude() {
 	unfinished := false
 	for i, res := range r.results {
 		run := &r.Runs[i]
-		run.Status = result.Pending
+		run.Status = aggregate.Pending
 		run.Error = ""
 		run.State = ""
 		switch {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -30,7 +31,7 @@ func (r record) summarize() {
 	failed := r.withStatus(journal.Failed)
 	var pools [][]*result.Result
 	var contenders []contender
-	enter := func(s *result.Summary, id string, runs []*result.Result) {
+	enter := func(s *aggregate.Summary, id string, runs []*result.Result) {
 		work := LengthsOf(runs)
 		*s = pool(runs, rates)
 		s.Shortfalls = Shortfalls(slices.Concat(runs, failed[id]))
@@ -51,7 +52,7 @@ func (r record) summarize() {
 		default:
 			e.Summary = empty("its runs had different hardware, weights, engines or prompts, and each kind has its own summary")
 			e.Summary.Runs = len(complete[e.ID])
-			e.ByHardware = make([]result.Summary, len(kinds))
+			e.ByHardware = make([]aggregate.Summary, len(kinds))
 			for j, runs := range kinds {
 				enter(&e.ByHardware[j], e.ID, runs)
 				e.ByHardware[j].Hardware += whatSetsApart(runs, kinds)
@@ -120,9 +121,9 @@ func hardware(r *result.Result, counted bool) string {
 	return strings.Join(kinds, " + ")
 }
 
-func empty(reason string) result.Summary {
+func empty(reason string) aggregate.Summary {
 	none := result.Null(reason)
-	s := result.Summary{
+	s := aggregate.Summary{
 		Scope: []sensor.Kind{}, Shortfalls: notice.List{}, Seconds: none, TotalJ: none, TotalKWh: none, IdleW: none, MeanW: none, AboveIdleJ: none,
 		JPerOutputToken: none, JPerToken: none, JPerRequest: none, AboveIdleJPerOutputToken: none, OutputTokensPerSecond: none, LatencyP50MS: none, TTFTP50MS: none,
 	}
@@ -131,9 +132,9 @@ func empty(reason string) result.Summary {
 }
 
 // pool sums up complete runs on the same kind of hardware.
-func pool(runs []*result.Result, rates journal.Rates) result.Summary {
+func pool(runs []*result.Result, rates journal.Rates) aggregate.Summary {
 	first := runs[0]
-	s := result.Summary{Runs: len(runs), Scope: first.Energy.Scope, Basis: first.Energy.Basis, Hardware: hardware(first, true), HardwareKind: hardware(first, false)}
+	s := aggregate.Summary{Runs: len(runs), Scope: first.Energy.Scope, Basis: first.Energy.Basis, Hardware: hardware(first, true), HardwareKind: hardware(first, false)}
 	oneBaseline := true
 	for _, r := range runs {
 		s.FailedRequests += r.Requests.Failed

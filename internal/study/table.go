@@ -8,31 +8,33 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // RunTable is the study in dir as it stands, a row for each run.
-func RunTable(dir string) (result.Tidy, error) { return tableIn(dir, record.runTable) }
+func RunTable(dir string) (store.Tidy, error) { return tableIn(dir, record.runTable) }
 
 // ExperimentTable is the study in dir as it stands, a row for each experiment's summary.
-func ExperimentTable(dir string) (result.Tidy, error) { return tableIn(dir, record.experimentTable) }
+func ExperimentTable(dir string) (store.Tidy, error) { return tableIn(dir, record.experimentTable) }
 
-func tableIn(dir string, table func(record) result.Tidy) (result.Tidy, error) {
+func tableIn(dir string, table func(record) store.Tidy) (store.Tidy, error) {
 	r, err := load(dir)
 	if err != nil {
-		return result.Tidy{}, err
+		return store.Tidy{}, err
 	}
 	r.conclude()
 	return table(r), nil
 }
 
 // runTable gives figures only of complete runs, so that a mean over its rows is the summary's.
-func (r record) runTable() result.Tidy {
+func (r record) runTable() store.Tidy {
 	t := newTabulator(r.Experiments)
-	experiments := map[string]result.Experiment{}
+	experiments := map[string]aggregate.Experiment{}
 	figures := metrics()
 	for _, e := range r.Experiments {
 		experiments[e.ID] = e
@@ -80,12 +82,12 @@ func (r record) runTable() result.Tidy {
 
 // experimentTable has a row for each kind of hardware that an experiment met, as those are
 // never averaged together.
-func (r record) experimentTable() result.Tidy {
+func (r record) experimentTable() store.Tidy {
 	t := newTabulator(r.Experiments)
 	complete := r.complete()
 	figures := metrics()
 	for _, e := range r.Experiments {
-		summaries := []result.Summary{e.Summary}
+		summaries := []aggregate.Summary{e.Summary}
 		model := ""
 		if runs := complete[e.ID]; len(runs) > 0 {
 			summaries = report.Summaries(e)
@@ -118,7 +120,7 @@ func (r record) experimentTable() result.Tidy {
 
 // A tabulator fills a table cell by cell, and takes its columns from the first row.
 type tabulator struct {
-	result.Tidy
+	store.Tidy
 	// swept is the keys that vary, in order, and zeros has the type of each.
 	swept []string
 	zeros map[string]any
@@ -127,7 +129,7 @@ type tabulator struct {
 	missing []string
 }
 
-func newTabulator(experiments []result.Experiment) *tabulator {
+func newTabulator(experiments []aggregate.Experiment) *tabulator {
 	zeros := map[string]any{}
 	for _, e := range experiments {
 		for key, v := range e.Varies {
@@ -144,7 +146,7 @@ func newTabulator(experiments []result.Experiment) *tabulator {
 
 func (t *tabulator) put(name string, zero, v any, known bool) {
 	if len(t.Rows) == 0 {
-		t.Columns = append(t.Columns, result.Column{Name: name, Zero: zero})
+		t.Columns = append(t.Columns, store.Column{Name: name, Zero: zero})
 	}
 	if !known {
 		v = nil
@@ -155,7 +157,7 @@ func (t *tabulator) put(name string, zero, v any, known bool) {
 func (t *tabulator) text(name, v string) { t.put(name, "", v, v != "") }
 
 // settings takes the model that was run, for an experiment that names none.
-func (t *tabulator) settings(e result.Experiment, model string) {
+func (t *tabulator) settings(e aggregate.Experiment, model string) {
 	t.text("engine", e.Engine)
 	t.text("model", cmp.Or(modelOf(e), model))
 	for _, key := range t.swept {
@@ -197,7 +199,7 @@ func (t *tabulator) figure(name string, f result.Figure, interval bool) {
 func (t *tabulator) whyMissing() string { return strings.Join(t.missing, "; ") }
 
 func (t *tabulator) endRow() {
-	t.text("format", result.StudyFormat)
+	t.text("format", aggregate.StudyFormat)
 	t.Rows = append(t.Rows, t.row)
 	t.row = nil
 	t.missing = nil

@@ -8,7 +8,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -52,7 +52,7 @@ func TestModelsAndTenantsAreKept(t *testing.T) {
 	run, err := meter.OpenRun(res.Dir)
 	testbench.Must(t, err)
 	var got []string
-	testbench.Must(t, run.RequestRows().Each(func(r result.RequestRow) error {
+	testbench.Must(t, store.RequestRows(run).Each(func(r store.RequestRow) error {
 		tenant := "none"
 		if r.Tenant != nil {
 			tenant = *r.Tenant

@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
@@ -222,7 +223,7 @@ func (a *archive) begin(s *source, from time.Duration) error {
 	p.add(bulletin{requests: slices.Collect(maps.Values(a.inFlight))})
 	a.unfinished = slices.DeleteFunc(a.unfinished, func(dir string) bool {
 		_, err := meter.OpenResult(dir)
-		return err != nil || result.Finished(dir)
+		return err != nil || store.Finished(dir)
 	})
 	return nil
 }

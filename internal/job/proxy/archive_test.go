@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -38,13 +38,13 @@ func TestAPeriodThatCouldNotBeFinishedIsFinishedLater(t *testing.T) {
 	a, dir := openPeriod(t.TempDir(), 0)
 	obstacle := filepath.Join(dir, "requests.parquet")
 	testbench.Must(t, os.MkdirAll(filepath.Join(obstacle, "full"), 0o700))
-	if a.finishAll(time.Second, nil); result.Finished(dir) {
+	if a.finishAll(time.Second, nil); store.Finished(dir) {
 		t.Fatal("nothing stood in its way")
 	}
 	testbench.Must(t, os.RemoveAll(obstacle))
 	testbench.Must(t, a.begin(&source{zero: time.Now()}, time.Second))
 	defer a.finishAll(2*time.Second, nil)
-	if !result.Finished(dir) {
+	if !store.Finished(dir) {
 		t.Error("it was left as a journal")
 	}
 }
@@ -56,7 +56,7 @@ func TestAnOldPeriodInANewerFormatIsKept(t *testing.T) {
 	testbench.Must(t, os.WriteFile(filepath.Join(newer, "result.json"), []byte(`{"format": "wattmark.result/2", "status": "complete", "setup": {"command": "proxy", "url": "http://upstream"}}`), 0o600))
 	testbench.Must(t, os.Chtimes(newer, time.Time{}, time.Now().Add(-48*time.Hour)))
 	a, _ := openPeriod(dir, 24*time.Hour)
-	if a.finishAll(time.Second, nil); !result.Finished(newer) {
+	if a.finishAll(time.Second, nil); !store.Finished(newer) {
 		t.Error("it was removed")
 	}
 }

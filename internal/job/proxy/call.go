@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -88,7 +89,7 @@ type receipt struct {
 }
 
 func (c *call) receipt(id string) receipt {
-	row := result.RowOf(c.record(c.reply.Sent), 0)
+	row := store.RowOf(c.record(c.reply.Sent), 0)
 	r := receipt{Format: "wattmark.receipt/1", ID: id, Status: "in_flight", Model: c.model, Tenant: c.tenant, Start: c.reply.Sent.UTC(), FirstTokenS: row.FirstTokenS, Reason: "it has not finished"}
 	if !c.ended() {
 		return r
@@ -103,7 +104,7 @@ func (c *call) receipt(id string) receipt {
 	if !c.settled {
 		return r
 	}
-	row.Bear(c.charge)
+	row.SetEnergy(c.charge)
 	r.Status = "done"
 	r.TotalJ = row.TotalJ
 	r.AboveIdleJ = row.AboveIdleJ

@@ -7,7 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 )
 
 // A period is one result folder, while it is written.
@@ -42,7 +42,7 @@ func (p *period) add(b bulletin) {
 // write adds to the journal. held says that what the disk has refused waits in memory.
 func (p *period) write(b bulletin) (held bool, err error) {
 	p.add(b)
-	if _, err := os.Stat(result.JournalDir(p.meter.Dir())); err != nil { // a removed file can still be written to
+	if _, err := os.Stat(store.JournalDir(p.meter.Dir())); err != nil { // a removed file can still be written to
 		return false, fmt.Errorf("the folder %s has gone", p.meter.Dir())
 	}
 	err = p.meter.Flush()

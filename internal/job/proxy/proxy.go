@@ -21,6 +21,7 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
@@ -105,7 +106,7 @@ func check(ctx context.Context, o Options) error {
 	if err := o.Choice.Check(); err != nil {
 		return err
 	}
-	dir, err := result.MakeDir(o.ResultsDir, "trial", time.Now())
+	dir, err := store.MakeDir(o.ResultsDir, "trial", time.Now())
 	if err != nil {
 		return err
 	}

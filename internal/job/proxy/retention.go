@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -31,14 +31,14 @@ func (a *archive) earlierFolders() (dirs []string) {
 // it, unless another proxy is still writing it.
 func (a *archive) finishKilled() {
 	for _, dir := range a.earlierFolders() {
-		if result.Finished(dir) || !result.IsRun(dir) {
+		if store.Finished(dir) || !store.IsRun(dir) {
 			continue
 		}
 		res, err := meter.OpenResult(dir)
 		switch {
 		case err != nil:
 			a.Log("A period that an earlier proxy left open cannot be finished: " + err.Error())
-		case result.Finished(dir):
+		case store.Finished(dir):
 			a.Progress("Wrote " + res.Dir + ", which an earlier proxy left open")
 		case !report.StillRunning(res):
 			a.unfinished = append(a.unfinished, dir)
@@ -60,7 +60,7 @@ func (a *archive) prune() {
 		}
 		// This finishes one that was killed, and leaves unfinished one that is still written.
 		res, err := meter.OpenResult(dir)
-		if err != nil || !result.Finished(dir) || res.Setup.Command != "proxy" || secret.URL(res.Setup.URL) != a.ShownUpstream() {
+		if err != nil || !store.Finished(dir) || res.Setup.Command != "proxy" || secret.URL(res.Setup.URL) != a.ShownUpstream() {
 			continue
 		}
 		if err := os.RemoveAll(dir); err != nil {

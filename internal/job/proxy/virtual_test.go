@@ -22,6 +22,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -114,7 +115,7 @@ func (p *virtualProxy) periods() (periods []*result.Result) {
 	dirs, err := filepath.Glob(filepath.Join(p.options.ResultsDir, "*"))
 	testbench.Must(p.t, err)
 	for _, dir := range dirs {
-		res, err := result.Read(dir)
+		res, err := store.Read(dir)
 		testbench.Must(p.t, err)
 		periods = append(periods, res)
 	}

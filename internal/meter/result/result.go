@@ -1,6 +1,5 @@
-// Package result is the result folder: the shape of result.json and of the tables
-// beside it, and how they are written and read. It computes no figure.
-// docs/results.md and docs/result.schema.json describe the same shapes.
+// Package result is what one run comes to: the shape of result.json, and of the figures in it.
+// It computes no figure and opens no file. docs/result.schema.json describes the same shapes.
 package result
 
 import (
@@ -243,19 +242,4 @@ type Hardware struct {
 	Name        string   `json:"name"`
 	Driver      *string  `json:"driver"`
 	PowerLimitW *float64 `json:"power_limit_w"`
-}
-
-// Charge is one request's part of the energy, NaN where that is not known.
-type Charge struct{ TotalJ, AboveIdleJ, PrefillJ float64 }
-
-// Run is a whole result: the summary and what it was computed from.
-type Run struct {
-	Result Result
-	Log    *journal.Log
-	// Origin is the window's start on the log's clock. The tables count from it.
-	Origin time.Duration
-	// Charges has an entry for each of Log.Requests, or none if energy is not known.
-	Charges []Charge
-
-	stored string // the folder that its tables are read from, if it is finished
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -118,11 +119,11 @@ func TestStoredTelemetryIsSketchedAsItsJournalWas(t *testing.T) {
 	}
 	log.States = journal.Rows(states)
 	run := compute(t, log)
-	folder, err := result.Create(t.TempDir(), "", time.Now(), nil)
+	folder, err := store.Create(t.TempDir(), "", time.Now(), nil)
 	testbench.Must(t, err)
 	defer folder.Release()
 	testbench.Must(t, folder.Finish(run))
-	stored, err := result.ReadRun(folder.Dir)
+	stored, err := store.ReadRun(folder.Dir)
 	testbench.Must(t, err)
 	got, want := sketch(t, stored).Gauges, sketch(t, run).Gauges
 	if clocks := got[sensor.ClockSM]; len(clocks) != 2 || clocks[1].Peak != 69_994 || fmt.Sprint(got) != fmt.Sprint(want) {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 )
@@ -29,7 +30,7 @@ func TestNoGatePassesOnUnevenCaching(t *testing.T) {
 		"no count, and both repeat":   {side(nil, repeated), side(nil, repeated), ""},
 		"repeats, with the cache off": {side(new(0), tagged), side(new(0), repeated), ""},
 	} {
-		gate := must(t, c.a, c.b, Limit{perToken, result.Above, 0.05}).Gates[0]
+		gate := must(t, c.a, c.b, Limit{perToken, aggregate.Above, 0.05}).Gates[0]
 		if passes := gate.Tripped != nil; passes != (c.reason == "") {
 			t.Errorf("%s: got %+v", name, gate)
 		}

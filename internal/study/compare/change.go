@@ -5,22 +5,23 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/stats"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
 // Change is how one of Metrics differs in the runs b from the runs a, which must be Alike.
-func Change(metric string, a, b []*result.Result) result.Change {
+func Change(metric string, a, b []*result.Result) aggregate.Change {
 	before := average(metric, a)
 	after := average(metric, b)
-	c := result.Change{A: before.Mean, B: after.Mean, Change: ratio(before, after, assumedMargin(metric, a, b)), Verdict: result.Unresolved}
+	c := aggregate.Change{A: before.Mean, B: after.Mean, Change: ratio(before, after, assumedMargin(metric, a, b)), Verdict: aggregate.Unresolved}
 	switch e := c.Change.Estimate; {
 	case e == nil:
 	case e.High < 0:
-		c.Verdict = result.Lower
+		c.Verdict = aggregate.Lower
 	case e.Low > 0:
-		c.Verdict = result.Higher
+		c.Verdict = aggregate.Higher
 	}
 	return c
 }

@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
 // Folders compares b with a. Each is a run's folder, a study's, or STUDY#ID for one of
 // its experiments.
-func Folders(a, b string, limits []Limit) (*result.Comparison, error) {
+func Folders(a, b string, limits []Limit) (*aggregate.Comparison, error) {
 	before, err := open(a)
 	if err != nil {
 		return nil, err
@@ -25,14 +26,14 @@ func Folders(a, b string, limits []Limit) (*result.Comparison, error) {
 	return between(before, after, limits)
 }
 
-func between(a, b folder, limits []Limit) (*result.Comparison, error) {
+func between(a, b folder, limits []Limit) (*aggregate.Comparison, error) {
 	matches, alone := match(a.pools, b.pools)
 	if len(matches) == 0 {
 		return nil, fmt.Errorf("no experiment of %s has the same settings, or the same swept values, as one of %s; name one on each side, as in %[1]s#%[3]s", a.name, b.name, a.pools[0].Experiment.ID)
 	}
-	c := &result.Comparison{Format: result.ComparisonFormat, A: a.name, B: b.name}
+	c := &aggregate.Comparison{Format: aggregate.ComparisonFormat, A: a.name, B: b.name}
 	for _, m := range matches {
-		p := result.Pair{A: a.side(m.a), B: b.side(m.b), Metrics: map[string]result.Change{}, Differences: differences(m.a.Runs, m.b.Runs)}
+		p := aggregate.Pair{A: a.side(m.a), B: b.side(m.b), Metrics: map[string]aggregate.Change{}, Differences: differences(m.a.Runs, m.b.Runs)}
 		for _, r := range slices.Concat(m.a.Runs, m.b.Runs) {
 			if r.Energy.Basis != nil {
 				p.Scope = r.Energy.Scope
@@ -54,17 +55,17 @@ func between(a, b folder, limits []Limit) (*result.Comparison, error) {
 	c.Metrics = c.Pairs[0].Metrics
 	c.Gates = judge(c.Pairs, limits)
 	if len(c.Pairs) > 1 {
-		c.Metrics = map[string]result.Change{}
+		c.Metrics = map[string]aggregate.Change{}
 		none := result.Null(fmt.Sprintf("there are %d pairs of experiments, which are not pooled; see pairs", len(c.Pairs)))
 		for _, name := range Metrics() {
-			c.Metrics[name] = result.Change{A: none, B: none, Change: none, Verdict: result.Unresolved}
+			c.Metrics[name] = aggregate.Change{A: none, B: none, Change: none, Verdict: aggregate.Unresolved}
 		}
 	}
 	return c, nil
 }
 
-func (f folder) side(p study.Pool) result.Side {
-	s := result.Side{Experiment: p.Experiment.ID, Name: p.Experiment.Name, Runs: len(p.Runs)}
+func (f folder) side(p study.Pool) aggregate.Side {
+	s := aggregate.Side{Experiment: p.Experiment.ID, Name: p.Experiment.Name, Runs: len(p.Runs)}
 	ended := slices.Concat(p.Runs, f.failed[p.Experiment.ID])
 	count(&s, ended)
 	s.Shortfalls = study.Shortfalls(ended)

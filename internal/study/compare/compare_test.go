@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -20,7 +21,7 @@ import (
 
 // pool has a run for each value, with the half-width of 0.3 % that a counter gives.
 func pool(id string, jPerToken ...float64) study.Pool {
-	p := study.Pool{Experiment: result.Experiment{ID: id, Name: id}}
+	p := study.Pool{Experiment: aggregate.Experiment{ID: id, Name: id}}
 	for _, j := range jPerToken {
 		p.Runs = append(p.Runs, &result.Result{Status: journal.Complete, Dir: "nowhere", Energy: result.Energy{
 			Basis: new(sensor.Measured), Scope: []sensor.Kind{sensor.GPU}, Devices: []result.Device{{Name: "H100", Basis: sensor.Measured}},
@@ -32,14 +33,14 @@ func pool(id string, jPerToken ...float64) study.Pool {
 
 func of(pools ...study.Pool) folder { return folder{name: "dir", pools: pools} }
 
-func must(t *testing.T, a, b folder, limits ...Limit) *result.Comparison {
+func must(t *testing.T, a, b folder, limits ...Limit) *aggregate.Comparison {
 	t.Helper()
 	c, err := between(a, b, limits)
 	testbench.Must(t, err)
 	return c
 }
 
-func warns(c *result.Comparison, code notice.Code) bool {
+func warns(c *aggregate.Comparison, code notice.Code) bool {
 	return c.Warnings.Has(code)
 }
 
@@ -55,7 +56,7 @@ func TestVerdictsOverSeededPairsOfStudies(t *testing.T) {
 		return pool("x", values...)
 	}
 	for _, pairs := range []int{200, 2000} {
-		share := func(change float64, cyclesOfA int, counts func(result.Change) bool) (percent float64) {
+		share := func(change float64, cyclesOfA int, counts func(aggregate.Change) bool) (percent float64) {
 			for range pairs {
 				a, b := noisy(0.3, cyclesOfA), noisy(0.3*(1+change), 5)
 				c := Change(perToken, a.Runs, b.Runs)
@@ -68,12 +69,12 @@ func TestVerdictsOverSeededPairsOfStudies(t *testing.T) {
 			}
 			return percent
 		}
-		is := func(verdict string) func(result.Change) bool {
-			return func(c result.Change) bool { return c.Verdict == verdict }
+		is := func(verdict string) func(aggregate.Change) bool {
+			return func(c aggregate.Change) bool { return c.Verdict == verdict }
 		}
-		alarms, rises, falls := 100-share(0, 5, is(result.Unresolved)), share(0.06, 5, is(result.Higher)), share(-0.06, 5, is(result.Lower))
-		held := share(0.06, 5, func(c result.Change) bool { return c.Change.Estimate.Low <= 0.06 && 0.06 <= c.Change.Estimate.High })
-		lone := 100 - share(0, 1, is(result.Unresolved))
+		alarms, rises, falls := 100-share(0, 5, is(aggregate.Unresolved)), share(0.06, 5, is(aggregate.Higher)), share(-0.06, 5, is(aggregate.Lower))
+		held := share(0.06, 5, func(c aggregate.Change) bool { return c.Change.Estimate.Low <= 0.06 && 0.06 <= c.Change.Estimate.High })
+		lone := 100 - share(0, 1, is(aggregate.Unresolved))
 		t.Logf("%d pairs: identical called different %.1f %%, +6 %% caught %.1f %%, −6 %% caught %.1f %%, truth held %.1f %%; one run against five called different %.1f %%", pairs, alarms, rises, falls, held, lone)
 		if alarms > 7 || rises < 90 || falls < 90 || pairs > 200 && (held < 94 || lone > 7) {
 			t.Error("want at most 7 % of false alarms, at least 90 % caught, and the truth held 95 % of the time")
@@ -82,7 +83,7 @@ func TestVerdictsOverSeededPairsOfStudies(t *testing.T) {
 }
 
 func TestNoiseBetweenSingleRunsGivesNoVerdict(t *testing.T) {
-	limit := Limit{perToken, result.Above, 0.05}
+	limit := Limit{perToken, aggregate.Above, 0.05}
 	for after, want := range map[float64]string{0.7: "lower false", 1: "unresolved null", 1.1: "unresolved null", 1.3: "higher true"} {
 		c := must(t, of(pool("", 1)), of(pool("", after)), limit)
 		if got := c.Metrics[perToken].Verdict + " " + standing(c); got != want {
@@ -93,7 +94,7 @@ func TestNoiseBetweenSingleRunsGivesNoVerdict(t *testing.T) {
 	if !warns(c, notice.SingleRun) {
 		t.Errorf("got %v", c.Warnings)
 	}
-	if m := c.Metrics["total_j"]; m.Change.Estimate != nil || m.Verdict != result.Unresolved || !strings.HasPrefix(m.Change.Reason, "in A") {
+	if m := c.Metrics["total_j"]; m.Change.Estimate != nil || m.Verdict != aggregate.Unresolved || !strings.HasPrefix(m.Change.Reason, "in A") {
 		t.Errorf("got %+v", m)
 	}
 }
@@ -156,17 +157,17 @@ func TestExperimentsAreMatchedAndNeverPooled(t *testing.T) {
 func TestAGateTripsOrPassesOnlyBeyondDoubt(t *testing.T) {
 	a := of(pool("sure", 1, 1.01, 0.99), pool("noisy", 1, 1.2, 0.8), pool("broken", 1, 1))
 	b := of(pool("sure", 1.1, 1.11, 1.09), pool("noisy", 1.1, 1.3, 0.9), pool("broken"))
-	if got := standing(must(t, a, b, Limit{perToken, result.Above, 0.05}, Limit{perToken, result.Above, 0.09}, Limit{perToken, result.Above, 0.15})); got != "true null null null null null false null null" {
+	if got := standing(must(t, a, b, Limit{perToken, aggregate.Above, 0.05}, Limit{perToken, aggregate.Above, 0.09}, Limit{perToken, aggregate.Above, 0.15})); got != "true null null null null null false null null" {
 		t.Errorf("got %v", got)
 	}
 }
 
 func TestLimits(t *testing.T) {
-	if l, err := ParseLimit(result.Above, "total_j = 2.5 %"); err != nil || l != (Limit{"total_j", result.Above, 0.025}) {
+	if l, err := ParseLimit(aggregate.Above, "total_j = 2.5 %"); err != nil || l != (Limit{"total_j", aggregate.Above, 0.025}) {
 		t.Errorf("got %v, %v", l, err)
 	}
 	for text := range strings.FieldsSeq("total_j total_j=5 total_j=% total_j=NaN% total_j=inf% total_j=-100% joules=5% =5% output_tokens_per_second=5% output_tokens_per_second=-5%") {
-		if _, err := ParseLimit(result.Above, text); err == nil {
+		if _, err := ParseLimit(aggregate.Above, text); err == nil {
 			t.Errorf("%s was taken", text)
 		}
 	}
@@ -174,7 +175,7 @@ func TestLimits(t *testing.T) {
 		"requests_per_second=-5%": "below -0.05} <nil>", "output_tokens_per_second=+5%": "below 0.05} <nil>", "requests_per_second=0%": "below 0} <nil>",
 		"requests_per_second=5%": "write -5% to allow a fall", "ttft_p99_ms=-5%": "give --fail-above ttft_p99_ms=5%", "requests_per_second=-100%": "above -100",
 	} {
-		if got := fmt.Sprint(ParseLimit(result.Below, text)); !strings.Contains(got, want) {
+		if got := fmt.Sprint(ParseLimit(aggregate.Below, text)); !strings.Contains(got, want) {
 			t.Errorf("%s gave %s, want %s", text, got, want)
 		}
 	}

@@ -7,13 +7,15 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
 // differences lists what the two sides' runs do not have in common.
-func differences(a, b []*result.Result) []result.Difference {
-	found := []result.Difference{}
+func differences(a, b []*result.Result) []aggregate.Difference {
+	found := []aggregate.Difference{}
 	if len(a) == 0 || len(b) == 0 {
 		return found
 	}
@@ -23,7 +25,7 @@ func differences(a, b []*result.Result) []result.Difference {
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
 		if !slices.Equal(before[key], after[key]) {
-			found = append(found, result.Difference{Key: key, A: append([]string{}, before[key]...), B: append([]string{}, after[key]...)})
+			found = append(found, aggregate.Difference{Key: key, A: append([]string{}, before[key]...), B: append([]string{}, after[key]...)})
 		}
 	}
 	return found
@@ -72,7 +74,7 @@ func facts(r *result.Result) map[string]any {
 		}
 	}
 	var settings map[string]any
-	_ = result.ReadConfig(r.Dir, &settings) // a warning says if they are missing
+	_ = store.ReadConfig(r.Dir, &settings) // a warning says if they are missing
 	// The first say only where the result lies, and the rest are in the setup.
 	for key := range strings.FieldsSeq("format name results_dir command engine model serving_mode") {
 		delete(settings, key)

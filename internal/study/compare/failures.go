@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
@@ -12,7 +13,7 @@ import (
 const failuresApart = 1
 
 // count adds runs' requests to a side. One that the end of a run cut off has not failed.
-func count(s *result.Side, runs []*result.Result) {
+func count(s *aggregate.Side, runs []*result.Result) {
 	for _, r := range runs {
 		s.Requests += r.Requests.Sent - r.Requests.CutOff
 		s.FailedRequests += r.Requests.Failed - r.Requests.CutOff
@@ -21,7 +22,7 @@ func count(s *result.Side, runs []*result.Result) {
 
 // unevenFailures says so if one side failed much more often. Times leave out failed
 // requests, and those are cheap, so that side can look the better for it.
-func unevenFailures(p result.Pair) string {
+func unevenFailures(p aggregate.Pair) string {
 	a, b := p.A, p.B
 	// Whole numbers, so that a difference of just the allowed size is never rounded past it.
 	apart := float64(b.FailedRequests)*float64(a.Requests) - float64(a.FailedRequests)*float64(b.Requests)

@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
 // unfair says why B could look better than A without being so, or is empty. It holds the pair to
 // a ranking's rules, but for failed requests, whose shares are compared more finely.
-func unfair(p result.Pair, m couple) string {
+func unfair(p aggregate.Pair, m couple) string {
 	for _, s := range p.B.Shortfalls {
 		shared := slices.ContainsFunc(p.A.Shortfalls, func(other notice.Notice) bool { return other.Code == s.Code })
 		if !shared && s.Code != notice.RequestsFailed {
@@ -35,7 +35,7 @@ func unfair(p result.Pair, m couple) string {
 }
 
 // fewerRequests says so if a metric is a total, and B's is of less work.
-func fewerRequests(p result.Pair, metric string) string {
+func fewerRequests(p aggregate.Pair, metric string) string {
 	const allowed = 0.02
 	if !slices.Contains([]string{"total_j", "above_idle_j", "seconds"}, metric) {
 		return ""
@@ -49,8 +49,8 @@ func fewerRequests(p result.Pair, metric string) string {
 }
 
 // unfairWarnings has one warning for all the pairs that are unfair, if any is.
-func unfairWarnings(pairs []result.Pair) notice.List {
-	at := slices.IndexFunc(pairs, func(p result.Pair) bool { return p.Unfair != "" })
+func unfairWarnings(pairs []aggregate.Pair) notice.List {
+	at := slices.IndexFunc(pairs, func(p aggregate.Pair) bool { return p.Unfair != "" })
 	if at < 0 {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
@@ -16,7 +17,7 @@ func TestNoGatePassesOnAGainThatIsNotLikeForLike(t *testing.T) {
 		}
 		return of(p)
 	}
-	limit := Limit{perToken, result.Above, 0.05}
+	limit := Limit{perToken, aggregate.Above, 0.05}
 	for reason, change := range map[string]func(*result.Result){
 		"missed its SLO":            func(r *result.Result) { r.SLO = &result.SLO{Met: new(false)} },
 		"overloaded":                func(r *result.Result) { r.Overload = &result.Overload{} },

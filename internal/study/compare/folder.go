@@ -10,8 +10,10 @@ import (
 
 	"github.com/wattmark/wattmark/internal/compat/genaiperf"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/study"
 )
@@ -30,11 +32,11 @@ type folder struct {
 func open(name string) (folder, error) {
 	dir, id := name, ""
 	if _, err := os.Stat(name); err != nil {
-		if at := strings.LastIndex(name, "#"); at >= 0 && result.IsStudy(name[:at]) {
+		if at := strings.LastIndex(name, "#"); at >= 0 && store.IsStudy(name[:at]) {
 			dir, id = name[:at], name[at+1:]
 		}
 	}
-	if !result.IsStudy(dir) {
+	if !store.IsStudy(dir) {
 		return openRun(dir)
 	}
 	s, pools, err := study.Pools(dir)
@@ -49,7 +51,7 @@ func open(name string) (folder, error) {
 			f.leftOut++
 		}
 		if wanted[run.Experiment] && run.Status == journal.Failed && run.Dir != nil {
-			if r, err := result.Read(filepath.Join(dir, *run.Dir)); err == nil { // one that never began has no result
+			if r, err := store.Read(filepath.Join(dir, *run.Dir)); err == nil { // one that never began has no result
 				f.failed[run.Experiment] = append(f.failed[run.Experiment], r)
 			}
 		}
@@ -80,7 +82,7 @@ func ofPools(ofStudy notice.List, pools []study.Pool) notice.List {
 
 // refuseExport points from GenAI-Perf's exports to their result. It is nil for any other path.
 func refuseExport(path string) error {
-	if len(result.Inside(path)) > 0 {
+	if len(store.Inside(path)) > 0 {
 		return nil
 	}
 	source, isExport := genaiperf.Source(path)
@@ -92,7 +94,7 @@ func refuseExport(path string) error {
 	}
 	// A sweep's export is of one run, which lies a few folders down in its study.
 	for dir := source; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if result.IsStudy(dir) {
+		if store.IsStudy(dir) {
 			source = dir
 			break
 		}
@@ -110,5 +112,5 @@ func openRun(dir string) (folder, error) {
 		return folder{}, fmt.Errorf("the run in %s has the status %s, and only complete runs are compared; run it again, or wait for it to end", dir, r.Status)
 	}
 	name := cmp.Or(strings.TrimSpace(r.Setup.Engine+" "+r.Setup.Model), r.Setup.Name)
-	return folder{name: dir, warnings: r.Warnings, pools: []study.Pool{{Experiment: result.Experiment{Name: name}, Runs: []*result.Result{r}}}}, nil
+	return folder{name: dir, warnings: r.Warnings, pools: []study.Pool{{Experiment: aggregate.Experiment{Name: name}, Runs: []*result.Result{r}}}}, nil
 }

@@ -7,13 +7,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 )
 
 // A Limit is a change in a metric, as a fraction, and the direction in which passing it fails.
 type Limit struct {
 	Metric    string
-	Direction string // result.Above or result.Below
+	Direction string // aggregate.Above or aggregate.Below
 	Change    float64
 }
 
@@ -23,7 +23,7 @@ func ParseLimit(direction, text string) (Limit, error) {
 	metric, amount, _ := strings.Cut(strings.ReplaceAll(text, " ", ""), "=")
 	digits, isPercent := strings.CutSuffix(amount, "%")
 	percent, err := strconv.ParseFloat(digits, 64)
-	below := direction == result.Below
+	below := direction == aggregate.Below
 	isRate := strings.HasSuffix(metric, "_per_second")
 	example := metric + "=5%"
 	if isRate {
@@ -45,11 +45,11 @@ func ParseLimit(direction, text string) (Limit, error) {
 }
 
 // judge holds every pair to every limit.
-func judge(pairs []result.Pair, limits []Limit) []result.Gate {
-	gates := []result.Gate{}
+func judge(pairs []aggregate.Pair, limits []Limit) []aggregate.Gate {
+	gates := []aggregate.Gate{}
 	for _, l := range limits {
 		for i, p := range pairs {
-			gates = append(gates, judgeOne(result.Gate{Metric: l.Metric, Direction: l.Direction, Limit: l.Change, Pair: i}, p))
+			gates = append(gates, judgeOne(aggregate.Gate{Metric: l.Metric, Direction: l.Direction, Limit: l.Change, Pair: i}, p))
 		}
 	}
 	return gates
@@ -57,7 +57,7 @@ func judge(pairs []result.Pair, limits []Limit) []result.Gate {
 
 // judgeOne trips a gate only if the whole interval is past its limit. It passes one only
 // if none of it is, and the sides did the same work.
-func judgeOne(g result.Gate, p result.Pair) result.Gate {
+func judgeOne(g aggregate.Gate, p aggregate.Pair) aggregate.Gate {
 	change := p.Metrics[g.Metric].Change
 	e := change.Estimate
 	if e == nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/stats"
 	"github.com/wattmark/wattmark/internal/study"
@@ -15,7 +16,7 @@ import (
 )
 
 // standing is how each gate stands.
-func standing(c *result.Comparison) string {
+func standing(c *aggregate.Comparison) string {
 	var all []string
 	for _, g := range c.Gates {
 		if all = append(all, "null"); g.Tripped != nil {
@@ -25,7 +26,7 @@ func standing(c *result.Comparison) string {
 	return strings.Join(all, " ")
 }
 
-func wantShown(t *testing.T, c *result.Comparison, texts ...string) {
+func wantShown(t *testing.T, c *aggregate.Comparison, texts ...string) {
 	t.Helper()
 	var out strings.Builder
 	testbench.Must(t, report.Comparison(&out, c, Metrics(), report.Style{}))
@@ -44,7 +45,7 @@ func TestNoGatePassesOnUnevenFailures(t *testing.T) {
 		}
 		return p
 	}
-	limit := Limit{perToken, result.Above, 0.05}
+	limit := Limit{perToken, aggregate.Above, 0.05}
 	for name, c := range map[string]struct {
 		a, b study.Pool
 		want string
@@ -80,7 +81,7 @@ func timed(factors ...float64) study.Pool {
 func TestTailsAndRatesAreGated(t *testing.T) {
 	const rate = "requests_per_second"
 	a, b := of(timed(1, 1.25, 0.75, 1, 1)), of(timed(2, 2, 2))
-	c := must(t, a, b, Limit{rate, result.Below, -0.05}, Limit{rate, result.Below, -0.5}, Limit{rate, result.Below, -0.9}, Limit{"itl_p99_ms", result.Above, 0.05})
+	c := must(t, a, b, Limit{rate, aggregate.Below, -0.05}, Limit{rate, aggregate.Below, -0.5}, Limit{rate, aggregate.Below, -0.9}, Limit{"itl_p99_ms", aggregate.Above, 0.05})
 	for name, want := range map[string]float64{
 		rate: 4, "latency_p50_ms": 200, "latency_p90_ms": 400, "latency_p99_ms": 600, "ttft_p50_ms": 20, "ttft_p90_ms": 40, "ttft_p99_ms": 60, "itl_p50_ms": 2, "itl_p90_ms": 4, "itl_p99_ms": 6,
 	} {
@@ -88,15 +89,15 @@ func TestTailsAndRatesAreGated(t *testing.T) {
 			t.Errorf("%s: got %+v and %+v", name, m.A.Estimate, m.B.Estimate)
 		}
 	}
-	if got := standing(c) + ", " + standing(must(t, b, a, Limit{rate, result.Below, -0.05})); got != "true null false true, false" {
+	if got := standing(c) + ", " + standing(must(t, b, a, Limit{rate, aggregate.Below, -0.05})); got != "true null false true, false" {
 		t.Errorf("got %s", got)
 	}
 	wantShown(t, c, "which is below its limit of -5 % -", "cannot be held to its limit of -50 %: its change is from -", "is within its limit of -90 %")
-	wantShown(t, must(t, a, of(pool("", 1)), Limit{"itl_p90_ms", result.Above, 0}), "in B, run 1 has none: no request had that time taken")
+	wantShown(t, must(t, a, of(pool("", 1)), Limit{"itl_p90_ms", aggregate.Above, 0}), "in B, run 1 has none: no request had that time taken")
 }
 
 func TestTheTextClaimsNoMoreThanSingleRunsShow(t *testing.T) {
-	c := must(t, of(timed(1)), of(timed(1.3)), Limit{"ttft_p99_ms", result.Above, 0.05}, Limit{"ttft_p50_ms", result.Above, 0.05})
+	c := must(t, of(timed(1)), of(timed(1.3)), Limit{"ttft_p99_ms", aggregate.Above, 0.05}, Limit{"ttft_p50_ms", aggregate.Above, 0.05})
 	wantShown(t, c, "ttft_p99_ms cannot be held to its limit of +5 %: its change is from -14.2 to +97.0 %", "above its limit of +5 %; that is one run against one, with an assumed spread")
 }
 
@@ -109,7 +110,7 @@ func TestNoGatePassesOnATotalOfLessWork(t *testing.T) {
 		}
 		return of(p)
 	}
-	limits := []Limit{{"total_j", result.Above, 0.05}, {perToken, result.Above, 0.05}}
+	limits := []Limit{{"total_j", aggregate.Above, 0.05}, {perToken, aggregate.Above, 0.05}}
 	for want, b := range map[string]folder{"false false": side(99, "usage"), "null false": side(80, "usage"), "null null": side(100, "chunks")} {
 		if got := standing(must(t, side(100, "usage"), b, limits...)); got != want {
 			t.Errorf("got %s, want %s", got, want)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
@@ -26,7 +26,7 @@ func howToRepeat(p study.Pool) string {
 		Traffic  spec.Traffic
 		Workload spec.Workload
 	}
-	_ = result.ReadConfig(r.Dir, &stored) // a warning says if it is missing
+	_ = store.ReadConfig(r.Dir, &stored) // a warning says if it is missing
 	const inPlace = "analyze %s --cycles 5 in place of profile%s"
 	t := stored.Traffic
 	w := stored.Workload

@@ -4,15 +4,17 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // failureWarnings has one warning for all the pairs whose sides failed unevenly, if any did.
-func failureWarnings(pairs []result.Pair) notice.List {
-	uneven := slices.DeleteFunc(slices.Clone(pairs), func(p result.Pair) bool { return unevenFailures(p) == "" })
+func failureWarnings(pairs []aggregate.Pair) notice.List {
+	uneven := slices.DeleteFunc(slices.Clone(pairs), func(p aggregate.Pair) bool { return unevenFailures(p) == "" })
 	if len(uneven) == 0 {
 		return notice.List{}
 	}
@@ -88,7 +90,7 @@ func warnings(a, b folder, matches []couple, alone []string) notice.List {
 			add(notice.WorkDiffers, "The two sides sent different numbers of requests, so totals and seconds are not of the same work; go by the figures for a token or a request.")
 		}
 		for _, r := range []*result.Result{x[0], y[0]} {
-			if err := result.ReadConfig(r.Dir, new(map[string]any)); err != nil {
+			if err := store.ReadConfig(r.Dir, new(map[string]any)); err != nil {
 				add(notice.SettingsUnread, "A config.json cannot be read, so the list of what differs is wrong about the settings.")
 			}
 		}

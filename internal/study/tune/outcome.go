@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -18,7 +19,7 @@ import (
 const objective = "j_per_output_token"
 
 // outcome is what the runs have come to. cause is what cut them short, if anything did.
-func (s underWay) outcome(cause error) *result.Tuning {
+func (s underWay) outcome(cause error) *aggregate.Tuning {
 	t := s.Preview()
 	stored := s.series.Study()
 	t.Dir = stored.Dir
@@ -159,10 +160,10 @@ func (s underWay) whyNone(history []trial, results []*result.Result) string {
 	return reason
 }
 
-func (p *Plan) choice(cell int, runs []*result.Result) result.Choice {
+func (p *Plan) choice(cell int, runs []*result.Result) aggregate.Choice {
 	e := p.study.Experiments()[cell]
 	cfg, _ := p.study.Resolve(cell, p.o.Options) // it did when it was planned
-	c := result.Choice{Experiment: e.ID, Name: e.Name, Config: p.study.Cells[cell].Alone(cfg), PowerLimitW: p.watts(cell), Runs: len(runs), JPerOutputToken: study.AverageOf(objective, runs).Mean}
+	c := aggregate.Choice{Experiment: e.ID, Name: e.Name, Config: p.study.Cells[cell].Alone(cfg), PowerLimitW: p.watts(cell), Runs: len(runs), JPerOutputToken: study.AverageOf(objective, runs).Mean}
 	if p.slo != nil && len(runs) > 0 {
 		c.SLOMet = new(!slices.ContainsFunc(runs, func(r *result.Result) bool { return r.SLO == nil || r.SLO.Met == nil || !*r.SLO.Met }))
 		c.TTFTMS = worst(runs, func(s *result.SLO) *result.Verdict { return s.TTFT })

@@ -12,6 +12,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -125,10 +126,10 @@ func (p *Plan) varies(prefixes ...string) (first string) {
 }
 
 // Preview is the search before any run.
-func (p *Plan) Preview() *result.Tuning {
-	t := &result.Tuning{
-		Format: result.TuningFormat, Status: result.Pending, Settings: p.size, Repeats: p.repeats, MaxRuns: p.budget, SLO: p.slo, ForecastRuns: p.likelyRuns(), ForecastS: p.study.Forecast(p.likelyRuns()),
-		Runs: []result.StudyRun{}, Scope: []sensor.Kind{}, Start: p.choice(start, nil), Saving: result.Null("the search has not ended"), Warnings: notice.List{},
+func (p *Plan) Preview() *aggregate.Tuning {
+	t := &aggregate.Tuning{
+		Format: aggregate.TuningFormat, Status: aggregate.Pending, Settings: p.size, Repeats: p.repeats, MaxRuns: p.budget, SLO: p.slo, ForecastRuns: p.likelyRuns(), ForecastS: p.study.Forecast(p.likelyRuns()),
+		Runs: []aggregate.StudyRun{}, Scope: []sensor.Kind{}, Start: p.choice(start, nil), Saving: result.Null("the search has not ended"), Warnings: notice.List{},
 	}
 	if p.slo == nil {
 		t.Warnings.AddOnce(notice.NoSLO, "There is no SLO, so the least energy wins however slow it is. Set server.traffic.slo, with serving_mode: server.")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -27,7 +28,7 @@ type underWay struct {
 
 // Run searches until there is a winner, or no run is left. Cancelling ctx interrupts it.
 // An error with a tuning says what cut it short.
-func (p *Plan) Run(ctx context.Context) (*result.Tuning, error) {
+func (p *Plan) Run(ctx context.Context) (*aggregate.Tuning, error) {
 	ctx, stop := p.study.WithinTime(ctx)
 	defer stop()
 	if p.cards != nil { // a refusal should come now, while the user is there to see it
@@ -44,7 +45,7 @@ func (p *Plan) Run(ctx context.Context) (*result.Tuning, error) {
 		return nil, err
 	}
 	s := underWay{p, series}
-	before, err := result.ReadTuning(series.Study().Dir)
+	before, err := aggregate.ReadTuning(series.Study().Dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, notice.BadInput{Err: series.End(nil, func() error { return err })}
 	}
@@ -54,7 +55,7 @@ func (p *Plan) Run(ctx context.Context) (*result.Tuning, error) {
 	if cause == nil {
 		cause = s.goOn(ctx, before != nil && before.Status == journal.Failed)
 	}
-	var t *result.Tuning
+	var t *aggregate.Tuning
 	err = series.End(cause, func() error {
 		t = s.outcome(cause)
 		return s.store(t)

@@ -5,12 +5,12 @@ import (
 	"io"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 )
 
-func (s underWay) store(t *result.Tuning) error {
+func (s underWay) store(t *aggregate.Tuning) error {
 	if t.Winner != nil {
-		err := s.series.Study().WriteFile(result.WinnerFile, func(w io.Writer) error {
+		err := s.series.Study().WriteFile(aggregate.WinnerFile, func(w io.Writer) error {
 			_, err := io.WriteString(w, File(t.Winner))
 			return err
 		})
@@ -22,7 +22,7 @@ func (s underWay) store(t *result.Tuning) error {
 }
 
 // File is a setting as an experiment file, or "" for nil.
-func File(c *result.Choice) string {
+func File(c *aggregate.Choice) string {
 	if c == nil {
 		return ""
 	}

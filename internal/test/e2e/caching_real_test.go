@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -57,8 +59,8 @@ func checkCache(t *testing.T, url string) {
 	})
 	t.Run("a sweep of three cycles", func(t *testing.T) {
 		s := start(t, nil, strings.Fields("analyze --json --sweep-list 1,2 --cycles 3 "+flags)...).wait(0).study()
-		runs := mapped(s.Runs, func(run result.StudyRun) *result.Result {
-			r, err := result.Read(filepath.Join(s.Dir, *run.Dir))
+		runs := mapped(s.Runs, func(run aggregate.StudyRun) *result.Result {
+			r, err := store.Read(filepath.Join(s.Dir, *run.Dir))
 			testbench.Must(t, err)
 			r.Dir = filepath.Join(s.Dir, *run.Dir)
 			return r

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // This file checks that no prefix cache is measured in place of the model.
@@ -165,7 +165,7 @@ func TestRunsThatDifferOnlyInTheirSaltAreOneWorkload(t *testing.T) {
 	t.Parallel()
 	settings := onServer(newSpy(t, nil).url, tideFile(t, 3))
 	sameHost := apart(t.TempDir())
-	studies := make([]*result.Study, 2)
+	studies := make([]*aggregate.Study, 2)
 	for i := range studies {
 		studies[i] = runSettings(t, sameHost, settings, "--cycles", "2", "--no-gaps").wait(0).study()
 	}

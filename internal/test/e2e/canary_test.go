@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -90,7 +90,7 @@ func wantNoCanary(t *testing.T, r *run) (searched string) {
 			texts["the report of "+name] = report.stdout.String() + report.stderr.String()
 		}
 		if filepath.Base(name) == "result.json" {
-			stored, err := result.ReadRun(dir)
+			stored, err := store.ReadRun(dir)
 			testbench.Must(t, err)
 			texts["the tables of "+name] = fmt.Sprintf("%+v", stored.Log)
 		}

@@ -12,13 +12,14 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 // resultsOf reads each run's result from the study's folder.
-func resultsOf(t *testing.T, s *result.Study) (all []*result.Result) {
+func resultsOf(t *testing.T, s *aggregate.Study) (all []*result.Result) {
 	t.Helper()
 	for _, run := range s.Runs {
 		if run.Dir == nil {
@@ -75,7 +76,7 @@ func TestAStudyThroughSlurm(t *testing.T) {
 	if plan := l.run("--dry-run").wait(0).stdout.String(); !strings.Contains(plan, "#SBATCH --gres=gpu:fake:1") {
 		t.Errorf("got %s", plan)
 	}
-	if s := l.run("--detach", "--price", "0.5").wait(0).study(); s.Status != result.Pending {
+	if s := l.run("--detach", "--price", "0.5").wait(0).study(); s.Status != aggregate.Pending {
 		t.Errorf("got %+v", s)
 	}
 	g.await(2)
@@ -86,7 +87,7 @@ func TestAStudyThroughSlurm(t *testing.T) {
 	testbench.PreemptSlurm(t, slurm)
 	eventually(t, "the study's end", func() bool {
 		time.Sleep(300 * time.Millisecond)
-		return l.study("collect").Status != result.Pending
+		return l.study("collect").Status != aggregate.Pending
 	})
 
 	s := start(t, nil, "report", l.dir(), "--json").wait(0).study()

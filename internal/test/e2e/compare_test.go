@@ -13,11 +13,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-func (r *run) comparison() (c result.Comparison) {
+func (r *run) comparison() (c aggregate.Comparison) {
 	r.t.Helper()
 	testbench.Must(r.t, json.Unmarshal(r.stdout.Bytes(), &c))
 	return c
@@ -58,7 +58,7 @@ func TestCompareRunsStudiesAndRepeats(t *testing.T) {
 
 	c := compare(3, batched, single, "--json", "--fail-above", "seconds=10000%", "--fail-above", metric+"=5%").says("above its limit of +5 %").comparison()
 	want := s.Experiments[1].Summary.JPerOutputToken.Estimate.Value/s.Experiments[0].Summary.JPerOutputToken.Estimate.Value - 1
-	if m := c.Metrics[metric]; m.Verdict != result.Higher || m.Change.Estimate.Value != want || *c.Gates[0].Tripped || !*c.Gates[1].Tripped {
+	if m := c.Metrics[metric]; m.Verdict != aggregate.Higher || m.Change.Estimate.Value != want || *c.Gates[0].Tripped || !*c.Gates[1].Tripped {
 		t.Errorf("got %+v, %+v", m, c.Gates)
 	}
 	if got := fmt.Sprint(c.Pairs[0].Differences); got != "[{config.traffic.concurrency [4] [1]}]" {

@@ -14,7 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -117,7 +117,7 @@ func TestSecretsAreNeverStoredOrShown(t *testing.T) {
 				"--server-metrics-urls", withSecrets(s.url+"/metrics"), withSecrets(closedURL())).wait(c.status)
 
 			// The tables are compressed, so they are searched as they read back too.
-			stored, err := result.ReadRun(r.dir())
+			stored, err := store.ReadRun(r.dir())
 			testbench.Must(t, err)
 			texts := files(t, r.dir())
 			texts["output"], texts["tables"] = r.stdout.String()+r.stderr.String(), fmt.Sprintf("%+v", stored.Log)

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -85,7 +85,7 @@ func TestNoProcessIsLeft(t *testing.T) {
 		r := faulty(t, e, nil, "deaf", "")
 		eventually(t, "the engine to hang", e.Busy)
 		r.signal(syscall.SIGINT)
-		eventually(t, "the result, after which the engine is waited for", func() bool { return result.Finished(r.dir()) })
+		eventually(t, "the result, after which the engine is waited for", func() bool { return store.Finished(r.dir()) })
 		r.signal(syscall.SIGINT)
 		r.wait(-1)
 		eventually(t, "the engine's end", func() bool { return len(e.Alive(t)) == 0 })

@@ -23,7 +23,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -83,11 +83,11 @@ func TestEachFlagHasItsEffect(t *testing.T) {
 	t.Parallel()
 	lengths := func(tr trial) []int { return mapped(tr.prompts(), wordsIn) }
 	starts := func(t *testing.T, tr trial) []float64 {
-		return mapped(requestRows(t, tr.Dir), func(row result.RequestRow) float64 { return math.Round(1000 * row.StartS) })
+		return mapped(requestRows(t, tr.Dir), func(row store.RequestRow) float64 { return math.Round(1000 * row.StartS) })
 	}
 	for flags, check := range map[string]func(*testing.T, trial){
 		"-m a b c --num-requests 4": func(t *testing.T, tr trial) {
-			models := mapped(requestRows(t, tr.Dir), func(row result.RequestRow) string { return *row.Model })
+			models := mapped(requestRows(t, tr.Dir), func(row store.RequestRow) string { return *row.Model })
 			shows(t, "[a b c a] [a b c a] 4", tr.each("model"), models, tr.exported("a_multi-openai-chat-concurrency1").Get("request_count.avg").Num)
 		},
 		"-m a --model b --model-selection-strategy random --random-seed 1 --request-count 40": func(t *testing.T, tr trial) {
@@ -230,7 +230,7 @@ func TestATokenizerMakesLengthsExact(t *testing.T) {
 		path, count := testbench.Tokenizer(t, kind)
 		s := newSpy(t, nil)
 		tr := s.try(t, "--isl 100 --synthetic-input-tokens-stddev 30 --num-prefix-prompts 2 --prefix-prompt-length 17 --tokenizer-revision v2 --tokenizer "+filepath.Dir(path))
-		asked := mapped(requestRows(t, tr.Dir), func(row result.RequestRow) int { return *row.AskedInputTokens })
+		asked := mapped(requestRows(t, tr.Dir), func(row store.RequestRow) int { return *row.AskedInputTokens })
 		shows(t, fmt.Sprint(asked, 10), count(tr.prompts()), s.count()) // and no probe was sent
 		wantWarning(t, tr.Result, "settings_unused", "--tokenizer-revision")
 

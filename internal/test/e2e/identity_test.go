@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -140,7 +140,7 @@ func TestCompareAndRecordTellRunsOfOneNameApart(t *testing.T) {
 
 	c := start(t, nil, "compare", a, b, "--json").wait(0).comparison()
 	for key, code := range map[string]string{"setup.weights": "weights_differ", "setup.engine_version": "engine_differs", "setup.dataset": "prompts_differ"} {
-		if !slices.ContainsFunc(c.Pairs[0].Differences, func(d result.Difference) bool { return d.Key == key }) {
+		if !slices.ContainsFunc(c.Pairs[0].Differences, func(d aggregate.Difference) bool { return d.Key == key }) {
 			t.Errorf("%s is not among %v", key, c.Pairs[0].Differences)
 		}
 		if !c.Warnings.Has(notice.Code(code)) {

@@ -33,6 +33,7 @@ import (
 
 	// The program is built apart, so this tells go test's cache what it depends on.
 	_ "github.com/wattmark/wattmark/internal/cli"
+	"github.com/wattmark/wattmark/internal/meter/store"
 )
 
 var (
@@ -263,11 +264,11 @@ func wantNull(t testing.TB, f result.Figure, text string) {
 }
 
 // requestRows is what `wattmark export DIR requests` prints.
-func requestRows(t testing.TB, dir string) (rows []result.RequestRow) {
+func requestRows(t testing.TB, dir string) (rows []store.RequestRow) {
 	t.Helper()
 	out := start(t, nil, "export", dir, "requests", "--format", "jsonl").wait(0)
 	for decoder := json.NewDecoder(&out.stdout); decoder.More(); {
-		var row result.RequestRow
+		var row store.RequestRow
 		testbench.Must(t, decoder.Decode(&row))
 		rows = append(rows, row)
 	}

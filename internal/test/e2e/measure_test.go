@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -53,9 +53,9 @@ func load(t testing.TB, seconds float64, cards ...*sim.Card) string {
 	return fmt.Sprintf("echo on >'%s'; sleep %g; echo off >'%[1]s'; sleep 0.02", pipe, seconds)
 }
 
-func (r *run) study() *result.Study {
+func (r *run) study() *aggregate.Study {
 	r.t.Helper()
-	var s result.Study
+	var s aggregate.Study
 	testbench.Must(r.t, json.Unmarshal(r.stdout.Bytes(), &s))
 	return &s
 }

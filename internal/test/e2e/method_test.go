@@ -16,6 +16,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -137,7 +138,7 @@ func (w clockedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 func (w clockedWriter) Flush()                      { _ = http.NewResponseController(w.ResponseWriter).Flush() }
 
 // checkedWindow runs server traffic, and holds its energy and tokens to the truth of its window.
-func checkedWindow(t *testing.T, settings string, percent float64) (*result.Result, []result.RequestRow) {
+func checkedWindow(t *testing.T, settings string, percent float64) (*result.Result, []store.RequestRow) {
 	t.Helper()
 	t.Parallel()
 	s, clock := serve(t), &tokenClock{}
@@ -160,7 +161,7 @@ func TestWindows(t *testing.T) {
 	t.Parallel()
 	const traffic, method = " server.traffic.", " measurement.measurement_methodology="
 	// began is when the first request left, from the window's start.
-	began := func(t *testing.T, res *result.Result, rows []result.RequestRow) float64 {
+	began := func(t *testing.T, res *result.Result, rows []store.RequestRow) float64 {
 		first := rows[0].StartS
 		for _, r := range unmeasured(t, res, journal.Outside) {
 			first = min(first, r.Start.Seconds())

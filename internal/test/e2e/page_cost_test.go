@@ -11,7 +11,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -95,7 +95,7 @@ func dayOfServing(t testing.TB) string {
 			InputTokens: new(1 + random.IntN(4000)), OutputTokens: &tokens, TokenSource: "usage",
 		})
 	}
-	folder, err := result.Create(t.TempDir(), "day", time.Now(), struct{}{})
+	folder, err := store.Create(t.TempDir(), "day", time.Now(), struct{}{})
 	testbench.Must(t, err)
 	defer folder.Release()
 	run, err := tally.Compute(log, folder.Dir)

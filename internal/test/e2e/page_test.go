@@ -23,8 +23,10 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -62,7 +64,7 @@ func view(t *testing.T, b *tab, name, path string) string {
 	return text
 }
 
-func pageIn(dir string) string { return filepath.Join(dir, result.ReportFile) }
+func pageIn(dir string) string { return filepath.Join(dir, store.ReportFile) }
 
 func savedTable(t *testing.T, b *tab, name string) [][]string {
 	t.Helper()
@@ -108,11 +110,11 @@ func TestThePageOfARun(t *testing.T) {
 // runs, whose results are made up. One experiment failed, and one met another card.
 func hundredExperiments(t *testing.T) string {
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
-	s := result.Study{Format: result.StudyFormat, Dir: dir, Status: result.Pending, Design: &result.Design{Name: "Batch, length and precision", Cycles: 3, Order: "interleave"}}
+	s := aggregate.Study{Format: aggregate.StudyFormat, Dir: dir, Status: aggregate.Pending, Design: &aggregate.Design{Name: "Batch, length and precision", Cycles: 3, Order: "interleave"}}
 	for i := range 100 {
 		batch, length, dtype := 1<<(i%5*2), 64<<(i/5%5), []string{"bfloat16", "float32", "fp8", "int4"}[i/25]
 		varies := map[string]any{"vllm.engine_params.max_num_seqs": batch, "task.max_output_tokens": length, "vllm.engine_params.dtype": dtype}
-		e := result.Experiment{ID: fmt.Sprint("vllm-", i), Name: fmt.Sprintf("vllm dtype=%s max_num_seqs=%d max_output_tokens=%d", dtype, batch, length), Engine: "vllm", Varies: varies}
+		e := aggregate.Experiment{ID: fmt.Sprint("vllm-", i), Name: fmt.Sprintf("vllm dtype=%s max_num_seqs=%d max_output_tokens=%d", dtype, batch, length), Engine: "vllm", Varies: varies}
 		s.Experiments = append(s.Experiments, e)
 		for cycle := 1; cycle <= 3; cycle++ {
 			stepMS := (6.7 + 0.077*float64(batch)) * []float64{1, 2, 0.8, 0.9}[i/25] * (1 + float64(length)/4000) * (1 + 0.02*random.NormFloat64())
@@ -130,7 +132,7 @@ func hundredExperiments(t *testing.T) string {
 			}
 			res.Energy = result.Energy{Scope: []sensor.Kind{sensor.GPU}, Basis: &d.Basis, Devices: []result.Device{d}, TotalJ: d.TotalJ, MeanW: about(watts), JPerOutputToken: about(watts / rate)}
 			res.Setup.Engine, res.Setup.Model, res.Requests.OutputTokensPerSecond, res.LatencyMS.Request = "vllm", "tiny", &rate, &stats.Summary{P50: stepMS * float64(length)}
-			s.Runs = append(s.Runs, result.StudyRun{Experiment: e.ID, Cycle: cycle, Status: result.Pending})
+			s.Runs = append(s.Runs, aggregate.StudyRun{Experiment: e.ID, Cycle: cycle, Status: aggregate.Pending})
 			folder := filepath.Join(dir, "runs", fmt.Sprintf("%04d-%s-%d", len(s.Runs), e.ID, cycle), "try-1")
 			data, err := json.Marshal(res)
 			testbench.Must(t, err)
@@ -210,7 +212,7 @@ func TestThePageOfADayKeepsItsPeak(t *testing.T) {
 	// The band itself must reach the peak's mark, and the hour with no rows must break the line.
 	shows(t, "true", b.Eval(`(f => Math.abs(f.querySelector("[fill-opacity='.22']").getBBox().y - f.querySelector("circle").cy.baseVal.value) < 0.2)(document.querySelector("[data-name='Power of GPU 5']"))`))
 	shows(t, "1,2", b.Eval(`[1, 2].map(n => document.querySelector("[data-name='Power of GPU " + n + "'] [stroke-width='1.4']").getAttribute("d").match(/M/g).length)`))
-	if size := len(files(t, dir)[result.ReportFile]); size > 5e6 {
+	if size := len(files(t, dir)[store.ReportFile]); size > 5e6 {
 		t.Errorf("the page has %d bytes", size)
 	}
 }
@@ -239,7 +241,7 @@ func TestOnePageOfEveryKindOfResult(t *testing.T) {
 		"was modelled, not measured", "worked out from each step of its energy counter", "Energy of each run", "2 of 2 runs complete",
 	)
 	shows(t, "GPU, simulated;CPU, modelled;GPU, simulated", b.Eval(`[...document.querySelectorAll("article:first-of-type summary .basis")].map(e => e.textContent).join(";")`))
-	if _, written := files(t, runs[0].dir())[result.ReportFile]; written {
+	if _, written := files(t, runs[0].dir())[store.ReportFile]; written {
 		t.Error("--html left a page in a folder too")
 	}
 
@@ -262,13 +264,13 @@ func TestWhereAPageGoes(t *testing.T) {
 	r.wait(-1)
 	start(t, nil, "report", "--json", dir).wait(0)
 	before := files(t, dir)
-	shows(t, "", before[result.ReportFile])
+	shows(t, "", before[store.ReportFile])
 
 	start(t, nil, "report", dir).wait(0)
 	after := files(t, dir)
-	wantText(t, after[result.ReportFile], "The run was interrupted, and the figures cover only a part of it.")
-	wantText(t, after[result.ReportFile], "Power over time")
-	if delete(after, result.ReportFile); !maps.Equal(before, after) {
+	wantText(t, after[store.ReportFile], "The run was interrupted, and the figures cover only a part of it.")
+	wantText(t, after[store.ReportFile], "Power over time")
+	if delete(after, store.ReportFile); !maps.Equal(before, after) {
 		t.Error("more than the page was written")
 	}
 
@@ -276,7 +278,7 @@ func TestWhereAPageGoes(t *testing.T) {
 	wantText(t, start(t, nil, "report", "--html", filepath.Join(dir, "absent", "a.html"), dir).wait(1).stderr.String(), "a.html cannot be written")
 	testbench.Must(t, os.Truncate(filepath.Join(dir, "telemetry.parquet"), 100))
 	start(t, nil, "report", dir).wait(0)
-	wantText(t, files(t, dir)[result.ReportFile], "telemetry.parquet cannot be read")
+	wantText(t, files(t, dir)[store.ReportFile], "telemetry.parquet cannot be read")
 
 	// Root may write to a read-only folder, but nobody can put a file in place of a folder.
 	testbench.Must(t, os.Remove(pageIn(dir)))
@@ -291,5 +293,5 @@ func TestAConfigFileAsksForPlots(t *testing.T) {
 	t.Parallel()
 	file := fileOf(t, "config.yaml", "model_names: m\nendpoint: {type: chat}\noutput: {generate_plots: true}")
 	dir := start(t, nil, "config", "-f", file, "--sensor", "none", "--osl", "2", "-u", serve(t).url).wait(0).dir()
-	wantText(t, files(t, dir)[result.ReportFile], "Requests over time")
+	wantText(t, files(t, dir)[store.ReportFile], "Requests over time")
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -109,7 +110,7 @@ func (p proxied) stop() (periods []*result.Result) {
 	p.wait(0).result()
 	dirs, _ := filepath.Glob(filepath.Join(p.cmd.Dir, "results", "*-proxy*"))
 	for _, dir := range dirs {
-		res, err := result.Read(dir)
+		res, err := store.Read(dir)
 		testbench.Must(p.t, err)
 		periods = append(periods, res)
 	}

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -32,7 +32,7 @@ func wantRecorded(t *testing.T, results string, want volume) (continued int) {
 	testbench.Must(t, err)
 	var inResults, inRows volume
 	for _, dir := range dirs {
-		res, err := result.Read(dir)
+		res, err := store.Read(dir)
 		testbench.Must(t, err)
 		inResults.requests += res.Requests.OK
 		if c := res.Requests; c.OutputTokens != nil {

@@ -13,7 +13,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -52,7 +54,7 @@ print(json.dumps({m.name: sum(s.value for s in m.samples) for m in MultiProcessC
 
 // allTokens is a run's, with those of its warm-up.
 func allTokens(t *testing.T, res *result.Result) tokens {
-	stored, err := result.ReadRun(res.Dir)
+	stored, err := store.ReadRun(res.Dir)
 	testbench.Must(t, err)
 	sum := tokensOf(res)
 	for _, r := range stored.Log.Unmeasured.All() {
@@ -203,7 +205,7 @@ experiments:
 
 	cells := r.study().Experiments
 	var ranks []int
-	slices.SortFunc(cells, func(a, b result.Experiment) int {
+	slices.SortFunc(cells, func(a, b aggregate.Experiment) int {
 		return cmp.Compare(a.Summary.JPerOutputToken.Estimate.Value, b.Summary.JPerOutputToken.Estimate.Value)
 	})
 	for _, cell := range cells {

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sim"
@@ -62,7 +63,7 @@ func TestTheMainJob(t *testing.T) {
 	}
 	checkTables(t, res)
 	after := files(t, dir)
-	if delete(after, result.ReportFile); !maps.Equal(after, stored) {
+	if delete(after, store.ReportFile); !maps.Equal(after, stored) {
 		t.Error("reading a finished result changed it")
 	}
 	for table, column := range map[string]int{"requests": 10, "power": 4} {
@@ -77,7 +78,7 @@ func TestTheMainJob(t *testing.T) {
 func checkTables(t *testing.T, res *result.Result) {
 	t.Helper()
 	rows := requestRows(t, res.Dir)
-	counted := slices.DeleteFunc(slices.Clone(rows), func(row result.RequestRow) bool { return row.Continues })
+	counted := slices.DeleteFunc(slices.Clone(rows), func(row store.RequestRow) bool { return row.Continues })
 	if len(counted) != res.Requests.Sent {
 		t.Errorf("%d rows for %d requests", len(counted), res.Requests.Sent)
 	}
@@ -90,12 +91,12 @@ func checkTables(t *testing.T, res *result.Result) {
 			t.Errorf("the rows and the rest make %g of %g J", sum, total.Value)
 		}
 	}
-	stored, err := result.ReadRun(res.Dir)
+	stored, err := store.ReadRun(res.Dir)
 	testbench.Must(t, err)
 	var again bytes.Buffer
 	computed, err := tally.Compute(stored.Log, res.Dir)
 	testbench.Must(t, err)
-	testbench.Must(t, result.EncodeJSON(&again, computed.Result))
+	testbench.Must(t, store.EncodeJSON(&again, computed.Result))
 	if want := files(t, res.Dir)["result.json"]; again.String() != want {
 		t.Errorf("computed from the tables:\n%s\nstored:\n%s", &again, want)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -68,7 +69,7 @@ func localDataset(t testing.TB, n int) string {
 // unmeasured is a run's stored requests of one phase, with times from the window's start.
 func unmeasured(t testing.TB, res *result.Result, phase journal.Phase) (requests []journal.Request) {
 	t.Helper()
-	stored, err := result.ReadRun(res.Dir)
+	stored, err := store.ReadRun(res.Dir)
 	testbench.Must(t, err)
 	for _, r := range stored.Log.Unmeasured.All() {
 		if r.Phase == phase {

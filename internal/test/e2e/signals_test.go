@@ -16,7 +16,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -106,7 +106,7 @@ func TestKillNine(t *testing.T) {
 	checkEnergy(t, res, res.Energy.TotalJ, s.Card, 3)
 	checkTables(t, res)
 	wantWarning(t, res, "unfinished", "killed")
-	if _, err := os.Stat(result.JournalDir(dir)); err == nil || !maps.Equal(files(t, dir), stored) {
+	if _, err := os.Stat(store.JournalDir(dir)); err == nil || !maps.Equal(files(t, dir), stored) {
 		t.Error("want the journal gone, and the result never rewritten")
 	}
 }
@@ -122,7 +122,7 @@ func TestTheEngineNeverOutlivesTheRun(t *testing.T) {
 			r := start(t, nil, "run", "-e", "sim", "-n", "100000", "--baseline", "0", "--json")
 			dir := r.dir()
 			eventually(t, "some measured requests", func() bool {
-				log, err := journal.Read(result.JournalDir(dir))
+				log, err := journal.Read(store.JournalDir(dir))
 				return err == nil && log.Requests.Len() > 30
 			})
 			var cfg spec.Experiment

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -83,7 +84,7 @@ func limitFiles(t testing.TB, r *run, room int64) {
 	var limit unix.Rlimit
 	err := unix.Prlimit(r.cmd.Process.Pid, unix.RLIMIT_FSIZE, nil, &limit)
 	limit.Cur = limit.Max
-	if segments, _ := filepath.Glob(filepath.Join(result.JournalDir(r.dir()), "*.log")); room >= 0 {
+	if segments, _ := filepath.Glob(filepath.Join(store.JournalDir(r.dir()), "*.log")); room >= 0 {
 		info, _ := os.Stat(segments[len(segments)-1])
 		limit.Cur = uint64(info.Size() + room)
 	}
@@ -170,7 +171,7 @@ func (k *soak) run(t testing.TB) {
 	front.Close()
 	finished := len(slices.DeleteFunc(s.finished, k.res.Window.Start.After))
 	rows := requestRows(t, k.res.Dir)
-	good := len(slices.DeleteFunc(slices.Clone(rows), func(row result.RequestRow) bool { return !row.OK }))
+	good := len(slices.DeleteFunc(slices.Clone(rows), func(row store.RequestRow) bool { return !row.OK }))
 	t.Logf("the server finished %d requests of %d; the result has %d of %d", finished, count, k.res.Requests.OK, k.res.Requests.Sent)
 	if k.res.Requests.Sent != count || len(rows) != count || k.res.Requests.OK != finished || good != finished || finished == count {
 		t.Errorf("its table has %d of %d", good, len(rows))

@@ -16,8 +16,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -60,7 +61,7 @@ func (l *lab) dir() string {
 	return filepath.Dir(found[0])
 }
 
-func (l *lab) study(verb string) *result.Study {
+func (l *lab) study(verb string) *aggregate.Study {
 	return start(l.t, l.env, "study", verb, l.dir(), "--json").wait(0).study()
 }
 
@@ -69,7 +70,7 @@ func (l *lab) complete() map[string]map[string]string {
 	found := map[string]map[string]string{}
 	paths, _ := filepath.Glob(filepath.Join(l.out, "*", "runs", "*", "*", "result.json"))
 	for _, path := range paths {
-		res, err := result.Read(filepath.Dir(path))
+		res, err := store.Read(filepath.Dir(path))
 		if testbench.Must(l.t, err); res.Status == journal.Complete {
 			all := files(l.t, filepath.Dir(path))
 			maps.DeleteFunc(all, func(name, _ string) bool { return strings.HasPrefix(name, "journal/") }) // a kill may come as it is removed
@@ -88,7 +89,7 @@ func (r *run) says(text string) *run {
 }
 
 // statuses has the first letter of each run's.
-func statuses(s *result.Study) (letters string) {
+func statuses(s *aggregate.Study) (letters string) {
 	for _, run := range s.Runs {
 		letters += string(run.Status[0])
 	}
@@ -232,7 +233,7 @@ func TestAStudyIsResumedOnlyAsItWas(t *testing.T) {
 		return len(done) > 0
 	})
 	l.run("--resume").wait(2).says("another wattmark is running the study")
-	if s := l.study("status"); s.Status != result.Pending || statuses(s) != "cppppp" {
+	if s := l.study("status"); s.Status != aggregate.Pending || statuses(s) != "cppppp" {
 		t.Errorf("got %s, %s", s.Status, statuses(s))
 	}
 	testbench.Must(t, r.cmd.Process.Signal(syscall.SIGINT))
@@ -257,7 +258,7 @@ func TestAStudyIsResumedOnlyAsItWas(t *testing.T) {
 	s := l.run("--resume").wait(0).says("Resuming").study()
 	for _, run := range s.Runs {
 		stored := files(t, filepath.Join(moved, *run.Dir))["config.json"]
-		e := s.Experiments[slices.IndexFunc(s.Experiments, func(e result.Experiment) bool { return e.ID == run.Experiment })]
+		e := s.Experiments[slices.IndexFunc(s.Experiments, func(e aggregate.Experiment) bool { return e.ID == run.Experiment })]
 		if !strings.Contains(stored, fmt.Sprint(`"random_seed": `, e.Varies["task.random_seed"])) {
 			t.Errorf("a run of %s has the settings %s", e.Name, stored)
 		}
@@ -304,7 +305,7 @@ experiments:
 	r := l.run().wait(0)
 	t.Log(&r.stderr)
 	all := r.study().Experiments
-	slices.SortFunc(all, func(a, b result.Experiment) int { return *a.Summary.Rank - *b.Summary.Rank })
+	slices.SortFunc(all, func(a, b aggregate.Experiment) int { return *a.Summary.Rank - *b.Summary.Rank })
 	for i, e := range all {
 		if m := e.Summary; len(all) != 3 || m.Runs != 2 || *m.Rank != i+1 || *m.Basis != "modelled" || m.JPerOutputToken.Estimate.Value <= 0 ||
 			m.JPerOutputToken.Estimate.Value < all[max(0, i-1)].Summary.JPerOutputToken.Estimate.Value {

@@ -12,13 +12,13 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 // timetable is when each request was due, in milliseconds, and its tokens in and out.
 func timetable(t *testing.T, tr trial) []string {
-	return mapped(requestRows(t, tr.Dir), func(row result.RequestRow) string {
+	return mapped(requestRows(t, tr.Dir), func(row store.RequestRow) string {
 		return fmt.Sprint(math.Round(1000*row.StartS), ":", *row.InputTokens, ">", *row.OutputTokens)
 	})
 }

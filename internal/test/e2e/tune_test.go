@@ -17,8 +17,9 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -40,7 +41,7 @@ func (l *lab) tune(flags ...string) *run {
 	return start(l.t, l.env, append([]string{"tune", l.file, "--json", "--no-gaps", "-o", l.out}, flags...)...)
 }
 
-func (r *run) tuning() (t result.Tuning) {
+func (r *run) tuning() (t aggregate.Tuning) {
 	r.t.Helper()
 	testbench.Must(r.t, json.Unmarshal(r.stdout.Bytes(), &t))
 	return t
@@ -75,7 +76,7 @@ func TestTuneSurvivesAKillAndItsWinnerRuns(t *testing.T) {
 	}
 	var fresh []float64
 	for _, run := range got.Runs {
-		res, err := result.Read(filepath.Join(got.Dir, *run.Dir))
+		res, err := store.Read(filepath.Join(got.Dir, *run.Dir))
 		if testbench.Must(t, err); run.Stage == "confirm" && run.Experiment == got.Winner.Experiment {
 			fresh = append(fresh, res.Energy.JPerOutputToken.Estimate.Value)
 		}
@@ -88,7 +89,7 @@ func TestTuneSurvivesAKillAndItsWinnerRuns(t *testing.T) {
 	if again := l.tune("--resume").wait(0).tuning(); len(again.Runs) != len(got.Runs) || *again.Saving.Estimate != *saved {
 		t.Errorf("a search that had ended went on: %+v", again)
 	}
-	var plan result.StudyPlan
+	var plan aggregate.StudyPlan
 	testbench.Must(t, json.Unmarshal(start(t, l.env, "study", "plan", filepath.Join(got.Dir, "best.yaml"), "--json").wait(0).stdout.Bytes(), &plan))
 	if len(plan.Runs) != 1 || plan.Experiments[0].ID != w.Experiment {
 		t.Errorf("the winner's file is not the winner: %+v", plan)
@@ -225,7 +226,7 @@ func TestThePowerLimitIsRestoredOnEveryWayOut(t *testing.T) {
 			k.want("")
 			got, want := k.start(limits).wait(0).tuning(), "1:650"
 			for _, run := range got.Runs {
-				res, err := result.Read(filepath.Join(got.Dir, *run.Dir))
+				res, err := store.Read(filepath.Join(got.Dir, *run.Dir))
 				testbench.Must(t, err)
 				if watts := *res.Setup.Hardware[0].PowerLimitW; !strings.HasSuffix(run.Experiment, "-"+spec.Text(watts)) || indices(res) != "1" {
 					t.Errorf("%s ran at %g W on card %s", run.Experiment, watts, indices(res))
@@ -242,7 +243,7 @@ func TestThePowerLimitIsRestoredOnEveryWayOut(t *testing.T) {
 			k.start(limits).wait(1).says("every run failed")
 			k.want(thereAndBack)
 			// Those runs are tried again, as the fault may have been mended.
-			if got := k.start(limits, "--resume").wait(1).tuning(); len(got.Runs) != 2 || slices.ContainsFunc(got.Runs, func(r result.StudyRun) bool { return !strings.HasSuffix(*r.Dir, "try-2") }) {
+			if got := k.start(limits, "--resume").wait(1).tuning(); len(got.Runs) != 2 || slices.ContainsFunc(got.Runs, func(r aggregate.StudyRun) bool { return !strings.HasSuffix(*r.Dir, "try-2") }) {
 				t.Errorf("got %+v", got)
 			}
 		},

@@ -5,20 +5,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // CSV gives the heading's line and then each row's, with every digit, each interval in
 // columns of its own, and the basis.
 func (t *table) CSV() ([]string, error) {
-	var tidy result.Tidy
+	var tidy store.Tidy
 	for r, cells := range t.Rows {
 		var row []any
 		put := func(name string, v any) {
 			row = append(row, v)
 			if r == 0 {
-				tidy.Columns = append(tidy.Columns, result.Column{Name: name})
+				tidy.Columns = append(tidy.Columns, store.Column{Name: name})
 			}
 		}
 		var reasons []string

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -20,13 +21,13 @@ func about(v float64) result.Figure {
 }
 
 func experiment(joules, ms float64, varies map[string]any) entry {
-	return entry{varies: varies, Summary: result.Summary{JPerOutputToken: about(joules), LatencyP50MS: about(ms)}}
+	return entry{varies: varies, Summary: aggregate.Summary{JPerOutputToken: about(joules), LatencyP50MS: about(ms)}}
 }
 
 func TestTheFrontHoldsThoseThatNoneBeats(t *testing.T) {
 	g := group{entries: []entry{
 		experiment(10, 90, nil), experiment(10, 100, nil), experiment(30, 20, nil), experiment(20, 20, nil), experiment(20, 20, nil), experiment(25, 50, nil),
-		{Summary: result.Summary{LatencyP50MS: about(2)}},
+		{Summary: aggregate.Summary{LatencyP50MS: about(2)}},
 	}}
 	if got := fmt.Sprint(g.front()); got != "[3 4 0]" {
 		t.Errorf("got %s", got)
@@ -117,16 +118,16 @@ func TestTheMethodsOfAMeasuredRun(t *testing.T) {
 }
 
 func TestASearchLeadsWithItsWinnerAndNotWithTheLowest(t *testing.T) {
-	lowest := result.Summary{Runs: 1, Rank: new(1), JPerOutputToken: about(5), SLOMet: new(false)}
+	lowest := aggregate.Summary{Runs: 1, Rank: new(1), JPerOutputToken: about(5), SLOMet: new(false)}
 	s := Study{
-		Study: &result.Study{
-			Status: journal.Complete, Design: &result.Design{Cycles: 3, Order: "search"},
-			Experiments: []result.Experiment{{ID: "a", Name: "too slow", Summary: lowest}, {ID: "b", Name: "fit"}},
-			Runs:        []result.StudyRun{{Experiment: "a"}},
+		Study: &aggregate.Study{
+			Status: journal.Complete, Design: &aggregate.Design{Cycles: 3, Order: "search"},
+			Experiments: []aggregate.Experiment{{ID: "a", Name: "too slow", Summary: lowest}, {ID: "b", Name: "fit"}},
+			Runs:        []aggregate.StudyRun{{Experiment: "a"}},
 		},
-		Tuning: &result.Tuning{
-			Start:    result.Choice{Experiment: "c", Name: "first"},
-			Winner:   &result.Choice{Experiment: "b", Name: "fit", Runs: 3, JPerOutputToken: about(12)},
+		Tuning: &aggregate.Tuning{
+			Start:    aggregate.Choice{Experiment: "c", Name: "first"},
+			Winner:   &aggregate.Choice{Experiment: "b", Name: "fit", Runs: 3, JPerOutputToken: about(12)},
 			Saving:   result.Known(energy.Estimate{Value: 0.25, Low: 0.125, High: 0.5}),
 			Warnings: notice.List{{Code: "runs_used_up"}},
 		},
@@ -140,7 +141,7 @@ func TestASearchLeadsWithItsWinnerAndNotWithTheLowest(t *testing.T) {
 			t.Errorf("want %q; got %s", want, a.Methods)
 		}
 	}
-	s.Tuning = &result.Tuning{Saving: result.Null("none meets the SLO")}
+	s.Tuning = &aggregate.Tuning{Saving: result.Null("none meets the SLO")}
 	if a = s.Article(); a.Cards != nil || fmt.Sprint(a.Alerts) != "[No recommendation: none meets the SLO.]" {
 		t.Errorf("got %+v, %q", a.Cards, a.Alerts)
 	}

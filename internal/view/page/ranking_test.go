@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
@@ -26,11 +26,11 @@ func TestWhatFallsShortIsOnNoFrontAndInNoEffect(t *testing.T) {
 }
 
 func TestUnequalWorkHasNoFrontAndNoLead(t *testing.T) {
-	s := Study{Study: &result.Study{Design: &result.Design{}}}
+	s := Study{Study: &aggregate.Study{Design: &aggregate.Design{}}}
 	for i, work := range []string{"H100, short", "H100, long"} {
 		m := experiment(10+float64(i), 10, nil).Summary
 		m.Runs, m.HardwareKind, m.RankGroup = 1, "H100", work
-		s.Experiments = append(s.Experiments, result.Experiment{Summary: m})
+		s.Experiments = append(s.Experiments, aggregate.Experiment{Summary: m})
 	}
 	leagues := s.leagues()
 	if len(leagues) != 1 {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/view/report"
@@ -15,19 +16,19 @@ import (
 
 // Study is what is known of a study, a sweep or a command's repeats.
 type Study struct {
-	*result.Study
+	*aggregate.Study
 	Folder string
 	// Results has an entry for each run: nil unless it is complete and could be read.
 	Results []*result.Result
 	// Tuning is nil unless the runs are those of a search.
-	Tuning *result.Tuning
+	Tuning *aggregate.Tuning
 }
 
 // An entry is an experiment's summary on one kind of hardware.
 type entry struct {
 	id, name, engine string
 	varies           map[string]any
-	result.Summary
+	aggregate.Summary
 }
 
 // A group is the entries that are shown together.
@@ -93,7 +94,7 @@ func (s Study) sweptKeys() []string {
 
 // Live reports whether the study is still going. Repeats hold no lock, so only a run can tell.
 func (s Study) Live() bool {
-	return s.Status == result.Pending || slices.ContainsFunc(s.Runs, func(run result.StudyRun) bool { return run.State == "running" })
+	return s.Status == aggregate.Pending || slices.ContainsFunc(s.Runs, func(run aggregate.StudyRun) bool { return run.State == "running" })
 }
 
 // Article shows the study.

@@ -3,7 +3,7 @@ package page
 import (
 	"slices"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -19,7 +19,7 @@ func (s Study) recommend(a *Article) {
 	}
 	basis := basisOf(t.Scope, t.Basis)
 	a.Cards = []card{
-		{Name: "Recommended, as " + result.WinnerFile, Words: t.Winner.Name, Under: report.HowItDid(t.Winner)},
+		{Name: "Recommended, as " + aggregate.WinnerFile, Words: t.Winner.Name, Under: report.HowItDid(t.Winner)},
 		figureCard("Energy per output token, in its fresh runs", t.Winner.JPerOutputToken, "J", basis),
 	}
 	if t.Winner.Experiment == t.Start.Experiment {

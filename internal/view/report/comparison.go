@@ -9,13 +9,13 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 )
 
 // Comparison writes one for a person to read, with the metrics in the order given. Of
 // several pairs it shows only the first metric that is known and those with a gate,
 // unless the style is verbose.
-func Comparison(w io.Writer, c *result.Comparison, metrics []string, style Style) error {
+func Comparison(w io.Writer, c *aggregate.Comparison, metrics []string, style Style) error {
 	s := &page{style: style}
 	s.line("A: " + Printable(c.A) + "\nB: " + Printable(c.B))
 	if len(c.Pairs) == 1 || style.Verbose {
@@ -24,16 +24,16 @@ func Comparison(w io.Writer, c *result.Comparison, metrics []string, style Style
 		}
 	} else {
 		known := slices.IndexFunc(metrics, func(name string) bool {
-			return slices.ContainsFunc(c.Pairs, func(p result.Pair) bool { return p.Metrics[name].Change.Estimate != nil })
+			return slices.ContainsFunc(c.Pairs, func(p aggregate.Pair) bool { return p.Metrics[name].Change.Estimate != nil })
 		})
 		for i, name := range metrics {
-			if i == max(known, 0) || slices.ContainsFunc(c.Gates, func(g result.Gate) bool { return g.Metric == name }) {
+			if i == max(known, 0) || slices.ContainsFunc(c.Gates, func(g aggregate.Gate) bool { return g.Metric == name }) {
 				s.acrossPairs(c.Pairs, name)
 			}
 		}
-		s.differences("What differs in every pair (--verbose shows each in full)", slices.DeleteFunc(slices.Clone(c.Pairs[0].Differences), func(d result.Difference) bool {
-			return slices.ContainsFunc(c.Pairs, func(p result.Pair) bool {
-				return !slices.ContainsFunc(p.Differences, func(other result.Difference) bool { return fmt.Sprint(other) == fmt.Sprint(d) })
+		s.differences("What differs in every pair (--verbose shows each in full)", slices.DeleteFunc(slices.Clone(c.Pairs[0].Differences), func(d aggregate.Difference) bool {
+			return slices.ContainsFunc(c.Pairs, func(p aggregate.Pair) bool {
+				return !slices.ContainsFunc(p.Differences, func(other aggregate.Difference) bool { return fmt.Sprint(other) == fmt.Sprint(d) })
 			})
 		}))
 	}
@@ -41,23 +41,23 @@ func Comparison(w io.Writer, c *result.Comparison, metrics []string, style Style
 	return s.end(w, c.Warnings)
 }
 
-func pairName(p result.Pair) string {
+func pairName(p aggregate.Pair) string {
 	if p.A.Name == p.B.Name {
 		return p.A.Name
 	}
 	return p.A.Name + " → " + p.B.Name
 }
 
-func singleRuns(p result.Pair) bool { return p.A.Runs == 1 && p.B.Runs == 1 }
+func singleRuns(p aggregate.Pair) bool { return p.A.Runs == 1 && p.B.Runs == 1 }
 
-func changeCells(p result.Pair, metric string) []string {
+func changeCells(p aggregate.Pair, metric string) []string {
 	m := p.Metrics[metric]
 	if m.Change.Estimate == nil {
 		return []string{plainFigure(m.A), plainFigure(m.B), unknown, "", ""}
 	}
 	value, interval := percentChange(*m.Change.Estimate)
 	verdict := m.Verdict
-	if p.Unfair != "" && m.Verdict != result.Unresolved {
+	if p.Unfair != "" && m.Verdict != aggregate.Unresolved {
 		verdict += " (not like for like)"
 	}
 	return []string{plainFigure(m.A), plainFigure(m.B), value, interval, verdict}
@@ -71,7 +71,7 @@ func percentChange(e energy.Estimate) (value, interval string) {
 	return fmt.Sprintf("%+.1f %%", 100*e.Value), interval
 }
 
-func (s *page) pair(p result.Pair, metrics []string) {
+func (s *page) pair(p aggregate.Pair, metrics []string) {
 	s.line("\n" + s.paint(bold, Printable(fmt.Sprintf("%s: %s against %s", pairName(p), Counted(p.A.Runs, "run"), FormatCount(p.B.Runs)))))
 	if p.Basis != nil {
 		s.line(energyTitle(p.Scope, p.Basis))
@@ -94,7 +94,7 @@ func (s *page) pair(p result.Pair, metrics []string) {
 	s.differences("What differs", p.Differences)
 }
 
-func (s *page) acrossPairs(pairs []result.Pair, metric string) {
+func (s *page) acrossPairs(pairs []aggregate.Pair, metric string) {
 	s.line("\n" + s.paint(bold, metric))
 	rows := [][]string{{"A", "B", "change", "95 % interval", "B is", "runs", "energy"}}
 	names := []string{"experiment"}
@@ -104,12 +104,12 @@ func (s *page) acrossPairs(pairs []result.Pair, metric string) {
 	}
 	s.named(rows, names)
 	s.more(len(pairs))
-	if at := slices.IndexFunc(pairs, func(p result.Pair) bool { return p.Metrics[metric].Change.Estimate == nil }); at >= 0 {
+	if at := slices.IndexFunc(pairs, func(p aggregate.Pair) bool { return p.Metrics[metric].Change.Estimate == nil }); at >= 0 {
 		s.prose("  unknown: ", pairs[at].Metrics[metric].Change.Reason)
 	}
 }
 
-func (s *page) differences(title string, all []result.Difference) {
+func (s *page) differences(title string, all []aggregate.Difference) {
 	s.line("\n" + s.paint(bold, title))
 	if len(all) == 0 {
 		s.line("  Nothing that was recorded.")
@@ -123,7 +123,7 @@ func (s *page) differences(title string, all []result.Difference) {
 	s.more(len(all))
 }
 
-func (s *page) gates(c *result.Comparison) {
+func (s *page) gates(c *aggregate.Comparison) {
 	if len(c.Gates) > 0 {
 		s.line("\n" + s.paint(bold, "Gates"))
 	}
@@ -141,7 +141,7 @@ func (s *page) gates(c *result.Comparison) {
 }
 
 // Gate says how one of a comparison's gates stands.
-func Gate(c *result.Comparison, g result.Gate) string {
+func Gate(c *aggregate.Comparison, g aggregate.Gate) string {
 	p := c.Pairs[g.Pair]
 	subject := g.Metric
 	if len(c.Pairs) > 1 {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -38,9 +39,9 @@ func NewExporter(table, format string) (Exporter, error) {
 	format = strings.ToLower(format)
 	switch table {
 	case "requests":
-		return func(w io.Writer, run *result.Run) error { return export(w, format, run.RequestRows()) }, nil
+		return func(w io.Writer, run *result.Run) error { return export(w, format, store.RequestRows(run)) }, nil
 	case "power":
-		return func(w io.Writer, run *result.Run) error { return export(w, format, run.PowerRows()) }, nil
+		return func(w io.Writer, run *result.Run) error { return export(w, format, store.PowerRows(run)) }, nil
 	case "telemetry":
 		return func(w io.Writer, run *result.Run) error { return export(w, format, telemetryRows(run)) }, nil
 	}
@@ -106,7 +107,7 @@ func exportCSV[Row any](w io.Writer, rows journal.Table[Row]) error {
 }
 
 // TidyCSV writes a study's table.
-func TidyCSV(w io.Writer, t result.Tidy) error {
+func TidyCSV(w io.Writer, t store.Tidy) error {
 	out := csv.NewWriter(w)
 	cells := make([]string, len(t.Columns))
 	for i, c := range t.Columns {
@@ -124,7 +125,7 @@ func TidyCSV(w io.Writer, t result.Tidy) error {
 }
 
 // Tidy writes a study's table in a format, by name.
-func Tidy(w io.Writer, t result.Tidy, format string) error {
+func Tidy(w io.Writer, t store.Tidy, format string) error {
 	if strings.EqualFold(format, "csv") {
 		return TidyCSV(w, t)
 	}

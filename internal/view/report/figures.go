@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
@@ -55,7 +56,7 @@ func kWh(name string, f result.Figure) NamedFigure {
 }
 
 // RepeatFigures is those of a command's repeats.
-func RepeatFigures(m result.Summary) []NamedFigure {
+func RepeatFigures(m aggregate.Summary) []NamedFigure {
 	return []NamedFigure{
 		{"a run", m.TotalJ, "J"}, {"  of that, above idle", m.AboveIdleJ, "J"}, kWh("a run", m.TotalKWh),
 		{"time of a run", m.Seconds, "s"}, {"mean power", m.MeanW, "W"}, {"idle power", m.IdleW, "W"},

@@ -5,13 +5,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 )
 
 // An Entry is an experiment's summary on one kind of hardware.
 type Entry struct {
-	Experiment *result.Experiment
-	result.Summary
+	Experiment *aggregate.Experiment
+	aggregate.Summary
 }
 
 // A League is the entries that are shown in one table, in the order of their ranks.
@@ -27,7 +27,7 @@ func (e Entry) Kind() string { return cmp.Or(e.HardwareKind, e.RankGroup) }
 
 // Leagues has one for each rank group. Those that unequal work left alone in theirs share one,
 // for each kind of hardware.
-func Leagues(study *result.Study) (leagues []League) {
+func Leagues(study *aggregate.Study) (leagues []League) {
 	var entries []Entry
 	sizes := map[string]int{}
 	for i := range study.Experiments {

@@ -9,12 +9,13 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/runner"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // ranking shows a study of several experiments, in the order of their ranks.
-func (s *page) ranking(study *result.Study) {
+func (s *page) ranking(study *aggregate.Study) {
 	s.standing(study)
 	var doubts []string
 	for _, league := range Leagues(study) {
@@ -69,15 +70,15 @@ func (s *page) league(league League) {
 }
 
 // Summaries has one for each kind of hardware on which an experiment has complete runs.
-func Summaries(e result.Experiment) []result.Summary {
+func Summaries(e aggregate.Experiment) []aggregate.Summary {
 	if e.ByHardware == nil && e.Summary.Runs > 0 {
-		return []result.Summary{e.Summary}
+		return []aggregate.Summary{e.Summary}
 	}
 	return e.ByHardware
 }
 
 // Rank begins with ~ if the runs do not tell it from its neighbour.
-func Rank(m result.Summary) string {
+func Rank(m aggregate.Summary) string {
 	switch {
 	case m.Rank == nil:
 		return "-"
@@ -88,7 +89,7 @@ func Rank(m result.Summary) string {
 }
 
 // RankDoubt explains a rank's ~, or is empty if it has none.
-func RankDoubt(m result.Summary) string {
+func RankDoubt(m aggregate.Summary) string {
 	switch {
 	case m.Rank == nil || m.RankResolved:
 		return ""
@@ -99,7 +100,7 @@ func RankDoubt(m result.Summary) string {
 }
 
 // Remarks says how an experiment fell short, or else of the few requests that failed.
-func Remarks(m result.Summary) (remarks []string) {
+func Remarks(m aggregate.Summary) (remarks []string) {
 	for _, s := range m.Shortfalls {
 		remarks = append(remarks, s.Message)
 	}
@@ -116,12 +117,12 @@ func plainFigure(f result.Figure) string {
 	return FormatNumber(f.Estimate.Value)
 }
 
-func (s *page) standing(study *result.Study) {
+func (s *page) standing(study *aggregate.Study) {
 	s.line(s.paint(bold, Printable(cmp.Or(study.Design.Name, study.Design.File, "Study")+": "+Standing(study))))
 }
 
 // Standing counts a study's runs by how they stand.
-func Standing(study *result.Study) string {
+func Standing(study *aggregate.Study) string {
 	counts := map[string]int{}
 	kinds := []string{}
 	for _, run := range study.Runs {
@@ -143,7 +144,7 @@ func Standing(study *result.Study) string {
 }
 
 // failures gives each experiment's first failure, and what the scheduler says of others.
-func (s *page) failures(study *result.Study) {
+func (s *page) failures(study *aggregate.Study) {
 	names := map[string]string{}
 	seen := map[string]bool{}
 	for _, e := range study.Experiments {
@@ -177,7 +178,7 @@ func (s *page) failures(study *result.Study) {
 
 // WhereItFailed gives the command that shows a run of the study in dir, with any log of its
 // engine's. It is empty for a run that has no folder.
-func WhereItFailed(dir string, run result.StudyRun) string {
+func WhereItFailed(dir string, run aggregate.StudyRun) string {
 	if run.Dir == nil {
 		return ""
 	}

@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // Study writes a study for a person to read.
-func Study(w io.Writer, study *result.Study, style Style) error {
+func Study(w io.Writer, study *aggregate.Study, style Style) error {
 	s := &page{style: style}
 	if study.Design != nil {
 		s.ranking(study)

@@ -6,15 +6,15 @@ import (
 	"io"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 )
 
 // StudyPlan writes what a study would run, for a person to read.
-func StudyPlan(w io.Writer, p *result.StudyPlan, style Style) error {
+func StudyPlan(w io.Writer, p *aggregate.StudyPlan, style Style) error {
 	s := &page{style: style}
 	s.line(s.paint(bold, Printable(fmt.Sprintf("%s: %s × %s = %s, in %s order",
 		cmp.Or(p.Name, "Study"), Counted(len(p.Experiments), "experiment"), Counted(p.Cycles, "cycle"), Counted(len(p.Runs), "run"), p.Order))))
-	engines, counts := occurrences(p.Experiments, func(e result.PlannedExperiment) string { return e.Engine })
+	engines, counts := occurrences(p.Experiments, func(e aggregate.PlannedExperiment) string { return e.Engine })
 	for i, name := range engines {
 		engines[i] = name + " " + FormatCount(counts[name])
 	}
@@ -35,7 +35,7 @@ func StudyPlan(w io.Writer, p *result.StudyPlan, style Style) error {
 	s.named(rows, names)
 	s.more(len(p.Experiments))
 
-	reasons, times := occurrences(p.Skipped, func(cell result.Skipped) string { return cell.Reason })
+	reasons, times := occurrences(p.Skipped, func(cell aggregate.Skipped) string { return cell.Reason })
 	if len(reasons) > 0 {
 		s.line("\n" + s.paint(bold, "Skipped"))
 	}

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 )
 
 // TuningPlan writes what a search would do, for a person to read.
-func TuningPlan(w io.Writer, t *result.Tuning, style Style) error {
+func TuningPlan(w io.Writer, t *aggregate.Tuning, style Style) error {
 	s := &page{style: style}
 	s.line(s.paint(bold, fmt.Sprintf("A search of %s, in at most %s", Counted(t.Settings, "setting"), Counted(t.MaxRuns, "run"))))
 	s.prose("  ", fmt.Sprintf("Those include %d fresh runs of the winner, and %[1]d of the starting point. Expect about %s, in %s (modelled). The whole study has %s.",
@@ -22,7 +22,7 @@ func TuningPlan(w io.Writer, t *result.Tuning, style Style) error {
 	return s.writeTo(w)
 }
 
-func (s *page) sloOf(t *result.Tuning) {
+func (s *page) sloOf(t *aggregate.Tuning) {
 	if t.SLO != nil {
 		s.prose("  SLO: ", fmt.Sprintf("%s, at p%.6g", latencies(t.SLO.TTFTMS, t.SLO.TPOTMS), 100*t.SLO.Percentile))
 	}
@@ -40,21 +40,21 @@ func latencies(ttft, tpot *float64) string {
 }
 
 // Tuning writes what a search came to, for a person to read. file is the winner's.
-func Tuning(w io.Writer, t *result.Tuning, file string, style Style) error {
+func Tuning(w io.Writer, t *aggregate.Tuning, file string, style Style) error {
 	s := &page{style: style}
 	s.line(s.paint(bold, fmt.Sprintf("Tried %s of %s, in %s", FormatCount(Tried(t.Runs)), Counted(t.Settings, "setting"), Counted(len(t.Runs), "run"))))
 	s.sloOf(t)
 	s.line("")
 	s.recommendation(t)
 	if t.Winner != nil {
-		s.line("\n" + s.paint(bold, "Its file, which is "+result.WinnerFile+" in the folder below"))
+		s.line("\n" + s.paint(bold, "Its file, which is "+aggregate.WinnerFile+" in the folder below"))
 		s.verbatim(file)
 	}
 	return s.finish(w, t.Warnings, t.Dir)
 }
 
 // Recommendation writes what a search came to, to go before the summary of its runs.
-func Recommendation(w io.Writer, t *result.Tuning, style Style) error {
+func Recommendation(w io.Writer, t *aggregate.Tuning, style Style) error {
 	s := &page{style: style}
 	s.recommendation(t)
 	s.line("")
@@ -62,20 +62,20 @@ func Recommendation(w io.Writer, t *result.Tuning, style Style) error {
 }
 
 // Tried counts the settings among a search's runs.
-func Tried(runs []result.StudyRun) int {
-	tried, _ := occurrences(runs, func(run result.StudyRun) string { return run.Experiment })
+func Tried(runs []aggregate.StudyRun) int {
+	tried, _ := occurrences(runs, func(run aggregate.StudyRun) string { return run.Experiment })
 	return len(tried)
 }
 
 // HowItDid gives a winner's worst latencies, or is empty without an SLO.
-func HowItDid(c *result.Choice) string {
+func HowItDid(c *aggregate.Choice) string {
 	if observed := latencies(c.TTFTMS, c.TPOTMS); observed != "" {
 		return fmt.Sprintf("It met the SLO in each of its %d fresh runs, with at worst %s.", c.Runs, observed)
 	}
 	return ""
 }
 
-func (s *page) recommendation(t *result.Tuning) {
+func (s *page) recommendation(t *aggregate.Tuning) {
 	if t.Winner == nil {
 		s.prose("No recommendation: ", t.Saving.Reason+".")
 		return

@@ -1,16 +1,19 @@
-package result
+// Package aggregate is what several runs come to together: the shapes of a study, its plan, a
+// tuning and a comparison, and their files. It computes no figure.
+package aggregate
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/fileio"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -19,7 +22,6 @@ import (
 const (
 	// StudyFormat names this version of study.json. Adding a key does not change it.
 	StudyFormat = "wattmark.study/1"
-	studyFile   = "study.json"
 )
 
 // Pending is the status of a run that has not ended, and of a study that has not.
@@ -88,35 +90,35 @@ type Summary struct {
 	InputTokensPerRequest  *float64 `json:"input_tokens_per_request"`
 	OutputTokensPerRequest *float64 `json:"output_tokens_per_request"`
 
-	Seconds    Figure `json:"seconds"`
-	TotalJ     Figure `json:"total_j"`
-	TotalKWh   Figure `json:"total_kwh"`
-	AboveIdleJ Figure `json:"above_idle_j"`
-	IdleW      Figure `json:"idle_w"`
-	MeanW      Figure `json:"mean_w"`
+	Seconds    result.Figure `json:"seconds"`
+	TotalJ     result.Figure `json:"total_j"`
+	TotalKWh   result.Figure `json:"total_kwh"`
+	AboveIdleJ result.Figure `json:"above_idle_j"`
+	IdleW      result.Figure `json:"idle_w"`
+	MeanW      result.Figure `json:"mean_w"`
 
-	JPerOutputToken          Figure `json:"j_per_output_token"`
-	JPerToken                Figure `json:"j_per_token"`
-	JPerRequest              Figure `json:"j_per_request"`
-	AboveIdleJPerOutputToken Figure `json:"above_idle_j_per_output_token"`
-	OutputTokensPerSecond    Figure `json:"output_tokens_per_second"`
-	LatencyP50MS             Figure `json:"latency_p50_ms"`
-	TTFTP50MS                Figure `json:"ttft_p50_ms"`
-	FailedRequests           int    `json:"failed_requests"` // in all the runs
+	JPerOutputToken          result.Figure `json:"j_per_output_token"`
+	JPerToken                result.Figure `json:"j_per_token"`
+	JPerRequest              result.Figure `json:"j_per_request"`
+	AboveIdleJPerOutputToken result.Figure `json:"above_idle_j_per_output_token"`
+	OutputTokensPerSecond    result.Figure `json:"output_tokens_per_second"`
+	LatencyP50MS             result.Figure `json:"latency_p50_ms"`
+	TTFTP50MS                result.Figure `json:"ttft_p50_ms"`
+	FailedRequests           int           `json:"failed_requests"` // in all the runs
 	// SLOMet is whether every run met it, and nil without one or if that is not known.
 	SLOMet *bool `json:"slo_met"`
 
 	// EachTotalJ describes the runs' totals themselves.
-	EachTotalJ *stats.Summary `json:"each_total_j"`
-	Footprint  Footprint      `json:"footprint"`
+	EachTotalJ *stats.Summary   `json:"each_total_j"`
+	Footprint  result.Footprint `json:"footprint"`
 }
 
 // FallsShort reports whether it has any.
 func (s Summary) FallsShort() bool { return len(s.Shortfalls) > 0 }
 
 // Energy is the mean run, as far as a footprint needs it.
-func (s Summary) Energy() Energy {
-	return Energy{Basis: s.Basis, TotalJ: s.TotalJ, JPerOutputToken: s.JPerOutputToken}
+func (s Summary) Energy() result.Energy {
+	return result.Energy{Basis: s.Basis, TotalJ: s.TotalJ, JPerOutputToken: s.JPerOutputToken}
 }
 
 // StudyRun is one run's place in a study.
@@ -134,7 +136,7 @@ type StudyRun struct {
 
 // Write replaces the study's file.
 func (s *Study) Write() error {
-	return s.WriteFile(studyFile, func(w io.Writer) error { return EncodeJSON(w, s) })
+	return s.WriteFile(store.StudyFile, func(w io.Writer) error { return store.EncodeJSON(w, s) })
 }
 
 // WriteFile replaces a file in the study's folder, whole or not at all.
@@ -145,23 +147,17 @@ func (s *Study) WriteFile(name string, write func(io.Writer) error) error {
 	return nil
 }
 
-// IsStudy reports whether dir holds a study.
-func IsStudy(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, studyFile))
-	return err == nil
-}
-
 // ReadStudy loads study.json as it was last written.
 func ReadStudy(dir string) (*Study, error) {
 	var s Study
-	err := readJSON(filepath.Join(dir, studyFile), StudyFormat, &s, func() error {
+	err := store.ReadJSON(filepath.Join(dir, store.StudyFile), StudyFormat, &s, func() error {
 		for _, run := range s.Runs {
 			if run.Dir != nil && !filepath.IsLocal(*run.Dir) || strings.ContainsAny(run.Experiment, `/\`) {
 				return errors.New("a run lies outside it")
 			}
 		}
 		if s.Status == "" || len(s.Experiments) == 0 {
-			return errKeysMissing
+			return store.ErrKeysMissing
 		}
 		return nil
 	})

@@ -1,4 +1,4 @@
-package result
+package aggregate
 
 import (
 	"github.com/wattmark/wattmark/internal/notice"

@@ -1,10 +1,12 @@
-package result
+package aggregate
 
 import (
 	"io"
 	"path/filepath"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -39,8 +41,8 @@ type Tuning struct {
 	// Winner is nil unless a setting has passed its repeats, and Saving then says why.
 	Winner *Choice `json:"winner"`
 	// Saving is 1 − Winner/Start, in joules per output token.
-	Saving   Figure      `json:"saving"`
-	Warnings notice.List `json:"warnings"`
+	Saving   result.Figure `json:"saving"`
+	Warnings notice.List   `json:"warnings"`
 }
 
 // Choice is a setting, by those of its runs that had no part in choosing it.
@@ -49,10 +51,10 @@ type Choice struct {
 	Name       string         `json:"name"`
 	Config     map[string]any `json:"config"`
 	// PowerLimitW is given if the cards' limit was changed for it.
-	PowerLimitW     *float64 `json:"power_limit_w"`
-	Runs            int      `json:"runs"`
-	JPerOutputToken Figure   `json:"j_per_output_token"`
-	SLOMet          *bool    `json:"slo_met"`
+	PowerLimitW     *float64      `json:"power_limit_w"`
+	Runs            int           `json:"runs"`
+	JPerOutputToken result.Figure `json:"j_per_output_token"`
+	SLOMet          *bool         `json:"slo_met"`
 	// These are the worst of its runs, at the SLO's percentile.
 	TTFTMS *float64 `json:"ttft_ms"`
 	TPOTMS *float64 `json:"tpot_ms"`
@@ -60,13 +62,13 @@ type Choice struct {
 
 // Write replaces the file in the study's folder.
 func (t *Tuning) Write(s *Study) error {
-	return s.WriteFile(tuningFile, func(w io.Writer) error { return EncodeJSON(w, t) })
+	return s.WriteFile(tuningFile, func(w io.Writer) error { return store.EncodeJSON(w, t) })
 }
 
 // ReadTuning loads tune.json as it was last written.
 func ReadTuning(dir string) (*Tuning, error) {
 	var t Tuning
-	if err := readJSON(filepath.Join(dir, tuningFile), TuningFormat, &t, func() error { return nil }); err != nil {
+	if err := store.ReadJSON(filepath.Join(dir, tuningFile), TuningFormat, &t, func() error { return nil }); err != nil {
 		return nil, err
 	}
 	return &t, nil

@@ -1,10 +1,19 @@
-package result
+package store
 
 import (
 	"os"
 	"path/filepath"
 	"strings"
 )
+
+// StudyFile marks the folder of a study.
+const StudyFile = "study.json"
+
+// IsStudy reports whether dir holds a study.
+func IsStudy(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, StudyFile))
+	return err == nil
+}
 
 // IsRun reports whether dir is the folder of one run, finished or not.
 func IsRun(dir string) bool {

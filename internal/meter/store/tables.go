@@ -1,4 +1,4 @@
-package result
+package store
 
 import (
 	"encoding/json"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/fileio"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -40,13 +41,13 @@ type runMetadata struct {
 	Origin time.Duration `json:"origin"`
 }
 
-func writeTables(dir string, run *Run) error {
+func writeTables(dir string, run *result.Run) error {
 	metadata, err := json.Marshal(runMetadata{run.Log.Run, run.Origin})
 	if err != nil {
 		return err
 	}
-	readings := run.PowerRows()
-	states := run.stateRows()
+	readings := PowerRows(run)
+	states := stateRows(run)
 	if run.Log.Header.DropReadings {
 		readings, states = nil, nil
 	}
@@ -57,11 +58,11 @@ func writeTables(dir string, run *Run) error {
 		return err
 	}
 	if run.Log.Unmeasured.Len() > 0 {
-		if err := writeTable(filepath.Join(dir, unmeasuredFile), run.unmeasuredRows()); err != nil {
+		if err := writeTable(filepath.Join(dir, unmeasuredFile), unmeasuredRows(run)); err != nil {
 			return err
 		}
 	}
-	return writeTable(filepath.Join(dir, requestsFile), run.RequestRows())
+	return writeTable(filepath.Join(dir, requestsFile), RequestRows(run))
 }
 
 func writeTable[Row any](path string, rows journal.Table[Row], options ...parquet.WriterOption) error {
@@ -94,7 +95,7 @@ func writeTable[Row any](path string, rows journal.Table[Row], options ...parque
 
 // ReadRun opens a finished folder. Its Log equals the journal that it was made
 // from, so its figures can be computed again.
-func ReadRun(dir string) (*Run, error) {
+func ReadRun(dir string) (*result.Run, error) {
 	summary, err := Read(dir)
 	if err != nil {
 		return nil, err
@@ -107,9 +108,10 @@ func ReadRun(dir string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := &Run{Result: *summary, Log: &journal.Log{Run: metadata.Run}, Origin: metadata.Origin, stored: dir}
+	run := &result.Run{Result: *summary, Log: &journal.Log{Run: metadata.Run}, Origin: metadata.Origin}
 	devices := devicePlaces(metadata.Devices)
 	run.Log.Readings = storedReadings(dir, devices, run.Origin)
+	run.Gauges = storedGauges(dir, devices, run.Origin)
 	run.Log.States = convert(table[stateRow](dir, telemetryFile), func(row stateRow) journal.State {
 		return row.state(devices[row.Device], run.Origin)
 	})

@@ -1,4 +1,4 @@
-package result
+package store
 
 import (
 	"bytes"
@@ -39,10 +39,11 @@ func writeJSON(path string, v any) error {
 	return fileio.Replace(path, func(w io.Writer) error { return EncodeJSON(w, v) })
 }
 
-var errKeysMissing = errors.New("keys are missing")
+// ErrKeysMissing is the damage of a file that is valid JSON, and lacks what its format requires.
+var ErrKeysMissing = errors.New("keys are missing")
 
-// readJSON loads a file of the given format into v, which check then looks over.
-func readJSON(path, format string, v any, check func() error) error {
+// ReadJSON loads a file of the given format into v, which check then looks over.
+func ReadJSON(path, format string, v any, check func() error) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-package result
+package store
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -53,47 +54,38 @@ func storedReadings(dir string, devices map[string]int, origin time.Duration) jo
 	}
 }
 
-// EachGauge gives every value of some metrics, each by its place among them.
-func (r *Run) EachGauge(metrics []sensor.Metric, each func(device, metric int, at time.Duration, value float64)) error {
-	if r.stored == "" {
-		return r.Log.States.Each(func(s journal.State) error {
-			for i, metric := range metrics {
-				if v, ok := s.Metrics[metric]; ok {
-					each(s.Device, i, s.At, v)
+// storedGauges reads the telemetry of a finished folder, which need not have any.
+func storedGauges(dir string, devices map[string]int, origin time.Duration) result.GaugeReader {
+	return func(metrics []sensor.Metric, each func(device, metric int, at time.Duration, value float64)) error {
+		err := openTable(filepath.Join(dir, telemetryFile), func(file *parquet.File) error {
+			times := columnOf(file, "time_s")
+			ids := columnOf(file, "device")
+			keys := columnOf(file, "metrics", "key_value", "key")
+			values := columnOf(file, "metrics", "key_value", "value")
+			var device int
+			var at time.Duration
+			for file.NumRows() > 0 && keys.more() && values.more() {
+				key := keys.take()
+				value := values.take()
+				if key.RepetitionLevel() == 0 { // a new row
+					if !times.more() || !ids.more() {
+						return cmp.Or(times.err, ids.err, io.ErrUnexpectedEOF)
+					}
+					device = devices[string(ids.take().ByteArray())]
+					at = timeAt(times.take().Double(), origin)
+				}
+				name := key.ByteArray()
+				if i := slices.IndexFunc(metrics, func(m sensor.Metric) bool { return string(m) == string(name) }); i >= 0 {
+					each(device, i, at, value.Double())
 				}
 			}
-			return nil
+			return cmp.Or(keys.err, values.err)
 		})
-	}
-	devices := devicePlaces(r.Log.Devices)
-	err := openTable(filepath.Join(r.stored, telemetryFile), func(file *parquet.File) error {
-		times := columnOf(file, "time_s")
-		ids := columnOf(file, "device")
-		keys := columnOf(file, "metrics", "key_value", "key")
-		values := columnOf(file, "metrics", "key_value", "value")
-		var device int
-		var at time.Duration
-		for file.NumRows() > 0 && keys.more() && values.more() {
-			key := keys.take()
-			value := values.take()
-			if key.RepetitionLevel() == 0 { // a new row
-				if !times.more() || !ids.more() {
-					return cmp.Or(times.err, ids.err, io.ErrUnexpectedEOF)
-				}
-				device = devices[string(ids.take().ByteArray())]
-				at = timeAt(times.take().Double(), r.Origin)
-			}
-			name := key.ByteArray()
-			if i := slices.IndexFunc(metrics, func(m sensor.Metric) bool { return string(m) == string(name) }); i >= 0 {
-				each(device, i, at, value.Double())
-			}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
 		}
-		return cmp.Or(keys.err, values.err)
-	})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return err
 	}
-	return err
 }
 
 // A column gives one column's values in order, holding a page at a time.

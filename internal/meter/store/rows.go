@@ -1,4 +1,4 @@
-package result
+package store
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // RequestRow is a row of requests.parquet. Times are seconds from window.start.
@@ -60,31 +61,18 @@ type PowerRow struct {
 	PreviousPollS float64 `parquet:"previous_poll_s" json:"previous_poll_s"`
 }
 
-// coldLoad is the load time past which a request waited for its model. Ollama
-// reports a few to some tens of milliseconds for one that is already loaded.
-const coldLoad = 250 * time.Millisecond
-
-// Cold reports whether the server loaded the model for this request.
-func Cold(r journal.Request) bool { return r.ModelLoad != nil && *r.ModelLoad > coldLoad }
-
-// Continues reports whether a request ended after the proxy's period that log is of.
-func Continues(log *journal.Log, r journal.Request) bool {
-	closed := log.Header.Setup.Command == "proxy" && log.Window != nil && log.Window.To != nil
-	return closed && r.End != nil && *r.End > *log.Window.To
-}
-
 const cutOffError = "the run was stopped before this request finished"
 
 // RequestRows lists the measured requests.
-func (r *Run) RequestRows() journal.Table[RequestRow] {
+func RequestRows(r *result.Run) journal.Table[RequestRow] {
 	return func(each func(RequestRow) error) error {
 		for i, request := range r.Log.Requests.All() {
 			row := RowOf(request, r.Origin)
-			if Continues(r.Log, request) {
+			if result.Continues(r.Log, request) {
 				row.handOver()
 			}
 			if i < len(r.Charges) {
-				row.Bear(r.Charges[i])
+				row.SetEnergy(r.Charges[i])
 			}
 			if a := r.Result.Energy.Attribution; a != nil {
 				row.Basis = new(string(a.Basis))
@@ -97,7 +85,7 @@ func (r *Run) RequestRows() journal.Table[RequestRow] {
 	}
 }
 
-func (r *Run) unmeasuredRows() journal.Table[RequestRow] {
+func unmeasuredRows(r *result.Run) journal.Table[RequestRow] {
 	return func(each func(RequestRow) error) error {
 		for _, request := range r.Log.Unmeasured.All() {
 			if err := each(RowOf(request, r.Origin)); err != nil {
@@ -119,8 +107,8 @@ func (row *RequestRow) handOver() {
 	row.CachedTokens = new(0)
 }
 
-// Bear fills in the row's energy.
-func (row *RequestRow) Bear(c Charge) {
+// SetEnergy fills in the row's energy.
+func (row *RequestRow) SetEnergy(c result.Charge) {
 	known := func(joules float64) *float64 {
 		if math.IsNaN(joules) {
 			return nil
@@ -131,14 +119,14 @@ func (row *RequestRow) Bear(c Charge) {
 	row.PrefillJ, row.DecodeJ = known(c.PrefillJ), known(c.TotalJ-c.PrefillJ)
 }
 
-// charged is the inverse of Bear.
-func (row RequestRow) charged() Charge {
+// charged is the inverse of SetEnergy.
+func (row RequestRow) charged() result.Charge {
 	unknown := new(math.NaN())
-	return Charge{*cmp.Or(row.TotalJ, unknown), *cmp.Or(row.AboveIdleJ, unknown), *cmp.Or(row.PrefillJ, unknown)}
+	return result.Charge{TotalJ: *cmp.Or(row.TotalJ, unknown), AboveIdleJ: *cmp.Or(row.AboveIdleJ, unknown), PrefillJ: *cmp.Or(row.PrefillJ, unknown)}
 }
 
 // PowerRows lists every reading, those outside the window too.
-func (r *Run) PowerRows() journal.Table[PowerRow] {
+func PowerRows(r *result.Run) journal.Table[PowerRow] {
 	return convert(r.Log.Readings, func(reading journal.Reading) PowerRow {
 		device := &r.Log.Devices[reading.Device]
 		return PowerRow{
@@ -160,7 +148,7 @@ func RowOf(r journal.Request, origin time.Duration) RequestRow {
 		r.Error = cutOffError
 	}
 	return RequestRow{
-		ID: r.ID, Phase: string(r.Phase), OK: r.OK(), Error: text(r.Error), CutOff: r.CutOff, Cold: Cold(r),
+		ID: r.ID, Phase: string(r.Phase), OK: r.OK(), Error: text(r.Error), CutOff: r.CutOff, Cold: result.Cold(r),
 		StartS: (r.Start - origin).Seconds(), SendLagS: r.Lag.Seconds(), ModelLoadS: toSeconds(r.ModelLoad, 0),
 		FirstTokenS: toSeconds(r.FirstToken, origin), LastTokenS: toSeconds(r.LastToken, origin), EndS: toSeconds(r.End, origin),
 		InputTokens: r.InputTokens, OutputTokens: r.OutputTokens, CachedTokens: r.CachedTokens,

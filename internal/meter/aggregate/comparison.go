@@ -1,6 +1,7 @@
-package result
+package aggregate
 
 import (
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -59,10 +60,10 @@ type Side struct {
 
 // Change is one metric on both sides, and B/A − 1.
 type Change struct {
-	A       Figure `json:"a"`
-	B       Figure `json:"b"`
-	Change  Figure `json:"change"`
-	Verdict string `json:"verdict"`
+	A       result.Figure `json:"a"`
+	B       result.Figure `json:"b"`
+	Change  result.Figure `json:"change"`
+	Verdict string        `json:"verdict"`
 }
 
 // Difference is a setting or a fact of the setup, with the values that each side's runs had.

@@ -1,4 +1,6 @@
-package result
+// Package store is the result folder on disk: how it is made, locked, found and read, and its
+// Parquet tables. It computes no figure.
+package store
 
 import (
 	"cmp"
@@ -12,6 +14,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 const (
@@ -131,7 +135,7 @@ func (f *Folder) Release() {
 // Finish writes the tables, then result.json, whose presence marks the folder as
 // finished, and only then removes the journal. A damaged journal is kept, since
 // it holds bytes that the tables do not.
-func (f *Folder) Finish(run *Run) error {
+func (f *Folder) Finish(run *result.Run) error {
 	err := writeTables(f.Dir, run)
 	if err == nil {
 		err = writeJSON(filepath.Join(f.Dir, resultFile), run.Result)
@@ -153,11 +157,11 @@ func Finished(dir string) bool {
 }
 
 // Read loads result.json. The error is fs.ErrNotExist if the run is not finished.
-func Read(dir string) (*Result, error) {
-	var r Result
-	err := readJSON(filepath.Join(dir, resultFile), Format, &r, func() error {
+func Read(dir string) (*result.Result, error) {
+	var r result.Result
+	err := ReadJSON(filepath.Join(dir, resultFile), result.Format, &r, func() error {
 		if e := r.Energy; r.Status == "" || e.JPerOutputToken.Estimate != nil && (e.Basis == nil || len(e.Devices) == 0) {
-			return errKeysMissing
+			return ErrKeysMissing
 		}
 		return nil
 	})
