@@ -46,7 +46,7 @@ func (s *preTokenizerSpec) byteLevel(next counter) (counter, error) {
 		if err != nil {
 			return nil, err
 		}
-		count = split(words, isolated, false, count)
+		count = words.split(isolated, false, count)
 	}
 	if !unlessFalse(s.AddPrefixSpace) {
 		return count, nil

@@ -1,8 +1,6 @@
 package tokenizer
 
 import (
-	"regexp"
-	"strings"
 	"testing"
 	"unicode/utf8"
 )
@@ -27,27 +25,13 @@ func FuzzFile(f *testing.F) {
 	})
 }
 
-// Without a lookahead, our matcher finds what Go's does.
+// An expression that is accepted finds, word by word, what it finds in the whole text.
 func FuzzRegex(f *testing.F) {
 	f.Add(`(?i:'s|'ll)|[^\r\n\p{L}]?\p{L}+|\d{1,3}| ?[^\s[a-c]]+\n*`, "It'S 1234 é\n")
 	f.Add(`(ab)?a|.b*`, "aab")
-	f.Fuzz(func(t *testing.T, pattern, text string) {
-		find, err := compileRegex(pattern)
-		if err != nil || !utf8.ValidString(text) || len(text) > 64 {
-			return
-		}
-		start, end := find(text)
-		if start == end && start != len(text) {
-			t.Fatalf("got an empty match at %d", start)
-		}
-		if tree, _ := parseRegex(pattern); !strings.Contains(pattern, "(?=") && !strings.Contains(pattern, "(?!") {
-			theirs, err := regexp.Compile(tree.String())
-			if err != nil {
-				t.Skip(err)
-			}
-			if want := append(theirs.FindStringIndex(text), len(text), len(text)); start != want[0] || end != want[1] {
-				t.Fatalf("got %d to %d, want %v", start, end, want[:2])
-			}
+	f.Fuzz(func(t *testing.T, expression, text string) {
+		if utf8.ValidString(text) && len(text) <= 64 {
+			checkWords(t, expression, text)
 		}
 	})
 }

@@ -2,8 +2,9 @@ package tokenizer
 
 import (
 	"fmt"
-	"regexp/syntax"
 	"unicode/utf8"
+
+	"github.com/dlclark/regexp2/v2/syntax"
 )
 
 // These limits keep a small file from making a count take hours, or all memory.
@@ -48,22 +49,19 @@ func (s *normalizerSpec) cost() (steps int, growth float64) {
 }
 
 // ways is about how many a matcher may try at one place in a text.
-func ways(re *syntax.Regexp) float64 {
+func ways(node *syntax.RegexNode) float64 {
 	const longWord = 32
 	sum, product := 0.0, 1.0
-	for _, sub := range re.Sub {
-		n := ways(sub)
-		sum, product = sum+n, product*n
+	for _, child := range node.Children {
+		n := ways(child)
+		sum += n
+		product *= n
 	}
-	switch {
-	case re.Op == syntax.OpAlternate:
+	switch node.T {
+	case syntax.NtAlternate:
 		return sum
-	case re.Op == syntax.OpQuest:
-		return 1 + product
-	case re.Op == syntax.OpRepeat && re.Max >= 0:
-		return product * float64(min(re.Max-re.Min+1, longWord))
-	case re.Op == syntax.OpStar, re.Op == syntax.OpPlus, re.Op == syntax.OpRepeat:
-		return product * longWord
+	case syntax.NtCapture: // whose M and N are no counts
+		return product
 	}
-	return product
+	return product * float64(1+min(node.N-node.M, longWord-1))
 }

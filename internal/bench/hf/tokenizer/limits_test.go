@@ -18,7 +18,7 @@ func TestAFileIsHeldToItsLimits(t *testing.T) {
 	for want, parts := range map[string]string{
 		"1000 steps":           steps(`{"type":"NFC"}`, maxSteps),
 		"10000 times as long":  steps(`{"type":"Replace","pattern":{"String":"a"},"content":"aa"}`, 64),
-		"too many repeats":     splitAt(strings.Repeat("a?", 64) + "b"),
+		"too many repeats":     splitAt(strings.Repeat("[ab]?[ac]?", 32) + "d"),
 		"over the limit of 64": splitAt(strings.Repeat("a", maxPatternBytes+1)),
 		"exceeded max depth":   `"a":` + strings.Repeat("[", 20_000),
 	} {

@@ -123,10 +123,11 @@ func (s *normalizerSpec) strip(text string) string {
 }
 
 func (s *normalizerSpec) replace() (normalizer, error) {
-	find, err := s.Pattern.build()
+	sought, err := s.Pattern.build()
 	return func(text string) string {
 		var out strings.Builder
 		out.Grow(len(text))
+		find := sought(text)
 		for text != "" {
 			start, end := find(text)
 			out.WriteString(text[:start])

@@ -102,7 +102,7 @@ func TestWhatIsNotKnownIsRefusedByName(t *testing.T) {
 		"Sideways":             withModel(`"pre_tokenizer":{"type":"Punctuation","behavior":"Sideways"},`),
 		`scheme "first"`:       withModel(`"normalizer":{"type":"Strip","strip_left":true},` + first),
 	}
-	for _, pattern := range []string{`a*`, `(?=a)`, `a++`, `a+?`, `(ab)+`, `^a`, `\w`, `\ba`, `(?<=a)b`, `[a&&b]`, `(?m:.)`, `a{,2}`, `[[:alpha:]]`} {
+	for _, pattern := range []string{`a*`, `(?=a)`, `a{2}+`, `a{2}?`, `a$`, `(a+)+b`, `[a-[b]]`, `(ab)+`, `^a`, `\w`, `\ba`, `(?<=a)b`, `[a&&b]`, `(?m:.)`, `a{,2}`, `[[:alpha:]]`} {
 		files[fmt.Sprintf("expression %q", pattern)] = withModel(fmt.Sprintf(`"pre_tokenizer":{"type":"Split","behavior":"Isolated","pattern":{"Regex":%q}},`, pattern))
 	}
 	for want, content := range files {

@@ -56,12 +56,7 @@ func (s *preTokenizerSpec) buildStep(next counter) (counter, error) {
 	case "Metaspace":
 		return s.metaspace(next)
 	case "Split":
-		find, err := s.Pattern.build()
-		if err != nil {
-			return nil, err
-		}
-		b, err := parseBehavior(s.Behavior)
-		return split(find, b, s.Invert, next), err
+		return s.split(next)
 	case "Digits":
 		if s.IndividualDigits {
 			return split(findRune(unicode.IsNumber), isolated, false, next), nil
@@ -80,6 +75,22 @@ func (s *preTokenizerSpec) buildStep(next counter) (counter, error) {
 		return split(findRune(unicode.IsSpace), removed, false, next), nil
 	}
 	return nil, unsupported("pre-tokenizer", s.Type)
+}
+
+func (s *preTokenizerSpec) split(next counter) (counter, error) {
+	b, err := parseBehavior(s.Behavior)
+	if err != nil {
+		return nil, err
+	}
+	if s.Pattern.Regex == "" {
+		at, err := s.Pattern.build()
+		return split(at, b, s.Invert, next), err
+	}
+	re, err := compileRegex(s.Pattern.Regex)
+	if err != nil {
+		return nil, err
+	}
+	return re.split(b, s.Invert, next), nil
 }
 
 // metaspace leaves the scheme "first" to buildFirst.
