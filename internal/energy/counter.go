@@ -29,7 +29,7 @@ func fromCounter(samples []Sample, traits Traits) *curve {
 		}
 		lag = c.period / 2
 		c.delay = lagBound(c.period)
-		place(updates, c.period)
+		placeBetweenRestarts(updates, c.period)
 	}
 
 	var last float64 // the counter at the last knot
@@ -62,6 +62,18 @@ func fromCounter(samples []Sample, traits Traits) *curve {
 	}
 	c.accumulate()
 	return c
+}
+
+// placeBetweenRestarts places each life of the counter by itself. An update is lost with a
+// restart, and late polls can make its neighbours look consecutive, which would lose its energy.
+func placeBetweenRestarts(updates []update, period float64) {
+	first := 0
+	for i := 1; i <= len(updates); i++ {
+		if i == len(updates) || updates[i].value < updates[i-1].value {
+			place(updates[first:i], period)
+			first = i
+		}
+	}
 }
 
 // accumulate turns each knot's own step into a running total, and fills a
