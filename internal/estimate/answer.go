@@ -16,18 +16,20 @@ import (
 type Answer struct {
 	Format  string `json:"format"`
 	Profile string `json:"profile"`
-	// EnergyJ is for all of the Tasks, with a 95 % prediction interval.
+	// EnergyJ is above idle and for all of the Tasks, with a 95 % prediction interval. It is nil with under 5
+	// rows, or if they are no more than idle.
 	EnergyJ result.Figure `json:"energy_j"`
 	// Basis is always modelled. That of the rows behind it is the setup's.
-	Basis             sensor.Basis `json:"basis"`
-	Extrapolated      bool         `json:"extrapolated"`
-	Tasks             int          `json:"tasks"`
-	ExtrapolatedTasks int          `json:"extrapolated_tasks"`
-	Rows              int          `json:"rows"`
-	Fit               *Fit         `json:"fit"`
-	Setup             Setup        `json:"setup"`
-	Warnings          notice.List  `json:"warnings"`
-	// Footprint is that of EnergyJ, for a caller that was given rates.
+	Basis sensor.Basis `json:"basis"`
+	// Extrapolated says that some task lies outside the recorded sizes.
+	Extrapolated      bool        `json:"extrapolated"`
+	Tasks             int         `json:"tasks"`
+	ExtrapolatedTasks int         `json:"extrapolated_tasks"`
+	Rows              int         `json:"rows"`
+	Fit               *Fit        `json:"fit"`
+	Setup             Setup       `json:"setup"`
+	Warnings          notice.List `json:"warnings"`
+	// Footprint is that of EnergyJ, and is given only with rates.
 	Footprint *result.Footprint `json:"footprint,omitempty"`
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/token"
@@ -13,13 +14,13 @@ import (
 
 // documents is what wattmark prints or stores besides result.json, each with its Go type.
 var documents = []struct{ title, goType, about string }{
-	{"Request table", "result.RequestRow", "`requests.parquet`, `warmup.parquet` and `export DIR requests`."},
-	{"Power table", "result.PowerRow", "`timeseries.parquet` and `export DIR power`. There is a row for each change, and one every 250 ms without a change; an import keeps every row."},
-	{"Study", "result.Study", "`study.json`, in the format `wattmark.study/1`."},
-	{"Study plan", "result.StudyPlan", "`study plan --json`, in the format `wattmark.study-plan/1`."},
+	{"Request table", "store.RequestRow", "`requests.parquet`, `warmup.parquet` and `export DIR requests`. Times are seconds from `window.start`."},
+	{"Power table", "store.PowerRow", "`timeseries.parquet` and `export DIR power`. There is a row for each change, and one every 250 ms without a change; an import keeps every row."},
+	{"Study", "aggregate.Study", "`study.json`, in the format `wattmark.study/1`."},
+	{"Study plan", "aggregate.StudyPlan", "`study plan --json`, in the format `wattmark.study-plan/1`."},
 	{"Dry run", "experiment.Preview", "`run --dry-run --json` of one experiment, in the format `wattmark.plan/1`."},
-	{"Tuning", "result.Tuning", "`tune.json` and `tune --json`, in the format `wattmark.tune/1`."},
-	{"Comparison", "result.Comparison", "`compare --json`, in the format `wattmark.compare/1`."},
+	{"Tuning", "aggregate.Tuning", "`tune.json` and `tune --json`, in the format `wattmark.tune/1`."},
+	{"Comparison", "aggregate.Comparison", "`compare --json`, in the format `wattmark.compare/1`."},
 	{"Receipt", "proxy.receipt", "The proxy's `/wattmark/requests/ID`, in the format `wattmark.receipt/1`."},
 	{"Proxy status", "proxy.status", "The proxy's `/wattmark/status`, in the format `wattmark.proxy-status/1`."},
 	{"Estimate", "estimate.Answer", "`estimate --json` and the proxy's `/wattmark/estimate`, in the format `wattmark.estimate/1`."},
@@ -170,11 +171,6 @@ func meaning(field *ast.Field, siblings []*ast.Field) string {
 			inJSON[sibling.Names[0].Name] = code(jsonName(sibling))
 		}
 	}
-	comment := field.Doc.Text() + capitalized(field.Comment.Text())
-	return word.ReplaceAllStringFunc(comment, func(w string) string {
-		if name, ok := inJSON[w]; ok {
-			return name
-		}
-		return w
-	})
+	translate := func(w string) string { return cmp.Or(inJSON[w], w) }
+	return word.ReplaceAllStringFunc(field.Doc.Text()+field.Comment.Text(), translate)
 }

@@ -7,8 +7,6 @@ import (
 	"io/fs"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 func writeNotices(out *markdown, root fs.FS) error {
@@ -48,25 +46,7 @@ func codeRows(block *ast.GenDecl) (rows [][]string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, []string{code(text), withoutSubject(oneLine(constant.Doc.Text()), name)})
+		rows = append(rows, []string{code(text), strings.TrimPrefix(constant.Doc.Text(), name+": ")})
 	}
 	return rows, nil
-}
-
-// withoutSubject drops the Go name with which a comment begins, as in "NoSensor says that …".
-func withoutSubject(comment, name string) string {
-	for _, subject := range []string{name + " says that ", name + " means that ", name + ": ", name + " "} {
-		if rest, found := strings.CutPrefix(comment, subject); found {
-			return capitalized(rest)
-		}
-	}
-	return comment
-}
-
-func capitalized(text string) string {
-	if text == "" {
-		return ""
-	}
-	first, size := utf8.DecodeRuneInString(text)
-	return string(unicode.ToUpper(first)) + text[size:]
 }

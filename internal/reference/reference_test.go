@@ -39,7 +39,7 @@ func TestEveryNoticeCodeIsListedWithItsMeaning(t *testing.T) {
 	source := `package notice
 // The sensor is in doubt.
 const (
-	// Stuck says that it held
+	// Stuck: It held
 	// one value | or two.
 	Stuck Code = "sensor_stuck"
 	limit      = 3

@@ -27,7 +27,10 @@ const (
 
 // Check is one finding. Fix is empty only if it is OK.
 type Check struct {
-	Name   string `json:"name"`
+	// Name is a sensor's, or such as counted (the verdict on the sensors), container, apptainer, engine,
+	// toolkit, container-gpu, hf-token, disk or llem.
+	Name string `json:"name"`
+	// Status is ok, warn or fail.
 	Status Status `json:"status"`
 	Detail string `json:"detail"`
 	Fix    string `json:"fix"`

@@ -21,12 +21,15 @@ import (
 
 // Preview is what a run would do.
 type Preview struct {
-	Format string          `json:"format"`
+	Format string `json:"format"`
+	// Config has the form of a result's config.json.
 	Config spec.Experiment `json:"config"`
-	// Commands are exact, but for the port and the job's name, which each run draws anew, and for secrets.
+	// Commands are exact, but for secrets, the job's name, port 8000 in place of the one that a run picks, and
+	// a hub's GGUF by its id.
 	Commands []string `json:"commands"`
 	GPUs     []string `json:"gpus"`
-	// MemoryGB is the weights and one batch's key-value cache, without the engine's overhead.
+	// MemoryGB is the weights and one batch's key-value cache at full length, without activations or the
+	// engine's overhead.
 	MemoryGB    result.Figure `json:"memory_gb"`
 	MemoryBasis sensor.Basis  `json:"memory_basis"`
 	Warnings    notice.List   `json:"warnings"`

@@ -79,6 +79,7 @@ type receipt struct {
 	OutputTokens *int      `json:"output_tokens"`
 	TokenSource  *string   `json:"token_source"`
 
+	// TotalJ is its modelled share. The split is learnt from the last minute, or 2,000 requests.
 	TotalJ     *float64      `json:"total_j"`
 	AboveIdleJ *float64      `json:"above_idle_j"`
 	PrefillJ   *float64      `json:"prefill_j"`

@@ -74,7 +74,8 @@ type Outcome struct {
 	Added   int    `json:"added"`
 	Skipped int    `json:"skipped"`
 	// IdleW is what was taken out of the new rows.
-	IdleW    result.Figure    `json:"idle_w"`
+	IdleW result.Figure `json:"idle_w"`
+	// Profile is what `profiles show --json` prints.
 	Profile  estimate.Summary `json:"profile"`
 	Warnings notice.List      `json:"warnings"`
 }

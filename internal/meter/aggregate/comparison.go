@@ -25,8 +25,9 @@ const (
 // Comparison is how the runs in one folder differ from those in another.
 type Comparison struct {
 	Format string `json:"format"`
-	A      string `json:"a"`
-	B      string `json:"b"`
+	// A and B are the folders, as they were given.
+	A string `json:"a"`
+	B string `json:"b"`
 	// Metrics is that of the only pair. Several pairs are never pooled, so it is then null figures.
 	Metrics  map[string]Change `json:"metrics"`
 	Pairs    []Pair            `json:"pairs"`
@@ -36,13 +37,15 @@ type Comparison struct {
 
 // Pair is an experiment of A and its counterpart in B.
 type Pair struct {
-	A           Side              `json:"a"`
-	B           Side              `json:"b"`
-	Scope       []sensor.Kind     `json:"scope"`
-	Basis       *sensor.Basis     `json:"basis"`
-	Metrics     map[string]Change `json:"metrics"`
-	Differences []Difference      `json:"differences"`
-	// Unfair says why B could look better than A without being so.
+	A       Side              `json:"a"`
+	B       Side              `json:"b"`
+	Scope   []sensor.Kind     `json:"scope"`
+	Basis   *sensor.Basis     `json:"basis"`
+	Metrics map[string]Change `json:"metrics"`
+	// Differences has each key of the setup or the settings in which the sides differ, with the values that
+	// their runs had.
+	Differences []Difference `json:"differences"`
+	// Unfair says why the second side could look better than the first without being so.
 	Unfair string `json:"unfair,omitempty"`
 }
 
@@ -60,10 +63,12 @@ type Side struct {
 
 // Change is one metric on both sides, and B/A − 1.
 type Change struct {
-	A       result.Figure `json:"a"`
-	B       result.Figure `json:"b"`
-	Change  result.Figure `json:"change"`
-	Verdict string        `json:"verdict"`
+	A result.Figure `json:"a"`
+	B result.Figure `json:"b"`
+	// Change is a fraction: 0.05 is 5 %.
+	Change result.Figure `json:"change"`
+	// Verdict is lower, higher or unresolved.
+	Verdict string `json:"verdict"`
 }
 
 // Difference is a setting or a fact of the setup, with the values that each side's runs had.
@@ -76,12 +81,16 @@ type Difference struct {
 // Gate is a limit on one metric's change in one of the pairs. Tripped is nil, and there
 // is a Reason, if it cannot be judged.
 type Gate struct {
-	Metric    string  `json:"metric"`
-	Direction string  `json:"direction"`
-	Limit     float64 `json:"limit"`
-	Pair      int     `json:"pair"`
-	Tripped   *bool   `json:"tripped"`
-	Reason    string  `json:"reason,omitempty"`
+	Metric string `json:"metric"`
+	// Direction is above or below.
+	Direction string `json:"direction"`
+	// Limit is a fraction.
+	Limit float64 `json:"limit"`
+	// Pair is an index among the pairs.
+	Pair int `json:"pair"`
+	// Tripped is nil, with a Reason, if the gate cannot be judged.
+	Tripped *bool  `json:"tripped"`
+	Reason  string `json:"reason,omitempty"`
 }
 
 // Beyond reports whether a change is on the failing side of the limit.

@@ -29,15 +29,21 @@ const Pending journal.Status = "pending"
 
 // Study is study.json: runs that belong together, each a result folder beside it.
 type Study struct {
-	Format      string         `json:"format"`
-	Dir         string         `json:"dir"`
-	Status      journal.Status `json:"status"`
-	Error       string         `json:"error,omitempty"`
-	Design      *Design        `json:"design,omitempty"` // nil for a command's repeats
-	Experiments []Experiment   `json:"experiments"`
-	Runs        []StudyRun     `json:"runs"`
-	Skipped     []Skipped      `json:"skipped,omitzero"`
-	Warnings    notice.List    `json:"warnings"`
+	Format string `json:"format"`
+	Dir    string `json:"dir"`
+	// Status is pending while it goes on, complete if every run is, interrupted if some are left, and else
+	// failed.
+	Status journal.Status `json:"status"`
+	Error  string         `json:"error,omitempty"`
+	// Design is what a resumed study must keep. A command's repeats have none.
+	Design      *Design      `json:"design,omitempty"`
+	Experiments []Experiment `json:"experiments"`
+	// Runs are in their order.
+	Runs []StudyRun `json:"runs"`
+	// Skipped is the cells that could not run.
+	Skipped []Skipped `json:"skipped,omitzero"`
+	// Warnings has the study's own, and each kind of its runs' once.
+	Warnings notice.List `json:"warnings"`
 }
 
 // Design is what, beside its experiments, a study must keep when it is resumed.
@@ -51,8 +57,9 @@ type Design struct {
 	Inputs map[string]string `json:"inputs"`
 	// CPUWatts is in no experiment's settings, yet scales every modelled figure.
 	CPUWatts float64 `json:"cpu_watts,omitempty"`
-	// Notes is what planning found to warn of, and Cluster the settings of that name.
-	Notes   notice.List     `json:"notes"`
+	// Notes is what planning found to warn of.
+	Notes notice.List `json:"notes"`
+	// Cluster is the file's section of that name.
 	Cluster json.RawMessage `json:"cluster,omitempty"`
 }
 
@@ -61,10 +68,12 @@ type Experiment struct {
 	ID     string `json:"id"`
 	Name   string `json:"name"`
 	Engine string `json:"engine,omitempty"`
-	// Config is its settings as a file holds them, and Varies those that not all share.
-	Config  map[string]any `json:"config,omitempty"`
-	Varies  map[string]any `json:"varies,omitempty"`
-	Summary Summary        `json:"summary"`
+	// Config is its settings, as a file holds them.
+	Config map[string]any `json:"config,omitempty"`
+	// Varies is the dotted keys in which the experiments differ.
+	Varies map[string]any `json:"varies,omitempty"`
+	// Summary is the mean of its complete runs, with intervals that cover their spread.
+	Summary Summary `json:"summary"`
 	// ByHardware is given, and Summary's figures are null, if its runs met several kinds.
 	ByHardware []Summary `json:"by_hardware,omitempty"`
 }
@@ -72,20 +81,25 @@ type Experiment struct {
 // Summary is the mean over an experiment's complete runs. Its intervals cover the
 // spread between them, which no one run's does.
 type Summary struct {
+	// Runs counts the complete ones.
 	Runs     int           `json:"runs"`
 	Scope    []sensor.Kind `json:"scope"`
 	Basis    *sensor.Basis `json:"basis"`
 	Hardware string        `json:"hardware"`
 	// HardwareKind is Hardware without the number of devices.
 	HardwareKind string `json:"hardware_kind"`
-	// Rank is by JPerOutputToken, from 1 for the least, among those in the same RankGroup: of one
-	// HardwareKind and of like work. Those with Shortfalls come after the rest. RankResolved says
-	// that it is clear of its neighbours, and RankReason why it comes after the rest or has none.
-	Rank         *int        `json:"rank"`
-	RankGroup    string      `json:"rank_group"`
-	RankResolved bool        `json:"rank_resolved"`
-	RankReason   string      `json:"rank_reason"`
-	Shortfalls   notice.List `json:"shortfalls"`
+	// Rank is by JPerOutputToken within its RankGroup, from 1 for the least. It is nil if the experiment is
+	// alone there, or all fall short.
+	Rank *int `json:"rank"`
+	// RankGroup is the same for experiments of one HardwareKind and of equal work.
+	RankGroup string `json:"rank_group"`
+	// RankResolved says that neither the intervals nor a difference in work could reverse it with a neighbour.
+	RankResolved bool `json:"rank_resolved"`
+	// RankReason says why it comes after the rest, or has no rank.
+	RankReason string `json:"rank_reason"`
+	// Shortfalls put it after the rest, and off the Pareto front. Their codes are slo_missed, goodput_missed,
+	// overloaded, concurrency_unreached, requests_failed and runs_failed.
+	Shortfalls notice.List `json:"shortfalls"`
 
 	InputTokensPerRequest  *float64 `json:"input_tokens_per_request"`
 	OutputTokensPerRequest *float64 `json:"output_tokens_per_request"`
@@ -102,9 +116,10 @@ type Summary struct {
 	JPerRequest              result.Figure `json:"j_per_request"`
 	AboveIdleJPerOutputToken result.Figure `json:"above_idle_j_per_output_token"`
 	OutputTokensPerSecond    result.Figure `json:"output_tokens_per_second"`
-	LatencyP50MS             result.Figure `json:"latency_p50_ms"`
-	TTFTP50MS                result.Figure `json:"ttft_p50_ms"`
-	FailedRequests           int           `json:"failed_requests"` // in all the runs
+	// LatencyP50MS is the mean of the runs' medians.
+	LatencyP50MS   result.Figure `json:"latency_p50_ms"`
+	TTFTP50MS      result.Figure `json:"ttft_p50_ms"`
+	FailedRequests int           `json:"failed_requests"` // in all the runs
 	// SLOMet is whether every run met it, and nil without one or if that is not known.
 	SLOMet *bool `json:"slo_met"`
 
@@ -123,12 +138,13 @@ func (s Summary) Energy() result.Energy {
 
 // StudyRun is one run's place in a study.
 type StudyRun struct {
-	Experiment string         `json:"experiment"`
-	Cycle      int            `json:"cycle"` // from 1
-	Status     journal.Status `json:"status"`
-	Dir        *string        `json:"dir"` // from the study's folder; nil until it starts
-	Error      string         `json:"error,omitempty"`
-	// Stage is why a search made the run.
+	Experiment string `json:"experiment"`
+	Cycle      int    `json:"cycle"` // from 1
+	// Status is pending, or a result's.
+	Status journal.Status `json:"status"`
+	Dir    *string        `json:"dir"` // from the study's folder; nil until it starts
+	Error  string         `json:"error,omitempty"`
+	// Stage is why a search made the run: start, search or confirm.
 	Stage string `json:"stage,omitempty"`
 	// State is where a pending run stands: running, or as a cluster's scheduler says.
 	State string `json:"state,omitempty"`

@@ -21,28 +21,34 @@ const (
 
 // Tuning is tune.json: what a search of a study's sweep came to. The study is in the same folder.
 type Tuning struct {
-	Format string         `json:"format"`
-	Dir    string         `json:"dir"` // empty for a dry run
+	Format string `json:"format"`
+	Dir    string `json:"dir"` // empty for a dry run
+	// Status is pending (as in a dry run), complete, interrupted or failed.
 	Status journal.Status `json:"status"`
 	Error  string         `json:"error,omitempty"`
 
-	Settings int          `json:"settings"`
-	Repeats  int          `json:"repeats"`
-	MaxRuns  int          `json:"max_runs"`
-	SLO      *journal.SLO `json:"slo"`
-	// ForecastS is the modelled time of ForecastRuns, which is how many it is likely to make.
-	ForecastRuns int     `json:"forecast_runs"`
-	ForecastS    float64 `json:"forecast_s"`
+	// Settings is how many the sweep has.
+	Settings int `json:"settings"`
+	// Repeats is the fresh runs that confirm a winner: one for each cycle, and at least two.
+	Repeats int          `json:"repeats"`
+	MaxRuns int          `json:"max_runs"`
+	SLO     *journal.SLO `json:"slo"`
+	// ForecastRuns is how many runs are likely: one of each setting and the repeats, within MaxRuns.
+	ForecastRuns int `json:"forecast_runs"`
+	// ForecastS is their modelled time.
+	ForecastS float64 `json:"forecast_s"`
 
-	Runs  []StudyRun    `json:"runs"`
+	Runs []StudyRun `json:"runs"`
+	// Scope and Basis hold for all the energy figures. A run that differs in them stops the search.
 	Scope []sensor.Kind `json:"scope"`
 	Basis *sensor.Basis `json:"basis"`
 	Start Choice        `json:"start"`
 	// Winner is nil unless a setting has passed its repeats, and Saving then says why.
 	Winner *Choice `json:"winner"`
 	// Saving is 1 − Winner/Start, in joules per output token.
-	Saving   result.Figure `json:"saving"`
-	Warnings notice.List   `json:"warnings"`
+	Saving result.Figure `json:"saving"`
+	// Warnings has the search's, the plan's, and those of the winner's and the starting point's runs.
+	Warnings notice.List `json:"warnings"`
 }
 
 // Choice is a setting, by those of its runs that had no part in choosing it.
@@ -55,8 +61,9 @@ type Choice struct {
 	Runs            int           `json:"runs"`
 	JPerOutputToken result.Figure `json:"j_per_output_token"`
 	SLOMet          *bool         `json:"slo_met"`
-	// These are the worst of its runs, at the SLO's percentile.
+	// TTFTMS is the worst of its runs, at the SLO's percentile.
 	TTFTMS *float64 `json:"ttft_ms"`
+	// TPOTMS is likewise the worst.
 	TPOTMS *float64 `json:"tpot_ms"`
 }
 

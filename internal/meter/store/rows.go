@@ -52,9 +52,13 @@ type RequestRow struct {
 
 // PowerRow is a row of timeseries.parquet: one reading, as the sensor gave it.
 type PowerRow struct {
-	TimeS    float64  `parquet:"time_s" json:"time_s"`
-	Device   string   `parquet:"device,dict" json:"device"`
-	PowerW   *float64 `parquet:"power_w" json:"power_w"`
+	// TimeS is in seconds from the window's start.
+	TimeS float64 `parquet:"time_s" json:"time_s"`
+	// Device is the device's id.
+	Device string `parquet:"device,dict" json:"device"`
+	// PowerW is as the sensor gave it.
+	PowerW *float64 `parquet:"power_w" json:"power_w"`
+	// CounterJ starts anywhere. The sensor cpu-model has only this.
 	CounterJ *float64 `parquet:"counter_j" json:"counter_j"`
 	Basis    string   `parquet:"basis,dict" json:"basis"`
 	// The values appeared between the start of the poll before and TimeS.
