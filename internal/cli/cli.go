@@ -110,7 +110,12 @@ func execute(ctx context.Context, args []string, env Environment) error {
 	root.SetOut(env.Stdout)
 	root.SetErr(env.Stderr)
 	root.SetArgs(args)
-	return root.ExecuteContext(ctx)
+	cmd, err = root.ExecuteContextC(ctx)
+	names := flagNames(cmd.Flags())
+	if e, ok := errors.AsType[exit](err); ok {
+		return exit{e.status, names.Spell(e.err)}
+	}
+	return names.Spell(err)
 }
 
 func version() string {

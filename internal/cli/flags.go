@@ -9,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file has the flags that several commands share.
@@ -17,9 +18,14 @@ import (
 type sensing struct {
 	sensors, gpus, urls []string
 	cpuWatts            float64
+	// command is all the flags of the command, which messages may name.
+	command *pflag.FlagSet
 }
 
-func (s *sensing) register(flags *pflag.FlagSet) { section(flags, "Sensors", s.add) }
+func (s *sensing) register(flags *pflag.FlagSet) {
+	s.command = flags
+	section(flags, "Sensors", s.add)
+}
 
 func (s *sensing) add(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&s.sensors, "sensor", nil, "`sensor` to read: auto, nvml, nvidia-smi, amd, dcgm, rapl, cpu-model or none; repeatable (default auto)")
@@ -36,7 +42,15 @@ func trimmed(list []string) (out []string) {
 }
 
 func (s *sensing) resolve(env Environment) (meter.Measurement, error) {
-	return meter.Measurement{Sensors: s.sensors, GPUs: s.gpus, MetricsURLs: s.urls, CPUWatts: s.cpuWatts}.Resolve(env.Getenv)
+	m := meter.Measurement{Sensors: s.sensors, GPUs: s.gpus, MetricsURLs: s.urls, CPUWatts: s.cpuWatts, Names: flagNames(s.command)}
+	return m.Resolve(env.Getenv)
+}
+
+// flagNames spells each setting that a command has as its flag.
+func flagNames(flags *pflag.FlagSet) notice.Names {
+	names := notice.Names{}
+	flags.VisitAll(func(f *pflag.Flag) { names[notice.Setting(f.Name)] = "--" + f.Name })
+	return names
 }
 
 func (env Environment) visibility() map[string]string { return meter.Visibility(env.LookupEnv) }

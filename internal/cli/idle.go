@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -32,6 +33,7 @@ those. Load the model first if it stays loaded in use, and keep the machine quie
 			if err = cmp.Or(err, plan.Check()); err != nil {
 				return err
 			}
+			choice.Names[setting.Baseline] = "--interval"
 			live, err := meter.OpenLive(cmd.Context(), choice)
 			if err != nil {
 				return stopped(cmd, err)

@@ -42,7 +42,7 @@ names the flag that settles it. A request log adds energy per token and per requ
 			cfg.Decimal = strings.ToLower(cfg.Decimal)
 			cfg.DateOrder = strings.ToLower(cfg.DateOrder)
 			cfg.ResultsDir = m.output
-			cfg.Measurement = meter.Measurement{GPUs: trimmed(m.gpus), BaselineSeconds: time.Duration(m.baseline).Seconds(), Rates: rates}
+			cfg.Measurement = meter.Measurement{GPUs: trimmed(m.gpus), BaselineSeconds: time.Duration(m.baseline).Seconds(), Rates: rates, Names: flagNames(cmd.Flags())}
 			res, err := importer.Run(cmd.Context(), cfg, version())
 			return m.conclude(cmd.Context(), env, res, err)
 		},

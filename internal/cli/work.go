@@ -19,7 +19,7 @@ func workCommand(env Environment) *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			task := []byte(env.Getenv(cluster.TaskVariable))
-			var m measuring
+			m := measuring{sensing: sensing{command: cmd.Flags()}}
 			here, err := m.sensing.resolve(env)
 			if len(args) > 0 && err == nil {
 				task, err = os.ReadFile(args[0])

@@ -1,9 +1,10 @@
 package energy
 
 import (
-	"errors"
 	"math"
 
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -19,7 +20,7 @@ func (t *Timeline) Idle(w Window, method Method) (Estimate, error) {
 	if method == Integral {
 		c = t.integral
 	}
-	errShort := errors.New("the baseline holds too few sensor updates; lengthen --baseline")
+	errShort := notice.Errorf("the time at idle holds too few sensor updates").Fix("lengthen %s", setting.Baseline)
 	if c == nil {
 		return Estimate{}, errShort
 	}

@@ -65,7 +65,7 @@ func (l *Live) IdleIn(span journal.Span) (idle []journal.Idle) {
 // Part splits a settled window's energy, from since on, between requests that all overlap it.
 func (l *Live) Part(w journal.Window, since time.Duration, requests journal.Requests, idle []journal.Idle) (*tally.Part, error) {
 	log := l.history.log(w.From, journal.Record{Window: &w})
-	log.Header.Setup.Command = "proxy"
+	log.Header.Facts.PassingTraffic = true
 	log.Requests = requests
 	log.Idle = idle
 	log.States = nil

@@ -53,7 +53,7 @@ func OpenLive(ctx context.Context, c Choice) (*Live, error) {
 		return nil, notice.BadInput{Err: NoEnergy{sensors.absent[0].Reason}}
 	}
 	l := &Live{zero: time.Now(), devices: sensors.Devices(), notes: sensors.notes}
-	header := journal.Header{Started: l.zero, Setup: journal.Setup{Command: "record"}}
+	header := journal.Header{Started: l.zero, Facts: journal.Facts{Names: c.Names}}
 	l.history = &history{opening: append(sensors.opening(), journal.Record{Header: &header}), wanted: map[time.Duration]int{}}
 	l.open, l.shut = context.WithCancelCause(context.Background())
 	l.sampler = startSampler(sensors, l.Now, func(r journal.Record) { l.history.append(l.Now(), r) })

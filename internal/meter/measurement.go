@@ -8,6 +8,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/httpurl"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
@@ -27,6 +28,8 @@ type Measurement struct {
 	CPUWatts        float64       `json:"cpu_watts,omitempty"` // cpu-model's rating; 0 lets it assume one
 	BaselineSeconds float64       `json:"baseline_seconds"`
 	Rates           journal.Rates `json:"rates,omitzero"`
+	// Names is how the user spells the settings that messages may name.
+	Names notice.Names `json:"-"`
 }
 
 // The environment variables by which GPU runtimes hide and number cards.

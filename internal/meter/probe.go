@@ -7,14 +7,16 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // Probe measures whatever the devices are doing for about d, stores nothing, and
 // closes the sensors. Its result shows how they behave.
-func Probe(ctx context.Context, sensors *Sensors, d time.Duration) (*result.Result, error) {
+func Probe(ctx context.Context, sensors *Sensors, d time.Duration, names notice.Names) (*result.Result, error) {
 	zero := time.Now()
 	now := func() time.Duration { return time.Since(zero) }
 	var memory journal.Memory
+	memory.Append(journal.Record{Header: &journal.Header{Facts: journal.Facts{NoWork: true, Names: names}}})
 	for _, r := range sensors.opening() {
 		memory.Append(r)
 	}

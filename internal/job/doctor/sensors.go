@@ -53,7 +53,7 @@ func (t *trial) watch(ctx context.Context, m meter.Measurement, span time.Durati
 	t.err = cmp.Or(errors.Unwrap(err), err)
 	if err == nil { // less the name of the flag
 		t.devices = sensors.Devices()
-		t.result, t.err = meter.Probe(ctx, sensors, span)
+		t.result, t.err = meter.Probe(ctx, sensors, span, m.Names)
 	}
 }
 

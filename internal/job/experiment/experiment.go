@@ -335,7 +335,7 @@ func (r *run) header(stored spec.Experiment, version string) journal.Header {
 		able, err := protocol.Abilities(s.EndpointType)
 		s.NoOutput = err == nil && !able.Generates
 	}
-	return journal.Header{Images: stored.Workload.ImageBatch, Setup: s, Rates: stored.Measurement.Rates, Method: stored.Method, SLO: stored.SLO, Goodput: stored.Goodput, DropReadings: stored.DropReadings}
+	return journal.Header{Facts: journal.Facts{Names: r.cfg.Names()}, Images: stored.Workload.ImageBatch, Setup: s, Rates: stored.Measurement.Rates, Method: stored.Method, SLO: stored.SLO, Goodput: stored.Goodput, DropReadings: stored.DropReadings}
 }
 
 func (r *run) conduct(ctx context.Context) error {

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 func (p *plan) dataset() workload.Dataset {
@@ -154,7 +154,7 @@ func (r *run) calibrate(ctx context.Context) error {
 	case protocol.Lasting(err):
 		return err
 	case err != nil:
-		fix := advice.Command(r.cfg.Command).On(" To make them exact, ", advice.Tokenizer, ".")
+		fix := r.cfg.Names().Advise(" To make them exact, give %s.", setting.Tokenizer)
 		r.meter.Warn(notice.NotCalibrated, "Synthetic prompts take each word to be one token, because calibrating them failed: %v.%s", err, fix)
 	}
 	return nil

@@ -79,6 +79,7 @@ func record(ctx context.Context, cfg spec.Import, version string) (m *meter.Mete
 	header := journal.Header{
 		Started: time.Unix(0, int64(log.origin)).UTC(), Undated: !log.clock.Dated, Rates: cfg.Measurement.Rates,
 		Setup: journal.Setup{Wattmark: version, Command: "import", Name: name},
+		Facts: journal.Facts{Names: cfg.Measurement.Names},
 	}
 	if requests != nil {
 		header.Setup.Model = requests.model()

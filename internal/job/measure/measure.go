@@ -56,7 +56,11 @@ func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, erro
 	// A journal that fails does not stop the command, whose work may matter more.
 	m, err := meter.Start(meter.Options{
 		Parent: cfg.ResultsDir, Label: cmp.Or(o.Label, stored.Name), Config: stored, Sensors: sensors,
-		Header: journal.Header{Rates: cfg.Measurement.Rates, Setup: journal.Setup{Wattmark: o.Version, Command: stored.Command, Name: stored.Name}},
+		Header: journal.Header{
+			Setup: journal.Setup{Wattmark: o.Version, Command: stored.Command, Name: stored.Name},
+			Facts: journal.Facts{Names: cfg.Measurement.Names},
+			Rates: cfg.Measurement.Rates,
+		},
 	})
 	if err != nil {
 		return nil, notice.BadInput{Err: err}

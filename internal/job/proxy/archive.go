@@ -200,7 +200,7 @@ func (a *archive) begin(s *source, from time.Duration) error {
 	a.tried = time.Now()
 	m, err := meter.Start(meter.Options{
 		Parent: a.ResultsDir, Label: folderLabel, Config: a.Stored(a.Choice.Measurement),
-		Header: journal.Header{Started: s.zero.UTC(), Setup: setup, Rates: a.Choice.Rates},
+		Header: journal.Header{Started: s.zero.UTC(), Setup: setup, Rates: a.Choice.Rates, Facts: journal.Facts{PassingTraffic: true, Names: a.Choice.Names}},
 	})
 	if err != nil {
 		return err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
@@ -107,7 +106,7 @@ func quietest(ctx context.Context, live *meter.Live, p IdlePlan) (energy.Estimat
 		reason = cmp.Or(watts.Reason, reason)
 	}
 	if least == nil {
-		return energy.Estimate{}, errors.New(strings.NewReplacer("the baseline", "the interval", "--baseline", "--interval").Replace(reason))
+		return energy.Estimate{}, errors.New(reason)
 	}
 	return *least, nil
 }

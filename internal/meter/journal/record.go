@@ -39,6 +39,7 @@ type Header struct {
 	// Undated says that Started is arbitrary, as for a log that only counts seconds.
 	Undated bool   `json:"undated,omitempty"`
 	Setup   Setup  `json:"setup"`
+	Facts   Facts  `json:"facts"`
 	Rates   Rates  `json:"rates,omitzero"`
 	Method  Method `json:"method,omitzero"`
 	SLO     *SLO   `json:"slo,omitempty"`

@@ -48,8 +48,8 @@ const coldLoad = 250 * time.Millisecond
 // Cold reports whether the server loaded the model for this request.
 func Cold(r journal.Request) bool { return r.ModelLoad != nil && *r.ModelLoad > coldLoad }
 
-// Continues reports whether a request ended after the proxy's period that log is of.
+// Continues reports whether a request of passing traffic ended after the period that log is of.
 func Continues(log *journal.Log, r journal.Request) bool {
-	closed := log.Header.Setup.Command == "proxy" && log.Window != nil && log.Window.To != nil
+	closed := log.Header.Facts.PassingTraffic && log.Window != nil && log.Window.To != nil
 	return closed && r.End != nil && *r.End > *log.Window.To
 }

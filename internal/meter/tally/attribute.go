@@ -125,7 +125,7 @@ func (t *tally) attribute() (cutOff result.Charge) {
 func (t *tally) unseen(w energy.Window) bool {
 	const slowest = 3 * time.Second // which is as long as a proxy waits for a reading
 	for i := range t.records {
-		if r := &t.records[i]; r.Period > slowest && t.proxied() || r.Misses(w) {
+		if r := &t.records[i]; r.Period > slowest && t.passingTraffic() || r.Misses(w) {
 			return true
 		}
 	}

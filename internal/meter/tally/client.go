@@ -1,9 +1,9 @@
 package tally
 
 import (
-	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 const (
@@ -19,7 +19,8 @@ const (
 // judgeClient says what sending the load cost wattmark, and warns if that held it back.
 func (t *tally) judgeClient() *result.Client {
 	if lag := t.res.LatencyMS.SendLag; lag != nil && lag.P95 > lagToleranceMS {
-		t.res.Warnings.Add(notice.ClientLag, "wattmark itself sent one request in twenty over %.0f ms late, and latency includes that. Lower the rate, raise any concurrency_cap, or give it more CPU.", lag.P95)
+		t.res.Warnings.Add(notice.ClientLag, "wattmark itself sent one request in twenty over %.0f ms late, and latency includes that. Lower the rate%s, or give it more CPU.",
+			lag.P95, t.advise(", raise any %s", setting.ConcurrencyCap))
 	}
 	seen := t.log.Client
 	if seen == nil || seen.Lasted <= 0 {
@@ -48,7 +49,7 @@ func (t *tally) judgeClient() *result.Client {
 		t.res.Warnings.Add(notice.ClientBound, "wattmark was working or waiting for a CPU for %.0f %% of the time that it could use, %s Give it more cores, apart from the server's.", 100*min(busy/usable, 1), outcome)
 	case c.BetweenShare != nil && *c.BetweenShare > betweenTolerance:
 		t.res.Warnings.Add(notice.ClientBound, "wattmark spent %.0f %% of the time making the next request, %s Send smaller ones%s, or give it more cores.",
-			100**c.BetweenShare, outcome, t.command().On(", ", advice.MoreInFlight, ""))
+			100**c.BetweenShare, outcome, t.advise(", raise %s", setting.Concurrency))
 	}
 	return c
 }

@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/cpumodel"
 )
@@ -65,7 +67,8 @@ func (t *tally) measureDevice(index int) result.Device {
 	idle := out.IdleW.Estimate
 	if total != nil && idle != nil && t.worked() &&
 		d.Kind == sensor.GPU && total.High/t.window.Seconds() < idleTolerance*idle.High {
-		t.warnOf(d.Label(), notice.DeviceIdle, " drew no more than its idle power, and is counted all the same. If the work does not use it, name the cards that it uses with --gpus.")
+		t.warnOf(d.Label(), notice.DeviceIdle, " drew no more than its idle power, and is counted all the same. If the work does not use it, name the cards that it uses%s.",
+			t.advise(" with %s", setting.GPUs))
 	}
 	out.Slices = t.splitCard(d, out, r)
 	return out
@@ -90,11 +93,12 @@ func (t *tally) explain(index int, err error, period time.Duration) string {
 	}
 	switch {
 	case d.Traits.Recorded:
-		code, cause = notice.SensorUnresolved, "leave it out with --gpus, or choose a part that the log covers with --from and --to"
+		code = notice.SensorUnresolved
+		cause = t.advise("leave it out with %s, or choose a part that the log covers with %s and %s", setting.GPUs, setting.From, setting.To)
 	case code == notice.SensorStale && len(t.records[index].metrics) > 0:
 		defer t.warnOf(d.Label(), notice.TelemetryStale, " has telemetry as old as its power readings, which may be from before the run.")
 	case code == notice.SensorUnresolved && t.window.Seconds() < steadySeconds:
-		cause = t.advice("measure for longer")
+		cause = t.forSender("measure for longer")
 	}
 	reason := fmt.Sprintf(" has no energy figure: %v%s", err, clause(cause))
 	t.warnOf(d.Label(), code, "%s.", reason)
@@ -105,19 +109,19 @@ func (t *tally) idlePower(d sensor.Device, r *record) result.Figure {
 	if i := slices.IndexFunc(t.log.Idle, func(idle journal.Idle) bool { return idle.Device == d.ID }); i >= 0 {
 		return result.Known(t.log.Idle[i].Watts)
 	}
-	if t.log.Baseline == nil && t.proxied() {
+	if t.log.Baseline == nil && t.passingTraffic() {
 		return result.Null("idle power was not yet known; it is learnt when no request is in flight for some seconds")
 	}
 	if t.log.Baseline == nil {
-		return result.Null("no idle baseline was taken; set one with --baseline")
+		return result.Null("no idle baseline was taken" + t.advise("; set one with %s", setting.Baseline))
 	}
 	if r.IdleErr != nil {
-		return result.Null(fmt.Sprintf("%s has no idle figure: %v", d.Label(), r.IdleErr))
+		return result.Null(fmt.Sprintf("%s has no idle figure: %v", d.Label(), t.log.Header.Facts.Names.Spell(r.IdleErr)))
 	}
 	idle := r.IdleW
 	if d.Basis != sensor.Modelled && idle.High-idle.Value > unsteadyShare*idle.Value {
 		t.warnOf(d.Label(), notice.BaselineUnsteady, " has an idle power known only to %.0f to %.0f W, so the figures above idle are loose. "+
-			"Lengthen --baseline, and let it rest first if it was in use.", idle.Low, idle.High)
+			"Lengthen %s, and let it rest first if it was in use.", idle.Low, idle.High, cmp.Or(t.advise("%s", setting.Baseline), "the baseline"))
 	}
 	return result.Known(idle)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -72,9 +73,9 @@ func (t *tally) splitEnergy() {
 			cutOff = t.attribute()
 		}
 		if seconds < steadySeconds && t.worked() {
-			fix := t.advice(fmt.Sprintf(" Send enough requests for %d s or more.", steadySeconds))
+			fix := t.forSender(fmt.Sprintf(" Send enough requests for %d s or more.", steadySeconds))
 			if t.res.ExitStatus != nil {
-				fix = " One run says little: use --repeat."
+				fix = " One run says little" + t.advise(": use %s", setting.Repeat) + "."
 			}
 			t.res.Warnings.Add(notice.ShortWindow, "The measurement lasted only %.2g s, too short for power to settle.%s", seconds, fix)
 		}

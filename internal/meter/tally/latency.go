@@ -77,7 +77,7 @@ func (t *tally) latencies(count int, picked func(journal.Request) bool) result.L
 		Request: summarize(latency, false),
 		TTFT:    summarize(firstTokenDelay, false),
 		ITL:     summarize(interTokenGap, false),
-		SendLag: summarize(func(r journal.Request) (float64, bool) { return milliseconds(r.Lag), !t.imported() }, true),
+		SendLag: summarize(func(r journal.Request) (float64, bool) { return milliseconds(r.Lag), !t.fromLogs() }, true),
 	}
 }
 
@@ -90,7 +90,7 @@ func (t *tally) byModel() (parts []result.ModelPart) {
 	}
 	models := map[string]*sums{}
 	for _, r := range t.log.Requests.All() {
-		if r.Model == "" && len(models) == 0 && !t.proxied() || len(models) > mostModels {
+		if r.Model == "" && len(models) == 0 && !t.passingTraffic() || len(models) > mostModels {
 			return nil
 		}
 		if models[r.Model] == nil {

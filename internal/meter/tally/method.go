@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -95,7 +95,7 @@ func (t *tally) setAside() {
 		}
 		return !inside
 	})
-	if outside := log.Unmeasured.Len(); outside > 0 && t.imported() {
+	if outside := log.Unmeasured.Len(); outside > 0 && t.fromLogs() {
 		t.res.Warnings.Add(notice.RequestsOutside, "%d of the log's %d requests lie outside the window, and are not counted.", outside, outside+log.Requests.Len())
 	}
 }
@@ -104,10 +104,10 @@ func (t *tally) setAside() {
 // their tokens came inside it.
 func (t *tally) warnOfEdges() {
 	const tolerance = 0.1
-	if t.window == nil || !t.cut || t.imported() {
+	if t.window == nil || !t.cut || t.fromLogs() {
 		return
 	}
-	if t.log.Requests.Len() == 0 && !t.proxied() && t.log.Unmeasured.Any(func(r journal.Request) bool { return r.Phase == journal.Outside }) {
+	if t.log.Requests.Len() == 0 && !t.passingTraffic() && t.log.Unmeasured.Any(func(r journal.Request) bool { return r.Phase == journal.Outside }) {
 		t.res.Warnings.Add(notice.WindowEmpty, "No request was in flight during the window, so its energy is that of waiting. Lengthen it, or raise the rate.")
 	}
 	var assumed float64
@@ -119,6 +119,14 @@ func (t *tally) warnOfEdges() {
 	if counted := t.res.Requests.InWindow; assumed > tolerance*counted {
 		t.res.Warnings.Add(notice.TokensProrated, "%.0f %% of the requests counted cross an edge of the window and have no token times, so their tokens are taken to have come evenly. "+
 			"The intervals per token are wider for that.%s", 100*assumed/counted,
-			t.command().On(" To count them exactly, ", advice.TokenTimes, "."))
+			t.tokenTimesAdvice())
 	}
+}
+
+func (t *tally) tokenTimesAdvice() string {
+	profiling := t.advise(" To count them exactly, turn on %s, or set %s to total.", setting.LatencyProfiling, setting.Method)
+	if profiling != "" {
+		return profiling
+	}
+	return t.advise(" To count them exactly, give %s.", setting.Streaming)
 }

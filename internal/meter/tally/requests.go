@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 // maxErrors bounds the distinct messages in a summary; the table has them all.
@@ -48,14 +48,15 @@ func (t total) reported() *int {
 }
 
 // imported reports whether the requests come from another program's log.
-func (t *tally) imported() bool { return len(t.log.Devices) > 0 && t.log.Devices[0].Traits.Recorded }
+// fromLogs reports whether another program took the readings and timed the requests.
+func (t *tally) fromLogs() bool { return len(t.log.Devices) > 0 && t.log.Devices[0].Traits.Recorded }
 
 // served reports whether a request succeeded, counting one that a proxy's next period has.
 func (t *tally) served() bool { return t.res.Requests.OK > 0 || t.res.Requests.InWindow > 0 }
 
 // counter names whoever counted the tokens.
 func (t *tally) counter() string {
-	if t.imported() {
+	if t.fromLogs() {
 		return "the request log"
 	}
 	return "the server"
@@ -114,7 +115,7 @@ func (t *tally) countRequests() {
 // zeroCachedIsLeftOut reports whether a request that lacks a cached count had none cached, if others of the
 // run have the count. vLLM, SGLang and Ollama leave it out when it is 0.
 func (t *tally) zeroCachedIsLeftOut(r journal.Request) bool {
-	return !t.imported() && r.TokenSource == "usage" && r.InputTokens != nil
+	return !t.fromLogs() && r.TokenSource == "usage" && r.InputTokens != nil
 }
 
 func countOutcome(counts *result.Requests, failures map[string]int, r journal.Request) {
@@ -160,13 +161,14 @@ func (t *tally) warnOfRequests() {
 			"so throughput reads low and energy per token high; its interval reaches down to the figure without them.", c.CutOff, c.Sent)
 	}
 	if c.Cold > 0 {
-		t.res.Warnings.Add(notice.ColdStart, "%d of %d requests waited for the model to load, which is in their latency and energy.%s", c.Cold, t.log.Requests.Len(), t.command().On(" To leave that out, ", advice.WarmUp, "."))
+		t.res.Warnings.Add(notice.ColdStart, "%d of %d requests waited for the model to load, which is in their latency and energy.%s", c.Cold, t.log.Requests.Len(),
+			t.advise(" To leave that out, warm the server up with %s.", setting.WarmupRequests))
 	}
 	if !t.served() {
 		return
 	}
 	t.warnOfTokens()
-	if l := t.res.LatencyMS; l.TTFT != nil && l.ITL == nil && !t.imported() && c.OutputTokens != nil && *c.OutputTokens > c.OK {
+	if l := t.res.LatencyMS; l.TTFT != nil && l.ITL == nil && !t.fromLogs() && c.OutputTokens != nil && *c.OutputTokens > c.OK {
 		t.res.Warnings.Add(notice.StreamBuffered, "Each streamed reply arrived all at once, so the time to the first token is that of the whole reply. A proxy may be buffering the stream.")
 	}
 }
@@ -178,22 +180,22 @@ func (t *tally) warnOfTokens() {
 		return got != nil && asked != nil && math.Abs(each(got)-each(asked)) > lengthTolerance*each(asked)
 	}
 	switch {
-	case t.imported() && (c.OutputTokens == nil || c.InputTokens == nil):
+	case t.fromLogs() && (c.OutputTokens == nil || c.InputTokens == nil):
 		t.res.Warnings.Add(notice.TokensUnknown, "The request log does not give input_tokens and output_tokens for every request that succeeded, so their totals are not both known.")
 	case t.log.Header.Setup.NoOutput && c.InputTokens == nil: // images have none, and the figure per token says why it is null
-	case t.proxied() && c.TokenSource == nil:
+	case t.passingTraffic() && c.TokenSource == nil:
 		t.res.Warnings.Add(notice.TokensUnknown, "Some replies had no token counts that could be read, so the totals are unknown. The request table has those of the others.")
-	case t.proxied() && *c.TokenSource == "chunks":
+	case t.passingTraffic() && *c.TokenSource == "chunks":
 		t.res.Warnings.Add(notice.TokensFromChunks, "Some streams had no token counts, so each of their events counts as one token. "+
 			"An event may hold several, which makes energy per token read high. Their input tokens are unknown.")
 	case c.TokenSource == nil:
 		t.res.Warnings.Add(notice.TokensUnknown, "The server reported no token counts and has no /tokenize route.%s%s",
-			t.command().On(" To count them, ", advice.Tokenizer, "."),
-			t.command().On(" To count its events at least, ", advice.Streaming, "."))
+			t.advise(" To count them, give %s.", setting.Tokenizer),
+			t.advise(" To count its events at least, give %s.", setting.Streaming))
 	case *c.TokenSource == "chunks":
 		t.res.Warnings.Add(notice.TokensFromChunks, "The server reported no token counts and has no /tokenize route, so each streamed event counts as one token. "+
 			"An event may hold several, which makes energy per token read high. Input tokens are unknown.%s",
-			t.command().On(" To count both, ", advice.Tokenizer, "."))
+			t.advise(" To count both, give %s.", setting.Tokenizer))
 	case *c.TokenSource == "tokenizer":
 		t.res.Warnings.Add(notice.TokensFromTokenizer, "The server reported no token counts, so prompts and replies were counted with the tokenizer given, or else its /tokenize route. "+
 			"That leaves out the chat template, and can differ a little from what was generated.")
@@ -215,5 +217,5 @@ func (t *tally) exactOutputAdvice() string {
 	if slices.Contains([]string{"ollama", "huggingface_generate"}, t.log.Header.Setup.EndpointType) { // they have no such setting
 		return ""
 	}
-	return t.command().On(" If the model stops early, ", advice.ExactOutput, ", which keeps it going on llama.cpp and vLLM.")
+	return t.advise(" If the model stops early, give %s, which keeps it going on llama.cpp and vLLM.", setting.ExactOutput)
 }

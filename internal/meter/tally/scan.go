@@ -47,7 +47,7 @@ func (t *tally) stream(plan energy.Plan, also func(journal.Reading)) ([]energy.O
 
 // scan reads the log's tables, once each.
 func (t *tally) scan() error {
-	plan := energy.Plan{Window: t.window, Cut: t.cut, Abuts: t.proxied(), Marks: t.marks()}
+	plan := energy.Plan{Window: t.window, Cut: t.cut, Abuts: t.passingTraffic(), Marks: t.marks()}
 	if b := t.log.Baseline; b != nil {
 		plan.Baseline = &energy.Window{From: b.From, To: b.To}
 	}

@@ -97,7 +97,7 @@ func (t *tally) sketchPhases(s *result.Sketch) (whole energy.Window, err error) 
 			add(string(phase), w)
 		}
 	}
-	if w, ok := spans[journal.Outside]; ok && !t.imported() { // a log of requests may go on for days beside that of power
+	if w, ok := spans[journal.Outside]; ok && !t.fromLogs() { // a log of requests may go on for days beside that of power
 		cover(&whole, w.From, w.To)
 	}
 	if t.window != nil {

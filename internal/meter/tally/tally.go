@@ -4,7 +4,6 @@
 package tally
 
 import (
-	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
@@ -81,19 +80,21 @@ func newTally(log *journal.Log, dir string, traced bool) (*tally, error) {
 	return t, nil
 }
 
-// proxied reports whether the log is a stretch of other people's traffic, which goes on beside it.
-func (t *tally) proxied() bool { return t.log.Header.Setup.Command == "proxy" }
+// passingTraffic reports whether the log is a stretch of other people's traffic, which goes on beside it.
+func (t *tally) passingTraffic() bool { return t.log.Header.Facts.PassingTraffic }
 
-// advice on how to send the load is for one who sends it.
-func (t *tally) advice(text string) string {
-	if t.proxied() {
+// forSender is text, unless the user does not send the load and so cannot change it.
+func (t *tally) forSender(text string) string {
+	if t.passingTraffic() {
 		return ""
 	}
 	return text
 }
 
-// command is the one that made the log, whose flags a warning may name.
-func (t *tally) command() advice.Command { return advice.Command(t.log.Header.Setup.Command) }
+// advise is a piece of advice that names settings, or "" if the user lacks one of them.
+func (t *tally) advise(format string, settings ...any) string {
+	return t.log.Header.Facts.Names.Advise(format, settings...)
+}
 
 func (t *tally) judgeStatus() {
 	res, end := t.res, t.log.End

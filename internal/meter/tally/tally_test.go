@@ -156,7 +156,7 @@ func TestAReplyThatCameAtOnceHasNoGapBetweenTokens(t *testing.T) {
 // period is a stretch of a proxy's traffic, with a reading at each step but those left out.
 func period(from, to, step time.Duration, joules func(at time.Duration) (j float64, read bool)) *draft {
 	log := example()
-	log.Header.Setup.Command, log.Window, log.Baseline = "proxy", &journal.Window{From: from, To: &to, Cut: true}, nil
+	log.Header.Facts.PassingTraffic, log.Window, log.Baseline = true, &journal.Window{From: from, To: &to, Cut: true}, nil
 	var readings []journal.Reading
 	for at, since := step, time.Duration(0); at <= 30*s; at += step {
 		if j, read := joules(at); read {

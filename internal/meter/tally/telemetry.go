@@ -161,7 +161,7 @@ func (t *tally) warnOfSharing(d result.Device, processes, before []sensor.Proces
 		names = append(names, fmt.Sprintf("%s (PID %d)", cmp.Or(p.Name, "a process"), p.PID))
 	}
 	switch list := SomeOf(names); {
-	case len(families) == 1 && t.log.Header.Setup.Command == "": // a trial reading, with no work of its own
+	case len(families) == 1 && t.log.Header.Facts.NoWork:
 		fallthrough
 	case weStartedIt && len(names) > 0:
 		t.warnOf(d.Label(), notice.DeviceShared, " also held %s, which wattmark did not start. Whatever that drew is in the total; stop it, unless it does the work.", list)

@@ -84,7 +84,7 @@ func (t *tally) portion(r journal.Request) portion {
 	arrivedBy := func(at time.Duration) float64 { return min(1, max(0, float64(at-first)/float64(last-first))) }
 	switch {
 	case last > first:
-		return portion{from: arrivedBy(w.From), to: arrivedBy(w.To), whole: t.proxied()}
+		return portion{from: arrivedBy(w.From), to: arrivedBy(w.To), whole: t.passingTraffic()}
 	case last >= w.From && last <= w.To:
 		return portion{to: 1}
 	}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -101,7 +100,11 @@ func (s *summary) latency() {
 	if l.TTFT == nil && s.r.Setup.Interface == "batch" {
 		s.prose("  ", "A request lasts as long as its batch. Token times need latency_profiling, and an engine that gives them.")
 	} else if l.TTFT == nil && l.SendLag != nil && !s.r.Setup.NoOutput { // else the requests are from a log
-		s.prose("  ", "Token times are unknown. They need streamed replies"+advice.Command(s.r.Setup.Command).On(": ", advice.Streaming, "")+".")
+		fix := ""
+		if s.r.Setup.Command == "profile" { // the other commands stream when they can
+			fix = ": give --streaming"
+		}
+		s.prose("  ", "Token times are unknown. They need streamed replies"+fix+".")
 	}
 }
 

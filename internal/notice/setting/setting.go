@@ -1,0 +1,44 @@
+// Package setting lists the settings that messages name, so that the code behind a message need
+// not know whether its user gives flags, a file or a library's options.
+//
+// A constant's value is the name of the setting's flag, or its key in a file if it has no flag.
+// That is how notice.Names is filled, from a command's flags or from the table in package spec.
+package setting
+
+import "github.com/wattmark/wattmark/internal/notice"
+
+// What is counted.
+const (
+	Sensor      notice.Setting = "sensor"
+	GPUs        notice.Setting = "gpus"
+	MetricsURLs notice.Setting = "server-metrics-urls"
+	CPUWatts    notice.Setting = "cpu-watts"
+	Baseline    notice.Setting = "baseline"
+	NoLock      notice.Setting = "no-lock"
+)
+
+// The server, and what it is sent.
+const (
+	URL          notice.Setting = "url"
+	Model        notice.Setting = "model"
+	EndpointType notice.Setting = "endpoint-type"
+	Route        notice.Setting = "endpoint"
+	Streaming    notice.Setting = "streaming"
+	Tokenizer    notice.Setting = "tokenizer"
+	ExactOutput  notice.Setting = "output-tokens-mean-deterministic"
+)
+
+// The load, and the window.
+const (
+	Concurrency      notice.Setting = "concurrency"
+	RequestRate      notice.Setting = "request-rate"
+	ConcurrencyCap   notice.Setting = "server.traffic.concurrency_cap"
+	WarmupRequests   notice.Setting = "warmup-request-count"
+	RequestTimeout   notice.Setting = "request-timeout"
+	StallTimeout     notice.Setting = "stall-timeout"
+	Method           notice.Setting = "measurement.measurement_methodology"
+	LatencyProfiling notice.Setting = "measurement.latency_profiling"
+	Repeat           notice.Setting = "repeat"
+	From             notice.Setting = "from"
+	To               notice.Setting = "to"
+)
