@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/estimate/source"
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -56,7 +57,7 @@ devices can be read and are not those of the profile, it refuses.`,
 			var answer *estimate.Answer
 			asked := e.trace
 			if asked != "" {
-				answer, err = estimator.Trace(cmd.Context(), e.trace, table.Mark(e.decimal))
+				answer, err = estimator.Trace(e.trace, source.Trace(cmd.Context(), e.trace, table.Mark(e.decimal)))
 			} else {
 				asked = e.size.String()
 				answer, err = estimator.Task(e.size)

@@ -53,7 +53,7 @@ type Estimator struct {
 	commonError float64
 }
 
-// Estimator finds a profile by its name.
+// Estimator makes the estimator of the named profile.
 func (b *Book) Estimator(name string) (*Estimator, error) {
 	p, err := b.Profile(name)
 	if err != nil {
@@ -80,7 +80,7 @@ func (b *Book) Estimator(name string) (*Estimator, error) {
 	return e, nil
 }
 
-// Setup is the profile's.
+// Setup is what the profile was recorded on.
 func (e *Estimator) Setup() Setup { return e.setup }
 
 // Use is where the estimated tasks are to run.
@@ -99,12 +99,14 @@ func (e *Estimator) For(use Use) (*Estimator, error) {
 	checked.caveats = slices.Clone(e.caveats)
 	checked.anySetup = use.AnySetup
 	var diff differences
-	if known := len(e.setup.Devices) > 0; known && len(use.Devices) > 0 {
+	known := len(e.setup.Devices) > 0
+	if known && len(use.Devices) > 0 {
 		diff = e.setup.hardwareDiff(SetupOf(use.Devices))
 	} else if known {
 		checked.caveats.Add(notice.SetupUnchecked, "The setup was not compared with any device here. The estimate holds only for %s.", e.setup.Hardware())
 	}
-	switch recorded := e.setup.Concurrency; {
+	recorded := e.setup.Concurrency
+	switch {
 	case use.Concurrency != 0 && recorded == 0:
 		checked.caveats.Add(notice.ConcurrencyUnknown, "The profile does not say at what concurrency it was recorded.")
 	case use.Concurrency != 0 && !alike(recorded, use.Concurrency):
@@ -120,12 +122,12 @@ func (e *Estimator) For(use Use) (*Estimator, error) {
 	return &checked, nil
 }
 
-// Task estimates one.
+// Task estimates a single task.
 func (e *Estimator) Task(s Size) (*Answer, error) {
 	return e.Tasks(func(each func(Size) error) error { return each(s) })
 }
 
-// Tasks estimates the sum of some, which are all sized alike. The interval is the sum of
+// Tasks estimates the sum of tasks that are all sized alike. The interval is the sum of
 // theirs, since the fit's error is the same each time that a size comes round.
 func (e *Estimator) Tasks(tasks func(each func(Size) error) error) (*Answer, error) {
 	a := &Answer{Format: "wattmark.estimate/1", Profile: e.name, Basis: sensor.Modelled, Rows: e.rows, Setup: e.setup, Warnings: append(notice.List{}, e.caveats...)}
@@ -135,9 +137,10 @@ func (e *Estimator) Tasks(tasks func(each func(Size) error) error) (*Answer, err
 	var scatter float64
 	var unsplit bool
 	err := tasks(func(s Size) error {
-		switch err := s.Check(); {
-		case err != nil:
+		if err := s.Check(); err != nil {
 			return err
+		}
+		switch {
 		case s.InTokens() && !e.inTokens:
 			return fmt.Errorf("profile %q was recorded by magnitude, not by tokens; give a magnitude", e.name)
 		case s.InTokens() == e.inTokens:

@@ -104,16 +104,3 @@ func TestRowsThatSupportNoFigureGiveNullAndNotZero(t *testing.T) {
 		}
 	}
 }
-
-func TestConcurrencyIsThatOfTheLoopDespiteItsRaggedEnd(t *testing.T) {
-	var flights []flight
-	for lane := range 8 {
-		for n := range 3 {
-			length := 1 + float64(lane)/20
-			flights = append(flights, flight{float64(n) * length, +1}, flight{float64(n+1)*length - 0.001, -1})
-		}
-	}
-	if got := concurrency(flights); got != 8 {
-		t.Errorf("got %d", got)
-	}
-}

@@ -1,15 +1,11 @@
 package estimate
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"time"
 
-	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -22,69 +18,6 @@ type Book struct {
 	path string
 }
 
-// Idle is the power of one machine's devices at rest.
-type Idle struct {
-	// Devices has their IDs, in order: two cards of one make do not idle alike.
-	Devices []string     `toml:"devices"`
-	Basis   sensor.Basis `toml:"basis"`
-	// Setup is what else changes it, such as the driver.
-	Setup string    `toml:"setup"`
-	Taken time.Time `toml:"taken"`
-	Watts float64   `toml:"watts"`
-	Low   float64   `toml:"low"`
-	High  float64   `toml:"high"`
-}
-
-// NewIdle is the devices' idle power as of now.
-func NewIdle(devices []sensor.Device, watts energy.Estimate) Idle {
-	setup := SetupOf(devices)
-	idle := Idle{Basis: setup.Basis, Taken: time.Now().UTC().Truncate(time.Second), Watts: watts.Value, Low: watts.Low, High: watts.High}
-	var parts []string
-	for i, d := range setup.Devices {
-		part := d.Name
-		if d.Driver != "" {
-			part += ", driver " + d.Driver
-		}
-		if d.PowerLimitW != 0 {
-			part += fmt.Sprintf(", %.0f W", d.PowerLimitW)
-		}
-		idle.Devices = append(idle.Devices, text(devices[i].ID))
-		parts = append(parts, part)
-	}
-	slices.Sort(idle.Devices)
-	slices.Sort(parts)
-	idle.Setup = strings.Join(slices.Compact(parts), "; ")
-	return idle
-}
-
-// Power is the figure.
-func (i Idle) Power() energy.Estimate {
-	return energy.Estimate{Value: i.Watts, Low: i.Low, High: i.High}
-}
-
-func (b *Book) idleLike(o Idle) int {
-	return slices.IndexFunc(b.Idle, func(i Idle) bool {
-		return i.Basis == o.Basis && i.Setup == o.Setup && slices.Equal(i.Devices, o.Devices)
-	})
-}
-
-// IdleOf is the idle power that was recorded of these very devices, or nil.
-func (b *Book) IdleOf(devices []sensor.Device) *Idle {
-	if at := b.idleLike(NewIdle(devices, energy.Estimate{})); at >= 0 {
-		return &b.Idle[at]
-	}
-	return nil
-}
-
-// SetIdle replaces the idle power of the same devices.
-func (b *Book) SetIdle(idle Idle) {
-	if at := b.idleLike(idle); at >= 0 {
-		b.Idle[at] = idle
-	} else {
-		b.Idle = append(b.Idle, idle)
-	}
-}
-
 // Names lists the profiles, in order.
 func (b *Book) Names() []string { return slices.Sorted(maps.Keys(b.Profiles)) }
 
@@ -94,10 +27,12 @@ var ErrNoProfile = errors.New("no profile")
 // Profile finds one by its name.
 func (b *Book) Profile(name string) (*Profile, error) {
 	const listed = 8
-	if p := b.Profiles[name]; p != nil {
+	p := b.Profiles[name]
+	if p != nil {
 		return p, nil
 	}
-	if names := b.Names(); len(names) > 0 {
+	names := b.Names()
+	if len(names) > 0 {
 		return nil, fmt.Errorf("%s has %w %.200q; record it first, or name one of its %d, such as %q", b.path, ErrNoProfile, name, len(names), names[:min(len(names), listed)])
 	}
 	return nil, fmt.Errorf("there is %w %.200q, as %s is missing or holds none; record it first, or give the file that has it", ErrNoProfile, name, b.path)
@@ -105,8 +40,10 @@ func (b *Book) Profile(name string) (*Profile, error) {
 
 // Admits refuses a setup whose rows could not be added to the profile, if that exists.
 func (b *Book) Admits(name string, setup Setup) error {
-	if p := b.Profiles[name]; p != nil {
-		if diff := p.Setup.diff(setup); len(diff) > 0 {
+	p := b.Profiles[name]
+	if p != nil {
+		diff := p.Setup.diff(setup)
+		if len(diff) > 0 {
 			return b.unpooled(diff.of(name))
 		}
 	}
@@ -143,21 +80,29 @@ func (b *Book) Withdraw(name, id string) {
 // Follow adds p's recording of live traffic, and drops the oldest until so many rows are
 // left. The concurrency becomes the latest, as that of live traffic is never twice the same.
 func (b *Book) Follow(name string, p *Profile, rows int) error {
-	if ours := b.Profiles[name]; ours != nil && ours.Setup.Method == Live {
-		ours.Setup.Concurrency = p.Setup.Concurrency
+	before := b.Profiles[name]
+	if before != nil && before.Setup.Method == Live {
+		before.Setup.Concurrency = p.Setup.Concurrency
 	}
-	if err := cmp.Or(CheckName(name), b.add(name, p)); err != nil {
+	err := CheckName(name)
+	if err == nil {
+		err = b.add(name, p)
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w; remove it, or record under another name", b.path, err)
 	}
 	ours := b.Profiles[name]
-	for over := len(ours.Rows()) - rows; over > 0 && len(ours.Recordings) > 1; ours.Recordings = ours.Recordings[1:] {
+	over := len(ours.Rows()) - rows
+	for over > 0 && len(ours.Recordings) > 1 {
 		over -= len(ours.Recordings[0].Rows)
+		ours.Recordings = ours.Recordings[1:]
 	}
 	return nil
 }
 
 func (b *Book) add(name string, p *Profile) error {
-	if ours := b.Profiles[name]; ours != nil {
+	ours := b.Profiles[name]
+	if ours != nil {
 		return ours.absorb(name, p)
 	}
 	if b.Profiles == nil {
@@ -175,7 +120,8 @@ func (b *Book) Merge(o *Book) error {
 		}
 	}
 	for _, idle := range o.Idle {
-		if at := b.idleLike(idle); at < 0 || idle.Taken.After(b.Idle[at].Taken) {
+		at := b.idleLike(idle)
+		if at < 0 || idle.Taken.After(b.Idle[at].Taken) {
 			b.SetIdle(idle)
 		}
 	}
@@ -191,7 +137,7 @@ func (b *Book) Remove(name string) error {
 
 func (b *Book) check() error {
 	for n, i := range b.Idle {
-		if len(i.Devices) == 0 || !within(i.Low, 0, i.Watts) || !within(i.High, i.Watts, maxJoules) || i.Watts == 0 && i.Basis != sensor.Modelled {
+		if len(i.Devices) == 0 || !within(i.Low, 0, i.Watts) || !within(i.High, i.Watts, MaxJoules) || i.Watts == 0 && i.Basis != sensor.Modelled {
 			return fmt.Errorf("idle entry %d lacks its devices, or watts between its low and its high", n+1)
 		}
 	}

@@ -48,7 +48,8 @@ func (p *Profile) AllowForIdle(idleW energy.Estimate, seconds, joules float64) {
 // seconds. An error in idle power shifts all rows alike, which no fit can see.
 func IdleDoubt(idleW energy.Estimate, seconds, joules float64) notice.List {
 	const slack = 0.1
-	switch doubt := max(idleW.High-idleW.Value, idleW.Value-idleW.Low) * seconds; {
+	doubt := max(idleW.High-idleW.Value, idleW.Value-idleW.Low) * seconds
+	switch {
 	case joules <= doubt:
 		return notice.List{{Code: notice.NearIdle, Message: "The runs drew no more than idle power may be, so their rows may be only noise. " +
 			"Check that the devices counted do the work, and give the task more of it."}}
@@ -62,7 +63,8 @@ func IdleDoubt(idleW energy.Estimate, seconds, joules float64) notice.List {
 // BusyDoubt is the warning, if any, that the devices' idle power shows other programs at work.
 func BusyDoubt(devices []sensor.Device, idleW energy.Estimate) notice.List {
 	if len(devices) == 1 { // a sum does not tell the CPUs' part
-		if message := cpumodel.Busy(devices[0], idleW.Value); message != "" {
+		message := cpumodel.Busy(devices[0], idleW.Value)
+		if message != "" {
 			return notice.List{{Code: notice.HostBusy, Message: message}}
 		}
 	}
@@ -105,7 +107,8 @@ func (e *Estimator) warnOfDoubts(p *Profile) {
 				rows += len(r.Rows)
 			}
 		}
-		switch share := float64(rows) / float64(e.rows); {
+		share := float64(rows) / float64(e.rows)
+		switch {
 		case live && share >= liveShare:
 			e.caveats.Add(d.code, "%.0f %% of the profile's rows %s. Use wattmark record on a quiet machine.", 100*share, d.clause)
 		case !live && rows > 0:

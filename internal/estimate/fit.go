@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/wattmark/wattmark/internal/stats"
 )
 
 const (
@@ -54,7 +56,8 @@ func fit(rows []Row) (*model, error) {
 	toll := 1 + max(0.03, 2/float64(units))
 	for n := m.simplest; n <= len(m.names); n++ {
 		c := v.whole.NonNegative(n)
-		if score := v.loss(n) * math.Pow(toll, float64(max(used(c), m.simplest))); score < best {
+		score := v.loss(n) * math.Pow(toll, float64(max(used(c), m.simplest)))
+		if score < best {
 			terms = n
 			best = score
 			m.coefficients = c
@@ -98,34 +101,23 @@ func anchorsOf(sorted []Row) []Size {
 	for _, r := range sorted {
 		sizes = append(sizes, r.Size)
 	}
-	return thin(slices.Compact(sizes), most)
-}
-
-// thin keeps at most n, evenly from the first to the last.
-func thin[T any](all []T, n int) []T {
-	if len(all) <= n {
-		return all
-	}
-	kept := make([]T, n)
-	for i := range kept {
-		kept[i] = all[int64(i)*int64(len(all)-1)/int64(n-1)]
-	}
-	return kept
+	return stats.Thin(slices.Compact(sizes), most)
 }
 
 // margin is the conformal quantile of the held-out errors: a new unit is as likely to
 // take any rank among those seen. Under 19 units no rank is high enough, so Student's
 // interval stands in wherever it is wider. It loses a degree of freedom to each term, and
 // one to the choice of the form.
-func margin(errors []weighted, units, terms int) float64 {
+func margin(errors []stats.Weighted, units, terms int) float64 {
 	n := float64(units)
-	if p := level * (n + 1) / n; p <= 1 {
-		return quantile(errors, p)
+	p := level * (n + 1) / n
+	if p <= 1 {
+		return stats.Quantile(errors, p)
 	}
 	var meanSquare float64
 	for _, e := range errors {
-		meanSquare += e.share * e.value * e.value
+		meanSquare += e.Share * e.Value * e.Value
 	}
 	t := distuv.StudentsT{Sigma: 1, Nu: max(n-float64(terms)-1, 1)}.Quantile((1 + level) / 2)
-	return max(t*math.Sqrt(meanSquare), quantile(errors, level))
+	return max(t*math.Sqrt(meanSquare), stats.Quantile(errors, level))
 }

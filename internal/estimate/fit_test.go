@@ -102,11 +102,11 @@ func drawRows(t *rapid.T) []Row {
 	})
 	if rapid.Bool().Draw(t, "tokens") {
 		size = rapid.Custom(func(t *rapid.T) Size {
-			return Size{Input: rapid.IntRange(1, maxTokens).Draw(t, "input"), Output: rapid.IntRange(0, maxTokens).Draw(t, "output")}
+			return Size{Input: rapid.IntRange(1, MaxTokens).Draw(t, "input"), Output: rapid.IntRange(0, MaxTokens).Draw(t, "output")}
 		})
 	}
 	return rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Row {
-		return Row{size.Draw(t, "size"), new(rapid.Float64Range(-10, maxJoules).Draw(t, "joules"))}
+		return Row{size.Draw(t, "size"), new(rapid.Float64Range(-10, MaxJoules).Draw(t, "joules"))}
 	}), MinRows+1, 30).Draw(t, "rows")
 }
 

@@ -1,11 +1,7 @@
 package estimate
 
 import (
-	"cmp"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/pelletier/go-toml/v2"
@@ -27,24 +23,10 @@ func FuzzProfileFile(f *testing.F) {
 			testbench.Must(t, err)
 		}
 		written, err := toml.Marshal(&b)
-		if err := cmp.Or(err, again.decode(written)); err != nil || !slices.Equal(again.Names(), b.Names()) {
-			t.Fatalf("%s\n%v", written, err)
-		}
-	})
-}
-
-// A table is refused by name, or makes a profile that a file would take.
-func FuzzTable(f *testing.F) {
-	f.Add("input_tokens,output_tokens,energy_j,ok\n1200,8,1500.5,True\n,,,0\n16,32,7.25,1\n")
-	f.Add("Magnitude;Energy (Wh)\n1.200,5;0,5\n0;1\n3;-2 kJ\n")
-	path := filepath.Join(f.TempDir(), "tasks.csv")
-	f.Fuzz(func(t *testing.T, text string) {
-		testbench.Must(t, os.WriteFile(path, []byte(text), 0o600))
-		switch p, _, err := ReadTable(path, "", 0); {
-		case err == nil:
-			testbench.Must(t, p.check())
-		case !strings.HasPrefix(err.Error(), path):
-			t.Fatalf("the file is not named in: %v", err)
+		testbench.Must(t, err)
+		testbench.Must(t, again.decode(written))
+		if !slices.Equal(again.Names(), b.Names()) {
+			t.Fatalf("its profiles changed in %s", written)
 		}
 	})
 }

@@ -25,7 +25,8 @@ func checkKeys(data []byte) (err error) {
 	c.parser.Reset(data)
 	root := reflect.TypeFor[Book]()
 	for table := root; err == nil && c.parser.NextExpression(); {
-		if n := c.parser.Expression(); n.Kind == unstable.KeyValue {
+		n := c.parser.Expression()
+		if n.Kind == unstable.KeyValue {
 			err = c.within(table, n)
 		} else {
 			table, err = c.follow(root, n)
@@ -54,11 +55,15 @@ func (c *keyChecker) follow(t reflect.Type, n *unstable.Node) (reflect.Type, err
 		}
 		name := string(parts.Node().Data)
 		if t.Kind() == reflect.Map {
-			t, c.profiles[name] = t.Elem(), true
+			t = t.Elem()
+			c.profiles[name] = true
 			if len(c.profiles) > maxProfiles {
 				return nil, fmt.Errorf("is over the limit of %d profiles", maxProfiles)
 			}
-		} else if t = c.fieldsOf(t)[strings.ToLower(name)]; t == nil {
+			continue
+		}
+		t = c.fieldsOf(t)[strings.ToLower(name)]
+		if t == nil {
 			return nil, fmt.Errorf("is damaged at line %d (the key %.80q is unknown)", c.parser.Shape(parts.Node().Raw).Start.Line, name)
 		}
 	}
@@ -69,7 +74,8 @@ func (c *keyChecker) fieldsOf(t reflect.Type) map[string]reflect.Type {
 	if c.fields[t] == nil && t.Kind() == reflect.Struct {
 		c.fields[t] = map[string]reflect.Type{}
 		for _, field := range reflect.VisibleFields(t) {
-			if name, _, _ := strings.Cut(field.Tag.Get("toml"), ","); name != "" {
+			name, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
+			if name != "" {
 				c.fields[t][name] = field.Type
 			}
 		}

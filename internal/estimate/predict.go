@@ -38,7 +38,8 @@ func (m *model) anyForm(s Size) (low, high float64) {
 	anchor := m.anchors[0]
 	nearest := math.Inf(1)
 	for _, a := range m.anchors {
-		if d := distance(a); d < nearest {
+		d := distance(a)
+		if d < nearest {
 			anchor, nearest = a, d
 		}
 	}
@@ -73,7 +74,8 @@ type Fit struct {
 func (m *model) describe() *Fit {
 	f := &Fit{Form: "linear", Terms: map[string]float64{}, Sizes: m.sizes}
 	for i, name := range m.names {
-		if c := m.coefficients[i]; c > 0 {
+		c := m.coefficients[i]
+		if c > 0 {
 			f.Terms[name] = c
 			if i >= m.linear {
 				f.Form = "quadratic"

@@ -89,7 +89,7 @@ func (p *Profile) check() error {
 		seen[r.ID] = true
 		total += len(r.Rows)
 		for i, row := range r.Rows {
-			err := row.check()
+			err := row.Check()
 			if err == nil && row.InTokens() != p.InTokens() {
 				err = fmt.Errorf("it is sized by %s, and the first by %s; keep to one", sizedBy(row.InTokens()), sizedBy(p.InTokens()))
 			}

@@ -16,10 +16,10 @@ type Reader struct {
 	estimators map[string]*Estimator
 }
 
-// NewReader reads nothing yet.
+// NewReader follows the file at path, which it does not read until it is asked.
 func NewReader(path string) *Reader { return &Reader{path: path} }
 
-// Path is the file's.
+// Path is that of the file that it follows.
 func (r *Reader) Path() string { return r.path }
 
 // Book is the file's content now. It is shared, and must not be changed.
@@ -30,7 +30,7 @@ func (r *Reader) Book() (*Book, error) {
 	return r.book, err
 }
 
-// Estimator is a Book's.
+// Estimator gives that of the named profile, and keeps it until the file changes.
 func (r *Reader) Estimator(name string) (e *Estimator, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -50,11 +50,18 @@ func (r *Reader) Estimator(name string) (e *Estimator, err error) {
 // refresh looks before it reads, so that a change in between is seen the next time.
 func (r *Reader) refresh() (err error) {
 	now, _ := os.Stat(r.path) // Load says what is wrong
-	if r.book != nil && now != nil && r.seen != nil && os.SameFile(now, r.seen) && now.Size() == r.seen.Size() && now.ModTime().Equal(r.seen.ModTime()) {
+	if r.book != nil && unchanged(r.seen, now) {
 		return nil
 	}
 	r.seen = now
 	r.estimators = map[string]*Estimator{}
 	r.book, err = Load(r.path)
 	return err
+}
+
+func unchanged(before, now os.FileInfo) bool {
+	if before == nil || now == nil {
+		return false
+	}
+	return os.SameFile(before, now) && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
 }

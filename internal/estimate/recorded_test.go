@@ -1,4 +1,4 @@
-package estimate
+package estimate_test
 
 import (
 	"math"
@@ -6,15 +6,17 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/estimate/source"
 	"github.com/wattmark/wattmark/internal/stats"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 // heldOut deals the (input, output) pairs into five folds, and predicts each from the
 // others. It gives the median error, the share held and the median half-width, in percent.
-func heldOut(t *testing.T, rows []Row, seed uint64) [3]float64 {
+func heldOut(t *testing.T, rows []estimate.Row, seed uint64) [3]float64 {
 	const folds = 5
-	var pairs []Size
+	var pairs []estimate.Size
 	for _, r := range rows {
 		if !slices.Contains(pairs, r.Size) {
 			pairs = append(pairs, r.Size)
@@ -24,8 +26,11 @@ func heldOut(t *testing.T, rows []Row, seed uint64) [3]float64 {
 	var errors, widths []float64
 	var held float64
 	for fold := range folds {
-		inFold := func(r Row) bool { return slices.Index(pairs, r.Size)%folds == fold }
-		e := estimatorOf(t, Setup{}, slices.DeleteFunc(slices.Clone(rows), inFold))
+		inFold := func(r estimate.Row) bool { return slices.Index(pairs, r.Size)%folds == fold }
+		var book estimate.Book
+		testbench.Must(t, book.Add("p", estimate.NewProfile(estimate.Setup{}, slices.DeleteFunc(slices.Clone(rows), inFold)), false))
+		e, err := book.Estimator("p")
+		testbench.Must(t, err)
 		for _, r := range rows {
 			if !inFold(r) {
 				continue
@@ -34,7 +39,7 @@ func heldOut(t *testing.T, rows []Row, seed uint64) [3]float64 {
 			testbench.Must(t, err)
 			got := a.EnergyJ.Estimate
 			errors, widths = append(errors, 100*math.Abs(got.Value / *r.Joules - 1)), append(widths, 50*(got.High-got.Low)/got.Value)
-			if within(*r.Joules, got.Low, got.High) {
+			if got.Low <= *r.Joules && *r.Joules <= got.High {
 				held += 100 / float64(len(rows))
 			}
 		}
@@ -47,7 +52,7 @@ func TestRealCallsOfUnseenLengthsArePredicted(t *testing.T) {
 	files := []string{"falcon-7b-v100", "llama2-7b-a100", "llama2-7b-a100-grid", "mistral-7b-a100-grid"}
 	byDealing := [3][]float64{make([]float64, dealings), make([]float64, dealings), make([]float64, dealings)}
 	for _, name := range files {
-		p, _, err := ReadTable(testbench.Data(t, "request-energy/"+name+".csv"), "", 0)
+		p, _, err := source.FromTable(testbench.Data(t, "request-energy/"+name+".csv"), "", 0)
 		testbench.Must(t, err)
 		var mean [3]float64
 		for seed := range dealings {

@@ -102,7 +102,8 @@ func (d differences) of(profile string) error {
 }
 
 func (d *differences) note(what string, ours, theirs any) {
-	if entry := fmt.Sprintf("%s: %v, not %v", what, ours, theirs); ours != theirs && !slices.Contains(*d, entry) {
+	entry := fmt.Sprintf("%s: %v, not %v", what, ours, theirs)
+	if ours != theirs && !slices.Contains(*d, entry) {
 		*d = append(*d, entry)
 	}
 }
@@ -166,7 +167,8 @@ func (s *Setup) learn(o Setup) {
 	s.Devices = slices.Clone(s.Devices)
 	for i := range s.Devices {
 		d := &s.Devices[i]
-		if at := slices.IndexFunc(o.Devices, func(other Device) bool { return other.Name == d.Name }); at >= 0 {
+		at := slices.IndexFunc(o.Devices, func(other Device) bool { return other.Name == d.Name })
+		if at >= 0 {
 			d.Driver = cmp.Or(d.Driver, o.Devices[at].Driver)
 			d.PowerLimitW = cmp.Or(d.PowerLimitW, o.Devices[at].PowerLimitW)
 		}
@@ -180,7 +182,7 @@ func (s Setup) check() error {
 	if !slices.Contains([]string{Alone, Attributed, Live, Given}, s.Method) {
 		return fmt.Errorf("its setup's method is %.40q, not alone, attributed, live or given", s.Method)
 	}
-	if s.Concurrency < 0 || slices.ContainsFunc(s.Devices, func(d Device) bool { return !within(d.PowerLimitW, 0, maxJoules) }) {
+	if s.Concurrency < 0 || slices.ContainsFunc(s.Devices, func(d Device) bool { return !within(d.PowerLimitW, 0, MaxJoules) }) {
 		return errors.New("its setup's concurrency or power limit is out of range")
 	}
 	return nil

@@ -14,9 +14,9 @@ import (
 
 // These bounds are beyond any real task, and keep squares and their sums finite.
 const (
-	maxTokens                  = 1_000_000_000
+	MaxTokens                  = 1_000_000_000
 	minMagnitude, maxMagnitude = 1e-15, 1e18
-	maxJoules                  = 1e15
+	MaxJoules                  = 1e15
 )
 
 // Size is how big a task is: a magnitude in any unit, or else its tokens. The zero
@@ -35,8 +35,8 @@ func (s Size) Check() error {
 	switch {
 	case s == Size{}:
 		return errors.New("the size is 0; give a magnitude above 0, or some tokens")
-	case s.InTokens() && (min(s.Input, s.Output) < 0 || max(s.Input, s.Output) > maxTokens):
-		return fmt.Errorf("%s cannot be; give counts from 0 to %d", s, maxTokens)
+	case s.InTokens() && (min(s.Input, s.Output) < 0 || max(s.Input, s.Output) > MaxTokens):
+		return fmt.Errorf("%s cannot be; give counts from 0 to %d", s, MaxTokens)
 	case s.InTokens():
 		return nil
 	case s.Input != 0 || s.Output != 0:
@@ -49,7 +49,11 @@ func (s Size) Check() error {
 
 func (s Size) String() string {
 	if s.InTokens() {
-		return fmt.Sprintf("%d input and %d output %s", s.Input, s.Output, map[bool]string{true: "token", false: "tokens"}[s.Output == 1])
+		noun := "tokens"
+		if s.Output == 1 {
+			noun = "token"
+		}
+		return fmt.Sprintf("%d input and %d output %s", s.Input, s.Output, noun)
 	}
 	return fmt.Sprintf("magnitude of %.12g", s.Magnitude)
 }
@@ -70,9 +74,10 @@ func NewRow(s Size, joules float64) Row {
 	return Row{s, &rounded}
 }
 
-func (r Row) check() error {
-	if r.Joules == nil || math.IsNaN(*r.Joules) || math.Abs(*r.Joules) > maxJoules {
-		return fmt.Errorf("energy_j is missing or out of range; give a number of joules up to %g", maxJoules)
+// Check refuses a row that a profile cannot hold.
+func (r Row) Check() error {
+	if r.Joules == nil || math.IsNaN(*r.Joules) || math.Abs(*r.Joules) > MaxJoules {
+		return fmt.Errorf("energy_j is missing or out of range; give a number of joules up to %g", MaxJoules)
 	}
-	return r.Check()
+	return r.Size.Check()
 }

@@ -52,7 +52,8 @@ func (s span) reach(p place) (factor float64, blind bool) {
 	const rounding = 1e-9
 	var furthest float64
 	for i := range p {
-		if beyond := max(s.low[i]-p[i], p[i]-s.high[i]); beyond > rounding {
+		beyond := max(s.low[i]-p[i], p[i]-s.high[i])
+		if beyond > rounding {
 			furthest = max(furthest, beyond)
 			blind = blind || beyond > s.high[i]-s.low[i]
 		}

@@ -8,8 +8,20 @@ import (
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
+// traceOf has a task for each of the models.
+func traceOf(models ...string) Trace {
+	return func(each func(Size, string) error) error {
+		for _, model := range models {
+			if err := each(Size{Input: 100, Output: 50}, model); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
 func TestATraceOfSeveralModelsIsNotSummedAsOne(t *testing.T) {
-	mixed := tableOf(t, "model,input_tokens,output_tokens\nllama,100,50\nLlama:latest,100,50\nqwen,100,50\n,100,50\n")
+	mixed := traceOf("llama", "Llama:latest", "qwen", "")
 	for _, c := range []struct {
 		model    string
 		anySetup bool
@@ -18,19 +30,19 @@ func TestATraceOfSeveralModelsIsNotSummedAsOne(t *testing.T) {
 	}{{"llama", false, 3, "leaves out"}, {"qwen:latest", false, 2, "(2 of 4)"}, {"llama", true, 4, "includes"}, {"", false, 4, "several models"}} {
 		e, err := estimatorOf(t, Setup{Model: c.model}, tokenRows(40)).For(Use{AnySetup: c.anySetup})
 		testbench.Must(t, err)
-		a, err := e.Trace(t.Context(), mixed, 0)
+		a, err := e.Trace("trace.csv", mixed)
 		testbench.Must(t, err)
 		if a.Tasks != c.tasks || !warned(a, "other_models") || !strings.Contains(a.Warnings[len(a.Warnings)-1].Message, c.says) {
 			t.Errorf("%+v: got %d tasks, and %v", c, a.Tasks, a.Warnings)
 		}
 	}
-	one := tableOf(t, "model,input_tokens,output_tokens\nllama,100,50\nllama:latest,100,50\n")
+	one := traceOf("llama", "llama:latest")
 	for _, model := range []string{"llama", ""} {
-		if a, err := estimatorOf(t, Setup{Model: model}, tokenRows(40)).Trace(t.Context(), one, 0); err != nil || a.Tasks != 2 || warned(a, "other_models") {
+		if a, err := estimatorOf(t, Setup{Model: model}, tokenRows(40)).Trace("trace.csv", one); err != nil || a.Tasks != 2 || warned(a, "other_models") {
 			t.Errorf("one model, on a profile of %q: got %+v, %v", model, a, err)
 		}
 	}
-	if _, err := estimatorOf(t, Setup{Model: "llama:70b"}, tokenRows(40)).Trace(t.Context(), one, 0); !errors.Is(err, ErrSetup) {
+	if _, err := estimatorOf(t, Setup{Model: "llama:70b"}, tokenRows(40)).Trace("trace.csv", one); !errors.Is(err, ErrSetup) {
 		t.Errorf("with no task of the profile's model, got %v", err)
 	}
 }

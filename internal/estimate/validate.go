@@ -67,10 +67,10 @@ func (v *validation) loss(n int) (loss float64) {
 }
 
 // errors is the margin that each held-out sample needed.
-func (v *validation) errors(n int, noise noise) (errors []weighted) {
+func (v *validation) errors(n int, noise noise) (errors []stats.Weighted) {
 	v.each(n, func(s *sample, joules float64, from span) {
 		reach, _ := from.reach(s.place)
-		errors = append(errors, weighted{math.Abs(s.joules-joules) / (noise.spread(joules) * reach), s.share})
+		errors = append(errors, stats.Weighted{Value: math.Abs(s.joules-joules) / (noise.spread(joules) * reach), Share: s.share})
 	})
 	return errors
 }

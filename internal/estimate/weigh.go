@@ -45,7 +45,8 @@ func weigh(samples []sample, n int) noise {
 	likeliest := math.Inf(-1)
 	for _, floor := range []float64{1e-9, 0.003, 0.03, 0.3, 3} {
 		candidate := noise{floor * mean}
-		if l := likelihood(samples, settle(samples, n, candidate)); l > likeliest+evidence {
+		l := likelihood(samples, settle(samples, n, candidate))
+		if l > likeliest+evidence {
 			best, likeliest = candidate, l
 		}
 	}
@@ -103,27 +104,12 @@ func likelihood(samples []sample, c vector) float64 {
 // It stays among the errors that the interval is made from.
 func distrustOutliers(samples []sample, c vector) {
 	const limit = 1.345 * 1.4826 // Huber's constant, in median absolute errors
-	errors := make([]weighted, len(samples))
+	errors := make([]stats.Weighted, len(samples))
 	for i, s := range samples {
-		errors[i] = weighted{math.Abs(s.joules-c.Dot(s.x)) / s.spread, s.share}
+		errors[i] = stats.Weighted{Value: math.Abs(s.joules-c.Dot(s.x)) / s.spread, Share: s.share}
 	}
-	usual := max(limit*quantile(slices.Clone(errors), 0.5), exact)
+	usual := max(limit*stats.Quantile(slices.Clone(errors), 0.5), exact)
 	for i, e := range errors {
-		samples[i].trust = usual / max(e.value, usual)
+		samples[i].trust = usual / max(e.Value, usual)
 	}
-}
-
-type weighted struct{ value, share float64 }
-
-// quantile sorts values, whose shares add up to 1, and gives the least that has p at or below it.
-func quantile(values []weighted, p float64) float64 {
-	const rounding = 1e-9
-	slices.SortFunc(values, func(a, b weighted) int { return cmp.Compare(a.value, b.value) })
-	for _, v := range values {
-		p -= v.share
-		if p <= rounding {
-			return v.value
-		}
-	}
-	return values[len(values)-1].value
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/load"
 	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/estimate/source"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -19,7 +20,7 @@ func TestEstimatesFromAQueuedRunHoldTheTruth(t *testing.T) {
 		var held, tasks float64
 		for seed := range testbench.Cases(5) {
 			run, truth := mixedRun(t, sent, seed)
-			profile, _, warnings, err := estimate.FromRun(run, "")
+			profile, _, warnings, err := source.FromRun(run, "")
 			testbench.Must(t, err)
 			profile.Doubt(warnings)
 			book := &estimate.Book{}

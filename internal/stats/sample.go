@@ -77,3 +77,15 @@ func (s *Sample) Summary() *Summary {
 		return s.high
 	})
 }
+
+// Thin keeps at most n, evenly from the first to the last.
+func Thin[T any](all []T, n int) []T {
+	if len(all) <= n {
+		return all
+	}
+	kept := make([]T, n)
+	for i := range kept {
+		kept[i] = all[int64(i)*int64(len(all)-1)/int64(n-1)]
+	}
+	return kept
+}

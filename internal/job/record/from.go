@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/estimate/source"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -42,7 +43,7 @@ func From(ctx context.Context, t Target, s Source) (*Outcome, error) {
 func (s Source) read(o *Outcome) (p *estimate.Profile, err error) {
 	if info, err := os.Stat(s.Path); filepath.Base(s.Path) != "result.json" && (err != nil || !info.IsDir()) {
 		o.IdleW = result.Null("the joules were taken as given")
-		p, o.Skipped, err = estimate.ReadTable(s.Path, s.Model, s.Decimal)
+		p, o.Skipped, err = source.FromTable(s.Path, s.Model, s.Decimal)
 		return p, err
 	}
 	if s.Decimal != 0 {
@@ -53,7 +54,7 @@ func (s Source) read(o *Outcome) (p *estimate.Profile, err error) {
 		return nil, err
 	}
 	var warnings notice.List
-	p, o.Skipped, warnings, err = estimate.FromRun(run, s.Model)
+	p, o.Skipped, warnings, err = source.FromRun(run, s.Model)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Path, err)
 	}

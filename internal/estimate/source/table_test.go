@@ -1,11 +1,14 @@
-package estimate
+package source
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -24,11 +27,14 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"input_tokens,output_tokens,energy_j\n1200.000,8.000,1500.500\n16.000,32.000,7.250\n",
 		`{"input_tokens":1200,"output_tokens":8,"energy_j":1500.5}` + "\n" + `{"input_tokens":16,"output_tokens":32,"energy_j":7.25}`,
 	} {
-		p, _, err := ReadTable(tableOf(t, text), "", 0)
+		p, _, err := FromTable(tableOf(t, text), "", 0)
 		testbench.Must(t, err)
-		if r := p.Rows(); len(r) != 2 || r[0].Size != (Size{Input: 1200, Output: 8}) || r[1].Size != (Size{Input: 16, Output: 32}) ||
-			!within(*r[0].Joules, 1500.4999, 1500.5001) || !within(*r[1].Joules, 7.2499, 7.2501) || p.Setup.Basis != Unstated {
-			t.Errorf("%q gives %+v", text, r)
+		got := string(p.Setup.Basis)
+		for _, r := range p.Rows() {
+			got += fmt.Sprintf("; %d %d %.4f", r.Input, r.Output, *r.Joules)
+		}
+		if got != "unstated; 1200 8 1500.5000; 16 32 7.2500" {
+			t.Errorf("%q gives %s", text, got)
 		}
 	}
 }
@@ -51,26 +57,38 @@ func TestABadTableIsRefusedWithItsPlace(t *testing.T) {
 		{tokens + "8,-1,1\n", `line 3: "-1" under "output_tokens"`},
 		{tokens + "8,32,1,5\n", "line 3: it has 4 cells"},
 		{"task,magnitude,energy_j\na,1,2\nb,3,4\nTotal,4,6\n", `line 4: "Total" seems to sum up`},
-		{magnitude + strings.Repeat("1,2\n", MaxRows), "a profile holds 100000 rows"},
+		{magnitude + strings.Repeat("1,2\n", estimate.MaxRows), "a profile holds 100000 rows"},
 		{magnitude + "-8,1\n", "line 3: a magnitude of -8"},
 		{magnitude + "8,NaN\n", `line 3: "NaN"`},
 		{"magnitude,energy_j\n8,\n9,1\n10,2\n", `line 2: ""`},
 		{"magnitude,energy_j\nabc,1\n9,1\n10,2\n", `line 2: "abc"`},
 	} {
 		path := tableOf(t, c[0])
-		if _, _, err := ReadTable(path, "", 0); err == nil || !strings.Contains(err.Error(), c[1]) || !strings.HasPrefix(err.Error(), path) {
+		if _, _, err := FromTable(path, "", 0); err == nil || !strings.Contains(err.Error(), c[1]) || !strings.HasPrefix(err.Error(), path) {
 			t.Errorf("%q: want %q; got %v", c[0], c[1], err)
 		}
 	}
 }
 
 func TestARealTraceIsReadWhole(t *testing.T) {
-	var sizes []Size
-	testbench.Must(t, readTrace(t.Context(), testbench.Data(t, "traces/azure-conversation.csv"), 0, func(s Size, _ string) error {
+	var sizes []estimate.Size
+	testbench.Must(t, Trace(t.Context(), testbench.Data(t, "traces/azure-conversation.csv"), 0)(func(s estimate.Size, _ string) error {
 		sizes = append(sizes, s)
 		return nil
 	}))
-	if len(sizes) != 19366 || sizes[0] != (Size{Input: 374, Output: 44}) {
+	if len(sizes) != 19366 || sizes[0] != (estimate.Size{Input: 374, Output: 44}) {
 		t.Errorf("got %d, from %v", len(sizes), sizes[0])
+	}
+}
+
+func TestATraceNamesItsModelsAndSkipsWhatFailed(t *testing.T) {
+	path := tableOf(t, "model,input_tokens,output_tokens,ok\nllama,100,50,true\nqwen,1,2,false\nqwen,0,0,true\n,7,8,true\n")
+	var got []string
+	testbench.Must(t, Trace(t.Context(), path, 0)(func(s estimate.Size, model string) error {
+		got = append(got, fmt.Sprintf("%s:%d", model, s.Input))
+		return nil
+	}))
+	if !slices.Equal(got, []string{"llama:100", ":7"}) {
+		t.Errorf("got %q", got)
 	}
 }
