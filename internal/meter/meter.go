@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/journalfile"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -41,7 +42,7 @@ type Options struct {
 type Meter struct {
 	zero    time.Time
 	folder  *store.Folder
-	journal *journal.Writer
+	journal *journalfile.Writer
 	sampler *sampler
 }
 
@@ -71,7 +72,7 @@ func Start(o Options) (*Meter, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.journal, err = journal.Create(store.JournalDir(m.folder.Dir), opening, o.OnError)
+	m.journal, err = journalfile.Create(store.JournalDir(m.folder.Dir), opening, o.OnError)
 	if err != nil {
 		m.folder.Discard()
 		return nil, err

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/journalfile"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -76,7 +76,7 @@ func compute(dir string) (*result.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	log, err := journal.Read(store.JournalDir(dir))
+	log, err := journalfile.Read(store.JournalDir(dir))
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/journalfile"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 )
@@ -55,7 +56,7 @@ func latest(slotDir string, remote bool) (last *result.Result, name string, err 
 		if err != nil && store.Finished(dir) {
 			return nil, "", fmt.Errorf("%w, or delete %s so that a resume runs it again", err, dir)
 		}
-		if errors.Is(err, journal.ErrNewer) {
+		if errors.Is(err, journalfile.ErrNewer) {
 			return nil, "", err
 		}
 		if err != nil { // it was killed before it recorded anything

@@ -6,13 +6,13 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/journalfile"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func TestANewerJournalIsNotTakenForAnEmptyAttempt(t *testing.T) {
-	for text, want := range map[string]error{"wattmark.journal/9\n": journal.ErrNewer, "": nil} {
+	for text, want := range map[string]error{"wattmark.journal/9\n": journalfile.ErrNewer, "": nil} {
 		slotDir := t.TempDir()
 		dir := store.JournalDir(filepath.Join(slotDir, tryLabel+"1"))
 		testbench.Must(t, os.MkdirAll(dir, 0o700))

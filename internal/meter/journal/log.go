@@ -72,7 +72,7 @@ type requestKey struct {
 func (l *Log) Append(r Record) {
 	switch {
 	case r.Request != nil:
-		l.appendRequest(*r.Request)
+		l.AppendRequest(*r.Request)
 	case r.Header != nil:
 		l.Header = *r.Header
 	case r.Device != nil:
@@ -104,7 +104,8 @@ func (l *Log) Append(r Record) {
 	}
 }
 
-func (l *Log) appendRequest(r Request) {
+// AppendRequest is Append for a request, without the allocation that a Record costs.
+func (l *Log) AppendRequest(r Request) {
 	key := requestKey{r.Phase, r.ID}
 	if r.End != nil {
 		delete(l.inFlight, key)

@@ -188,55 +188,6 @@ type Span struct {
 	To   time.Duration `json:"to"`
 }
 
-// Phase says why a request was sent. Only measured requests count.
-type Phase string
-
-// The phases.
-const (
-	Calibration Phase = "calibration"
-	WarmUp      Phase = "warmup"
-	Measured    Phase = "measured"
-	Outside     Phase = "outside" // of the window, which was set by time
-)
-
-// Request is written twice: without End when it is sent, so that a killed run
-// knows what was in flight, and whole when it is over. What was not observed is nil.
-type Request struct {
-	Phase Phase `json:"phase"`
-	ID    int   `json:"id"` // counts from 0 in each phase
-	// Model is given only in a run of several. Session and Turn count from 1, in conversations.
-	Model   string `json:"model,omitempty"`
-	Tenant  string `json:"tenant,omitempty"` // by a proxy's header
-	Session int    `json:"session,omitempty"`
-	Turn    int    `json:"turn,omitempty"`
-	// Start is when it was due, and Lag how much later it was sent.
-	Start       time.Duration  `json:"start"`
-	Lag         time.Duration  `json:"lag,omitempty"`
-	FirstToken  *time.Duration `json:"first_token,omitempty"`
-	SecondToken *time.Duration `json:"second_token,omitempty"`
-	LastToken   *time.Duration `json:"last_token,omitempty"`
-	End         *time.Duration `json:"end,omitempty"`
-
-	AskedInput   *int `json:"asked_input,omitempty"`
-	AskedOutput  *int `json:"asked_output,omitempty"`
-	InputTokens  *int `json:"input,omitempty"`
-	OutputTokens *int `json:"output,omitempty"`
-	CachedTokens *int `json:"cached,omitempty"`
-	// FirstTokens is how many of the output tokens came at FirstToken, if more than one did.
-	FirstTokens  int    `json:"first_tokens,omitempty"`
-	TokenSource  string `json:"token_source,omitempty"`
-	FinishReason string `json:"finish_reason,omitempty"`
-	// ModelLoad is the time that the server says it spent loading the model.
-	ModelLoad *time.Duration `json:"model_load,omitempty"`
-
-	Error string `json:"error,omitempty"`
-	// CutOff says that the run ended under it; the server did not fail.
-	CutOff bool `json:"cut_off,omitempty"`
-}
-
-// OK reports whether the request ran to a good end.
-func (r Request) OK() bool { return r.End != nil && r.Error == "" && !r.CutOff }
-
 // Client is what wattmark itself spent while it sent the measured requests.
 type Client struct {
 	Lasted time.Duration `json:"lasted"`

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"encoding/json"
 	"reflect"
 	"testing"
 	"time"
@@ -11,23 +10,9 @@ import (
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-// anyRequest sets every field by reflection, so that one which is added and not packed shows.
-func anyRequest() *rapid.Generator[Request] {
-	return rapid.Custom(func(t *rapid.T) Request {
-		r := rapid.Make[Request]().Draw(t, "request")
-		if rapid.Bool().Draw(t, "usual") {
-			r.Phase, r.Error, r.CutOff, r.Session, r.Turn, r.TokenSource, r.FinishReason = Measured, "", false, 0, 0, "usage", ""
-			r.FirstTokens = 0
-			r.Tenant = rapid.SampledFrom([]string{"", "team"}).Draw(t, "tenant")
-			r.Model = rapid.SampledFrom([]string{"", "org/m", "a,b}"}).Draw(t, "model")
-		}
-		return r
-	})
-}
-
 func TestPackingLosesNothing(t *testing.T) {
 	testbench.Property(t, func(t *rapid.T) {
-		want := rapid.SliceOf(anyRequest()).Draw(t, "requests")
+		want := rapid.SliceOf(rapid.Make[Request]()).Draw(t, "requests")
 		l := RequestsOf(want...)
 		for i, got := range l.All() {
 			if !reflect.DeepEqual(got, want[i]) {
@@ -51,7 +36,11 @@ func TestRequestsAreOrderedAcrossBlocks(t *testing.T) {
 	}
 	log.Seal()
 	for i, r := range log.Requests.All() {
-		if r.ID != i || r.CutOff != (i == 7) || i != 7 && *r.End != time.Duration(i) {
+		want := Request{Phase: Measured, ID: i, End: new(time.Duration(i))}
+		if i == 7 {
+			want = Request{Phase: Measured, ID: i, CutOff: true}
+		}
+		if !reflect.DeepEqual(r, want) {
 			t.Fatalf("request %d is %+v", i, r)
 		}
 	}
@@ -60,23 +49,22 @@ func TestRequestsAreOrderedAcrossBlocks(t *testing.T) {
 	}
 }
 
-func TestARequestLineIsTheSameByHandAndByJSON(t *testing.T) {
-	byHand := 0
-	testbench.Property(t, func(t *rapid.T) {
-		want := anyRequest().Draw(t, "request")
-		line, err := appendLine(nil, Record{Request: &want})
-		body, ok := bodyOf(line)
-		var record Record
-		if err != nil || !ok || json.Unmarshal(body, &record) != nil || !reflect.DeepEqual(*record.Request, want) {
-			t.Fatalf("wrote %s", line)
+func TestARequestThatNeverEndedIsCutOff(t *testing.T) {
+	var log Log
+	warmUp := Request{Phase: WarmUp, End: new(time.Second)}
+	ended := Request{Phase: Measured, ID: 1, End: new(time.Second)}
+	for _, r := range []Request{{Phase: WarmUp}, warmUp, {Phase: Measured, ID: 1}, {Phase: Measured}, ended} {
+		log.Append(Record{Request: &r})
+	}
+	log.Seal()
+	var got []Request
+	for _, list := range []Requests{log.Requests, log.Unmeasured} {
+		for _, r := range list.All() {
+			got = append(got, r)
 		}
-		if got, ok := decodeRequest(body); ok {
-			if byHand++; !reflect.DeepEqual(got, want) {
-				t.Fatalf("read %+v from %s", got, line)
-			}
-		}
-	})
-	if byHand == 0 {
-		t.Error("none was read by hand")
+	}
+	want := []Request{{Phase: Measured, CutOff: true}, ended, warmUp}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -9,47 +9,6 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
-// RequestRow is a row of requests.parquet. Times are seconds from window.start.
-type RequestRow struct {
-	ID           int      `parquet:"id" json:"id"`
-	StartS       float64  `parquet:"start_s" json:"start_s"`
-	FirstTokenS  *float64 `parquet:"first_token_s" json:"first_token_s"`
-	EndS         *float64 `parquet:"end_s" json:"end_s"`
-	InputTokens  *int     `parquet:"input_tokens" json:"input_tokens"`
-	OutputTokens *int     `parquet:"output_tokens" json:"output_tokens"`
-	OK           bool     `parquet:"ok" json:"ok"`
-	Error        *string  `parquet:"error" json:"error"`
-	TotalJ       *float64 `parquet:"total_j" json:"total_j"`
-	AboveIdleJ   *float64 `parquet:"above_idle_j" json:"above_idle_j"`
-	Basis        *string  `parquet:"basis,dict" json:"basis"`
-
-	LastTokenS        *float64 `parquet:"last_token_s" json:"last_token_s"`
-	SendLagS          float64  `parquet:"send_lag_s" json:"send_lag_s"`
-	AskedInputTokens  *int     `parquet:"asked_input_tokens" json:"asked_input_tokens"`
-	AskedOutputTokens *int     `parquet:"asked_output_tokens" json:"asked_output_tokens"`
-	CachedTokens      *int     `parquet:"cached_tokens" json:"cached_tokens"`
-	TokenSource       *string  `parquet:"token_source,dict" json:"token_source"`
-	FinishReason      *string  `parquet:"finish_reason,dict" json:"finish_reason"`
-	ModelLoadS        *float64 `parquet:"model_load_s" json:"model_load_s"`
-	Cold              bool     `parquet:"cold" json:"cold"`
-	CutOff            bool     `parquet:"cut_off" json:"cut_off"`
-	Phase             string   `parquet:"phase,dict" json:"phase"`
-	SecondTokenS      *float64 `parquet:"second_token_s" json:"second_token_s"`
-	Model             *string  `parquet:"model,dict" json:"model"`
-	Session           *int     `parquet:"session" json:"session"`
-	Turn              *int     `parquet:"turn" json:"turn"`
-	PrefillJ          *float64 `parquet:"prefill_j" json:"prefill_j"`
-	DecodeJ           *float64 `parquet:"decode_j" json:"decode_j"`
-	Tenant            *string  `parquet:"tenant,dict" json:"tenant"`
-	FirstTokens       *int     `parquet:"first_tokens" json:"first_tokens"`
-	// Continues says that the request ends in a later period of a proxy, and is counted there. Its
-	// tokens here are 0, so that rows can be added up, and the Continued ones are those of all of it.
-	Continues             bool `parquet:"continues" json:"continues"`
-	ContinuedInputTokens  *int `parquet:"continued_input_tokens" json:"continued_input_tokens"`
-	ContinuedOutputTokens *int `parquet:"continued_output_tokens" json:"continued_output_tokens"`
-	ContinuedCachedTokens *int `parquet:"continued_cached_tokens" json:"continued_cached_tokens"`
-}
-
 // PowerRow is a row of timeseries.parquet: one reading, as the sensor gave it.
 type PowerRow struct {
 	// TimeS is in seconds from the window's start.
@@ -148,86 +107,61 @@ func convert[From, To any](rows journal.Table[From], to func(From) To) journal.T
 
 // RowOf is a request's row, with no energy yet, and times from origin.
 func RowOf(r journal.Request, origin time.Duration) RequestRow {
+	row := columnsOf(&r, origin)
+	row.OK = r.OK()
+	row.Cold = result.Cold(r)
 	if r.CutOff {
-		r.Error = cutOffError
+		row.Error = new(cutOffError)
 	}
-	return RequestRow{
-		ID: r.ID, Phase: string(r.Phase), OK: r.OK(), Error: text(r.Error), CutOff: r.CutOff, Cold: result.Cold(r),
-		StartS: (r.Start - origin).Seconds(), SendLagS: r.Lag.Seconds(), ModelLoadS: toSeconds(r.ModelLoad, 0),
-		FirstTokenS: toSeconds(r.FirstToken, origin), LastTokenS: toSeconds(r.LastToken, origin), EndS: toSeconds(r.End, origin),
-		InputTokens: r.InputTokens, OutputTokens: r.OutputTokens, CachedTokens: r.CachedTokens,
-		AskedInputTokens: r.AskedInput, AskedOutputTokens: r.AskedOutput,
-		TokenSource: text(r.TokenSource), FinishReason: text(r.FinishReason),
-		SecondTokenS: toSeconds(r.SecondToken, origin), Model: text(r.Model), Tenant: text(r.Tenant), Session: ordinal(r.Session), Turn: ordinal(r.Turn),
-		FirstTokens: ordinal(r.FirstTokens),
-	}
+	return row
 }
 
-// request is the inverse of RowOf.
-func (row RequestRow) request(origin time.Duration) journal.Request {
-	r := journal.Request{
-		ID: row.ID, Phase: journal.Phase(row.Phase), CutOff: row.CutOff,
-		Start: *toTime(&row.StartS, origin), Lag: *toTime(&row.SendLagS, 0), ModelLoad: toTime(row.ModelLoadS, 0),
-		FirstToken: toTime(row.FirstTokenS, origin), LastToken: toTime(row.LastTokenS, origin), End: toTime(row.EndS, origin),
-		InputTokens: row.InputTokens, OutputTokens: row.OutputTokens, CachedTokens: row.CachedTokens,
-		AskedInput: row.AskedInputTokens, AskedOutput: row.AskedOutputTokens,
-		TokenSource: orEmpty(row.TokenSource), FinishReason: orEmpty(row.FinishReason),
-		SecondToken: toTime(row.SecondTokenS, origin), Model: orEmpty(row.Model), Tenant: orEmpty(row.Tenant),
-	}
-	if row.FirstTokens != nil {
-		r.FirstTokens = *row.FirstTokens
-	}
-	if row.Session != nil && row.Turn != nil {
-		r.Session = *row.Session
-		r.Turn = *row.Turn
-	}
+// request is the inverse of RowOf and handOver.
+func (row *RequestRow) request(origin time.Duration) journal.Request {
+	r := fieldsOf(row, origin)
 	if row.Continues {
 		r.InputTokens = row.ContinuedInputTokens
 		r.OutputTokens = row.ContinuedOutputTokens
 		r.CachedTokens = row.ContinuedCachedTokens
 	}
-	if !row.CutOff {
-		r.Error = orEmpty(row.Error)
+	if row.CutOff {
+		r.Error = ""
 	}
 	return r
 }
 
-func toSeconds(t *time.Duration, origin time.Duration) *float64 {
+func secondsOf(t, origin time.Duration) float64 { return (t - origin).Seconds() }
+
+// timeAt gets the nanosecond back for times up to some weeks from the origin.
+func timeAt(seconds float64, origin time.Duration) time.Duration {
+	return origin + time.Duration(math.Round(seconds*1e9))
+}
+
+func optionalSeconds(t *time.Duration, origin time.Duration) *float64 {
 	if t == nil {
 		return nil
 	}
-	return new((*t - origin).Seconds())
+	return new(secondsOf(*t, origin))
 }
 
-// toTime gets the nanosecond back for times up to some weeks from the origin.
-func toTime(seconds *float64, origin time.Duration) *time.Duration {
+func optionalTime(seconds *float64, origin time.Duration) *time.Duration {
 	if seconds == nil {
 		return nil
 	}
 	return new(timeAt(*seconds, origin))
 }
 
-func timeAt(seconds float64, origin time.Duration) time.Duration {
-	return origin + time.Duration(math.Round(seconds*1e9))
-}
-
-func text(s string) *string {
-	if s == "" {
+func nilIfZero[T comparable](v T) *T {
+	var zero T
+	if v == zero {
 		return nil
 	}
-	return &s
+	return new(v)
 }
 
-func orEmpty(s *string) string {
-	if s == nil {
-		return ""
+func zeroIfNil[T any](p *T) (v T) {
+	if p != nil {
+		v = *p
 	}
-	return *s
-}
-
-func ordinal(n int) *int {
-	if n == 0 {
-		return nil
-	}
-	return &n
+	return v
 }

@@ -35,7 +35,7 @@ func stateRows(r *result.Run) journal.Table[stateRow] {
 
 // state is the inverse of a row's making.
 func (row stateRow) state(device int, origin time.Duration) journal.State {
-	s := journal.State{Device: device, At: *toTime(&row.TimeS, origin)}
+	s := journal.State{Device: device, At: timeAt(row.TimeS, origin)}
 	s.Metrics = make(map[sensor.Metric]float64, len(row.Metrics))
 	s.Processes = row.Processes
 	s.Activity = row.SliceActivity

@@ -16,6 +16,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/journalfile"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -122,7 +123,7 @@ func TestTheEngineNeverOutlivesTheRun(t *testing.T) {
 			r := start(t, nil, "run", "-e", "sim", "-n", "100000", "--baseline", "0", "--json")
 			dir := r.dir()
 			eventually(t, "some measured requests", func() bool {
-				log, err := journal.Read(store.JournalDir(dir))
+				log, err := journalfile.Read(store.JournalDir(dir))
 				return err == nil && log.Requests.Len() > 30
 			})
 			var cfg spec.Experiment

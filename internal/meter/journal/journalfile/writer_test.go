@@ -1,4 +1,4 @@
-package journal
+package journalfile
 
 import (
 	"errors"
@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -66,7 +67,7 @@ func TestNoFailureOfTheDiskLosesOrRepeatsARecord(t *testing.T) {
 		w := byHand(dir, d, func(err error) { r.Error(err) })
 		w.disk.limit = rapid.Int64Range(1, 2000).Draw(r, "segment")
 		appended, failed := 0, false
-		check := func(log *Log, err error) {
+		check := func(log *journal.Log, err error) {
 			if err != nil {
 				r.Fatal(err)
 			}
@@ -121,7 +122,7 @@ func TestADiskThatStaysFullIsGivenUpOnceMemoryIs(t *testing.T) {
 	dir, d := t.TempDir(), &flakyDisk{room: -1}
 	var reports []error
 	w := byHand(dir, d, func(err error) { reports = append(reports, err) })
-	w.room = 2000
+	w.mostHeld = 2000
 	testbench.Must(t, errors.Join(w.Flush(), w.sync()))
 	d.room = 0
 	for i := range 100 {

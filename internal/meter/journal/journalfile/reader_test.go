@@ -1,8 +1,7 @@
-package journal
+package journalfile
 
 import (
 	"bytes"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -10,27 +9,26 @@ import (
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-func opening() []Record {
-	return []Record{
-		{Header: &Header{Started: time.Unix(1e9, 0).UTC()}},
+func opening() []journal.Record {
+	return []journal.Record{
+		{Header: &journal.Header{Started: time.Unix(1e9, 0).UTC()}},
 		{Device: &sensor.Device{ID: "a"}},
 		{Device: &sensor.Device{ID: "b"}},
 	}
 }
 
-func reading(i int) Record {
-	return Record{Reading: &Reading{Device: i % 2, At: time.Duration(i), Joules: new(float64(i) / 3)}}
+func reading(i int) journal.Record {
+	return journal.Record{Reading: &journal.Reading{Device: i % 2, At: time.Duration(i), Joules: new(float64(i) / 3)}}
 }
 
-func readings(t *testing.T, log *Log) (rows []Reading) {
+func readings(t *testing.T, log *journal.Log) (rows []journal.Reading) {
 	t.Helper()
-	testbench.Must(t, log.Readings.Each(func(r Reading) error {
+	testbench.Must(t, log.Readings.Each(func(r journal.Reading) error {
 		rows = append(rows, r)
 		return nil
 	}))
@@ -84,44 +82,6 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	if _, err := Read(dir); err == nil || !strings.Contains(err.Error(), "newer wattmark") {
 		t.Errorf("got %v", err)
 	}
-}
-
-func TestARequestThatNeverEndedIsCutOff(t *testing.T) {
-	var log Log
-	for _, r := range []Request{
-		{Phase: WarmUp}, {Phase: WarmUp, End: new(time.Second)},
-		{Phase: Measured, ID: 1}, {Phase: Measured}, {Phase: Measured, ID: 1, End: new(time.Second)},
-	} {
-		log.Append(Record{Request: &r})
-	}
-	log.Seal()
-	var r []Request
-	for _, request := range log.Requests.All() {
-		r = append(r, request)
-	}
-	if len(r) != 2 || !r[0].CutOff || r[0].OK() || !r[1].OK() || log.Unmeasured.Len() != 1 {
-		t.Errorf("got %+v and %+v", r, log.Unmeasured)
-	}
-}
-
-func TestReadingsAreWrittenAsEncodingJSONReadsThem(t *testing.T) {
-	testbench.Property(t, func(t *rapid.T) {
-		value := rapid.Ptr(rapid.Float64(), true)
-		want := Reading{rapid.IntRange(0, 999).Draw(t, "device"), time.Duration(rapid.Int64().Draw(t, "since")),
-			time.Duration(rapid.Int64().Draw(t, "at")), value.Draw(t, "joules"), value.Draw(t, "watts")}
-		line, err := appendLine(nil, Record{Reading: &want})
-		body, ok := bodyOf(line)
-		var theirs Record
-		if err != nil || !ok || json.Unmarshal(body, &theirs) != nil || !reflect.DeepEqual(*theirs.Reading, want) {
-			t.Fatalf("%s, %v", line, err)
-		}
-		standard, _ := json.Marshal(Record{Reading: &want})
-		for _, body := range [][]byte{body, standard, bytes.Replace(body, []byte(`"at"`), []byte(`"later":{"a":1},"at"`), 1)} {
-			if got, ok := decodeReading(body); !ok || !reflect.DeepEqual(got, want) {
-				t.Fatalf("%s gave %+v", body, got)
-			}
-		}
-	})
 }
 
 func TestEveryScanOfAGrowingJournalSeesTheSameRows(t *testing.T) {

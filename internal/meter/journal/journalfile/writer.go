@@ -1,10 +1,13 @@
-package journal
+// Package journalfile keeps a journal on disk: it writes one so that a kill or a failing disk
+// loses next to nothing, and reads one that may be torn, damaged or still growing.
+package journalfile
 
 import (
-	"cmp"
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
 const (
@@ -21,15 +24,15 @@ const (
 // cannot delay a poll or a request. While the disk fails, records wait in memory, and the
 // time is recorded as an Outage. It is safe for concurrent use.
 type Writer struct {
-	disk    *disk
-	onError func(error)
-	room    int
+	disk     *disk
+	onError  func(error)
+	mostHeld int // the bytes that may wait for the disk
 
 	mu      sync.Mutex
 	pending []byte
-	held    int     // by the disk
-	outage  *Outage // the one going on
-	err     error   // why records are no longer taken
+	held    int             // by the disk
+	outage  *journal.Outage // the one going on
+	err     error           // why records are no longer taken
 
 	flushing sync.Mutex // guards spare, and keeps the batches in order
 	spare    []byte
@@ -42,7 +45,7 @@ type Writer struct {
 // Create starts a journal in the existing folder dir, and has the first records on disk
 // when it returns. If the disk later fails for so long that records have to be dropped,
 // onError is called once, and the journal stays good up to that point.
-func Create(dir string, first []Record, onError func(error)) (*Writer, error) {
+func Create(dir string, first []journal.Record, onError func(error)) (*Writer, error) {
 	w := newWriter(dir, onError)
 	for _, r := range first {
 		w.Append(r)
@@ -61,11 +64,11 @@ func Create(dir string, first []Record, onError func(error)) (*Writer, error) {
 }
 
 func newWriter(dir string, onError func(error)) *Writer {
-	return &Writer{disk: newDisk(dir), onError: onError, room: heldBytes, stop: make(chan struct{}), syncs: make(chan struct{})}
+	return &Writer{disk: newDisk(dir), onError: onError, mostHeld: heldBytes, stop: make(chan struct{}), syncs: make(chan struct{})}
 }
 
 // Append queues a record.
-func (w *Writer) Append(r Record) {
+func (w *Writer) Append(r journal.Record) {
 	w.mu.Lock()
 	if w.err != nil {
 		w.mu.Unlock()
@@ -73,8 +76,12 @@ func (w *Writer) Append(r Record) {
 	}
 	var err error
 	w.pending, err = appendLine(w.pending, r)
-	if err == nil && len(w.pending)+w.held > w.room {
-		err = fmt.Errorf("%d MB are waiting for the disk: %s", w.room>>20, cmp.Or(w.outage, &Outage{Message: "it is too slow"}).Message)
+	if err == nil && len(w.pending)+w.held > w.mostHeld {
+		cause := "it is too slow"
+		if w.outage != nil {
+			cause = w.outage.Message
+		}
+		err = fmt.Errorf("%d MB are waiting for the disk: %s", w.mostHeld>>20, cause)
 	}
 	if err != nil {
 		err = w.unwritable(err)
@@ -115,7 +122,11 @@ func (w *Writer) flushPeriodically() {
 			return
 		case <-tick.C:
 		}
-		if held, err := w.write(); err == nil && (time.Since(synced) >= syncInterval || held > usualBytes || w.Failing()) {
+		held, err := w.write()
+		if err != nil {
+			continue
+		}
+		if time.Since(synced) >= syncInterval || held > usualBytes || w.Failing() {
 			select {
 			case w.syncs <- struct{}{}:
 				synced = time.Now()
@@ -129,7 +140,10 @@ func (w *Writer) flushPeriodically() {
 // to bound the queue. What it fails to write is kept, and tried again.
 func (w *Writer) Flush() error {
 	_, err := w.write()
-	return cmp.Or(w.Err(), err)
+	if dropped := w.Err(); dropped != nil {
+		return dropped
+	}
+	return err
 }
 
 func (w *Writer) write() (held int, err error) {
@@ -163,7 +177,7 @@ func (w *Writer) noteFailure(err error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.outage == nil {
-		w.outage = &Outage{Began: time.Now(), Message: err.Error()}
+		w.outage = &journal.Outage{Began: time.Now(), Message: err.Error()}
 	}
 	return w.unwritable(err)
 }
@@ -174,12 +188,12 @@ func (w *Writer) endOutage() {
 	w.outage = nil
 	w.mu.Unlock()
 	if o != nil {
-		w.Append(Record{Outage: &Outage{Began: o.Began.UTC(), Lasted: time.Since(o.Began), Message: o.Message}})
+		w.Append(journal.Record{Outage: &journal.Outage{Began: o.Began.UTC(), Lasted: time.Since(o.Began), Message: o.Message}})
 	}
 }
 
 // Read is the journal as it stands, with what the disk has not taken. It may follow Close.
-func (w *Writer) Read() (*Log, error) {
+func (w *Writer) Read() (*journal.Log, error) {
 	select {
 	case <-w.stop:
 	default:
@@ -193,7 +207,11 @@ func (w *Writer) Close() error {
 	close(w.stop)
 	w.working.Wait()
 	w.endOutage()
-	err := cmp.Or(w.Flush(), w.sync())
+	flushErr := w.Flush()
+	syncErr := w.sync() // what was written before a failure is worth keeping
 	w.disk.closeFile()
-	return err
+	if flushErr != nil {
+		return flushErr
+	}
+	return syncErr
 }
