@@ -22,7 +22,7 @@ func (b burst) readOnABusyHost(random *rand.Rand, stall, until float64) (counter
 			read = []float64{began, ended}[random.IntN(2)]
 		}
 		describes := math.Floor((read+phase)/period)*period - phase - 0.02
-		counter = append(counter, Sample{Since: duration(previous), At: duration(ended), Value: 1e6 + b.joules(describes)})
+		counter = append(counter, Sample{Since: Duration(previous), At: Duration(ended), Value: 1e6 + b.joules(describes)})
 		previous = began
 		began = max(ended, (math.Floor(began/poll+1e-9)+1)*poll) // a ticker keeps one tick for a late reader
 	}
@@ -32,7 +32,7 @@ func (b burst) readOnABusyHost(random *rand.Rand, stall, until float64) (counter
 // A rhythm that is fitted across an update that passed unseen is up to 20 % out on these.
 func TestAHeldUpPollDoesNotSkewAShortWindow(t *testing.T) {
 	const idleJ = 90
-	idle, window := burst{9, 9}, Window{duration(0.85), duration(2.35)}
+	idle, window := burst{9, 9}, Window{Duration(0.85), Duration(2.35)}
 	var errors []float64
 	for seed := range uint64(500) {
 		counter := idle.readOnABusyHost(rand.New(rand.NewPCG(seed, 1)), 0.15, 3)

@@ -50,15 +50,16 @@ func fromCounter(samples []Sample, traits Traits) *curve {
 			k.bridged = restarted
 			if !restarted {
 				k.joules = u.value - last
-				k.variance = square(sensorNoise * k.joules)
+				k.variance = square(SensorNoise * k.joules)
 			}
 		}
 		if c.add(k) {
-			last, restarted = u.value, false
+			last = u.value
+			restarted = false
 		}
 	}
 	if !traits.Current {
-		c.distrust()
+		c.bridgeFaults()
 	}
 	c.accumulate()
 	return c

@@ -3,6 +3,7 @@ package energy
 import (
 	"math"
 	"sort"
+	"time"
 )
 
 const (
@@ -11,9 +12,9 @@ const (
 	minLag = 0.15
 	// outage is the silence, in periods, after which updates were surely missed.
 	outage = 3
-	// sensorNoise is the independent error of one update, as a share of it. The
+	// SensorNoise is the independent error of one update, as a share of it. The
 	// flat stretches of RTX 3090, A100 and V100 logs vary by 0.1 to 1 %.
-	sensorNoise = 0.005
+	SensorNoise = 0.005
 )
 
 // A knot is a point on a device's cumulative energy. Times are in seconds.
@@ -45,11 +46,16 @@ type curve struct {
 	holds      []hold
 }
 
+// BlurOf is how far in time a sensor that updates that often may misplace energy.
+func BlurOf(period time.Duration) time.Duration { return Duration(lagBound(period.Seconds())) }
+
+// lagBound is the greatest age of a value when it appears, in seconds.
 func lagBound(period float64) float64 { return max(1.5*period, minLag) }
 
 // add appends k unless it fails to advance in time.
 func (c *curve) add(k knot) bool {
-	if n := len(c.knots); n > 0 && k.at <= c.knots[n-1].at {
+	n := len(c.knots)
+	if n > 0 && k.at <= c.knots[n-1].at {
 		return false
 	}
 	c.knots = append(c.knots, k)
@@ -76,6 +82,7 @@ func (c *curve) firstAfter(t float64) int {
 	return sort.Search(len(c.knots), func(i int) bool { return c.knots[i].earliest >= t })
 }
 
+// has reports whether there is a knot i.
 func (c *curve) has(i int) bool { return i >= 0 && i < len(c.knots) }
 
 // powerRange is the lowest and highest power over any measured step.

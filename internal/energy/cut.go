@@ -23,21 +23,24 @@ func (c *curve) interpolate(t float64, side int) (e edge, beyond float64, err er
 	return e, max(0, c.knots[0].at-t, t-c.knots[n-1].at), nil
 }
 
-// seamAt adds no doubt: what one piece gains there, the next loses.
+// seamAt resolves the edge between two pieces. It adds no doubt: what one piece gains there, the next loses.
 func (c *curve) seamAt(t float64, side int) (edge, error) {
 	e, beyond, err := c.interpolate(t, side)
-	if err == nil && beyond == 0 && c.coarse && c.method == Counter {
+	if err != nil {
+		return e, err
+	}
+	if beyond > 0 {
+		return e, fmt.Errorf("its readings stood still for too long, %.0f s into the run", t)
+	}
+	if c.coarse && c.method == Counter {
 		// Only one of the pieces may hold the far end of a long step.
 		e.joules = c.knots[c.lastAt(t)].joules
 	}
-	if err == nil && beyond > 0 {
-		err = fmt.Errorf("its readings stood still for too long, %.0f s into the run", t)
-	}
-	return e, err
+	return e, nil
 }
 
-// cutAt takes the readings at their word, and doubts them by as much as power
-// changes within the sensor's delay of t.
+// cutAt resolves an edge amid work. It takes the readings as they are, and doubts them by as
+// much as power changes within the sensor's delay of t.
 //
 // But if power is flat outside the window, and a step at t itself would explain the
 // readings, then that is taken to be what happened, as it is in a live run. Not so where
@@ -61,8 +64,10 @@ func (c *curve) cutAt(t float64, side int, abuts bool) (edge, error) {
 	e.less, e.more = doubt, doubt
 	e.variance = square(e.watts) * (square(c.knots[e.anchor].sd) + square(besideDrift*beyond))
 
-	// Of a counter's long step, nothing says when it was drawn.
-	if i := min(max(c.lastAt(t), 0), len(c.knots)-2); c.method == Counter && beyond == 0 && c.knots[i+1].at-c.knots[i].at > max(outage*c.period, LongGap) {
+	i := min(max(c.lastAt(t), 0), len(c.knots)-2)
+	longStep := c.knots[i+1].at-c.knots[i].at > max(outage*c.period, LongGap)
+	if c.method == Counter && beyond == 0 && longStep {
+		// Nothing says when in that step its energy was drawn.
 		earlier := e.joules - c.knots[i].joules
 		later := c.knots[i+1].joules - e.joules
 		if side == closing {
@@ -75,24 +80,37 @@ func (c *curve) cutAt(t float64, side int, abuts bool) (edge, error) {
 	if abuts {
 		return e, nil
 	}
+	return c.withStepAt(t, side, e, low, high), nil
+}
+
+// withStepAt changes a cut's edge, near which power runs from low to high, if a step at t
+// from flat power outside explains the readings.
+func (c *curve) withStepAt(t float64, side int, e edge, low, high float64) edge {
+	const flatShare = 0.1 // of the change in power at the edge
+	showsSteps := (c.lags || !c.coarse) && c.period <= slowestPeriod
+	if !showsSteps {
+		return e
+	}
 	outer := c.lastBefore(t)
 	if side == closing {
 		outer = c.firstAfter(t)
 	}
-	const flatShare = 0.1 // of the change in power at the edge
-	if o, ok := c.carry(outer, side, t, math.Inf(-1), math.Inf(1)); ok && (c.lags || !c.coarse) && c.period <= slowestPeriod &&
-		o.spread <= flatShare*(high-low) && math.Abs(o.joules-e.joules) <= doubt {
-		// The window now holds all of the step, and can only be given too much of it.
-		e.joules = o.joules
-		e.watts = o.watts
-		e.variance = o.variance
-		if o.watts-low < flatShare*(high-low) {
-			e.more = 0
-		} else if high-o.watts < flatShare*(high-low) {
-			e.less = 0
-		}
+	outside, ok := c.carry(outer, side, t, math.Inf(-1), math.Inf(1))
+	flatW := flatShare * (high - low)
+	explains := ok && outside.spread <= flatW && math.Abs(outside.joules-e.joules) <= e.more
+	if !explains {
+		return e
 	}
-	return e, nil
+	// The window now holds all of the step, and can only be given too much of it.
+	e.joules = outside.joules
+	e.watts = outside.watts
+	e.variance = outside.variance
+	if outside.watts-low < flatW {
+		e.more = 0
+	} else if high-outside.watts < flatW {
+		e.less = 0
+	}
+	return e
 }
 
 // sameRound is how far apart, in seconds, the rows of a log's devices may begin or end.

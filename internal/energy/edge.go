@@ -44,7 +44,8 @@ func (c *curve) edges(p piece, recorded bool) (start, end edge, err error) {
 	}
 	from := p.From.Seconds()
 	to := p.To.Seconds()
-	if recorded && p.Window == p.whole && max(math.Abs(from-c.knots[0].latest), math.Abs(to-c.knots[len(c.knots)-1].latest)) < sameRound {
+	offEnds := max(math.Abs(from-c.knots[0].latest), math.Abs(to-c.knots[len(c.knots)-1].latest))
+	if recorded && p.Window == p.whole && offEnds < sameRound {
 		return c.endOf(from, opening), c.endOf(to, closing), nil
 	}
 	resolve := func(t float64, side int, seam bool) (edge, error) {
@@ -57,9 +58,10 @@ func (c *curve) edges(p piece, recorded bool) (start, end edge, err error) {
 		return c.edgeAt(from, to, side)
 	}
 	start, err = resolve(from, opening, p.From != p.whole.From)
-	if err == nil {
-		end, err = resolve(to, closing, p.To != p.whole.To)
+	if err != nil {
+		return start, end, err
 	}
+	end, err = resolve(to, closing, p.To != p.whole.To)
 	return start, end, err
 }
 

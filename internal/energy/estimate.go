@@ -10,9 +10,6 @@ import (
 	"time"
 )
 
-// z95 is the half-width of a 95 % normal interval, in standard deviations.
-const z95 = 1.96
-
 // Estimate is a value with its 95 % interval.
 type Estimate struct {
 	Value float64 `json:"value"`
@@ -52,6 +49,7 @@ func (w Window) Seconds() float64 { return (w.To - w.From).Seconds() }
 
 func square(x float64) float64 { return x * x }
 
-func duration(seconds float64) time.Duration {
+// Duration converts from seconds.
+func Duration(seconds float64) time.Duration {
 	return time.Duration(seconds * float64(time.Second))
 }

@@ -6,17 +6,6 @@ import (
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
-// Sensing says how much of the time between two updates a power reading covers.
-type Sensing string
-
-// The ways of sensing. The zero value is a reading that misses nothing, or one
-// that is not a GPU's.
-const (
-	// SensesPart is true of the A100 and H100: 25 ms of each 100 (arXiv 2312.02741).
-	SensesPart   Sensing = "part"
-	SensesUnsure Sensing = "unsure"
-)
-
 // flaws is what a reader must be told about a measurement. Times are in seconds.
 type flaws struct {
 	restarted  float64 // filled in where a counter failed
@@ -30,8 +19,13 @@ type flaws struct {
 
 func (f flaws) plus(o flaws) flaws {
 	return flaws{
-		f.restarted + o.restarted, f.gaps + o.gaps, max(f.silence, o.silence), f.blindEdges + o.blindEdges,
-		max(f.held, o.held), max(f.smear, o.smear), max(f.aliased, o.aliased),
+		restarted:  f.restarted + o.restarted,
+		gaps:       f.gaps + o.gaps,
+		silence:    max(f.silence, o.silence),
+		blindEdges: f.blindEdges + o.blindEdges,
+		held:       max(f.held, o.held),
+		smear:      max(f.smear, o.smear),
+		aliased:    max(f.aliased, o.aliased),
 	}
 }
 
@@ -49,7 +43,7 @@ func (f flaws) findings() notice.List {
 		found.Add(notice.EdgeUnmeasured, "no reading covers %.2f s at the edge of the window; they are filled in from the power inside it, and the interval is wider for it", f.blindEdges)
 	}
 	if f.smear > 0 {
-		found.Add(notice.PowerAveraged, "it has no usable energy counter, and its power may be the mean of the last %s; that lag is allowed for, but short work is blurred", duration(f.smear).Round(time.Millisecond))
+		found.Add(notice.PowerAveraged, "it has no usable energy counter, and its power may be the mean of the last %s; that lag is allowed for, but short work is blurred", Duration(f.smear).Round(time.Millisecond))
 	}
 	if f.held > 0 {
 		found.Add(notice.SensorStuck, "its reading sat on one value for %.1f s; the sensor may be stuck, and then the value is wrong", f.held)
@@ -62,6 +56,18 @@ func (f flaws) findings() notice.List {
 		found.Add(notice.PowerAliasing, "its power is integrated, and some cards (A100, H100) sense only a quarter of the time, %s", remedy)
 	}
 	return found
+}
+
+// mayMissLoad reports whether power that is integrated between two knots may have missed the load,
+// since the sensor does not look all the time.
+func (c *curve) mayMissLoad(sensing Sensing, first, last int) bool {
+	if c.method != Integral || last <= first {
+		return false
+	}
+	if sensing == SensesUnsure {
+		return c.smear == 0 && c.mayAlias(first, last)
+	}
+	return sensing == SensesPart
 }
 
 // mayAlias reports whether the power between two knots is too brief, or swings too

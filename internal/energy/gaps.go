@@ -34,7 +34,8 @@ func longGaps(gaps []Window) (long []Window) {
 // Misses reports whether so much of w lies in gaps that its own energy would be a guess.
 func (m Measurement) Misses(w Window) bool {
 	var blind time.Duration
-	for _, gap := range m.Gaps[sort.Search(len(m.Gaps), func(i int) bool { return m.Gaps[i].To > w.From }):] {
+	first := sort.Search(len(m.Gaps), func(i int) bool { return m.Gaps[i].To > w.From })
+	for _, gap := range m.Gaps[first:] {
 		if gap.From >= w.To {
 			break
 		}

@@ -31,12 +31,19 @@ const (
 // varies reports whether the power has gone both to and from some value.
 func (c *curve) varies() bool { return c.changes >= 2 }
 
-func stuckTime(period float64) float64 { return max(stuckSeconds, stuckUpdates*period) }
+// stuckAfter is the seconds on one value after which a sensor is suspect.
+func stuckAfter(period float64) float64 { return max(stuckSeconds, stuckUpdates*period) }
 
 // A rhythm counts a sensor's changes, and the time in which they came.
 type rhythm struct{ changes, seconds float64 }
 
-func (r rhythm) restless(period float64) bool {
+func (r *rhythm) add(seconds float64) {
+	r.changes++
+	r.seconds += seconds
+}
+
+// restless reports whether the sensor changed on most of its updates.
+func (r *rhythm) restless(period float64) bool {
 	return r.changes > rhythmChanges && r.changes >= restlessShare*r.seconds/period
 }
 
@@ -56,11 +63,11 @@ func findHolds(levels []level, period float64, coarse bool) (holds []hold) {
 	idle := func(watts float64) bool { return end > 1 && watts <= idleBand*lowest }
 	var all, atIdle rhythm
 	var suspects []hold
-	rests := 0
+	rests := 0 // long holds at idle that ended gently
 	for i, l := range levels[:end] {
 		h := hold{from: l.from, to: levels[i+1].from, watts: l.watts}
 		length := h.to - h.from
-		long := h.to-h.from > holdUpdates*period
+		long := length > holdUpdates*period
 		// If the next value is much the same, a short hold hid nothing.
 		abrupt := i+1 == end || math.Abs(levels[i+1].watts-l.watts) > holdStep*l.watts
 		if long && !abrupt && idle(l.watts) {
@@ -69,18 +76,18 @@ func findHolds(levels []level, period float64, coarse bool) (holds []hold) {
 		h.frozen = abrupt && i+1 < end || !idle(l.watts)
 		switch {
 		case l.bridged:
-		case abrupt && long || length > stuckTime(period):
+		case abrupt && long || length > stuckAfter(period):
 			suspects = append(suspects, h)
 		default:
-			all = rhythm{all.changes + 1, all.seconds + length}
+			all.add(length)
 			if idle(l.watts) {
-				atIdle = rhythm{atIdle.changes + 1, atIdle.seconds + length}
+				atIdle.add(length)
 			}
 		}
 	}
 	for _, h := range suspects {
 		restless := !coarse && all.restless(period)
-		patience := stuckTime(period)
+		patience := stuckAfter(period)
 		if idle(h.watts) {
 			restless = !coarse && h.frozen && atIdle.restless(period) && rests == 0
 		}
@@ -95,9 +102,9 @@ func findHolds(levels []level, period float64, coarse bool) (holds []hold) {
 	return holds
 }
 
-// stuck returns the parts of the holds that lie in the window, and the length of the
+// holdsWithin returns the parts of the holds that lie in the window, and the length of the
 // longest of them, or 0.
-func (c *curve) stuck(from, to float64) (inside []hold, longest float64) {
+func (c *curve) holdsWithin(from, to float64) (inside []hold, longest float64) {
 	for _, h := range c.holds {
 		// The idle power before a window rightly shows for a while into it.
 		if h.to > from+c.delay && h.from < to {

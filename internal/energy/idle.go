@@ -38,7 +38,7 @@ func (t *Timeline) Idle(w Window, method Method) (Estimate, error) {
 	a := c.knots[first]
 	b := c.knots[last]
 	ends := math.Hypot(watts*math.Hypot(a.sd, b.sd)/2, t.traits.ResolutionJ/math.Sqrt(6))
-	margin := math.Hypot(stats.MeanMargin(powers), z95*ends/(b.at-a.at))
+	margin := math.Hypot(stats.MeanMargin(powers), stats.Z95*ends/(b.at-a.at))
 	return Estimate{watts, max(0, watts-margin), watts + margin}, nil
 }
 

@@ -74,7 +74,7 @@ func fromPower(samples []Sample, traits Traits, counter *curve) *curve {
 		for n := 1.0; n <= steps; n++ {
 			step := l.watts * length / steps
 			joules += step
-			mark(l.from+length*n/steps, variance+square(sensorNoise*step), l.bridged)
+			mark(l.from+length*n/steps, variance+square(SensorNoise*step), l.bridged)
 			variance = 0
 		}
 	}
@@ -94,8 +94,12 @@ func powerPeriod(updates []update) float64 {
 		}
 		closest = min(closest, spacing)
 	}
+	if period == 0 || len(updates) >= rhythmChanges {
+		return period
+	}
 	// The rhythm of a sensor fills much of its record; that of a load's edges, little.
-	if period > 0 && len(updates) < rhythmChanges && float64(regular)*period < (updates[len(updates)-1].placed-updates[0].placed)/2 {
+	lasted := updates[len(updates)-1].placed - updates[0].placed
+	if float64(regular)*period < lasted/2 {
 		return closest
 	}
 	return period

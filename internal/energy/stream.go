@@ -1,46 +1,8 @@
 package energy
 
 import (
-	"cmp"
-	"slices"
 	"time"
 )
-
-// Series collects one device's polls, each of which may lack either quantity.
-type Series struct{ counter, power quantity }
-
-type quantity struct {
-	samples []Sample
-	since   time.Duration
-	missed  bool
-}
-
-// Add takes the next poll.
-func (s *Series) Add(since, at time.Duration, joules, watts *float64) {
-	s.counter.add(since, at, joules)
-	s.power.add(since, at, watts)
-}
-
-// A poll that lacked the quantity was no poll of it.
-func (q *quantity) add(since, at time.Duration, value *float64) {
-	if !q.missed {
-		q.since = since
-	}
-	q.missed = value == nil
-	if !q.missed {
-		q.samples = append(q.samples, Sample{q.since, at, *value})
-	}
-}
-
-func (q *quantity) dropBefore(t time.Duration) {
-	i, _ := slices.BinarySearchFunc(q.samples, t, func(s Sample, t time.Duration) int { return cmp.Compare(s.At, t) })
-	q.samples = slices.Delete(q.samples, 0, i)
-}
-
-// Timeline is what the polls so far say.
-func (s *Series) Timeline(traits Traits) *Timeline {
-	return NewTimeline(s.counter.samples, s.power.samples, traits)
-}
 
 // Plan is what is wanted of a stream.
 type Plan struct {
@@ -103,28 +65,46 @@ func (s *Stream) Add(since, at time.Duration, joules, watts *float64) {
 	if len(s.power.samples) > len(longer) {
 		longer = s.power.samples
 	}
-	// A seam waits for the baseline's end and, up to a point, for the sensor to move.
-	const patience = 4
-	if n := len(longer); n >= s.plan.Piece && n%(s.plan.Piece/10) == 0 && (s.plan.Baseline == nil || longer[n*8/10].At > s.plan.Baseline.To) &&
-		(n >= patience*s.plan.Piece || moves(longer[n*8/10:n*9/10]) && moves(longer[n*9/10:])) {
-		// A tenth on each side of the seam gives an edge near it what it needs.
-		seam := longer[n*9/10].At
-		keepFrom := longer[n*8/10].At
-		s.measure(&seam)
-		s.counter.dropBefore(keepFrom)
-		s.power.dropBefore(keepFrom)
+	if !s.readyForSeam(longer) {
+		return
 	}
+	// A tenth on each side of the seam gives an edge near it what it needs.
+	n := len(longer)
+	seam := longer[n*9/10].At
+	keepFrom := longer[n*8/10].At
+	s.measure(&seam)
+	s.counter.dropBefore(keepFrom)
+	s.power.dropBefore(keepFrom)
 }
 
-func moves(samples []Sample) bool { return len(changes(samples)) > besideUpdates }
+// readyForSeam reports whether the samples in hand make a piece. A seam waits for the
+// baseline's end and, up to a point, for the sensor to move on both sides of it.
+func (s *Stream) readyForSeam(samples []Sample) bool {
+	const patience = 4 // pieces
+	n := len(samples)
+	if n < s.plan.Piece || n%(s.plan.Piece/10) != 0 {
+		return false
+	}
+	if s.plan.Baseline != nil && samples[n*8/10].At <= s.plan.Baseline.To {
+		return false
+	}
+	if n >= patience*s.plan.Piece {
+		return true
+	}
+	return hasUpdates(samples[n*8/10:n*9/10]) && hasUpdates(samples[n*9/10:])
+}
+
+// hasUpdates reports whether the samples change often enough to resolve an edge.
+func hasUpdates(samples []Sample) bool { return len(changes(samples)) > besideUpdates }
 
 // measure uses the polls in hand, up to the seam if more will follow.
 func (s *Stream) measure(seam *time.Duration) {
-	b := s.plan.Baseline
-	w := s.plan.Window
-	wantsIdle := b != nil && s.idle == nil && (seam == nil || *seam >= b.To)
-	wantsEnergy := !s.finished && (seam == nil || *seam > s.reached)
-	if !wantsIdle && !wantsEnergy && s.plan.Steps == nil && (seam != nil || s.started) {
+	last := seam == nil
+	baseline := s.plan.Baseline
+	wantsIdle := baseline != nil && s.idle == nil && (last || *seam >= baseline.To)
+	wantsEnergy := !s.finished && (last || *seam > s.reached)
+	wantsRhythm := last && !s.started
+	if !wantsIdle && !wantsEnergy && !wantsRhythm && s.plan.Steps == nil {
 		return
 	}
 	timeline := s.Timeline(s.traits)
@@ -137,26 +117,35 @@ func (s *Stream) measure(seam *time.Duration) {
 		s.stepped = seam
 	}
 	if wantsIdle {
-		s.idle = map[Method]idleResult{}
-		for _, method := range []Method{Counter, Integral} {
-			watts, err := timeline.Idle(*b, method)
-			s.idle[method] = idleResult{watts, err}
-		}
+		s.measureIdle(timeline)
 	}
-	if !wantsEnergy {
-		return
+	if wantsEnergy {
+		s.measurePiece(timeline, seam)
 	}
-	p := piece{Window{s.reached, w.To}, *w, s.plan.Cut, s.plan.Abuts}
+}
+
+// measureIdle tries both methods, since it is not yet known which will measure the window.
+func (s *Stream) measureIdle(timeline *Timeline) {
+	s.idle = map[Method]idleResult{}
+	for _, method := range []Method{Counter, Integral} {
+		watts, err := timeline.Idle(*s.plan.Baseline, method)
+		s.idle[method] = idleResult{watts, err}
+	}
+}
+
+func (s *Stream) measurePiece(timeline *Timeline, seam *time.Duration) {
+	whole := *s.plan.Window
+	p := piece{Window: Window{s.reached, whole.To}, whole: whole, cut: s.plan.Cut, abuts: s.plan.Abuts}
 	if seam != nil {
 		p.To = min(p.To, *seam)
 	}
 	m, err := timeline.energy(p)
 	s.reached = p.To
-	s.finished = err != nil || p.To == w.To
+	s.finished = err != nil || p.To == whole.To
 	if err != nil {
 		s.out.Err = err
 	} else {
-		m.Trace = m.Trace.only(s.plan.Marks)
+		m.Trace = m.Trace.thinnedTo(s.plan.Marks)
 		s.out.Measurement = join(s.out.Measurement, m, s.started)
 	}
 	s.started = true
@@ -171,7 +160,7 @@ func join(sum, next Measurement, started bool) Measurement {
 	sum.Unmeasured += next.Unmeasured
 	sum.flaws = sum.flaws.plus(next.flaws)
 	sum.frozen = sum.frozen || next.frozen
-	sum.Trace = sum.Trace.then(next.Trace)
+	sum.Trace = sum.Trace.followedBy(next.Trace)
 	sum.Gaps = append(sum.Gaps, next.Gaps...)
 	sum.suspect = sum.suspect.Plus(next.suspect)
 	if next.Method == Integral {

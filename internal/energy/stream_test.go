@@ -72,7 +72,7 @@ func TestCutsInALogHoldTheTruthWhereverTheyFall(t *testing.T) {
 		w, within := b.window(), 0.04
 		if rapid.Bool().Draw(t, "anywhere") {
 			from := rapid.Float64Range(0.1, 9).Draw(t, "from")
-			w, within = Window{duration(from), duration(from + rapid.Float64Range(0.3, 2.5).Draw(t, "length"))}, math.Inf(1)
+			w, within = Window{Duration(from), Duration(from + rapid.Float64Range(0.3, 2.5).Draw(t, "length"))}, math.Inf(1)
 		}
 		truth := b.joules(w.To.Seconds()) - b.joules(w.From.Seconds())
 		m, err := NewTimeline(counter, power, traits).Energy(w)
@@ -126,7 +126,7 @@ func TestALongRecordOfACoarseMeter(t *testing.T) {
 	s := NewStream(Traits{Recorded: true, ResolutionJ: 36e3}, Plan{Window: &w, Baseline: &baseline, Piece: 1000})
 	for at := range 40_001 {
 		joules := 36e3 * math.Floor((60*float64(min(at, 10_000))+120*float64(max(0, at-30_000)))/36e3)
-		s.Add(duration(float64(at-1)), duration(float64(at)), &joules, nil)
+		s.Add(Duration(float64(at-1)), Duration(float64(at)), &joules, nil)
 	}
 	if got := s.Close(); got.Err != nil || got.Joules.Value != 1.8e6 || got.Joules.High > 1.9e6 || len(got.Findings) > 0 || math.Abs(got.IdleW.Value-60) > 1 {
 		t.Errorf("got %+v, %v, %v, and %+v idle", got.Joules, got.Findings, got.Err, got.IdleW)

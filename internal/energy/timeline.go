@@ -14,7 +14,7 @@ type Timeline struct {
 	counter, integral *curve // nil where the samples give none
 	hasCounter        bool
 	hasPower          bool
-	misscale          float64 // how far out the counter is, if it is broken; else 0
+	brokenScale       float64 // how far out the counter is, if it is broken; else 0
 	skew              float64 // likewise, if it is out by less
 }
 
@@ -30,13 +30,14 @@ func NewTimeline(counter, power []Sample, traits Traits) *Timeline {
 		t.integral = fromPower(power, traits, t.counter)
 	}
 	if t.counter != nil && t.integral != nil && t.integral.varies() {
-		t.misscale, t.skew = misscale(t.counter, t.integral)
+		t.brokenScale, t.skew = scaleErrors(t.counter, t.integral)
 	}
 	return t
 }
 
+// preferred is the curve that is tried first, or nil.
 func (t *Timeline) preferred() *curve {
-	if t.counter != nil && t.misscale == 0 {
+	if t.counter != nil && t.brokenScale == 0 {
 		return t.counter
 	}
 	return t.integral
@@ -44,7 +45,7 @@ func (t *Timeline) preferred() *curve {
 
 // Method is the one that is tried first.
 func (t *Timeline) Method() Method {
-	if t.hasCounter && t.misscale == 0 {
+	if t.hasCounter && t.brokenScale == 0 {
 		return Counter
 	}
 	return Integral
@@ -53,7 +54,7 @@ func (t *Timeline) Method() Method {
 // Period is the time between the sensor's updates, or 0 if it is unknown.
 func (t *Timeline) Period() time.Duration {
 	if c := t.preferred(); c != nil {
-		return duration(c.period)
+		return Duration(c.period)
 	}
 	return 0
 }
@@ -65,7 +66,7 @@ func (t *Timeline) Margin() time.Duration {
 	if c == nil || c.period > slowestPeriod {
 		return 0
 	}
-	return duration(c.delay + 1.5*c.period + max(besideUpdates*c.period, besideSeconds))
+	return Duration(c.delay + 1.5*c.period + max(besideUpdates*c.period, besideSeconds))
 }
 
 // energy measures a piece. The error completes "no energy figure, because".
@@ -80,8 +81,8 @@ func (t *Timeline) energy(p piece) (Measurement, error) {
 	switch {
 	case !t.hasCounter:
 		return byPower, powerErr
-	case t.misscale != 0:
-		fault := fmt.Sprintf("its counter runs at %.3g times its power reading, and is taken to be faulty", t.misscale)
+	case t.brokenScale != 0:
+		fault := fmt.Sprintf("its counter runs at %.3g times its power reading, and is taken to be faulty", t.brokenScale)
 		if powerErr != nil {
 			return Measurement{}, fmt.Errorf("%s; as for its power, %w", fault, powerErr)
 		}
@@ -108,28 +109,19 @@ func (t *Timeline) measure(c *curve, p piece) (Measurement, error) {
 	return c.measure(p, t.traits)
 }
 
-const (
-	// tolerated is how far apart, beyond their intervals, a counter and integrated
-	// power may be: twice the 5 % that NVIDIA states for a power reading.
-	tolerated = 0.10
-)
-
-// reconcile keeps the counter unless it conflicts with integrated power and is
-// doubtful. In a conflict the interval covers both.
-func reconcile(counter, power Measurement, skew float64, doubtful bool) Measurement {
-	c, p := counter.Joules, power.Joules
-	if skew != 0 { // it is surer than the integral of a short window
-		p = c.Times(1 / skew)
-	} else if max(c.Low-p.High, p.Low-c.High) <= tolerated*c.Value {
-		return counter
+// steps gives the mean power of each measured step that ends after from and, if there is
+// a seam, no later than that. Time that was filled in is left out.
+func (t *Timeline) steps(from, seam *time.Duration, each func(Window, float64)) {
+	c := t.preferred()
+	if c == nil {
+		return
 	}
-	m, used := counter, "the counter"
-	if doubtful {
-		m, used = power, "power"
+	for i := 1; i < len(c.knots); i++ {
+		step := Window{Duration(c.knots[i-1].at), Duration(c.knots[i].at)}
+		isNew := from == nil || step.To > *from
+		beforeSeam := seam == nil || step.To <= *seam
+		if isNew && beforeSeam && !c.knots[i].bridged {
+			each(step, c.watts(i-1, i))
+		}
 	}
-	m.Joules.Low = min(c.Low, p.Low, power.Joules.Low)
-	m.Joules.High = max(c.High, p.High, power.Joules.High)
-	m.Findings.Add(notice.SensorConflict,
-		"its counter gives %.1f J but its power integrates to %.1f J; %s is used, and the interval covers both", c.Value, p.Value, used)
-	return m
 }

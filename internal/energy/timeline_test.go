@@ -16,7 +16,7 @@ import (
 type burst struct{ from, to float64 }
 
 func (b burst) joules(t float64) float64 { return 60*t + 240*(min(max(t, b.from), b.to)-b.from) }
-func (b burst) window() Window           { return Window{duration(b.from), duration(b.to)} }
+func (b burst) window() Window           { return Window{Duration(b.from), Duration(b.to)} }
 func (b burst) truth() float64           { return 300 * (b.to - b.from) }
 
 // read polls a sensor that updates every period, 30 ms late, until the given time.
@@ -25,7 +25,7 @@ func (b burst) read(period, until float64) (counter, power []Sample) {
 	for t := poll; t < until; t += poll {
 		update := math.Floor(t / period)
 		at := update*period - 0.03
-		s := Sample{Since: duration(t - poll), At: duration(t), Value: 1e6 + b.joules(at)}
+		s := Sample{Since: Duration(t - poll), At: Duration(t), Value: 1e6 + b.joules(at)}
 		counter = append(counter, s)
 		s.Value = (b.joules(at)-b.joules(at-period))/period + 0.01*math.Mod(update, 2)
 		power = append(power, s)

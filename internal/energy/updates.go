@@ -13,27 +13,6 @@ type Sample struct {
 	Value float64
 }
 
-// Traits is what is known of a sensor before it is read.
-type Traits struct {
-	// Period is the longest time between updates. It is zero where that is a
-	// setting that we cannot see, as with an exporter.
-	Period time.Duration `json:"period_ns,omitempty"`
-	// Averaging is the time that a power value may be the mean of, where that is
-	// longer than one update.
-	Averaging time.Duration `json:"averaging_ns,omitempty"`
-	// Current says that the counter is worked out on each poll: it has no lag,
-	// and a repeated value means that nothing was drawn.
-	Current bool `json:"current,omitempty"`
-	// ResolutionJ is the counter's step, where that is large enough to matter.
-	ResolutionJ float64 `json:"resolution_j,omitempty"`
-	Sensing     Sensing `json:"sensing,omitempty"`
-	// Doubtful says that such counters are known to be off, so that power wins a conflict.
-	Doubtful bool `json:"doubtful,omitempty"`
-	// Recorded says that the samples are the rows of another program's log: none is
-	// left out, and nothing is known to be quiet beside a window.
-	Recorded bool `json:"recorded,omitempty"`
-}
-
 // An update is a new value, first seen between since and seen (seconds).
 type update struct {
 	since, seen float64
@@ -43,10 +22,12 @@ type update struct {
 	offBeat bool
 }
 
+// changes lists the samples that show a new value.
 func changes(samples []Sample) []update {
 	var updates []update
 	for i := 1; i < len(samples); i++ {
-		if s := samples[i]; s.Value != samples[i-1].Value {
+		s := samples[i]
+		if s.Value != samples[i-1].Value {
 			since := s.Since.Seconds()
 			seen := s.At.Seconds()
 			updates = append(updates, update{since: since, seen: seen, placed: (since + seen) / 2, value: s.Value})

@@ -10,6 +10,9 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
+// Z95 is the half-width of a 95 % normal interval, in standard deviations.
+const Z95 = 1.96
+
 // Summary describes one sample. Std and the percentiles follow NumPy's defaults
 // (population deviation, linear interpolation), as GenAI-Perf's figures do.
 type Summary struct {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/energy/attribution"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -37,13 +38,13 @@ func (t *tally) atServer(r journal.Request) energy.Window {
 }
 
 // flights is when each request was at the server. The error says why their phases are not known.
-func (t *tally) flights() ([]energy.Flight, error) {
+func (t *tally) flights() ([]attribution.Flight, error) {
 	const tolerance = 0.1
 	doubt := t.doubtFirstTokens()
 	if doubt == nil {
 		doubt = t.doubtUnstreamedTokens()
 	}
-	flights := make([]energy.Flight, t.log.Requests.Len())
+	flights := make([]attribution.Flight, t.log.Requests.Len())
 	var untimed, whole float64
 	for i, r := range t.log.Requests.All() {
 		f := &flights[i]
@@ -79,8 +80,8 @@ func (t *tally) flights() ([]energy.Flight, error) {
 }
 
 // drawing is the devices' energy, as attribution needs it.
-func (t *tally) drawing() energy.Drawing {
-	d := energy.Drawing{Window: *t.window, Blur: t.markStep()}
+func (t *tally) drawing() attribution.Drawing {
+	d := attribution.Drawing{Window: *t.window, Blur: t.markStep()}
 	for _, r := range t.records {
 		d.Traces = append(d.Traces, r.Trace)
 		d.Blur = max(d.Blur, energy.BlurOf(r.Period))
@@ -96,7 +97,7 @@ func (t *tally) drawing() energy.Drawing {
 func (t *tally) attribute() (cutOff result.Charge) {
 	e := &t.res.Energy
 	flights, untimed := t.flights()
-	split := energy.Attribute(t.drawing(), flights, untimed)
+	split := attribution.Of(t.drawing(), flights, untimed)
 	t.withholdInGaps(&split)
 	e.UnattributedJ = result.Known(split.Rest)
 	e.Attribution = describeSplit(split, *e.TotalJ.Estimate)
@@ -109,7 +110,7 @@ func (t *tally) attribute() (cutOff result.Charge) {
 	t.run.Charges = make([]result.Charge, len(split.Shares))
 	for i, r := range t.log.Requests.All() {
 		c := charge(split.Shares[i], idleW)
-		if split.Alike != nil || r.FirstToken == nil {
+		if split.NoPhases != nil || r.FirstToken == nil {
 			c.PrefillJ = math.NaN()
 		}
 		t.run.Charges[i] = c
@@ -134,7 +135,7 @@ func (t *tally) unseen(w energy.Window) bool {
 
 // withholdInGaps gives no figure to a request that a sensor did not see. Its share would be the
 // gap's mean power, whatever it drew. It reads the log, so that the flights can be freed during the split.
-func (t *tally) withholdInGaps(split *energy.Split) {
+func (t *tally) withholdInGaps(split *attribution.Split) {
 	withheld := 0
 	for i, r := range t.log.Requests.All() {
 		if !t.unseen(t.atServer(r)) {
@@ -158,7 +159,7 @@ func (t *tally) withholdInGaps(split *energy.Split) {
 	}
 }
 
-func charge(s energy.Share, idleW result.Figure) result.Charge {
+func charge(s attribution.Share, idleW result.Figure) result.Charge {
 	c := result.Charge{TotalJ: s.Joules, AboveIdleJ: math.NaN(), PrefillJ: s.PrefillJ}
 	if idleW.Estimate != nil {
 		c.AboveIdleJ = s.Joules - idleW.Estimate.Value*s.Seconds
@@ -166,9 +167,9 @@ func charge(s energy.Share, idleW result.Figure) result.Charge {
 	return c
 }
 
-func describeSplit(s energy.Split, total energy.Estimate) *result.Attribution {
-	if s.Alike != nil {
-		unknown := result.Null("the run cannot tell prefill from decode, as " + s.Alike.Error())
+func describeSplit(s attribution.Split, total energy.Estimate) *result.Attribution {
+	if s.NoPhases != nil {
+		unknown := result.Null("the run cannot tell prefill from decode, as " + s.NoPhases.Error())
 		method := "equal-share"
 		if s.Fitted {
 			method = "phases"

@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/energy/attribution"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -51,14 +51,14 @@ func ComputePart(log *journal.Log, since time.Duration) (p *Part, null []int, er
 		return nil, null, errors.New(e.TotalJ.Reason)
 	}
 	flights, untimed := t.flights()
-	split, part := energy.AttributeSince(t.drawing(), flights, untimed, since)
+	split, part := attribution.Since(t.drawing(), flights, untimed, since)
 	p = &Part{Until: part.To, Joules: split.Rest.Value, RestJ: split.Rest.Value, Basis: *e.Basis, SplitBasis: e.Basis.Weaker(sensor.Modelled)}
 	for i, s := range split.Shares {
 		if t.unseen(flights[i].Window) {
 			p.Unseen = append(p.Unseen, i)
 		}
 		c := charge(s, e.IdleW)
-		if split.Alike != nil {
+		if split.NoPhases != nil {
 			c.PrefillJ = math.NaN()
 		}
 		p.Joules += s.Joules

@@ -1,50 +1,30 @@
-package energy
+package attribution
 
 import (
 	"math"
 	"time"
+
+	"github.com/wattmark/wattmark/internal/energy"
 )
-
-// A Flight is one request's time at the server. It waits or prefills until First, and decodes after.
-type Flight struct {
-	Window
-	First time.Duration
-	// These are tokens, and 0 if not known. Being narrow, they keep a flight to the four words
-	// that the compiler holds in registers.
-	Input, Output float32
-}
-
-func (f Flight) first() time.Duration { return max(f.From, min(f.First, f.To)) }
-
-// briefestPrefill keeps a pace finite.
-const briefestPrefill = time.Millisecond
-
-// pace is its input tokens a second, if they are taken in from that time.
-func (f Flight) pace(from time.Duration) float64 {
-	if !f.timed() {
-		return 0
-	}
-	return float64(f.Input) / max(f.first()-from, briefestPrefill).Seconds()
-}
 
 // The events of a flight, in their order.
 const (
-	departs = iota
-	served  // its turn has come, on a server that prefills in order
-	turns
-	lands
+	sentEvent   = iota
+	servedEvent // its turn has come, on a server that prefills in order
+	firstTokenEvent
+	endEvent
 	eventKinds
 )
 
 // A timetable is all the flights' events within a window, in order of time.
 type timetable struct {
-	window  Window
+	window  energy.Window
 	flights []Flight
 	served  []time.Duration
 	events  []uint32 // a flight's index, times eventKinds, plus the kind
 }
 
-func newTimetable(w Window, flights []Flight) *timetable {
+func newTimetable(w energy.Window, flights []Flight) *timetable {
 	t := &timetable{window: w, flights: flights, events: make([]uint32, eventKinds*len(flights))}
 	// A request's turn comes when the one before it has its first token.
 	order := t.events[:len(flights)]
@@ -66,11 +46,11 @@ func (t *timetable) at(event uint32) time.Duration {
 	f := &t.flights[event/eventKinds]
 	at := f.From
 	switch event % eventKinds {
-	case served:
+	case servedEvent:
 		at = t.served[event/eventKinds]
-	case turns:
+	case firstTokenEvent:
 		at = f.first()
-	case lands:
+	case endEvent:
 		at = max(at, f.To)
 	}
 	return min(max(at, t.window.From), t.window.To)
@@ -87,7 +67,7 @@ func (b batch) size() float64 { return float64(b.prefilling + b.decoding) }
 
 // walk goes through the window, which the cuts divide into cells. It calls pass for each
 // stretch in which neither the cell nor the batch changes, and happen at each event.
-func (t *timetable) walk(cuts []time.Duration, pass func(cell int, w Window, b batch), happen func(flight, kind int)) {
+func (t *timetable) walk(cuts []time.Duration, pass func(cell int, w energy.Window, b batch), happen func(flight, kind int)) {
 	var b batch
 	now, cell := t.window.From, 0
 	advance := func(to time.Duration) {
@@ -99,7 +79,7 @@ func (t *timetable) walk(cuts []time.Duration, pass func(cell int, w Window, b b
 			if cell < len(cuts) {
 				next = min(to, cuts[cell])
 			}
-			pass(cell, Window{now, next}, b)
+			pass(cell, energy.Window{From: now, To: next}, b)
 			now = next
 		}
 	}
@@ -107,13 +87,14 @@ func (t *timetable) walk(cuts []time.Duration, pass func(cell int, w Window, b b
 		advance(t.at(event))
 		flight := int(event / eventKinds)
 		kind := int(event % eventKinds)
-		switch f := &t.flights[flight]; kind {
-		case departs:
+		f := &t.flights[flight]
+		switch kind {
+		case sentEvent:
 			b.prefilling++
 			b.pace += f.pace(f.From)
-		case served:
+		case servedEvent:
 			b.orderedPace += f.pace(t.served[flight])
-		case turns:
+		case firstTokenEvent:
 			b.prefilling--
 			b.decoding++
 			b.pace -= f.pace(f.From)
@@ -121,7 +102,7 @@ func (t *timetable) walk(cuts []time.Duration, pass func(cell int, w Window, b b
 			if b.prefilling == 0 {
 				b.pace, b.orderedPace = 0, 0 // and not what rounding has left
 			}
-		case lands:
+		case endEvent:
 			b.decoding--
 		}
 		if happen != nil {
@@ -132,8 +113,8 @@ func (t *timetable) walk(cuts []time.Duration, pass func(cell int, w Window, b b
 }
 
 // pauses is the stretches with nothing in flight that last longer than least.
-func (t *timetable) pauses(least time.Duration) (found []Window) {
-	t.walk(nil, func(_ int, w Window, b batch) {
+func (t *timetable) pauses(least time.Duration) (found []energy.Window) {
+	t.walk(nil, func(_ int, w energy.Window, b batch) {
 		if b.size() == 0 && w.To-w.From > least {
 			found = append(found, w)
 		}
@@ -144,7 +125,8 @@ func (t *timetable) pauses(least time.Duration) (found []Window) {
 // edges gives the times at which requests come and go.
 func (t *timetable) edges(yield func(time.Duration) bool) {
 	for _, event := range t.events {
-		if kind := event % eventKinds; (kind == departs || kind == lands) && !yield(t.at(event)) {
+		kind := event % eventKinds
+		if (kind == sentEvent || kind == endEvent) && !yield(t.at(event)) {
 			return
 		}
 	}

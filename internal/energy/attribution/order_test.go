@@ -1,4 +1,4 @@
-package energy
+package attribution
 
 import (
 	"cmp"

@@ -1,32 +1,26 @@
-package energy
+// Package attribution splits what the devices drew between the requests that were in flight, and
+// each request's part between prefill and decode. No sensor sees that split, so it is a model,
+// which docs/methods.md explains. Like package energy, it is pure arithmetic.
+package attribution
 
 import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/wattmark/wattmark/internal/energy"
 )
 
 // Drawing is what the devices drew in a window.
 type Drawing struct {
-	Window
-	Traces []Trace
+	energy.Window
+	Traces []energy.Trace
 	// Blur is how far the sensors may misplace energy in time. It must not be 0.
 	Blur time.Duration
 	// IdleW is their power with nothing to do, or else the lowest that was seen.
 	IdleW float64
 	// lag is how much later than the work the traces are taken to show it.
 	lag time.Duration
-}
-
-// BlurOf is the Blur of a sensor that updates that often.
-func BlurOf(period time.Duration) time.Duration { return duration(lagBound(period.Seconds())) }
-
-// Drawn is the traces' energy in a part of their window.
-func Drawn(traces []Trace, w Window) (joules float64) {
-	for _, t := range traces {
-		joules += t.until(w.To) - t.until(w.From)
-	}
-	return max(joules, 0)
 }
 
 // Share is one request's part of a window.
@@ -42,28 +36,28 @@ type Share struct {
 type Split struct {
 	Shares []Share
 	// Rest is what was drawn with none in flight.
-	Rest Estimate
-	// Prefill is the sum of the shares' PrefillJ. If Alike is set, it says why the phases cannot
+	Rest energy.Estimate
+	// Prefill is the sum of the shares' PrefillJ. If NoPhases is set, it says why the phases cannot
 	// be told apart, and those mean nothing.
-	Prefill Estimate
-	Alike   error
+	Prefill  energy.Estimate
+	NoPhases error
 	// Fitted says that the shares follow what each phase adds. Otherwise all was shared equally.
 	Fitted bool
 }
 
-// Attribute charges each request what it adds by prefilling or decoding, and at each
+// Of charges each request what it adds by prefilling or decoding, and at each
 // instant an equal share, with the others at work, of the rest. Waiting costs it nothing.
 // Without phases, it says why the flights' first tokens are not to be relied on.
-func Attribute(d Drawing, flights []Flight, withoutPhases error) Split {
+func Of(d Drawing, flights []Flight, withoutPhases error) Split {
 	return d.split(d.serviceOf(flights, withoutPhases), withoutPhases, d.Window)
 }
 
-// AttributeSince learns from all of a window whose work goes on, but splits only a part of it:
+// Since learns from all of a window whose work goes on, but splits only a part of it:
 // from since to the latest time at which a next part could begin. Its Prefill is the whole's.
-func AttributeSince(d Drawing, flights []Flight, withoutPhases error, since time.Duration) (Split, Window) {
+func Since(d Drawing, flights []Flight, withoutPhases error, since time.Duration) (Split, energy.Window) {
 	const overdue = 20 // blurs
 	served := d.serviceOf(flights, withoutPhases)
-	part := Window{since, d.To - d.Blur}
+	part := energy.Window{From: since, To: d.To - d.Blur}
 	for _, p := range slices.Backward(d.pauses(served.timetable)) {
 		for _, edge := range []time.Duration{p.To, p.From} {
 			if edge > d.From && (edge-part.To).Abs() < d.Blur {
@@ -79,29 +73,31 @@ func AttributeSince(d Drawing, flights []Flight, withoutPhases error, since time
 }
 
 // pauses leaves out those that move too little to matter, as between the requests of a closed loop.
-func (d Drawing) pauses(t *timetable) []Window { return t.pauses(d.Blur / 10) }
+func (d Drawing) pauses(t *timetable) []energy.Window { return t.pauses(d.Blur / 10) }
 
-func (d Drawing) split(served service, withoutPhases error, part Window) Split {
+// split fits to the whole window, and shares out the given part of it.
+func (d Drawing) split(served service, withoutPhases error, part energy.Window) Split {
 	t := served.timetable
 	pauses := d.pauses(t)
-	cuts := d.tidy(append(d.cutsAmong(t.edges, d.Blur, pauses), part.From, part.To))
+	cuts := d.innerCuts(append(d.cutsAmong(t.edges, d.Blur, pauses), part.From, part.To))
 	cells := d.cellsOf(t, cuts)
 
-	s := Split{Alike: withoutPhases, Shares: make([]Share, len(t.flights))}
+	s := Split{NoPhases: withoutPhases, Shares: make([]Share, len(t.flights))}
 	var f *fit
-	if s.Alike == nil {
-		f, s.Alike = d.fit(t, pauses)
+	if s.NoPhases == nil {
+		f, s.NoPhases = d.fit(t, pauses)
 	}
-	if s.Alike == nil {
-		s.Prefill, s.Alike = f.prefill(d.share(s.Shares, t, cuts, cells, f), cells, served)
+	if s.NoPhases == nil {
+		prefillJ := d.share(s.Shares, t, cuts, cells, f)
+		s.Prefill, s.NoPhases = f.prefill(prefillJ, cells, served)
 	}
-	if s.Alike == nil {
+	if s.NoPhases == nil {
 		s.Fitted = true
 	} else {
 		f = &fit{}
 	}
 	if withoutPhases == nil && served.explained < leastExplained {
-		s.Alike = errors.New("the prompts' lengths explain too little of the time to the first token, so the rest may be waiting; lower the load until nothing queues")
+		s.NoPhases = errors.New("the prompts' lengths explain too little of the time to the first token, so the rest may be waiting; lower the load until nothing queues")
 	}
 	for i, c := range cells {
 		if c.From < part.From || c.To > part.To {
@@ -118,7 +114,10 @@ func (d Drawing) split(served service, withoutPhases error, part Window) Split {
 // share fills the shares, and returns the joules of all prefilling.
 func (d Drawing) share(shares []Share, t *timetable, cuts []time.Duration, cells []cell, f *fit) (prefillJ float64) {
 	// A cell's energy is measured and the fit is not, so the fit gives way where they differ.
-	type rates struct{ kept, commonW float64 }
+	type rates struct {
+		kept    float64 // the share of the fitted joules that the cell has energy for
+		commonW float64 // the rest, which its requests share equally
+	}
 	of := make([]rates, len(cells))
 	for i, c := range cells {
 		if c.busy() == 0 {
@@ -134,42 +133,46 @@ func (d Drawing) share(shares []Share, t *timetable, cuts []time.Duration, cells
 
 	// These run up what one request would have had, had it been in flight whenever any was.
 	var commonJ, keptSeconds, seconds float64
-	t.walk(cuts, func(i int, w Window, b batch) {
+	pass := func(i int, w energy.Window, b batch) {
 		if b.size() > 0 && cells[i].busy() > 0 {
 			commonJ += w.Seconds() * of[i].commonW / b.size()
 			keptSeconds += w.Seconds() * of[i].kept
 			seconds += w.Seconds() / b.size()
 		}
-	}, func(i, kind int) {
+	}
+	// A request's part is what those totals grew by between its events, so each event first
+	// takes them off, and a later one adds them.
+	happen := func(i, kind int) {
 		s := &shares[i]
 		flight := t.flights[i]
 		waiting := commonJ + keptSeconds*(f.watts[prefillTerm]+f.watts[tokenTerm]*flight.pace(flight.From))
 		inTurn := keptSeconds * f.watts[orderedTerm] * flight.pace(t.served[i])
 		decoding := commonJ + keptSeconds*f.watts[decodeTerm]
 		switch kind {
-		case departs:
+		case sentEvent:
 			s.PrefillJ = -waiting
 			s.Seconds = -seconds
-		case served:
+		case servedEvent:
 			s.Joules = -inTurn // until it has its own use
-		case turns:
+		case firstTokenEvent:
 			s.PrefillJ = (s.PrefillJ + waiting) + (s.Joules + inTurn)
 			s.Joules = -decoding
 			prefillJ += s.PrefillJ
-		case lands:
+		case endEvent:
 			s.Joules = s.PrefillJ + (s.Joules + decoding)
 			s.Seconds += seconds
 		}
-	})
+	}
+	t.walk(cuts, pass, happen)
 	return prefillJ
 }
 
 // rest is the energy of the pauses. The sensor blurs their edges, and they drew at least the
 // lowest power.
-func (d Drawing) rest(cells []cell) (rest Estimate) {
+func (d Drawing) rest(cells []cell) (rest energy.Estimate) {
 	var drawn, floorW float64
 	for _, t := range d.Traces {
-		floorW += t.floorW
+		floorW += t.FloorW()
 	}
 	for _, c := range cells {
 		if c.To == c.From {

@@ -33,7 +33,8 @@ func newRowCurve(method Method, rows []Sample, traits Traits) (c *curve, spacing
 	known := traits.Period.Seconds()
 	// Only a GPU's period is known. Any other meter may round to whole watts.
 	c = &curve{method: method, period: max(known, spacing), changes: len(updates), coarse: known == 0}
-	if learnt := learnPeriod(updates); len(updates) > rhythmChanges && (known == 0 || learnt <= consecutive*c.period) {
+	learnt := learnPeriod(updates)
+	if len(updates) > rhythmChanges && (known == 0 || learnt <= consecutive*c.period) {
 		c.period = max(learnt, spacing)
 	}
 	if len(updates) > 0 {
@@ -71,23 +72,22 @@ func fromPowerRows(rows []Sample, traits Traits) *curve {
 		if i > 0 {
 			before := rows[i-1]
 			seconds := t - before.At.Seconds()
-			step := (before.Value + r.Value) / 2 * seconds
-			joules += step
+			joules += (before.Value + r.Value) / 2 * seconds
 			k.bridged = seconds > gap || glitches[r.At]
 			// The error of an update is shared by all the rows that repeat it.
 			span := max(seconds, c.period)
-			k.variance = square(sensorNoise*r.Value) * seconds * span
-			if k.bridged {
+			k.variance = square(SensorNoise*r.Value) * seconds * span
+			switch {
+			case k.bridged:
 				levels = append(levels, level{from: before.At.Seconds(), watts: before.Value, bridged: true})
-			}
-			if k.bridged || r.Value != before.Value {
 				levels = append(levels, level{from: t, watts: r.Value})
-				if n := len(levels); !k.bridged {
-					k.variance += square((r.Value-before.Value)*span) / 12
-					if n > 2 { // a spike may have lasted any part of its row
-						k.variance += max(0, (before.Value-levels[n-3].watts)*(before.Value-r.Value)) * square(span)
-					}
+			case r.Value != before.Value:
+				k.variance += square((r.Value-before.Value)*span) / 12
+				if len(levels) > 1 { // a spike may have lasted any part of its row
+					earlier := levels[len(levels)-2].watts
+					k.variance += max(0, (before.Value-earlier)*(before.Value-r.Value)) * square(span)
 				}
+				levels = append(levels, level{from: t, watts: r.Value})
 			}
 		}
 		k.joules = joules
@@ -104,7 +104,8 @@ func withoutGlitches(rows []Sample) (kept []Sample, after map[time.Duration]bool
 	kept = make([]Sample, 0, len(rows))
 	after = map[time.Duration]bool{}
 	for i, r := range rows {
-		if i > 0 && i+1 < len(rows) && r.Value > max(socketWatts, loneFactor*max(rows[i-1].Value, rows[i+1].Value)) {
+		inner := i > 0 && i+1 < len(rows)
+		if inner && r.Value > max(socketWatts, loneFactor*max(rows[i-1].Value, rows[i+1].Value)) {
 			after[rows[i+1].At] = true
 		} else {
 			kept = append(kept, r)
@@ -139,12 +140,14 @@ func fromCounterRows(rows []Sample, traits Traits) *curve {
 		c.add(k)
 	}
 	if c.coarse {
-		c.distrustJumps(traits.ResolutionJ)
+		c.bridgeJumps(traits.ResolutionJ)
 	} else {
-		c.distrust()
+		c.bridgeFaults()
 	}
 	c.accumulate()
-	if still := end - last.seen; still > stuckTime(c.period) && (!c.coarse || still > stuckUpdates*(last.seen-first)/float64(max(c.changes, 1))) {
+	still := end - last.seen
+	unusual := !c.coarse || still > stuckUpdates*(last.seen-first)/float64(max(c.changes, 1))
+	if still > stuckAfter(c.period) && unusual {
 		c.holds = []hold{{from: last.seen, to: end, frozen: !c.coarse}}
 	}
 	return c

@@ -1,4 +1,4 @@
-package energy
+package attribution
 
 import (
 	"iter"
@@ -6,6 +6,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -21,7 +22,7 @@ const (
 
 // A cell is a part of the window, long enough for the sensor to tell its energy.
 type cell struct {
-	Window
+	energy.Window
 	joules float64
 	// work is each term's integral, which for the common term is the busy seconds.
 	work stats.Vector
@@ -35,9 +36,9 @@ func (c *cell) busy() float64 { return c.work[commonTerm] }
 
 // cutsAmong picks from the candidates cuts that are at least apart. The sensor smears the
 // edge of a pause over its blur, so none is put there, and one is put just beyond.
-func (d Drawing) cutsAmong(candidates iter.Seq[time.Duration], apart time.Duration, pauses []Window) (cuts []time.Duration) {
+func (d Drawing) cutsAmong(candidates iter.Seq[time.Duration], apart time.Duration, pauses []energy.Window) (cuts []time.Duration) {
 	for _, p := range pauses {
-		inner := Window{p.From + d.Blur, p.To - d.Blur}
+		inner := energy.Window{From: p.From + d.Blur, To: p.To - d.Blur}
 		if p.From == d.From {
 			inner.From = d.From
 		}
@@ -55,13 +56,15 @@ func (d Drawing) cutsAmong(candidates iter.Seq[time.Duration], apart time.Durati
 		}
 		next := sort.Search(len(pauses), func(i int) bool { return pauses[i].To+d.Blur > at })
 		if next == len(pauses) || at <= pauses[next].From-d.Blur {
-			cuts, last = append(cuts, at), at
+			cuts = append(cuts, at)
+			last = at
 		}
 	}
-	return d.tidy(cuts)
+	return d.innerCuts(cuts)
 }
 
-func (d Drawing) tidy(cuts []time.Duration) []time.Duration {
+// innerCuts sorts cuts, and drops those that repeat or do not lie inside the window.
+func (d Drawing) innerCuts(cuts []time.Duration) []time.Duration {
 	slices.Sort(cuts)
 	return slices.DeleteFunc(slices.Compact(cuts), func(at time.Duration) bool { return at <= d.From || at >= d.To })
 }
@@ -69,7 +72,7 @@ func (d Drawing) tidy(cuts []time.Duration) []time.Duration {
 // cellsOf measures the cells between the cuts.
 func (d Drawing) cellsOf(t *timetable, cuts []time.Duration) []cell {
 	cells := make([]cell, len(cuts)+1)
-	t.walk(cuts, func(i int, w Window, b batch) {
+	t.walk(cuts, func(i int, w energy.Window, b batch) {
 		c, seconds := &cells[i], w.Seconds()
 		if b.size() > 0 {
 			c.work[commonTerm] += seconds
@@ -82,12 +85,13 @@ func (d Drawing) cellsOf(t *timetable, cuts []time.Duration) []cell {
 	}, nil)
 	bounds := slices.Concat([]time.Duration{d.From}, cuts, []time.Duration{d.To})
 	for i := range cells {
-		cells[i].Window = Window{bounds[i], bounds[i+1]}
+		cells[i].Window = energy.Window{From: bounds[i], To: bounds[i+1]}
 	}
 	d.measure(cells)
 	return cells
 }
 
+// measure fills in the cells' energy.
 func (d Drawing) measure(cells []cell) {
 	for i := range cells {
 		cells[i].joules = d.drawn(cells[i].Window)
@@ -98,14 +102,14 @@ func (d Drawing) measure(cells []cell) {
 }
 
 // drawn allows for the lag, but at the window's ends, which the traces have placed already.
-func (d Drawing) drawn(w Window) float64 {
+func (d Drawing) drawn(w energy.Window) float64 {
 	shown := func(at time.Duration) time.Duration {
 		if at == d.From || at == d.To {
 			return at
 		}
 		return min(max(at+d.lag, d.From), d.To)
 	}
-	return Drawn(d.Traces, Window{shown(w.From), shown(w.To)})
+	return energy.Drawn(d.Traces, energy.Window{From: shown(w.From), To: shown(w.To)})
 }
 
 // quiet is what cell i drew in its pauses: beside a long one, what the sensor shows further
@@ -117,12 +121,12 @@ func (d Drawing) quiet(cells []cell, i int) float64 {
 	}
 	seconds := max(0, c.Seconds()-c.busy())
 	joules := seconds * d.IdleW
-	beside := func(w Window) { joules += min(d.Blur.Seconds(), seconds) * (d.drawn(w)/w.Seconds() - d.IdleW) }
+	beside := func(w energy.Window) { joules += min(d.Blur.Seconds(), seconds) * (d.drawn(w)/w.Seconds() - d.IdleW) }
 	if i > 0 && cells[i-1].busy() == 0 {
-		beside(Window{max(cells[i-1].From, c.From-d.Blur), c.From})
+		beside(energy.Window{From: max(cells[i-1].From, c.From-d.Blur), To: c.From})
 	}
 	if i+1 < len(cells) && cells[i+1].busy() == 0 {
-		beside(Window{c.To, min(cells[i+1].To, c.To+d.Blur)})
+		beside(energy.Window{From: c.To, To: min(cells[i+1].To, c.To+d.Blur)})
 	}
 	return min(max(joules, 0), c.joules*seconds/c.Seconds())
 }

@@ -1,4 +1,4 @@
-package energy
+package attribution
 
 import (
 	"cmp"
@@ -8,7 +8,7 @@ import (
 )
 
 // numberByTime fills order with its own indices, sorted by their times and then by themselves.
-// It deals them into short stretches of time first, which leaves few to compare among millions.
+// It sorts them into short stretches of time first, which leaves few to compare among millions.
 func numberByTime(order []uint32, at func(uint32) time.Duration) {
 	const perStretch = 4 // on average, at least
 	if len(order) == 0 {

@@ -1,4 +1,4 @@
-package energy
+package attribution
 
 import (
 	"errors"
@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -26,11 +27,13 @@ type fit struct {
 	variance float64 // J² that it leaves unexplained, in a second
 }
 
-func (d Drawing) fit(t *timetable, pauses []Window) (*fit, error) {
+func (d Drawing) fit(t *timetable, pauses []energy.Window) (*fit, error) {
 	step := fitBlurs * d.Blur
 	grid := func(yield func(time.Duration) bool) {
-		for at := d.From; at < d.To && yield(at); {
-			at += d.Blur
+		for at := d.From; at < d.To; at += d.Blur {
+			if !yield(at) {
+				return
+			}
 		}
 	}
 	cells := d.cellsOf(t, d.cutsAmong(grid, step, pauses))
@@ -42,7 +45,8 @@ func (d Drawing) fit(t *timetable, pauses []Window) (*fit, error) {
 	for _, sixths := range []time.Duration{1, -1, 2, -2, 3, 4} {
 		d.lag = sixths * d.Blur / 6
 		d.measure(cells)
-		if f := d.fitTo(cells); f.variance < best.variance {
+		f := d.fitTo(cells)
+		if f.variance < best.variance {
 			best = f
 		}
 	}
@@ -58,7 +62,7 @@ func (d Drawing) fitTo(cells []cell) *fit {
 		if c.busy() > 0 {
 			f.squares.Add(c.work, aboveIdle(c), 1/c.Seconds())
 			used++
-			noise += square(sensorNoise*c.joules) / c.Seconds()
+			noise += square(energy.SensorNoise*c.joules) / c.Seconds()
 		}
 	}
 	if used < leastCells {
@@ -83,7 +87,7 @@ func (f *fit) own(c cell) (all, prefill float64) {
 }
 
 // prefill puts an interval around the joules that the fit gives to prefilling.
-func (f *fit) prefill(joules float64, cells []cell, served service) (Estimate, error) {
+func (f *fit) prefill(joules float64, cells []cell, served service) (energy.Estimate, error) {
 	// A watt more in a term is taken from what is common, of which prefill has a share too.
 	var moves stats.Vector
 	var gained float64 // over equal sharing
@@ -98,23 +102,26 @@ func (f *fit) prefill(joules float64, cells []cell, served service) (Estimate, e
 			gained += prefill - share*all
 		}
 	}
-	noise := z95 * math.Sqrt(f.variance*f.squares.Leverage(moves))
+	noise := stats.Z95 * math.Sqrt(f.variance*f.squares.Leverage(moves))
 	margin := math.Hypot(noise, misfit*gained)
-	if vague := !(margin <= vaguestPrefill*joules); vague || joules == 0 {
-		return Estimate{}, errors.New("power does not follow the requests closely enough, or their mix of phases never changes; vary the lengths, or run for longer")
+	closeEnough := margin <= vaguestPrefill*joules // and so not NaN
+	if !closeEnough || joules == 0 {
+		return energy.Estimate{}, errors.New("power does not follow the requests closely enough, or their mix of phases never changes; vary the lengths, or run for longer")
 	}
 	sure := 1.0
 	if gained <= noise { // power does not mark the time out as prefill
 		sure = served.evident
 	}
 	if sure < leastExplained {
-		return Estimate{}, errors.New("neither power nor the prompts' lengths show that the time to the first token is prefill, and not waiting; vary the prompts' lengths")
+		return energy.Estimate{}, errors.New("neither power nor the prompts' lengths show that the time to the first token is prefill, and not waiting; vary the prompts' lengths")
 	}
 	margin = math.Hypot(margin, served.handover*joules)
 	maybeWaiting := (1 - min(sure, served.explained)) * joules
-	return Estimate{joules, max(0, joules-math.Hypot(margin, maybeWaiting)), joules + margin}, nil
+	return energy.Estimate{Value: joules, Low: max(0, joules-math.Hypot(margin, maybeWaiting)), High: joules + margin}, nil
 }
 
 // misfit allows for power that is not linear in the batch, and for the sensor's blur: that
 // share of what the fit moves between the phases may be wrong.
 const misfit = 0.5
+
+func square(x float64) float64 { return x * x }

@@ -1,4 +1,4 @@
-package energy
+package attribution
 
 import (
 	"errors"
@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -18,11 +19,14 @@ var errUntimed = errors.New("untimed")
 // drawingOf samples a power, whose steps must fall on whole centiseconds.
 func drawingOf(length time.Duration, idleW float64, watts func(at time.Duration) float64) Drawing {
 	const step = 10 * time.Millisecond
-	trace := Trace{at: []time.Duration{0}, joules: []float64{0}, floorW: idleW}
+	times := []time.Duration{0}
+	joules := []float64{0}
 	for at := time.Duration(0); at < length; at += step {
-		trace.at, trace.joules = append(trace.at, at+step), append(trace.joules, trace.joules[len(trace.joules)-1]+watts(at)*step.Seconds())
+		times = append(times, at+step)
+		joules = append(joules, joules[len(joules)-1]+watts(at)*step.Seconds())
 	}
-	return Drawing{Window: Window{0, length}, Traces: []Trace{trace}, Blur: BlurOf(0), IdleW: idleW}
+	trace := energy.NewTrace(times, joules, idleW)
+	return Drawing{Window: energy.Window{To: length}, Traces: []energy.Trace{trace}, Blur: energy.BlurOf(0), IdleW: idleW}
 }
 
 func TestEqualSharesByHand(t *testing.T) {
@@ -34,14 +38,14 @@ func TestEqualSharesByHand(t *testing.T) {
 		}
 		return 100
 	})
-	split := Attribute(d, []Flight{{Window: Window{0, 4 * s}}, {Window: Window{2 * s, 6 * s}}, {Window: Window{8 * s, 10 * s}}}, errUntimed)
+	split := Of(d, []Flight{{Window: energy.Window{From: 0, To: 4 * s}}, {Window: energy.Window{From: 2 * s, To: 6 * s}}, {Window: energy.Window{From: 8 * s, To: 10 * s}}}, errUntimed)
 	for i, want := range []Share{{Joules: 300, Seconds: 3}, {Joules: 305, Seconds: 3}, {Joules: 195, Seconds: 2}} {
 		if got := split.Shares[i]; math.Abs(got.Joules-want.Joules) > 1e-6 || math.Abs(got.Seconds-want.Seconds) > 1e-9 {
 			t.Errorf("request %d: got %+v, want %+v", i, got, want)
 		}
 	}
-	if math.Abs(split.Rest.Value-100) > 1e-6 || !errors.Is(split.Alike, errUntimed) {
-		t.Errorf("got %+v, %v", split.Rest, split.Alike)
+	if math.Abs(split.Rest.Value-100) > 1e-6 || !errors.Is(split.NoPhases, errUntimed) {
+		t.Errorf("got %+v, %v", split.Rest, split.NoPhases)
 	}
 }
 
@@ -53,7 +57,7 @@ func randomFlights(count int, gap time.Duration) []Flight {
 	for i := range flights {
 		from := at.Round(10 * time.Millisecond)
 		first := from + (10*time.Millisecond + draw(600*time.Millisecond)).Round(10*time.Millisecond)
-		flights[i], at = Flight{Window{from, first + draw(3*time.Second).Round(10*time.Millisecond)}, first, float32(r.IntN(1000)), 0}, at+draw(2*gap)
+		flights[i], at = Flight{energy.Window{From: from, To: first + draw(3*time.Second).Round(10*time.Millisecond)}, first, float32(r.IntN(1000)), 0}, at+draw(2*gap)
 	}
 	return flights
 }
@@ -72,20 +76,22 @@ func TestWhatEachPhaseAddsIsLearnt(t *testing.T) {
 		watts := idleW + commonW*float64(min(len(own), 1))
 		for i, w := range own {
 			joules := (w + (idleW+commonW)/float64(len(own))) / 100
-			if want[i], watts = want[i]+joules, watts+w; w == prefillW {
+			want[i] += joules
+			watts += w
+			if w == prefillW {
 				prefillJ += joules
 			}
 		}
 		return watts
 	})
-	split := Attribute(d, flights, nil)
+	split := Of(d, flights, nil)
 	for i, s := range split.Shares {
 		if math.Abs(s.Joules/want[i]-1) > 1e-6 {
 			t.Errorf("request %d got %g J, want %g", i, s.Joules, want[i])
 		}
 	}
-	if split.Alike != nil || math.Abs(split.Prefill.Value/prefillJ-1) > 1e-6 {
-		t.Errorf("got %+v for %g J: %v", split.Prefill, prefillJ, split.Alike)
+	if split.NoPhases != nil || math.Abs(split.Prefill.Value/prefillJ-1) > 1e-6 {
+		t.Errorf("got %+v for %g J: %v", split.Prefill, prefillJ, split.NoPhases)
 	}
 }
 
@@ -94,13 +100,13 @@ func TestPhasesThatCannotBeToldApartAreNot(t *testing.T) {
 	const each = 50 * time.Millisecond
 	var flights []Flight
 	for at := time.Duration(0); at < 18*time.Second; at += each {
-		flights = append(flights, Flight{Window{at, at + each}, at + each/5, 100, 0})
+		flights = append(flights, Flight{energy.Window{From: at, To: at + each}, at + each/5, 100, 0})
 	}
 	steady := func(time.Duration) float64 { return 300 }
 	for length, want := range map[time.Duration]string{18 * time.Second: "never changes", 2 * time.Second: "too few steps"} {
-		split := Attribute(drawingOf(length, 60, steady), flights[:length/each], nil)
-		if split.Alike == nil || !strings.Contains(split.Alike.Error(), want) || math.Abs(split.Shares[7].Joules-15) > 1e-6 {
-			t.Errorf("over %s, got %+v and %v", length, split.Shares[7], split.Alike)
+		split := Of(drawingOf(length, 60, steady), flights[:length/each], nil)
+		if split.NoPhases == nil || !strings.Contains(split.NoPhases.Error(), want) || math.Abs(split.Shares[7].Joules-15) > 1e-6 {
+			t.Errorf("over %s, got %+v and %v", length, split.Shares[7], split.NoPhases)
 		}
 	}
 }
@@ -109,12 +115,12 @@ func TestPartsAddUpToTheWhole(t *testing.T) {
 	fitted := 0
 	testbench.Property(t, func(t *rapid.T) {
 		moment := func(name string, low, high float64) time.Duration {
-			return duration(rapid.Float64Range(low, high).Draw(t, name))
+			return energy.Duration(rapid.Float64Range(low, high).Draw(t, name))
 		}
 		flights := randomFlights(rapid.IntRange(0, 60).Draw(t, "usual"), 300*time.Millisecond)
 		for range rapid.IntRange(0, 20).Draw(t, "odd") {
 			from := moment("from", -2, 22)
-			flights = append(flights, Flight{Window{from, from + moment("length", -0.1, 3)}, from + moment("first", -1, 4), rapid.Float32Range(0, 1e5).Draw(t, "input"), rapid.Float32Range(0, 500).Draw(t, "output")})
+			flights = append(flights, Flight{energy.Window{From: from, To: from + moment("length", -0.1, 3)}, from + moment("first", -1, 4), rapid.Float32Range(0, 1e5).Draw(t, "input"), rapid.Float32Range(0, 500).Draw(t, "output")})
 		}
 		noise, idleW := rapid.Float64Range(0, 300).Draw(t, "noise"), rapid.Float64Range(0, 200).Draw(t, "idle")
 		d := drawingOf(20*time.Second, 0, func(at time.Duration) float64 {
@@ -127,13 +133,14 @@ func TestPartsAddUpToTheWhole(t *testing.T) {
 			return watts
 		})
 		d.IdleW, d.Traces = idleW, append(d.Traces, d.Traces[0])
-		split := Attribute(d, flights, nil)
-		if split.Alike == nil {
+		split := Of(d, flights, nil)
+		if split.NoPhases == nil {
 			fitted++
 		}
-		sum, whole := split.Rest.Value, Drawn(d.Traces, d.Window)
+		sum, whole := split.Rest.Value, energy.Drawn(d.Traces, d.Window)
 		for _, s := range split.Shares {
-			if sum += s.Joules; s.PrefillJ < 0 || s.Joules < s.PrefillJ {
+			sum += s.Joules
+			if s.PrefillJ < 0 || s.Joules < s.PrefillJ {
 				t.Fatalf("a share of %+v", s)
 			}
 		}
@@ -159,10 +166,10 @@ func BenchmarkAttributingAMillion(b *testing.B) {
 	d := drawingOf(length, 60, func(at time.Duration) float64 { return 200 + 3*prefilling[at/(10*time.Millisecond)] })
 	for b.Loop() {
 		began := time.Now()
-		split := Attribute(d, flights, nil)
+		split := Of(d, flights, nil)
 		testbench.Under(b, time.Since(began).Seconds(), 10, "s")
-		if split.Alike != nil {
-			b.Error(split.Alike)
+		if split.NoPhases != nil {
+			b.Error(split.NoPhases)
 		}
 	}
 }
