@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/advice"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
@@ -36,8 +36,8 @@ type Target struct {
 	CountTokens func(text string) int
 	// Timeout bounds a whole request; Stall, a silence after its first token.
 	Timeout, Stall time.Duration
-	// Command is the one whose flags the errors may name.
-	Command advice.Command
+	// Names is how the user spells the settings that errors name.
+	Names notice.Names
 	// Transport carries the requests. Nil is the network.
 	Transport http.RoundTripper
 }

@@ -3,6 +3,9 @@ package protocol
 import (
 	"fmt"
 	"strings"
+
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 // Able is what an endpoint type can do.
@@ -54,16 +57,19 @@ func typeNamed(name string) (endpointType, error) {
 			return e, nil
 		}
 	}
-	fix := "use one of " + strings.Join(Types(), ", ")
+	err := notice.Errorf("%s %q is not supported", setting.EndpointType, name)
 	switch name {
 	case "template":
-		fix = "use the type nearest to your API, with --endpoint for its route and --extra-inputs to add or remove fields"
+		err = err.Fix("use the type nearest to your API, with %s for its route and %s to add or remove fields", setting.Route, setting.ExtraInputs)
 	case "dynamic_grpc":
-		fix = "use kserve, which speaks Triton's gRPC API"
+		err = err.Fix("use kserve, which speaks Triton's gRPC API")
 	case "tensorrtllm_engine":
-		fix = "serve the engine with Triton and use kserve with --backend tensorrtllm, or with trtllm-serve and use completions"
+		err = err.Fix("serve the engine with Triton and use kserve with %s", setting.Backend.To(tensorRTLLM))
+		err = err.Fix("serve it with trtllm-serve and use completions")
+	default:
+		err = err.Fix("use one of %s", strings.Join(Types(), ", "))
 	}
-	return endpointType{}, fmt.Errorf("--endpoint-type %q is not supported; %s", name, fix)
+	return endpointType{}, err
 }
 
 func dialectFor(t Target) (dialect, error) {
@@ -104,22 +110,22 @@ func DefaultURL(endpointType string) string {
 func (a Able) check(t Target) error {
 	switch {
 	case t.Streaming && !a.Streams:
-		return fmt.Errorf("--streaming cannot be honoured, as --endpoint-type %s generates nothing; drop it", t.Type)
+		return notice.Errorf("%s cannot be honoured, as %s generates nothing", setting.Streaming, setting.EndpointType.To(t.Type)).Fix("drop it")
 	case t.ExactOutput && !a.Generates:
-		return noExactOutput("--endpoint-type " + t.Type + " generates nothing")
+		return notice.Errorf("%s cannot be honoured, as %s generates nothing", setting.ExactOutput, setting.EndpointType.To(t.Type)).Fix("drop it")
 	}
 	return nil
 }
 
 func noExactOutput(reason string) error {
-	return fmt.Errorf("--output-tokens-mean-deterministic cannot be honoured, as %s; drop it", reason)
+	return notice.Errorf("%s cannot be honoured, as %s", setting.ExactOutput, reason).Fix("drop it")
 }
 
 // misfit says what is wrong with a prompt for the type, if anything.
-func (a Able) misfit(p Prompt) string {
+func (a Able) misfit(p Prompt, names notice.Names) string {
 	switch {
 	case len(p.Texts) > 1 && !a.Batches && !a.NeedsImages:
-		return "takes one text in a request; drop --batch-size-text, or use completions"
+		return names.Sprintf("takes one text in a request; drop %s, or use completions", setting.TextBatch)
 	case len(p.Images) > 0 && !a.Images:
 		return "takes no images; leave them out, or use multimodal"
 	case len(p.Audio) > 0 && !a.Audio:
@@ -127,9 +133,9 @@ func (a Able) misfit(p Prompt) string {
 	case len(p.History) > 0 && !a.Turns:
 		return "takes no earlier turns; use chat for conversations"
 	case len(p.Images) == 0 && a.NeedsImages:
-		return "needs an image in each request; give --image-width-mean and --image-height-mean, or an --input-file with images"
+		return names.Sprintf("needs an image in each request; give %s and %s, or images in %s", setting.ImageWidth, setting.ImageHeight, setting.InputFile)
 	case len(p.Texts) < 2 && a.Ranks:
-		return "needs a query and at least one passage in each request; give both in --input-file"
+		return names.Sprintf("needs a query and at least one passage in each request; give both in %s", setting.InputFile)
 	}
 	return ""
 }

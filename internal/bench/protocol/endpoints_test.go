@@ -27,7 +27,7 @@ func clientAt(t *testing.T, url string, target Target) *Client {
 	if target.URL = url + target.URL; target.Timeout == 0 {
 		target.Timeout, target.Stall = time.Minute, time.Minute
 	}
-	target.Command = "profile"
+	target.Names = flags
 	c, err := New(target)
 	testbench.Must(t, err)
 	t.Cleanup(c.Close)
@@ -182,6 +182,7 @@ func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 		"can only be tei":         {Type: "rankings", Extra: fields{"rankings": "cohere"}},
 	} {
 		_, err := New(target)
+		err = flags.Spell(err)
 		wantError(t, err, want)
 	}
 	for _, c := range []struct {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/wattmark/wattmark/internal/advice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
@@ -23,6 +23,8 @@ import (
 type refusal struct {
 	status  int // 0 if the server did not answer at all
 	connect bool
+	// noModel says that the server does not have the model.
+	noModel bool
 	message string
 }
 
@@ -32,6 +34,11 @@ func (r *refusal) Error() string { return r.message }
 type unfit struct{ message string }
 
 func (u *unfit) Error() string { return u.message }
+
+// unfit spells the settings among args at once, as a request's error is stored as text.
+func (c *Client) unfit(format string, args ...any) error {
+	return &unfit{c.target.Names.Sprintf(format, args...)}
+}
 
 // statusOf is the HTTP status of a refusal, or else 0.
 func statusOf(err error) int {
@@ -122,11 +129,11 @@ func (c *Client) unanswered(ctx context.Context, err error) error {
 	server := secret.URL(c.root.String())
 	reason := c.explain(ctx, err)
 	if errors.Is(err, syscall.EMFILE) {
-		return &refusal{message: "wattmark may open no more connections; raise ulimit -n" + c.target.Command.On(", or ", advice.LowerLoad, "")}
+		return &refusal{message: "wattmark may open no more connections; raise ulimit -n" + c.lowerLoad(", or ")}
 	}
 	op, ok := errors.AsType[*net.OpError](err)
 	if ok && op.Op == "dial" {
-		fix := "start the server" + c.target.Command.On(", or ", advice.Address, "")
+		fix := "start the server" + c.target.Names.Advise(", or give its address with %s", setting.URL)
 		return &refusal{connect: true, message: fmt.Sprintf("cannot connect to %s (%v); %s", server, reason, fix)}
 	}
 	if errors.Is(err, io.EOF) {
@@ -148,15 +155,27 @@ func (c *Client) refused(resp *http.Response) error {
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		message += "; set WATTMARK_API_KEY to a key that it accepts"
-	case status == http.StatusNotFound && strings.Contains(strings.ToLower(said), "model"),
-		strings.Contains(said, "unknown model"): // Triton's, with status 400 in some releases
-		message += "; give a model that it serves with --model"
+	case status == http.StatusNotFound && strings.Contains(strings.ToLower(said), "model"), strings.Contains(said, unknownModel):
+		message += "; " + c.otherModel()
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
-		message += "; check that it serves " + c.clean(resp.Request.URL.Path) + c.target.Command.On(", or ", advice.EndpointType, "")
+		message += "; check that it serves " + c.clean(resp.Request.URL.Path)
+		message += c.target.Names.Advise(", or change %s", setting.EndpointType) + c.target.Names.Advise(" or %s", setting.Route)
 	case status == http.StatusTooManyRequests:
-		message += c.target.Command.On("; ", advice.LowerLoad, "")
+		message += c.lowerLoad("; ")
 	case status/100 == 3:
-		message += "; redirects are not followed" + c.target.Command.On(", so find the final server and ", advice.Address, "")
+		message += "; redirects are not followed" + c.target.Names.Advise(", so find the final server and give its address with %s", setting.URL)
 	}
-	return &refusal{status: resp.StatusCode, message: message}
+	return &refusal{status: status, noModel: strings.Contains(said, unknownModel), message: message}
+}
+
+// unknownModel is Triton's wording, which comes with status 400 in some releases.
+const unknownModel = "unknown model"
+
+func (c *Client) otherModel() string {
+	return "give a model that it serves" + c.target.Names.Advise(" with %s", setting.Model)
+}
+
+// lowerLoad is lead and then advice to send less, or "" if the user does not set the load.
+func (c *Client) lowerLoad(lead string) string {
+	return c.target.Names.Advise("%slower %s or %s", lead, setting.Concurrency, setting.RequestRate)
 }

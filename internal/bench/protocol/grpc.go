@@ -12,8 +12,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/wattmark/wattmark/internal/advice"
 )
 
 // This file is as much of gRPC as a call with one request needs. net/http does the
@@ -131,21 +129,22 @@ func (g *grpcCall) status() error {
 		return io.EOF
 	case code == "":
 		return errUnfinished
-	case code == "5" || strings.Contains(said, "unknown model"): // NOT_FOUND
+	case code == "5" || strings.Contains(said, unknownModel): // NOT_FOUND
 		status = http.StatusNotFound
-		fix = "give a model that it serves with --model"
+		fix = g.client.otherModel()
 	case code == "7" || code == "16": // PERMISSION_DENIED, UNAUTHENTICATED
 		status = http.StatusUnauthorized
 		fix = "set WATTMARK_API_KEY, or give the metadata that it needs as headers"
 	case code == "8": // RESOURCE_EXHAUSTED
 		status = http.StatusTooManyRequests
-		fix = "let it rest" + g.client.target.Command.On(", or ", advice.LowerLoad, "")
+		fix = "let it rest" + g.client.lowerLoad(", or ")
 	case code == "12": // UNIMPLEMENTED
 		status = http.StatusNotFound
 		fix = grpcFix
 	}
 	clean := g.client.clean
-	return &refusal{status: status, message: fmt.Sprintf("the server answered with gRPC status %s (%s); %s", clean(code), clean(said), fix)}
+	message := fmt.Sprintf("the server answered with gRPC status %s (%s); %s", clean(code), clean(said), fix)
+	return &refusal{status: status, noModel: strings.Contains(said, unknownModel), message: message}
 }
 
 // explainCall is explain, but keeps a refusal, which is clean and may be Lasting.

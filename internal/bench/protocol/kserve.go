@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 const tritonService = "/inference.GRPCInferenceService/"
@@ -19,7 +22,8 @@ type kserve struct{ models *tritonModels }
 
 func newKServe(t Target) (dialect, error) {
 	if t.Path != "" {
-		return nil, errors.New("--endpoint cannot be honoured, as kserve is gRPC and has no routes; drop it, or use --endpoint-type generate")
+		return nil, notice.Errorf("%s cannot be honoured, as kserve is gRPC and has no routes", setting.Route).
+			Fix("drop it").Fix("use %s", setting.EndpointType.To("generate"))
 	}
 	return kserve{&tritonModels{}}, checkBackend(t)
 }

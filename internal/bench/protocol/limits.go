@@ -6,7 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/advice"
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 const (
@@ -32,7 +33,7 @@ var (
 type watchdog struct {
 	began           time.Time
 	timeout, stall  time.Duration
-	command         advice.Command
+	names           notice.Names
 	abandon         context.CancelCauseFunc
 	deadline, pause *time.Timer
 	lastToken       atomic.Int64 // since began; cheaper for each token than moving a timer
@@ -40,10 +41,10 @@ type watchdog struct {
 }
 
 func (c *Client) watch(ctx context.Context) (context.Context, *watchdog) {
-	w := &watchdog{began: time.Now(), timeout: c.target.Timeout, stall: c.target.Stall, command: c.target.Command}
+	w := &watchdog{began: time.Now(), timeout: c.target.Timeout, stall: c.target.Stall, names: c.target.Names}
 	ctx, w.abandon = context.WithCancelCause(ctx)
 	w.deadline = time.AfterFunc(w.timeout, func() {
-		w.abandon(fmt.Errorf("the reply was not finished within %s%s", w.timeout, w.command.On("; ", advice.RequestTimeout, "")))
+		w.abandon(fmt.Errorf("the reply was not finished within %s%s", w.timeout, w.names.Advise("; raise %s if the server needs longer", setting.RequestTimeout)))
 	})
 	return ctx, w
 }
@@ -63,7 +64,7 @@ func (w *watchdog) checkPause() {
 	case left > 0:
 		time.AfterFunc(left, w.checkPause)
 	default:
-		w.abandon(fmt.Errorf("the stream stalled for %s%s", w.stall, w.command.On("; ", advice.StallTimeout, "")))
+		w.abandon(fmt.Errorf("the stream stalled for %s%s", w.stall, w.names.Advise("; raise %s if the server pauses that long", setting.StallTimeout)))
 	}
 }
 

@@ -22,7 +22,7 @@ func withoutContent(p Prompt, err error) error {
 		return err
 	}
 	if r, ok := errors.AsType[*refusal](err); ok {
-		return &refusal{status: r.status, message: message}
+		return &refusal{status: r.status, noModel: r.noModel, message: message}
 	}
 	if _, ok := errors.AsType[*unfit](err); ok {
 		return &unfit{message}

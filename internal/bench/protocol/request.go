@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"strings"
 	"time"
+
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 // Request is a prompt, ready to send.
@@ -47,9 +49,9 @@ func (c *Client) NewProbe(prompt string) Request {
 }
 
 func (c *Client) newRequest(p Prompt) Request {
-	why := c.able.misfit(p)
+	why := c.able.misfit(p, c.target.Names)
 	if why != "" {
-		return Request{err: &unfit{"--endpoint-type " + c.target.Type + " " + why}}
+		return Request{err: c.unfit("%s %s", setting.EndpointType.To(c.target.Type), why)}
 	}
 	p.Model = cmp.Or(p.Model, c.target.Model)
 	if c.able.NeedsImages {

@@ -26,7 +26,7 @@ func clientOf(t *testing.T, target Target, handler http.HandlerFunc) *Client {
 	if target.Timeout == 0 {
 		target.Timeout, target.Stall = time.Minute, time.Minute
 	}
-	target.Command = "profile"
+	target.Names = flags
 	c, err := New(target)
 	testbench.Must(t, err)
 	t.Cleanup(c.Close)

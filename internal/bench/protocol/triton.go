@@ -3,11 +3,13 @@ package protocol
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 // This file holds what Triton's HTTP and gRPC APIs share: what is known of a model. Its
@@ -61,7 +63,7 @@ func (m tritonModel) backend() string {
 
 func checkBackend(t Target) error {
 	if t.Backend != "" && t.Backend != tensorRTLLM && t.Backend != vLLM {
-		return fmt.Errorf("--backend %q is not supported; use %s or %s", t.Backend, tensorRTLLM, vLLM)
+		return notice.Errorf("%s %q is not supported", setting.Backend, t.Backend).Fix("use %s or %s", tensorRTLLM, vLLM)
 	}
 	return nil
 }
@@ -86,11 +88,11 @@ func (ms *tritonModels) get(ctx context.Context, c *Client, name string, source 
 	}
 	m := tritonModel{inputs: inputs}
 	if inputs != nil && !m.has("text_input") {
-		return m, &unfit{"the model has no input named text_input; give --model one that takes text, such as ensemble or tensorrt_llm_bls"}
+		return m, c.unfit("the model has no input named text_input; give %s one that takes text, such as ensemble or tensorrt_llm_bls", setting.Model)
 	}
 	backend := m.backend()
 	if backend != "" && c.target.Backend != "" && backend != c.target.Backend {
-		return m, &unfit{fmt.Sprintf("the model's inputs are not those of %s; give --backend %s", c.target.Backend, backend)}
+		return m, c.unfit("the model's inputs are not those of %s; give %s", c.target.Backend, setting.Backend.To(backend))
 	}
 	if c.target.Streaming && m.has("max_tokens") {
 		accumulate, err := source.parameter(ctx, c, name, "accumulate_tokens")
@@ -107,8 +109,8 @@ func (ms *tritonModels) get(ctx context.Context, c *Client, name string, source 
 // isHidden reports whether a question about a model was turned away, as it may be by a
 // gateway that still generates. One that fails on it is not working.
 func isHidden(err error) bool {
-	status := statusOf(err)
-	return status != 0 && status < http.StatusTooManyRequests && !strings.Contains(err.Error(), "unknown model")
+	r, ok := errors.AsType[*refusal](err)
+	return ok && r.status != 0 && r.status < http.StatusTooManyRequests && !r.noModel
 }
 
 var errNotReady = errors.New("the model is not ready; wait until Triton has loaded it, or see its log")

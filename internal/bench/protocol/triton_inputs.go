@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file turns a prompt into the inputs of a Triton model.
@@ -44,7 +46,7 @@ func (m tritonModel) fields(t Target, p *asked) (map[string]any, error) {
 		fields[m.inputFor("max_tokens")] = cmp.Or(p.MaxTokens, tritonMaxTokens)
 	}
 	if t.ExactOutput && p.MaxTokens > 0 {
-		if err := m.forbidEarlyEnd(fields, p.MaxTokens); err != nil {
+		if err := m.forbidEarlyEnd(fields, p.MaxTokens, t.Names); err != nil {
 			return nil, err
 		}
 	}
@@ -74,7 +76,7 @@ func (m tritonModel) inputFor(setting string) string {
 	return m.firstOf(llmapiPrefix+setting, setting)
 }
 
-func (m tritonModel) forbidEarlyEnd(fields map[string]any, length int) error {
+func (m tritonModel) forbidEarlyEnd(fields map[string]any, length int, names notice.Names) error {
 	least := m.firstOf("min_length", llmapiPrefix+"min_tokens", "min_tokens")
 	ignoreEnd := m.inputFor("ignore_eos")
 	switch {
@@ -83,7 +85,8 @@ func (m tritonModel) forbidEarlyEnd(fields map[string]any, length int) error {
 	case m.has(ignoreEnd):
 		fields[ignoreEnd] = true
 	default:
-		return &unfit{noExactOutput("this model of TensorRT-LLM's llmapi back end has no input to ignore the end of a reply").Error()}
+		err := noExactOutput("this model of TensorRT-LLM's llmapi back end has no input to ignore the end of a reply")
+		return &unfit{names.Spell(err).Error()}
 	}
 	return nil
 }
@@ -130,7 +133,7 @@ func (m tritonModel) checkNames(c *Client, fields map[string]any) error {
 		}
 		known := strings.Join(slices.Sorted(maps.Keys(m.inputs)), ", ")
 		known = strings.ReplaceAll(known, llmapiPrefix, "") // it may be left out, and the list is cut short
-		return &unfit{fmt.Sprintf("the model has no input named %s; drop the flag or extra input that sets it, or use one of %s", name, c.clean(known))}
+		return &unfit{fmt.Sprintf("the model has no input named %s; drop the setting or extra input that sets it, or use one of %s", name, c.clean(known))}
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/advice"
 	"github.com/wattmark/wattmark/internal/bench/load"
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/bench/spec"
@@ -28,7 +27,7 @@ func (r *run) target(model string) protocol.Target {
 	return protocol.Target{
 		URL: e.URL, Type: e.Type, Path: e.Path, Model: model, Streaming: e.Streaming, Backend: e.Backend,
 		Header: e.Headers, Extra: e.ExtraInputs, ExactOutput: r.cfg.Workload.ExactOutput, CountTokens: r.countTokens,
-		Timeout: duration(e.RequestTimeoutSeconds), Stall: duration(e.StallTimeoutSeconds), Command: advice.Command(r.cfg.Command),
+		Timeout: duration(e.RequestTimeoutSeconds), Stall: duration(e.StallTimeoutSeconds), Names: r.cfg.Names(),
 		Transport: r.host.Transport,
 	}
 }

@@ -26,6 +26,8 @@ type Server struct {
 	Type   string
 	Header http.Header
 	Extra  map[string]any
+	// Names is how the user spells the settings that errors name.
+	Names notice.Names
 }
 
 // Requests sends one request in each run.
@@ -58,7 +60,7 @@ func (r *Requests) connect(kind string) (err error) {
 	s := r.server
 	r.client, err = protocol.New(protocol.Target{
 		URL: s.URL, Type: kind, Model: s.Model, Header: s.Header, Extra: s.Extra, Timeout: spec.RequestTimeout, Stall: spec.StallTimeout,
-		Command: "record",
+		Names: s.Names,
 	})
 	return err
 }

@@ -23,7 +23,13 @@ const (
 	Model        notice.Setting = "model"
 	EndpointType notice.Setting = "endpoint-type"
 	Route        notice.Setting = "endpoint"
+	ExtraInputs  notice.Setting = "extra-inputs"
+	Backend      notice.Setting = "backend"
 	Streaming    notice.Setting = "streaming"
+	ImageHeight  notice.Setting = "image-height-mean"
+	ImageWidth   notice.Setting = "image-width-mean"
+	TextBatch    notice.Setting = "batch-size-text"
+	InputFile    notice.Setting = "input-file"
 	Tokenizer    notice.Setting = "tokenizer"
 	ExactOutput  notice.Setting = "output-tokens-mean-deterministic"
 )

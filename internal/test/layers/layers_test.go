@@ -39,7 +39,7 @@ var layers = [][]string{
 	{"internal/meter"},
 	{"internal/sensor"},
 	{"internal/energy", "internal/stats"},
-	{"internal/notice", "internal/table", "internal/fileio", "internal/secret", "internal/httpurl", "internal/process", "internal/advice"},
+	{"internal/notice", "internal/table", "internal/fileio", "internal/secret", "internal/httpurl", "internal/process"},
 }
 
 // keptApart lists what a folder may not reach, even through other packages and though the layers allow it.
