@@ -3,6 +3,7 @@ package fileio
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -42,6 +43,19 @@ func TrimMark[T string | []byte](line T) T {
 		return line[len(mark):]
 	}
 	return line
+}
+
+// CutLine cuts text at its first LF, CRLF or lone CR. The line has no byte order mark.
+func CutLine(text []byte) (line, rest []byte) {
+	text = TrimMark(text)
+	end := bytes.IndexAny(text, "\r\n")
+	switch {
+	case end < 0:
+		return text, nil
+	case bytes.HasPrefix(text[end:], []byte("\r\n")):
+		return text[:end], text[end+2:]
+	}
+	return text[:end], text[end+1:]
 }
 
 // ReadText reads the whole of what OpenText opens.

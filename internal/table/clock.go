@@ -12,7 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
-const secondsPerDay = 24 * 3600
+const day = 24 * time.Hour
 
 // Locale is what the user says of a file, where the file cannot. The zero Locale
 // leaves all to the file, and takes its times to be this machine's.
@@ -21,12 +21,6 @@ type Locale struct {
 	DateOrder string // DayFirst or MonthFirst
 	Zone      *time.Location
 }
-
-// The orders of a date that does not begin with its year.
-const (
-	DayFirst   = "dmy"
-	MonthFirst = "mdy"
-)
 
 // Clock reads a column of times, in the order of its rows.
 type Clock struct {
@@ -38,43 +32,53 @@ type Clock struct {
 	Assumed bool
 
 	date, column int
-	locale       Locale
-	unit         float64 // in seconds; 0 for stamps
-	serial       bool    // a spreadsheet's days since 1899
-	last         *time.Duration
-	goesBack     bool // its first rows step back by an hour
+
+	// For a column of numbers.
+	unit float64 // in seconds; 0 for stamps
+	mark Mark
+
+	// For a column of stamps.
+	stamps   stampReader
+	zone     *time.Location
+	goesBack bool // its first rows step back by an hour
+	started  bool
+	last     time.Duration
 }
 
+// ErrNotATime is the error of a cell that is not written like the column's first.
+var ErrNotATime = errors.New("not a time")
+
 var minutesAndSeconds = regexp.MustCompile(`^\d+:\d\d([.,]\d+)?$`)
+
+const formatTheColumn = "use the original file, or format that column as yyyy-mm-dd hh:mm:ss.000 before saving"
 
 // Clock works out how a column is written. date is the column that holds the dates,
 // or -1, and unit is the one in its title.
 func (s *Sheet) Clock(date, column int, unit string, locale Locale) (*Clock, error) {
-	c := &Clock{date: date, column: column, locale: locale}
-	c.locale.Zone = cmp.Or(locale.Zone, time.Local)
+	c := &Clock{date: date, column: column, zone: cmp.Or(locale.Zone, time.Local), stamps: stampReader{order: locale.DateOrder}}
 	rows := slices.DeleteFunc(slices.Clone(s.Head), func(r Row) bool { return Missing(r.Cell(column)) })
 	if len(rows) == 0 {
 		return c, nil
 	}
-	first := rows[0]
+	first := c.Cell(rows[0])
+	digits, cellUnit := splitNumber(first)
 	var err error
-	switch digits, cellUnit := splitNumber(c.Cell(first)); {
-	case IsStamp(c.Cell(first)):
+	switch {
+	case IsStamp(first):
 		err = c.learnStamps(rows)
-	case minutesAndSeconds.MatchString(first.Cell(column)):
-		err = fmt.Errorf("the time %s has lost its hours or its seconds, as happens in a spreadsheet; "+
-			"use the original file, or format that column as yyyy-mm-dd hh:mm:ss.000 before saving", notice.Quote(first.Cell(column)))
+	case minutesAndSeconds.MatchString(first):
+		err = fmt.Errorf("the time %s has lost its hours or its seconds, as happens in a spreadsheet; %s", notice.Quote(first), formatTheColumn)
 	case digits == "":
-		err = fmt.Errorf("%s is not a time; write it like 2027-01-15 09:30:00.250, or as a number of seconds", notice.Quote(c.Cell(first)))
+		err = fmt.Errorf("%s is not a time; write it like 2027-01-15 09:30:00.250, or as a number of seconds", notice.Quote(first))
 	default:
-		c.locale.Decimal, err = s.Mark(column, locale.Decimal)
+		c.mark, err = s.Mark(column, locale.Decimal)
 		if err != nil {
 			return nil, err
 		}
 		err = c.learnNumbers(rows, cmp.Or(cellUnit, unit))
 	}
 	if err != nil {
-		return nil, s.At(first.Line, "%w", err)
+		return nil, s.At(rows[0].Line, "%w", err)
 	}
 	return c, nil
 }
@@ -88,134 +92,140 @@ func (c *Clock) Cell(row Row) string {
 }
 
 func (c *Clock) learnStamps(rows []Row) error {
-	first, _ := parseStamp(c.Cell(rows[0]))
-	for i, before := 1, first; i < len(rows) && before.hour == first.hour; i++ {
-		s, _ := parseStamp(c.Cell(rows[i]))
-		c.goesBack = c.goesBack || s.hour == before.hour && s.minute < before.minute-30
+	written := c.Cell(rows[0])
+	if c.stamps.order == "" && !isStampIn("", written) {
+		c.stamps.order = c.findOrder(rows)
+	}
+	first, ok := c.stamps.read(written)
+	if !ok {
+		return fmt.Errorf("the date in %s may give the day or the month first; say which with --date-order dmy or --date-order mdy", notice.Quote(written))
+	}
+	c.Dated = first.dated
+	c.OfDay = !first.dated
+	before := first
+	for _, row := range rows[1:] {
+		s, _ := c.stamps.read(c.Cell(row))
+		if s.wall.Hour() != first.wall.Hour() {
+			break
+		}
+		c.goesBack = c.goesBack || s.wall.Minute() < before.wall.Minute()-30
 		before = s
 	}
-	c.Dated = first.date[1] != 0
-	c.OfDay = first.date[1] == 0
-	if c.OfDay || first.yearFirst {
-		return nil
-	}
-	for i := 0; i < len(rows) && c.locale.DateOrder == ""; i++ {
-		switch s, ok := parseStamp(c.Cell(rows[i])); {
-		case !ok:
-		case s.date[0] > 12 || s.dotted:
-			c.locale.DateOrder = DayFirst
-		case s.date[1] > 12:
-			c.locale.DateOrder = MonthFirst
+	return nil
+}
+
+// findOrder looks for a date that can be read in only one order, and gives "" if there is none.
+func (c *Clock) findOrder(rows []Row) string {
+	dayFirst := stampReader{order: DayFirst}
+	monthFirst := stampReader{order: MonthFirst}
+	for _, row := range rows {
+		_, byDay := dayFirst.read(c.Cell(row))
+		_, byMonth := monthFirst.read(c.Cell(row))
+		switch {
+		case byDay && !byMonth:
+			return DayFirst
+		case byMonth && !byDay:
+			return MonthFirst
 		}
 	}
-	if c.locale.DateOrder == "" {
-		return fmt.Errorf("the date in %s may give the day or the month first; say which with --date-order dmy or --date-order mdy", notice.Quote(c.Cell(rows[0])))
-	}
-	return nil
+	return ""
 }
 
 func (c *Clock) learnNumbers(rows []Row, unit string) error {
-	const (
-		since1970      = 5e8 // 1985, in seconds; no log runs that long
-		serialFrom, to = 32874, 73051
-	)
-	first, _, _ := c.locale.Decimal.Number(c.Cell(rows[0]))
-	later, _, _ := c.locale.Decimal.Number(c.Cell(rows[len(rows)/2]))
-	mayBeSerial := first > serialFrom && first < to
-	if q, size := Unit(unit); q == Time {
+	const since1970 = 5e8 // 1985, in seconds; no log runs that long
+	first, _, _ := c.mark.Number(c.Cell(rows[0]))
+	quantity, size := Unit(unit)
+	if quantity == Time {
 		c.unit = size
-		c.serial = size == secondsPerDay && mayBeSerial
-	} else {
-		// Times since 1970 give their unit away by their size.
-		for c.unit = 1; first*c.unit > 100*since1970; {
-			c.unit /= 1000
-		}
-		c.Assumed = first*c.unit < since1970
-		if mayBeSerial && math.Abs(later-first) < 0.02*float64(len(rows)/2) {
-			return fmt.Errorf("the time %s may be seconds, or a spreadsheet's days; say which with --column %d=time[s] or time[d]", notice.Quote(c.Cell(rows[0])), c.column+1)
-		}
+		c.Dated = first*size > since1970 && size < day.Seconds() // a spreadsheet's days count from 1899
+		return nil
+	}
+	if c.mayBeDays(rows) {
+		return fmt.Errorf("the time %s may be seconds, or a spreadsheet's days; if it is seconds, title the column time_s, and otherwise %s", notice.Quote(c.Cell(rows[0])), formatTheColumn)
+	}
+	// Times since 1970 give their unit away by their size.
+	c.unit = 1
+	for first*c.unit > 100*since1970 {
+		c.unit /= 1000
 	}
 	c.Dated = first*c.unit > since1970
+	c.Assumed = !c.Dated
 	return nil
 }
 
-// ErrNotATime is the error of a cell that is not written like the column's first.
-var ErrNotATime = errors.New("not a time")
+// mayBeDays reports whether the numbers are a spreadsheet's for the years 1990 to 2100, and rise slowly.
+func (c *Clock) mayBeDays(rows []Row) bool {
+	const year1990, year2100, mostForARow = 32874, 73051, 0.02
+	middle := len(rows) / 2
+	first, _, _ := c.mark.Number(c.Cell(rows[0]))
+	later, _, _ := c.mark.Number(c.Cell(rows[middle]))
+	return first > year1990 && first < year2100 && math.Abs(later-first) < mostForARow*float64(middle)
+}
 
 // Read gives a row's time.
-func (c *Clock) Read(row Row) (at time.Duration, err error) {
+func (c *Clock) Read(row Row) (time.Duration, error) {
+	if c.unit != 0 {
+		return c.readNumber(c.Cell(row))
+	}
+	s, ok := c.stamps.read(c.Cell(row))
+	switch {
+	case !ok || s.dated == c.OfDay:
+		return 0, ErrNotATime
+	case c.OfDay:
+		c.last = c.onNearestDay(sinceMidnight(s.wall))
+	case s.zoned:
+		c.last = time.Duration(s.wall.UnixNano()) - s.offset
+	default:
+		c.last = c.inZone(s.wall)
+	}
+	c.started = true
+	return c.last, nil
+}
+
+func (c *Clock) readNumber(cell string) (time.Duration, error) {
 	const earliest, year2200 = -1e9, 7.25e9 // in seconds; a duration holds the time between them
-	if c.unit == 0 {
-		s, ok := parseStamp(c.Cell(row))
-		if !ok || c.OfDay != (s.date[1] == 0) {
-			return 0, ErrNotATime
-		}
-		return c.place(s)
-	}
-	v, cellUnit, ok := c.locale.Decimal.Number(c.Cell(row))
+	v, cellUnit, ok := c.mark.Number(cell)
+	seconds := v * c.unit
 	if cellUnit != "" { // it may change from row to row, as in 850ms and 1.2s
-		q, size := Unit(cellUnit)
-		v *= size / c.unit
-		ok = ok && q == Time
+		quantity, size := Unit(cellUnit)
+		seconds = v * size
+		ok = ok && quantity == Time
 	}
-	if !ok || v*c.unit < earliest || v*c.unit > year2200 {
+	if !ok || seconds < earliest || seconds > year2200 {
 		return 0, ErrNotATime
 	}
-	if c.serial {
-		const daysBefore1970 = 25569
-		t := time.UnixMilli(int64(math.Round((v - daysBefore1970) * secondsPerDay * 1000))).UTC()
-		return c.place(stampOf(t))
-	}
-	return time.Duration(math.Round(v * c.unit * 1e9)), nil
+	return time.Duration(math.Round(seconds * 1e9)), nil
 }
 
-func (c *Clock) place(s stamp) (at time.Duration, err error) {
-	if c.OfDay {
-		at = time.Duration((s.hour*60+s.minute)*60+s.second)*time.Second + time.Duration(s.nanosecond)
-		if c.last != nil { // on whichever day puts it nearest the row before
-			at += (*c.last - at).Round(secondsPerDay * time.Second)
-		}
-	} else if at, err = c.onDate(s); err != nil {
-		return 0, err
+// onNearestDay puts a time of day on whichever day brings it nearest the row before.
+func (c *Clock) onNearestDay(at time.Duration) time.Duration {
+	if !c.started {
+		return at
 	}
-	if c.last == nil {
-		c.last = new(time.Duration)
-	}
-	*c.last = at
-	return at, nil
+	return at + (c.last - at).Round(day)
 }
 
-func (c *Clock) onDate(s stamp) (time.Duration, error) {
-	year := s.date[0]
-	month := s.date[1]
-	day := s.date[2]
-	if !s.yearFirst {
-		year, day = day, year
-		if c.locale.DateOrder == MonthFirst {
-			month, day = day, month
-		}
-		if year < 100 {
-			year += 2000
-		}
-	}
-	t := time.Date(year, time.Month(month), day, s.hour, s.minute, min(s.second, 59), s.nanosecond, cmp.Or(s.zone, c.locale.Zone))
-	if t.Day() != day || month > 12 || year < 1970 || year > 2200 {
-		return 0, ErrNotATime
-	}
+// inZone gives the time since 1970. When clocks go back an hour comes twice, and the one that
+// keeps time moving is meant.
+func (c *Clock) inZone(wall time.Time) time.Duration {
+	year, month, date := wall.Date()
+	hour, minute, second := wall.Clock()
+	t := time.Date(year, month, date, hour, minute, second, wall.Nanosecond(), c.zone)
 	at := time.Duration(t.UnixNano())
-	// When clocks go back an hour comes twice. The one that keeps time moving is meant.
-	if c.last == nil && c.goesBack && t.Add(-time.Hour).Hour() == t.Hour() {
-		return at - time.Hour, nil
+	if !c.started && c.goesBack && t.Add(-time.Hour).Hour() == t.Hour() {
+		return at - time.Hour
 	}
-	if c.last != nil && (at-*c.last).Abs() > time.Hour/2 {
-		for _, shift := range []time.Duration{-time.Hour, time.Hour} {
-			if other := t.Add(shift); other.Hour() == t.Hour() && (at+shift-*c.last).Abs() < (at-*c.last).Abs() {
-				return at + shift, nil
-			}
+	step := (at - c.last).Abs()
+	if !c.started || step <= time.Hour/2 {
+		return at
+	}
+	for _, shift := range []time.Duration{-time.Hour, time.Hour} {
+		if t.Add(shift).Hour() == t.Hour() && (at+shift-c.last).Abs() < step {
+			return at + shift
 		}
 	}
-	return at, nil
+	return at
 }
 
 // Rewind readies the clock to read the rows again from the first.
-func (c *Clock) Rewind() { c.last = nil }
+func (c *Clock) Rewind() { c.started = false }

@@ -72,7 +72,8 @@ func underTimeLines(read func() (Row, error)) func() (Row, error) {
 	now := ""
 	return func() (Row, error) {
 		row, err := read()
-		if at := timeLine(row); at != "" {
+		at := timeLine(row)
+		if at != "" {
 			now = at
 			return Row{}, err
 		}

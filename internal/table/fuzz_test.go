@@ -72,17 +72,8 @@ func FuzzStamp(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, cell string) {
-		s, ok := parseStamp(cell)
-		var at time.Duration
-		err := ErrNotATime
-		if ok {
-			at, err = (&Clock{locale: Locale{Zone: time.UTC}}).onDate(s)
-		}
-		if ok && s.zone != nil {
-			if _, east := time.Unix(0, 0).In(s.zone).Zone(); max(east, -east) > 25*3600 {
-				t.Fatalf("it is taken to be in a zone %d s from UTC", east)
-			}
-		}
+		clock := Clock{date: -1, zone: time.UTC}
+		at, err := clock.Read(Row{Cells: []string{cell}})
 		want, unlike := time.Parse(time.RFC3339Nano, cell)
 		if unlike == nil && err == nil && at != time.Duration(want.UnixNano()) {
 			t.Fatalf("got %v, want %v", time.Unix(0, int64(at)), want)

@@ -41,12 +41,19 @@ func fingerprint(row Row) string {
 
 // isText reports whether a row has no value, apart from any time before it.
 func isText(row Row) bool {
-	for i, cell := range row.Cells {
-		if isValue(cell) && (i > 1 || !isInstant(cell) && !IsDate(cell)) {
+	if len(row.Cells) == 0 || isValue(row.Cells[len(row.Cells)-1]) {
+		return false
+	}
+	const timeCells = 2 // a date, and a time of day
+	if slices.ContainsFunc(row.Cells[min(timeCells, len(row.Cells)):], isValue) {
+		return false
+	}
+	for _, cell := range row.Cells[:min(timeCells, len(row.Cells))] {
+		if isValue(cell) && !isInstant(cell) && !IsDate(cell) {
 			return false
 		}
 	}
-	return len(row.Cells) > 0 && !isValue(row.Cells[len(row.Cells)-1])
+	return true
 }
 
 // withoutRepeatedText keeps only the first of the headers that a logger prints with every reading.
@@ -157,7 +164,7 @@ func (h heading) mayHold(row Row) bool {
 func (h heading) repeats(row Row) bool { return h.mayHold(row) && h.above[fingerprint(row)] }
 
 // checkUnchanged refuses a row that begins a table of other columns than the first's, of so many cells.
-func (h heading) checkUnchanged(row Row, width int) error {
+func (h heading) checkUnchanged(row Row, cells int) error {
 	if !h.mayHold(row) || len(filled(row)) < 2 || !isWords(row) {
 		return nil
 	}
@@ -173,7 +180,7 @@ func (h heading) checkUnchanged(row Row, width int) error {
 			titleLike++
 		}
 	}
-	if len(row.Cells) != width && titleLike < min(2, len(filled(row))-1) { // it is a message from the logger
+	if len(row.Cells) != cells && titleLike < min(2, len(filled(row))-1) { // it is a message from the logger
 		return nil
 	}
 	return fmt.Errorf("line %d is another header, %s, so the columns below it are not those above; split the file there, or remove the line if they are",

@@ -36,7 +36,7 @@ func jsonKeys(head []byte) []string {
 	seen := map[string]bool{}
 	for line := range bytes.FieldsFuncSeq(head, isLineEnd) {
 		eachField(string(line), func(key string, _ gjson.Result) {
-			if !seen[key] && len(keys) <= maxColumns {
+			if !seen[key] && len(keys) <= numberLimits.columns {
 				keys = append(keys, key)
 				seen[key] = true
 			}
@@ -67,7 +67,8 @@ func jsonRows(source io.Reader, keys []string) func() (Row, error) {
 			return row, malformedError{fmt.Errorf("line %d is not a JSON object, or is over 10000 deep; give a whole one on each line", number)}
 		}
 		eachField(line, func(key string, value gjson.Result) {
-			switch i, known := columns[key]; {
+			i, known := columns[key]
+			switch {
 			case value.String() == "":
 			case !known:
 				row.LateKeys = append(row.LateKeys, key)

@@ -83,13 +83,13 @@ func TestEmptyLinesAreHeldToTheirOwnLimit(t *testing.T) {
 
 func TestLongRowsAreHeldToTheirOwnLimit(t *testing.T) {
 	row := func(bytes int) string { return "0,1," + strings.Repeat("x", bytes) + "\n" }
-	s, err := New("log", strings.NewReader("t,w,note\n"+strings.Repeat(row(maxRowBytes/2), 3)))
+	s, err := New("log", strings.NewReader("t,w,note\n"+strings.Repeat(row(numberLimits.rowBytes/2), 3)))
 	testbench.Must(t, err)
 	if len(s.Head) != 3 {
 		t.Errorf("the layout is judged from %d rows", len(s.Head))
 	}
 
-	_, _, err = tableIn("t,w,note\n" + row(2*maxRowBytes) + row(1))
+	_, _, err = tableIn("t,w,note\n" + row(2*numberLimits.rowBytes) + row(1))
 	if !strings.Contains(fmt.Sprint(err), "the row at line 2 is over 1 MiB") {
 		t.Errorf("got %v", err)
 	}

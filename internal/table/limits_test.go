@@ -45,7 +45,7 @@ func TestEndlessInputIsRefused(t *testing.T) {
 			t.Errorf("%.30q and then %q: got %v, want %q", c[0], c[1], err, c[2])
 		}
 	}
-	empty := rowReader{source: &limiter{}, read: func() (Row, error) { return Row{}, nil }}
+	empty := rowReader{source: &limiter{limits: numberLimits}, read: func() (Row, error) { return Row{}, nil }}
 	if _, err := empty.next(); err == nil || !strings.Contains(err.Error(), "over 2097152 empty rows") {
 		t.Errorf("empty rows: got %v", err)
 	}
@@ -64,12 +64,12 @@ func TestAFileIsHeldToItsLimit(t *testing.T) {
 
 func TestManyColumnsDoNotMultiplyShortRows(t *testing.T) {
 	var keys strings.Builder
-	for i := range maxColumns - 1 {
+	for i := range numberLimits.columns - 1 {
 		fmt.Fprintf(&keys, `"k%d":1,`, i)
 	}
 	for _, text := range []string{
 		"{" + keys.String() + `"z":1}` + strings.Repeat("\n"+`{"z":1}`, 1000),
-		strings.Repeat("c,", maxColumns-1) + "z" + strings.Repeat("\n1,2", 1000),
+		strings.Repeat("c,", numberLimits.columns-1) + "z" + strings.Repeat("\n1,2", 1000),
 	} {
 		s, err := New("log", strings.NewReader(text))
 		testbench.Must(t, err)

@@ -16,46 +16,40 @@ const (
 	Energy
 )
 
+// units has the spellings of each unit in lower case, and its size in seconds, watts or joules.
+var units = []struct {
+	quantity  Quantity
+	size      float64
+	spellings []string
+}{
+	{Power, 1, []string{"w", "watt", "watts"}},
+	{Power, 1e3, []string{"kw", "kilowatts"}},
+	{Power, 1e-3, []string{"mw", "milliwatts"}},
+	{Power, 1e-6, []string{"uw", "µw", "μw", "microwatts"}}, // the micro sign, and the Greek letter
+	{Time, 1, []string{"s", "sec", "secs", "second", "seconds"}},
+	{Time, 1e-3, []string{"ms", "msec", "millis", "milliseconds"}},
+	{Time, 1e-6, []string{"us", "µs", "μs", "usec", "µsec", "μsec", "microseconds"}},
+	{Time, 1e-9, []string{"ns", "nanoseconds"}},
+	{Time, 60, []string{"min", "minutes"}},
+	{Time, 3600, []string{"h", "hours"}},
+	{Time, 24 * 3600, []string{"d", "days"}},
+	{Energy, 1, []string{"j", "joule", "joules", "ws"}},
+	{Energy, 1e3, []string{"kj", "kilojoules"}},
+	{Energy, 1e-3, []string{"mj", "millijoules"}},
+	{Energy, 1e-6, []string{"uj", "µj", "μj", "microjoules"}},
+	{Energy, 3600, []string{"wh"}},
+	{Energy, 3.6e6, []string{"kwh"}},
+	{Energy, 3.6, []string{"mwh"}},
+}
+
 // Unit gives the quantity that text is a unit of, and its size in seconds, watts or
 // joules. It takes m for milli in any letter case; see MayBeMega.
 func Unit(text string) (q Quantity, size float64) {
-	switch strings.NewReplacer("µ", "u", "μ", "u").Replace(strings.ToLower(text)) {
-	case "s", "sec", "secs", "second", "seconds":
-		return Time, 1
-	case "ms", "msec", "millis", "milliseconds":
-		return Time, 1e-3
-	case "us", "usec", "microseconds":
-		return Time, 1e-6
-	case "ns", "nanoseconds":
-		return Time, 1e-9
-	case "min", "minutes":
-		return Time, 60
-	case "h", "hours":
-		return Time, 3600
-	case "d", "days":
-		return Time, secondsPerDay
-	case "w", "watt", "watts":
-		return Power, 1
-	case "kw", "kilowatts":
-		return Power, 1e3
-	case "mw", "milliwatts":
-		return Power, 1e-3
-	case "uw", "microwatts":
-		return Power, 1e-6
-	case "j", "joule", "joules", "ws":
-		return Energy, 1
-	case "kj", "kilojoules":
-		return Energy, 1e3
-	case "mj", "millijoules":
-		return Energy, 1e-3
-	case "uj", "microjoules":
-		return Energy, 1e-6
-	case "wh":
-		return Energy, 3600
-	case "kwh":
-		return Energy, 3.6e6
-	case "mwh":
-		return Energy, 3.6
+	text = strings.ToLower(text)
+	for _, unit := range units {
+		if slices.Contains(unit.spellings, text) {
+			return unit.quantity, unit.size
+		}
 	}
 	return 0, 0
 }
@@ -66,13 +60,18 @@ func MayBeMega(unit string) bool {
 	return q > Time && len(unit) <= len("MWh") && unit[0] == 'M'
 }
 
+func isQuantity(unit string) bool {
+	q, _ := Unit(unit)
+	return q != 0
+}
+
+// isUnit reports whether text is a symbol that a row of units could hold.
 func isUnit(text string) bool {
-	q, _ := Unit(text)
-	return q != 0 && len(text) <= len("kWh") || slices.Contains(strings.Fields("% V A VA Hz C °C MHz MiB"), text)
+	return len(text) <= len("kWh") && isQuantity(text) || slices.Contains([]string{"%", "V", "A", "VA", "Hz", "C", "°C", "MHz", "MiB"}, text)
 }
 
 var (
-	bracketed = regexp.MustCompile(`^(.*?)\s*[\[(]\s*([^\])]*?)\s*[\])]$`)
+	bracketed = regexp.MustCompile(`^(.*?)\s*[\[(（]\s*([^\])）]*?)\s*[\])）]$`) // Chinese and Japanese keyboards type the wide ones
 	suffixed  = regexp.MustCompile(`^(?:(.*?)(?: in)?[\s_/.-]+)?([\pL]+)$`)
 	hump      = regexp.MustCompile(`(\p{Ll}{2})(\p{Lu})`)
 	gaps      = regexp.MustCompile(`[\s_-]+`)
@@ -82,12 +81,13 @@ var (
 // its unit as written. "Active Power (kW)" gives active_power and kW.
 func Name(title string) (name, unit string) {
 	name = strings.TrimSpace(strings.TrimLeft(title, "#"))
-	if m := bracketed.FindStringSubmatch(name); m != nil {
-		name, unit = m[1], m[2]
-	} else if m := suffixed.FindStringSubmatch(hump.ReplaceAllString(name, "$1 $2")); m != nil {
-		if q, _ := Unit(m[2]); q != 0 {
-			name, unit = m[1], m[2]
-		}
+	inBrackets := bracketed.FindStringSubmatch(name)
+	atEnd := suffixed.FindStringSubmatch(hump.ReplaceAllString(name, "$1 $2"))
+	switch {
+	case inBrackets != nil:
+		name, unit = inBrackets[1], inBrackets[2]
+	case atEnd != nil && isQuantity(atEnd[2]):
+		name, unit = atEnd[1], atEnd[2]
 	}
 	return gaps.ReplaceAllString(strings.ToLower(hump.ReplaceAllString(name, "$1 $2")), "_"), unit
 }

@@ -59,20 +59,32 @@ type Mark byte
 // Number reads a cell, and gives its unit as written.
 func (m Mark) Number(cell string) (v float64, unit string, ok bool) {
 	digits, unit := splitNumber(cell)
-	whole, fraction, _ := strings.Cut(digits, string(rune(m)))
-	if isSeparator := func(r rune) bool { return r == '.' || r == ',' || isGrouping(r) }; strings.ContainsFunc(whole, isSeparator) {
+	whole, fraction, hasMark := strings.Cut(digits, string(rune(m)))
+	switch {
+	case strings.ContainsFunc(whole, isSeparator):
 		groups := strings.FieldsFunc(whole, isSeparator)
-		for i, g := range groups {
-			if n := len(strings.TrimLeft(g, "+-")); len(groups) < 2 || n > 3 || i > 0 && n < 3 || i == 0 && strings.HasPrefix(g, "0") {
-				return 0, "", false
-			}
+		if !areThousands(groups) {
+			return 0, "", false
 		}
 		digits = strings.Join(groups, "") + "." + fraction
-	} else if m == ',' && len(whole) < len(digits) {
+	case hasMark && m == ',':
 		digits = whole + "." + fraction
 	}
 	v, err := strconv.ParseFloat(digits, 64)
 	return v, unit, err == nil && !math.IsInf(v, 0)
+}
+
+func isSeparator(r rune) bool { return r == '.' || r == ',' || isGrouping(r) }
+
+func areThousands(groups []string) bool {
+	if len(groups) < 2 {
+		return false
+	}
+	first := strings.TrimLeft(groups[0], "+-")
+	if len(first) > 3 || strings.HasPrefix(first, "0") {
+		return false
+	}
+	return !slices.ContainsFunc(groups[1:], func(group string) bool { return len(group) != 3 })
 }
 
 // Count reads a whole number from 0 to most, which has no unit.
@@ -87,7 +99,8 @@ func (m Mark) Count(cell string, most int) (n int, ok bool) {
 // Decimals is the number of digits that a cell has after the mark.
 func (m Mark) Decimals(cell string) int {
 	digits, _ := splitNumber(cell)
-	if _, fraction, _ := strings.Cut(digits, string(rune(m))); !strings.ContainsAny(fraction, "eE") {
+	_, fraction, _ := strings.Cut(digits, string(rune(m)))
+	if !strings.ContainsAny(fraction, "eE") {
 		return len(fraction)
 	}
 	return len("0.0000000000") // written to the digits that it needs
@@ -97,17 +110,19 @@ func (m Mark) Decimals(cell string) int {
 // cell, such as 1,234, that reads either way.
 func evidence(cells []string) (mark Mark, doubt string) {
 	for _, cell := range cells {
-		if digits, _ := splitNumber(cell); strings.ContainsAny(digits, ".,") {
-			_, _, byPoint := Mark('.').Number(cell)
-			_, _, byComma := Mark(',').Number(cell)
-			switch {
-			case byPoint && byComma:
-				doubt = cmp.Or(doubt, cell)
-			case byPoint:
-				return '.', ""
-			case byComma:
-				return ',', ""
-			}
+		digits, _ := splitNumber(cell)
+		if !strings.ContainsAny(digits, ".,") {
+			continue
+		}
+		_, _, byPoint := Mark('.').Number(cell)
+		_, _, byComma := Mark(',').Number(cell)
+		switch {
+		case byPoint && byComma:
+			doubt = cmp.Or(doubt, cell)
+		case byPoint:
+			return '.', ""
+		case byComma:
+			return ',', ""
 		}
 	}
 	return 0, doubt
@@ -116,13 +131,18 @@ func evidence(cells []string) (mark Mark, doubt string) {
 // Mark finds a column's decimal mark: by its own cells, else the other columns', else
 // the separator. given, if it is not 0, settles the matter.
 func (s *Sheet) Mark(column int, given Mark) (Mark, error) {
+	if given != 0 {
+		return given, nil
+	}
 	mark, doubt := evidence(s.Column(column))
-	mark = cmp.Or(given, mark)
-	if mark != 0 || doubt == "" {
-		if mark == 0 && s.dialect.separator == ';' && s.dialect.split == nil {
-			return ',', nil
-		}
-		return cmp.Or(mark, '.'), nil
+	bySemicolons := s.dialect.separator == ';'
+	switch {
+	case mark != 0:
+		return mark, nil
+	case doubt == "" && bySemicolons:
+		return ',', nil
+	case doubt == "":
+		return '.', nil
 	}
 	for other := range len(s.Head[0].Cells) {
 		mark, _ = evidence(s.Column(other))
@@ -130,7 +150,7 @@ func (s *Sheet) Mark(column int, given Mark) (Mark, error) {
 			return mark, nil
 		}
 	}
-	if strings.Contains(doubt, ".") && (s.dialect.separator != ';' || s.dialect.split != nil) {
+	if strings.Contains(doubt, ".") && !bySemicolons {
 		return '.', nil
 	}
 	line := s.Head[slices.IndexFunc(s.Head, func(r Row) bool { return r.Cell(column) == doubt })].Line
@@ -140,7 +160,8 @@ func (s *Sheet) Mark(column int, given Mark) (Mark, error) {
 // CountMark is Mark for a column of whole numbers. Where nothing in the file shows a
 // fraction, a lone mark groups thousands.
 func (s *Sheet) CountMark(column int, given Mark) Mark {
-	if mark, err := s.Mark(column, given); err == nil {
+	mark, err := s.Mark(column, given)
+	if err == nil {
 		return mark
 	}
 	if slices.ContainsFunc(s.Column(column), func(cell string) bool { return strings.Contains(cell, ".") }) {

@@ -35,7 +35,8 @@ func (s *Sheet) Find(titles string) (Field, error) {
 		if at < 0 {
 			continue
 		}
-		if again := slices.Index(names[at+1:], name); again >= 0 {
+		again := slices.Index(names[at+1:], name)
+		if again >= 0 {
 			return Field{At: -1}, fmt.Errorf("%s: columns %d and %d could each be %s; remove or rename one", s.Path, at+1, at+again+2, notice.Quote(s.Header[at]))
 		}
 		return Field{at, s.Header[at], units[at]}, nil
@@ -52,19 +53,21 @@ func (s *Sheet) EachRecord(each func(Row) error) error {
 			if harmless[key] {
 				continue
 			}
-			if name, _ := bare(key); slices.Contains(s.sought, name) {
+			name, _ := bare(key)
+			if slices.Contains(s.sought, name) {
 				return s.At(row.Line, "the key %s is on none of the first lines, which give the columns; add it to line %d, as null", notice.Quote(key), s.Head[0].Line)
 			}
-			if len(harmless) < maxColumns {
+			if len(harmless) < numberLimits.columns {
 				harmless[strings.Clone(key)] = true
 			}
 		}
-		switch width := len(s.Header); {
-		case len(row.Cells) > width && slices.ContainsFunc(row.Cells[width:], isFilled):
+		titles := len(s.Header)
+		switch {
+		case width(row.Cells) > titles:
 			// A decimal comma that is not in quotes shifts every cell after it.
-			return s.At(row.Line, "it has %d cells, and the header %d; put quotes around a value that holds the separator", len(row.Cells), width)
-		case row.Unended && len(row.Cells) < min(width, len(s.Head[0].Cells)):
-			return s.At(row.Line, "it is cut short, with %d of the header's %d cells; complete or remove the line", len(row.Cells), width)
+			return s.At(row.Line, "it has %d cells, and the header %d; put quotes around a value that holds the separator", len(row.Cells), titles)
+		case row.Unended && len(row.Cells) < min(titles, len(s.Head[0].Cells)):
+			return s.At(row.Line, "it is cut short, with %d of the header's %d cells; complete or remove the line", len(row.Cells), titles)
 		case row.Last && s.isTotal(row):
 			return s.At(row.Line, "%s seems to sum up the rows above it; remove the line, or if it is a record, give it another label", notice.Quote(row.Cell(0)))
 		}
@@ -83,9 +86,9 @@ func (s *Sheet) isTotal(row Row) bool {
 // Truth reads a cell that says yes or no, as programs and spreadsheets write them.
 func Truth(cell string) (yes, ok bool) {
 	switch strings.ToLower(cell) {
-	case "true", "yes", "1", "1.0", "wahr", "vrai":
+	case "true", "yes", "1", "1.0":
 		return true, true
-	case "false", "no", "0", "0.0", "falsch", "faux":
+	case "false", "no", "0", "0.0":
 		return false, true
 	}
 	return false, false

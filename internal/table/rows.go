@@ -15,31 +15,38 @@ import (
 
 // This file cuts text into rows, within the limits.
 
+// limits stop a file with no line ends, or a quote that is never closed.
+type limits struct{ rowBytes, columns int }
+
+var (
+	numberLimits = limits{rowBytes: 1 << 20, columns: 4096}
+	proseLimits  = limits{rowBytes: 16 << 20, columns: 16384} // a spreadsheet's columns
+)
+
+// maxEmptyRows is twice a spreadsheet's length, since some save every row.
+const maxEmptyRows = 2 << 20
+
 // A limiter stands between a file and its parser.
 type limiter struct {
-	reader          io.Reader
-	carriageReturns bool // they alone end the lines
-	sinceRow        int  // the bytes of the row in hand, without line ends
-	lineEnds        int  // in a row; encoding/csv passes over empty lines unseen
-	lastByte        byte
+	reader io.Reader
+	limits
+	sinceRow int // the bytes of the row in hand, without line ends
+	lineEnds int // in a row; encoding/csv passes over empty lines unseen
+	lastByte byte
 }
 
 var (
 	errTooLong   = errors.New("too long")
 	errTooEmpty  = errors.New("too many empty rows")
-	errOpenQuote = errors.New("opens a quote that is never closed; remove it")
+	errTooWide   = errors.New("give a row for each record")
+	errOpenQuote = errors.New(`opens a quote that is not closed at the end of its cell; put the whole cell in quotes, and write a quote inside it as ""`)
 )
 
 func (l *limiter) Read(p []byte) (int, error) {
-	if l.sinceRow > maxRowBytes {
+	if l.sinceRow > l.rowBytes {
 		return 0, errTooLong
 	}
 	n, err := l.reader.Read(p)
-	for i := 0; l.carriageReturns && i < n; i++ {
-		if p[i] == '\r' {
-			p[i] = '\n'
-		}
-	}
 	read := p[:n]
 	l.sinceRow += n - bytes.Count(read, []byte("\n")) - bytes.Count(read, []byte("\r\n"))
 	leading := read[:n-len(bytes.TrimLeft(read, "\r\n"))]
@@ -47,7 +54,8 @@ func (l *limiter) Read(p []byte) (int, error) {
 	if l.lineEnds > maxEmptyRows+1 {
 		return 0, errTooEmpty
 	}
-	if text := bytes.TrimRight(read, "\r\n"); len(text) > 0 {
+	text := bytes.TrimRight(read, "\r\n")
+	if len(text) > 0 {
 		l.lineEnds = bytes.Count(read[len(text):], []byte("\n"))
 	}
 	if n > 0 {
@@ -56,8 +64,21 @@ func (l *limiter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func errLongRow(line int) error {
-	return fmt.Errorf("the row at line %d is over %d MiB; look for a quote that is never closed", line, maxRowBytes>>20)
+// A carriageReturns reads a file whose lines end in CR alone, which encoding/csv does not.
+type carriageReturns struct{ io.Reader }
+
+func (c carriageReturns) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	for i, b := range p[:n] {
+		if b == '\r' {
+			p[i] = '\n'
+		}
+	}
+	return n, err
+}
+
+func (l limits) errLongRow(line int) error {
+	return fmt.Errorf("the row at line %d is over %d MiB; look for a quote that is never closed", line, l.rowBytes>>20)
 }
 
 // A rowReader stays one row ahead, to know the last.
@@ -78,24 +99,31 @@ func (r *rowReader) advance() {
 		row, err := r.read()
 		r.source.sinceRow = 0
 		for i, cell := range row.Cells {
-			row.Cells[i] = strings.Trim(strings.TrimSpace(fileio.TrimMark(cell)), "\x00\x1a")
+			row.Cells[i] = trimCell(cell)
 		}
-		switch _, malformed := errors.AsType[malformedError](err); {
+		_, malformed := errors.AsType[malformedError](err)
+		switch {
 		case errors.Is(err, errTooLong):
-			r.err = errLongRow(line + 1)
+			r.err = r.source.errLongRow(line + 1)
 		case errors.Is(err, errTooEmpty) || empty > maxEmptyRows:
 			r.err = fmt.Errorf("over %d empty rows follow line %d; remove them", maxEmptyRows, line)
 		case errors.Is(err, io.EOF) || malformed:
 			r.err = err
 		case err != nil:
 			r.err = unreadable(err)
-		case len(row.Cells) > maxColumns:
-			r.err = fmt.Errorf("line %d has over %d columns; give a row for each record", row.Line, maxColumns)
+		case len(row.Cells) > r.source.columns:
+			r.err = fmt.Errorf("line %d has over %d columns; %w", row.Line, r.source.columns, errTooWide)
 		case strings.HasPrefix(row.Cell(0), "```") && len(row.Cells) == 1: // it was pasted from Markdown
 		case slices.ContainsFunc(row.Cells, isFilled) || row.LateKeys != nil:
 			r.ahead = &row
 		}
 	}
+}
+
+// trimCell also drops the NULs that a crash leaves in a log, and the end of file that Windows' copy adds.
+func trimCell(cell string) string {
+	cell = strings.TrimSpace(fileio.TrimMark(cell))
+	return strings.TrimFunc(cell, func(r rune) bool { return r == 0 || r == '\x1a' })
 }
 
 func isFilled(cell string) bool { return cell != "" }
@@ -139,19 +167,29 @@ func csvRows(source io.Reader, d dialect) func() (Row, error) {
 		}
 		written := unread.Next(int(r.InputOffset() - from))
 		line, _ := r.FieldPos(0)
-		// A cell may hold line breaks, but with lazy quotes it may as well have swallowed the rows below.
-		if bytes.Contains(bytes.Trim(written, "\r\n"), []byte("\n")) {
-			_, err := newCSVReader(bytes.NewReader(written), d.separator).Read()
-			if err != nil {
-				return Row{}, malformedError{fmt.Errorf("line %d %w", line, errOpenQuote)}
-			}
+		if d.swallowsText(written) {
+			return Row{}, malformedError{fmt.Errorf("line %d %w", line, errOpenQuote)}
 		}
-		if d.split != nil {
+		if d.spaced() {
 			cells = d.split(cells[0])
 		}
-		if d.spaced && len(cells) > 0 && cells[0] == "#" { // it marks a header as a comment
+		if d.spaced() && len(cells) > 0 && cells[0] == "#" { // it marks a header as a comment
 			cells = cells[1:]
 		}
 		return Row{Line: line, Cells: cells}, nil
 	}
+}
+
+// swallowsText reports whether lazy quotes have taken into a cell what was written outside it:
+// the rows below, or in prose the rest of its line.
+func (d dialect) swallowsText(written []byte) bool {
+	if !bytes.Contains(written, []byte(`"`)) {
+		return false
+	}
+	spansLines := bytes.Contains(bytes.Trim(written, "\r\n"), []byte("\n"))
+	if !spansLines && !d.prose {
+		return false
+	}
+	_, err := newCSVReader(bytes.NewReader(written), d.separator).Read()
+	return spansLines && err != nil || errors.Is(err, csv.ErrQuote)
 }

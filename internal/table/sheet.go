@@ -11,18 +11,14 @@ import (
 	"io/fs"
 
 	"github.com/wattmark/wattmark/internal/fileio"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 const (
 	// headBytes is how much of a file its layout is worked out from.
 	headBytes = 1 << 20
-	// maxRowBytes stops a file with no line ends, or a quote that is never closed.
-	maxRowBytes = 1 << 20
-	maxColumns  = 4096
 	// maxHeadCells binds only where short rows lie under many columns, each of which is looked at.
 	maxHeadCells = 2 << 20
-	// maxEmptyRows is twice a spreadsheet's length, since some save every row.
-	maxEmptyRows = 2 << 20
 	// maxBytes is about a month of nvidia-smi's widest log of eight cards.
 	maxBytes = 64 << 30
 )
@@ -141,7 +137,7 @@ func (s *Sheet) checkUnchanged(row Row) error {
 func (s *Sheet) Misaligned() bool {
 	first := s.Head[0]
 	titles := len(s.Header)
-	if !s.dialect.spaced || titles == 0 || len(first.Cells) == titles {
+	if !s.dialect.spaced() || titles == 0 || len(first.Cells) == titles {
 		return false
 	}
 	// The last column may be a name of several words.
@@ -150,7 +146,7 @@ func (s *Sheet) Misaligned() bool {
 
 // Regular reports whether every row should have all its cells, as no spreadsheet can have
 // dropped the empty ones at its end, or no header says which those are.
-func (s *Sheet) Regular() bool { return s.dialect.spaced || s.Header == nil }
+func (s *Sheet) Regular() bool { return s.dialect.spaced() || s.Header == nil }
 
 func (s *Sheet) sniff(text io.Reader) error {
 	head, whole, err := readHead(text)
@@ -161,34 +157,17 @@ func (s *Sheet) sniff(text io.Reader) error {
 		return errors.New("it is not text; save it as CSV")
 	}
 	s.Whole = whole
-	source := func(r io.Reader) *limiter {
-		return &limiter{reader: r, carriageReturns: endsLinesWithCR(head)}
-	}
-	sample := func(d dialect) (rows []Row, err error) {
-		for r, cells := d.rows(source(bytes.NewReader(head))), 0; ; {
-			row, err := r.next()
-			cells += len(row.Cells)
-			if cells > maxHeadCells {
-				s.Whole = false
-				return rows, nil
-			}
-			// The head may end anywhere, even inside quotes.
-			if errors.Is(err, io.EOF) || !s.Whole && (row.Last || errors.Is(err, errOpenQuote) && len(rows) > 1) {
-				return rows, nil
-			}
-			if err != nil {
-				return nil, err
-			}
-			rows = append(rows, row)
-		}
+	if endsLinesWithCR(head) {
+		head = bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
+		text = carriageReturns{text}
 	}
 	var rows []Row
-	s.dialect, rows, err = findDialect(head, sample)
+	s.dialect, rows, err = findDialect(head, func(d dialect) ([]Row, error) { return s.sample(d, head) })
 	if err != nil {
 		return err
 	}
 	if len(rows) == 0 && !s.Whole {
-		return errLongRow(1)
+		return numberLimits.errLongRow(1)
 	}
 	s.Header = s.dialect.keys
 	s.Head = rows
@@ -197,19 +176,44 @@ func (s *Sheet) sniff(text io.Reader) error {
 		s.Header = s.heading.titles
 	}
 	if len(s.Head) == 0 {
-		return errors.New("it has no rows of times and numbers; give a table, such as a CSV file, with a row for each record and its time")
+		return fmt.Errorf("it has no rows of times and numbers (it begins %s); give a table, such as a CSV file, with a row for each record and a cell for each value",
+			notice.Quote(string(bytes.TrimSpace(head))))
 	}
 	for _, row := range s.Head {
 		if err := s.checkUnchanged(row); err != nil {
 			return err
 		}
 	}
-	if most := maxHeadCells / max(len(s.Header), len(s.Head[0].Cells)); len(s.Head) > most {
+	most := maxHeadCells / max(len(s.Header), len(s.Head[0].Cells))
+	if len(s.Head) > most {
 		s.Head = s.Head[:most]
 		s.Whole = false
 	}
-	s.rows = s.dialect.rows(source(io.MultiReader(bytes.NewReader(head), text)))
+	s.rows = s.dialect.rows(io.MultiReader(bytes.NewReader(head), text))
 	return nil
+}
+
+// sample reads the head's rows in a dialect.
+func (s *Sheet) sample(d dialect, head []byte) (rows []Row, err error) {
+	reader := d.rows(bytes.NewReader(head))
+	cells := 0
+	for {
+		row, err := reader.next()
+		cells += len(row.Cells)
+		if cells > maxHeadCells {
+			s.Whole = false
+			return rows, nil
+		}
+		// The head may end anywhere, even inside quotes.
+		cutShort := !s.Whole && (row.Last || errors.Is(err, errOpenQuote) && len(rows) > 1)
+		if cutShort || errors.Is(err, io.EOF) {
+			return rows, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, row)
+	}
 }
 
 // readHead reads headBytes, or as many times that as it takes to get a few lines, so that long

@@ -43,7 +43,6 @@ func TestEveryWayOfSavingGivesOneTable(t *testing.T) {
 		"spaces":             strings.ReplaceAll(plain, ",", "   "),
 		"quoted":             "\"time\", \"watts\"\n\"0\", \"60\"\n1,61\n2,\"62\"\n",
 		"titles":             "sep=;\nRack 4, left;\nSerial;4711\n;\ntime;watts\n0;60\n\n1;61\n2;62\n;\n",
-		"rows in one cell":   "\"time,watts\"\n\"0,60\"\n\"1,61\"\n\"2,62\"\n",
 		"a row of units":     "time,watts\n-,-\n0,60\n1,61\n2,62\n",
 		"the header, again":  "time,watts\n0,60\ntime,watts\n1,61\n2,62\n",
 		"a Markdown fence":   "```csv\n" + plain + "```\n",
@@ -68,15 +67,17 @@ func TestEveryWayOfSavingGivesOneTable(t *testing.T) {
 
 func TestWhatIsNoTableIsRefused(t *testing.T) {
 	for content, want := range map[string]string{
-		"":                                    "it is empty",
-		"time,watts\n":                        "no rows",
-		"PK\x03\x04\x00\x00":                  "not text",
-		`[{"time": 0}]`:                       "one JSON array",
-		"{\"a\":1}\n{\"a\":\n{\"a\":2}\n":     "line 2 is not a JSON object",
-		"t,w\n0,1\n1,\"2\n2,3\n3,4\n":         "line 3 opens a quote",
-		strings.Repeat("7", 3*maxRowBytes):    "over 1 MiB",
-		strings.Repeat("1,", maxColumns+9):    "over 4096 columns",
-		"\x1f\x8b\x08 is not really gzipped.": "cannot be read",
+		"":                                           "it is empty",
+		"time,watts\n":                               "no rows",
+		"\"time,watts\"\n\"0,60\"\n\"1,61\"\n":       "a cell for each value",
+		"time,watts;;\n0,60;;\n1,61;;\n":             "a cell for each value",
+		"PK\x03\x04\x00\x00":                         "not text",
+		`[{"time": 0}]`:                              "one JSON array",
+		"{\"a\":1}\n{\"a\":\n{\"a\":2}\n":            "line 2 is not a JSON object",
+		"t,w\n0,1\n1,\"2\n2,3\n3,4\n":                "line 3 opens a quote",
+		strings.Repeat("7", 3*numberLimits.rowBytes): "over 1 MiB",
+		strings.Repeat("1,", numberLimits.columns+9): "over 4096 columns",
+		"\x1f\x8b\x08 is not really gzipped.":        "cannot be read",
 	} {
 		if _, err := open(t, content); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "log.csv") {
 			t.Errorf("%.20q: got %v, want %q", content, err, want)
@@ -137,7 +138,12 @@ func TestTimes(t *testing.T) {
 		{cells: "1|2k", want: "not a time"},
 		{cells: "12:46.5|12:46.6", want: "lost its hours"},
 		{cells: "45121.42553|45121.42554", want: "a spreadsheet's days"},
-		{cells: "45121.5|45121.75", unit: "d", want: "2023-07-14 10:00:00 21600"},
+		{cells: "2023-07-14 10:12:46 +0530 IST|2023-07-14 04:42:47.5 UTC|2023-07-14_06:42:48+02", want: "2023-07-14 04:42:46 1.5 2"},
+		{cells: "Jul 14, 2023, 9:12:46\u202fpm|14 July 2023 21:12:47", want: "2023-07-14 19:12:46 1"},
+		{cells: "20230714 10:12:46|20230714T10:12:47", want: "2023-07-14 08:12:46 1"},
+		{cells: "12/01/2024 23:59:59|13/01/2024 00:00:00", want: "2024-01-12 22:59:59 1"},
+		{cells: "01.02.2024 10:00:00|01.02.2024 10:00:01", order: MonthFirst, want: "2024-01-02 09:00:00 1"},
+		{cells: "13/01/2024 10:00:00|13/01/2024 10:00:01", order: MonthFirst, want: "--date-order dmy"},
 		{cells: "2023-07-14T10:12:46Z|2023-07-14T10:12:47+85:00", want: "not a time"},
 		{cells: "2023/02/28 10:00:00|2023/02/30 10:00:00", want: "not a time"},
 	} {
@@ -162,7 +168,7 @@ func TestTimes(t *testing.T) {
 func TestTitles(t *testing.T) {
 	for title, want := range map[string]string{
 		"power.draw.instant [W]": "power.draw.instant W", "Active Power (kW)": "active_power kW", "ENERGY_KWH": "energy KWH",
-		"Energy in kWh": "energy kWh", "energy_kWh": "energy kWh", "P/mW": "p mW", "# Watts": " Watts", "startMs": "start Ms", "ContextTokens": "context_tokens ",
+		"Energy in kWh": "energy kWh", "energy_kWh": "energy kWh", "P/mW": "p mW", "# Watts": " Watts", "功率（kW）": "功率 kW", "startMs": "start Ms", "ContextTokens": "context_tokens ",
 	} {
 		if name, unit := Name(title); name+" "+unit != want {
 			t.Errorf("%q gave %q and %q", title, name, unit)

@@ -1,153 +1,148 @@
 package table
 
 import (
-	"strconv"
 	"strings"
 	"time"
 )
 
-// A stamp is a date and time as written, before its day and month are told apart.
+// This file reads a date and time as written. Package time takes a fraction after any seconds.
+
+// The orders of a date that does not begin with its year.
+const (
+	DayFirst   = "dmy"
+	MonthFirst = "mdy"
+)
+
+var (
+	// plainDates leave no doubt of their order. Points go with the day first wherever they are used.
+	plainDates = []string{
+		"2006/1/2", "2006-1-2", "2006.1.2", "20060102", "2.1.2006", "2.1.06",
+		"2-Jan-2006", "2-Jan-06", "2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006",
+	}
+	orderedDates = map[string][]string{
+		DayFirst:   {"2/1/2006", "2/1/06", "2-1-2006", "2-1-06"},
+		MonthFirst: {"1/2/2006", "1/2/06", "1-2-2006", "1-2-06", "1.2.2006", "1.2.06"},
+	}
+	// timesOfDay are matched in upper case, and without spaces.
+	timesOfDay = []struct {
+		layout string
+		zoned  bool
+	}{
+		{"15:04:05", false}, {"15:04:05Z07:00", true}, {"15:04:05Z0700", true}, {"15:04:05Z07", true},
+		{"15:04:05UTC", true}, {"15:04:05GMT", true}, {"15:04:05-0700MST", true}, {"3:04:05PM", false},
+		{"15:04", false}, {"15:04Z07:00", true}, {"3:04PM", false},
+	}
+)
+
+// A stamp is a time as written.
 type stamp struct {
-	date                 [3]int // all 0 for a time of day alone
-	yearFirst, dotted    bool
-	hour, minute, second int
-	nanosecond           int
-	zone                 *time.Location // nil for local time
+	// wall is what a clock on the wall showed, as if it were UTC.
+	wall         time.Time
+	dated, zoned bool
+	offset       time.Duration // east of UTC, if it is zoned
 }
 
-// A cursor reads a cell from left to right.
-type cursor string
+// A stampReader reads the stamps of one column.
+type stampReader struct {
+	order string // "" reads only the plain dates
+	// The last date is kept, as most rows of a log repeat it.
+	dateText string
+	date     time.Time
+}
 
-func (c *cursor) digits() (n, length int) {
-	for startsWithDigit(string(*c)) && length < 18 {
-		n = 10*n + int((*c)[0]-'0')
-		length++
-		*c = (*c)[1:]
+func (r *stampReader) read(cell string) (stamp, bool) {
+	colon := strings.IndexByte(cell, ':')
+	if colon < 0 {
+		return compactStamp(cell)
 	}
-	return n, length
-}
-
-func (c *cursor) take(anyOf string) bool {
-	if *c == "" || strings.IndexByte(anyOf, (*c)[0]) < 0 {
-		return false
+	beforeHour := strings.TrimRight(cell[:colon], "0123456789")
+	s, ok := timeOfDay(cell[len(beforeHour):])
+	switch {
+	case !ok:
+		return unixStamp(cell)
+	case beforeHour == "":
+		return s, strings.Count(cell, ":") > 1 // 12:46 may be minutes and seconds
 	}
-	*c = (*c)[1:]
-	return true
-}
-
-// IsStamp reports whether a cell is a time of day, with a date or without.
-func IsStamp(cell string) bool {
-	_, ok := parseStamp(cell)
-	return ok
-}
-
-// IsDate reports whether a cell is a date alone.
-func IsDate(cell string) bool {
-	return !strings.Contains(cell, ":") && IsStamp(cell+" 00:00:00") && cell != ""
-}
-
-// parseStamp is written out because a log has millions, in a layout not known ahead.
-func parseStamp(cell string) (s stamp, ok bool) {
-	c := cursor(cell)
-	first, length := c.digits()
-	s.yearFirst = length == 4
-	s.dotted = strings.HasPrefix(string(c), ".")
-	if length > 0 && length <= 4 && c.take("-/.") {
-		s.date[0] = first
-		s.date[1], length = c.digits()
-		if length == 0 || !c.take("-/.") {
-			return spelledStamp(cell)
+	if beforeHour != r.dateText {
+		date, ok := parseDate(strings.TrimRight(beforeHour, "T _,"), r.order)
+		if !ok {
+			return stamp{}, false
 		}
-		s.date[2], length = c.digits()
-		if length == 0 || s.date[1] == 0 || !c.take("T _,") {
-			return s, false
-		}
-		c = cursor(strings.TrimSpace(string(c)))
-		first, length = c.digits()
+		r.dateText = beforeHour
+		r.date = date
 	}
-	if isCompactDate(first) && length == len("20060102") && c.take("T _") {
-		s.date = [3]int{first / 10000, first / 100 % 100, first % 100}
-		s.yearFirst = true
-		first, length = c.digits()
-	}
-	s.hour = first
-	if length == 0 || length > 2 || !c.take(":") {
-		return spelledStamp(cell)
-	}
-	s.minute, length = c.digits()
-	if length != 2 {
-		return s, false
-	}
-	if c.take(":") {
-		s.second, length = c.digits()
-		if length != 2 {
-			return s, false
-		}
-		if c.take(".,") {
-			for s.nanosecond, length = c.digits(); length < 9; length++ {
-				s.nanosecond *= 10
-			}
-			for ; length > 9; length-- {
-				s.nanosecond /= 10
+	s.wall = r.date.Add(sinceMidnight(s.wall))
+	s.dated = true
+	return s, true
+}
+
+func parseDate(text, order string) (time.Time, bool) {
+	for _, layouts := range [][]string{orderedDates[order], plainDates} {
+		for _, layout := range layouts {
+			date, err := time.Parse(layout, text)
+			if err == nil && isLikely(date) {
+				return date, true
 			}
 		}
-	} else if s.date[1] == 0 {
-		return s, false // it may be minutes and seconds
 	}
-	return s, (c == "" || s.readEnd(strings.ToUpper(strings.TrimSpace(string(c))))) && s.hour < 24 && s.minute < 60 && s.second < 61
+	return time.Time{}, false
 }
 
-// isCompactDate reports whether a number could be a date of this century, such as 20270115.
-func isCompactDate(n int) bool {
-	century := n / 1_000_000
-	month := n / 100 % 100
-	day := n % 100
-	return century == 20 && month >= 1 && month <= 12 && day >= 1 && day <= 31
-}
+// isLikely keeps to the years that a duration since 1970 can hold.
+func isLikely(date time.Time) bool { return date.Year() >= 1970 && date.Year() <= 2200 }
 
-// readEnd takes AM or PM, and the zone.
-func (s *stamp) readEnd(end string) bool {
-	if strings.HasPrefix(end, "AM") || strings.HasPrefix(end, "PM") {
-		s.hour %= 12
-		if end[0] == 'P' {
-			s.hour += 12
+func timeOfDay(text string) (stamp, bool) {
+	if strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || r >= 'a' }) {
+		text = strings.ToUpper(strings.Join(strings.Fields(text), ""))
+	}
+	for _, form := range timesOfDay {
+		t, err := time.ParseInLocation(form.layout, text, time.UTC)
+		if err != nil {
+			continue
 		}
-		end = strings.TrimSpace(end[2:])
-		if end == "" {
-			return true
-		}
+		_, east := t.Zone()
+		offset := time.Duration(east) * time.Second
+		return stamp{wall: t.Add(offset).UTC(), zoned: form.zoned, offset: offset}, true
 	}
-	if end == "Z" || end == "UTC" || end == "GMT" {
-		s.zone = time.UTC
-		return true
-	}
-	offset, _, _ := strings.Cut(strings.ReplaceAll(end, ":", ""), " ")
-	if len(offset) == len("+01") {
-		offset += "00"
-	}
-	n, err := strconv.Atoi(offset)
-	s.zone = time.FixedZone("", n/100*3600+n%100*60)
-	return err == nil && len(offset) == len("+0100") && !startsWithDigit(offset) && max(n, -n) < 2400 && max(n, -n)%100 < 60
+	return stamp{}, false
 }
 
-// spelledStamp reads the layouts that spell the month, or have no separators.
-func spelledStamp(cell string) (stamp, bool) {
-	const compact = "20060102150405"
-	if strings.Count(cell, ":") < 2 && (len(cell) != len(compact) || !strings.HasPrefix(cell, "20")) {
+func sinceMidnight(wall time.Time) time.Duration { return wall.Sub(wall.Truncate(day)) }
+
+// compactStamp keeps 20270115093000 from being taken for a time since 1970.
+func compactStamp(cell string) (stamp, bool) {
+	const layout = "20060102150405"
+	if len(cell) != len(layout) || !strings.HasPrefix(cell, "20") {
 		return stamp{}, false
 	}
-	for _, layout := range []string{"2-Jan-2006 15:04:05", "2-Jan-06 15:04:05", "2 Jan 2006 15:04:05", "2 January 2006 15:04:05", "Jan 2, 2006 15:04:05", "January 2, 2006 15:04:05", time.ANSIC, time.UnixDate, compact} {
-		if t, err := time.Parse(layout, cell); err == nil {
-			s := stampOf(t)
-			if strings.Contains(cell, " UTC ") { // other names of zones mean several
-				s.zone = time.UTC
-			}
-			return s, true
+	t, err := time.Parse(layout, cell)
+	return stamp{wall: t, dated: true}, err == nil
+}
+
+// unixStamp reads what date prints. Names of zones other than UTC may each mean several, and are passed over.
+func unixStamp(cell string) (stamp, bool) {
+	for _, layout := range []string{time.UnixDate, time.ANSIC} {
+		t, err := time.ParseInLocation(layout, cell, time.UTC)
+		if err == nil && isLikely(t) {
+			return stamp{wall: t.UTC(), dated: true, zoned: strings.Contains(cell, " UTC ")}, true
 		}
 	}
 	return stamp{}, false
 }
 
-func stampOf(t time.Time) stamp {
-	return stamp{date: [3]int{t.Year(), int(t.Month()), t.Day()}, yearFirst: true, hour: t.Hour(), minute: t.Minute(), second: t.Second(), nanosecond: t.Nanosecond()}
+func isStampIn(order, cell string) bool {
+	r := stampReader{order: order}
+	_, ok := r.read(cell)
+	return ok
+}
+
+// IsStamp reports whether a cell is a time of day, with a date or without.
+func IsStamp(cell string) bool {
+	return isStampIn("", cell) || isStampIn(DayFirst, cell) || isStampIn(MonthFirst, cell)
+}
+
+// IsDate reports whether a cell is a date alone.
+func IsDate(cell string) bool {
+	const shortest = len("1/2/27")
+	return len(cell) >= shortest && startsWithDigit(cell[len(cell)-1:]) && !strings.Contains(cell, ":") && IsStamp(cell+" 00:00:00")
 }

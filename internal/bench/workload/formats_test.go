@@ -47,6 +47,7 @@ func TestEveryFormatReadsAlike(t *testing.T) {
 		{".csv.gz", zipped.String()}, {".csv", table}, {"", table}, {".txt", utf16},
 		{".CSV", "\uFEFFsep=;\r\nMy prompts;\r\n;\r\nQuestion;Input;\r\ncafé, \"a\";;\r\n;;\r\nQuestion;Input;\r\n;two;"},
 		{".csv", "prompt\rcafé, \"a\"\r\"two\""},
+		{".csv", "\"id\",\"prompt\"\n1,\"café, \"\"a\"\"\"\n\uFEFF\"id\",\"prompt\"\r\n2,two\r\n"},
 		{".csv", "```csv\n" + table + "```\n"},
 		{".txt", "café, \"a\"\r\n\r\ntwo"}, {"", "café, \"a\"\ntwo\n"},
 		{"", string(parquetOf(t, `café, "a"`, "", "two"))},
@@ -70,16 +71,18 @@ func TestProseIsNotTakenForAHeader(t *testing.T) {
 func TestBadTablesNameThePlaceAndTheFix(t *testing.T) {
 	const good = "id,prompt\n1,\"a\r\nb\"\n"
 	for content, want := range map[string]string{
-		good + "2,a, b":                        "line 4: it has 3 cells",
-		good + "2":                             "line 4: it has only 1",
-		good + "2,":                            `line 4: "prompt" is empty`,
-		good + "2,\"a\n3,b":                    "line 4: a quote is not closed",
-		good + `2,"a" b`:                       "line 4: text follows a closing quote",
-		good + "2,caf\xe9":                     "line 4: it is not UTF-8",
-		good + strings.Repeat(",", maxColumns): "line 4: it is over the limit of 16384 columns",
-		"id,body\n1,a":                         "no header names a column",
-		"PK\x03\x04":                           "save it as CSV",
-		"PAR1 and no more":                     "not a sound Parquet file",
+		good + "2,a, b":                   "line 4: it has 3 cells",
+		good + "2":                        "line 4: it has only 1",
+		good + "2,":                       `line 4: "prompt" is empty`,
+		good + "2,\"a\n3,b":               "line 4 opens a quote",
+		good + `2,"a" b`:                  "line 4 opens a quote",
+		good + `2,"a" or "b"`:             "line 4 opens a quote",
+		good + `2,"a`:                     "line 4 opens a quote",
+		good + "2,caf\xe9":                "line 4: it is not UTF-8",
+		good + strings.Repeat(",", 16384): "line 4 has over 16384 columns",
+		"id,body\n1,a":                    "no header names a column",
+		"PK\x03\x04":                      "save it as CSV",
+		"PAR1 and no more":                "not a sound Parquet file",
 	} {
 		if _, err := parse([]byte(content), ".csv"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", content, err, want)
@@ -138,10 +141,12 @@ func TestParquetIsHeldToItsLimits(t *testing.T) {
 		return slices.Concat(data[:start], withFooter(string(footer))[len(parquetMagic):])
 	}
 	for want, data := range map[string][]byte{
-		"or of 32 deep":   withFooter(strings.Repeat("\xfc", 4<<20)),
-		"of 500000 parts": withFooter("\x49\xfc\xff\xff\x7f" + strings.Repeat("\x00", 4<<20)),
-		"5000000 prompts": changed(func(m *format.FileMetaData) { m.NumRows = 1 << 40 }),
-		"of 4096 columns": changed(func(m *format.FileMetaData) { m.Schema = slices.Repeat(m.Schema, maxParquetColumns) }),
+		"within each other":     withFooter(strings.Repeat("\xfc", 4<<20)),
+		"of 100000 in one list": withFooter(strings.Repeat("\xf9\x1c", 4<<20)),
+		"does not use":          withFooter("\xf9" + strings.Repeat("\x19", 4<<20)),
+		"of 500000 parts":       withFooter("\x49\xfc\xff\xff\x7f" + strings.Repeat("\x00", 4<<20)),
+		"5000000 prompts":       changed(func(m *format.FileMetaData) { m.NumRows = 1 << 40 }),
+		"of 4096 columns":       changed(func(m *format.FileMetaData) { m.Schema = slices.Repeat(m.Schema, maxParquetColumns) }),
 	} {
 		if _, err := parse(data, ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

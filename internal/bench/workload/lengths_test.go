@@ -53,8 +53,8 @@ func TestALengthThatIsNoCountIsRefused(t *testing.T) {
 }
 
 func TestAHeaderOfTooManyColumnsIsRefusedForThat(t *testing.T) {
-	_, err := readNamed(t, "p.csv", "prompt"+strings.Repeat(",c", maxColumns)+"\na"+strings.Repeat(",1", maxColumns))
-	if !strings.Contains(fmt.Sprint(err), "line 1: it is over the limit of 16384 columns") {
+	_, err := readNamed(t, "p.csv", "prompt"+strings.Repeat(",c", 16384)+"\na"+strings.Repeat(",1", 16384))
+	if !strings.Contains(fmt.Sprint(err), "line 1 has over 16384 columns") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -23,8 +23,8 @@ func parseLines(data []byte, parse func(line []byte) (record, error)) (records [
 func eachLine(data []byte, each func(line []byte) error) error {
 	for number := 1; len(data) > 0; number++ {
 		var line []byte
-		line, data = cutLine(data)
-		line = bytes.TrimSpace(fileio.TrimMark(line))
+		line, data = fileio.CutLine(data)
+		line = bytes.TrimSpace(line)
 		if len(line) == 0 {
 			continue
 		}
@@ -39,7 +39,7 @@ func eachLine(data []byte, each func(line []byte) error) error {
 func checkText(data []byte) error {
 	for number := 1; len(data) > 0; number++ {
 		var line []byte
-		line, data = cutLine(data)
+		line, data = fileio.CutLine(data)
 		switch {
 		case len(line) > maxLineBytes:
 			return fmt.Errorf("line %d: it is over the limit of %d MiB; write one prompt on each line", number, maxLineBytes>>20)
@@ -48,16 +48,4 @@ func checkText(data []byte) error {
 		}
 	}
 	return nil
-}
-
-// cutLine cuts at the first LF, CRLF or lone CR.
-func cutLine(data []byte) (line, rest []byte) {
-	i := bytes.IndexAny(data, "\r\n")
-	switch {
-	case i < 0:
-		return data, nil
-	case bytes.HasPrefix(data[i:], []byte("\r\n")):
-		return data[:i], data[i+2:]
-	}
-	return data[:i], data[i+1:]
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/fileio"
+	"github.com/wattmark/wattmark/internal/table"
 )
 
 const (
@@ -58,7 +59,7 @@ func parse(data []byte, extension string) ([]record, error) {
 	case begins(parquetMagic), extension == ".parquet":
 		return parseParquet(data)
 	}
-	first, _ := cutLine(bytes.TrimSpace(data))
+	first, _ := fileio.CutLine(bytes.TrimSpace(data))
 	isText := extension == ".txt"
 	switch {
 	case slices.Contains([]string{".jsonl", ".ndjson", ".json"}, extension),
@@ -70,15 +71,15 @@ func parse(data []byte, extension string) ([]record, error) {
 		return nil, err
 	}
 	isTable := extension == ".csv" || extension == ".tsv"
-	header, tooWide := findHeader(data)
+	prose, tooWide := table.FindProse(data, namesAPrompt)
 	switch {
-	case header.names != nil && (isTable || header.isCertain()):
-		return parseTable(header)
+	case prose != nil && (isTable || prose.Certain):
+		return parseTable(prose)
 	case isTable && tooWide != nil:
 		return nil, tooWide
 	case isTable && len(first) > 0:
 		return nil, fmt.Errorf("line 1: no header names a column of prompts within the first %d lines (the file begins %.60q); name the column one of: %s, or for one prompt on each line end the file's name in .txt; a trace is given as payload:FILE",
-			maxTitleLines, first, strings.Join(promptKeys(), ", "))
+			table.MaxTitleLines, first, strings.Join(promptKeys(), ", "))
 	}
 	return parseLines(data, func(line []byte) (record, error) { return record{prompt: string(line)}, nil })
 }

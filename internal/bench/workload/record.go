@@ -87,14 +87,11 @@ func promptColumns(names []string) (columns []int) {
 	return columns
 }
 
-// textColumns says where each of the textKeys is that the table has.
+// textColumns says where each of the textKeys is, or -1.
 func textColumns(names []string) map[string]int {
 	columns := map[string]int{}
 	for _, key := range textKeys() {
-		i := columnOf(names, key)
-		if i >= 0 {
-			columns[key] = i
-		}
+		columns[key] = columnOf(names, key)
 	}
 	return columns
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/wattmark/wattmark/internal/fileio"
 )
 
 const (
@@ -18,7 +20,7 @@ const (
 )
 
 func parseEntries(path string, text []byte) (entries []entry, err error) {
-	if first, _ := cutLine(bytes.TrimSpace(text)); len(first) > 0 && !looksLikeJSON(first) {
+	if first, _ := fileio.CutLine(bytes.TrimSpace(text)); len(first) > 0 && !looksLikeJSON(first) {
 		return parseTraceTable(path, text)
 	}
 	err = eachLine(text, func(line []byte) error {

@@ -12,15 +12,24 @@ import (
 // judgedRows is how many of a file's first rows decide its dialect.
 const judgedRows = 500
 
+// separators has the comma last, since it may be a decimal mark.
+var separators = []rune{'\t', ';', '|', ','}
+
 type dialect struct {
 	separator rune
-	split     func(string) []string // set if each whole row sits in the first cell
-	spaced    bool                  // split parts cells at spaces
-	timeLines bool                  // a line with only a time gives that of the rows below it
-	keys      []string              // set for JSON lines
+	split     func(line string) []string // set if spaces part the cells
+	timeLines bool                       // a line with only a time gives that of the rows below it
+	keys      []string                   // set for JSON lines
+	prose     bool                       // its cells are text, so a stray quote would change them
 }
 
-func (d dialect) rows(source *limiter) *rowReader {
+func (d dialect) spaced() bool { return d.split != nil }
+
+func (d dialect) rows(text io.Reader) *rowReader {
+	source := &limiter{reader: text, limits: numberLimits}
+	if d.prose {
+		source.limits = proseLimits
+	}
 	if d.keys != nil {
 		return &rowReader{source: source, read: jsonRows(source, d.keys)}
 	}
@@ -34,42 +43,37 @@ func (d dialect) rows(source *limiter) *rowReader {
 // A sampler reads a file's first rows in a dialect.
 type sampler func(dialect) ([]Row, error)
 
-// findDialect takes the first under which most rows hold values. The comma comes
-// late, since it may be a decimal mark.
+// findDialect takes the first under which most rows hold values.
 func findDialect(head []byte, sample sampler) (dialect, []Row, error) {
 	start := bytes.TrimSpace(head)
-	if len(start) == 0 {
+	switch {
+	case len(start) == 0:
 		return dialect{}, nil, errors.New("it is empty; check that the program that wrote it ran")
-	}
-	if start[0] == '[' && bytes.HasPrefix(bytes.TrimSpace(start[1:]), []byte("{")) {
+	case start[0] == '[' && bytes.HasPrefix(bytes.TrimSpace(start[1:]), []byte("{")):
 		return dialect{}, nil, errors.New("it is one JSON array; give an object on each line, as jq -c '.[]' writes them")
 	}
-	plain := []dialect{{separator: '\t'}, {separator: ';'}, {separator: '|'}, {separator: ','}}
-	if start[0] != '{' && bytes.Contains(start, []byte(`"`)) {
-		// What a quoted cell holds may look like rows of another dialect, under which its quotes are astray.
-		for _, d := range plain {
-			if !quotesFit(head, d.separator) {
-				continue
-			}
-			d, rows, err := refine(d, sample)
-			records, all := countRecords(rows)
-			if err == nil && records > 0 && 2*records >= all {
-				return d, rows, nil
-			}
+	if start[0] != '{' {
+		d, rows, found := findQuoted(head, sample)
+		if found {
+			return d, rows, nil
 		}
 	}
+	// A stray line above JSON lines is then named in the error.
 	if start[0] == '{' || bytes.Contains(start, []byte("}\n{")) {
 		d := dialect{keys: jsonKeys(head)}
 		rows, err := sample(d)
 		return d, rows, err
 	}
-	// A spreadsheet that expected semicolons puts a row with commas in one cell.
-	atCommas := func(cell string) []string { return strings.Split(cell, ",") }
+	candidates := []dialect{}
+	for _, separator := range separators {
+		candidates = append(candidates, dialect{separator: separator})
+	}
+	candidates = append(candidates, dialect{separator: '\t', split: strings.Fields})
 	var best dialect
 	var bestRows []Row
 	var malformed error
 	most := 0
-	for _, d := range append(plain, dialect{separator: ';', split: atCommas}, dialect{separator: '\t', split: strings.Fields, spaced: true}) {
+	for _, d := range candidates {
 		d, rows, err := refine(d, sample)
 		if err != nil && d.separator == ',' {
 			return d, nil, err
@@ -93,6 +97,25 @@ func findDialect(head []byte, sample sampler) (dialect, []Row, error) {
 	return best, bestRows, nil
 }
 
+// findQuoted prefers a separator under which a file with quotes is strict CSV. What a quoted
+// cell holds may look like rows of another dialect.
+func findQuoted(head []byte, sample sampler) (dialect, []Row, bool) {
+	if !bytes.Contains(head, []byte(`"`)) {
+		return dialect{}, nil, false
+	}
+	for _, separator := range separators {
+		if !quotesFit(head, separator) {
+			continue
+		}
+		d, rows, err := refine(dialect{separator: separator}, sample)
+		records, all := countRecords(rows)
+		if err == nil && records > 0 && 2*records >= all {
+			return d, rows, true
+		}
+	}
+	return dialect{}, nil, false
+}
+
 // refine samples a dialect, or the form of it that the rows call for.
 func refine(d dialect, sample sampler) (dialect, []Row, error) {
 	rows, err := sample(d)
@@ -100,7 +123,7 @@ func refine(d dialect, sample sampler) (dialect, []Row, error) {
 		d.timeLines = true
 		rows, err = sample(d)
 	}
-	if err != nil || !d.spaced {
+	if err != nil || !d.spaced() {
 		return d, rows, err
 	}
 	header, records := findHeader(rows)
