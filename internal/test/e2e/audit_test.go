@@ -62,7 +62,7 @@ def first(*args, **more):
 vllm.LLM.generate = first
 `, filepath.Join(testbench.Root(), "internal", "bench", "engine", "testdata", "engines"))
 	testbench.Must(t, os.WriteFile(filepath.Join(modules, "sitecustomize.py"), []byte(patch), 0o600))
-	env := append(ownPath(), "PYTHONPATH="+modules, "PYTHONDONTWRITEBYTECODE=1", "WATTMARK_PYTHON="+testbench.Program(t, "python3"))
+	env := append(ownPath(), "PYTHONPATH="+modules, "PYTHONDONTWRITEBYTECODE=1", "WATTMARK_PYTHON="+testbench.Python3(t))
 	for warmUp, want := range map[string]bool{"0": true, "1": false} {
 		settings := "engine=vllm task.model=gpt2 runners.vllm=process offline.warmup.n_prompts=" + warmUp + localDataset(t, 2)
 		res := runSettings(t, env, settings).wait(0).result()

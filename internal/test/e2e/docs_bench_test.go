@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -266,7 +265,7 @@ func (d *desk) command(args []string) *run {
 	d.t.Cleanup(cancel)
 	r := &run{t: d.t, cmd: exec.CommandContext(ctx, program, args...)}
 	r.cmd.Dir, r.cmd.Env, r.cmd.Stderr = d.dir, d.env, &r.stderr
-	r.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	r.cmd.SysProcAttr = ownGroup(args)
 	return r
 }
 

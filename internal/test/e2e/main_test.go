@@ -67,7 +67,7 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(dir)
 	program = filepath.Join(dir, "wattmark")
-	args := []string{"build", fmt.Sprint("-race=", race), "-o", program, "github.com/wattmark/wattmark/cmd/wattmark"}
+	args := []string{"build", fmt.Sprint("-race=", race), "-ldflags=-s -w", "-o", program, "github.com/wattmark/wattmark/cmd/wattmark"}
 	if out, err := exec.CommandContext(context.Background(), "go", args...).CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("%v\n%s", err, out))
 	}
@@ -126,9 +126,19 @@ func start(t testing.TB, env []string, args ...string) *run {
 	r := &run{t: t, cmd: exec.CommandContext(ctx, program, args...)}
 	r.cmd.Dir, r.cmd.Stdout, r.cmd.Stderr = t.TempDir(), &r.stdout, &r.stderr
 	r.cmd.Env = append(apart(t.TempDir()), env...)
-	r.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // a group of its own, and no terminal
+	r.cmd.SysProcAttr = ownGroup(args)
 	testbench.Must(t, r.cmd.Start())
 	return r
+}
+
+// ownGroup lets a test signal a run as a terminal would. One that runs a command gets a session too,
+// to keep it from the real terminal. The others must not: Linux shares the CPU out by session, and
+// a few busy runs would starve the servers and sensors in this process.
+func ownGroup(args []string) *syscall.SysProcAttr {
+	if slices.Contains(args, "--") {
+		return &syscall.SysProcAttr{Setsid: true}
+	}
+	return &syscall.SysProcAttr{Setpgid: true}
 }
 
 func (r *run) wait(status int) *run {

@@ -85,6 +85,9 @@ func checkTables(t *testing.T, res *result.Result) {
 	if total := res.Energy.TotalJ.Estimate; total != nil {
 		sum := res.Energy.UnattributedJ.Estimate.Value
 		for _, row := range rows {
+			if row.TotalJ == nil {
+				t.Fatalf("request %d has no energy; warnings: %v", row.ID, res.Warnings)
+			}
 			sum += *row.TotalJ
 		}
 		if math.Abs(sum-total.Value) > 1e-6 {

@@ -12,8 +12,16 @@ import (
 	"testing"
 )
 
-// python is the interpreter itself, since a version manager's shim needs the user's PATH.
-var python = sync.OnceValue(func() string {
+// Python3 is the interpreter that python3 on PATH leads to. A version manager's shim is slow, and needs the user's PATH.
+func Python3(t testing.TB) string {
+	t.Helper()
+	if python3() == "" {
+		Missing(t, "the program python3")
+	}
+	return python3()
+}
+
+var python3 = sync.OnceValue(func() string {
 	out, _ := exec.Command("python3", "-c", "import sys; print(sys.executable)").Output() //nolint:noctx // it serves every test
 	return strings.TrimSpace(string(out))
 })
@@ -23,11 +31,8 @@ type StandIn struct{ Dir string }
 
 func standIn(t testing.TB, name, source string) StandIn {
 	t.Helper()
-	if python() == "" {
-		Missing(t, "the program python3")
-	}
 	dir := t.TempDir()
-	script := fmt.Sprintf("#!/bin/sh\nexec '%s' -BIS '%s' '%s' \"$@\"\n", python(), testdata(source), dir)
+	script := fmt.Sprintf("#!/bin/sh\nexec '%s' -BIS '%s' '%s' \"$@\"\n", Python3(t), testdata(source), dir)
 	Must(t, os.WriteFile(filepath.Join(dir, name), []byte(script), 0o700))
 	return StandIn{dir}
 }

@@ -2,7 +2,6 @@ package testbench
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -40,7 +39,10 @@ func TokenCounts(t testing.TB, path string) func(texts []string) []int {
 
 func referenceTokenizer(t testing.TB, args ...string) func(texts []string) []int {
 	t.Helper()
-	python := Program(t, cmp.Or(os.Getenv("WATTMARK_TEST_PYTHON"), "python3"))
+	python := os.Getenv("WATTMARK_TEST_PYTHON")
+	if python == "" {
+		python = Python3(t)
+	}
 	script := testdata("reference_tokenizer.py")
 	cmd := exec.CommandContext(t.Context(), python, append([]string{"-B", script}, args...)...)
 	var stderr bytes.Buffer

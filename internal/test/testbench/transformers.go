@@ -14,7 +14,7 @@ func TransformersModel(t testing.TB) (python, dir string) {
 	t.Helper()
 	python = os.Getenv("WATTMARK_TEST_PYTHON")
 	if python == "" {
-		python = Program(t, "python3")
+		python = Python3(t)
 		const check = "import importlib.util as u, sys; sys.exit(not (u.find_spec('transformers') and u.find_spec('torch')))"
 		if exec.CommandContext(t.Context(), python, "-c", check).Run() != nil {
 			Missing(t, "a Python with transformers and torch (WATTMARK_TEST_PYTHON names one)")

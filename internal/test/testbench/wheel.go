@@ -13,7 +13,7 @@ func InstalledWheel(t testing.TB) string {
 	t.Helper()
 	builder := os.Getenv("WATTMARK_TEST_WHEEL_PYTHON")
 	if builder == "" {
-		builder = Program(t, "python3")
+		builder = Python3(t)
 		const check = "from importlib.metadata import version as v; assert int(v('setuptools').split('.')[0]) >= 77 and int(v('pip').split('.')[0]) >= 23"
 		if exec.CommandContext(t.Context(), builder, "-c", check).Run() != nil {
 			Missing(t, "a Python with setuptools 77 and pip 23, or later (WATTMARK_TEST_WHEEL_PYTHON names one)")
