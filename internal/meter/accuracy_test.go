@@ -232,7 +232,7 @@ func TestWeakerSensorsAgainstTheTruth(t *testing.T) {
 		t.Run(c.via.name, func(t *testing.T) {
 			t.Parallel()
 			var total score
-			for seed := range uint64(200) {
+			for seed := range testbench.Cases(200) {
 				res, truth := virtualRun(t, c.via, seed)
 				total.add(t, res.Energy.TotalJ, truth.EnergyJ)
 				if c.warning != "" && !res.Warnings.Has(notice.Code(c.warning)) {

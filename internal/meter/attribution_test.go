@@ -90,7 +90,7 @@ func mixedRun(t *testing.T, sent traffic, seed uint64) (run *result.Run, truth [
 }
 
 func TestAttributionAgainstTheTruth(t *testing.T) {
-	const runs = 20
+	runs := int(testbench.Cases(20))
 	for name, c := range map[string]struct {
 		pattern load.Pattern
 		count   int
@@ -127,14 +127,14 @@ func TestAttributionAgainstTheTruth(t *testing.T) {
 				}
 			}
 		}
-		if len(prefill) < runs-1 {
+		if len(prefill) < runs-runs/20 {
 			t.Errorf("%s: only %d runs told the phases apart", name, len(prefill))
 			continue
 		}
 		got := stats.Summarize(ours)
 		t.Logf("%s: a request's median error is %.1f %% (p90 %.1f %%), by token count %.0f %%, and against the rule of work %.0f %%; prefill is %+.1f %% off, ± %.0f %%, and held in %d of %d",
 			name, got.P50, got.P90, stats.Summarize(byTokens).P50, stats.Summarize(byWork).P50, stats.Summarize(prefill).P50, stats.Summarize(widths).P50, held, len(prefill))
-		if got.P50 >= 5 || held < len(prefill)-2 {
+		if got.P50 >= 5 || held < len(prefill)-runs/10 {
 			t.Errorf("%s misses its target", name)
 		}
 	}

@@ -19,7 +19,8 @@ import (
 // Each run goes through all that `wattmark measure` does but start a process: the
 // exporter's page, the sampler, the journal on disk and the result folder.
 func TestAShortBurstAtAnyPhase(t *testing.T) {
-	const runs, truth = 200, 300 * 0.35
+	const truth = 300 * 0.35
+	runs := int(testbench.Cases(200))
 	for name, refresh := range map[string]time.Duration{"read directly": 0, "behind an exporter's 33 ms": 33 * time.Millisecond} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -42,7 +43,7 @@ func TestAShortBurstAtAnyPhase(t *testing.T) {
 						Args: []string{"burst"}, ResultsDir: dir, Measurement: meter.Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}},
 					}, Options{
 						Transport: testbench.InProcess{Handler: s.Handler()},
-						NotBefore: time.Now().Add(time.Second + time.Duration(seed)*100*time.Millisecond/runs),
+						NotBefore: time.Now().Add(time.Second + time.Duration(seed)*100*time.Millisecond/time.Duration(runs)),
 						Execute: func() (runner.Exit, error) {
 							before := card.Read(time.Now()).CounterJ
 							card.Draw(300)

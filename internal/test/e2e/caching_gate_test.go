@@ -65,6 +65,7 @@ func (s *cachingServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // Were the second study's prompts answered from the cache, that would hide the regression.
 func TestTheManualsGateCatchesARegressionOnAServerThatCaches(t *testing.T) {
 	t.Parallel()
+	testbench.SlowProgram(t, "jq") // in fifteen runs of two seconds
 	script := strings.Replace(scripts(t, scriptForCI)[0], "--request-count 200", "--request-count 8 --baseline 0 --input-file "+tideFile(t, 8), 1)
 	measuring, _, _ := strings.Cut(script, "wattmark compare")
 	var seen sync.Map

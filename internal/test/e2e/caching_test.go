@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
@@ -92,7 +95,12 @@ func TestNoRequestBeginsAsAnEarlierOneDid(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSpy(t, nil)
+			s := newSpy(t, func(gjson.Result) bool {
+				if name == "tune" { // which stops at a run too short to hold any energy
+					time.Sleep(50 * time.Millisecond)
+				}
+				return false
+			})
 			send(t, s.url).wait(0)
 			send(t, s.url).wait(0)
 			wantNoRepeats(t, s.texts(), 12)

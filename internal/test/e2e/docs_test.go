@@ -111,7 +111,7 @@ func TestEveryCommandInTheManualRuns(t *testing.T) {
 
 	// These mostly wait, so they are not held to -parallel.
 	var running sync.WaitGroup
-	slots := make(chan struct{}, 2*atOnce)
+	slots := make(chan struct{}, 20)
 	for _, try := range slices.Concat(first, rest) {
 		slots <- struct{}{}
 		running.Go(func() {

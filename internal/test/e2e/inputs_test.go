@@ -67,7 +67,7 @@ func TestADatasetGivesEachReplyItsLength(t *testing.T) {
 	t.Parallel()
 	prompts := fileOf(t, "in.csv", "prompt,output_length", "one,5", "two,", "three,500")
 	s := newSpy(t, nil)
-	file := fileOf(t, "e.yaml", "engine: endpoint", "endpoint: {url: '"+s.url+"', type: chat}", "serving_mode: offline",
+	file := fileOf(t, "e.yaml", "engine: endpoint", "endpoint: {url: '"+s.url+"', type: chat}", "serving_mode: offline", "offline.warmup.thermal_floor_seconds: 0",
 		"task: {model: m, max_output_tokens: 20, dataset: {source: '"+prompts+"', n_prompts: 3}}")
 	res := start(t, nil, "run", file, "--json", "--sensor", "none", "--baseline", "0").wait(0).result()
 	if got := *res.Requests.AskedOutputTokens; got != 5+20+20 {

@@ -41,16 +41,19 @@ var (
 	// noExporter stands in for every default URL: a server of ours that has no page.
 	noExporter string
 	schema     *jsonschema.Schema
-	// These tests mostly wait, so more can run at once than there are cores. The race
-	// detector's programs need several times the CPU, and would starve each other's polls.
-	atOnce = 10
+	// These tests mostly wait, so more can run at once than there are cores.
+	atOnce = 16
 )
 
 func TestMain(m *testing.M) {
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	if race {
-		atOnce /= 2
+	// Real engines and the race detector need several times the CPU, and would starve the sensors' polls.
+	switch {
+	case race:
+		atOnce = 4
+	case testbench.Thorough():
+		atOnce = 8
 	}
 	if err := flag.Set("test.parallel", fmt.Sprint(atOnce)); err != nil {
 		panic(err)

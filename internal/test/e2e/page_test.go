@@ -76,10 +76,10 @@ func savedTable(t *testing.T, b *tab, name string) [][]string {
 
 func TestThePageOfARun(t *testing.T) {
 	t.Parallel()
-	s := serve(t, "broken-stream=17")
+	b, s := chromium(t), serve(t, "broken-stream=17")
 	r := profile(t, nil, s.url, s.metrics+"--generate-plots --streaming --baseline 3s --warmup-request-count 2 --concurrency 6 --request-count 40 --price 0.3 "+
 		"--osl 40 --output-tokens-stddev 15 --isl 600 --synthetic-input-tokens-stddev 200").wait(0)
-	res, b := r.result(), chromium(t)
+	res := r.result()
 	wantText(t, r.stderr.String(), "Report: "+pageIn(res.Dir))
 	text := view(t, b, "run", pageIn(res.Dir))
 	wantText(t, text,
@@ -146,7 +146,7 @@ func hundredExperiments(t *testing.T) string {
 
 func TestThePageOfAHundredExperiments(t *testing.T) {
 	t.Parallel()
-	dir, b := hundredExperiments(t), chromium(t)
+	b, dir := chromium(t), hundredExperiments(t)
 	start(t, nil, "report", "--price", "0.3", dir).wait(0)
 	text := view(t, b, "study", pageIn(dir))
 	wantText(t, text,
@@ -205,7 +205,7 @@ func dayOfEightCards(t testing.TB, every time.Duration) string {
 
 func TestThePageOfADayKeepsItsPeak(t *testing.T) {
 	t.Parallel()
-	dir, b := dayOfEightCards(t, 15*time.Second), chromium(t)
+	b, dir := chromium(t), dayOfEightCards(t, 15*time.Second)
 	start(t, nil, "report", dir).wait(0)
 	text := view(t, b, "day", pageIn(dir))
 	wantText(t, text, "Sum of 8 GPU devices, simulated", "peak 987 W", "Time from the window's start (h)", "Temperature (°C)", "They come from the recorded log day.csv")

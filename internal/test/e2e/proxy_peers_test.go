@@ -87,7 +87,7 @@ func TestRealClientsAndEnginesThroughTheProxy(t *testing.T) {
 
 func TestRealPrometheusScrapesTheProxy(t *testing.T) {
 	t.Parallel()
-	promtool := testbench.Program(t, "promtool")
+	promtool := testbench.SlowProgram(t, "promtool")
 	s := serve(t)
 	p := startProxy(t, nil, s.url, s.metrics+"--baseline 1.5s")
 	prometheus := proxied{p.run, testbench.Prometheus(t, strings.TrimPrefix(p.url, "http://"), "/wattmark/metrics")}

@@ -96,10 +96,14 @@ func statuses(s *aggregate.Study) (letters string) {
 	return letters
 }
 
-func TestAStudySurvivesTwentyKills(t *testing.T) {
+func TestAStudySurvivesItsKills(t *testing.T) {
 	t.Parallel()
-	const runs = 16
-	l := newLab(t, brief+"engine: sim\nstudy_execution: {n_cycles: 4}\nsweep: {task.random_seed: [1, 2, 3, 4]}")
+	kills, cycles := 20, 4
+	if !testbench.Thorough() {
+		kills, cycles = 8, 2
+	}
+	runs := 4 * cycles
+	l := newLab(t, brief+fmt.Sprintf("engine: sim\nstudy_execution: {n_cycles: %d}\nsweep: {task.random_seed: [1, 2, 3, 4]}", cycles))
 	random, kept := rand.New(rand.NewPCG(3, 4)), map[string]map[string]string{}
 	unchanged := func() {
 		now := l.complete()
@@ -111,7 +115,7 @@ func TestAStudySurvivesTwentyKills(t *testing.T) {
 		kept = now
 	}
 	var aRun time.Duration
-	for kill := range 20 {
+	for kill := range kills {
 		attempts := filepath.Join(l.out, "*", "runs", "*", "*")
 		earlier, _ := filepath.Glob(attempts)
 		storing := func() bool {
@@ -134,14 +138,16 @@ func TestAStudySurvivesTwentyKills(t *testing.T) {
 		}
 		testbench.Must(t, r.cmd.Process.Kill())
 		r.wait(-1)
-		if unchanged(); kill == 11 {
+		unchanged()
+		if kill == kills/2+1 {
 			s := start(t, l.env, "report", l.dir(), "--json").wait(0).study()
 			if unchanged(); s.Status != journal.Interrupted || strings.Count(statuses(s), "c") != len(kept) || !strings.Contains(statuses(s), "p") {
 				t.Errorf("a killed study is %s, with runs %s; %d are complete", s.Status, statuses(s), len(kept))
 			}
 		}
 	}
-	if t.Logf("%d runs were complete after the kills", len(kept)); len(kept) < 4 {
+	t.Logf("%d runs were complete after the kills", len(kept))
+	if len(kept) < kills/4-1 {
 		t.Error("runs that had been measured to their end were lost")
 	}
 	s := l.run("--resume").wait(0).study()
@@ -152,7 +158,7 @@ func TestAStudySurvivesTwentyKills(t *testing.T) {
 			t.Errorf("%+v has no complete result", run)
 		}
 	}
-	if len(seen) != runs || len(s.Runs) != runs || len(kept) != runs || s.Dir != l.dir() || s.Experiments[0].Summary.Runs != 4 {
+	if len(seen) != runs || len(s.Runs) != runs || len(kept) != runs || s.Dir != l.dir() || s.Experiments[0].Summary.Runs != cycles {
 		t.Errorf("got %d runs, %d of them distinct, and %d complete results", len(s.Runs), len(seen), len(kept))
 	}
 	before := files(t, l.out)

@@ -220,7 +220,7 @@ func TestThePowerLimitIsRestoredOnEveryWayOut(t *testing.T) {
 	}
 	for name, test := range map[string]func(*testing.T){
 		"success": func(t *testing.T) {
-			k := newRack(t, "none", allow)
+			k := newRack(t, "slow", allow)
 			k.start("--power-limits=100").wait(2).says("from 200 to 700 W")
 			k.start(limits, "--dry-run").wait(0)
 			k.want("")

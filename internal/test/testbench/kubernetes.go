@@ -40,7 +40,7 @@ type Kube struct {
 // and takes any image but those whose name has "missing" in it.
 func Kubernetes(t testing.TB, program string, podEnv ...string) *Kube {
 	t.Helper()
-	etcd := Program(t, "etcd")
+	etcd := SlowProgram(t, "etcd")
 	apiServer := Program(t, "kube-apiserver")
 	controllers := Program(t, "kube-controller-manager")
 	Program(t, "kubectl")

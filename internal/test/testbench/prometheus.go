@@ -11,7 +11,7 @@ import (
 // returns its URL.
 func Prometheus(t testing.TB, server, route string) string {
 	t.Helper()
-	program := Program(t, "prometheus")
+	program := SlowProgram(t, "prometheus")
 	address := freeAddress(t)
 	dir := t.TempDir()
 	config := filepath.Join(dir, "prometheus.yml")

@@ -1,18 +1,31 @@
 package testbench
 
 import (
+	"errors"
 	"flag"
+	"fmt"
+	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
 )
 
-// Property checks a property on generated cases: the same ones on every run,
-// unless RAPID_SEED or -rapid.seed asks for others.
+// Property checks a property on generated cases: the same ones on every run, unless RAPID_SEED
+// or -rapid.seed asks for others. There are Cases(100) of them, unless -rapid.checks gives a number.
 func Property(t *testing.T, property func(*rapid.T)) {
 	t.Helper()
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		Must(t, seed.Set("1"))
-	}
+	Must(t, setRapidsDefaults())
 	rapid.Check(t, property)
+}
+
+var setRapidsDefaults = sync.OnceValue(func() error {
+	return errors.Join(replaceDefault("rapid.seed", "0", "1"), replaceDefault("rapid.checks", "100", fmt.Sprint(Cases(100))))
+})
+
+func replaceDefault(name, theirs, ours string) error {
+	value := flag.Lookup(name).Value
+	if value.String() != theirs {
+		return nil
+	}
+	return value.Set(ours)
 }

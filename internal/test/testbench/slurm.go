@@ -66,7 +66,7 @@ read -r _`
 func Slurm(t testing.TB) (env []string) {
 	t.Helper()
 	for _, name := range []string{"slurmctld", "slurmd", "ip"} {
-		Program(t, name)
+		SlowProgram(t, name)
 	}
 	unshare := Program(t, "unshare")
 	nsenter := Program(t, "nsenter")

@@ -11,11 +11,14 @@ import (
 	"testing"
 )
 
+// Thorough says whether WATTMARK_TEST_ALL=1 asks for every test, in full.
+func Thorough() bool { return os.Getenv("WATTMARK_TEST_ALL") == "1" }
+
 // Missing skips the test for want of something outside the repository, or fails
 // it if WATTMARK_TEST_ALL=1 says that everything should be there.
 func Missing(t testing.TB, what string) {
 	t.Helper()
-	if os.Getenv("WATTMARK_TEST_ALL") == "1" {
+	if Thorough() {
 		t.Fatalf("%s is missing, and WATTMARK_TEST_ALL=1", what)
 	}
 	t.Skipf("%s is missing", what)
@@ -63,6 +66,15 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
+// SlowProgram is Program for one that takes many seconds to use. The plain tests leave it alone even where it is installed.
+func SlowProgram(t testing.TB, name string) string {
+	t.Helper()
+	if !Thorough() {
+		t.Skipf("%s is slow, and is used only with WATTMARK_TEST_ALL=1", name)
+	}
+	return Program(t, name)
+}
+
 // Must stops the test on an error.
 func Must(t testing.TB, err error) {
 	t.Helper()
@@ -73,7 +85,7 @@ func Must(t testing.TB, err error) {
 
 // Cases is how many seeded cases a costly test takes: a fifth of all, unless WATTMARK_TEST_ALL=1.
 func Cases(all uint64) uint64 {
-	if os.Getenv("WATTMARK_TEST_ALL") == "1" {
+	if Thorough() {
 		return all
 	}
 	return all / 5

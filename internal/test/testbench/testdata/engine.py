@@ -1,7 +1,8 @@
 """A stand-in for llama-server that goes wrong on request: engine.py STATE FLAGS...
 
 It starts helpers that leave its session, as real engines' workers do, and lists them
-with itself in STATE/pids. A --fault strikes at the start, or at the third request.
+with itself in STATE/pids. A --fault strikes at the start, or at the third request;
+"slow" gives every reply a length in which a sensor can find some energy.
 """
 
 import argparse
@@ -62,6 +63,8 @@ class Handler(socketserver.StreamRequestHandler):
         if next(served) == 3:
             (args.state / "busy").touch()
             self.strike()
+        if args.fault == "slow":
+            time.sleep(0.05)
         choice = {"index": 0, "text": "word", "finish_reason": "length"}
         event = json.dumps({"choices": [choice], "usage": {"prompt_tokens": 4, "completion_tokens": 1}})
         self.answer(200, f"data: {event}\n\ndata: [DONE]\n\n", "text/event-stream")
