@@ -65,7 +65,8 @@ func (s *Squares) NonNegative(n int) (best Vector) {
 			if bits.OnesCount(subset) != count {
 				continue
 			}
-			if c, ok := s.solveOn(subset, scratch); ok && c.Dot(s.xy) > explained*(1+rounding) {
+			c, ok := s.solveOn(subset, scratch)
+			if ok && c.Dot(s.xy) > explained*(1+rounding) {
 				best, explained = c, c.Dot(s.xy)
 			}
 		}

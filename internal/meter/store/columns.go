@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -22,16 +21,16 @@ import (
 // storedReadings is the inverse of PowerRows.
 func storedReadings(dir string, devices map[string]int, origin time.Duration) journal.Table[journal.Reading] {
 	return func(each func(journal.Reading) error) (stopped error) {
-		var room []float64 // what readings point to, so never reused
+		var held []float64 // what readings point to, so never reused
 		optional := func(v *parquet.Value) *float64 {
 			if v.IsNull() {
 				return nil
 			}
-			if len(room) == cap(room) {
-				room = make([]float64, 0, batchRows)
+			if len(held) == cap(held) {
+				held = make([]float64, 0, batchRows)
 			}
-			room = append(room, v.Double())
-			return &room[len(room)-1]
+			held = append(held, v.Double())
+			return &held[len(held)-1]
 		}
 		err := openTable(filepath.Join(dir, timeseriesFile), func(file *parquet.File) error {
 			times := columnOf(file, "time_s")
@@ -41,7 +40,7 @@ func storedReadings(dir string, devices map[string]int, origin time.Duration) jo
 			watts := columnOf(file, "power_w")
 			for n := file.NumRows(); n > 0 && stopped == nil; n-- {
 				if !times.more() || !polls.more() || !ids.more() || !joules.more() || !watts.more() {
-					return cmp.Or(times.err, polls.err, ids.err, joules.err, watts.err, io.ErrUnexpectedEOF)
+					return whyShort(times, polls, ids, joules, watts)
 				}
 				stopped = each(journal.Reading{
 					Device: devices[string(ids.take().ByteArray())], Joules: optional(joules.take()), Watts: optional(watts.take()),
@@ -50,7 +49,10 @@ func storedReadings(dir string, devices map[string]int, origin time.Duration) jo
 			}
 			return nil
 		})
-		return cmp.Or(err, stopped)
+		if err != nil {
+			return err
+		}
+		return stopped
 	}
 }
 
@@ -69,17 +71,18 @@ func storedGauges(dir string, devices map[string]int, origin time.Duration) resu
 				value := values.take()
 				if key.RepetitionLevel() == 0 { // a new row
 					if !times.more() || !ids.more() {
-						return cmp.Or(times.err, ids.err, io.ErrUnexpectedEOF)
+						return whyShort(times, ids)
 					}
 					device = devices[string(ids.take().ByteArray())]
 					at = timeAt(times.take().Double(), origin)
 				}
 				name := key.ByteArray()
-				if i := slices.IndexFunc(metrics, func(m sensor.Metric) bool { return string(m) == string(name) }); i >= 0 {
+				i := slices.IndexFunc(metrics, func(m sensor.Metric) bool { return string(m) == string(name) })
+				if i >= 0 {
 					each(device, i, at, value.Double())
 				}
 			}
-			return cmp.Or(keys.err, values.err)
+			return errors.Join(keys.err, values.err)
 		})
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
@@ -107,6 +110,16 @@ func columnOf(file *parquet.File, path ...string) *column {
 		}
 	}
 	return &column{pages: found.Pages()}
+}
+
+// whyShort says why one of the columns has run out of values before its table's end.
+func whyShort(columns ...*column) error {
+	for _, c := range columns {
+		if c.err != nil {
+			return c.err
+		}
+	}
+	return io.ErrUnexpectedEOF
 }
 
 // more reports whether there is a value to take. One taken before is then no longer valid.

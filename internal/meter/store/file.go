@@ -50,13 +50,16 @@ func ReadJSON(path, format string, v any, check func() error) error {
 	}
 	data = fileio.TrimMark(data)
 	var head struct{ Format string }
-	if json.Unmarshal(data, &head) == nil && head.Format != format {
-		if family, _, _ := strings.Cut(format, "/"); strings.HasPrefix(head.Format, family+"/") {
+	err = json.Unmarshal(data, &head)
+	if err == nil && head.Format != format {
+		family, _, _ := strings.Cut(format, "/")
+		if strings.HasPrefix(head.Format, family+"/") {
 			return fmt.Errorf("%s is in format %q, and this wattmark reads %s; use a newer wattmark", path, head.Format, format)
 		}
 		return fmt.Errorf("%s is not a wattmark result; give a folder that a wattmark run made", path)
 	}
-	if err = json.Unmarshal(data, v); err == nil {
+	err = json.Unmarshal(data, v)
+	if err == nil {
 		err = check()
 	}
 	if err != nil {

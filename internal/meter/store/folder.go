@@ -3,7 +3,6 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -49,6 +48,7 @@ func noFolder(parent string, err error) error {
 // MakeDir makes a new folder in parent, named after the time and label, and returns
 // its absolute path. It never reuses a folder.
 func MakeDir(parent, label string, now time.Time) (string, error) {
+	const longestLabel = 60
 	absolute, err := filepath.Abs(parent)
 	if err == nil {
 		err = os.MkdirAll(absolute, 0o777)
@@ -57,8 +57,10 @@ func MakeDir(parent, label string, now time.Time) (string, error) {
 		return "", noFolder(parent, err)
 	}
 	label = unsafeInName.ReplaceAllString(label, "-")
-	base := filepath.Join(absolute, strings.TrimRight(now.Format("20060102-150405-")+label[:min(len(label), 60)], "-."))
-	for n, dir := 2, base; ; n, dir = n+1, fmt.Sprintf("%s-%d", base, n) {
+	name := now.Format("20060102-150405-") + label[:min(len(label), longestLabel)]
+	base := filepath.Join(absolute, strings.TrimRight(name, "-."))
+	dir := base
+	for n := 2; ; n++ {
 		err := os.Mkdir(dir, 0o777)
 		if err == nil {
 			return dir, nil
@@ -66,6 +68,7 @@ func MakeDir(parent, label string, now time.Time) (string, error) {
 		if !errors.Is(err, fs.ErrExist) {
 			return "", noFolder(parent, err)
 		}
+		dir = fmt.Sprintf("%s-%d", base, n)
 	}
 }
 
@@ -76,17 +79,21 @@ func Create(parent, label string, now time.Time, config any) (*Folder, error) {
 		return nil, err
 	}
 	f := &Folder{Dir: dir, lock: lockOf(dir, os.O_RDWR|os.O_CREATE)}
-	if err = os.Mkdir(JournalDir(dir), 0o777); err == nil {
-		err = f.lock.Lock()
-	}
-	if err == nil {
-		err = writeJSON(filepath.Join(dir, configFile), config)
-	}
-	if err != nil {
+	if err := f.begin(config); err != nil {
 		f.Discard()
 		return nil, noFolder(parent, err)
 	}
 	return f, nil
+}
+
+func (f *Folder) begin(config any) error {
+	if err := os.Mkdir(JournalDir(f.Dir), 0o777); err != nil {
+		return err
+	}
+	if err := f.lock.Lock(); err != nil {
+		return err
+	}
+	return writeJSON(filepath.Join(f.Dir, configFile), config)
 }
 
 // Discard removes a folder that Create has just made, for a run that cannot start.
@@ -112,16 +119,21 @@ func Claim(dir string) (*Folder, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		// Another user's folder cannot be written, but a live run there can be told.
 		f.lock = lockOf(dir, os.O_RDONLY)
-		if free, probeErr := f.lock.TryRLock(); probeErr == nil && !free {
+		free, probeErr := f.lock.TryRLock()
+		if probeErr == nil && !free {
 			err = nil
 		}
 	}
 	// The lock is made before config.json, so if only it is missing, no run holds it.
-	if gone := errors.Is(err, fs.ErrNotExist) && f.turn.Locked(); !locked && !gone {
-		f.Release()
-		return nil, cmp.Or(err, ErrBusy)
+	gone := errors.Is(err, fs.ErrNotExist) && f.turn.Locked()
+	if locked || gone {
+		return f, nil
 	}
-	return f, nil
+	f.Release()
+	if err != nil {
+		return nil, err
+	}
+	return nil, ErrBusy
 }
 
 // Release gives up the folder.
@@ -160,7 +172,9 @@ func Finished(dir string) bool {
 func Read(dir string) (*result.Result, error) {
 	var r result.Result
 	err := ReadJSON(filepath.Join(dir, resultFile), result.Format, &r, func() error {
-		if e := r.Energy; r.Status == "" || e.JPerOutputToken.Estimate != nil && (e.Basis == nil || len(e.Devices) == 0) {
+		e := r.Energy
+		unfounded := e.JPerOutputToken.Estimate != nil && (e.Basis == nil || len(e.Devices) == 0)
+		if r.Status == "" || unfounded {
 			return ErrKeysMissing
 		}
 		return nil

@@ -26,7 +26,8 @@ func IsRun(dir string) bool {
 func Inside(dir string) (found []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if inner := filepath.Join(dir, entry.Name()); entry.IsDir() && (IsRun(inner) || IsStudy(inner)) {
+		inner := filepath.Join(dir, entry.Name())
+		if entry.IsDir() && (IsRun(inner) || IsStudy(inner)) {
 			found = append(found, inner)
 		}
 	}
@@ -36,11 +37,16 @@ func Inside(dir string) (found []string) {
 // Locate is the run or study that a path from the user can only mean: the one that a folder
 // holds, or the last try at a study's run. Any other path is returned as it is.
 func Locate(dir string) string {
-	if _, err := os.Stat(dir); err != nil || IsRun(dir) || IsStudy(dir) {
+	_, err := os.Stat(dir)
+	if err != nil || IsRun(dir) || IsStudy(dir) {
 		return dir
 	}
 	inside := Inside(dir)
-	if len(inside) == 1 || len(inside) > 1 && IsStudy(filepath.Join(dir, "..", "..")) && strings.Contains(filepath.Base(inside[0]), "-try-") {
+	if len(inside) == 0 {
+		return dir
+	}
+	tries := IsStudy(filepath.Join(dir, "..", "..")) && strings.Contains(filepath.Base(inside[0]), "-try-")
+	if len(inside) == 1 || tries {
 		return inside[len(inside)-1]
 	}
 	return dir

@@ -37,7 +37,8 @@ func RequestRows(r *result.Run) journal.Table[RequestRow] {
 			if i < len(r.Charges) {
 				row.SetEnergy(r.Charges[i])
 			}
-			if a := r.Result.Energy.Attribution; a != nil {
+			a := r.Result.Energy.Attribution
+			if a != nil {
 				row.Basis = new(string(a.Basis))
 			}
 			if err := each(row); err != nil {

@@ -33,7 +33,7 @@ func stateRows(r *result.Run) journal.Table[stateRow] {
 	})
 }
 
-// state is the inverse of a row's making.
+// state is the inverse of stateRows.
 func (row stateRow) state(device int, origin time.Duration) journal.State {
 	s := journal.State{Device: device, At: timeAt(row.TimeS, origin)}
 	s.Metrics = make(map[sensor.Metric]float64, len(row.Metrics))
