@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// JoulesPerKWh converts between the two units of energy.
+const JoulesPerKWh = 3.6e6
+
 // Estimate is a value with its 95 % interval.
 type Estimate struct {
 	Value float64 `json:"value"`

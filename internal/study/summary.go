@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -146,7 +147,7 @@ func pool(runs []*result.Result, rates journal.Rates) aggregate.Summary {
 	if s.TotalJ.Estimate != nil {
 		if oneBaseline {
 			s.IdleW = first.Energy.IdleW
-			s.AboveIdleJ = tally.AboveIdle(*s.TotalJ.Estimate, s.IdleW, s.Seconds.Estimate.Value)
+			s.AboveIdleJ = draw.AboveIdle(*s.TotalJ.Estimate, s.IdleW, s.Seconds.Estimate.Value)
 		}
 		totals := make([]float64, len(runs))
 		for i, r := range runs {

@@ -8,7 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
@@ -30,7 +30,7 @@ func Window(live *meter.Live, profiles *estimate.Reader, from, to time.Duration)
 	}
 	d := Drawn{TotalJ: res.Energy.TotalJ, AboveIdleJ: res.Energy.TotalJ, Warnings: res.Warnings}
 	if total := d.TotalJ.Estimate; total != nil {
-		d.AboveIdleJ = tally.AboveIdle(*total, idlePower(live, profiles), (to - from).Seconds())
+		d.AboveIdleJ = draw.AboveIdle(*total, idlePower(live, profiles), (to - from).Seconds())
 	}
 	if d.AboveIdleJ.Estimate == nil {
 		d.Warnings = append(d.Warnings, notice.Notice{Code: notice.NoAboveIdle, Message: "There is no energy above idle: " + d.AboveIdleJ.Reason + "."})

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -60,6 +61,14 @@ type Run struct {
 	LastReading time.Duration   `json:"last_reading"`
 	// Damaged counts the entries, other than a torn last one, that were unreadable.
 	Damaged int `json:"damaged"`
+}
+
+// PausedFor reports whether one pause of wattmark's covers more than a share of a stretch.
+func (r *Run) PausedFor(share float64, w energy.Window) bool {
+	return slices.ContainsFunc(r.Pauses, func(p Span) bool {
+		overlap := min(p.To, w.To) - max(p.From, w.From)
+		return overlap.Seconds() > share*w.Seconds()
+	})
 }
 
 type requestKey struct {

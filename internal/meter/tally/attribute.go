@@ -24,9 +24,6 @@ func (t *tally) markStep() time.Duration {
 }
 
 func (t *tally) marks() (marks []time.Duration) {
-	if t.window == nil || t.log.Requests.Len() == 0 && !t.traced {
-		return nil
-	}
 	for at, step := t.window.From, t.markStep(); at < t.window.To; at += step {
 		marks = append(marks, at)
 	}
@@ -82,7 +79,7 @@ func (t *tally) flights() ([]attribution.Flight, error) {
 // drawing is the devices' energy, as attribution needs it.
 func (t *tally) drawing() attribution.Drawing {
 	d := attribution.Drawing{Window: *t.window, Blur: t.markStep()}
-	for _, r := range t.records {
+	for _, r := range t.outcomes {
 		d.Traces = append(d.Traces, r.Trace)
 		d.Blur = max(d.Blur, energy.BlurOf(r.Period))
 		d.IdleW += r.Trace.FloorW()
@@ -125,8 +122,9 @@ func (t *tally) attribute() (cutOff result.Charge) {
 // unseen reports whether a sensor gave nothing new in much of w.
 func (t *tally) unseen(w energy.Window) bool {
 	const slowest = 3 * time.Second // which is as long as a proxy waits for a reading
-	for i := range t.records {
-		if r := &t.records[i]; r.Period > slowest && t.passingTraffic() || r.Misses(w) {
+	for i := range t.outcomes {
+		r := &t.outcomes[i]
+		if r.Period > slowest && t.passingTraffic() || r.Misses(w) {
 			return true
 		}
 	}

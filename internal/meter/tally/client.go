@@ -18,7 +18,8 @@ const (
 
 // judgeClient says what sending the load cost wattmark, and warns if that held it back.
 func (t *tally) judgeClient() *result.Client {
-	if lag := t.res.LatencyMS.SendLag; lag != nil && lag.P95 > lagToleranceMS {
+	lag := t.res.LatencyMS.SendLag
+	if lag != nil && lag.P95 > lagToleranceMS {
 		t.res.Warnings.Add(notice.ClientLag, "wattmark itself sent one request in twenty over %.0f ms late, and latency includes that. Lower the rate%s, or give it more CPU.",
 			lag.P95, t.advise(", raise any %s", setting.ConcurrencyCap))
 	}

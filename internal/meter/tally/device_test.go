@@ -1,10 +1,15 @@
 package tally
 
 import (
+	"math"
+	"reflect"
 	"strings"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/sensor/cpumodel"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func TestAModelledCPUThatIsBusyAtRestIsWarnedOf(t *testing.T) {
@@ -14,5 +19,22 @@ func TestAModelledCPUThatIsBusyAtRestIsWarnedOf(t *testing.T) {
 		if got := codes(compute(t, log).Result); strings.Contains(got, "host_busy") != want {
 			t.Errorf("idling at 50 W of %g: got %q", rating, got)
 		}
+	}
+}
+
+// The library measures its windows with package draw alone.
+func TestAWindowHasTheSameEnergyWithAndWithoutItsRequests(t *testing.T) {
+	log := example()
+	log.Window = &journal.Window{From: 3 * s, To: new(9 * s), Cut: true}
+	want := compute(t, log).Result.Energy
+	log.Log.Requests = journal.Requests{}
+	got, err := draw.Measure(&log.Log, draw.PlanOf(&log.Log))
+	testbench.Must(t, err)
+	if !reflect.DeepEqual(got.Energy.Devices, want.Devices) {
+		t.Errorf("got %+v, want %+v", got.Energy.Devices, want.Devices)
+	}
+	const watts, seconds = 200, 6
+	if above := got.Energy.AboveIdleJ.Estimate; math.Abs(above.Value-watts*seconds) > 1e-6 {
+		t.Errorf("got %+v above idle", above)
 	}
 }

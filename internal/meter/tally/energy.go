@@ -2,66 +2,33 @@ package tally
 
 import (
 	"fmt"
-	"slices"
 
-	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/setting"
-	"github.com/wattmark/wattmark/internal/sensor"
 )
 
-func (t *tally) sumEnergy() {
-	e := &t.res.Energy
-	e.Scope = []sensor.Kind{}
-	e.ByKind = map[sensor.Kind]result.Figure{}
-	e.Devices = []result.Device{}
-	t.res.Telemetry = []result.Telemetry{}
-
-	e.TotalJ = result.Null(noWindow)
-	e.IdleW = result.Null(noWindow)
-	for i, d := range t.log.Devices {
-		device := t.measureDevice(i)
-		e.Devices = append(e.Devices, device)
-		t.res.Telemetry = append(t.res.Telemetry, t.telemetry(device, &t.records[i]))
-		if i == 0 {
-			e.TotalJ = device.TotalJ
-			e.IdleW = device.IdleW
-			e.Basis = &d.Basis
-		} else {
-			e.TotalJ = e.TotalJ.Plus(device.TotalJ)
-			e.IdleW = e.IdleW.Plus(device.IdleW)
-			e.Basis = new(e.Basis.Weaker(d.Basis))
-		}
-		if slices.Contains(e.Scope, d.Kind) {
-			e.ByKind[d.Kind] = e.ByKind[d.Kind].Plus(device.TotalJ)
-		} else {
-			e.Scope = append(e.Scope, d.Kind)
-			e.ByKind[d.Kind] = device.TotalJ
-		}
+// measureDevices fills in what needs no request. traced keeps the traces that attribution needs.
+func (t *tally) measureDevices(traced bool) error {
+	plan := draw.Plan{Window: t.window, Cut: t.cut, Worked: t.worked()}
+	if traced && t.window != nil {
+		plan.Marks = t.marks()
 	}
-	slices.Sort(e.Scope)
-
-	// A sum that lacks a device is not a smaller sum. Only GPUs can be absent.
-	for _, a := range t.log.Absent {
-		t.res.Warnings.Add(a.Code, "Energy is not known: %s.", a.Reason)
-		e.TotalJ = result.Null(a.Reason)
-		e.IdleW = result.Null(a.Reason)
-		if _, counted := e.ByKind[sensor.GPU]; counted {
-			e.ByKind[sensor.GPU] = e.TotalJ
-		}
+	m, err := draw.Measure(t.log, plan)
+	if err != nil {
+		return err
 	}
-
-	e.TotalKWh = KWh(e.TotalJ)
-	e.MeanW = e.TotalJ
-	e.AboveIdleJ = e.TotalJ
-	e.UnattributedJ = e.TotalJ
-	if e.TotalJ.Estimate != nil {
-		e.MeanW = e.TotalJ.Per(t.window.Seconds())
-		e.AboveIdleJ = AboveIdle(*e.TotalJ.Estimate, e.IdleW, t.window.Seconds())
-	}
+	t.outcomes = m.Outcomes
+	t.res.Energy = m.Energy
+	t.res.Telemetry = m.Telemetry
+	t.res.Warnings = append(t.res.Warnings, m.Warnings...)
+	return nil
 }
+
+// worked reports whether the window is known to hold some work.
+func (t *tally) worked() bool { return t.served() || t.res.ExitStatus != nil }
 
 // splitEnergy divides the total by requests and tokens.
 func (t *tally) splitEnergy() {
@@ -72,8 +39,8 @@ func (t *tally) splitEnergy() {
 		if t.log.Requests.Len() > 0 {
 			cutOff = t.attribute()
 		}
-		if seconds < steadySeconds && t.worked() {
-			fix := t.forSender(fmt.Sprintf(" Send enough requests for %d s or more.", steadySeconds))
+		if seconds < draw.SteadySeconds && t.worked() {
+			fix := t.forSender(fmt.Sprintf(" Send enough requests for %d s or more.", draw.SteadySeconds))
 			if t.res.ExitStatus != nil {
 				fix = " One run says little" + t.advise(": use %s", setting.Repeat) + "."
 			}
@@ -82,19 +49,6 @@ func (t *tally) splitEnergy() {
 	}
 	e.JPerRequest, e.JPerOutputToken, e.JPerToken = t.ratios(e.TotalJ, cutOff.TotalJ)
 	e.AboveIdleJPerRequest, e.AboveIdleJPerOutputToken, e.AboveIdleJPerToken = t.ratios(e.AboveIdleJ, cutOff.AboveIdleJ)
-}
-
-// AboveIdle is a total less what the devices would have drawn idle in that time.
-func AboveIdle(total energy.Estimate, idleW result.Figure, seconds float64) result.Figure {
-	if idleW.Estimate == nil {
-		return idleW
-	}
-	above := total.Minus(idleW.Estimate.Times(seconds))
-	if above.Value <= 0 {
-		return result.Null("the run drew no more than the idle baseline; either the devices counted did not do the work, or they were busy during the baseline")
-	}
-	above.Low = max(above.Low, 0)
-	return result.Known(above)
 }
 
 // ratios divides joules by requests, output tokens and all tokens. The part that

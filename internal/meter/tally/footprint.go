@@ -3,15 +3,14 @@ package tally
 import (
 	"cmp"
 
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
-const joulesPerKWh = 3.6e6
-
 // KWh converts from joules.
-func KWh(joules result.Figure) result.Figure { return joules.Per(joulesPerKWh) }
+func KWh(joules result.Figure) result.Figure { return joules.Per(energy.JoulesPerKWh) }
 
 // Footprint prices the energy at the user's rates. It assumes no price and no carbon
 // intensity; without a PUE it prices the devices' own energy.
@@ -20,7 +19,7 @@ func Footprint(e result.Energy, rates journal.Rates) result.Footprint {
 		if rate == nil {
 			return result.Null("give " + flag)
 		}
-		return joules.Times(*rate * *cmp.Or(rates.PUE, new(1.0)) / joulesPerKWh)
+		return joules.Times(*rate * *cmp.Or(rates.PUE, new(1.0)) / energy.JoulesPerKWh)
 	}
 	const price, intensity = "the price of a kWh with --price", "the grams of CO2 in a kWh with --carbon-intensity"
 	perMillion := e.JPerOutputToken.Times(1e6)
@@ -34,7 +33,7 @@ func Footprint(e result.Energy, rates journal.Rates) result.Footprint {
 		CO2GPerMillionOutputTokens: at(perMillion, rates.CO2GPerKWh, intensity),
 	}
 	if rates.PUE != nil {
-		f.FacilityKWh = e.TotalJ.Times(*rates.PUE / joulesPerKWh)
+		f.FacilityKWh = e.TotalJ.Times(*rates.PUE / energy.JoulesPerKWh)
 	}
 	if e.Basis != nil {
 		f.Basis = new(e.Basis.Weaker(sensor.Modelled))

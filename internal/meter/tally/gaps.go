@@ -7,6 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
@@ -19,15 +20,16 @@ func (t *tally) listGaps() {
 		t.addGap(result.Gap{Of: "disk", Reason: o.Message}, energy.Window{From: from, To: from + o.Lasted})
 		lasted += o.Lasted
 	}
-	if all := t.log.Outages; len(all) > 0 {
+	all := t.log.Outages
+	if len(all) > 0 {
 		t.res.Warnings.Add(notice.DiskOutage, "For %.1f s in all the journal could not be written (%s), and its entries waited in memory.", lasted.Seconds(), all[0].Message)
 	}
 	for _, p := range t.log.Pauses {
 		t.addGap(result.Gap{Of: "client", Reason: notRunning}, energy.Window{From: p.From, To: p.To})
 	}
-	for i, r := range t.records {
+	for i, r := range t.outcomes {
 		for _, w := range r.Gaps {
-			if overlapsPause(t.log, w, 0.5) { // nobody asked the sensor
+			if draw.Unasked(t.log, w) {
 				continue
 			}
 			t.addGap(result.Gap{Of: "sensor", Device: t.log.Devices[i].ID, Reason: t.causeOfSilence(i, w)}, w)

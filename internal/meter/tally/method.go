@@ -7,6 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -59,7 +60,7 @@ func (t *tally) levelFrom(whole energy.Window) (from time.Duration, found bool, 
 		spans[i] = energy.Window{From: whole.From + time.Duration(i)*step, To: whole.From + time.Duration(i+1)*step}
 		plan.Marks = append(plan.Marks, spans[i].To)
 	}
-	outcomes, err := t.stream(plan, func(journal.Reading) {})
+	outcomes, err := draw.Stream(t.log, plan, func(journal.Reading) {})
 	if err != nil || len(outcomes) == 0 || slices.ContainsFunc(outcomes, func(o energy.Outcome) bool { return o.Err != nil }) {
 		return 0, false, err
 	}
@@ -88,16 +89,27 @@ func (t *tally) setAside() {
 		return
 	}
 	log.Requests.Delete(func(r journal.Request) bool {
-		inside := w != nil && (r.Start < w.To && (r.End == nil || *r.End > w.From) || r.Start >= w.From && r.End != nil && *r.End <= w.To || r.Start == w.To && r.End == nil)
+		inside := w != nil && wasInFlight(r, *w)
 		if !inside {
 			r.Phase = journal.Outside
 			log.Unmeasured.Add(r)
 		}
 		return !inside
 	})
-	if outside := log.Unmeasured.Len(); outside > 0 && t.fromLogs() {
+	outside := log.Unmeasured.Len()
+	if outside > 0 && t.fromLogs() {
 		t.res.Warnings.Add(notice.RequestsOutside, "%d of the log's %d requests lie outside the window, and are not counted.", outside, outside+log.Requests.Len())
 	}
+}
+
+// wasInFlight reports whether a request overlaps a window, or took no time at one of its edges.
+func wasInFlight(r journal.Request, w energy.Window) bool {
+	if r.End == nil {
+		return r.Start <= w.To
+	}
+	overlaps := r.Start < w.To && *r.End > w.From
+	within := r.Start >= w.From && *r.End <= w.To
+	return overlaps || within
 }
 
 // warnOfEdges says when a window has no requests, or too little is known of which of
@@ -116,7 +128,8 @@ func (t *tally) warnOfEdges() {
 			assumed += t.share(r)
 		}
 	}
-	if counted := t.res.Requests.InWindow; assumed > tolerance*counted {
+	counted := t.res.Requests.InWindow
+	if assumed > tolerance*counted {
 		t.res.Warnings.Add(notice.TokensProrated, "%.0f %% of the requests counted cross an edge of the window and have no token times, so their tokens are taken to have come evenly. "+
 			"The intervals per token are wider for that.%s", 100*assumed/counted,
 			t.tokenTimesAdvice())

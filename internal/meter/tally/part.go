@@ -34,11 +34,13 @@ const partGap = 0.5
 // Parts that follow each other add up, as they meet where the sensors have seen both sides.
 // The error says why there is no energy, and null lists the devices that have none.
 func ComputePart(log *journal.Log, since time.Duration) (p *Part, null []int, err error) {
-	t, err := newTally(log, "", true)
+	t, err := newTally(log, "")
 	if err != nil {
 		return nil, nil, err
 	}
-	t.sumEnergy()
+	if err := t.measureDevices(true); err != nil {
+		return nil, nil, err
+	}
 	e := t.res.Energy
 	for i, d := range e.Devices {
 		if d.TotalJ.Estimate == nil {

@@ -2,7 +2,6 @@ package tally
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
@@ -21,20 +20,7 @@ const (
 // metPause reports whether wattmark stopped while a request was due or in flight, so that
 // its times are not the server's.
 func metPause(log *journal.Log, r journal.Request) bool {
-	return r.End != nil && overlapsPause(log, energy.Window{From: r.Start, To: *r.End}, 0)
-}
-
-// overlapsPause reports whether a pause covers more than a share of a stretch.
-func overlapsPause(log *journal.Log, w energy.Window, share float64) bool {
-	return slices.ContainsFunc(log.Pauses, func(p journal.Span) bool {
-		return (min(p.To, w.To) - max(p.From, w.From)).Seconds() > share*w.Seconds()
-	})
-}
-
-// pausesExplain reports whether a sensor has gaps only where nobody asked it.
-func (t *tally) pausesExplain(gaps []energy.Window) bool {
-	unexplained := func(w energy.Window) bool { return !overlapsPause(t.log, w, 0.5) }
-	return len(gaps) > 0 && !slices.ContainsFunc(gaps, unexplained)
+	return r.End != nil && log.PausedFor(0, energy.Window{From: r.Start, To: *r.End})
 }
 
 // paused is how much of the window wattmark missed.

@@ -103,7 +103,8 @@ func (t *tally) countRequests() {
 			counts.TokenSource = &source
 		}
 	}
-	if w := t.window; w != nil {
+	w := t.window
+	if w != nil {
 		counts.PerSecond = new(counts.InWindow / w.Seconds())
 		if counts.OutputTokens != nil {
 			counts.OutputTokensPerSecond = new(float64(*counts.OutputTokens) / w.Seconds())
@@ -152,7 +153,8 @@ const (
 
 func (t *tally) warnOfRequests() {
 	c := t.res.Requests
-	if failed := c.Failed - c.CutOff; failed > 0 && c.OK > 0 {
+	failed := c.Failed - c.CutOff
+	if failed > 0 && c.OK > 0 {
 		t.res.Warnings.Add(notice.RequestsFailed, "%d of %d requests failed. Their energy stays in the total and their tokens do not. The commonest error: %s",
 			failed, c.Sent, c.Errors[0].Message)
 	}
@@ -168,7 +170,8 @@ func (t *tally) warnOfRequests() {
 		return
 	}
 	t.warnOfTokens()
-	if l := t.res.LatencyMS; l.TTFT != nil && l.ITL == nil && !t.fromLogs() && c.OutputTokens != nil && *c.OutputTokens > c.OK {
+	l := t.res.LatencyMS
+	if l.TTFT != nil && l.ITL == nil && !t.fromLogs() && c.OutputTokens != nil && *c.OutputTokens > c.OK {
 		t.res.Warnings.Add(notice.StreamBuffered, "Each streamed reply arrived all at once, so the time to the first token is that of the whole reply. A proxy may be buffering the stream.")
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -25,9 +26,12 @@ const (
 // holds no row, so its memory does not grow with the run.
 func Sketch(run *result.Run, metrics []sensor.Metric) (*result.Sketch, error) {
 	t := tally{log: run.Log, run: run, res: &run.Result}
-	if seconds := t.res.Window.Seconds; seconds != nil {
+	seconds := t.res.Window.Seconds
+	if seconds != nil {
 		t.window = &energy.Window{From: run.Origin, To: run.Origin + time.Duration(math.Round(*seconds*1e9))}
-		t.cut = t.log.Window != nil && t.log.Window.Cut || *cmp.Or(windowOf(t.log), t.window) != *t.window
+		whole := draw.PlanOf(t.log)
+		narrowed := whole.Window != nil && *whole.Window != *t.window
+		t.cut = whole.Cut || narrowed
 	}
 	s := &result.Sketch{Run: t.log.Run}
 	whole, err := t.sketchPhases(s)
@@ -44,8 +48,11 @@ func Sketch(run *result.Run, metrics []sensor.Metric) (*result.Sketch, error) {
 	reading.Go(func() { s.Gauges, gaugeErr = t.sketchGauges(whole, metrics) })
 	timelines, err := t.sketchPower(spans)
 	reading.Wait()
-	if err = cmp.Or(err, gaugeErr); err != nil {
+	if err != nil {
 		return nil, err
+	}
+	if gaugeErr != nil {
+		return nil, gaugeErr
 	}
 	s.Whole = timelines[0]
 	if t.window != nil {
@@ -81,8 +88,8 @@ func (t *tally) sketchPhases(s *result.Sketch) (whole energy.Window, err error) 
 		cover(&whole, w.From, w.To)
 		s.Phases = append(s.Phases, result.Phase{Name: name, From: t.since(w.From), To: t.since(w.To)})
 	}
-	if b := t.log.Baseline; b != nil {
-		add(result.BaselinePhase, energy.Window(*b))
+	if t.log.Baseline != nil {
+		add(result.BaselinePhase, energy.Window(*t.log.Baseline))
 	}
 	s.Unmeasured = map[journal.Phase]int{}
 	spans := map[journal.Phase]energy.Window{}
@@ -132,14 +139,15 @@ func (t *tally) sketchPower(spans []energy.Window) ([]*result.Timeline, error) {
 			d.tracks = append(d.tracks, newTrack(span, powerSteps))
 		}
 		d.held.longest = t.longestSilence(i)
-		d.counter = energy.NewStream(t.log.Devices[i].Traits, energy.Plan{Piece: t.piece(), Steps: func(step energy.Window, watts float64) {
+		d.counter = energy.NewStream(t.log.Devices[i].Traits, energy.Plan{Piece: draw.PieceOf(t.log), Steps: func(step energy.Window, watts float64) {
 			for _, track := range d.tracks {
 				track.hold(step, watts)
 			}
 		}})
 	}
 	err := t.log.Readings.Each(func(r journal.Reading) error {
-		if d := &devices[r.Device]; r.Watts != nil {
+		d := &devices[r.Device]
+		if r.Watts != nil {
 			d.counter = nil
 			d.held.add(r.At, *r.Watts, d.tracks...)
 		} else if d.counter != nil {
@@ -168,7 +176,8 @@ func (t *tally) sketchPower(spans []energy.Window) ([]*result.Timeline, error) {
 // longestSilence is how long a reading is drawn for. Beyond it the line has a gap.
 func (t *tally) longestSilence(device int) time.Duration {
 	const least, updates = 2 * time.Second, 5
-	if all := t.res.Energy.Devices; device < len(all) && all[device].UpdatePeriodMS != nil {
+	all := t.res.Energy.Devices
+	if device < len(all) && all[device].UpdatePeriodMS != nil {
 		return max(least, time.Duration(updates**all[device].UpdatePeriodMS*float64(time.Millisecond)))
 	}
 	return least

@@ -127,7 +127,8 @@ func (t *tally) sketchSizes(s *result.Sketch) {
 	places := map[[3]int]int{}
 	t.sized(func(side int, r result.Sized) {
 		cell := [3]int{side, int(columns * float64(r.Tokens-least[side]) / float64(max(most[side]-least[side], 1))), int(rows * (r.Joules / costliest))}
-		if i, taken := places[cell]; !taken {
+		i, taken := places[cell]
+		if !taken {
 			places[cell] = len(kept[side])
 			kept[side] = append(kept[side], r)
 		} else if r.Joules > kept[side][i].Joules {

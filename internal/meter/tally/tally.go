@@ -1,37 +1,34 @@
 // Package tally computes a result from a journal. It is the one place where
 // figures are made, and it is a pure function: a live run, a killed one and an
 // old one all go through Compute, and the same log always gives the same result.
+// The devices' part of that is in package draw.
 package tally
 
 import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // methodVersion rises whenever the same log would give other figures.
 const methodVersion = 5
 
-// steadySeconds is the window below which start-up and the edges weigh heavily.
-const steadySeconds = 5
-
 type tally struct {
-	log     *journal.Log
-	window  *energy.Window // nil if nothing was measured
-	cut     bool           // the work goes on beside it
-	traced  bool           // the traces are wanted, even with no requests
-	records []record       // by device
-	repeats map[string]*repeat
-	run     *result.Run
-	res     *result.Result
+	log      *journal.Log
+	window   *energy.Window   // nil if nothing was measured
+	cut      bool             // the work goes on beside it
+	outcomes []energy.Outcome // by device
+	run      *result.Run
+	res      *result.Result
 }
 
 // Compute makes the result of a sealed log, for the folder dir, and in the log sets
 // aside the requests that lie outside the window. It fails only if the
 // log's tables cannot be read.
 func Compute(log *journal.Log, dir string) (*result.Run, error) {
-	t, err := newTally(log, dir, false)
+	t, err := newTally(log, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -39,42 +36,44 @@ func Compute(log *journal.Log, dir string) (*result.Run, error) {
 	t.judgePauses()
 	t.res.Warnings = append(t.res.Warnings, log.Notes...)
 	t.warnOfRequests()
-	t.res.Client, t.res.Goodput, t.res.ByModel = t.judgeClient(), t.goodput(), t.byModel()
+	t.res.Client = t.judgeClient()
+	t.res.Goodput = t.goodput()
+	t.res.ByModel = t.byModel()
 	t.res.Overload = t.overload()
 	t.measureLengths()
 	t.warnOfEdges()
-	t.sumEnergy()
+	if err := t.measureDevices(log.Requests.Len() > 0); err != nil {
+		return nil, err
+	}
 	t.splitEnergy()
 	t.listGaps()
-	t.res.SLO, t.res.Compute = t.judgeSLO(), t.compute()
-	t.nameRepeats()
+	t.res.SLO = t.judgeSLO()
+	t.res.Compute = t.compute()
 	t.res.Footprint = Footprint(t.res.Energy, log.Header.Rates)
 	return t.run, nil
 }
 
-// newTally finds the window, reads the tables and counts the requests.
-func newTally(log *journal.Log, dir string, traced bool) (*tally, error) {
+// newTally finds the window and counts the requests.
+func newTally(log *journal.Log, dir string) (*tally, error) {
 	run := &result.Run{Log: log, Result: result.Result{
 		Format: result.Format, Dir: dir, MethodVersion: methodVersion,
 		Warnings: notice.List{}, Setup: setupOf(log),
 	}}
-	t := &tally{log: log, traced: traced, window: windowOf(log), run: run, res: &run.Result}
-	t.cut = log.Window != nil && log.Window.Cut
+	whole := draw.PlanOf(log)
+	t := &tally{log: log, window: whole.Window, cut: whole.Cut, run: run, res: &run.Result}
 	var err error
 	t.res.Window.Method, err = t.narrow()
 	if err != nil {
 		return nil, err
 	}
 	t.setAside()
-	if w := t.window; w != nil {
+	w := t.window
+	if w != nil {
 		run.Origin = w.From
 		t.res.Window.Seconds = new(w.Seconds())
 		if !log.Header.Undated {
 			t.res.Window.Start = new(log.Header.Started.Add(w.From).UTC())
 		}
-	}
-	if err := t.scan(); err != nil {
-		return nil, err
 	}
 	t.countRequests()
 	return t, nil

@@ -7,6 +7,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -87,20 +88,22 @@ func (t *tally) compute() result.Compute {
 			continue
 		}
 		seen := t.res.Telemetry[i]
-		if memory := seen.Metrics[sensor.MemoryUsed]; memory != nil {
+		memory := seen.Metrics[sensor.MemoryUsed]
+		if memory != nil {
 			used += memory.Max
 		} else {
 			allKnown = false
 		}
 		gpus++
 		if seen.Throttled != nil && (c.Throttled == nil || !*c.Throttled) {
-			c.Throttled = new(len(throttleCauses(seen.Throttled)) > 0)
+			c.Throttled = new(draw.Throttled(seen.Throttled))
 		}
 	}
 	if allKnown && gpus > 0 {
 		c.PeakMemoryGB = &used
 	}
-	if end := t.log.End; end != nil && end.PeakBytes > 0 {
+	end := t.log.End
+	if end != nil && end.PeakBytes > 0 {
 		c.EnginePeakMemoryGB = new(float64(end.PeakBytes) * sensor.GBPerByte)
 	}
 	return c

@@ -1,4 +1,4 @@
-package tally
+package draw
 
 import (
 	"cmp"
@@ -14,8 +14,8 @@ import (
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
-// A watch sums up one device's states.
-type watch struct {
+// stateSums sums up one device's states.
+type stateSums struct {
 	metrics       map[sensor.Metric]*stats.Sample
 	activity      map[string]*stats.Sample
 	baselineC     stats.Sample
@@ -26,7 +26,7 @@ type watch struct {
 	before        []sensor.Process // at the last poll before the window
 }
 
-func add[Key comparable](samples *map[Key]*stats.Sample, values map[Key]float64) {
+func addSamples[Key comparable](samples *map[Key]*stats.Sample, values map[Key]float64) {
 	if *samples == nil {
 		*samples = map[Key]*stats.Sample{}
 	}
@@ -38,14 +38,16 @@ func add[Key comparable](samples *map[Key]*stats.Sample, values map[Key]float64)
 	}
 }
 
-func (t *tally) observe(w *watch, s journal.State) {
-	if c, ok := s.Metrics[sensor.Temperature]; ok && t.log.Baseline != nil && s.At >= t.log.Baseline.From && s.At <= t.log.Baseline.To {
+func (m *measuring) observe(w *stateSums, s journal.State) {
+	b := m.log.Baseline
+	inBaseline := b != nil && s.At >= b.From && s.At <= b.To
+	if c, ok := s.Metrics[sensor.Temperature]; ok && inBaseline {
 		w.baselineC.Add(c)
 	}
-	if t.window != nil && s.At < t.window.From {
+	if m.plan.Window != nil && s.At < m.plan.Window.From {
 		w.before = s.Processes
 	}
-	if !t.inWindow(s.At) {
+	if !m.inWindow(s.At) {
 		return
 	}
 	w.last = &s
@@ -54,8 +56,8 @@ func (t *tally) observe(w *watch, s journal.State) {
 		w.throttled = map[string]float64{}
 		w.processes = map[int]sensor.Process{}
 	}
-	add(&w.metrics, s.Metrics)
-	add(&w.activity, s.Activity)
+	addSamples(&w.metrics, s.Metrics)
+	addSamples(&w.activity, s.Activity)
 	if s.Throttle != nil {
 		w.throttlePolls++
 	}
@@ -70,7 +72,7 @@ func (t *tally) observe(w *watch, s journal.State) {
 	}
 }
 
-func (t *tally) telemetry(d result.Device, r *record) result.Telemetry {
+func (m *measuring) telemetry(d result.Device, r *scanned) result.Telemetry {
 	out := result.Telemetry{
 		ID: d.ID, Metrics: map[sensor.Metric]*stats.Summary{}, Units: map[sensor.Metric]string{}, Processes: []sensor.Process{},
 	}
@@ -82,27 +84,30 @@ func (t *tally) telemetry(d result.Device, r *record) result.Telemetry {
 		out.Metrics[metric] = r.metrics[metric].Summary()
 	}
 	// Readings that gave no energy may be stale. The counter itself runs from boot.
-	if total := d.TotalJ.Estimate; total != nil {
-		out.Metrics[sensor.Power], out.Metrics[sensor.Energy] = r.power.Summary(), stats.Summarize([]float64{total.Value})
+	total := d.TotalJ.Estimate
+	if total != nil {
+		out.Metrics[sensor.Power] = r.power.Summary()
+		out.Metrics[sensor.Energy] = stats.Summarize([]float64{total.Value})
 	}
-	if c := r.baselineC.Summary(); c != nil {
+	c := r.baselineC.Summary()
+	if c != nil {
 		out.BaselineTemperatureC = &c.Avg
 	}
 	out.Throttled = r.throttleShares()
-	t.warnOfThrottling(d, out.Throttled)
+	m.warnOfThrottling(d, out.Throttled)
 
 	out.Processes = append(out.Processes, r.before...)
 	if r.first != nil { // else the window fell between two polls
 		out.Processes = slices.AppendSeq(out.Processes[:0], maps.Values(r.processes))
 	}
 	slices.SortFunc(out.Processes, func(a, b sensor.Process) int { return cmp.Compare(a.PID, b.PID) })
-	t.warnOfSharing(d, out.Processes, r.before)
+	m.warnOfSharing(d, out.Processes, r.before)
 	return out
 }
 
 // throttleShares takes the polls of the reasons, and the card's own count of the
 // time throttled, which also sees what came between polls.
-func (w *watch) throttleShares() (shares map[string]float64) {
+func (w *stateSums) throttleShares() (shares map[string]float64) {
 	if w.throttlePolls > 0 {
 		shares = map[string]float64{}
 	}
@@ -125,29 +130,35 @@ func (w *watch) throttleShares() (shares map[string]float64) {
 	return shares
 }
 
+// Throttled reports whether any of a Telemetry's shares is large enough to have slowed the work.
+func Throttled(shares map[string]float64) bool { return len(throttleCauses(shares)) > 0 }
+
 func throttleCauses(shares map[string]float64) (causes []string) {
 	const noticeable = 0.01
 	for _, c := range [][2]string{
 		{sensor.ThrottlePower, "its power limit"}, {sensor.ThrottleThermal, "heat"},
 		{sensor.ThrottleHardware, "a hardware slowdown"}, {sensor.ThrottleBrake, "the power supply"},
 	} {
-		if share := shares[c[0]]; share >= noticeable {
+		share := shares[c[0]]
+		if share >= noticeable {
 			causes = append(causes, fmt.Sprintf("by %s for %.0f %%", c[1], 100*share))
 		}
 	}
 	return causes
 }
 
-func (t *tally) warnOfThrottling(d result.Device, shares map[string]float64) {
-	if causes := throttleCauses(shares); len(causes) > 0 {
-		t.warnOf(d.Label(), notice.Throttled, " was slowed %s of the window, so its speed and energy hold only under that limit and cooling.", strings.Join(causes, " and "))
+func (m *measuring) warnOfThrottling(d result.Device, shares map[string]float64) {
+	causes := throttleCauses(shares)
+	if len(causes) > 0 {
+		m.warnOf(d.Label(), notice.Throttled, " was slowed %s of the window, so its speed and energy hold only under that limit and cooling.", strings.Join(causes, " and "))
 	}
 }
 
 // warnOfSharing names the processes that may not be the work. A server that we did
 // not start is one of them, and cannot be told from the rest.
-func (t *tally) warnOfSharing(d result.Device, processes, before []sensor.Process) {
-	weStartedIt := t.res.ExitStatus != nil || slices.ContainsFunc(processes, func(p sensor.Process) bool { return p.Own })
+func (m *measuring) warnOfSharing(d result.Device, processes, before []sensor.Process) {
+	ranCommand := m.log.End != nil && m.log.End.ExitStatus != nil
+	weStartedIt := ranCommand || slices.ContainsFunc(processes, func(p sensor.Process) bool { return p.Own })
 	var names []string
 	families := map[int]bool{}
 	for _, p := range processes {
@@ -160,12 +171,11 @@ func (t *tally) warnOfSharing(d result.Device, processes, before []sensor.Proces
 		families[cmp.Or(p.Group, p.PID)] = true
 		names = append(names, fmt.Sprintf("%s (PID %d)", cmp.Or(p.Name, "a process"), p.PID))
 	}
-	switch list := SomeOf(names); {
-	case len(families) == 1 && t.log.Header.Facts.NoWork:
-		fallthrough
-	case weStartedIt && len(names) > 0:
-		t.warnOf(d.Label(), notice.DeviceShared, " also held %s, which wattmark did not start. Whatever that drew is in the total; stop it, unless it does the work.", list)
+	list := notice.SomeOf(names)
+	switch {
+	case weStartedIt && len(names) > 0, m.log.Header.Facts.NoWork && len(families) == 1:
+		m.warnOf(d.Label(), notice.DeviceShared, " also held %s, which wattmark did not start. Whatever that drew is in the total; stop it, unless it does the work.", list)
 	case len(families) > 1:
-		t.warnOf(d.Label(), notice.DeviceShared, " held several programs: %s. All that they drew is in the total; stop those that are not the server.", list)
+		m.warnOf(d.Label(), notice.DeviceShared, " held several programs: %s. All that they drew is in the total; stop those that are not the server.", list)
 	}
 }

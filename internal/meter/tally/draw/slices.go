@@ -1,4 +1,4 @@
-package tally
+package draw
 
 import (
 	"slices"
@@ -11,7 +11,7 @@ import (
 // splitCard shares a MIG card's energy between its slices: what it would have drawn
 // idle by their size, and the rest by size times activity. The parts add up,
 // but for the share of any room that no listed slice takes: a container sees only its own.
-func (t *tally) splitCard(d sensor.Device, card result.Device, r *record) []result.Slice {
+func (m *measuring) splitCard(d sensor.Device, card result.Device, r *scanned) []result.Slice {
 	if len(d.Slices) == 0 {
 		return nil
 	}
@@ -22,7 +22,8 @@ func (t *tally) splitCard(d sensor.Device, card result.Device, r *record) []resu
 		parts[i] = result.Slice{Slice: s, Basis: d.Basis.Weaker(sensor.Modelled), Method: "size", TotalJ: card.TotalJ}
 		size += float64(s.Size)
 		allSized = allSized && s.Size > 0
-		if a := r.activity[s.Instance].Summary(); a != nil {
+		a := r.activity[s.Instance].Summary()
+		if a != nil {
 			parts[i].Activity = &a.Avg
 			work += float64(s.Size) * a.Avg
 		} else {
@@ -35,13 +36,15 @@ func (t *tally) splitCard(d sensor.Device, card result.Device, r *record) []resu
 		return parts
 	}
 	idleW := r.Trace.FloorW()
-	if idle := card.IdleW.Estimate; idle != nil {
+	idle := card.IdleW.Estimate
+	if idle != nil {
 		idleW = idle.Value
 	}
-	idleShare := min(1, idleW*t.window.Seconds()/total.Value)
+	idleShare := min(1, idleW*m.plan.Window.Seconds()/total.Value)
 	for i := range parts {
 		p := &parts[i]
-		switch share := float64(p.Size) / size; {
+		share := float64(p.Size) / size
+		switch {
 		case !allSized:
 			p.TotalJ = result.Null("the sensor does not give the size of every slice")
 		case allActive && work > 0:
@@ -55,7 +58,7 @@ func (t *tally) splitCard(d sensor.Device, card result.Device, r *record) []resu
 	if slices.ContainsFunc(d.Slices, func(s sensor.Slice) bool { return s.Chosen }) {
 		lead = "holds the MIG slice that was chosen, but"
 	}
-	t.warnOf(d.Label(), notice.MIGCard, " %s has one power sensor: the totals are the whole card's, with every slice's work. "+
+	m.warnOf(d.Label(), notice.MIGCard, " %s has one power sensor: the totals are the whole card's, with every slice's work. "+
 		"A slice's share is modelled, and its interval does not cover the model's error.", lead)
 	return parts
 }

@@ -1,0 +1,143 @@
+package draw
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/sensor/cpumodel"
+)
+
+const (
+	// slowSensor is the update period past which a sensor is worth speeding up.
+	slowSensor = 500 * time.Millisecond
+	// idleTolerance is how far above its baseline a GPU that did no work may be.
+	idleTolerance = 1.05
+	// unsteadyShare is the baseline's margin, relative to it, that earns a warning.
+	unsteadyShare = 0.1
+)
+
+const noWindow = "the run ended before anything was measured"
+
+// measureDevice returns the figures of the device at index.
+func (m *measuring) measureDevice(index int) result.Device {
+	d := m.log.Devices[index]
+	r := &m.scanned[index]
+	out := result.Device{
+		ID: d.ID, Index: d.Index, Host: d.Host, Name: d.Name, Kind: d.Kind, Sensor: d.Sensor, Basis: d.Basis, SensorAccuracy: d.Accuracy,
+		Method: r.Method, TotalJ: result.Null(noWindow),
+	}
+	period := r.Period
+	if period > 0 {
+		out.UpdatePeriodMS = new(float64(period) / float64(time.Millisecond))
+	}
+	switch {
+	case m.plan.Window == nil:
+	case r.Err == nil:
+		out.TotalJ = result.Known(r.Joules)
+		out.UnmeasuredS = new(r.Unmeasured)
+	default:
+		out.TotalJ = result.Null(m.explain(index, r.Err, period))
+	}
+	for _, f := range r.Findings {
+		if f.Code == notice.SensorGap && m.pausesExplain(r.Gaps) {
+			continue
+		}
+		m.warnOf(d.Label(), f.Code, ": %s.", f.Message)
+	}
+	if period > slowSensor && out.TotalJ.Estimate != nil && d.Kind != sensor.Wall {
+		m.warnOf(d.Label(), notice.SensorStale, " showed a new reading only every %.1f s, which widens the interval%s.", period.Seconds(), clause(d.SlowFix))
+	}
+	if d.Basis == sensor.Modelled {
+		m.warnOf(d.Label(), notice.Modelled, " is modelled, not measured, as %s. The interval does not cover the model's error.", d.Accuracy.Note)
+	}
+	out.IdleW = m.idlePower(d, r)
+	if out.IdleW.Estimate != nil {
+		busy := cpumodel.Busy(d, out.IdleW.Estimate.Value)
+		if busy != "" {
+			m.Warnings.Add(notice.HostBusy, "%s", busy)
+		}
+	}
+	total := out.TotalJ.Estimate
+	idle := out.IdleW.Estimate
+	drewIdle := total != nil && idle != nil && total.High/m.plan.Window.Seconds() < idleTolerance*idle.High
+	if drewIdle && d.Kind == sensor.GPU && m.plan.Worked {
+		m.warnOf(d.Label(), notice.DeviceIdle, " drew no more than its idle power, and is counted all the same. If the work does not use it, name the cards that it uses%s.",
+			m.advise(" with %s", setting.GPUs))
+	}
+	out.Slices = m.splitCard(d, out, r)
+	return out
+}
+
+// Unasked reports whether a gap in a sensor's readings is mostly a pause of wattmark's own.
+func Unasked(log *journal.Log, gap energy.Window) bool { return log.PausedFor(0.5, gap) }
+
+// pausesExplain reports whether a sensor has gaps only where nobody asked it.
+func (m *measuring) pausesExplain(gaps []energy.Window) bool {
+	asked := func(gap energy.Window) bool { return !Unasked(m.log, gap) }
+	return len(gaps) > 0 && !slices.ContainsFunc(gaps, asked)
+}
+
+// explain gives the cause of a missing total, and warns of it.
+func (m *measuring) explain(index int, err error, period time.Duration) string {
+	d := m.log.Devices[index]
+	code, cause := notice.SensorUnresolved, ""
+	if period == 0 || period > slowSensor {
+		code = notice.SensorStale
+		cause = d.SlowFix
+	}
+	for _, f := range m.log.Faults {
+		if f.Device == index {
+			code = notice.SensorLost
+			cause = f.Message
+		}
+	}
+	switch {
+	case d.Traits.Recorded:
+		code = notice.SensorUnresolved
+		cause = m.advise("leave it out with %s, or choose a part that the log covers with %s and %s", setting.GPUs, setting.From, setting.To)
+	case code == notice.SensorStale && len(m.scanned[index].metrics) > 0:
+		defer m.warnOf(d.Label(), notice.TelemetryStale, " has telemetry as old as its power readings, which may be from before the run.")
+	case code == notice.SensorUnresolved && m.plan.Window.Seconds() < SteadySeconds && !m.log.Header.Facts.PassingTraffic:
+		cause = "measure for longer"
+	}
+	reason := fmt.Sprintf(" has no energy figure: %v%s", err, clause(cause))
+	m.warnOf(d.Label(), code, "%s.", reason)
+	return d.Label() + reason
+}
+
+func (m *measuring) idlePower(d sensor.Device, r *scanned) result.Figure {
+	i := slices.IndexFunc(m.log.Idle, func(idle journal.Idle) bool { return idle.Device == d.ID })
+	if i >= 0 {
+		return result.Known(m.log.Idle[i].Watts)
+	}
+	if m.log.Baseline == nil && m.log.Header.Facts.PassingTraffic {
+		return result.Null("idle power was not yet known; it is learnt when no request is in flight for some seconds")
+	}
+	if m.log.Baseline == nil {
+		return result.Null("no idle baseline was taken" + m.advise("; set one with %s", setting.Baseline))
+	}
+	if r.IdleErr != nil {
+		return result.Null(fmt.Sprintf("%s has no idle figure: %v", d.Label(), m.log.Header.Facts.Names.Spell(r.IdleErr)))
+	}
+	idle := r.IdleW
+	if d.Basis != sensor.Modelled && idle.High-idle.Value > unsteadyShare*idle.Value {
+		m.warnOf(d.Label(), notice.BaselineUnsteady, " has an idle power known only to %.0f to %.0f W, so the figures above idle are loose. "+
+			"Lengthen %s, and let it rest first if it was in use.", idle.Low, idle.High, cmp.Or(m.advise("%s", setting.Baseline), "the baseline"))
+	}
+	return result.Known(idle)
+}
+
+func clause(s string) string {
+	if s == "" {
+		return ""
+	}
+	return "; " + s
+}
