@@ -111,7 +111,7 @@ func (t *transcript) String() string {
 func apart(dir string) []string {
 	return []string{
 		"WATTMARK_DCGM_URL=" + noExporter, "HF_ENDPOINT=" + noExporter, "WATTMARK_SYSFS=" + dir, "HOME=" + dir,
-		"DOCKER_HOST=unix://" + filepath.Join(dir, "no-daemon"),
+		"DOCKER_HOST=unix://" + filepath.Join(dir, "no-daemon"), "GORACE=" + os.Getenv("GORACE"),
 		"WATTMARK_CACHE=" + filepath.Join(dir, "cache"), "WATTMARK_LOCK_DIR=" + filepath.Join(dir, "locks"), "HF_HOME=" + filepath.Join(dir, "hf"),
 	}
 }
