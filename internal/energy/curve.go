@@ -28,6 +28,8 @@ type knot struct {
 	// The rest describes the step from the knot before.
 	variance float64 // J²
 	bridged  bool    // nothing was measured; the neighbours' power fills it
+	// repeat is the last row of a counter's log, if no update was yet due. It shows no power.
+	repeat bool
 }
 
 // A curve is cumulative energy over time, built from a counter or from power.

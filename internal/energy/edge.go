@@ -121,6 +121,9 @@ func (c *curve) carry(anchor, dir int, t, from, to float64) (edge, bool) {
 		if !c.has(next) || c.knots[max(far, next)].bridged || c.knots[next].at < from || c.knots[next].at > to {
 			break
 		}
+		if c.knots[next].repeat {
+			break
+		}
 		powers = append(powers, c.watts(far, next))
 		far = next
 	}

@@ -125,12 +125,15 @@ func fromCounterRows(rows []Sample, traits Traits) *curve {
 	updates := withoutBadReads(append([]update{{seen: first, value: rows[0].Value}}, changes(rows)...))
 	last := updates[len(updates)-1]
 	updates = append(updates, update{seen: end, value: last.value})
-	var age float64 // of a value, where rows repeat it
+	// A row may come at any time between two updates: those that a GPU is known to make, or
+	// those that rows show by repeating a value.
+	age := traits.Period.Seconds() / math.Sqrt(12)
 	if c.period > consecutive*spacing {
 		age = c.period / math.Sqrt(12)
 	}
 	for i, u := range updates {
 		k := knot{at: u.seen, sd: age, earliest: u.seen - c.delay, latest: u.seen}
+		k.repeat = i == len(updates)-1 && end-last.seen < c.period
 		if i > 0 {
 			k.bridged = u.value < updates[i-1].value
 			if !k.bridged {

@@ -1,0 +1,66 @@
+package experiment
+
+import (
+	"math"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/importer"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
+	"github.com/wattmark/wattmark/internal/test/testbench"
+	"github.com/wattmark/wattmark/internal/view/report"
+)
+
+// importAgain exports a run's readings and requests, and imports those.
+func importAgain(t *testing.T, live *result.Result) *result.Result {
+	run, err := store.ReadRun(live.Dir)
+	testbench.Must(t, err)
+	exported := func(table, format string) string {
+		export, err := report.NewExporter(table, format)
+		testbench.Must(t, err)
+		var text strings.Builder
+		testbench.Must(t, export(&text, run))
+		return writeFile(t, table, text.String())
+	}
+	res, err := importer.Run(t.Context(), spec.Import{Power: exported("power", "csv"), Requests: exported("requests", "jsonl"), ResultsDir: t.TempDir()}, "test")
+	testbench.Must(t, err)
+	return res
+}
+
+func TestARunsOwnExportsImportWithinTwoPercent(t *testing.T) {
+	twoSeconds := profileSettings()
+	twoSeconds.Traffic = spec.Traffic{Concurrency: 1, Requests: 10}
+	twoSeconds.Workload.OutputTokens.Mean = 30
+	twoSeconds.Measurement.BaselineSeconds = 0
+	for name, cfg := range map[string]spec.Experiment{"two seconds": twoSeconds, "five seconds": profileSettings()} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var total score
+			for seed := range seeds() {
+				var live *result.Result
+				var truth float64
+				dir := t.TempDir() // it outlasts the virtual clock's own folders
+				synctest.Test(t, func(t *testing.T) {
+					b := startBench(t, seed)
+					aimed := b.aim(cfg)
+					aimed.ResultsDir = dir
+					var err error
+					live, err = Run(t.Context(), aimed, Options{Host: b.host})
+					testbench.Must(t, err)
+					truth = b.truth(live).EnergyJ
+				})
+				imported := importAgain(t, live)
+				total.add(t, imported.Energy.TotalJ, truth)
+				got := imported.Energy.JPerOutputToken.Estimate.Value
+				want := live.Energy.JPerOutputToken.Estimate.Value
+				if math.Abs(got/want-1) > 0.02 {
+					t.Errorf("seed %d: got %g J a token, and the live run %g", seed, got, want)
+				}
+			}
+			total.check(t, 2)
+		})
+	}
+}
