@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wattmark/wattmark/internal/compat/genaiperf"
 	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -81,7 +82,7 @@ func rootCommand(env Environment) *cobra.Command {
 // Main runs one command line, and returns its exit status. Cancelling ctx
 // interrupts the command.
 func Main(ctx context.Context, args []string, env Environment) int {
-	err := execute(ctx, asOurArgs(args), env)
+	err := execute(ctx, genaiperf.RewriteArgs(args), env)
 	if err == nil {
 		return exitDone
 	}

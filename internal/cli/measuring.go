@@ -20,7 +20,7 @@ import (
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
-const defaultBaseline = 3 * time.Second
+const defaultBaseline = spec.ShortBaseline
 
 // measuring is the flags that every measuring command has, and how each ends.
 type measuring struct {
@@ -103,31 +103,18 @@ func (m *measuring) show(env Environment, out io.Writer, document any, summary f
 	return summary(out, env.style(out, m.verbose))
 }
 
-// loading is the flags of the commands that send requests.
-type loading struct {
-	measuring
-	seed, salt    int64
-	repeatPrompts bool
-}
-
-func (l *loading) registerSeed(flags *pflag.FlagSet) {
-	flags.Int64Var(&l.seed, "random-seed", 0, "seed for prompts and lengths (default: a new one, kept in config.json)")
-	flags.Int64Var(&l.salt, "prompt-salt", 0, "a result's setup.prompt_salt, to begin the prompts as that run did (default: a new one for a running server)")
-	flags.BoolVar(&l.repeatPrompts, "repeat-prompts", false, "send prompts exactly as they are, even if a cache may answer them")
-}
-
 // perform runs the experiment, and shows how it goes.
-func (l *loading) perform(ctx context.Context, env Environment, cfg spec.Experiment) (*result.Result, error) {
-	options := experiment.Options{Version: version(), Host: env.host(l.quiet)}
+func (m *measuring) perform(ctx context.Context, env Environment, cfg spec.Experiment) (*result.Result, error) {
+	options := experiment.Options{Version: version(), Host: env.host(m.quiet)}
 	view := &progressView{out: env.Stderr}
-	if !l.quiet {
+	if !m.quiet {
 		view.width = env.terminalWidth(env.Stderr)
 		options.Progress = view.show
 	}
 	res, err := experiment.Run(ctx, cfg, options)
 	view.clear()
-	if !l.quiet && res != nil && (res.Status != journal.Failed || res.Requests.OK > 0) {
+	if !m.quiet && res != nil && (res.Status != journal.Failed || res.Requests.OK > 0) {
 		fmt.Fprintln(env.Stderr)
 	}
-	return res, err
+	return res, cfg.Explain(err)
 }

@@ -195,10 +195,13 @@ func (r *recording) requests(env Environment) (_ *task.Requests, err error) {
 		s.URL, err = httpurl.Complete("--url", s.URL, "")
 	}
 	if err == nil {
-		s.Header, err = spec.ParseHeaders(r.headers, env.Getenv("WATTMARK_API_KEY"))
+		s.Header, err = spec.ParseHeaders("--header", r.headers)
 	}
 	if err == nil {
-		s.Extra, err = spec.ParseExtraInputs(r.extra)
+		err = spec.Authorize(s.Header, env.Getenv("WATTMARK_API_KEY"))
+	}
+	if err == nil {
+		s.Extra, err = spec.ParseExtraInputs("--extra-inputs", r.extra)
 	}
 	if err != nil {
 		return nil, err

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"github.com/wattmark/wattmark/internal/compat/genaiperf"
 )
 
 func TestEveryFlagOfOneValueRefusesASecond(t *testing.T) {
@@ -44,7 +46,7 @@ func TestWhatCountsAsARepeat(t *testing.T) {
 		"analyze --sweep-type a --sweep-type b --gpus 0,1":   false,
 		"import --power a.csv --column 1=time --power b.csv": true,
 	} {
-		cmd, args, err := rootCommand(Environment{}).Find(asOurArgs(strings.Fields(line)))
+		cmd, args, err := rootCommand(Environment{}).Find(genaiperf.RewriteArgs(strings.Fields(line)))
 		if err == nil {
 			err = refuseRepeats(cmd, args)
 		}

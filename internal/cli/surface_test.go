@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -39,7 +40,7 @@ func TestNoReleasedCommandOrFlagHasGone(t *testing.T) {
 		}
 		cmd.LocalFlags().VisitAll(list)
 		cmd.InheritedFlags().VisitAll(list)
-		for alias := range flagAliases() {
+		for alias := range aliases(spec.Profile) {
 			if f := cmd.Flags().Lookup(alias); f != nil && f.Name != alias {
 				names = append(names, fmt.Sprintf("%s --%s is --%s", path, alias, f.Name))
 			}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -50,11 +51,11 @@ The exit status is 3 if no setting was found to meet the SLO.`,
 	flags.BoolVar(&t.dryRun, "dry-run", false, "show the size of the search and its starting point, and run nothing")
 	flags.BoolVar(&t.resume, "resume", false, "go on with the newest search of this design under -o")
 	flags.StringVar(&t.resumeDir, "resume-dir", "", "go on with the search in this `folder`")
-	t.registerSafeguards(flags)
 	t.registerDesign(design)
 	design.Lookup("cycles").Usage, design.Lookup("json").Usage = "confirm the winner with `N` fresh runs, at least 2 (default 3)", "print tune.json on stdout, and all else on stderr"
+	useless := []string{"order", "no-dedup", "fail-fast", "no-circuit-breaker", "verbose"} // to a search
 	design.VisitAll(func(f *pflag.Flag) {
-		if f.Name != "order" && f.Name != "no-dedup" && f.Name != "verbose" { // a search has no use for them
+		if !slices.Contains(useless, f.Name) {
 			flags.AddFlag(f)
 		}
 	})

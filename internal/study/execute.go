@@ -293,6 +293,6 @@ func attempt(ctx context.Context, cfg spec.Experiment, invalid error, slotDir st
 			return res, true, err
 		}
 	}
-	res, err = experiment.RecordFailure(cfg, o.Version, err)
+	res, err = experiment.RecordFailure(cfg, o.Version, cfg.Explain(err))
 	return res, false, err
 }

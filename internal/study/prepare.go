@@ -75,7 +75,13 @@ func (p *Plan) preflight(ctx context.Context, cells []int, o Options) (images []
 		return nil, err
 	}
 	for _, cfg := range all {
-		if cfg.Workload.Order == "" || !once("dataset", cfg.Workload.InputFile) {
+		if cfg.Workload.InputFile == "" || !once("prompts", cfg.Workload.InputFile, cfg.Workload.Order) {
+			continue
+		}
+		if cfg.Workload.Order == "" {
+			if err := experiment.VetWorkload(ctx, cfg, o.Host); err != nil {
+				return nil, cfg.Explain(err)
+			}
 			continue
 		}
 		_, notLocal := os.Stat(cfg.Workload.InputFile)

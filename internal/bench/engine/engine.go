@@ -98,6 +98,8 @@ type Engine struct {
 
 	// EndpointType is the API that its server is driven through.
 	EndpointType string
+	// OtherEndpointTypes are those that a user may choose in its place.
+	OtherEndpointTypes []string
 	// Request turns sampling_params into further fields of a request.
 	Request func(sampling map[string]any) (map[string]any, error)
 	// Fields gives further fields of every request, beside Request's.

@@ -15,17 +15,18 @@ func llamaCpp() Engine {
 		Program: "llama-server",
 		Install: "install llama.cpp, and put llama-server on PATH",
 		// Images are published once a day, so most builds have none.
-		Image:        "ghcr.io/ggml-org/llama.cpp:server-cuda-b9246",
-		NeedsFile:    true,
-		Unknown:      llamaUnknown,
-		SlotsParam:   "parallel",
-		Defaults:     map[string]any{"offline.concurrency": 4}, // the slots that its server has
-		Server:       llamaServer,
-		Env:          llamaEnv,
-		ReadyPath:    "/health",
-		EndpointType: "completions",
-		Request:      inLlamaTerms,
-		OnCPU:        llamaOnCPU,
+		Image:              "ghcr.io/ggml-org/llama.cpp:server-cuda-b9246",
+		NeedsFile:          true,
+		Unknown:            llamaUnknown,
+		SlotsParam:         "parallel",
+		Defaults:           map[string]any{"offline.concurrency": 4}, // the slots that its server has
+		Server:             llamaServer,
+		Env:                llamaEnv,
+		ReadyPath:          "/health",
+		EndpointType:       "completions",
+		OtherEndpointTypes: []string{"chat"},
+		Request:            inLlamaTerms,
+		OnCPU:              llamaOnCPU,
 	}
 }
 

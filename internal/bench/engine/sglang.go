@@ -17,16 +17,17 @@ func sglang() Engine {
 		Install: "pip install sglang",
 		Image:   "lmsysorg/sglang:v0.5.23",
 		// It lists the repository through HfFileSystem, which refuses one from huggingface_hub 1.16.
-		NeedsFullID:  true,
-		SlotsParam:   "max_running_requests",
-		SampleSweep:  "sglang.engine_params.max_running_requests: [16, 64]",
-		NeedsGPU:     true,
-		GPUs:         sglangGPUs,
-		Server:       sglangServer,
-		Env:          sglangEnv,
-		ReadyPath:    "/health",
-		EndpointType: "completions",
-		Request:      sglangRequest,
+		NeedsFullID:        true,
+		SlotsParam:         "max_running_requests",
+		SampleSweep:        "sglang.engine_params.max_running_requests: [16, 64]",
+		NeedsGPU:           true,
+		GPUs:               sglangGPUs,
+		Server:             sglangServer,
+		Env:                sglangEnv,
+		ReadyPath:          "/health",
+		EndpointType:       "completions",
+		OtherEndpointTypes: []string{"chat"},
+		Request:            sglangRequest,
 	}
 }
 

@@ -9,14 +9,15 @@ import (
 // simulator is `wattmark sim`, run as a program of its own like any other engine.
 func simulator() Engine {
 	return Engine{
-		Name:         "sim",
-		OwnStore:     true,
-		AnyName:      true,
-		MetricsPath:  "/metrics",
-		Server:       simulatorServer,
-		ReadyPath:    "/health",
-		EndpointType: "chat",
-		Request:      asTheyAre,
+		Name:               "sim",
+		OwnStore:           true,
+		AnyName:            true,
+		MetricsPath:        "/metrics",
+		Server:             simulatorServer,
+		ReadyPath:          "/health",
+		EndpointType:       "chat",
+		OtherEndpointTypes: []string{"completions"},
+		Request:            asTheyAre,
 		// With 100 prompts, these measure for about six seconds.
 		Defaults: map[string]any{
 			"serving_mode":                                     "server",

@@ -27,11 +27,12 @@ func tensorrt() Engine {
 		GPUs: func(params map[string]any) int {
 			return product(params, "tensor_parallel_size", "pipeline_parallel_size", "context_parallel_size")
 		},
-		Server:       tensorrtServer,
-		Env:          tensorrtEnv,
-		ReadyPath:    "/health",
-		EndpointType: "completions",
-		Request:      tensorrtRequest,
+		Server:             tensorrtServer,
+		Env:                tensorrtEnv,
+		ReadyPath:          "/health",
+		EndpointType:       "completions",
+		OtherEndpointTypes: []string{"chat"},
+		Request:            tensorrtRequest,
 		// Its server has no seed of its own.
 		Fields: func(s Spec) map[string]any { return map[string]any{"seed": s.Seed} },
 	}

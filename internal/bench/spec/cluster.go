@@ -82,8 +82,8 @@ func clusterKeys() []key {
 		word(inSlurm+"gpu_type", "The type in --gres=gpu:TYPE:N, such as a100", nil),
 		word(inSlurm+"constraint", "The features that a node must have", nil),
 		count(inSlurm+"max_parallel", "The most runs at once", nil, 1, maxConcurrency),
-		flag(inSlurm+"exclusive", "Share no node with other jobs", false),
-		{path: inSlurm + "sbatch_options", kind: object, help: "Further long options of sbatch, as NAME: VALUE, or NAME: true for one that takes none"},
+		toggle(inSlurm+"exclusive", "Share no node with other jobs", false),
+		mapping(inSlurm+"sbatch_options", "Further long options of sbatch, as NAME: VALUE, or NAME: true for one that takes none"),
 		word(inSlurm+"setup", "Lines of bash to run first, such as module load apptainer", nil),
 
 		word(inKubernetes+"context", "The kubectl context, in place of the current one", nil),
@@ -93,12 +93,12 @@ func clusterKeys() []key {
 		word(inKubernetes+"claim", "The volume claim for results and caches", nil),
 		word(inKubernetes+"mounted_at", "Where this machine has that volume, if it does", nil),
 		word(inKubernetes+"gpu_resource", "The resource by which GPUs are requested", "nvidia.com/gpu"),
-		{path: inKubernetes + "node_selector", kind: object, help: "The labels that a node must have"},
-		{path: inKubernetes + "tolerations", kind: list, help: "Taints to tolerate, each KEY[=VALUE][:EFFECT]"},
-		{path: inKubernetes + "labels", kind: object, help: "Further labels for the Jobs and their pods"},
+		mapping(inKubernetes+"node_selector", "The labels that a node must have"),
+		words(inKubernetes+"tolerations", "Taints to tolerate, each KEY[=VALUE][:EFFECT]"),
+		mapping(inKubernetes+"labels", "Further labels for the Jobs and their pods"),
 		word(inKubernetes+"runtime_class", "The runtime class, where NVIDIA's is not the default", nil),
 		word(inKubernetes+"service_account", "The pods' service account", nil),
-		{path: inKubernetes + "image_pull_secrets", kind: list, help: "The Secrets by which images are pulled"},
+		words(inKubernetes+"image_pull_secrets", "The Secrets by which images are pulled"),
 		word(inKubernetes+"hf_token_secret", "The Secret that holds HF_TOKEN, as NAME, or NAME/KEY if its key is not HF_TOKEN", nil),
 	}
 	for _, in := range []string{inSlurm, inKubernetes} {

@@ -77,7 +77,7 @@ func (f *File) dimensions() (common []dimension, own map[string][]dimension) {
 	}
 	engines := f.Given()["engine"]
 	if engines.Value == nil && len(implied) > 0 { // a file that names none means those that it sweeps
-		engines = Setting{implied, f.Path}
+		engines = Setting{Value: implied, Place: f.Path}
 	}
 	if !swept {
 		common = slices.Insert(common, 0, engineDimension(engines))
@@ -108,7 +108,7 @@ func (f *File) enginesOf(entry Settings) dimension {
 	if own == nil {
 		return engineDimension(Setting{})
 	}
-	return engineDimension(Setting{own, f.Path})
+	return engineDimension(Setting{Value: own, Place: f.Path})
 }
 
 // size is the number of cells, or more if a group both picks engines and does other things.
@@ -234,7 +234,7 @@ func cross(s Settings, dimensions []dimension, each func(Settings) bool) bool {
 		a := g[0]
 		before, had := s[a.path]
 		for _, v := range a.values {
-			s[a.path] = Setting{merge(before.Value, v), a.place}
+			s[a.path] = Setting{Value: merge(before.Value, v), Place: a.place}
 			if !fill(g[1:]) {
 				return false
 			}

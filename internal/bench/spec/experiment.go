@@ -25,6 +25,9 @@ const (
 	StallTimeout   = time.Minute
 )
 
+// ShortBaseline is how long idle power is measured where no engine is started.
+const ShortBaseline = 3 * time.Second
+
 // Experiment is the settings of one run.
 type Experiment struct {
 	Format      string            `json:"format"`
@@ -45,7 +48,6 @@ type Experiment struct {
 	RandomModel bool               `json:"random_model,omitempty"`
 	Goodput     map[string]float64 `json:"goodput,omitempty"`
 
-	// The rest is only a file's to set.
 	Warmup       Warmup         `json:"warmup,omitzero"`
 	Baseline     Baseline       `json:"baseline,omitzero"`
 	Method       journal.Method `json:"method,omitzero"`
@@ -54,6 +56,20 @@ type Experiment struct {
 	DropReadings bool           `json:"drop_readings,omitempty"`
 	// Notes is what reading the settings had to assume, or found unwise.
 	Notes notice.List `json:"-"`
+
+	origin origin
+}
+
+// Complete adds what no setting gives: what the environment and the flags that every measuring
+// command has say of the sensors and the rates.
+func (e *Experiment) Complete(flagged meter.Measurement) {
+	m := &e.Measurement
+	m.DefaultMetricsURL = flagged.DefaultMetricsURL
+	m.SysRoot = flagged.SysRoot
+	m.CPUWatts = flagged.CPUWatts
+	m.Rates = flagged.Rates
+	m.Names = flagged.Names
+	m.Names = e.Names()
 }
 
 // The serving modes.
@@ -138,9 +154,11 @@ type Endpoint struct {
 }
 
 // LengthInput is the extra input that sets the length of every reply, or "".
-func (e Endpoint) LengthInput() string {
+func (e Endpoint) LengthInput() string { return lengthField(e.ExtraInputs) }
+
+func lengthField(fields map[string]any) string {
 	for _, name := range []string{"max_tokens", "max_completion_tokens", "max_new_tokens", "num_predict", "n_predict"} {
-		if _, set := e.ExtraInputs[name]; set {
+		if _, set := fields[name]; set {
 			return name
 		}
 	}
@@ -167,8 +185,9 @@ type Workload struct {
 
 	// FreshSeed says that the user chose none, so that each run may draw its own.
 	FreshSeed bool `json:"-"`
-	// InputGiven says that InputTokens is the user's, and not the default.
-	InputGiven bool `json:"-"`
+	// InputGiven and OutputGiven say that those lengths are the user's, and not the defaults.
+	InputGiven  bool `json:"-"`
+	OutputGiven bool `json:"-"`
 	// Trace says that InputFile is recorded requests.
 	Trace             bool   `json:"trace,omitempty"`
 	Tokenizer         string `json:"tokenizer,omitempty"`
@@ -222,6 +241,7 @@ type Traffic struct {
 // credential, so only their names are kept.
 func (e Experiment) Redacted() Experiment {
 	e.Format = format
+	e.origin = origin{}
 	e.Endpoint.URL = secret.URL(e.Endpoint.URL)
 	e.Endpoint.Path = secret.URL(e.Endpoint.Path)
 	e.Models = slices.Clone(e.Models)

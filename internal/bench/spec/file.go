@@ -110,18 +110,31 @@ func (r *fileReader) base(n *yaml.Node) (*File, error) {
 		return nil, fmt.Errorf("%s: the base %s does not exist; give its path from this file's folder", r.place(n), path)
 	}
 	base, err := readFile(path, r.bases+1)
+	if err != nil {
+		return nil, err
+	}
 	// What lies beside the base is named from this file's folder.
-	for name := range strings.FieldsSeq("task.model task.dataset.source") {
-		if err != nil {
-			break
+	for _, name := range []string{"task.model", datasetSource, inputFile, tokenizerName} {
+		s := base.Settings[name]
+		prefix, named := splitPath(s.Value)
+		if named == "" || filepath.IsAbs(named) {
+			continue
 		}
-		if s := base.Settings[name]; as[string](s.Value) != "" && !filepath.IsAbs(as[string](s.Value)) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), as[string](s.Value))); err == nil {
-				base.Settings[name] = Setting{filepath.Join(folder, as[string](s.Value)), s.Place}
-			}
+		if _, err := os.Stat(filepath.Join(filepath.Dir(path), named)); err == nil {
+			s.Value = prefix + filepath.Join(folder, named)
+			base.Settings[name] = s
 		}
 	}
-	return base, err
+	return base, nil
+}
+
+// splitPath parts the path in a setting's value from the prefix that marks a trace.
+func splitPath(value any) (prefix, path string) {
+	path, isTrace := strings.CutPrefix(as[string](value), tracePrefix)
+	if isTrace {
+		return tracePrefix, path
+	}
+	return "", path
 }
 
 func (r *fileReader) experiments(n *yaml.Node) (err error) {
@@ -179,7 +192,7 @@ func (r *fileReader) entry(into Settings, prefix string, e pair, depth int) erro
 		return r.section(into, path+".", e.value, depth+1)
 	case !isKey:
 		return fmt.Errorf("%s: %w", place, unknownKey(path))
-	case twice && k.kind != object:
+	case twice && k.kind != Object:
 		return fmt.Errorf("%s: %s is already given at %s; keep one", place, k.path, earlier.Place)
 	}
 	if _, again := into[k.path]; again {
@@ -189,7 +202,7 @@ func (r *fileReader) entry(into Settings, prefix string, e pair, depth int) erro
 		}
 	}
 	value, err := r.valueOf(k, e.value, depth+1)
-	into.set(k.path, Setting{nest(inner, value), place})
+	into.set(k.path, Setting{Value: nest(inner, value), Place: place})
 	return err
 }
 
@@ -198,17 +211,17 @@ func (r *fileReader) entry(into Settings, prefix string, e pair, depth int) erro
 func (r *fileReader) valueOf(k key, n *yaml.Node, depth int) (v any, err error) {
 	typed := *target(n)
 	switch isText := typed.Tag == "!!str"; {
-	case typed.Kind == yaml.SequenceNode && k.kind != object:
+	case typed.Kind == yaml.SequenceNode && k.kind != Object:
 		items := make([]any, len(typed.Content))
 		_, err = r.enter(n, depth)
 		for i := 0; i < len(items) && err == nil; i++ {
 			items[i], err = r.valueOf(k, typed.Content[i], depth+1)
 		}
 		return items, err
-	case k.kind == text && (typed.Tag == "!!int" || typed.Tag == "!!float"):
+	case k.kind == String && (typed.Tag == "!!int" || typed.Tag == "!!float"):
 		typed.Tag = "!!str"
-	case isText && (k.kind == integer || k.kind == number) && plainNumber.MatchString(typed.Value),
-		isText && k.kind == boolean && (typed.Value == "true" || typed.Value == "false"):
+	case isText && (k.kind == Integer || k.kind == Real) && plainNumber.MatchString(typed.Value),
+		isText && k.kind == Boolean && (typed.Value == "true" || typed.Value == "false"):
 		typed.Tag, typed.Style = "", 0
 	default:
 		return r.value(n, depth)

@@ -40,9 +40,10 @@ func load(dir, text string, env ...string) (e Experiment, s *Study, err error) {
 	switch {
 	case err != nil:
 	case f.IsStudy():
-		s, err = f.Study(variables(env...), Experiment.Check, func(Experiment) {})
+		s, err = f.Study(variables(env...), func(Experiment) error { return nil }, func(Experiment) {})
 	default:
 		e, err = f.Experiment(variables(env...))
+		e.origin = origin{} // which differs with the lines
 	}
 	return e, s, err
 }

@@ -35,7 +35,7 @@ func ReadKeys(path string, known []string, visit func(key string, s Setting) err
 				var v any
 				v, err = r.value(entries[i].value, depth+1)
 				if err == nil {
-					err = visit(key, Setting{v, place})
+					err = visit(key, Setting{Value: v, Place: place})
 				}
 			case slices.Contains(paths, key):
 				err = walk(key+".", entries[i].value, depth+1)

@@ -15,39 +15,45 @@ import (
 
 // No error in this file quotes a value, since any of them may hold a credential.
 
-// ParseHeaders reads headers written as "Name: value". An API key, if there is
-// one, is sent as a bearer token unless a header already says who is asking.
-func ParseHeaders(lines []string, apiKey string) (http.Header, error) {
+// ParseHeaders reads headers written as "Name: value". setting names them in errors.
+func ParseHeaders(setting string, lines []string) (http.Header, error) {
 	headers := http.Header{}
 	for i, line := range lines {
 		name, value, found := strings.Cut(line, ":")
 		name = strings.TrimSpace(name)
 		value = strings.TrimSpace(value)
 		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, fmt.Errorf("--header number %d is not valid; write it on one line, as 'Name: value'", i+1)
+			return nil, fmt.Errorf("%s number %d is not valid; write it on one line, as 'Name: value'", setting, i+1)
 		}
 		headers.Add(name, value)
-	}
-	apiKey = strings.TrimSpace(apiKey)
-	if apiKey != "" && headers.Get("Authorization") == "" {
-		if !httpguts.ValidHeaderFieldValue(apiKey) {
-			return nil, errors.New("WATTMARK_API_KEY holds a line break or a control character; set it to the key alone")
-		}
-		headers.Set("Authorization", "Bearer "+apiKey)
 	}
 	return headers, nil
 }
 
+// Authorize sends an API key, if there is one, as a bearer token, unless a header already says
+// who is asking.
+func Authorize(headers http.Header, apiKey string) error {
+	apiKey = strings.TrimSpace(apiKey)
+	if apiKey == "" || headers.Get("Authorization") != "" {
+		return nil
+	}
+	if !httpguts.ValidHeaderFieldValue(apiKey) {
+		return errors.New("WATTMARK_API_KEY holds a line break or a control character; set it to the key alone")
+	}
+	headers.Set("Authorization", "Bearer "+apiKey)
+	return nil
+}
+
 // ParseExtraInputs reads request fields, each written as name:value or as a JSON
 // object. A value that is valid JSON keeps its type; any other is text.
-func ParseExtraInputs(entries []string) (map[string]any, error) {
+func ParseExtraInputs(setting string, entries []string) (map[string]any, error) {
 	fields := map[string]any{}
 	for i, entry := range entries {
 		entry = strings.TrimSpace(entry)
 		if strings.HasPrefix(entry, "{") {
 			object, ok := decodeJSON(entry).(map[string]any)
 			if !ok {
-				return nil, fmt.Errorf(`--extra-inputs number %d is not valid JSON; quote it for the shell, like '{"temperature": 0}'`, i+1)
+				return nil, fmt.Errorf(`%s number %d is not valid JSON; quote it for the shell, like '{"temperature": 0}'`, setting, i+1)
 			}
 			maps.Copy(fields, object)
 			continue
@@ -56,7 +62,7 @@ func ParseExtraInputs(entries []string) (map[string]any, error) {
 		name = strings.TrimSpace(name)
 		value = strings.TrimSpace(value)
 		if name == "" || value == "" {
-			return nil, fmt.Errorf("--extra-inputs number %d is not valid; write it as name:value, or as a JSON object", i+1)
+			return nil, fmt.Errorf("%s number %d is not valid; write it as name:value, or as a JSON object", setting, i+1)
 		}
 		// GenAI-Perf's users write Python's True and False.
 		if lower := strings.ToLower(value); lower == "true" || lower == "false" {
@@ -78,17 +84,17 @@ func decodeJSON(text string) any {
 	return value
 }
 
-// ParseGoodput reads limits that are each NAME:NUMBER, for one of the known names.
-func ParseGoodput(pairs, known []string) (limits map[string]float64, err error) {
-	for pair := range strings.FieldsSeq(strings.Join(pairs, " ")) {
+// parseGoodput reads limits that are each NAME:NUMBER, for one of the known names.
+func parseGoodput(setting string, pairs, known []string) (limits map[string]float64, err error) {
+	for _, pair := range pairs {
 		name, text, _ := strings.Cut(pair, ":")
 		limit, err := strconv.ParseFloat(text, 64)
 		name = strings.ToLower(name)
 		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("--goodput has no metric %.60q; give any of %s, as in request_latency:300", name, strings.Join(known, ", "))
+			return nil, fmt.Errorf("%s has no metric %.60q; give any of %s, as in request_latency:300", setting, name, strings.Join(known, ", "))
 		}
 		if err != nil || check(bound{"", limit, 0, 1e12}) != nil {
-			return nil, fmt.Errorf("--goodput %s needs a number that is not negative, in milliseconds or a second, as in %[1]s:300", name)
+			return nil, fmt.Errorf("%s %s needs a number that is not negative, in milliseconds or a second, as in %[2]s:300", setting, name)
 		}
 		if limits == nil {
 			limits = map[string]float64{}

@@ -40,7 +40,7 @@ func spread(given map[string]any, k key, room int) (values []any, err error) {
 	}
 	_, wholeLow := ends["min"].(int)
 	_, wholeHigh := ends["max"].(int)
-	whole := k.kind == integer || strings.HasSuffix(k.path, ".engine_params") && wholeLow && wholeHigh && high-low >= float64(num) && low >= 1
+	whole := k.kind == Integer || strings.HasSuffix(k.path, ".engine_params") && wholeLow && wholeHigh && high-low >= float64(num) && low >= 1
 	add := func(v float64) {
 		// Less the last digits, so that a tenth is 0.1, and 10 is not 10.000000000000002.
 		v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', 14, 64), 64)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/runner"
-	"github.com/wattmark/wattmark/internal/httpurl"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
@@ -18,7 +17,7 @@ import (
 var credential = regexp.MustCompile(`(?i)^-*(token|hf.token|use.auth.token|(.*[_-])?api.key)$`)
 
 func (r *resolver) launch() {
-	name, l := r.e.Engine, &r.e.Launch
+	name, l := r.Engine, &r.Launch
 	presets := map[string]map[string]any{
 		"deterministic": {"temperature": 0}, "standard": {"temperature": 1.0, "top_p": 0.95},
 		"creative": {"temperature": 0.8, "top_p": 0.9, "repetition_penalty": 1.1}, "factual": {"temperature": 0.3},
@@ -30,11 +29,11 @@ func (r *resolver) launch() {
 	maps.Copy(l.Sampling, as[map[string]any](r.get(name+".sampling_params")))
 	maps.Copy(l.Params, as[map[string]any](r.get("passthrough_kwargs")))
 	maps.Copy(l.Params, as[map[string]any](r.get(name+".engine_params")))
-	arguments := engine.Arguments{Model: r.e.Model, Params: l.Params, Sampling: l.Sampling, Streamed: r.e.ServingMode == Server, Variable: r.variable, Locate: r.locate}
+	arguments := engine.Arguments{Model: r.Model, Params: l.Params, Sampling: l.Sampling, Streamed: r.ServingMode == Server, Variable: r.variable, Locate: r.locate}
 	if err := engine.Lookup(name).Arrange(&arguments); err != nil {
 		r.refuse(name+".engine_params "+name+".sampling_params", "%w", err)
 	}
-	r.e.Model = arguments.Model
+	r.Model = arguments.Model
 	for _, param := range slices.Sorted(maps.Keys(l.Params)) {
 		if credential.MatchString(param) {
 			r.refuse(name+".engine_params passthrough_kwargs", "%.60s would show among the engine's arguments; remove it, and put a hub token in HF_TOKEN", param)
@@ -47,7 +46,7 @@ func (r *resolver) launch() {
 	}
 	if unknown := engine.Lookup(name).Unknown; unknown != nil {
 		if names := unknown(l.Params, l.Sampling); len(names) > 0 {
-			r.e.Notes.Add(notice.SettingsUnused, "The version of %s that wattmark knows has no %.200s, and would ignore it. Check the spelling.", name, strings.Join(names, " or "))
+			r.Notes.Add(notice.SettingsUnused, "The version of %s that wattmark knows has no %.200s, and would ignore it. Check the spelling.", name, strings.Join(names, " or "))
 		}
 	}
 	for parameter, high := range map[string]float64{"top_p": 1, "min_p": 1, "temperature": 100} {
@@ -61,7 +60,7 @@ func (r *resolver) launch() {
 	for _, k := range keys() {
 		if setting, ok := strings.CutPrefix(k.path, section); ok && r.get(k.path) != nil {
 			l.Execution[setting] = r.get(k.path)
-			if k.kind == integer {
+			if k.kind == Integer {
 				l.Execution[setting] = r.count(k.path)
 			}
 		}
@@ -71,25 +70,11 @@ func (r *resolver) launch() {
 	l.SkipPreflight = r.flag("study_execution.skip_preflight")
 	l.TrustRemoteCode = slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(r.variable("TRUST_REMOTE_CODE")))
 
-	// The run's own limit governs a request, which offline may be the whole batch.
-	r.e.Endpoint = Endpoint{Streaming: true, RequestTimeoutSeconds: maxSeconds, StallTimeoutSeconds: StallTimeout.Seconds()}
-	if r.e.ServingMode == Server {
-		r.e.Endpoint.RequestTimeoutSeconds = RequestTimeout.Seconds()
-	}
 	if name == engine.Endpoint {
-		var err error
 		if !r.has("endpoint.url") {
 			r.refuse("engine", "the engine endpoint is a server that is already running; give its address in a file, as endpoint: {url: HOST:PORT}")
 		}
-		r.e.Endpoint.URL, err = httpurl.Complete("endpoint.url", r.text("endpoint.url"), "")
-		if err != nil {
-			r.refuse("endpoint.url engine", "%w", err)
-		}
-		r.e.Endpoint.Headers, err = ParseHeaders(nil, r.getenv("WATTMARK_API_KEY"))
-		if err != nil {
-			r.refuse("", "%w", err)
-		}
-		r.e.Endpoint.Type = r.text("endpoint.type")
+		r.runningServer()
 		if len(l.Params) > 0 {
 			r.refuse("passthrough_kwargs", "a server that is already running takes no engine_params; start it with them")
 		}
@@ -110,7 +95,7 @@ func (r *resolver) launch() {
 	l.Image = r.locate(cmp.Or(r.variable("IMAGE_"+strings.ToUpper(name)), image, r.text("images."+name)))
 	l.DockerGPUs = cmp.Or(r.variable("DOCKER_GPUS"), l.DockerGPUs)
 	if l.Runner == runner.OnHost && r.has("images."+name) {
-		r.e.Notes.Add(notice.SettingsUnused, "%s runs as a process, so images.%[1]s is not used.", name)
+		r.Notes.Add(notice.SettingsUnused, "%s runs as a process, so images.%[1]s is not used.", name)
 	}
 	if strings.HasPrefix(l.Image, "-") {
 		r.refuse("images."+name+" runners."+name, "an image's name cannot begin with a dash")

@@ -8,14 +8,19 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
-// A resolver reads checked settings, with the defaults behind them.
+// A resolver makes an experiment of checked settings, with the defaults behind them. Its rules go
+// on after a refusal, and the first refusal is the one reported.
 type resolver struct {
-	given    Settings
+	draft
+	given Settings
+	// defaults goes over the table's: the engine's own, and those that follow from other settings.
 	defaults map[string]any
 	getenv   func(string) string
 	folder   string // the file's, or ""
@@ -27,24 +32,77 @@ type resolver struct {
 	assumed Settings
 	// derived is a key among the given whose value only follows from another's, or "".
 	derived string
-	e       Experiment
-	err     error
+
+	// mode is the serving mode, which a profile has without storing it.
+	mode string
+	// api is the endpoint type in use, apiKey the key that chooses it, and able what it can do.
+	api, apiKey string
+	able        protocol.Able
+
+	err error
 }
 
-func (s Settings) resolver(getenv func(string) string) *resolver {
-	r := &resolver{given: make(Settings, len(s)), used: map[string]bool{}, datasets: map[string]error{}, getenv: getenv, e: Experiment{Command: "run"}}
+func (s Settings) resolver(from origin, getenv func(string) string) *resolver {
+	r := &resolver{given: make(Settings, len(s)), used: map[string]bool{}, datasets: map[string]error{}, getenv: getenv}
+	from.given = r.given
+	r.origin = from
 	for _, path := range slices.Sorted(maps.Keys(s)) {
-		k, known := lookup(path)
-		switch v, err := k.check(s[path].Value); {
-		case !known:
-			r.err = cmp.Or(r.err, fmt.Errorf("%s: %w", s[path].Place, unknownKey(path)))
-		case err != nil:
-			r.err = cmp.Or(r.err, fmt.Errorf("%s: %w", s[path].Place, err))
-		case v != nil || k.nullable:
-			r.given[path] = Setting{v, s[path].Place}
+		if err := r.take(path, s[path]); err != nil && r.err == nil {
+			r.err = err
 		}
 	}
 	return r
+}
+
+// take checks a setting, and adds it to those given.
+func (r *resolver) take(path string, s Setting) error {
+	k, known := lookup(path)
+	if !known {
+		return s.Errorf("%w", unknownKey(path))
+	}
+	name := cmp.Or(s.Name, path)
+	if f, _ := k.flagIn(r.origin.dialect); s.IsFlag() && f.Unit != 0 {
+		name += ", in " + unitName(f.Unit) + ","
+	}
+	value, err := k.of(r.origin.dialect).check(name, s.Value)
+	if err != nil {
+		return s.Errorf("%w", notice.Names{"endpoint-type": name}.Spell(err))
+	}
+	if value != nil || k.nullable {
+		s.Value = value
+		r.given[path] = s
+	}
+	return nil
+}
+
+func unitName(unit time.Duration) string {
+	return map[time.Duration]string{time.Millisecond: "ms", time.Second: "seconds", time.Hour: "hours"}[unit]
+}
+
+func (r *resolver) name(path string) string { return r.origin.name(path) }
+
+// differs reports whether a setting is given, and is not at its default.
+func (r *resolver) differs(path string) bool {
+	s, given := r.given[path]
+	return given && s.Value != nil && Text(s.Value) != Text(r.fallback(path))
+}
+
+// firstDiffering is the first of some settings that differs from its default, or "".
+func (r *resolver) firstDiffering(paths string) string {
+	for path := range strings.FieldsSeq(paths) {
+		if r.differs(path) {
+			return path
+		}
+	}
+	return ""
+}
+
+// assume changes a setting's default, because of another setting.
+func (r *resolver) assume(path string, value any) {
+	defaults := map[string]any{}
+	maps.Copy(defaults, r.defaults)
+	defaults[path] = value
+	r.defaults = defaults
 }
 
 func (r *resolver) has(path string) bool {
@@ -69,7 +127,7 @@ func (r *resolver) fallback(path string) any {
 		return v
 	}
 	k, _ := lookup(path)
-	return k.fallback
+	return k.of(r.origin.dialect).fallback
 }
 
 func as[T any](v any) T {
@@ -87,6 +145,14 @@ func (r *resolver) number(path string) float64 {
 	return n
 }
 
+// whole is count for a number that may be too large for a float to hold exactly.
+func (r *resolver) whole(path string) int64 {
+	if n, isExact := r.get(path).(int); isExact {
+		return int64(n)
+	}
+	return int64(r.number(path))
+}
+
 func (r *resolver) optional(path string) *float64 {
 	if n, ok := Number(r.get(path)); ok {
 		return &n
@@ -94,16 +160,39 @@ func (r *resolver) optional(path string) *float64 {
 	return nil
 }
 
-// refuse records the first error, at the place of the first of the keys that is given.
-func (r *resolver) refuse(keys, format string, args ...any) {
-	err := fmt.Errorf(format, args...)
-	for path := range strings.FieldsSeq(keys) {
-		if r.has(path) {
-			err = fmt.Errorf("%s: %w", r.given[path].Place, err)
-			break
+// refuse records an error at the place of the first of some settings that is given. The format may
+// mention a setting as {its.path}. A flag that the message names needs no place before it.
+func (r *resolver) refuse(paths, format string, args ...any) {
+	if r.err != nil {
+		return
+	}
+	r.err = r.Names().Spell(fmt.Errorf(r.origin.spell(format), args...))
+	for path := range strings.FieldsSeq(paths) {
+		s := r.given[path]
+		isNamed := strings.Contains(format, "{"+path+"}") || slices.Contains(args, any(s.Name))
+		if s.Place != "" && (!s.IsFlag() || !isNamed) {
+			r.err = fmt.Errorf("%s: %w", s.Place, r.err)
+			return
 		}
 	}
-	r.err = cmp.Or(r.err, err)
+}
+
+// reject records an error that already names the setting at fault, which is one of some.
+func (r *resolver) reject(paths string, err error) {
+	if r.err != nil {
+		return
+	}
+	if _, named := notice.About(err); named {
+		r.err = r.Explain(err)
+		return
+	}
+	path := cmp.Or(r.firstDiffering(paths), paths)
+	r.err = r.given[path].Errorf("%w", err)
+}
+
+// unused warns of a setting that changes nothing. Its format is as refuse's.
+func (r *resolver) unused(format string, args ...any) {
+	r.Notes.Add(notice.SettingsUnused, "%s.", fmt.Sprintf(r.origin.spell(format), args...))
 }
 
 func (r *resolver) variable(name string) string { return Variable(r.getenv, name) }
@@ -123,6 +212,9 @@ func (r *resolver) home(path string) string {
 
 // locate finds a relative path beside the file, if it is not in the working folder.
 func (r *resolver) locate(path string) string {
+	if r.origin.dialect == Profile { // as in GenAI-Perf, a path is taken as it stands
+		return path
+	}
 	path = r.home(path)
 	if _, err := os.Stat(path); err != nil && path != "" && r.folder != "" && !filepath.IsAbs(path) {
 		if _, err := os.Stat(filepath.Join(r.folder, path)); err == nil {
@@ -139,7 +231,7 @@ func (r *resolver) floor(path string, least float64) float64 {
 	}
 	seconds := r.number(path)
 	if seconds < least {
-		r.e.Notes.Add(notice.ShortWait, "%s is %g, under the usual floor of %g s, so the card may not have settled.", path, seconds, least)
+		r.Notes.Add(notice.ShortWait, "%s is %g, under the usual floor of %g s, so the card may not have settled.", path, seconds, least)
 	}
 	return seconds
 }
@@ -151,20 +243,20 @@ func (r *resolver) noteUnused(written Settings) {
 		if !r.has(path) || r.used[path] || !ofCell(path) || r.given[path].Place != written[path].Place || isForOthers(path) {
 			continue
 		}
-		if section := scope(path); section != "" && section != r.e.Engine && section != r.e.ServingMode {
+		if section := scope(path); section != "" && section != r.Engine && section != r.ServingMode {
 			path = section
 		}
 		unused = append(unused, path)
 	}
-	inEffect := r.e.Launch.essential().Execution
-	for option, value := range r.e.Launch.Execution {
+	inEffect := r.Launch.essential().Execution
+	for option, value := range r.Launch.Execution {
 		if inEffect[option] == nil && value != false {
-			unused = append(unused, r.e.Engine+".llem_execution."+option)
+			unused = append(unused, r.Engine+".llem_execution."+option)
 		}
 	}
 	slices.Sort(unused)
 	if len(unused) > 0 {
-		r.e.Notes.Add(notice.SettingsUnused, "The settings %s do not apply to %s in %s mode with this method, and are not used.", strings.Join(slices.Compact(unused), ", "), r.e.Engine, r.e.ServingMode)
+		r.Notes.Add(notice.SettingsUnused, "The settings %s do not apply to %s in %s mode with this method, and are not used.", strings.Join(slices.Compact(unused), ", "), r.Engine, r.ServingMode)
 	}
 }
 

@@ -5,19 +5,36 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/wattmark/wattmark/internal/httpurl"
-	"github.com/wattmark/wattmark/internal/secret"
 )
 
-// A Setting is a value and where it was given, such as "a.yaml, line 3" or "-n".
+// A Setting is a value and where it was given.
 type Setting struct {
 	Value any
+	// Place is a line of a file, such as "a.yaml, line 3", or a flag or a variable.
 	Place string
+	// Name is how the user spelt the setting, if not by its key.
+	Name string
+}
+
+// ByFlag is a value that a flag gave.
+func ByFlag(flag string, value any) Setting {
+	return Setting{Value: value, Place: "--" + flag, Name: "--" + flag}
+}
+
+// IsFlag reports whether the setting's name is its place too.
+func (s Setting) IsFlag() bool { return s.Name != "" && s.Name == s.Place }
+
+// Errorf makes an error about the setting, which the message must name. It begins with the
+// setting's place, unless that is the name.
+func (s Setting) Errorf(format string, args ...any) error {
+	err := fmt.Errorf(format, args...)
+	if s.Place == "" || s.IsFlag() {
+		return err
+	}
+	return fmt.Errorf("%s: %w", s.Place, err)
 }
 
 // Settings is what the user gave, by dotted key. No value is ever changed in place, so
@@ -37,7 +54,8 @@ func (s Settings) With(others ...Settings) Settings {
 }
 
 func (s Settings) set(path string, setting Setting) {
-	s[path] = Setting{merge(s[path].Value, setting.Value), setting.Place}
+	setting.Value = merge(s[path].Value, setting.Value)
+	s[path] = setting
 }
 
 func merge(under, over any) any {
@@ -81,7 +99,7 @@ func (s *Settings) UnmarshalJSON(data []byte) error {
 	err := decoder.Decode(&values)
 	*s = Settings{}
 	for path, v := range values {
-		(*s)[path] = Setting{typeNumbers(v), "the study's file"}
+		(*s)[path] = Setting{Value: typeNumbers(v), Place: "the study's file"}
 	}
 	return err
 }
@@ -107,121 +125,6 @@ func typeNumbers(value any) any {
 		}
 	}
 	return value
-}
-
-// Document is settings as a file holds them, without secrets.
-type Document map[string]any
-
-func (s Settings) document(keep func(path string) bool) Document {
-	d := Document{}
-	for path, setting := range s {
-		if !keep(path) {
-			continue
-		}
-		section := map[string]any(d)
-		names := strings.Split(path, ".")
-		for _, name := range names[:len(names)-1] {
-			if section[name] == nil {
-				section[name] = map[string]any{}
-			}
-			section = as[map[string]any](section[name])
-		}
-		section[names[len(names)-1]], _ = redact(path, setting.Value)
-	}
-	return d
-}
-
-// WithoutPrompts is d as it may be stored. An id is made before this, from the texts themselves.
-func (d Document) WithoutPrompts() Document {
-	out := maps.Clone(d)
-	for name, value := range d {
-		section, isSection := value.(map[string]any)
-		switch {
-		case !isSection:
-		case slices.Contains([]string{"sampling_params", "extra-inputs"}, name):
-			out[name] = secret.WithoutPrompts(section)
-		default:
-			out[name] = map[string]any(Document(section).WithoutPrompts())
-		}
-	}
-	return out
-}
-
-// HoldsPrompt reports whether a stored document of the settings would lack a text for the model.
-func (s Settings) HoldsPrompt() bool {
-	whole := s.document(ofCell)
-	return !reflect.DeepEqual(whole, whole.WithoutPrompts())
-}
-
-// Secret names a setting that seems to hold a credential, or is "".
-func (s Settings) Secret() string {
-	for _, path := range slices.Sorted(maps.Keys(s)) {
-		if _, hid := redact(path, s[path].Value); hid {
-			return s[path].Place + ": " + path
-		}
-	}
-	return ""
-}
-
-func redact(path string, value any) (safe any, hid bool) {
-	switch v := value.(type) {
-	case map[string]any:
-		safe = secret.Fields(v)
-		return safe, Text(safe) != Text(v)
-	case []string:
-		return redactList(path, v)
-	case []any:
-		return redactList(path, v)
-	case string:
-		safe = secret.Text(v)
-		if strings.HasSuffix(path, "_urls") || path == "endpoint.url" {
-			safe = redactAddress(path, v)
-		}
-		return safe, safe != v
-	}
-	return value, false
-}
-
-func redactList[Item any](path string, items []Item) (safe any, hid bool) {
-	masked := make([]any, len(items))
-	for i, item := range items {
-		masked[i], _ = redact(path, item)
-	}
-	if len(items) == 0 || Text(masked) == Text(items) {
-		return items, false
-	}
-	return masked, true
-}
-
-// redactAddress leaves one that holds no secret as it was written.
-func redactAddress(path, address string) string {
-	url, err := httpurl.Complete(path, address, "")
-	switch {
-	case err != nil && strings.ContainsAny(address, "@?"):
-		return secret.Mask
-	case err != nil:
-		return secret.Text(address)
-	case secret.URL(url) != url:
-		return secret.URL(url)
-	}
-	return address
-}
-
-// Flat gives each value under its dotted path.
-func (d Document) Flat() map[string]any {
-	flat := map[string]any{}
-	var walk func(prefix string, section map[string]any)
-	walk = func(prefix string, section map[string]any) {
-		for name, v := range section {
-			if inner, ok := v.(map[string]any); ok {
-				walk(prefix+name+".", inner)
-			} else {
-				flat[prefix+name] = v
-			}
-		}
-	}
-	walk("", d)
-	return flat
 }
 
 // Text writes a setting's value, the same before and after it has been stored.

@@ -21,7 +21,7 @@ func (e Experiment) Slots() int { return engine.Lookup(e.Engine).Slots(e.Launch.
 // given, so that the experiment is the same as one that spells it out.
 func (r *resolver) offlineConcurrency() int {
 	const path = "offline.concurrency"
-	if slots := r.e.Slots(); slots > 0 && !r.has(path) {
+	if slots := r.Slots(); slots > 0 && !r.has(path) {
 		r.given[path] = Setting{Value: float64(min(slots, maxConcurrency))}
 		r.derived = path
 	}

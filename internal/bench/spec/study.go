@@ -78,13 +78,14 @@ func (f *File) Study(getenv func(string) string, vet func(Experiment) error, kep
 	used := map[string]bool{}
 	datasets := map[string]error{}
 	loads := slotLoads{}
+	masks := headerMasks{}
 	for settings := range cells {
-		r := settings.resolver(getenv)
+		r := settings.resolver(f.origin(), getenv)
 		r.datasets = datasets
 		r.elsewhere = s.Cluster != nil && s.Cluster.Kubernetes != nil
 		r.experiment(f.Path)
 		if r.err == nil {
-			r.err = vet(r.e)
+			r.err = r.Explain(vet(r.Experiment))
 		}
 		for path, setting := range settings {
 			read := r.used[path] || !r.has(path)
@@ -94,12 +95,15 @@ func (f *File) Study(getenv func(string) string, vet func(Experiment) error, kep
 			s.Skipped = append(s.Skipped, Skipped{settings.document(func(path string) bool { return ofCell(path) && (r.used[path] || !r.has(path)) }).WithoutPrompts(), secret.Text(r.err.Error())})
 			continue
 		}
-		same := r.e.essence()
+		same := r.essence()
 		if seen[same] && deduplicate {
 			s.Merged++
 			continue
 		}
 		seen[same] = true
+		if headers, given := r.given[endpointHeaders].Value.(map[string]any); given && r.used[endpointHeaders] {
+			r.given[endpointHeaders] = Setting{Value: masks.mask(headers)}
+		}
 		c := r.cell(settings)
 		ids[c.ID]++
 		if ids[c.ID] > 1 {
@@ -107,9 +111,9 @@ func (f *File) Study(getenv func(string) string, vet func(Experiment) error, kep
 		}
 		s.Cells = append(s.Cells, c)
 		s.Execution.lengthen(r)
-		s.Notes.Merge(r.e.Notes...)
-		loads.add(r.e)
-		kept(r.e)
+		s.Notes.Merge(r.Notes...)
+		loads.add(r.Experiment)
+		kept(r.Experiment)
 	}
 	switch runs := len(s.Cells) * s.Execution.Cycles; {
 	case len(s.Cells) == 0 && len(s.Skipped) == 1:
@@ -132,7 +136,7 @@ func (f *File) outline(getenv func(string) string) (s *Study, deduplicate bool, 
 	const in = "study_execution."
 	given := f.Given()
 	maps.DeleteFunc(given, func(path string, _ Setting) bool { return !ofStudy(path) })
-	r := given.resolver(getenv)
+	r := given.resolver(f.origin(), getenv)
 	s = &Study{Name: r.text("study_name"), File: f.Path, ResultsDir: r.home(r.text("output.results_dir")), Notes: slices.Clone(f.notes)}
 	s.Execution = Execution{
 		Cycles: 1, Order: r.text(in + "experiment_order"), MaxFailures: r.count(in + "max_consecutive_failures"),
@@ -230,14 +234,14 @@ func ofCell(path string) bool {
 
 func (r *resolver) cell(settings Settings) Cell {
 	// What the environment chose is part of the design, and a cluster's nodes may lack it.
-	name := r.e.Engine
+	name := r.Engine
 	r.given["engine"] = Setting{Value: name}
 	r.used["engine"] = true
-	r.given["serving_mode"] = Setting{Value: r.e.ServingMode}
+	r.given["serving_mode"] = Setting{Value: r.ServingMode}
 	r.used["serving_mode"] = true
 	for section, variable := range map[string]string{"runners.": "RUNNER_", "images.": "IMAGE_"} {
 		if value := r.variable(variable + strings.ToUpper(name)); value != "" {
-			s := Setting{value, "LLEM_" + variable + strings.ToUpper(name)}
+			s := Setting{Value: value, Place: "LLEM_" + variable + strings.ToUpper(name)}
 			settings[section+name] = s
 			r.given[section+name] = s
 			r.used[section+name] = true
@@ -246,7 +250,7 @@ func (r *resolver) cell(settings Settings) Cell {
 	maps.DeleteFunc(settings, func(path string, _ Setting) bool { return !r.used[path] && path != "study_name" })
 	delete(settings, "study_execution.wall_clock_timeout_hours") // it is the study's
 	bears := func(path string) bool { return r.used[path] && ofCell(path) }
-	l := r.e.Launch.essential()
+	l := r.Launch.essential()
 	essential := r.given.With()
 	essential[name+".engine_params"], essential[name+".sampling_params"] = Setting{Value: l.Params}, Setting{Value: l.Sampling}
 	identity, _ := json.Marshal(essential.document(func(path string) bool { // YAML's values are all JSON's too

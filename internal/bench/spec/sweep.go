@@ -104,7 +104,7 @@ func isGroup(name string, n *yaml.Node) (group bool) {
 	for i := 0; n.Kind == yaml.SequenceNode && i < len(n.Content); i++ {
 		if item := target(n.Content[i]); item.Kind == yaml.MappingNode {
 			group = true
-			if len(item.Content) > 0 && isKey && k.kind == object {
+			if len(item.Content) > 0 && isKey && k.kind == Object {
 				first, _, _ := strings.Cut(item.Content[0].Value, ".")
 				return isSection(first) || item.Content[0].Tag == "!!merge"
 			}

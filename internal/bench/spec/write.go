@@ -1,38 +1,46 @@
 package spec
 
 import (
-	"bytes"
 	"maps"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // Alone is the cell as an experiment file of its own, without secrets, that works from any
 // folder. e is what the cell resolves to.
 func (c Cell) Alone(e Experiment) Document {
 	s := c.Settings.With(Settings{"engine": {Value: c.Engine}, "serving_mode": {Value: e.ServingMode}})
-	for key, path := range map[string]string{"task.model": e.Model, "task.dataset.source": e.Workload.InputFile, "images." + c.Engine: e.Launch.Image} {
+	found := map[string]string{
+		"task.model":         e.Model,
+		datasetSource:        e.Workload.InputFile,
+		inputFile:            e.Workload.InputFile,
+		tokenizerName:        e.Workload.Tokenizer,
+		"images." + c.Engine: e.Launch.Image,
+	}
+	for key, path := range found {
 		if _, err := os.Stat(path); err == nil && s[key].Value != nil {
 			absolute, _ := filepath.Abs(path) // it was just found from the working folder
-			s[key] = Setting{Value: absolute}
+			prefix, _ := splitPath(s[key].Value)
+			s[key] = Setting{Value: prefix + absolute}
 		}
 	}
-	return s.document(func(path string) bool { return ofCell(path) || strings.HasSuffix(path, "_timeout_seconds") })
+	return s.document(ofOneRun)
 }
+
+// ofOneRun reports whether a key bears on what an experiment measures, or on how long it may take.
+func ofOneRun(path string) bool { return ofCell(path) || strings.HasSuffix(path, "_timeout_seconds") }
 
 // InEffect is the settings that a run of the file goes by, defaults included and secrets
 // masked, under the keys that a file gives them. chosen has the runner and the image.
 func (f *File) InEffect(getenv func(string) string, chosen Launch) Document {
-	r := f.Given().resolver(getenv)
+	r := f.Given().resolver(f.origin(), getenv)
 	r.assumed = Settings{}
 	r.experiment(f.Path)
 	// These defaults are read before it is known that they do not apply.
 	for path, applies := range map[string]bool{
-		"server.traffic.concurrency": r.e.Traffic.Rate == 0, "server.traffic.slo.percentile": r.e.SLO != nil,
-		"server.warmup.duration_seconds": !r.e.Warmup.UntilSteady, "measurement.energy_sampler": !r.used["measurement.sensors"],
+		"server.traffic.slo.percentile":  r.SLO != nil,
+		"server.warmup.duration_seconds": !r.Warmup.UntilSteady, "measurement.energy_sampler": !r.used["measurement.sensors"],
 	} {
 		if !applies {
 			delete(r.assumed, path)
@@ -40,19 +48,10 @@ func (f *File) InEffect(getenv func(string) string, chosen Launch) Document {
 	}
 	maps.DeleteFunc(r.given, func(path string, _ Setting) bool { return !r.used[path] || isForOthers(path) })
 	s := r.assumed.With(r.given)
-	for path, value := range map[string]string{"serving_mode": r.e.ServingMode, "runners." + r.e.Engine: chosen.Runner, "images." + r.e.Engine: chosen.Image} {
+	for path, value := range map[string]string{"serving_mode": r.ServingMode, "runners." + r.Engine: chosen.Runner, "images." + r.Engine: chosen.Image} {
 		if value != "" {
 			s[path] = Setting{Value: value}
 		}
 	}
 	return s.document(func(string) bool { return true })
-}
-
-// YAML is the document as a file.
-func (d Document) YAML() string {
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	_ = encoder.Encode(map[string]any(d)) // it holds only what YAML was decoded into
-	return text.String()
 }

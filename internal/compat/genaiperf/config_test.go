@@ -1,50 +1,110 @@
 package genaiperf
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-func translate(t *testing.T, content string) (string, error) {
+func configOf(t *testing.T, content string) (*Command, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "c.yaml")
 	testbench.Must(t, os.WriteFile(path, []byte(content), 0o600))
-	subcommand, args, err := ReadConfig(path)
-	return subcommand + " " + strings.Join(args, " "), err
+	return ReadConfig(path)
 }
 
-func TestAConfigFileBecomesFlags(t *testing.T) {
+// translate gives a file's command, then its settings and options in order, each as NAME=VALUE.
+func translate(t *testing.T, content string) (string, error) {
+	t.Helper()
+	c, err := configOf(t, content)
+	if err != nil {
+		return "", err
+	}
+	var words []string
+	for name, s := range c.settings.With(c.options) {
+		words = append(words, name+"="+spec.Text(s.Value))
+	}
+	slices.Sort(words)
+	return c.Name + " " + strings.Join(words, " "), nil
+}
+
+func TestAConfigFileBecomesSettings(t *testing.T) {
 	template := read(t, "testdata/template.yaml")
 	for _, c := range [][2]string{
-		{template, "profile --model=gpt2 --url=localhost:8001 --random-seed=0 --concurrency=1"},
+		{template, `config endpoint.url=localhost:8001 server.traffic.concurrency=1 task.models=["gpt2"] task.random_seed=0`},
 		{
 			strings.Replace(template, "analyze:", "analyze: {request_rate: {start: 3, stop: 20}}", 1),
-			"analyze --model=gpt2 --url=localhost:8001 --random-seed=0 --sweep-type=request_rate --sweep-list=2,4,8,16",
+			`analyze endpoint.url=localhost:8001 sweep-list=["2,4,8,16"] sweep-type=["request_rate"] task.models=["gpt2"] task.random_seed=0`,
 		},
 		{
 			"\uFEFFmodel_name: a, b\r\nendpoint:\r\n  backend: VLLM\r\n  streaming: On\r\n  server_metrics_url: [x, y]\r\n",
-			"profile --model=a --model=b --backend=vllm --streaming=true --server-metrics-urls=x --server-metrics-urls=y",
+			`config endpoint.backend=vllm measurement.server_metrics_urls=["x","y"] request.streaming=true task.models=["a","b"]`,
 		},
 		{
-			"input: {extra: {n: 2, stop: [a]}, goodput: {request_latency: 2.5}, header: ['A:b', C: d], random_seed: 18446744073709551615, audio: {sample_rates: '16, 44.1'}}",
-			`profile --extra-inputs={"n":2,"stop":["a"]} --goodput=request_latency:2.5 --header=A:b --header=C:d --random-seed=18446744073709551615 --audio-sample-rates=16 --audio-sample-rates=44.1`,
+			"input: {extra: {n: 2}, goodput: {request_latency: 2.5}, header: ['A:b', C: d], audio: {sample_rates: '16, 44.1'}}",
+			`config endpoint.headers=["A:b","C:d"] request.extra_inputs=["{\"n\":2}"] server.traffic.goodput=["request_latency:2.5"] task.audio.sample_rates_khz=[16,44.1]`,
 		},
-		{"input: {image: {width: &w {mean: 64}, height: {<<: *w, stddev: 2}}}", "profile --image-width-mean=64 --image-height-stddev=2 --image-height-mean=64"},
-		{"perf_analyzer: {stimulus: fixed_schedule, measurement: {num: 5}}", "profile --request-count=5 --fixed-schedule=true"},
-		{"perf_analyzer: {stimulus: {request_rate: 0.5}, measurement: {num: 5, mode: INTERVAL}}", "profile --measurement-interval=5 --request-rate=0.5"},
-		{"perf_analyzer: {measurement: {mode: interval}}", "profile --measurement-interval=10000"},
+		{
+			"input: {image: {width: &w {mean: 64}, height: {<<: *w, stddev: 2}}}",
+			"config task.images.height_mean=64 task.images.height_stddev=2 task.images.width_mean=64",
+		},
+		{"perf_analyzer: {stimulus: fixed_schedule, measurement: {num: 5}}", "config server.traffic.fixed_schedule=true server.traffic.window_requests=5"},
+		{"perf_analyzer: {stimulus: {request_rate: 0.5}, measurement: {num: 5, mode: INTERVAL}}", "config server.traffic.interval_ms=5 server.traffic.rate=0.5"},
+		{"perf_analyzer: {measurement: {mode: interval}}", "config server.traffic.interval_ms=10000"},
 		{
 			"analyze: {runtime_batch_size: {start: 64}, num_dataset_entries: {stop: 102}, concurrency: {stop: 8, step: 3}, request_rate: [7, 5]}",
-			"analyze --sweep-type=batch_size --sweep-list=64,128 --sweep-type=num_dataset_entries --sweep-list=100,101,102 " +
-				"--sweep-type=concurrency --sweep-list=1,4,7 --sweep-type=request_rate --sweep-list=7,5",
+			`analyze sweep-list=["64,128","100,101,102","1,4,7","7,5"] sweep-type=["batch_size","num_dataset_entries","concurrency","request_rate"]`,
 		},
 	} {
-		if got, err := translate(t, c[0]); got != c[1] || err != nil {
-			t.Errorf("%.200s\ngave %s (%v)\nwant %s", c[0], got, err, c[1])
+		got, err := translate(t, c[0])
+		testbench.Must(t, err)
+		if got != c[1] {
+			t.Errorf("%.200s\ngave %s\nwant %s", c[0], got, c[1])
+		}
+	}
+}
+
+func TestASeedKeepsEveryDigit(t *testing.T) {
+	c, err := configOf(t, "model_names: m\ninput: {random_seed: 9007199254740993}")
+	testbench.Must(t, err)
+	cfg, err := c.Experiment(noVariables)
+	testbench.Must(t, err)
+	if cfg.Workload.Seed != 9007199254740993 {
+		t.Errorf("got %d", cfg.Workload.Seed)
+	}
+}
+
+func noVariables(string) string { return "" }
+
+func TestAFaultInAConfigFileIsNamedByItsLineAndKey(t *testing.T) {
+	for content, want := range map[string]string{
+		"endpoint:\n  type: embeddings\n  streaming: true":                           "line 4: endpoint.streaming cannot be honoured, as endpoint.type embeddings does not stream",
+		"endpoint:\n  url: 'grpc://a'":                                               "line 3: endpoint.url is not an HTTP address",
+		"endpoint:\n  server_metrics_urls: [a, 'b:x']":                               "line 3: endpoint.server_metrics_urls number 2 is not an HTTP address",
+		"input:\n  header: [hunter2]":                                                "line 3: input.header number 1 is not valid",
+		"input:\n  file: absent.txt":                                                 "line 3: absent.txt, of input.file, does not exist",
+		"input:\n  sessions: {turns: {mean: 2}}":                                     "line 3: input.sessions.turns.mean is for conversations; give input.sessions.num",
+		"perf_analyzer:\n  stimulus: {concurrency: 0}":                               "line 3: perf_analyzer.stimulus.concurrency is 0; give a value from 1",
+		"output:\n  profile_export_file: a/b.json":                                   "line 3: output.profile_export_file takes a name with no folder; give the folder with output.artifact_directory",
+		"analyze:\n  concurrency: [1]\n  runtime_batch_size: [2]":                    "line 4: analyze.runtime_batch_size cannot be honoured",
+		"analyze: {request_rate: [1]}\nperf_analyzer:\n  stimulus: {concurrency: 4}": "line 4: analyze.request_rate is swept, which perf_analyzer.stimulus.concurrency rules out",
+	} {
+		c, err := configOf(t, "model_names: m\n"+content)
+		testbench.Must(t, err)
+		if c.Name == "analyze" {
+			_, err = c.Analysis(noVariables)
+		} else {
+			_, err = c.Experiment(noVariables)
+		}
+		if got := fmt.Sprint(err); !strings.Contains(got, "c.yaml, "+want) {
+			t.Errorf("%s\ngave %s\nwant %s", content, got, want)
 		}
 	}
 }
@@ -59,8 +119,18 @@ func TestNoKeyIsIgnored(t *testing.T) {
 		for path := strings.Split(s.key, "."); len(path) > 0; path = path[:len(path)-1] {
 			content = "{" + path[len(path)-1] + ": " + content + "}"
 		}
-		if got, err := translate(t, content); err == nil && !strings.Contains(got, " --"+s.flag+"="+changed) || err != nil && !strings.Contains(err.Error(), "line 1: "+s.key+" ") {
-			t.Errorf("%s gave %s (%v)", content, got, err)
+		got, err := translate(t, content)
+		name := s.flag
+		if f, isSetting := settingFlag(s.flag); isSetting {
+			name = f.Key
+		}
+		want := regexp.QuoteMeta(" "+name+"=") + `\[?"?` + changed
+		if err != nil {
+			got = err.Error()
+			want = "line 1: " + s.key + " "
+		}
+		if !regexp.MustCompile(want).MatchString(got) {
+			t.Errorf("%s gave %s", content, got)
 		}
 	}
 }

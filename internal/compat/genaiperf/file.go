@@ -1,7 +1,6 @@
 package genaiperf
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -25,9 +24,8 @@ func replace(path string, write func(io.Writer) error) error {
 	return nil
 }
 
-// CheckFolder finds before a run whether its exports could be written under dir. It
-// leaves nothing behind.
-func CheckFolder(dir string) error {
+// checkFolder finds whether files could be written under dir. It leaves nothing behind.
+func checkFolder(dir string) error {
 	nearest := dir
 	for {
 		if _, err := os.Lstat(nearest); !errors.Is(err, os.ErrNotExist) || nearest == filepath.Dir(nearest) {
@@ -37,7 +35,10 @@ func CheckFolder(dir string) error {
 	}
 	trial, err := os.MkdirTemp(nearest, ".wattmark")
 	if cause, ok := errors.AsType[*os.PathError](err); ok {
-		return fmt.Errorf("GenAI-Perf's exports cannot be written under %s (%w); choose another --artifact-dir", dir, cause.Err)
+		return cause.Err
 	}
-	return cmp.Or(err, os.Remove(trial))
+	if err != nil {
+		return err
+	}
+	return os.Remove(trial)
 }

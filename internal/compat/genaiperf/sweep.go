@@ -122,7 +122,8 @@ func (in Invocation) sweepParameters() (shown object) {
 	}
 	for i, p := range swept {
 		var value any = object{{"min", p.start}, {"max", p.stop}}
-		switch ends := integers(in.text("sweep-range"), ":"); {
+		ends := integers(in.text("sweep-range"), ":")
+		switch {
 		case i < len(lists) && lists[i] != "":
 			value = numbers(lists[i])
 		case len(ends) == 2:
@@ -158,8 +159,8 @@ func integers(text, separator string) (values []int) {
 	return values
 }
 
-// Rounded says what a --sweep-range became, if its values do not begin and end where it does.
-func Rounded(span string, values []string) string {
+// roundedSpan says what a --sweep-range became, if its values do not begin and end where it does.
+func roundedSpan(span string, values []string) string {
 	ends := integers(span, ":")
 	if len(ends) != 2 || values[0] == strconv.Itoa(ends[0]) && values[len(values)-1] == strconv.Itoa(ends[1]) {
 		return ""
@@ -168,9 +169,9 @@ func Rounded(span string, values []string) string {
 		ends[0], ends[1], strings.Join(values, ", "))
 }
 
-// Sweep gives the flag that a --sweep-type stands for, and its values from a
+// sweepOf gives the parameter that a --sweep-type stands for, and its values from a
 // --sweep-list, else a --sweep-range, else by default.
-func Sweep(sweepType, span, list string) (flag string, values []string, err error) {
+func sweepOf(sweepType, span, list string) (swept parameter, values []string, err error) {
 	var known []string
 	for _, p := range parameters() {
 		known = append(known, p.sweepType)
@@ -178,7 +179,8 @@ func Sweep(sweepType, span, list string) (flag string, values []string, err erro
 			continue
 		}
 		var written any
-		if ends := integers(span, ":"); list != "" {
+		ends := integers(span, ":")
+		if list != "" {
 			var items []any
 			for _, n := range numbers(list) {
 				if !slices.Contains(items, n) && len(items) <= maxSweepValues {
@@ -188,7 +190,7 @@ func Sweep(sweepType, span, list string) (flag string, values []string, err erro
 			written = items
 		} else if span != "" {
 			if len(ends) != strings.Count(span, ":")+1 || len(ends) < 2 || len(ends) > 3 {
-				return "", nil, errors.New("--sweep-range must be MIN:MAX or MIN:MAX:STEP, in whole numbers; a fractional rate goes in a --sweep-list")
+				return p, nil, errors.New("--sweep-range must be MIN:MAX or MIN:MAX:STEP, in whole numbers; a fractional rate goes in a --sweep-list")
 			}
 			bounds := map[string]any{}
 			for i, end := range ends {
@@ -200,7 +202,7 @@ func Sweep(sweepType, span, list string) (flag string, values []string, err erro
 		if err != nil {
 			err = fmt.Errorf("the sweep of %s %w", sweepType, err)
 		}
-		return p.flag, values, err
+		return p, values, err
 	}
-	return "", nil, fmt.Errorf("--sweep-type %q is unknown; use %s", sweepType, strings.Join(known, ", "))
+	return parameter{}, nil, fmt.Errorf("--sweep-type %q is unknown; use %s", sweepType, strings.Join(known, ", "))
 }

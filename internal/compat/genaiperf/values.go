@@ -9,51 +9,63 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/wattmark/wattmark/internal/bench/spec"
 )
 
-// read turns a value of a config file into a flag's values.
-func (k kind) read(v any) ([]string, error) {
+// This file takes the values of a config file as loosely as GenAI-Perf does.
+
+// read gives a value of a config file the type that its setting has.
+func (k kind) read(v any) (any, error) {
 	if k == texts || k == decimals {
 		return k.readList(v)
 	}
-	written, isText := v.(string)
 	switch v.(type) {
 	case map[string]any, []any, nil:
 		return nil, errors.New("must be one value")
 	}
 	switch k {
 	case boolean:
-		// Python's YAML takes on and off for booleans too.
-		if value, ok := map[string]string{"true": "true", "on": "true", "false": "false", "off": "false"}[strings.ToLower(fmt.Sprint(v))]; ok {
-			return []string{value}, nil
-		}
-		return nil, errors.New("must be true or false")
+		return readBoolean(fmt.Sprint(v))
 	case whole, decimal:
 		return k.readNumber(fmt.Sprint(v))
-	case word:
-		written = strings.ToLower(written)
 	}
+	written, isText := v.(string)
 	if !isText { // as a number, a revision such as 1.10 has already lost its spelling
 		return nil, errors.New("must be text; put quotes around it")
 	}
-	return []string{written}, nil
+	if k == word {
+		return strings.ToLower(written), nil
+	}
+	return written, nil
 }
 
-func (k kind) readNumber(written string) ([]string, error) {
-	if _, err := strconv.ParseUint(written, 10, 64); err == nil { // a seed may not fit a float
-		return []string{written}, nil
+// readBoolean takes on and off too, as Python's YAML does.
+func readBoolean(written string) (any, error) {
+	switch strings.ToLower(written) {
+	case "true", "on":
+		return true, nil
+	case "false", "off":
+		return false, nil
 	}
-	switch n, err := strconv.ParseFloat(written, 64); {
+	return nil, errors.New("must be true or false")
+}
+
+func (k kind) readNumber(written string) (any, error) {
+	if n, err := strconv.Atoi(written); err == nil && n >= 0 { // a seed may not fit a float
+		return n, nil
+	}
+	n, err := strconv.ParseFloat(written, 64)
+	switch {
 	case err != nil || math.IsNaN(n) || math.IsInf(n, 0) || n < 0:
 		return nil, errors.New("must be a number that is not negative")
 	case k == whole && n != math.Trunc(n):
 		return nil, errors.New("must be a whole number")
-	default:
-		return []string{plain(n)}, nil
 	}
+	return n, nil
 }
 
-func (k kind) readList(v any) (values []string, err error) {
+func (k kind) readList(v any) (values []any, err error) {
 	list, isList := v.([]any)
 	if written, ok := v.(string); ok {
 		for item := range strings.SplitSeq(written, ",") {
@@ -74,40 +86,41 @@ func (k kind) readList(v any) (values []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		values = append(values, value...)
+		values = append(values, value)
 	}
 	return values, nil
 }
 
-func loadFlag(v any) ([]string, error) {
-	load, _ := v.(map[string]any)
+// readStimulus gives the one kind of load that a stimulus names, and its level.
+func readStimulus(v any) (load string, level any, err error) {
+	loads, _ := v.(map[string]any)
 	if name, ok := v.(string); ok {
-		load = map[string]any{name: nil}
+		loads = map[string]any{name: nil}
 	}
-	if len(load) != 1 {
-		return nil, errors.New("must name one load, such as {concurrency: 4}")
+	if len(loads) != 1 {
+		return "", nil, errors.New("must name one load, such as {concurrency: 4}")
 	}
-	name := slices.Collect(maps.Keys(load))[0]
-	level := whole
-	switch name {
+	load = slices.Collect(maps.Keys(loads))[0]
+	levelKind := whole
+	switch load {
 	case "fixed_schedule":
-		if on, _ := boolean.read(load[name]); slices.Equal(on, []string{"false"}) {
-			return nil, errors.New("cannot turn fixed_schedule off; name the load that you want, such as {concurrency: 4}")
+		if on, _ := boolean.read(loads[load]); on == false {
+			return "", nil, errors.New("cannot turn fixed_schedule off; name the load that you want, such as {concurrency: 4}")
 		}
-		return flags("fixed-schedule", "true"), nil
+		return load, true, nil
 	case "session_request_rate":
-		return nil, errors.New("cannot be session_request_rate; use session_concurrency")
+		return "", nil, errors.New("cannot be session_request_rate; use session_concurrency")
 	case "request_rate":
-		level = decimal
+		levelKind = decimal
 	case "concurrency", "session_concurrency":
 	default:
-		return nil, fmt.Errorf("has no load %.40q; use concurrency, request_rate, session_concurrency or fixed_schedule", name)
+		return "", nil, fmt.Errorf("has no load %.40q; use concurrency, request_rate, session_concurrency or fixed_schedule", load)
 	}
-	values, err := level.read(load[name])
+	level, err = levelKind.read(loads[load])
 	if err != nil {
-		return nil, fmt.Errorf("needs a number for its %s, such as {%[1]s: 4}", name)
+		return "", nil, fmt.Errorf("needs a number for its %s, such as {%[1]s: 4}", load)
 	}
-	return flags(strings.ReplaceAll(name, "_", "-"), values...), nil
+	return load, level, nil
 }
 
 // extraInputs gives a map as one JSON object, which keeps its types and its nesting.
@@ -155,7 +168,7 @@ func pairs(fields map[string]any, k kind) (values []string, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("has a value that %w", err)
 		}
-		values = append(values, name+":"+value[0])
+		values = append(values, name+":"+spec.Text(value))
 	}
 	return values, nil
 }

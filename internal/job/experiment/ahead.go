@@ -20,7 +20,7 @@ import (
 
 // Vet refuses settings that could run on no machine. It is quick, and looks at none.
 func Vet(cfg spec.Experiment) error {
-	if err := cmp.Or(cfg.Check(), meter.Choice{Measurement: cfg.Measurement}.Check()); err != nil {
+	if err := checkMeasurement(cfg.Measurement); err != nil {
 		return err
 	}
 	p := &plan{cfg: cfg, host: Host{Getenv: func(string) string { return "" }}, engine: engine.Lookup(cfg.Engine), model: cfg.Model}
@@ -32,8 +32,16 @@ func Vet(cfg spec.Experiment) error {
 	return err
 }
 
-// VetWorkload reads the files and the tokenizer that a load on a running server needs.
+func checkMeasurement(m meter.Measurement) error {
+	if err := m.Check(); err != nil {
+		return err
+	}
+	return meter.Choice{Measurement: m}.Check()
+}
+
+// VetWorkload reads the input file and the tokenizer of an experiment that has no dataset.
 func VetWorkload(ctx context.Context, cfg spec.Experiment, host Host) error {
+	cfg.Endpoint.Type = cmp.Or(cfg.Endpoint.Type, engine.Lookup(cfg.Engine).EndpointType)
 	return badInput((&run{plan: &plan{cfg: cfg, host: host, hub: host.Hub()}}).compose(ctx))
 }
 
@@ -58,7 +66,10 @@ func Foresee(cfg spec.Experiment) Forecast {
 	e := engine.Lookup(cfg.Engine)
 	t := cfg.Traffic
 	w := cfg.Warmup
-	f := Forecast{Least: w.RestSeconds + t.RampSeconds + t.WindowSeconds, Most: (&run{plan: &plan{cfg: cfg}}).timeLimit().Seconds()}
+	f := Forecast{Least: w.RestSeconds + t.RampSeconds + t.WindowSeconds + 3*t.IntervalSeconds, Most: (&run{plan: &plan{cfg: cfg}}).timeLimit().Seconds()}
+	if t.Speed > 0 { // the trace is not read here, and its length is added to the limit
+		f.Most = 0
+	}
 	start := float64(serverStart)
 	parallel := float64(max(t.Concurrency, 1))
 	if e.NeedsGPU {

@@ -114,7 +114,7 @@ func (r *run) settleLengths(able protocol.Able) error {
 	case r.cfg.Endpoint.LengthInput() != "":
 		r.file.SetLengths(nil)
 		r.notes.Add(notice.SettingsUnused, "--extra-inputs %s takes the place of the lengths of replies in %s.", r.cfg.Endpoint.LengthInput(), w.InputFile)
-	case w.OutputTokens.Mean > 0:
+	case w.OutputGiven:
 		r.notes.Add(notice.SettingsUnused, "--output-tokens-mean holds only for the lines of %s that give no length of their own.", w.InputFile)
 	}
 	return nil

@@ -70,7 +70,7 @@ func badInput(err error) error {
 }
 
 func check(ctx context.Context, cfg spec.Experiment, host Host) (*plan, error) {
-	if err := cmp.Or(cfg.Check(), meter.Choice{Measurement: cfg.Measurement}.Check()); err != nil {
+	if err := checkMeasurement(cfg.Measurement); err != nil {
 		return nil, badInput(err)
 	}
 	p, err := newPlan(ctx, cfg, host)
@@ -238,9 +238,16 @@ func (r *run) hold() error {
 
 // timeLimit is the time for the engine's work, and on top of it the planned waits.
 func (r *run) timeLimit() time.Duration {
+	const mostIntervals = 10
 	t := r.cfg.Traffic
 	planned := r.cfg.Measurement.BaselineSeconds + r.cfg.Warmup.Seconds + r.cfg.Warmup.RestSeconds
-	planned += t.RampSeconds + t.WindowSeconds
+	planned += t.RampSeconds + t.WindowSeconds + mostIntervals*t.IntervalSeconds
+	if s := r.cfg.Workload.Sessions; s != nil {
+		planned += float64(s.Count*s.Turns.Mean) * float64(s.DelayMS.Mean) / 1000 / float64(t.Concurrency)
+	}
+	if t.Speed > 0 && r.trace != nil {
+		planned += r.trace.At(r.trace.Len()-1).Seconds() / t.Speed
+	}
 	if t.Rate > 0 {
 		planned += float64(t.Requests) / t.Rate
 	}

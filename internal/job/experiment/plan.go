@@ -119,7 +119,7 @@ func newPlan(ctx context.Context, cfg spec.Experiment, host Host) (*plan, error)
 	if p.engine.RefusesGGUF && hub.IsGGUF(cfg.Model) {
 		return nil, fmt.Errorf("%s is a GGUF file, and %s takes a folder or a hub id; add -e llamacpp or -e ollama", cfg.Model, cfg.Engine)
 	}
-	p.cfg.Endpoint.Type = p.engine.EndpointType
+	p.cfg.Endpoint.Type = cmp.Or(cfg.Endpoint.Type, p.engine.EndpointType)
 	return p, nil
 }
 
@@ -233,16 +233,16 @@ func (p *plan) spec(port int, workDir string) engine.Spec {
 
 // fields is what each request carries besides its prompt.
 func (p *plan) fields(s engine.Spec) (map[string]any, error) {
-	fields := maps.Clone(p.cfg.Endpoint.ExtraInputs)
-	if p.batched() || p.cfg.Command != "run" {
-		return fields, nil
+	if p.batched() {
+		return nil, nil
 	}
-	fields = map[string]any{}
+	fields := map[string]any{}
 	if p.engine.Fields != nil {
 		fields = p.engine.Fields(s)
 	}
 	sampling, err := p.engine.Request(s.Sampling)
 	maps.Copy(fields, sampling)
+	maps.Copy(fields, p.cfg.Endpoint.ExtraInputs)
 	return fields, err
 }
 

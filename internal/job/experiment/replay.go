@@ -48,7 +48,7 @@ func (r *run) noteOfTrace() {
 		{t.Speed == 0 && r.trace.HasTimes(), "The trace's timestamps are not used, as another pace was asked for."},
 		{t.Speed > 0 && t.Requests > r.trace.Len(), fmt.Sprintf("The trace has only %d requests, so --request-count changes nothing.", r.trace.Len())},
 		{hasInputs && w.InputGiven, "Each request of the trace has a prompt or its length, so --synthetic-input-tokens-mean and -stddev change nothing."},
-		{hasOutputs && w.OutputTokens.Mean > 0, "Each request of the trace has a reply's length, so --output-tokens-mean and -stddev change nothing."},
+		{hasOutputs && w.OutputGiven, "Each request of the trace has a reply's length, so --output-tokens-mean and -stddev change nothing."},
 	} {
 		if c.unused {
 			r.notes.Add(notice.SettingsUnused, "%s", c.message)

@@ -71,6 +71,7 @@ func (r *run) start(ctx context.Context, l launch) (model string, err error) {
 			return "", err
 		}
 		maps.Copy(l.fields, limit)
+		maps.Copy(l.fields, r.cfg.Endpoint.ExtraInputs) // the user's have the last word
 	}
 	if r.engine.Load == nil {
 		return l.spec.Model, nil

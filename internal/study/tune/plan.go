@@ -134,7 +134,7 @@ func (p *Plan) Preview() *aggregate.Tuning {
 	if p.slo == nil {
 		t.Warnings.AddOnce(notice.NoSLO, "There is no SLO, so the least energy wins however slow it is. Set server.traffic.slo, with serving_mode: server.")
 	}
-	if key := p.varies("task.model", "task.max_", "task.dataset.source"); key != "" {
+	if key := p.varies("task.model", "task.max_", "task.dataset.source", "task.dataset.input_file", "task.texts_per_request", "task.prefix_tokens", "task.images.", "task.audio.", "server.sessions.turns_"); key != "" {
 		t.Warnings.AddOnce(notice.WorkDiffers, "The sweep varies %s, so the settings may do different work. One whose lengths differ from the starting point's is out, and the quality of the output is not judged.", key)
 	}
 	if skipped := p.study.Skipped; len(skipped) > 0 {

@@ -1,43 +1,22 @@
-package cli
+package genaiperf
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/spf13/pflag"
-
-	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/compat/genaiperf"
-	"github.com/wattmark/wattmark/internal/secret"
 )
 
 // This file lets GenAI-Perf's command lines be read as they are.
 
-// flagAliases is GenAI-Perf's other spellings of a flag, each with the main one.
-func flagAliases() map[string]string {
-	return map[string]string{
-		"isl": "synthetic-input-tokens-mean", "osl": "output-tokens-mean",
-		"num-requests": "request-count", "num-warmup-requests": "warmup-request-count", "num-prompts": "num-dataset-entries",
-		"server-metrics-url": "server-metrics-urls", "batch-size": "batch-size-text",
-	}
-}
-
-func canonicalFlag(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-	return pflag.NormalizedName(cmp.Or(flagAliases()[name], name))
-}
-
-// asOurArgs rewrites the forms of GenAI-Perf's command lines that pflag cannot read.
-func asOurArgs(args []string) []string {
-	if isGenAIPerfCommand(args) {
+// RewriteArgs rewrites the forms of GenAI-Perf's command lines that pflag cannot read.
+func RewriteArgs(args []string) []string {
+	if isOwnCommand(args) {
 		args = liftPerfAnalyzerFlags(args)
 	}
 	return spreadLists(args)
 }
 
-func isGenAIPerfCommand(args []string) bool {
+func isOwnCommand(args []string) bool {
 	return len(args) > 0 && slices.Contains([]string{"profile", "analyze", "config"}, args[0])
 }
 
@@ -76,7 +55,7 @@ func liftPerfAnalyzerFlags(args []string) []string {
 // several after one flag, and pflag takes one.
 func spreadLists(args []string) []string {
 	lists := []string{"--server-metrics-urls", "--server-metrics-url"}
-	if isGenAIPerfCommand(args) {
+	if isOwnCommand(args) {
 		lists = append(lists, "-m", "--model", "-g", "--goodput", "--audio-depths", "--audio-sample-rates")
 	}
 	// Without a --, nothing tells measure's own words from those of its command.
@@ -105,9 +84,9 @@ func spreadLists(args []string) []string {
 	return out
 }
 
-// refuseGenAIPerfFlag explains a flag of GenAI-Perf's that cannot be honoured, with
+// RefuseFlag explains a flag of GenAI-Perf's that cannot be honoured, with
 // the nearest thing that works. For any other name it returns nil.
-func refuseGenAIPerfFlag(name string) error {
+func RefuseFlag(name string) error {
 	switch name {
 	case "grpc-method":
 		return fmt.Errorf("GenAI-Perf's --%s is not supported; --endpoint-type kserve speaks Triton's gRPC API", name)
@@ -119,10 +98,11 @@ func refuseGenAIPerfFlag(name string) error {
 	return nil
 }
 
-// refusePerfAnalyzerArgs allows those that only tune perf_analyzer itself.
-func refusePerfAnalyzerArgs(args []string) error {
+// RefusePerfAnalyzerArgs allows those that only tune perf_analyzer itself.
+func RefusePerfAnalyzerArgs(args []string) error {
 	for i := 0; i < len(args); i++ {
-		switch name, _, joined := strings.Cut(args[i], "="); name {
+		name, _, joined := strings.Cut(args[i], "=")
+		switch name {
 		case "-v", "--async", "-a":
 		case "--max-threads":
 			if !joined {
@@ -136,53 +116,4 @@ func refusePerfAnalyzerArgs(args []string) error {
 		}
 	}
 	return nil
-}
-
-// invocation is the flags that were given, as GenAI-Perf's exports show them.
-func (p *profile) invocation(cfg spec.Experiment) genaiperf.Invocation {
-	values := map[string]any{}
-	p.flags.Visit(func(f *pflag.Flag) {
-		if !f.Changed {
-			return
-		}
-		text := secret.Text(f.Value.String())
-		if list, ok := f.Value.(pflag.SliceValue); ok {
-			var items []string
-			for _, item := range list.GetSlice() {
-				items = append(items, secret.Text(item))
-			}
-			values[f.Name] = items
-		} else if n, err := strconv.Atoi(text); err == nil && f.Value.Type() != "string" {
-			values[f.Name] = n
-		} else if n, err := strconv.ParseFloat(text, 64); err == nil && f.Value.Type() != "string" {
-			values[f.Name] = n
-		} else if values[f.Name] = text; f.Value.Type() == "bool" {
-			values[f.Name] = text == "true"
-		}
-	})
-	safe := cfg.Redacted()
-	e, t := safe.Endpoint, safe.Traffic
-	var headers []string
-	for name := range e.Headers {
-		headers = append(headers, name+":"+e.Headers.Get(name))
-	}
-	slices.Sort(headers)
-	for name, v := range map[string]any{
-		"header": headers, "endpoint": e.Path, "extra-inputs": e.ExtraInputs, "server-metrics-urls": safe.Measurement.MetricsURLs, "goodput": cfg.Goodput,
-		"audio-depths": p.audio.Depths, "audio-sample-rates": p.audio.SampleRates,
-	} {
-		if p.flags.Changed(name) {
-			values[name] = v
-		}
-	}
-	values["url"], values["endpoint-type"], values["random-seed"] = e.URL, e.Type, cfg.Workload.Seed
-	if t.IntervalSeconds > 0 {
-		values["measurement-interval"] = 1000 * t.IntervalSeconds
-	} else if t.Requests > 0 {
-		values["request-count"] = t.Requests
-	}
-	if cfg.Workload.Sessions != nil {
-		values["session-concurrency"] = t.Concurrency
-	}
-	return genaiperf.Invocation{Subcommand: p.subcommand, Flags: values}
 }
