@@ -122,7 +122,7 @@ func TestAConfigFile(t *testing.T) {
 	for text, want := range map[string]string{
 		"model_names: m\nendpoint:\n  tpye: chat":                       "line 3",
 		"model_names: m\ninput:\n  synthetic_tokens: {stddev: 2.5}":     "line 3: input.synthetic_tokens.stddev must be a whole number",
-		"model_names: m\nendpoint: {type: embeddings, streaming: true}": "config.yaml, whose keys stand for flags: --streaming cannot",
+		"model_names: m\nendpoint: {type: embeddings, streaming: true}": "config.yaml, line 2: endpoint.streaming cannot",
 		"endpoint: {type: chat}":                                        "add model_names",
 	} {
 		wantText(t, config(text, "-u "+url).wait(2).stderr.String(), want)
