@@ -15,9 +15,20 @@ import (
 	"github.com/wattmark/wattmark/internal/sim"
 )
 
+// dirInMemory is on no disk, if the system has such a place. On a disk, a write can wait a second
+// for other tests' files to be synced, and a sensor that is played by files would stand still.
+func dirInMemory(t *testing.T) string {
+	dir, err := os.MkdirTemp("/dev/shm", "wattmark")
+	if err != nil {
+		return t.TempDir()
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
 // sysfs keeps a tree of files up to date, and returns the environment that reads it.
 func sysfs(t *testing.T, content func() map[string]string) []string {
-	root, written := t.TempDir(), map[string]string{}
+	root, written := dirInMemory(t), map[string]string{}
 	write := func() {
 		for name, text := range content() {
 			if path := filepath.Join(root, name); written[name] != text {
@@ -61,9 +72,11 @@ func TestWithNoGPUTheCPUIsCountedThroughAWrap(t *testing.T) {
 	})
 	res := shell(t, env, "--json --baseline 0", load(t, 3, cpu)).wait(0).result()
 	e := res.Energy
-	if wantWarning(t, res, "cpu_only", "no GPU"); len(e.Devices) != 2 || fmt.Sprint(e.Scope) != "[cpu dram]" || *e.Basis != sensor.Measured || warning(res, "counter_restart") != "" {
-		t.Fatalf("got %+v, %v", e, res.Warnings)
-	}
+	wantWarning(t, res, "cpu_only", "no GPU")
+	wantEqual(t, len(e.Devices), 2)
+	wantEqual(t, fmt.Sprint(e.Scope), "[cpu dram]")
+	wantEqual(t, *e.Basis, sensor.Measured)
+	wantEqual(t, warning(res, "counter_restart"), "")
 	// These files are only as fresh as this test keeps them, which the interval does not know.
 	for kind, card := range map[sensor.Kind]*sim.Card{sensor.CPU: cpu, sensor.DRAM: memory} {
 		if got, truth := e.ByKind[kind].Estimate, card.Energy(*res.Window.Start, windowEnd(res)); got == nil || got.Value < 0.95*truth || got.Value > 1.05*truth {
@@ -100,10 +113,15 @@ func TestAMDCards(t *testing.T) {
 			// HIP's 0 is the first that ROCr lets through.
 			res := shell(t, append(env, "ROCR_VISIBLE_DEVICES=1,0", "HIP_VISIBLE_DEVICES=0"), "--json --baseline 0", load(t, 2.5, cards[1])).wait(0).result()
 			got, truth := res.Energy.TotalJ.Estimate, cards[1].Energy(*res.Window.Start, windowEnd(res))
-			if indices(res) != "1" || got == nil || got.Value < 0.93*truth || got.Value > 1.07*truth || res.Energy.Devices[0].Method != c.method ||
-				c.warning != "" && warning(res, c.warning) == "" || res.Telemetry[0].Metrics[sensor.Utilization].Avg != 93 {
+			wantEqual(t, indices(res), "1")
+			wantKnown(t, got)
+			wantAtLeast(t, got.Value, 0.93*truth)
+			wantAtMost(t, got.Value, 1.07*truth)
+			wantEqual(t, res.Energy.Devices[0].Method, c.method)
+			if c.warning != "" && warning(res, c.warning) == "" {
 				t.Errorf("got %+v, %+v, %v; the truth is %g", res.Energy.Devices, got, res.Warnings, truth)
 			}
+			wantEqual(t, res.Telemetry[0].Metrics[sensor.Utilization].Avg, 93)
 		})
 	}
 }
