@@ -70,9 +70,10 @@ func TestWithoutStreamingThePhasesAreUnknown(t *testing.T) {
 	s := serve(t)
 	res := profile(t, nil, s.url, s.metrics+"--osl 10 --baseline 0").wait(0).result()
 	wantNull(t, res.Energy.Attribution.DecodeJ, "need streaming")
-	if row := requestRows(t, res.Dir)[0]; row.TotalJ == nil || row.PrefillJ != nil || row.DecodeJ != nil {
-		t.Errorf("got %+v", row)
-	}
+	row := requestRows(t, res.Dir)[0]
+	wantKnown(t, row.TotalJ)
+	wantEqual(t, row.PrefillJ, nil)
+	wantEqual(t, row.DecodeJ, nil)
 	if shown := start(t, nil, "report", res.Dir).wait(0).stdout.String(); !strings.Contains(shown, "share energy equally") {
 		t.Error(shown)
 	}

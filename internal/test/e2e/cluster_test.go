@@ -91,9 +91,9 @@ func TestAStudyThroughSlurm(t *testing.T) {
 	})
 
 	s := start(t, nil, "report", l.dir(), "--json").wait(0).study()
-	if statuses(s) != "ccf" || !strings.Contains(s.Runs[2].Error, "engine_params") || s.Experiments[1].Summary.Rank == nil {
-		t.Fatalf("got %+v", s.Runs)
-	}
+	wantEqual(t, statuses(s), "ccf")
+	wantText(t, s.Runs[2].Error, "engine_params")
+	wantKnown(t, s.Experiments[1].Summary.Rank)
 	starts := fmt.Sprint(files(t, g.dir))
 	for i, res := range resultsOf(t, s)[:2] {
 		if given := fmt.Sprintf("--seed %d --threads 1 on card %s\n", i+1, indices(res)); !strings.Contains(starts, given) || res.Setup.Host != "node1" || *res.Footprint.Rates.PricePerKWh != 0.5 {
@@ -128,9 +128,11 @@ func TestAStudyThroughKubernetes(t *testing.T) {
 	g.open()
 	kube.Preempt(t, "runs/0001")
 	s := r.wait(1).study()
-	if statuses(s) != "cf" || !strings.HasSuffix(*s.Runs[0].Dir, "try-3") || !strings.Contains(s.Runs[1].Error, "missing") {
+	wantEqual(t, statuses(s), "cf")
+	if !strings.HasSuffix(*s.Runs[0].Dir, "try-3") {
 		t.Fatalf("got %+v", s.Runs)
 	}
+	wantText(t, s.Runs[1].Error, "missing")
 	res := resultsOf(t, s)[0]
 	if res.Setup.Image != "ours" {
 		t.Errorf("the image is %q", res.Setup.Image)

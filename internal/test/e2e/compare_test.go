@@ -58,9 +58,11 @@ func TestCompareRunsStudiesAndRepeats(t *testing.T) {
 
 	c := compare(3, batched, single, "--json", "--fail-above", "seconds=10000%", "--fail-above", metric+"=5%").says("above its limit of +5 %").comparison()
 	want := s.Experiments[1].Summary.JPerOutputToken.Estimate.Value/s.Experiments[0].Summary.JPerOutputToken.Estimate.Value - 1
-	if m := c.Metrics[metric]; m.Verdict != aggregate.Higher || m.Change.Estimate.Value != want || *c.Gates[0].Tripped || !*c.Gates[1].Tripped {
-		t.Errorf("got %+v, %+v", m, c.Gates)
-	}
+	m := c.Metrics[metric]
+	wantEqual(t, m.Verdict, aggregate.Higher)
+	wantEqual(t, m.Change.Estimate.Value, want)
+	wantEqual(t, *c.Gates[0].Tripped, false)
+	wantEqual(t, *c.Gates[1].Tripped, true)
 	if got := fmt.Sprint(c.Pairs[0].Differences); got != "[{config.traffic.concurrency [4] [1]}]" {
 		t.Errorf("got %s", got)
 	}

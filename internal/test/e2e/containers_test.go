@@ -38,9 +38,11 @@ func TestAnExperimentInPodman(t *testing.T) {
 
 	res := runSettings(t, env, settings).wait(0).result()
 	checkSix(t, res, 16, true)
-	if s := res.Setup; s.Runner != "container" || s.Image != podman.Image || len(s.ImageDigest) != len("sha256:")+64 || containers() != "" {
-		t.Errorf("got %+v, and there are %q", s, containers())
-	}
+	s := res.Setup
+	wantEqual(t, s.Runner, "container")
+	wantEqual(t, s.Image, podman.Image)
+	wantEqual(t, len(s.ImageDigest), len("sha256:")+64)
+	wantEqual(t, containers(), "")
 }
 
 func TestAHubCacheThatIsALinkWorksInPodman(t *testing.T) {
@@ -59,7 +61,8 @@ func TestAnExperimentInApptainer(t *testing.T) {
 	t.Parallel()
 	image, env := testbench.Apptainer(t, "llama-server")
 	res := runSettings(t, env, sixPrompts(t)+tinyLlama(t)+"runners.llamacpp=apptainer:"+image).wait(0).result()
-	if checkSix(t, res, 16, true); res.Setup.Runner != "apptainer" || res.Setup.Image != image {
+	checkSix(t, res, 16, true)
+	if res.Setup.Runner != "apptainer" || res.Setup.Image != image {
 		t.Errorf("got %+v", res.Setup)
 	}
 }

@@ -50,9 +50,12 @@ func TestADryRunNeedsNoGPUOrDocker(t *testing.T) {
 	r = start(t, append(env, "HF_ENDPOINT="+newHub(t, nil).URL), "run", firstMeasurement(t), "--dry-run", "--json").wait(0)
 	testbench.Must(t, json.Unmarshal(r.stdout.Bytes(), &v))
 	// GPT-2 has 124 million weights, and 50 sequences of 512 tokens cache 472 million numbers.
-	if gb := v.MemoryGB.Estimate; gb == nil || gb.Value < 1.1 || gb.Value > 2.5 || v.Config.Traffic.Requests != 50 || v.Config.Warmup.RestSeconds != 60 {
-		t.Errorf("got %s", &r.stdout)
-	}
+	gb := v.MemoryGB.Estimate
+	wantKnown(t, gb)
+	wantAtLeast(t, gb.Value, 1.1)
+	wantAtMost(t, gb.Value, 2.5)
+	wantEqual(t, v.Config.Traffic.Requests, 50)
+	wantEqual(t, v.Config.Warmup.RestSeconds, 60)
 }
 
 func TestTheFirstMeasurement(t *testing.T) {
@@ -65,12 +68,16 @@ func TestTheFirstMeasurement(t *testing.T) {
 	res := r.result()
 
 	// The fake engine's reply is as long as its prompt.
-	if c := res.Requests; c.OK != 50 || *c.InputTokens != 50*256 || *c.OutputTokens != 50*256 || len(unmeasured(t, res, journal.WarmUp)) != 50 {
-		t.Errorf("got %s", &r.stdout)
-	}
-	if s := res.Setup; s.Image != vllmImage || s.ImageDigest != testbench.DockerDigest || s.Interface != "batch" || !strings.Contains(s.Dataset, aiEnergyScoreCommit) {
-		t.Errorf("got %+v", s)
-	}
+	c := res.Requests
+	wantEqual(t, c.OK, 50)
+	wantEqual(t, *c.InputTokens, 50*256)
+	wantEqual(t, *c.OutputTokens, 50*256)
+	wantEqual(t, len(unmeasured(t, res, journal.WarmUp)), 50)
+	s := res.Setup
+	wantEqual(t, s.Image, vllmImage)
+	wantEqual(t, s.ImageDigest, testbench.DockerDigest)
+	wantEqual(t, s.Interface, "batch")
+	wantText(t, s.Dataset, aiEnergyScoreCommit)
 	if indices(res) != "1" || !res.Energy.Devices[0].Slices[1].Chosen {
 		t.Errorf("got %s", &r.stdout)
 	}
@@ -101,15 +108,16 @@ func TestAPreparedHostNeedsNoNetwork(t *testing.T) {
 	r := start(t, env, "run", file, "--prepare").wait(0)
 	wantText(t, r.stdout.String(), testbench.DockerDigest, aiEnergyScoreCommit)
 	weights, _ := filepath.Glob(home + "/hub/models--gpt2/snapshots/*/pytorch_model.bin")
-	if len(weights) != 1 || len(docker.Calls(t, "run")) > 0 || len(files(t, r.cmd.Dir)) > 0 {
-		t.Errorf("it fetched %v, and ran %q", weights, docker.Calls(t, "run"))
-	}
+	wantEqual(t, len(weights), 1)
+	wantEqual(t, len(docker.Calls(t, "run")), 0)
+	wantEqual(t, len(files(t, r.cmd.Dir)), 0)
 
 	asked := hub.Requests.Load()
 	res := start(t, offline, "run", file, "--json").wait(0).result()
-	if res.Requests.OK != 50 || res.Compute.FLOPs.Estimate == nil || hub.Requests.Load() != asked || len(docker.Calls(t, "pull")) != 1 {
-		t.Errorf("got %+v and %+v, after %d more requests to the hub", res.Requests, res.Compute, hub.Requests.Load()-asked)
-	}
+	wantEqual(t, res.Requests.OK, 50)
+	wantKnown(t, res.Compute.FLOPs.Estimate)
+	wantEqual(t, hub.Requests.Load(), asked)
+	wantEqual(t, len(docker.Calls(t, "pull")), 1)
 	wantText(t, docker.Read("env.json"), `"HF_HUB_OFFLINE": "1"`)
 }
 
@@ -162,7 +170,8 @@ func TestWithoutDockerARunStopsBeforeAnyDownload(t *testing.T) {
 		"STAND_IN_DOCKER_FAULT=denied":    "usermod -aG docker",
 	} {
 		r := start(t, []string{"PATH=" + docker.Dir, "HF_ENDPOINT=" + hub.URL, setting}, "run", firstMeasurement(t)).wait(1)
-		if wantText(t, r.stderr.String(), fix); hub.Requests.Load() > 0 || len(docker.Calls(t, "pull")) > 0 || len(files(t, r.cmd.Dir)) > 0 {
+		wantText(t, r.stderr.String(), fix)
+		if hub.Requests.Load() > 0 || len(docker.Calls(t, "pull")) > 0 || len(files(t, r.cmd.Dir)) > 0 {
 			t.Errorf("with %s it went on: %s", setting, &r.stderr)
 		}
 	}

@@ -273,7 +273,8 @@ func (d *desk) run(args []string) *run {
 	r := d.command(args)
 	r.cmd.Stdout = &r.stdout
 	testbench.Must(d.t, r.cmd.Start())
-	if r.wait(0); r.stdout.Len()+len(r.stderr.String()) == 0 {
+	r.wait(0)
+	if r.stdout.Len()+len(r.stderr.String()) == 0 {
 		d.t.Errorf("%q printed nothing", args)
 	}
 	return r

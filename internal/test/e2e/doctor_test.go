@@ -52,9 +52,10 @@ func TestTheDoctor(t *testing.T) {
 		wantLines(t, r, `\[ok\] +driver: NVIDIA stand-in`, `\[ok\] +gpu: GPU 1 .*limited to 700 W`, `\[ok\] +mig: GPU 1 .*7g.20gb, MIG-0`,
 			`\[ok\] +nvml: GPU 0 .* every (9\d|10\d) ms; 7\d\.\d W now, by its energy counter`, `\[ok\] +nvidia-smi: GPU 0 .* by its power alone`, `\[ok\] +counted: .*GPU 0.*GPU 1`)
 		// How full the disk is cannot be stood in for.
-		if out := strings.ReplaceAll(r.stdout.String(), "[warn] disk", ""); strings.Contains(out, "[warn]") || strings.Contains(out, hubToken) || len(files(t, r.cmd.Dir)) > 0 {
-			t.Errorf("got %s", &r.stdout)
-		}
+		out := strings.ReplaceAll(r.stdout.String(), "[warn] disk", "")
+		wantNoText(t, out, "[warn]")
+		wantNoText(t, out, hubToken)
+		wantEqual(t, len(files(t, r.cmd.Dir)), 0)
 	})
 	t.Run("a card that no container can have", func(t *testing.T) {
 		_, env := standIns(t, testbench.NVML{Cards: 1}, nil)
@@ -101,8 +102,9 @@ func TestTheDoctor(t *testing.T) {
 		wantLines(t, start(t, nil, "doctor", "-o", "/dev/null/results", "--sensor", "amd").wait(1), `\[fail\] amd: `, `\[fail\] results: .* -> .*-o`)
 		var report doctor.Report
 		testbench.Must(t, json.Unmarshal(start(t, nil, "doctor", "--json").wait(1).stdout.Bytes(), &report))
-		if c := report.Checks[len(report.Checks)-1]; c.Name != "counted" || c.Status != "fail" || !strings.Contains(c.Fix, "cpu-model") {
-			t.Errorf("got %+v", report)
-		}
+		c := report.Checks[len(report.Checks)-1]
+		wantEqual(t, c.Name, "counted")
+		wantEqual(t, c.Status, "fail")
+		wantText(t, c.Fix, "cpu-model")
 	})
 }

@@ -66,7 +66,8 @@ func printed[Document any](r *run) (document Document) {
 
 func (r *run) refuses(status int, text string) {
 	r.t.Helper()
-	if r.wait(status); !strings.Contains(r.stderr.String(), text) {
+	r.wait(status)
+	if !strings.Contains(r.stderr.String(), text) {
 		r.t.Errorf("%v: want %q; got %s", r.cmd.Args[1:], text, &r.stderr)
 	}
 }
@@ -110,14 +111,20 @@ func TestTheThreeStepsOnRealOllama(t *testing.T) {
 	// Ollama breaks off a reply that repeats one token 30 times, as the random model's may.
 	o := printed[record.Outcome](f.start("record chat --json -m tiny --batches 8 --repetitions 1 --max-input-tokens 200 --max-output-tokens 28 -u " + address))
 	p := o.Profile
-	if o.Added < estimate.MinRows || *o.IdleW.Estimate != *idle.IdleW.Estimate || p.Setup.Model != "tiny" || p.Setup.Concurrency != 1 ||
-		p.Largest.Input < 2*p.Smallest.Input || p.Largest.Output < 2*p.Smallest.Output {
-		t.Errorf("got %+v", o)
-	}
+	wantAtLeast(t, o.Added, estimate.MinRows)
+	wantEqual(t, *o.IdleW.Estimate, *idle.IdleW.Estimate)
+	wantEqual(t, p.Setup.Model, "tiny")
+	wantEqual(t, p.Setup.Concurrency, 1)
+	wantAtLeast(t, p.Largest.Input, 2*p.Smallest.Input)
+	wantAtLeast(t, p.Largest.Output, 2*p.Smallest.Output)
 	a := printed[estimate.Answer](f.start("estimate chat --json --input-tokens 100 --output-tokens 16"))
-	if e := a.EnergyJ.Estimate; e == nil || e.Value < 5 || e.Low >= e.Value || e.High <= e.Value || a.Basis != "modelled" || a.Setup.Basis != "simulated" {
-		t.Errorf("got %+v in %+v", e, a)
-	}
+	e := a.EnergyJ.Estimate
+	wantKnown(t, e)
+	wantAtLeast(t, e.Value, 5)
+	wantBelow(t, e.Low, e.Value)
+	wantAbove(t, e.High, e.Value)
+	wantEqual(t, a.Basis, "modelled")
+	wantEqual(t, a.Setup.Basis, "simulated")
 	if text := files(t, filepath.Dir(f.path))["p.toml"]; strings.Contains(text, "hunter2") || strings.Contains(text, address) {
 		t.Errorf("the file holds the key or the address:\n%s", text)
 	}
@@ -158,9 +165,12 @@ func TestTheThreeStepsFromAModuleOutsideTheCheckout(t *testing.T) {
 	var watts, joules, low, high float64
 	var rows, skipped int
 	_, err = fmt.Sscanf(out, "idle: %f W (simulated)\nrecorded: %d rows, and skipped %d runs\nestimate: %f J (%f to %f), modelled from simulated rows", &watts, &rows, &skipped, &joules, &low, &high)
-	if err != nil || math.Abs(watts/75-1) > 0.15 || rows < estimate.MinRows || joules < 5 || low >= joules || high <= joules {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	testbench.Must(t, err)
+	wantNear(t, watts/75, 1, 0.15)
+	wantAtLeast(t, rows, estimate.MinRows)
+	wantAtLeast(t, joules, 5)
+	wantBelow(t, low, joules)
+	wantAbove(t, high, joules)
 	t.Log(out)
 	f := profileFile{t, filepath.Join(dir, estimate.DefaultFile), []string{exporter}}
 	if a := printed[estimate.Answer](f.start("estimate generate --json --input-tokens 60 --output-tokens 20")); math.Abs(a.EnergyJ.Estimate.Value-joules) > 0.051 {
@@ -178,9 +188,11 @@ func TestRecordingACommand(t *testing.T) {
 	o := printed[record.Outcome](f.start(quick+"--json --repetitions 2", "--", "sh", "-c", "sleep 0.2; echo working; test -e once && echo 2.5 || echo 0; touch once"))
 	failing.refuses(1, "exited with status 3, so nothing was recorded")
 	wordy.refuses(1, `printed is "done"`)
-	if rows := f.rows("job"); o.Added != 1 || o.Skipped != 1 || len(rows) != 1 || rows[0].Magnitude != 2.5 {
-		t.Errorf("got %+v and %v", o, rows)
-	}
+	rows := f.rows("job")
+	wantEqual(t, o.Added, 1)
+	wantEqual(t, o.Skipped, 1)
+	wantEqual(t, len(rows), 1)
+	wantEqual(t, rows[0].Magnitude, 2.5)
 	wantNull(t, printed[estimate.Answer](f.start("estimate job 2.5 --json")).EnergyJ, "too few rows")
 }
 
@@ -216,15 +228,19 @@ func TestAResultBecomesAProfileThatKnowsItsSetup(t *testing.T) {
 	s, f := serve(t), newProfileFile(t)
 	res := profile(t, nil, s.url, s.metrics+"--streaming --baseline 1s --concurrency 6 --request-count 36 --isl 300 --synthetic-input-tokens-stddev 100 --osl 30 --output-tokens-stddev 10").wait(0).result()
 	o := printed[record.Outcome](f.start("record served --json --from " + res.Dir))
-	if setup := o.Profile.Setup; o.Added != 36 || setup.Concurrency < 5 || setup.Concurrency > 6 || setup.Method != estimate.Attributed || setup.Model != "sim" {
-		t.Errorf("got %+v", o)
-	}
+	setup := o.Profile.Setup
+	wantEqual(t, o.Added, 36)
+	wantAtLeast(t, setup.Concurrency, 5)
+	wantAtMost(t, setup.Concurrency, 6)
+	wantEqual(t, setup.Method, estimate.Attributed)
+	wantEqual(t, setup.Model, "sim")
 	// Its own requests, as a trace, cost what the run did.
 	trace := f.beside("trace.csv", start(t, nil, "export", res.Dir, "requests").wait(0).stdout.String())
 	a := printed[estimate.Answer](f.start("estimate served --json --trace " + trace + s.metrics))
-	if e, want := a.EnergyJ.Estimate, res.Energy.AboveIdleJ.Estimate.Value; a.Tasks != 36 || a.Extrapolated || math.Abs(e.Value/want-1) > 0.15 {
-		t.Errorf("want %g J; got %+v in %+v", want, e, a)
-	}
+	e, want := a.EnergyJ.Estimate, res.Energy.AboveIdleJ.Estimate.Value
+	wantEqual(t, a.Tasks, 36)
+	wantEqual(t, a.Extrapolated, false)
+	wantNear(t, e.Value/want, 1, 0.15)
 	f.start("estimate served 300 --concurrency 1").refuses(2, "concurrency: ")
 	if _, err := os.Stat("/proc/stat"); err == nil {
 		f.start("estimate served 300 --sensor cpu-model").refuses(2, "hardware: Simulated H100, not ")
@@ -253,9 +269,9 @@ func TestAnImportedLogTakesAModelsNameAndOwnsUpToEqualShares(t *testing.T) {
 	}
 	res := start(t, nil, "import", "--json", "--baseline", "3s", "-o", t.TempDir(), "--power", f.beside("p.csv", power), "--requests", f.beside("r.csv", requests)).wait(0).result()
 	o := printed[record.Outcome](f.start("record served --json -m llama --from " + res.Dir))
-	if o.Added != 6 || o.Profile.Setup.Model != "llama" || !strings.Contains(fmt.Sprint(o.Warnings), "equal_share") {
-		t.Errorf("got %+v", o)
-	}
+	wantEqual(t, o.Added, 6)
+	wantEqual(t, o.Profile.Setup.Model, "llama")
+	wantText(t, fmt.Sprint(o.Warnings), "equal_share")
 }
 
 func linearTable(first, rows int) string {
@@ -283,9 +299,10 @@ func TestTwentyRecordsAtOnceLoseNoRow(t *testing.T) {
 	}
 	other.start("profiles merge", f.path, f.path).wait(0)
 	a := printed[estimate.Answer](other.start("estimate p 50.5 --json"))
-	if len(seen) != 100 || a.Rows != 100 || a.Fit.Form != "linear" || math.Abs(a.EnergyJ.Estimate.Value-106) > 1e-6 {
-		t.Errorf("got %d sizes, and %+v in %+v", len(seen), a.EnergyJ.Estimate, a)
-	}
+	wantEqual(t, len(seen), 100)
+	wantEqual(t, a.Rows, 100)
+	wantEqual(t, a.Fit.Form, "linear")
+	wantNear(t, a.EnergyJ.Estimate.Value, 106, 1e-6)
 	if shown := other.start("profiles show p").wait(0).stdout.String(); !strings.Contains(shown, "linear, J = 5 + 2*magnitude") {
 		t.Errorf("got %s", shown)
 	}
@@ -319,7 +336,8 @@ func TestAKillMidWriteLeavesTheOldProfilesWhole(t *testing.T) {
 	if after := files(t, filepath.Dir(f.path))["p.toml"]; after != before {
 		t.Errorf("the file is now:\n%s", after)
 	}
-	if f.start("record p --from " + table).wait(0); len(f.rows("p")) != 5010 {
+	f.start("record p --from " + table).wait(0)
+	if len(f.rows("p")) != 5010 {
 		t.Errorf("the next record leaves %d rows", len(f.rows("p")))
 	}
 }
@@ -369,9 +387,9 @@ func TestAnEstimateIsPricedOnlyAtTheUsersRates(t *testing.T) {
 	}
 	// It takes 2 kWh.
 	got := printed[estimate.Answer](f.start("estimate job 2 --json --price 0.25 --pue 1.5")).Footprint
-	if math.Abs(got.Cost.Estimate.Value-0.75) > 1e-3 || got.CO2G.Estimate != nil || *got.Basis != "modelled" {
-		t.Errorf("got %+v", got)
-	}
+	wantNear(t, got.Cost.Estimate.Value, 0.75, 1e-3)
+	wantEqual(t, got.CO2G.Estimate, nil)
+	wantEqual(t, *got.Basis, "modelled")
 	if out := f.start("estimate job 2 --carbon-intensity 100").wait(0).stdout.String(); !strings.Contains(out, "CO2") || !strings.Contains(out, "200") {
 		t.Errorf("got %s", out)
 	}

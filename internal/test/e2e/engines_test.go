@@ -102,10 +102,14 @@ func checkCounts(t *testing.T, engineURL, flags string) {
 			input, output := w.counted()
 			c := res.Requests
 			t.Logf("wattmark counts %d in and %d out; the engine, %d and %d", *c.InputTokens, *c.OutputTokens, input, output)
-			if c.OK != 6 || *c.InputTokens != input || *c.OutputTokens != output || output != 6*16 || *c.TokenSource != "usage" ||
-				(res.LatencyMS.TTFT != nil) != (streaming != "") || res.Energy.JPerOutputToken.Estimate == nil || warning(res, "model_not_listed") != "" {
-				t.Errorf("got %+v, %v", c, res.Warnings)
-			}
+			wantEqual(t, c.OK, 6)
+			wantEqual(t, *c.InputTokens, input)
+			wantEqual(t, *c.OutputTokens, output)
+			wantEqual(t, output, 6*16)
+			wantEqual(t, *c.TokenSource, "usage")
+			wantEqual(t, res.LatencyMS.TTFT != nil, streaming != "")
+			wantKnown(t, res.Energy.JPerOutputToken.Estimate)
+			wantEqual(t, warning(res, "model_not_listed"), "")
 		})
 	}
 }
@@ -113,7 +117,8 @@ func checkCounts(t *testing.T, engineURL, flags string) {
 func checkCalibration(t *testing.T, res *result.Result) {
 	t.Helper()
 	got := float64(*res.Requests.InputTokens) / float64(res.Requests.OK)
-	if t.Logf("prompts of 300 tokens came to %.1f", got); math.Abs(got-300) > 6 || res.Requests.Failed > 0 {
+	t.Logf("prompts of 300 tokens came to %.1f", got)
+	if math.Abs(got-300) > 6 || res.Requests.Failed > 0 {
 		t.Errorf("want them within 2 %%; got %+v", res.Requests)
 	}
 }
@@ -147,9 +152,10 @@ func TestRealLlamaCpp(t *testing.T) {
 	t.Run("directly, against its metrics", func(t *testing.T) {
 		before := generatedByLlamaCpp(t, engine)
 		res := profile(t, nil, engine, prompts(t)+"-m tiny --streaming --concurrency 2 --request-count 60 --osl 20 --output-tokens-stddev 5 --output-tokens-mean-deterministic").wait(0).result()
-		if c, generated := res.Requests, generatedByLlamaCpp(t, engine)-before; c.OK != 60 || *c.OutputTokens != generated || *c.AskedOutputTokens != generated {
-			t.Errorf("got %+v; it generated %d", c, generated)
-		}
+		c, generated := res.Requests, generatedByLlamaCpp(t, engine)-before
+		wantEqual(t, c.OK, 60)
+		wantEqual(t, *c.OutputTokens, generated)
+		wantEqual(t, *c.AskedOutputTokens, generated)
 		shows(t, "tagged", res.Setup.Prompts)
 	})
 	t.Run("synthetic prompts", func(t *testing.T) {
@@ -162,9 +168,11 @@ func TestRealLlamaCpp(t *testing.T) {
 	t.Run("its tokenizer, as its usage covers one reply of several", func(t *testing.T) {
 		res := profile(t, nil, engine, prompts(t)+"-m tiny --streaming --osl 8 --extra-inputs n:2").wait(0).result()
 		// Reading text back may add a token for the leading space.
-		if c := res.Requests; *c.TokenSource != "tokenizer" || *c.OutputTokens < 150 || *c.OutputTokens > 170 || c.InputTokens == nil {
-			t.Errorf("got %+v with %d tokens", c, *c.OutputTokens)
-		}
+		c := res.Requests
+		wantEqual(t, *c.TokenSource, "tokenizer")
+		wantAtLeast(t, *c.OutputTokens, 150)
+		wantAtMost(t, *c.OutputTokens, 170)
+		wantKnown(t, c.InputTokens)
 	})
 	t.Run("a prompt past its context", func(t *testing.T) {
 		if res := profile(t, nil, engine, "-m tiny --sensor none --streaming --isl 60000").wait(1).result(); !strings.Contains(res.Error, "context") {

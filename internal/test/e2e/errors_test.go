@@ -81,7 +81,10 @@ func TestARunThatCannotWorkGivesOneMessage(t *testing.T) {
 					t.Errorf("got %q, want one line with %q", message, c.want)
 				}
 				res := r.result()
-				if total := res.Energy.TotalJ.Estimate; res.Status != journal.Failed || res.Energy.JPerOutputToken.Estimate != nil || total != nil && total.Value <= 0 {
+				total := res.Energy.TotalJ.Estimate
+				wantEqual(t, res.Status, journal.Failed)
+				wantEqual(t, res.Energy.JPerOutputToken.Estimate, nil)
+				if total != nil && total.Value <= 0 {
 					t.Errorf("got %s", &r.stdout)
 				}
 			})

@@ -31,9 +31,13 @@ func checkSix(t *testing.T, res *result.Result, inputTokens int, warmedUp bool) 
 func checkSixOf(t *testing.T, res *result.Result, inputTokens, outputTokens int, warmedUp bool) {
 	t.Helper()
 	c := res.Requests
-	if res.Status != journal.Complete || c.OK != 6 || c.Sent != 6 || c.Cold != 0 || *c.InputTokens != 6*inputTokens || *c.OutputTokens != 6*outputTokens || *c.TokenSource != "usage" {
-		t.Errorf("got %s with %d and %d tokens, %+v", res.Status, *c.InputTokens, *c.OutputTokens, c)
-	}
+	wantEqual(t, res.Status, journal.Complete)
+	wantEqual(t, c.OK, 6)
+	wantEqual(t, c.Sent, 6)
+	wantEqual(t, c.Cold, 0)
+	wantEqual(t, *c.InputTokens, 6*inputTokens)
+	wantEqual(t, *c.OutputTokens, 6*outputTokens)
+	wantEqual(t, *c.TokenSource, "usage")
 	warmUp := unmeasured(t, res, journal.WarmUp)
 	for _, r := range warmUp {
 		if *r.End > 0 || !r.OK() {
@@ -44,16 +48,18 @@ func checkSixOf(t *testing.T, res *result.Result, inputTokens, outputTokens int,
 	for _, row := range requestRows(t, res.Dir) {
 		first, last = min(first, row.StartS), max(last, *row.EndS)
 	}
-	if first != 0 || math.Abs(last-*res.Window.Seconds) > 1e-6 || (len(warmUp) > 0) != warmedUp {
-		t.Errorf("after %d warm-up requests, the others ran from %g to %g s of %g", len(warmUp), first, last, *res.Window.Seconds)
-	}
+	wantEqual(t, first, 0)
+	wantNear(t, last, *res.Window.Seconds, 1e-6)
+	wantEqual(t, len(warmUp) > 0, warmedUp)
 	tokens := *c.InputTokens + *c.OutputTokens
 	if c.CachedTokens != nil {
 		tokens -= *c.CachedTokens
 	}
-	if f := res.Compute.FLOPs.Estimate; f == nil || f.Value != 2*float64(res.Setup.ActiveParameters)*float64(tokens) || res.Setup.EngineVersion == "" || res.Energy.JPerOutputToken.Estimate == nil {
-		t.Errorf("got %+v, %+v, %+v", res.Compute, res.Setup, res.Energy.JPerOutputToken)
-	}
+	f := res.Compute.FLOPs.Estimate
+	wantKnown(t, f)
+	wantEqual(t, f.Value, 2*float64(res.Setup.ActiveParameters)*float64(tokens))
+	wantOther(t, res.Setup.EngineVersion, "")
+	wantKnown(t, res.Energy.JPerOutputToken.Estimate)
 	checkTables(t, res)
 }
 
@@ -71,9 +77,12 @@ func TestAnExperimentOnTransformers(t *testing.T) {
 			prompts := strings.Replace(sixPrompts(t), "max_output_tokens=8", "max_output_tokens=96", 1)
 			res := runSettings(t, env, prompts+c.settings+" serving_mode="+mode+" task.model="+model).wait(0).result()
 			checkSixOf(t, res, 16, 96, true)
-			if s := res.Setup; s.Engine != "transformers" || s.Runner != "process" || s.Interface != c.through || res.LatencyMS.TTFT == nil || res.LatencyMS.ITL == nil {
-				t.Errorf("got %+v, %+v", s, res.LatencyMS)
-			}
+			s := res.Setup
+			wantEqual(t, s.Engine, "transformers")
+			wantEqual(t, s.Runner, "process")
+			wantEqual(t, s.Interface, c.through)
+			wantKnown(t, res.LatencyMS.TTFT)
+			wantKnown(t, res.LatencyMS.ITL)
 		})
 	}
 }

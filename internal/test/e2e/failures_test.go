@@ -74,9 +74,10 @@ func TestNoProcessIsLeft(t *testing.T) {
 		r := faulty(t, e, nil, "hang", "")
 		eventually(t, "the engine to hang", e.Busy)
 		r.signal(syscall.SIGINT)
-		if res := r.wait(130).result(); res.Status != journal.Interrupted || res.Requests.OK != 2 || res.Requests.CutOff != 1 {
-			t.Errorf("got %s with %+v", res.Status, res.Requests)
-		}
+		res := r.wait(130).result()
+		wantEqual(t, res.Status, journal.Interrupted)
+		wantEqual(t, res.Requests.OK, 2)
+		wantEqual(t, res.Requests.CutOff, 1)
 		wantNoProcess(t, e)
 	})
 	t.Run("after a second Ctrl-C", func(t *testing.T) {
@@ -115,15 +116,18 @@ func TestNoProcessIsLeft(t *testing.T) {
 		r, other := faulty(t, killed, env, "hang", ""), faulty(t, bystander, env, "hang", "")
 		eventually(t, "the engines to hang", func() bool { return killed.Busy() && bystander.Busy() })
 		r.signal(syscall.SIGKILL)
-		if r.wait(-1); len(killed.Alive(t)) < 2 {
+		r.wait(-1)
+		if len(killed.Alive(t)) < 2 {
 			t.Fatal("kill -9 left nothing to clear")
 		}
 		wantText(t, faulty(t, killed, env, "none", "").wait(0).stderr.String(), "Cleared what a killed run had left")
-		if wantNoProcess(t, killed); len(bystander.Alive(t)) != 3 {
+		wantNoProcess(t, killed)
+		if len(bystander.Alive(t)) != 3 {
 			t.Errorf("a live run is down to %v", bystander.Alive(t))
 		}
 		other.signal(syscall.SIGINT)
-		if other.wait(130); len(files(t, cache)) > 0 {
+		other.wait(130)
+		if len(files(t, cache)) > 0 {
 			t.Errorf("the cache still holds %v", files(t, cache))
 		}
 	})

@@ -54,7 +54,8 @@ func TestTheHardwareCheck(t *testing.T) {
 			kernel := filepath.Join(scratch, "burn.ptx")
 			testbench.Must(t, os.WriteFile(filepath.Join(scratch, "torch.py"), []byte("raise ImportError('none here')"), 0o600))
 			out, err := hardwareCheck(t, append(env, "WATTMARK_TEST_PTX="+kernel, "TZ=Asia/Tokyo", "PYTHONPATH="+scratch), "--seconds 3 --repeats 2")
-			if t.Log(string(out)); !regexp.MustCompile(c.want).Match(out) || (err == nil) != (c.counterScale == 1) {
+			t.Log(string(out))
+			if !regexp.MustCompile(c.want).Match(out) || (err == nil) != (c.counterScale == 1) {
 				t.Errorf("got %v", err)
 			}
 			if out, err := exec.CommandContext(t.Context(), ptxas, "-arch=sm_90", "-o", os.DevNull, kernel).CombinedOutput(); err != nil {
@@ -80,7 +81,8 @@ func TestTheHardwareChecksModel(t *testing.T) {
 	env := testbench.NVML{Cards: 1, SMI: true, Answer: func(quantity string, _ int) (string, float64) { return nvmlAnswer(card, quantity, "") }}.Start(t)
 	out, err := hardwareCheck(t, append(env, "WATTMARK_PYTHON="+python, "OMP_NUM_THREADS=1"), "--only-model --model-runs 2 --seconds 1")
 	want := regexp.MustCompile(`(?s)Transformers +2 runs of 1024 output tokens.*J a token +[\d.e-]+, [\d.e-]+\n +spread +\d+\.\d %.*ran on the CPU.*\nPASSED\n$`)
-	if t.Log(string(out)); err != nil || !want.Match(out) {
+	t.Log(string(out))
+	if err != nil || !want.Match(out) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"math"
 	"os"
 	"path/filepath"
 	"testing"
@@ -27,8 +26,12 @@ func TestARunsOwnExportsImportAsThatRun(t *testing.T) {
 	got, want := res.Energy.JPerOutputToken.Estimate, live.Energy.JPerOutputToken.Estimate
 	// An import cannot know that the card was quiet beside the window, so the sensor's lag costs it more.
 	// Both are estimates, so their intervals must meet; neither need hold the other's value.
-	if got == nil || math.Abs(got.Value/want.Value-1) > 0.08 || want.High < got.Low || want.Low > got.High || *res.Energy.Basis != sensor.Simulated || res.Energy.Scope[0] != sensor.GPU || res.Window.Start != nil ||
-		math.Abs(res.LatencyMS.ITL.Avg-live.LatencyMS.ITL.Avg) > 1e-3 {
-		t.Errorf("got %+v, want %+v; %+v, %v", got, want, res.Energy, res.Warnings)
-	}
+	wantKnown(t, got)
+	wantNear(t, got.Value/want.Value, 1, 0.08)
+	wantAtLeast(t, want.High, got.Low)
+	wantAtMost(t, want.Low, got.High)
+	wantEqual(t, *res.Energy.Basis, sensor.Simulated)
+	wantEqual(t, res.Energy.Scope[0], sensor.GPU)
+	wantEqual(t, res.Window.Start, nil)
+	wantNear(t, res.LatencyMS.ITL.Avg, live.LatencyMS.ITL.Avg, 1e-3)
 }

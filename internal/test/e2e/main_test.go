@@ -250,9 +250,9 @@ func checkEnergy(t testing.TB, res *result.Result, f result.Figure, card *sim.Ca
 	off := 100 * (e.Value/truth - 1)
 	t.Logf("%.1f J (%.1f to %.1f) over %.1f s; the truth is %.1f J, so it is %+.2f %% off", e.Value, e.Low, e.High, *res.Window.Seconds, truth, off)
 	admitted := min(100*(e.High-e.Low)/2/truth, 3*percent)
-	if math.Abs(off) > max(percent, admitted) || truth < 2*e.Low-e.Value || truth > 2*e.High-e.Value {
-		t.Errorf("want it within %g %%, and the truth inside; warnings: %v", percent, res.Warnings)
-	}
+	wantAtMost(t, math.Abs(off), max(percent, admitted))
+	wantAtLeast(t, truth, 2*e.Low-e.Value)
+	wantAtMost(t, truth, 2*e.High-e.Value)
 }
 
 func warning(res *result.Result, code string) string {

@@ -86,15 +86,17 @@ func TestABurstIsMeasuredAndPriced(t *testing.T) {
 			t.Errorf("got %g, want %g", pair[0], pair[1])
 		}
 	}
-	if said := r.stderr.String(); *res.ExitStatus != 0 || !strings.Contains(said, "\nout\n") || !strings.Contains(said, "Footprint (simulated)") || strings.Contains(fmt.Sprint(files(t, res.Dir)), "sk-123") {
-		t.Errorf("got %s%s", &r.stdout, said)
-	}
+	said := r.stderr.String()
+	wantEqual(t, *res.ExitStatus, 0)
+	wantText(t, said, "\nout\n")
+	wantText(t, said, "Footprint (simulated)")
+	wantNoText(t, fmt.Sprint(files(t, res.Dir)), "sk-123")
 
 	stored := files(t, res.Dir)
 	again := start(t, nil, "report", "--json", "--price", "0", res.Dir).wait(0).result().Footprint
-	if again.Cost.Estimate.Value != 0 || *again.CO2G.Estimate != *f.CO2G.Estimate || files(t, res.Dir)["result.json"] != stored["result.json"] {
-		t.Errorf("at another price it gave %+v", again)
-	}
+	wantEqual(t, again.Cost.Estimate.Value, 0)
+	wantEqual(t, *again.CO2G.Estimate, *f.CO2G.Estimate)
+	wantEqual(t, files(t, res.Dir)["result.json"], stored["result.json"])
 }
 
 func TestTheCommandKeepsItsStreamsAndStatus(t *testing.T) {
@@ -102,9 +104,11 @@ func TestTheCommandKeepsItsStreamsAndStatus(t *testing.T) {
 	cmd := exec.CommandContext(t.Context(), program, "measure", "--sensor", "none", "-o", t.TempDir(), "sh", "-c", "cat; echo \"$@\" >&2; exit 7", "sh", "--json", "-m", "a", "b")
 	var stdout, stderr strings.Builder
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader("in\x00put"), &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState.ExitCode() != 7 || stdout.String() != "in\x00put" || !strings.Contains(stderr.String(), "\n--json -m a b\n") || !strings.Contains(stderr.String(), "exited with status 7") {
-		t.Errorf("got %v, %q, %s", err, &stdout, &stderr)
-	}
+	_ = cmd.Run() // the status says it all
+	wantEqual(t, cmd.ProcessState.ExitCode(), 7)
+	wantEqual(t, stdout.String(), "in\x00put")
+	wantText(t, stderr.String(), "\n--json -m a b\n")
+	wantText(t, stderr.String(), "exited with status 7")
 	if res := shell(t, nil, "--json --sensor none", "kill -SEGV $$").wait(139).result(); res.Status != "failed" || !strings.Contains(res.Error, "segmentation") {
 		t.Errorf("got %s, %s", res.Status, res.Error)
 	}
@@ -152,7 +156,8 @@ func TestOnATerminalTheCommandReadsItAndGetsOneCtrlC(t *testing.T) {
 	fmt.Fprint(keyboard, "\x03")
 	r.awaitFile("got")
 	fmt.Fprintln(keyboard, "typed")
-	if r.wait(5); files(t, dir)["got"] != "INT\ntyped\n" {
+	r.wait(5)
+	if files(t, dir)["got"] != "INT\ntyped\n" {
 		t.Errorf("got %q", files(t, dir)["got"])
 	}
 }
@@ -167,13 +172,15 @@ func TestRepeats(t *testing.T) {
 		var truth float64
 		for i, run := range study.Runs {
 			res := start(t, nil, "report", "--json", filepath.Join(study.Dir, *run.Dir)).wait(0).result()
-			if truth += s.Card.Energy(*res.Window.Start, windowEnd(res)) / 3; run.Cycle != i+1 || run.Status != "complete" || res.Energy.AboveIdleJ.Estimate == nil {
-				t.Errorf("got %+v, %+v", run, res.Energy)
-			}
+			truth += s.Card.Energy(*res.Window.Start, windowEnd(res)) / 3
+			wantEqual(t, run.Cycle, i+1)
+			wantEqual(t, run.Status, "complete")
+			wantKnown(t, res.Energy.AboveIdleJ.Estimate)
 		}
-		if mean := study.Experiments[0].Summary.TotalJ.Estimate; study.Format != "wattmark.study/1" || mean.Low > truth || mean.High < truth {
-			t.Errorf("got %s; the truth is %g", &r.stdout, truth)
-		}
+		mean := study.Experiments[0].Summary.TotalJ.Estimate
+		wantEqual(t, study.Format, "wattmark.study/1")
+		wantAtMost(t, mean.Low, truth)
+		wantAtLeast(t, mean.High, truth)
 		if shown := start(t, nil, "report", study.Dir).wait(0).stdout.String(); !strings.Contains(shown, "job: 3 of 3 runs complete") || !strings.Contains(shown, "J a run") {
 			t.Errorf("got %s", shown)
 		}

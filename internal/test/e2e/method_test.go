@@ -100,7 +100,8 @@ func TestTheSteadyStateGate(t *testing.T) {
 			card.Card.Draw(100 + 200*time.Since(began).Seconds())
 		}
 		res := r.wait(0).result()
-		if t.Logf("warm-up took %.1f s", warmUp(res)); warmUp(res) < 4.8 || warning(res, "not_steady") != "" {
+		t.Logf("warm-up took %.1f s", warmUp(res))
+		if warmUp(res) < 4.8 || warning(res, "not_steady") != "" {
 			t.Errorf("got %v", res.Warnings)
 		}
 	})
@@ -108,9 +109,10 @@ func TestTheSteadyStateGate(t *testing.T) {
 		_, env := standIns(t, testbench.NVML{Cards: 1}, map[string]float64{"hot": 1, "gpu_memory_used": 12})
 		s := serve(t)
 		res := runSettings(t, env, against(t, s.url, s)+gate+"4.5 task.max_output_tokens=100 measurement.server_metrics_urls=[]").wait(0).result()
-		if wantWarning(t, res, "not_steady", "throttled by heat"); warmUp(res) < 3.5 || !*res.Compute.Throttled || math.Abs(*res.Compute.PeakMemoryGB-12) > 1e-6 {
-			t.Errorf("got %+v after %g s", res.Compute, warmUp(res))
-		}
+		wantWarning(t, res, "not_steady", "throttled by heat")
+		wantAtLeast(t, warmUp(res), 3.5)
+		wantEqual(t, *res.Compute.Throttled, true)
+		wantNear(t, *res.Compute.PeakMemoryGB, 12, 1e-6)
 	})
 }
 
@@ -151,7 +153,8 @@ func checkedWindow(t *testing.T, settings string, percent float64) (*result.Resu
 	clock.mu.Lock()
 	defer clock.mu.Unlock()
 	truth := len(slices.DeleteFunc(clock.times, func(at time.Time) bool { return at.Before(*res.Window.Start) || at.After(windowEnd(res)) }))
-	if t.Logf("%d tokens; the truth is %d", *res.Requests.OutputTokens, truth); max(*res.Requests.OutputTokens-truth, truth-*res.Requests.OutputTokens) > 30 {
+	t.Logf("%d tokens; the truth is %d", *res.Requests.OutputTokens, truth)
+	if max(*res.Requests.OutputTokens-truth, truth-*res.Requests.OutputTokens) > 30 {
 		t.Error("want them within 30, which allows for uneven tokens on a busy host, but not for a request counted whole")
 	}
 	return res, requestRows(t, res.Dir)
@@ -170,9 +173,11 @@ func TestWindows(t *testing.T) {
 	}
 	t.Run("a time after a ramp", func(t *testing.T) {
 		res, rows := checkedWindow(t, traffic+"concurrency=2"+traffic+"ramp_exclusion_seconds=0.8"+traffic+"window_seconds=2", 3)
-		if first := began(t, res, rows); *res.Window.Seconds != 2 || first < -0.8 || first >= 0 || res.Requests.InWindow >= float64(res.Requests.OK) {
-			t.Errorf("got %g s, %g s after the first of %+v", *res.Window.Seconds, -first, res.Requests)
-		}
+		first := began(t, res, rows)
+		wantEqual(t, *res.Window.Seconds, 2)
+		wantAtLeast(t, first, -0.8)
+		wantBelow(t, first, 0)
+		wantBelow(t, res.Requests.InWindow, float64(res.Requests.OK))
 	})
 	t.Run("a time that outlasts its requests", func(t *testing.T) {
 		res, _ := checkedWindow(t, traffic+"rate=0.1"+traffic+"arrival=gamma"+traffic+"burstiness=0.01"+traffic+"window_seconds=2.5", 10)
@@ -202,9 +207,10 @@ func TestWindows(t *testing.T) {
 	}
 	t.Run("windowed", func(t *testing.T) {
 		res, rows := checkedWindow(t, traffic+"concurrency=2"+traffic+"window_requests=10"+method+"windowed measurement.measurement_window=[0.7,2.5]", 3)
-		if first := began(t, res, rows); res.Window.Method != journal.Windowed || math.Abs(*res.Window.Seconds-1.8) > 1e-6 || math.Abs(first+0.7) > 1e-6 {
-			t.Errorf("got %s for %g s, from %g", res.Window.Method, *res.Window.Seconds, -first)
-		}
+		first := began(t, res, rows)
+		wantEqual(t, res.Window.Method, journal.Windowed)
+		wantNear(t, *res.Window.Seconds, 1.8, 1e-6)
+		wantAtMost(t, math.Abs(first+0.7), 1e-6)
 	})
 	t.Run("steady state", func(t *testing.T) {
 		res, rows := checkedWindow(t, traffic+"rate=4"+traffic+"window_requests=10"+method+"steady_state measurement.warmup_discard_fraction=0.25", 5)
@@ -219,9 +225,10 @@ func TestWindows(t *testing.T) {
 		s.awaitRequests(t, 3)
 		r.signal(syscall.SIGINT)
 		res := r.wait(130).result()
-		if checkTables(t, res); res.Window.Seconds != nil || res.Requests.Sent != 0 || res.LatencyMS.Request != nil {
-			t.Errorf("the ramp is counted: %+v", res.Requests)
-		}
+		checkTables(t, res)
+		wantEqual(t, res.Window.Seconds, nil)
+		wantEqual(t, res.Requests.Sent, 0)
+		wantEqual(t, res.LatencyMS.Request, nil)
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"encoding/csv"
 	"fmt"
-	"math"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -94,13 +93,14 @@ func TestSevenSlicesCountOnce(t *testing.T) {
 	checkEnergy(t, res, res.Energy.TotalJ, n.cards[0], 1.5)
 	checkTables(t, res)
 	e, m := res.Energy, res.Telemetry[0].Metrics
-	if len(e.Devices) != 1 || len(e.Devices[0].Slices) != 7 || math.Abs(m[sensor.MemoryUsed].Avg-7.340032) > 1e-6 || math.Abs(m[sensor.SMUtilization].Avg-10) > 1e-6 {
-		t.Fatalf("got %+v, %+v", e.Devices, m)
-	}
+	wantEqual(t, len(e.Devices), 1)
+	wantEqual(t, len(e.Devices[0].Slices), 7)
+	wantNear(t, m[sensor.MemoryUsed].Avg, 7.340032, 1e-6)
+	wantNear(t, m[sensor.SMUtilization].Avg, 10, 1e-6)
 	busy, quiet := e.Devices[0].Slices[2], e.Devices[0].Slices[6]
-	if math.Abs(busy.TotalJ.Estimate.Value-quiet.TotalJ.Estimate.Value-e.AboveIdleJ.Estimate.Value) > 1e-6 || !busy.Chosen || busy.Basis != sensor.Modelled {
-		t.Errorf("got %+v and %+v", busy, quiet)
-	}
+	wantNear(t, busy.TotalJ.Estimate.Value-quiet.TotalJ.Estimate.Value, e.AboveIdleJ.Estimate.Value, 1e-6)
+	wantEqual(t, busy.Chosen, true)
+	wantEqual(t, busy.Basis, sensor.Modelled)
 }
 
 func TestTwoNodesCountTwiceWithAllTheirFields(t *testing.T) {
@@ -114,18 +114,18 @@ func TestTwoNodesCountTwiceWithAllTheirFields(t *testing.T) {
 	d := res.Energy.Devices
 	checkEnergy(t, res, d[0].TotalJ, a.cards[0], 1.5)
 	checkEnergy(t, res, d[1].TotalJ, b.cards[0], 1.5)
-	if indices(res) != "00" || d[1].Host != "bb" || res.Energy.TotalJ.Estimate.Value != d[0].TotalJ.Estimate.Value+d[1].TotalJ.Estimate.Value {
-		t.Errorf("got %+v", res.Energy)
-	}
+	wantEqual(t, indices(res), "00")
+	wantEqual(t, d[1].Host, "bb")
+	wantEqual(t, res.Energy.TotalJ.Estimate.Value, d[0].TotalJ.Estimate.Value+d[1].TotalJ.Estimate.Value)
 	for metric := range sensor.Units() {
 		if res.Telemetry[0].Metrics[metric] == nil {
 			t.Errorf("our metrics file does not give %s", metric)
 		}
 	}
 	m := res.Telemetry[1].Metrics
-	if got := fmt.Sprintf("%.2f %g %g %g", m[sensor.MemoryTotal].Avg, m[sensor.SMUtilization].Avg, m[sensor.PCIeReceive].Avg, m[sensor.PowerThrottled].Avg); got != "85.52 25 2 5e+14" ||
-		m[sensor.MemoryTemperature] != nil || m[sensor.RetiredSingleBit] != nil {
-		t.Errorf("got %s of %+v", got, m)
-	}
+	got := fmt.Sprintf("%.2f %g %g %g", m[sensor.MemoryTotal].Avg, m[sensor.SMUtilization].Avg, m[sensor.PCIeReceive].Avg, m[sensor.PowerThrottled].Avg)
+	wantEqual(t, got, "85.52 25 2 5e+14")
+	wantEqual(t, m[sensor.MemoryTemperature], nil)
+	wantEqual(t, m[sensor.RetiredSingleBit], nil)
 	wantWarning(t, res, "throttled", "GPU 0 on bb was slowed by the power supply")
 }

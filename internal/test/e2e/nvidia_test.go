@@ -59,9 +59,10 @@ func TestAllOfNVMLsTelemetry(t *testing.T) {
 			t.Errorf("%s is %+v, want %g", metric, s, told[string(metric)])
 		}
 	}
-	if len(got.Metrics) != 29 || got.Units[sensor.PowerThrottled] != "ns" || *got.BaselineTemperatureC != told["gpu_temperature"] || fmt.Sprint(got.Throttled) != "map[power_cap:1 thermal:1]" {
-		t.Errorf("got %+v", got)
-	}
+	wantEqual(t, len(got.Metrics), 29)
+	wantEqual(t, got.Units[sensor.PowerThrottled], "ns")
+	wantEqual(t, *got.BaselineTemperatureC, told["gpu_temperature"])
+	wantEqual(t, fmt.Sprint(got.Throttled), "map[power_cap:1 thermal:1]")
 	wantWarning(t, res, "throttled", "by heat for 100 %")
 	wantWarning(t, res, "device_shared", fmt.Sprintf("e2e.test (PID %d)", os.Getpid()))
 	for _, text := range []string{"\nPower ", "\nMemory ", "\nUtilization ", "p99", fmt.Sprintf(" %.1f\n", told["energy_consumption"])} {
@@ -70,7 +71,8 @@ func TestAllOfNVMLsTelemetry(t *testing.T) {
 		}
 	}
 	rows, err := csv.NewReader(&start(t, nil, "export", res.Dir, "telemetry").wait(0).stdout).ReadAll()
-	if testbench.Must(t, err); !slices.ContainsFunc(rows, func(row []string) bool { return row[2]+row[3]+row[4] == "sm_utilization42%" }) {
+	testbench.Must(t, err)
+	if !slices.ContainsFunc(rows, func(row []string) bool { return row[2]+row[3]+row[4] == "sm_utilization42%" }) {
 		t.Errorf("got %v", rows)
 	}
 }
@@ -86,15 +88,18 @@ func TestTheCommandsOwnProcessIsNoStranger(t *testing.T) {
 		return nvmlAnswer(card, quantity, "")
 	}}.Start(t)
 	res := shell(t, env, "--json --baseline 0", "sleep 1.5 & echo $! >"+pidFile+"; wait").wait(0).result()
-	if p := res.Telemetry[0].Processes; len(p) != 1 || !p[0].Own || p[0].Name != "sleep" || warning(res, "device_shared") != "" {
-		t.Errorf("got %+v, %v", p, res.Warnings)
-	}
+	p := res.Telemetry[0].Processes
+	wantEqual(t, len(p), 1)
+	wantEqual(t, p[0].Own, true)
+	wantEqual(t, p[0].Name, "sleep")
+	wantEqual(t, warning(res, "device_shared"), "")
 }
 
 func TestTwoProgramsOnAServersCardAreNamed(t *testing.T) {
 	_, env := standIns(t, testbench.NVML{Cards: 2}, map[string]float64{"process": float64(os.Getpid()), "second_process 1": 1 << 23})
 	res := profile(t, env, serve(t).url, "--osl 20 --baseline 0").wait(0).result()
-	if wantWarning(t, res, "device_shared", "GPU 1"); strings.Contains(warning(res, "device_shared"), "GPU 0") {
+	wantWarning(t, res, "device_shared", "GPU 1")
+	if strings.Contains(warning(res, "device_shared"), "GPU 0") {
 		t.Errorf("got %v", res.Warnings)
 	}
 }
@@ -120,12 +125,17 @@ func TestMIGThroughNVML(t *testing.T) {
 			wantWarning(t, res, "mig_card", "the whole card's")
 			e := res.Energy
 			parts, total, above := e.Devices[0].Slices, e.TotalJ.Estimate.Value, e.AboveIdleJ.Estimate.Value
-			if len(e.Devices) != 1 || len(parts) != 2 || parts[0].Chosen || !parts[1].Chosen || parts[1].Profile != "3g.20gb" || parts[1].Basis != sensor.Modelled || *e.Basis != sensor.Measured {
-				t.Fatalf("got %+v", e.Devices)
-			}
-			if got := parts[1].TotalJ.Estimate.Value; parts[1].Method != c.method || math.Abs(got-(total-above)*3/7-above*c.secondsShare) > 1e-6 || math.Abs(got+parts[0].TotalJ.Estimate.Value-total) > 1e-6 {
-				t.Errorf("got %+v, %g of %g J", parts[1], got, total)
-			}
+			wantEqual(t, len(e.Devices), 1)
+			wantEqual(t, len(parts), 2)
+			wantEqual(t, parts[0].Chosen, false)
+			wantEqual(t, parts[1].Chosen, true)
+			wantEqual(t, parts[1].Profile, "3g.20gb")
+			wantEqual(t, parts[1].Basis, sensor.Modelled)
+			wantEqual(t, *e.Basis, sensor.Measured)
+			got := parts[1].TotalJ.Estimate.Value
+			wantEqual(t, parts[1].Method, c.method)
+			wantNear(t, got-(total-above)*3/7, above*c.secondsShare, 1e-6)
+			wantNear(t, got+parts[0].TotalJ.Estimate.Value, total, 1e-6)
 		})
 	}
 }
@@ -158,7 +168,10 @@ func TestEnergyThroughNvidiaSMI(t *testing.T) {
 			res := shell(t, env, "--json --baseline 0 --sensor nvidia-smi --gpus 1", load(t, 3, cards[1])).wait(0).result()
 			checkEnergy(t, res, res.Energy.TotalJ, cards[1], 3)
 			clock := res.Telemetry[0].Metrics[sensor.ClockSM]
-			if d := res.Energy.Devices[0]; d.Sensor != "nvidia-smi" || (warning(res, "power_averaged") != "") != old || !old && (clock == nil || clock.Avg != 1410 || warning(res, "throttled") == "") {
+			d := res.Energy.Devices[0]
+			wantEqual(t, d.Sensor, "nvidia-smi")
+			wantEqual(t, warning(res, "power_averaged") != "", old)
+			if !old && (clock == nil || clock.Avg != 1410 || warning(res, "throttled") == "") {
 				t.Errorf("got %+v, %+v, %v", d, clock, res.Warnings)
 			}
 		})
@@ -177,7 +190,8 @@ func TestEnergyThroughNvidiaSMI(t *testing.T) {
 		library := strings.TrimPrefix(env[0], "LD_LIBRARY_PATH=")
 		testbench.Must(t, os.WriteFile(dir+"/nvidia-smi", fmt.Appendf(nil, "#!/bin/sh\n%s exec %s/nvidia-smi \"$@\"\n", env[0], library), 0o700))
 		res := shell(t, []string{env[2], "PATH=" + dir + ":/usr/bin:/bin"}, "--json --baseline 0", "sleep 0.3").wait(0).result()
-		if wantWarning(t, res, "nvidia_smi_fallback", "no energy counter"); res.Energy.TotalJ.Estimate == nil {
+		wantWarning(t, res, "nvidia_smi_fallback", "no energy counter")
+		if res.Energy.TotalJ.Estimate == nil {
 			t.Errorf("got %+v", res.Energy)
 		}
 	})

@@ -46,9 +46,9 @@ func TestThePackageInstallsMeasuresAndIsRemoved(t *testing.T) {
 		t.Errorf("%s says %q", deb, got)
 	}
 	res := installed(nil, "run", "-e", "sim", "-n", "20", "--baseline", "0", "--json").result()
-	if res.Requests.OK != 20 || res.Energy.JPerOutputToken.Estimate == nil || res.Setup.Wattmark != version {
-		t.Errorf("got %+v", res)
-	}
+	wantEqual(t, res.Requests.OK, 20)
+	wantKnown(t, res.Energy.JPerOutputToken.Estimate)
+	wantEqual(t, res.Setup.Wattmark, version)
 
 	card := sim.NewCard(sim.DefaultSensor(), 1)
 	driver := testbench.NVML{Cards: 1, Answer: func(quantity string, _ int) (string, float64) { return nvmlAnswer(card, quantity, "") }}.Start(t)
@@ -122,7 +122,8 @@ func TestABinaryThatWouldNotStartEverywhereIsNotReleased(t *testing.T) {
 			testbench.Must(t, os.WriteFile(dir+"/a.c", []byte(source), 0o600))
 			runIn(t, dir, ownPath(), testbench.Program(t, "cc"), strings.Fields("a.c -shared -fPIC -Wl,-z,lazy "+c.flags)...).wait(0)
 			r := runIn(t, dir, ownPath(), filepath.Join(testbench.Root(), "packaging", "check-binary"), "a.out", cmp.Or(c.glibc, "2.99"))
-			if r.wait(min(len(c.refusal), 1)); !strings.Contains(r.stderr.String(), c.refusal) {
+			r.wait(min(len(c.refusal), 1))
+			if !strings.Contains(r.stderr.String(), c.refusal) {
 				t.Errorf("want %q; got %s", c.refusal, &r.stderr)
 			}
 		})

@@ -270,7 +270,8 @@ func TestWhereAPageGoes(t *testing.T) {
 	after := files(t, dir)
 	wantText(t, after[store.ReportFile], "The run was interrupted, and the figures cover only a part of it.")
 	wantText(t, after[store.ReportFile], "Power over time")
-	if delete(after, store.ReportFile); !maps.Equal(before, after) {
+	delete(after, store.ReportFile)
+	if !maps.Equal(before, after) {
 		t.Error("more than the page was written")
 	}
 

@@ -67,9 +67,10 @@ func TestTheProxyOutlivesItsUpstream(t *testing.T) {
 	if receipt := p.own("requests/" + got.id()); got.err == nil || receipt.Get("error").Str != "the upstream's reply broke off" {
 		t.Errorf("a broken stream ended with %v, and as %s", got.err, receipt.Raw)
 	}
-	if got := p.chat("", 1, 1); got.status != http.StatusBadGateway || !strings.Contains(gjson.Get(got.body, "error.message").Str, "no connection") || got.id() == "" {
-		t.Errorf("with no upstream, got %+v", got)
-	}
+	got = p.chat("", 1, 1)
+	wantEqual(t, got.status, http.StatusBadGateway)
+	wantText(t, gjson.Get(got.body, "error.message").Str, "no connection")
+	wantOther(t, got.id(), "")
 	defer raise()()
 	p.wantMetered()
 	p.stop()
@@ -92,17 +93,21 @@ func TestTheProxyOutlivesItsSensor(t *testing.T) {
 	p.wantMetered()
 
 	got := p.during(250, func() { dead.Store(true) })
-	if receipt := p.own("requests/" + got.id()); got.err != nil || strings.Count(got.body, " tok") != 250 || receipt.Get("total_j").Raw != "null" || receipt.Get("reason").Str == "" {
-		t.Errorf("with no sensor, the stream ended with %v, and as %s", got.err, receipt.Raw)
-	}
-	if sums := p.sums(); sums["sensor_up"] != 0 || sums["unmetered_seconds_total"] < 2 || p.own("status").Get("unmetered").Str == "" {
-		t.Errorf("the gap is not reported: %v", sums)
-	}
+	receipt := p.own("requests/" + got.id())
+	testbench.Must(t, got.err)
+	wantEqual(t, strings.Count(got.body, " tok"), 250)
+	wantEqual(t, receipt.Get("total_j").Raw, "null")
+	wantOther(t, receipt.Get("reason").Str, "")
+	sums := p.sums()
+	wantEqual(t, sums["sensor_up"], 0)
+	wantAtLeast(t, sums["unmetered_seconds_total"], 2)
+	wantOther(t, p.own("status").Get("unmetered").Str, "")
 	dead.Store(false)
 	p.wantMetered()
-	if periods := p.stop(); periods[0].Energy.TotalJ.Estimate != nil || periods[len(periods)-1].Energy.TotalJ.Estimate == nil || !strings.Contains(p.stderr.String(), "Metering has resumed") {
-		t.Errorf("of %d periods, the last has %+v\n%s", len(periods), periods[len(periods)-1].Energy.TotalJ, &p.stderr)
-	}
+	periods := p.stop()
+	wantEqual(t, periods[0].Energy.TotalJ.Estimate, nil)
+	wantKnown(t, periods[len(periods)-1].Energy.TotalJ.Estimate)
+	wantText(t, p.stderr.String(), "Metering has resumed")
 }
 
 func TestTheProxyOutlivesItsDisk(t *testing.T) {
@@ -114,9 +119,10 @@ func TestTheProxyOutlivesItsDisk(t *testing.T) {
 		testbench.Must(t, os.Rename(results, results+".gone"))
 		testbench.Must(t, os.WriteFile(results, nil, 0o600))
 	})
-	if receipt := p.own("requests/" + got.id()); got.err != nil || strings.Count(got.body, " tok") != 250 || receipt.Get("total_j").Num < 500 {
-		t.Errorf("with no disk, the stream ended with %v, and as %s", got.err, receipt.Raw)
-	}
+	receipt := p.own("requests/" + got.id())
+	testbench.Must(t, got.err)
+	wantEqual(t, strings.Count(got.body, " tok"), 250)
+	wantAtLeast(t, receipt.Get("total_j").Num, 500)
 	eventually(t, "the gap to be reported", func() bool {
 		sums := p.sums()
 		return sums["recording_up"] == 0 && sums["unrecorded_seconds_total"] > 0
@@ -125,7 +131,8 @@ func TestTheProxyOutlivesItsDisk(t *testing.T) {
 	eventually(t, "recording to resume", func() bool { return p.sums()["recording_up"] == 1 })
 	p.wantMetered()
 	res := p.stop()[0]
-	if wantWarning(t, res, "recording_gap", "nothing could be written"); res.Requests.OK == 0 || res.Energy.TotalJ.Estimate == nil {
+	wantWarning(t, res, "recording_gap", "nothing could be written")
+	if res.Requests.OK == 0 || res.Energy.TotalJ.Estimate == nil {
 		t.Errorf("got %+v", res)
 	}
 }

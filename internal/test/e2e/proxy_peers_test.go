@@ -132,10 +132,16 @@ func TestTheLivePageInABrowser(t *testing.T) {
 	text := func(id string) string { return browser.Eval("document.getElementById('" + id + "').innerText") }
 	eventually(t, "both tenants' energy", func() bool { return strings.Count(text("top"), " %") == 2 && text("per-token") != "unknown" })
 	browser.Screenshots("proxy")
-	if top := text("top"); !strings.HasPrefix(top, tenant+"\t"+model+"\t1\t200\t") || browser.Eval("document.title") != "wattmark proxy" ||
-		!regexp.MustCompile(`^\d[\d.]* W$`).MatchString(text("watts")) || text("basis") != "simulated" || browser.Eval("document.querySelector('#chart path').getTotalLength() > 5") != "true" {
+	top := text("top")
+	if !strings.HasPrefix(top, tenant+"\t"+model+"\t1\t200\t") {
 		t.Errorf("the page shows %s", browser.Eval("document.body.innerText"))
 	}
+	wantEqual(t, browser.Eval("document.title"), "wattmark proxy")
+	if !regexp.MustCompile(`^\d[\d.]* W$`).MatchString(text("watts")) {
+		t.Errorf("the page shows %s", browser.Eval("document.body.innerText"))
+	}
+	wantEqual(t, text("basis"), "simulated")
+	wantEqual(t, browser.Eval("document.querySelector('#chart path').getTotalLength() > 5"), "true")
 	requests, complaints := browser.Heard()
 	if len(complaints) > 0 || slices.ContainsFunc(requests, func(to string) bool { return !strings.Contains(to, strings.TrimPrefix(p.url, "http://")+"/wattmark/") }) {
 		t.Errorf("it asked for %v, and complained of %v", requests, complaints)

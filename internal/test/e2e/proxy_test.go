@@ -49,20 +49,22 @@ func TestTheProxyChargesEachRequestAndTenant(t *testing.T) {
 	}
 	var red, off float64
 	for _, r := range receipts {
-		if r.Get("status").Str != "done" || r.Get("basis").Str != "simulated" || r.Get("token_source").Str != "usage" {
-			t.Fatalf("got %s", r.Raw)
-		}
+		wantEqual(t, r.Get("status").Str, "done")
+		wantEqual(t, r.Get("basis").Str, "simulated")
+		wantEqual(t, r.Get("token_source").Str, "usage")
 		if off += math.Abs(r.Get("above_idle_j").Num/truth[r.Get("output_tokens").Int()]-1) / 24; r.Get("tenant").Str == "red" {
 			red += r.Get("total_j").Num
 		}
 	}
 	sums := p.sums()
 	t.Logf("a request is %.1f %% off on average", 100*off)
-	if total := sums["energy_joules_total"]; off > 0.15 || math.Abs(sums["request_energy_joules_total"]+sums["unattributed_energy_joules_total"]-total) > 1e-6 ||
-		math.Abs(sums["request_energy_joules_total{tenant=red}"]-red) > 1e-6 || sums["requests_total{outcome=ok}"] != 24 ||
-		sums["output_tokens_total"] != float64(s.soFar().OutputTokens) || math.Abs(sums["idle_power_watts"]-75) > 5 {
-		t.Errorf("red's receipts make %g J, and the metrics are %v", red, sums)
-	}
+	total := sums["energy_joules_total"]
+	wantAtMost(t, off, 0.15)
+	wantNear(t, sums["request_energy_joules_total"]+sums["unattributed_energy_joules_total"], total, 1e-6)
+	wantNear(t, sums["request_energy_joules_total{tenant=red}"], red, 1e-6)
+	wantEqual(t, sums["requests_total{outcome=ok}"], 24)
+	wantEqual(t, sums["output_tokens_total"], float64(s.soFar().OutputTokens))
+	wantNear(t, sums["idle_power_watts"], 75, 5)
 	eventually(t, "an estimate", func() bool {
 		return p.own("estimate?input_tokens=900&output_tokens=100").Get("energy_j.value").Num > 50
 	})
@@ -75,7 +77,8 @@ func TestTheProxyChargesEachRequestAndTenant(t *testing.T) {
 	periods := p.stop()
 	began := *periods[0].Window.Start
 	booked, want := status.Get("total_j").Num, s.Card.Energy(began, status.Get("power.@reverse.0.at").Time())
-	if t.Logf("%.0f J were booked, of a true %.0f", booked, want); math.Abs(booked/want-1) > 0.02 {
+	t.Logf("%.0f J were booked, of a true %.0f", booked, want)
+	if math.Abs(booked/want-1) > 0.02 {
 		t.Error("want them within 2 %")
 	}
 	var joules, requests float64
@@ -86,9 +89,10 @@ func TestTheProxyChargesEachRequestAndTenant(t *testing.T) {
 			t.Errorf("period %d does not begin where the last ended", i)
 		}
 	}
-	if want := s.Card.Energy(began, windowEnd(periods[len(periods)-1])); len(periods) < 2 || math.Abs(joules/want-1) > 0.02 || math.Abs(requests-24) > 1e-6 {
-		t.Errorf("%d periods hold %g requests and %.0f J, of a true %.0f", len(periods), requests, joules, want)
-	}
+	want = s.Card.Energy(began, windowEnd(periods[len(periods)-1]))
+	wantAtLeast(t, len(periods), 2)
+	wantNear(t, joules/want, 1, 0.02)
+	wantNear(t, requests, 24, 1e-6)
 	if rows := requestRows(t, periods[0].Dir); *rows[0].Tenant != "red" && *rows[0].Tenant != "blue" {
 		t.Errorf("got %+v", rows[0])
 	}
@@ -160,19 +164,25 @@ func TestWhatPassesThroughTheProxy(t *testing.T) {
 	p := startProxy(t, nil, url+"/v1", "--sensor none --max-labels 3")
 
 	got := p.send("PUT", "/a%2Fb//c?x=1;y=sk-of-the-client", "as it is", "X-Forwarded-For", "someone", "Authorization", "Bearer sk-of-the-client")
-	if r, body, count := upstream.last(); got.status != http.StatusFound || got.id() != "" || count != 1 || r.RequestURI != "/v1/a%2Fb//c?x=1;y=sk-of-the-client" || body != "as it is" ||
-		r.Header.Get("X-Forwarded-For") != "someone" || r.Header.Get("Authorization") != "Bearer sk-of-the-client" || r.Header.Get("Accept-Encoding") != "" {
-		t.Errorf("another route gave %+v, and the upstream saw %+v", got, r)
-	}
+	r, body, count := upstream.last()
+	wantEqual(t, got.status, http.StatusFound)
+	wantEqual(t, got.id(), "")
+	wantEqual(t, count, 1)
+	wantEqual(t, r.RequestURI, "/v1/a%2Fb//c?x=1;y=sk-of-the-client")
+	wantEqual(t, body, "as it is")
+	wantEqual(t, r.Header.Get("X-Forwarded-For"), "someone")
+	wantEqual(t, r.Header.Get("Authorization"), "Bearer sk-of-the-client")
+	wantEqual(t, r.Header.Get("Accept-Encoding"), "")
 	if got := p.send("GET", "/x/../../y", ""); got.status != http.StatusBadRequest {
 		t.Errorf("a path above the upstream's gave %+v", got)
 	}
 
 	got = p.chat("a", 1, 1)
-	if receipt := p.own("requests/" + got.id()); got.body != tokenEvent+doneEvent || receipt.Get("output_tokens").Int() != 7 ||
-		receipt.Get("total_j").Raw != "null" || !strings.Contains(receipt.Get("reason").Str, "--sensor none") {
-		t.Errorf("got %q and %s", got.body, receipt.Raw)
-	}
+	receipt := p.own("requests/" + got.id())
+	wantEqual(t, got.body, tokenEvent+doneEvent)
+	wantEqual(t, receipt.Get("output_tokens").Int(), 7)
+	wantEqual(t, receipt.Get("total_j").Raw, "null")
+	wantText(t, receipt.Get("reason").Str, "--sensor none")
 	asking := `{"model": "sim", "stream": true, "stream_options": {"include_usage":true}}`
 	if got := p.send("POST", chatPath, asking); got.body != tokenEvent+usageEvent+doneEvent {
 		t.Errorf("a client that asked for usage got %q", got.body)

@@ -48,9 +48,14 @@ func TestThePythonPackageFromItsWheel(t *testing.T) {
 		var rows, skipped int
 		_, err := fmt.Sscanf(out, "idle: %f W (simulated)\nrecorded: %d rows, and skipped %d runs\nestimate: %f J, give or take %f, on Simulated H100\nmeasured: %f J (%f to %f)\nin all: %f J",
 			&watts, &rows, &skipped, &mean, &margin, &block, &low, &high, &total)
-		if err != nil || math.Abs(watts/75-1) > 0.15 || rows < estimate.MinRows || mean < 5 || margin <= 0 || low >= block || high <= block || total <= block {
-			t.Fatalf("%v\n%s", err, out)
-		}
+		testbench.Must(t, err)
+		wantNear(t, watts/75, 1, 0.15)
+		wantAtLeast(t, rows, estimate.MinRows)
+		wantAtLeast(t, mean, 5)
+		wantAbove(t, margin, 0)
+		wantBelow(t, low, block)
+		wantAbove(t, high, block)
+		wantAbove(t, total, block)
 		t.Log(out)
 		f := profileFile{t, filepath.Join(dir, estimate.DefaultFile), []string{exporter}}
 		if a := printed[estimate.Answer](f.start("estimate tiny 60 --json")); math.Abs(a.EnergyJ.Estimate.Value-mean) > 0.051 {
@@ -68,9 +73,9 @@ func TestThePythonPackageFromItsWheel(t *testing.T) {
 			classes++
 			beside(module+"."+class[1], func(t *testing.T) {
 				_, report := execute(t, tests, nil, "-X", "dev", "-m", "unittest", module+"."+class[1])
-				if strings.Contains(report, "Ran 0 tests") || strings.Contains(report, "Warning") || strings.Contains(report, "Traceback") {
-					t.Error(report)
-				}
+				wantNoText(t, report, "Ran 0 tests")
+				wantNoText(t, report, "Warning")
+				wantNoText(t, report, "Traceback")
 			})
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -123,12 +122,16 @@ func TestAReleasedJournalIsRecovered(t *testing.T) {
 		var want result.Result
 		testbench.Must(s, json.Unmarshal([]byte(s.read("expected/killed.json")), &want))
 		got := s.run("report --json ./killed").wait(0).result()
-		if g, w := got.Requests, want.Requests; got.Status != journal.Interrupted || g.OK != w.OK || g.CutOff != w.CutOff || *g.OutputTokens != *w.OutputTokens || warning(got, "journal_damaged") != "" {
-			s.Errorf("got %+v, %v; want %+v", g, got.Warnings, w)
-		}
-		if g, w := got.Energy.TotalJ.Estimate, want.Energy.TotalJ.Estimate; g == nil || g.Value < w.Low || g.Value > w.High {
-			s.Errorf("got %+v; want %+v", got.Energy.TotalJ, w)
-		}
+		g, w := got.Requests, want.Requests
+		wantEqual(s, got.Status, journal.Interrupted)
+		wantEqual(s, g.OK, w.OK)
+		wantEqual(s, g.CutOff, w.CutOff)
+		wantEqual(s, *g.OutputTokens, *w.OutputTokens)
+		wantEqual(s, warning(got, "journal_damaged"), "")
+		total, released := got.Energy.TotalJ.Estimate, want.Energy.TotalJ.Estimate
+		wantKnown(s, total)
+		wantAtLeast(s, total.Value, released.Low)
+		wantAtMost(s, total.Value, released.High)
 	})
 }
 
@@ -175,9 +178,9 @@ func TestAReleasedProfileFileEstimates(t *testing.T) {
 		s.run("profiles remove resize" + flags).wait(0) // which writes it again
 		testbench.Must(s, json.Unmarshal([]byte(s.read("expected/estimate.json")), &want))
 		testbench.Must(s, json.Unmarshal(s.run("estimate chat --input-tokens 100 --output-tokens 20 --any-setup"+flags).wait(0).stdout.Bytes(), &got))
-		if got.Rows != want.Rows || got.Rows == 0 || math.Abs(got.EnergyJ.Estimate.Value/want.EnergyJ.Estimate.Value-1) > 0.05 {
-			s.Errorf("got %+v of %d rows; want %+v of %d", got.EnergyJ.Estimate, got.Rows, want.EnergyJ.Estimate, want.Rows)
-		}
+		wantEqual(s, got.Rows, want.Rows)
+		wantOther(s, got.Rows, 0)
+		wantNear(s, got.EnergyJ.Estimate.Value/want.EnergyJ.Estimate.Value, 1, 0.05)
 	})
 }
 
@@ -197,7 +200,8 @@ func TestANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 			at := strings.Index(text, name) + len(name)
 			newer := text[:at] + "9" + text[at+1:]
 			testbench.Must(s, os.WriteFile(filepath.Join(s.dir, c.file), []byte(newer), 0o600))
-			if s.run(c.line).wait(2).says(name + "9").says("newer wattmark"); s.read(c.file) != newer {
+			s.run(c.line).wait(2).says(name + "9").says("newer wattmark")
+			if s.read(c.file) != newer {
 				s.Errorf("%s has changed", c.file)
 			}
 		}

@@ -57,18 +57,21 @@ func TestTheMainJob(t *testing.T) {
 	if again := start(t, nil, "report", dir).wait(0); again.stdout.String() != r.stdout.String() || reported.stdout.String() != stored["result.json"] {
 		t.Errorf("report shows something else:\n%s", &again.stdout)
 	}
-	if c := res.Requests; *res.Energy.Basis != sensor.Simulated || *c.InputTokens != 100*256 || *c.OutputTokens != 100*128 ||
-		math.Abs(res.Energy.JPerOutputToken.Estimate.Value*100*128-res.Energy.TotalJ.Estimate.Value) > 1e-6 {
-		t.Errorf("got %s", &reported.stdout)
-	}
+	c := res.Requests
+	wantEqual(t, *res.Energy.Basis, sensor.Simulated)
+	wantEqual(t, *c.InputTokens, 100*256)
+	wantEqual(t, *c.OutputTokens, 100*128)
+	wantNear(t, res.Energy.JPerOutputToken.Estimate.Value*100*128, res.Energy.TotalJ.Estimate.Value, 1e-6)
 	checkTables(t, res)
 	after := files(t, dir)
-	if delete(after, store.ReportFile); !maps.Equal(after, stored) {
+	delete(after, store.ReportFile)
+	if !maps.Equal(after, stored) {
 		t.Error("reading a finished result changed it")
 	}
 	for table, column := range map[string]int{"requests": 10, "power": 4} {
 		rows, err := csv.NewReader(&start(t, nil, "export", dir, table).wait(0).stdout).ReadAll()
-		if testbench.Must(t, err); rows[0][column] != "basis" || len(rows) < 50 || rows[1][column] != "simulated" {
+		testbench.Must(t, err)
+		if rows[0][column] != "basis" || len(rows) < 50 || rows[1][column] != "simulated" {
 			t.Errorf("%s is not labelled: %v", table, rows[:2])
 		}
 	}
@@ -146,9 +149,11 @@ func TestTheSimCommand(t *testing.T) {
 	testbench.Must(t, err)
 	resp.Body.Close()
 	res := profile(t, []string{"WATTMARK_DCGM_URL=" + url}, url, "--baseline 0 --osl 40").wait(0).result()
-	if truth, e := askTruth(t, url, res), res.Energy.TotalJ.Estimate; *res.Requests.OutputTokens != 200 || e == nil || truth.EnergyJ < e.Low || truth.EnergyJ > e.High {
-		t.Errorf("got %d tokens and %+v; the truth is %g J", *res.Requests.OutputTokens, e, truth.EnergyJ)
-	}
+	truth, e := askTruth(t, url, res), res.Energy.TotalJ.Estimate
+	wantEqual(t, *res.Requests.OutputTokens, 200)
+	wantKnown(t, e)
+	wantAtLeast(t, truth.EnergyJ, e.Low)
+	wantAtMost(t, truth.EnergyJ, e.High)
 	wantNull(t, res.Energy.AboveIdleJ, "--baseline")
 	wantWarning(t, res, "short_window", "5 s")
 }

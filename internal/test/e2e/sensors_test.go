@@ -42,12 +42,15 @@ func TestEnergyThroughDCGM(t *testing.T) {
 			}
 			res := r.wait(0).result()
 			checkEnergy(t, res, res.Energy.TotalJ, s.Card, c.percent)
-			if d := res.Energy.Devices[0]; *res.Window.Seconds < 5 || d.Method != c.method || d.Basis != sensor.Simulated || res.Telemetry[0].Metrics["gpu_power_usage"].Max < 450 {
-				t.Errorf("got %s", &r.stdout)
-			}
-			if idle := res.Energy.IdleW.Estimate; idle == nil || idle.Low > 75.2 || idle.High < 74.8 {
-				t.Errorf("idle power is %+v", idle)
-			}
+			d := res.Energy.Devices[0]
+			wantAtLeast(t, *res.Window.Seconds, 5)
+			wantEqual(t, d.Method, c.method)
+			wantEqual(t, d.Basis, sensor.Simulated)
+			wantAtLeast(t, res.Telemetry[0].Metrics["gpu_power_usage"].Max, 450)
+			idle := res.Energy.IdleW.Estimate
+			wantKnown(t, idle)
+			wantAtMost(t, idle.Low, 75.2)
+			wantAtLeast(t, idle.High, 74.8)
 			if c.warning != "" {
 				wantWarning(t, res, c.warning, "GPU 0 on sim")
 			}
@@ -75,7 +78,8 @@ func TestAnExporterThatFailsGivesNullAndTheFix(t *testing.T) {
 			res := r.wait(0).result()
 			wantNull(t, res.Energy.TotalJ, c.text)
 			wantNull(t, res.Energy.JPerOutputToken, c.text)
-			if wantWarning(t, res, c.warning, c.text); res.Requests.OK != 10 || res.LatencyMS.TTFT == nil {
+			wantWarning(t, res, c.warning, c.text)
+			if res.Requests.OK != 10 || res.LatencyMS.TTFT == nil {
 				t.Errorf("got %+v", res.Requests)
 			}
 			for _, device := range res.Telemetry {
@@ -100,7 +104,8 @@ func TestWithNoSensorTheRestIsStillMeasured(t *testing.T) {
 	t.Parallel()
 	noDriver := testbench.NVML{}.Start(t)[:1] // the library, with nothing behind it
 	res := profile(t, noDriver, serve(t).url, "--osl 4").wait(0).result()
-	if wantNull(t, res.Energy.TotalJ, "--server-metrics-urls"); res.Energy.Basis != nil || *res.Requests.OutputTokensPerSecond <= 0 {
+	wantNull(t, res.Energy.TotalJ, "--server-metrics-urls")
+	if res.Energy.Basis != nil || *res.Requests.OutputTokensPerSecond <= 0 {
 		t.Errorf("got %+v", res)
 	}
 	if r := profile(t, noDriver, serve(t).url, "--sensor nvml").wait(2); !strings.Contains(r.stderr.String(), "Driver Not Loaded") {
@@ -115,10 +120,12 @@ func TestTheCPUModelIsLabelled(t *testing.T) {
 	t.Parallel()
 	r := profile(t, nil, serve(t).url, "--sensor cpu-model --cpu-watts 80 --streaming --concurrency 16 --osl 100 --baseline 500ms").wait(0)
 	res := r.result()
-	if e := res.Energy; *e.Basis != sensor.Modelled || e.Scope[0] != sensor.CPU || e.MeanW.Estimate == nil || e.MeanW.Estimate.Low > 80 ||
-		!strings.Contains(r.stderr.String(), "Energy (CPU, modelled)") {
-		t.Errorf("got %s%s", &r.stdout, &r.stderr)
-	}
+	e := res.Energy
+	wantEqual(t, *e.Basis, sensor.Modelled)
+	wantEqual(t, e.Scope[0], sensor.CPU)
+	wantKnown(t, e.MeanW.Estimate)
+	wantAtMost(t, e.MeanW.Estimate.Low, 80)
+	wantText(t, r.stderr.String(), "Energy (CPU, modelled)")
 	wantWarning(t, res, "modelled", "80 W")
 }
 
@@ -156,10 +163,14 @@ func TestEnergyThroughNVML(t *testing.T) {
 			res := r.result()
 			checkEnergy(t, res, res.Energy.TotalJ, s.Card, c.percent)
 			d, h := res.Energy.Devices[0], res.Setup.Hardware[0]
-			if *res.Window.Seconds < 5 || d.Sensor != "nvml" || d.Method != c.method || *d.UpdatePeriodMS < 95 || *d.UpdatePeriodMS > 110 || *h.Driver != "stand-in" ||
-				(h.PowerLimitW == nil) != (c.oldDriver || strings.Contains(c.lacks, "limit")) || (warning(res, "power_averaged") != "") != c.averaged {
-				t.Errorf("got %s", &r.stdout)
-			}
+			wantAtLeast(t, *res.Window.Seconds, 5)
+			wantEqual(t, d.Sensor, "nvml")
+			wantEqual(t, d.Method, c.method)
+			wantAtLeast(t, *d.UpdatePeriodMS, 95)
+			wantAtMost(t, *d.UpdatePeriodMS, 110)
+			wantEqual(t, *h.Driver, "stand-in")
+			wantEqual(t, h.PowerLimitW == nil, c.oldDriver || strings.Contains(c.lacks, "limit"))
+			wantEqual(t, warning(res, "power_averaged") != "", c.averaged)
 		})
 	}
 }

@@ -34,9 +34,12 @@ func TestCtrlC(t *testing.T) {
 	time.Sleep(200 * time.Millisecond)
 	r.signal(syscall.SIGINT)
 	res := r.wait(130).result()
-	if c := res.Requests; res.Status != journal.Interrupted || c.OK < 20 || c.CutOff == 0 || c.CutOff != c.Failed || c.Sent != c.OK+c.Failed {
-		t.Errorf("got %s with %+v", res.Status, c)
-	}
+	c := res.Requests
+	wantEqual(t, res.Status, journal.Interrupted)
+	wantAtLeast(t, c.OK, 20)
+	wantOther(t, c.CutOff, 0)
+	wantEqual(t, c.CutOff, c.Failed)
+	wantEqual(t, c.Sent, c.OK+c.Failed)
 	checkEnergy(t, res, res.Energy.TotalJ, s.Card, 2)
 	checkTables(t, res)
 	wantWarning(t, res, "requests_cut_off", "in flight")
@@ -60,7 +63,8 @@ func TestCtrlCBeforeTheWindow(t *testing.T) {
 	r.dir()
 	r.signal(syscall.SIGTERM)
 	res := r.wait(130).result()
-	if wantNull(t, res.Energy.TotalJ, "before anything was measured"); res.Status != journal.Interrupted || res.Window.Seconds != nil {
+	wantNull(t, res.Energy.TotalJ, "before anything was measured")
+	if res.Status != journal.Interrupted || res.Window.Seconds != nil {
 		t.Errorf("got %s", &r.stdout)
 	}
 }
@@ -101,9 +105,9 @@ func TestKillNine(t *testing.T) {
 	res := start(t, nil, "report", "--json", dir).wait(0).result()
 	lost := killed.Sub(windowEnd(res))
 	t.Logf("the last %s were lost", lost)
-	if res.Status != journal.Interrupted || lost > time.Second || *res.Requests.OutputTokens < secondBefore {
-		t.Errorf("got %s with %d tokens; %d were done a second before the kill", res.Status, *res.Requests.OutputTokens, secondBefore)
-	}
+	wantEqual(t, res.Status, journal.Interrupted)
+	wantAtMost(t, lost, time.Second)
+	wantAtLeast(t, *res.Requests.OutputTokens, secondBefore)
 	checkEnergy(t, res, res.Energy.TotalJ, s.Card, 3)
 	checkTables(t, res)
 	wantWarning(t, res, "unfinished", "killed")
@@ -150,7 +154,8 @@ func TestCtrlCDoesNotHideALostResult(t *testing.T) {
 	s.awaitRequests(t, 4)
 	testbench.Must(t, os.RemoveAll(r.dir()))
 	r.signal(syscall.SIGINT)
-	if r.wait(1); !strings.Contains(r.stderr.String(), "there is no result") {
+	r.wait(1)
+	if !strings.Contains(r.stderr.String(), "there is no result") {
 		t.Errorf("got %s", &r.stderr)
 	}
 }

@@ -173,9 +173,11 @@ func (k *soak) run(t testing.TB) {
 	rows := requestRows(t, k.res.Dir)
 	good := len(slices.DeleteFunc(slices.Clone(rows), func(row store.RequestRow) bool { return !row.OK }))
 	t.Logf("the server finished %d requests of %d; the result has %d of %d", finished, count, k.res.Requests.OK, k.res.Requests.Sent)
-	if k.res.Requests.Sent != count || len(rows) != count || k.res.Requests.OK != finished || good != finished || finished == count {
-		t.Errorf("its table has %d of %d", good, len(rows))
-	}
+	wantEqual(t, k.res.Requests.Sent, count)
+	wantEqual(t, len(rows), count)
+	wantEqual(t, k.res.Requests.OK, finished)
+	wantEqual(t, good, finished)
+	wantOther(t, finished, count)
 	checkEnergy(t, k.res, k.res.Energy.TotalJ, s.Card, 1)
 	for _, code := range []string{"disk_outage", "requests_failed", "requests_unmetered"} {
 		wantWarning(t, k.res, code, "")

@@ -43,12 +43,15 @@ func TestEveryDialectGivesTheServersCounts(t *testing.T) {
 				s := serve(t, strings.Fields(mode.faults)...)
 				res := profile(t, nil, s.url, d.flags+prompts(t)+"--concurrency 3 --osl 10 "+mode.flags).wait(0).result()
 				c, truth := res.Requests, s.soFar()
-				if c.OK != 10 || truth.Requests != 10 || *c.InputTokens != truth.InputTokens || *c.OutputTokens != 100 || *c.TokenSource != "usage" {
-					t.Errorf("got %+v; the server counted %+v", c, truth)
-				}
-				if l, streamed := res.LatencyMS, mode.flags != ""; l.Request == nil || (l.TTFT != nil) != streamed || (l.ITL != nil) != streamed {
-					t.Errorf("got %+v", l)
-				}
+				wantEqual(t, c.OK, 10)
+				wantEqual(t, truth.Requests, 10)
+				wantEqual(t, *c.InputTokens, truth.InputTokens)
+				wantEqual(t, *c.OutputTokens, 100)
+				wantEqual(t, *c.TokenSource, "usage")
+				l, streamed := res.LatencyMS, mode.flags != ""
+				wantKnown(t, l.Request)
+				wantEqual(t, l.TTFT != nil, streamed)
+				wantEqual(t, l.ITL != nil, streamed)
 				if len(res.Warnings) != 1 || res.Energy.Basis != nil {
 					t.Errorf("want only the lack of a sensor noted; got %v", res.Warnings)
 				}
@@ -69,10 +72,13 @@ func TestFailedRequestsAreCountedAndNeverRetried(t *testing.T) {
 				s := serve(t, fault+"=5")
 				res := profile(t, nil, s.url, dialects[d].flags+prompts(t)+"--streaming --osl 6 --concurrency 2 --stall-timeout 2s").wait(0).result()
 				c := res.Requests
-				if c.OK != 8 || c.Failed != 2 || s.soFar().Requests != 10 || *c.OutputTokens != 48 || res.LatencyMS.Request.Count != 8 ||
-					len(c.Errors) != 1 || !strings.Contains(c.Errors[0].Message, want) {
-					t.Errorf("got %+v after the server took %d", c, s.soFar().Requests)
-				}
+				wantEqual(t, c.OK, 8)
+				wantEqual(t, c.Failed, 2)
+				wantEqual(t, s.soFar().Requests, 10)
+				wantEqual(t, *c.OutputTokens, 48)
+				wantEqual(t, res.LatencyMS.Request.Count, 8)
+				wantEqual(t, len(c.Errors), 1)
+				wantText(t, c.Errors[0].Message, want)
 				wantWarning(t, res, "requests_failed", want)
 			})
 		}
@@ -120,7 +126,8 @@ func TestWhatTheServerDidDifferently(t *testing.T) {
 			t.Parallel()
 			s := serve(t, strings.Fields(c.faults)...)
 			res := profile(t, nil, s.url, "--sensor none --isl 40 --osl 12 "+c.flags).wait(0).result()
-			if wantWarning(t, res, c.warning, c.text); !c.holds(res.Requests) || res.Status != journal.Complete {
+			wantWarning(t, res, c.warning, c.text)
+			if !c.holds(res.Requests) || res.Status != journal.Complete {
 				t.Errorf("got %+v", res.Requests)
 			}
 		})
@@ -131,13 +138,16 @@ func TestWarmUpAndCalibrationAreLeftOut(t *testing.T) {
 	t.Parallel()
 	s := serve(t)
 	res := profile(t, nil, s.url, "--sensor none --isl 300 --osl 3 --num-warmup-requests 4 --num-requests 6 --request-rate 20").wait(0).result()
-	if c, taken := res.Requests, s.soFar().Requests; c.Sent != 6 || *c.InputTokens != 1800 || *c.CachedTokens != 0 || taken != 6+4+1 {
-		t.Errorf("got %+v after the server took %d", c, taken)
-	}
+	c, taken := res.Requests, s.soFar().Requests
+	wantEqual(t, c.Sent, 6)
+	wantEqual(t, *c.InputTokens, 1800)
+	wantEqual(t, *c.CachedTokens, 0)
+	wantEqual(t, taken, 6+4+1)
 	for i, row := range requestRows(t, res.Dir) {
-		if want := float64(i) / 20; row.StartS < want-1e-6 || row.StartS > want+1e-6 || row.TotalJ != nil {
-			t.Errorf("request %d is timed from %g s, and was due at %g", i, row.StartS, want)
-		}
+		want := float64(i) / 20
+		wantAtLeast(t, row.StartS, want-1e-6)
+		wantAtMost(t, row.StartS, want+1e-6)
+		wantEqual(t, row.TotalJ, nil)
 	}
 	checkTables(t, res)
 }

@@ -141,9 +141,10 @@ func TestAStudySurvivesItsKills(t *testing.T) {
 		unchanged()
 		if kill == kills/2+1 {
 			s := start(t, l.env, "report", l.dir(), "--json").wait(0).study()
-			if unchanged(); s.Status != journal.Interrupted || strings.Count(statuses(s), "c") != len(kept) || !strings.Contains(statuses(s), "p") {
-				t.Errorf("a killed study is %s, with runs %s; %d are complete", s.Status, statuses(s), len(kept))
-			}
+			unchanged()
+			wantEqual(t, s.Status, journal.Interrupted)
+			wantEqual(t, strings.Count(statuses(s), "c"), len(kept))
+			wantText(t, statuses(s), "p")
 		}
 	}
 	t.Logf("%d runs were complete after the kills", len(kept))
@@ -158,11 +159,14 @@ func TestAStudySurvivesItsKills(t *testing.T) {
 			t.Errorf("%+v has no complete result", run)
 		}
 	}
-	if len(seen) != runs || len(s.Runs) != runs || len(kept) != runs || s.Dir != l.dir() || s.Experiments[0].Summary.Runs != cycles {
-		t.Errorf("got %d runs, %d of them distinct, and %d complete results", len(s.Runs), len(seen), len(kept))
-	}
+	wantEqual(t, len(seen), runs)
+	wantEqual(t, len(s.Runs), runs)
+	wantEqual(t, len(kept), runs)
+	wantEqual(t, s.Dir, l.dir())
+	wantEqual(t, s.Experiments[0].Summary.Runs, cycles)
 	before := files(t, l.out)
-	if l.run("--resume").wait(0); !maps.Equal(before, files(t, l.out)) {
+	l.run("--resume").wait(0)
+	if !maps.Equal(before, files(t, l.out)) {
 		t.Error("resuming a complete study changed it")
 	}
 }
@@ -187,9 +191,11 @@ func TestAFullDiskStopsAStudy(t *testing.T) {
 	out, err := cmd.CombinedOutput()
 	stopped, _, found := strings.Cut(string(out), "status 1")
 	_, message, _ := strings.Cut(stopped, "wattmark: the study has stopped")
-	if err != nil || !found || !strings.Contains(message, "no space left on device") || !strings.Contains(message, "--resume") || strings.Contains(stopped, "Run 5 of") {
-		t.Fatalf("got %v:\n%s", err, out)
-	}
+	testbench.Must(t, err)
+	wantEqual(t, found, true)
+	wantText(t, message, "no space left on device")
+	wantText(t, message, "--resume")
+	wantNoText(t, stopped, "Run 5 of")
 	full, after := (&lab{t: t, out: l.out + "-full"}).complete(), (&lab{t: t, out: l.out + "-after"}).complete()
 	for dir, before := range full {
 		if !maps.Equal(before, after[strings.Replace(dir, "out-full", "out-after", 1)]) {
@@ -219,9 +225,11 @@ func TestFailuresInAStudy(t *testing.T) {
 	}
 	start(t, nil, "report", "--json", filepath.Join(s.Dir, *s.Runs[2].Dir)).wait(0).result()
 	again := l.run("--skip-preflight", "--resume-dir", s.Dir, "--no-circuit-breaker").wait(1).says("4 of the study's 6 runs failed").study()
-	if statuses(again) != "fcfffc" || *again.Runs[1].Dir != *s.Runs[1].Dir || *again.Runs[0].Dir == *s.Runs[0].Dir || again.Experiments[0].Summary.Rank != nil || again.Experiments[1].Summary.Rank == nil {
-		t.Errorf("got %+v", again.Runs)
-	}
+	wantEqual(t, statuses(again), "fcfffc")
+	wantEqual(t, *again.Runs[1].Dir, *s.Runs[1].Dir)
+	wantOther(t, *again.Runs[0].Dir, *s.Runs[0].Dir)
+	wantEqual(t, again.Experiments[0].Summary.Rank, nil)
+	wantKnown(t, again.Experiments[1].Summary.Rank)
 }
 
 func TestAStudyIsResumedOnlyAsItWas(t *testing.T) {
@@ -290,7 +298,8 @@ run) echo have-* >> runs; exit 1 ;;
 esac
 `), 0o700))
 	l := newLab(t, brief+"engine: vllm\ntask.model: m\nrunners: {vllm: container}\nstudy_execution: {n_cycles: 1}\nsweep: {images.vllm: [a, b]}", "PATH="+bin+":/usr/bin:/bin")
-	if l.run().wait(1).says("a: layer of a").says("b: layer of b"); files(t, bin)["runs"] != "have-a have-b\nhave-a have-b\n" {
+	l.run().wait(1).says("a: layer of a").says("b: layer of b")
+	if files(t, bin)["runs"] != "have-a have-b\nhave-a have-b\n" {
 		t.Errorf("got %q", files(t, bin)["runs"])
 	}
 }

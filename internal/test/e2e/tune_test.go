@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,9 +50,10 @@ func TestTuneSurvivesAKillAndItsWinnerRuns(t *testing.T) {
 	t.Parallel()
 	file := "engine: sim\n" + shortTask + briefServer("concurrency: 1, slo: {tpot_ms: 5000}") + "sweep: {server.traffic.concurrency: [4, 1]}\n"
 	l := newLab(t, file)
-	if plan := l.tune("--dry-run").wait(0).tuning(); plan.Settings != 2 || plan.Start.Name != "sim concurrency=1" || len(l.complete()) > 0 {
-		t.Errorf("got %+v", plan)
-	}
+	preview := l.tune("--dry-run").wait(0).tuning()
+	wantEqual(t, preview.Settings, 2)
+	wantEqual(t, preview.Start.Name, "sim concurrency=1")
+	wantEqual(t, len(l.complete()), 0)
 	r := l.tune("--resume")
 	eventually(t, "the third run", func() bool {
 		found, _ := filepath.Glob(filepath.Join(l.out, "*", "runs", "0003-*", "*", "config.json"))
@@ -82,10 +82,15 @@ func TestTuneSurvivesAKillAndItsWinnerRuns(t *testing.T) {
 		}
 	}
 	w, saved := got.Winner, got.Saving.Estimate
-	if len(kept) < 2 || len(all) != len(got.Runs) || w.Name != "sim concurrency=4" || !*w.SLOMet || len(fresh) != 2 || *got.Basis != sensor.Simulated ||
-		math.Abs(1-(fresh[0]+fresh[1])/2/got.Start.JPerOutputToken.Estimate.Value-saved.Value) > 1e-9 || saved.Low >= saved.Value || saved.High <= saved.Value {
-		t.Errorf("got %+v, %+v, %+v", got, w, saved)
-	}
+	wantAtLeast(t, len(kept), 2)
+	wantEqual(t, len(all), len(got.Runs))
+	wantEqual(t, w.Name, "sim concurrency=4")
+	wantEqual(t, *w.SLOMet, true)
+	wantEqual(t, len(fresh), 2)
+	wantEqual(t, *got.Basis, sensor.Simulated)
+	wantNear(t, 1-(fresh[0]+fresh[1])/2/got.Start.JPerOutputToken.Estimate.Value, saved.Value, 1e-9)
+	wantBelow(t, saved.Low, saved.Value)
+	wantAbove(t, saved.High, saved.Value)
 	if again := l.tune("--resume").wait(0).tuning(); len(again.Runs) != len(got.Runs) || *again.Saving.Estimate != *saved {
 		t.Errorf("a search that had ended went on: %+v", again)
 	}
@@ -101,7 +106,12 @@ func TestTuneSaysWhenNothingMeetsTheSLO(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, "engine: sim\n"+shortTask+briefServer("slo: {tpot_ms: 0.001}")+"sweep: {server.traffic.concurrency: [4, 2]}\n")
 	got := l.tune().wait(3).says("none of the 2 settings meets the SLO").says("against a limit of 0.001").tuning()
-	if _, err := os.Stat(filepath.Join(got.Dir, "best.yaml")); got.Winner != nil || got.Saving.Estimate != nil || got.Status != journal.Complete || len(got.Runs) != 2 || err == nil {
+	_, err := os.Stat(filepath.Join(got.Dir, "best.yaml"))
+	wantEqual(t, got.Winner, nil)
+	wantEqual(t, got.Saving.Estimate, nil)
+	wantEqual(t, got.Status, journal.Complete)
+	wantEqual(t, len(got.Runs), 2)
+	if err == nil {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -141,13 +151,16 @@ func TestTuneOnRealLlamaCpp(t *testing.T) {
 	r := l.tune("-m", testbench.TinyModel(t), "--sensor", "cpu-model", "--max-runs", "6").wait(0)
 	t.Log(&r.stderr)
 	got := r.tuning()
-	if w := got.Winner; w.Runs < 2 || !*w.SLOMet || w.JPerOutputToken.Estimate == nil || got.Saving.Estimate == nil || *got.Basis != sensor.Modelled {
-		t.Errorf("got %+v, %+v", got, w)
-	}
+	w := got.Winner
+	wantAtLeast(t, w.Runs, 2)
+	wantEqual(t, *w.SLOMet, true)
+	wantKnown(t, w.JPerOutputToken.Estimate)
+	wantKnown(t, got.Saving.Estimate)
+	wantEqual(t, *got.Basis, sensor.Modelled)
 	res := start(t, l.env, "run", filepath.Join(got.Dir, "best.yaml"), "--json").wait(0).result()
-	if *res.Requests.OutputTokens != 4*16 || !*res.SLO.Met || res.Setup.Engine != "llamacpp" {
-		t.Errorf("got %+v", res)
-	}
+	wantEqual(t, *res.Requests.OutputTokens, 4*16)
+	wantEqual(t, *res.SLO.Met, true)
+	wantEqual(t, res.Setup.Engine, "llamacpp")
 }
 
 // A rack is two stand-in cards whose power limits can be set, from 200 to 700 W.
@@ -234,7 +247,8 @@ func TestThePowerLimitIsRestoredOnEveryWayOut(t *testing.T) {
 					want += " 1:300 1:650"
 				}
 			}
-			if k.want(want); want == "1:650" || (got.Winner.PowerLimitW != nil) != strings.HasSuffix(got.Winner.Name, "=300") {
+			k.want(want)
+			if want == "1:650" || (got.Winner.PowerLimitW != nil) != strings.HasSuffix(got.Winner.Name, "=300") {
 				t.Errorf("got %+v", got)
 			}
 		},
