@@ -116,9 +116,25 @@ func measuredTheCache(run *result.Result) bool {
 	if run == nil || run.Status != journal.Complete || run.Setup.Prompts != "" {
 		return false
 	}
-	cached := run.Requests.CachedTokens
-	input := run.Requests.InputTokens
-	return cached != nil && input != nil && float64(*cached) > negligible*float64(*input)
+	share, counted := CachedShare(run)
+	return counted && share > negligible
+}
+
+// CachedShare is the part of some runs' input that came from the server's cache. It is counted only
+// if the server reported that for each of them.
+func CachedShare(runs ...*result.Result) (share float64, counted bool) {
+	var cached, input int
+	for _, r := range runs {
+		if r.Requests.CachedTokens == nil || r.Requests.InputTokens == nil {
+			return 0, false
+		}
+		cached += *r.Requests.CachedTokens
+		input += *r.Requests.InputTokens
+	}
+	if input == 0 {
+		return 0, false
+	}
+	return float64(cached) / float64(input), true
 }
 
 // recall reads what the complete runs were of. It finds a replaced local model before an

@@ -48,3 +48,10 @@ const (
 	From             notice.Setting = "from"
 	To               notice.Setting = "to"
 )
+
+// What is read from results.
+const (
+	Format    notice.Setting = "format"
+	FailAbove notice.Setting = "fail-above"
+	FailBelow notice.Setting = "fail-below"
+)

@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/study"
 )
 
 // cachedApart is how far the sides' shares of cached input may differ. Where prompts take
@@ -17,8 +18,8 @@ const cachedApart = 0.02
 // unevenCaching says so if the server's cache did more of one side's work. Where it gives
 // no count, that is assumed of a side that alone was allowed to repeat its prompts.
 func unevenCaching(a, b []*result.Result) string {
-	shareA, countedA := cachedShare(a)
-	shareB, countedB := cachedShare(b)
+	shareA, countedA := study.CachedShare(a...)
+	shareB, countedB := study.CachedShare(b...)
 	switch {
 	case countedA && countedB:
 		if math.Abs(shareA-shareB) > cachedApart {
@@ -28,21 +29,6 @@ func unevenCaching(a, b []*result.Result) string {
 		return "only one side repeated its prompts, and the server does not say what came from its cache"
 	}
 	return ""
-}
-
-func cachedShare(runs []*result.Result) (share float64, counted bool) {
-	var cached, input int
-	for _, r := range runs {
-		if r.Requests.CachedTokens == nil || r.Requests.InputTokens == nil {
-			return 0, false
-		}
-		cached += *r.Requests.CachedTokens
-		input += *r.Requests.InputTokens
-	}
-	if input == 0 {
-		return 0, false
-	}
-	return float64(cached) / float64(input), true
 }
 
 // repeats goes by the warning too, which is all that a result without Setup.Prompts has.

@@ -15,8 +15,10 @@ import (
 func Change(metric string, a, b []*result.Result) aggregate.Change {
 	before := average(metric, a)
 	after := average(metric, b)
-	c := aggregate.Change{A: before.Mean, B: after.Mean, Change: ratio(before, after, assumedMargin(metric, a, b)), Verdict: aggregate.Unresolved}
-	switch e := c.Change.Estimate; {
+	change := ratio(before, after, assumedMargin(metric, a, b))
+	c := aggregate.Change{A: before.Mean, B: after.Mean, Change: change, Verdict: aggregate.Unresolved}
+	e := c.Change.Estimate
+	switch {
 	case e == nil:
 	case e.High < 0:
 		c.Verdict = aggregate.Lower

@@ -29,29 +29,20 @@ func Folders(a, b string, limits []Limit) (*aggregate.Comparison, error) {
 func between(a, b folder, limits []Limit) (*aggregate.Comparison, error) {
 	matches, alone := match(a.pools, b.pools)
 	if len(matches) == 0 {
-		return nil, fmt.Errorf("no experiment of %s has the same settings, or the same swept values, as one of %s; name one on each side, as in %[1]s#%[3]s", a.name, b.name, a.pools[0].Experiment.ID)
+		return nil, fmt.Errorf("no experiment of %s has the same settings, or the same swept values, as one of %s; "+
+			"name one on each side, as in %[1]s#%[3]s", a.name, b.name, a.pools[0].Experiment.ID)
 	}
 	c := &aggregate.Comparison{Format: aggregate.ComparisonFormat, A: a.name, B: b.name}
 	for _, m := range matches {
-		p := aggregate.Pair{A: a.side(m.a), B: b.side(m.b), Metrics: map[string]aggregate.Change{}, Differences: differences(m.a.Runs, m.b.Runs)}
-		for _, r := range slices.Concat(m.a.Runs, m.b.Runs) {
-			if r.Energy.Basis != nil {
-				p.Scope = r.Energy.Scope
-				p.Basis = r.Energy.Basis
-			}
+		p, err := comparePair(a, b, m)
+		if err != nil {
+			return nil, fmt.Errorf("%s and %s cannot be compared: %w", a.name, b.name, err)
 		}
-		if len(m.a.Runs) > 0 && len(m.b.Runs) > 0 {
-			if err := Alike(m.a.Runs[0], m.b.Runs[0]); err != nil {
-				return nil, fmt.Errorf("%s and %s cannot be compared: %w", a.name, b.name, err)
-			}
-		}
-		for _, name := range Metrics() {
-			p.Metrics[name] = Change(name, m.a.Runs, m.b.Runs)
-		}
-		p.Unfair = unfair(p, m)
 		c.Pairs = append(c.Pairs, p)
 	}
-	c.Warnings = append(failureWarnings(c.Pairs), slices.Concat(unfairWarnings(c.Pairs), warnings(a, b, matches, alone))...)
+	c.Warnings = failureWarnings(c.Pairs)
+	c.Warnings = append(c.Warnings, unfairWarnings(c.Pairs)...)
+	c.Warnings = append(c.Warnings, warnings(a, b, matches, alone)...)
 	c.Metrics = c.Pairs[0].Metrics
 	c.Gates = judge(c.Pairs, limits)
 	if len(c.Pairs) > 1 {
@@ -62,6 +53,26 @@ func between(a, b folder, limits []Limit) (*aggregate.Comparison, error) {
 		}
 	}
 	return c, nil
+}
+
+func comparePair(a, b folder, m couple) (aggregate.Pair, error) {
+	if len(m.a.Runs) > 0 && len(m.b.Runs) > 0 {
+		if err := Alike(m.a.Runs[0], m.b.Runs[0]); err != nil {
+			return aggregate.Pair{}, err
+		}
+	}
+	p := aggregate.Pair{A: a.side(m.a), B: b.side(m.b), Metrics: map[string]aggregate.Change{}, Differences: differences(m.a.Runs, m.b.Runs)}
+	for _, r := range slices.Concat(m.a.Runs, m.b.Runs) {
+		if r.Energy.Basis != nil {
+			p.Scope = r.Energy.Scope
+			p.Basis = r.Energy.Basis
+		}
+	}
+	for _, name := range Metrics() {
+		p.Metrics[name] = Change(name, m.a.Runs, m.b.Runs)
+	}
+	p.Unfair = unfair(p, m)
+	return p, nil
 }
 
 func (f folder) side(p study.Pool) aggregate.Side {

@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -175,7 +176,9 @@ func TestLimits(t *testing.T) {
 		"requests_per_second=-5%": "below -0.05} <nil>", "output_tokens_per_second=+5%": "below 0.05} <nil>", "requests_per_second=0%": "below 0} <nil>",
 		"requests_per_second=5%": "write -5% to allow a fall", "ttft_p99_ms=-5%": "give --fail-above ttft_p99_ms=5%", "requests_per_second=-100%": "above -100",
 	} {
-		if got := fmt.Sprint(ParseLimit(aggregate.Below, text)); !strings.Contains(got, want) {
+		limit, err := ParseLimit(aggregate.Below, text)
+		got := fmt.Sprint(limit, notice.Names{setting.FailAbove: "--fail-above"}.Spell(err))
+		if !strings.Contains(got, want) {
 			t.Errorf("%s gave %s, want %s", text, got, want)
 		}
 	}

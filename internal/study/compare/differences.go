@@ -19,8 +19,8 @@ func differences(a, b []*result.Result) []aggregate.Difference {
 	if len(a) == 0 || len(b) == 0 {
 		return found
 	}
-	before := survey(a)
-	after := survey(b)
+	before := valuesByKey(a)
+	after := valuesByKey(b)
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
@@ -31,8 +31,8 @@ func differences(a, b []*result.Result) []aggregate.Difference {
 	return found
 }
 
-// survey gives the values that each key has in some runs, in order.
-func survey(runs []*result.Result) map[string][]string {
+// valuesByKey gives the values that each key has in some runs, in order.
+func valuesByKey(runs []*result.Result) map[string][]string {
 	values := map[string][]string{}
 	for _, r := range runs {
 		for key, v := range facts(r) {
@@ -40,7 +40,11 @@ func survey(runs []*result.Result) map[string][]string {
 			if r.Setup.Runner != "" && r.Setup.URL != "" { // each run draws its engine's port
 				text = strings.ReplaceAll(text, r.Setup.URL, "ENGINE")
 			}
-			if at, seen := slices.BinarySearch(values[key], text); !seen && v != nil && text != "" {
+			if v == nil || text == "" {
+				continue
+			}
+			at, seen := slices.BinarySearch(values[key], text)
+			if !seen {
 				values[key] = slices.Insert(values[key], at, text)
 			}
 		}
@@ -69,14 +73,16 @@ func facts(r *result.Result) map[string]any {
 		sensors = append(sensors, d.Sensor+" "+string(d.Method))
 	}
 	for key, words := range map[string][]string{"hardware": {study.Hardware(r)}, "driver": drivers, "sensor": sensors} {
-		if text := strings.Join(slices.Compact(slices.Sorted(slices.Values(words))), ", "); text != "" {
+		slices.Sort(words)
+		text := strings.Join(slices.Compact(words), ", ")
+		if text != "" {
 			setup[key] = text
 		}
 	}
 	var settings map[string]any
 	_ = store.ReadConfig(r.Dir, &settings) // a warning says if they are missing
-	// The first say only where the result lies, and the rest are in the setup.
-	for key := range strings.FieldsSeq("format name results_dir command engine model serving_mode") {
+	// These say only where and how the result is stored, or are in the setup already.
+	for _, key := range []string{"format", "name", "results_dir", "command", "engine", "model", "serving_mode"} {
 		delete(settings, key)
 	}
 	return spec.Document{"setup": setup, "config": settings, "method_version": r.MethodVersion}.Flat()

@@ -29,13 +29,20 @@ type folder struct {
 	failed map[string][]*result.Result
 }
 
-func open(name string) (folder, error) {
-	dir, id := name, ""
-	if _, err := os.Stat(name); err != nil {
-		if at := strings.LastIndex(name, "#"); at >= 0 && store.IsStudy(name[:at]) {
-			dir, id = name[:at], name[at+1:]
-		}
+// splitName takes STUDY#ID apart. A path that exists is taken whole, as a folder's name may hold a #.
+func splitName(name string) (dir, id string) {
+	if _, err := os.Stat(name); err == nil {
+		return name, ""
 	}
+	at := strings.LastIndex(name, "#")
+	if at < 0 || !store.IsStudy(name[:at]) {
+		return name, ""
+	}
+	return name[:at], name[at+1:]
+}
+
+func open(name string) (folder, error) {
+	dir, id := splitName(name)
 	if !store.IsStudy(dir) {
 		return openRun(dir)
 	}
@@ -105,7 +112,10 @@ func refuseExport(path string) error {
 func openRun(dir string) (folder, error) {
 	r, err := meter.OpenResult(dir)
 	if err != nil {
-		return folder{}, cmp.Or(refuseExport(dir), err)
+		if refusal := refuseExport(dir); refusal != nil {
+			return folder{}, refusal
+		}
+		return folder{}, err
 	}
 	r.Dir = dir
 	if r.Status != journal.Complete {

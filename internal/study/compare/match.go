@@ -7,6 +7,7 @@ import (
 	"github.com/wattmark/wattmark/internal/study"
 )
 
+// A couple is an experiment of A and its counterpart in B.
 type couple struct{ a, b study.Pool }
 
 // match pairs experiments of the same settings, and then those of the same swept values,
@@ -45,7 +46,8 @@ func match(a, b []study.Pool) (matches []couple, alone []string) {
 			}
 		}
 		for k, these := range inA {
-			if those := inB[k]; k != "" && len(these) == 1 && len(those) == 1 {
+			those := inB[k]
+			if k != "" && len(these) == 1 && len(those) == 1 {
 				partner[these[0]] = those[0]
 				taken[those[0]] = true
 			}

@@ -12,7 +12,8 @@ import (
 // empty for a run that wattmark only watched.
 func howToRepeat(p study.Pool) string {
 	r := p.Runs[0]
-	switch command := r.Setup.Command; {
+	command := r.Setup.Command
+	switch {
 	case command == "run":
 		return "run --cycles 5"
 	case command == "measure":
@@ -37,5 +38,5 @@ func howToRepeat(p study.Pool) string {
 		return fmt.Sprintf(inPlace, fmt.Sprint("--sweep-list ", t.Concurrency), " --concurrency")
 	}
 	// A trace or conversations set their own pace, so the one point is of something else.
-	return fmt.Sprintf(inPlace, fmt.Sprint("--sweep-type batch_size --sweep-list ", max(stored.Workload.Batch, 1)), "")
+	return fmt.Sprintf(inPlace, fmt.Sprint("--sweep-type batch_size --sweep-list ", max(w.Batch, 1)), "")
 }

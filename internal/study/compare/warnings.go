@@ -45,7 +45,7 @@ func repeatAdvice(m couple) string {
 func hiddenChanges(a, b journal.Setup) (warnings notice.List) {
 	add := func(code notice.Code, change string, sameName bool) {
 		if change != "" && sameName {
-			warnings = append(warnings, notice.Notice{Code: code, Message: "From A to B, " + change + ". Any difference includes that one."})
+			warnings.Add(code, "From A to B, %s. Any difference includes that one.", change)
 		}
 	}
 	add(notice.WeightsDiffer, a.WeightsChange(b), a.Model == b.Model)
@@ -60,7 +60,8 @@ func hiddenChanges(a, b journal.Setup) (warnings notice.List) {
 func warnings(a, b folder, matches []couple, alone []string) notice.List {
 	all := notice.List{}
 	add := func(code notice.Code, format string, args ...any) {
-		if w := (notice.Notice{Code: code, Message: fmt.Sprintf(format, args...)}); !slices.Contains(all, w) {
+		w := notice.New(code, format, args...)
+		if !slices.Contains(all, w) {
 			all = append(all, w)
 		}
 	}
@@ -101,8 +102,7 @@ func warnings(a, b folder, matches []couple, alone []string) notice.List {
 	if len(matches) > 1 {
 		add(notice.ManyPairs, "Each of the %d pairs is judged alone, so where nothing changed, about one verdict in twenty will still say that it did.", len(matches))
 	}
-	for i, f := range []folder{a, b} {
-		letter := "AB"[i : i+1]
+	addSide := func(letter string, f folder) {
 		if f.leftOut > 0 {
 			add(notice.RunsLeftOut, "%s: runs that are not complete are left out, %d in all.", letter, f.leftOut)
 		}
@@ -112,5 +112,7 @@ func warnings(a, b folder, matches []couple, alone []string) notice.List {
 			}
 		}
 	}
+	addSide("A", a)
+	addSide("B", b)
 	return all
 }

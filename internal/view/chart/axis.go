@@ -5,7 +5,7 @@ import (
 	"strconv"
 )
 
-// An Axis covers its marks, out to round numbers.
+// An Axis describes a scale. Unless its ends are given, it reaches to round numbers beyond its marks.
 type Axis struct {
 	Label string // with the unit
 	// Log is honoured, and noted in the subtitle, if the values are positive and span a decade.
@@ -79,7 +79,8 @@ func (a Axis) fit(e extent, ticks float64) scale {
 	if a.Zero && !exact {
 		e.add(0)
 	}
-	if size := math.Abs(e.high); size == 0 && e.low == 0 {
+	size := math.Abs(e.high)
+	if size == 0 && e.low == 0 {
 		e.high = 1
 	} else if e.high-e.low <= size*1e-9 {
 		e.low -= size / 10
@@ -127,7 +128,8 @@ func logScale(e extent, ticks float64, exact bool) scale {
 	}
 	for power := int(math.Floor(math.Log10(s.low))); math.Pow10(power) <= s.high; power++ {
 		for _, m := range multiples {
-			if v := m * math.Pow10(power); v >= s.low && v <= s.high {
+			v := m * math.Pow10(power)
+			if v >= s.low && v <= s.high {
 				s.ticks = append(s.ticks, tick{v, tickText(v, v)})
 			}
 		}

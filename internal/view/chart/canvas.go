@@ -75,7 +75,8 @@ func clip(text string, pixels float64) string {
 
 func wrap(text string, pixels float64) (lines []string) {
 	for word := range strings.FieldsSeq(text) {
-		if n := len(lines) - 1; n >= 0 && width(lines[n]+" "+word) <= pixels {
+		n := len(lines) - 1
+		if n >= 0 && width(lines[n]+" "+word) <= pixels {
 			lines[n] += " " + word
 		} else {
 			lines = append(lines, clip(word, pixels))
@@ -109,7 +110,11 @@ func (c *canvas) line(x0, y0, x1, y1 float64, color Color, attributes string) {
 }
 
 func (c *canvas) dot(x, y float64, d Dot) {
-	attributes := fmt.Sprintf(`cx="%s" cy="%s" r="%g"`, px(x), px(y), map[bool]float64{false: 3.5, true: 2.2}[d.Small])
+	radius := 3.5
+	if d.Small {
+		radius = 2.2
+	}
+	attributes := fmt.Sprintf(`cx="%s" cy="%s" r="%g"`, px(x), px(y), radius)
 	if d.Hollow {
 		attributes += ` stroke="currentColor" stroke-width="1.4" fill-opacity="0"`
 	}
@@ -123,15 +128,17 @@ func (c *canvas) label(x, y float64, color Color, text string) {
 	for _, corner := range []Point{{x + 5, y - 16}, {x - 5 - w, y - 16}, {x + 5, y + 3}, {x - 5 - w, y + 3}} {
 		b := Box{corner.X, corner.Y, corner.X + w, corner.Y + 12}
 		overlaps := func(o Box) bool { return b.X0 < o.X1 && o.X0 < b.X1 && b.Y0 < o.Y1 && o.Y0 < b.Y1 }
-		if b.X0 >= c.x.from && b.X1 <= c.x.to && b.Y0 >= c.y.to-2 && b.Y1 <= c.y.from && !slices.ContainsFunc(c.labelled, overlaps) {
-			c.labelled = append(c.labelled, b)
-			if corner.X > x {
-				c.text(b.X0, b.Y1-2, color, `font-size="11"`, text)
-			} else {
-				c.text(b.X1, b.Y1-2, color, `font-size="11" text-anchor="end"`, text)
-			}
-			return
+		inside := b.X0 >= c.x.from && b.X1 <= c.x.to && b.Y0 >= c.y.to-2 && b.Y1 <= c.y.from
+		if !inside || slices.ContainsFunc(c.labelled, overlaps) {
+			continue
 		}
+		c.labelled = append(c.labelled, b)
+		if corner.X > x {
+			c.text(b.X0, b.Y1-2, color, `font-size="11"`, text)
+		} else {
+			c.text(b.X1, b.Y1-2, color, `font-size="11" text-anchor="end"`, text)
+		}
+		return
 	}
 }
 
@@ -158,9 +165,11 @@ func (c *canvas) xLabels(y float64) {
 		if c.x.named {
 			text = clip(text, max(8*letter, (c.x.to-c.x.from)/float64(len(c.x.ticks))-4))
 		}
-		if x := min(c.x.at(t.value), c.x.to+margin-width(text)/2); x-width(text)/2 >= free {
+		half := width(text) / 2
+		x := min(c.x.at(t.value), c.x.to+margin-half)
+		if x-half >= free {
 			c.text(x, y, Muted, middle, text)
-			free = x + width(text)/2 + 3
+			free = x + half + 3
 		}
 	}
 }

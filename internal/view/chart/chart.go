@@ -123,7 +123,8 @@ func (c Chart) heading(out *canvas) (bottom float64) {
 	for _, k := range c.Legend {
 		name := clip(k.Name, c.Width-24)
 		if x+22+width(name) > c.Width {
-			x, bottom = 0, bottom+lineHeight+2
+			x = 0
+			bottom += lineHeight + 2
 		}
 		out.key(k, x, bottom-4)
 		out.text(x+22, bottom, Ink, "", name)
@@ -134,7 +135,9 @@ func (c Chart) heading(out *canvas) (bottom float64) {
 		free := c.Width // the last region is the one to name, if not all fit
 		for _, r := range slices.Backward(c.Regions) {
 			half := width(r.Name) / 2
-			if at := min(max((out.x.within(r.From)+out.x.within(r.To))/2, half), c.Width-half); at+half <= free {
+			centre := (out.x.within(r.From) + out.x.within(r.To)) / 2
+			at := min(max(centre, half), c.Width-half)
+			if at+half <= free {
 				out.text(at, bottom+2, r.Color, middle+` font-size="11"`, r.Name)
 				free = at - half
 			}

@@ -92,8 +92,13 @@ func (b Band) draw(c *canvas) {
 		}
 		d.WriteString("Z")
 	})
+	fill := washed
+	if b.Faint {
+		fill = `fill-opacity=".06" `
+	}
 	// The outline keeps a peak in sight that is thinner than a pixel.
-	c.tag("path", b.Color, map[bool]string{false: washed, true: `fill-opacity=".06" `}[b.Faint]+`stroke="currentColor" stroke-opacity=".3" stroke-width=".6" stroke-linejoin="round" d="`+d.String()+`"`, "")
+	const outline = `stroke="currentColor" stroke-opacity=".3" stroke-width=".6" stroke-linejoin="round" `
+	c.tag("path", b.Color, fill+outline+`d="`+d.String()+`"`, "")
 }
 
 // A Cloud is many small points.
@@ -114,10 +119,10 @@ func (l Cloud) draw(c *canvas) {
 	c.tag("path", l.Color, stroked+`stroke-width="5.5" stroke-opacity=".7" stroke-linecap="round" d="`+d.String()+`"`, "")
 }
 
-// A Dot is one point, with a bar across each side of Doubt that has a length.
+// A Dot is one point, with a bar across each side of Interval that has a length.
 type Dot struct {
 	Point
-	Doubt         Box
+	Interval      Box
 	Color         Color
 	Hollow, Small bool
 	Label         string
@@ -126,11 +131,11 @@ type Dot struct {
 
 func (d Dot) extend(x, y *extent) {
 	extendBy([]Point{d.Point}, x, y)
-	if d.Doubt.X0 < d.Doubt.X1 {
-		x.add(d.Doubt.X0, d.Doubt.X1)
+	if d.Interval.X0 < d.Interval.X1 {
+		x.add(d.Interval.X0, d.Interval.X1)
 	}
-	if d.Doubt.Y0 < d.Doubt.Y1 {
-		y.add(d.Doubt.Y0, d.Doubt.Y1)
+	if d.Interval.Y0 < d.Interval.Y1 {
+		y.add(d.Interval.Y0, d.Interval.Y1)
 	}
 }
 
@@ -140,10 +145,11 @@ func (d Dot) draw(c *canvas) {
 	}
 	const bar = `stroke-opacity=".6" stroke-width="1.2" `
 	x, y := c.x.at(d.X), c.y.at(d.Y)
-	if b := d.Doubt; b.X0 < b.X1 {
+	b := d.Interval
+	if b.X0 < b.X1 {
 		c.line(c.x.within(b.X0), y, c.x.within(b.X1), y, d.Color, bar)
 	}
-	if b := d.Doubt; b.Y0 < b.Y1 {
+	if b.Y0 < b.Y1 {
 		c.line(x, c.y.within(b.Y0), x, c.y.within(b.Y1), d.Color, bar)
 	}
 	c.dot(x, y, d)
@@ -152,10 +158,10 @@ func (d Dot) draw(c *canvas) {
 	}
 }
 
-// A Box has its lower ends first.
+// A Box is a rectangle, with X0 <= X1 and Y0 <= Y1.
 type Box struct{ X0, Y0, X1, Y1 float64 }
 
-// Boxes are filled, and never too thin to see.
+// Boxes is a set of filled rectangles. None is drawn too thin to see.
 type Boxes struct {
 	Boxes []Box
 	Color Color
@@ -180,12 +186,12 @@ func (b Boxes) draw(c *canvas) {
 	}
 }
 
-// Room draws nothing, and makes the Y axis reach a value.
-type Room struct{ Y float64 }
+// Headroom draws nothing, and makes the Y axis reach a value.
+type Headroom struct{ Y float64 }
 
-func (r Room) extend(_, y *extent) { y.add(r.Y) }
+func (r Headroom) extend(_, y *extent) { y.add(r.Y) }
 
-func (Room) draw(*canvas) {}
+func (Headroom) draw(*canvas) {}
 
 // A Rule is a dashed line across the panel: level, or else upright.
 type Rule struct {

@@ -28,6 +28,22 @@ func levelName(level any) string {
 	return spec.Text(level)
 }
 
+// compareLevels puts "not set" first, then numbers by their value, then the rest by name.
+func compareLevels(a, b any) int {
+	class := func(level any) int {
+		if level == nil {
+			return 0
+		}
+		if _, isNumber := spec.Number(level); isNumber {
+			return 1
+		}
+		return 2
+	}
+	x, _ := spec.Number(a)
+	y, _ := spec.Number(b)
+	return cmp.Or(class(a)-class(b), cmp.Compare(x, y), strings.Compare(levelName(a), levelName(b)))
+}
+
 func (g group) sweep(key string) sweep {
 	s := sweep{key: key}
 	engines := map[string]bool{}
@@ -40,15 +56,7 @@ func (g group) sweep(key string) sweep {
 			levels[levelName(e.varies[key])] = e.varies[key]
 		}
 	}
-	s.levels = slices.SortedFunc(maps.Values(levels), func(a, b any) int {
-		order := func(v any) int {
-			_, isNumber := spec.Number(v)
-			return slices.Index([]bool{v == nil, isNumber, true}, true)
-		}
-		x, _ := spec.Number(a)
-		y, _ := spec.Number(b)
-		return cmp.Or(order(a)-order(b), cmp.Compare(x, y), strings.Compare(levelName(a), levelName(b)))
-	})
+	s.levels = slices.SortedFunc(maps.Values(levels), compareLevels)
 	levelAt := map[string]int{}
 	setAt := map[string]int{}
 	for i, level := range s.levels {
@@ -79,7 +87,8 @@ func (g group) effects(keys []string) (blocks []block) {
 	for _, m := range measures {
 		t.Columns = append(t.Columns, numbers(m.name, "%"))
 	}
-	t.Note = "Each is the median over the pairs of experiments that differ in that setting alone, and of which neither falls short. Under it are the least and the most of those, which are no 95 % interval."
+	t.Note = "Each is the median over the pairs of experiments that differ in that setting alone, and of which neither falls short. " +
+		"Under it are the least and the most of those, which are no 95 % interval."
 	for _, key := range keys {
 		s := g.sweep(key)
 		if len(s.levels) < 2 || len(measures) == 0 {
@@ -106,7 +115,9 @@ func (g group) effects(keys []string) (blocks []block) {
 	}
 	const many = 40
 	t.Folded = len(t.Rows) > many
-	return slices.Concat([]block{text("A dot is an experiment, with its 95 %% interval. A line joins those that differ in that setting alone. A hollow one falls short, and is left out of the lines and the table.")}, blocks, []block{tables(t)})
+	legend := text("A dot is an experiment, with its 95 %% interval. A line joins those that differ in that setting alone. " +
+		"A hollow one falls short, and is left out of the lines and the table.")
+	return slices.Concat([]block{legend}, blocks, []block{tables(t)})
 }
 
 func (s sweep) chart(m measure, basis string) chart.Chart {
@@ -116,7 +127,10 @@ func (s sweep) chart(m measure, basis string) chart.Chart {
 		x.Names = append(x.Names, levelName(level))
 	}
 	var lines, dots []chart.Mark
-	color := map[bool]chart.Color{true: chart.Blue, false: chart.Green}[m.energy]
+	color := chart.Green
+	if m.energy {
+		color = chart.Blue
+	}
 	for i, set := range s.sets {
 		const spread = 0.3 // of a level's width, so that the sets do not hide each other
 		line := chart.Line{Color: color, Faint: len(s.sets) > 1}

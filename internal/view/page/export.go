@@ -52,7 +52,11 @@ func (t *table) Markdown() []string {
 	var names, rules []string
 	for _, c := range t.Columns {
 		names = append(names, markdown(c.heading()))
-		rules = append(rules, map[bool]string{false: "---", true: "--:"}[c.Number])
+		rule := "---"
+		if c.Number {
+			rule = "--:" // aligned to the right
+		}
+		rules = append(rules, rule)
 	}
 	title := "**" + markdown(t.Title) + "**"
 	if t.Basis != "" {

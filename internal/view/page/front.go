@@ -8,8 +8,8 @@ import (
 	"github.com/wattmark/wattmark/internal/view/chart"
 )
 
-// placed lists the entries that have both an energy and a latency, the fastest first.
-func (g group) placed() (places []int) {
+// plottable lists the entries that have both an energy and a latency, the fastest first.
+func (g group) plottable() (places []int) {
 	m := g.energy()
 	for i, e := range g.entries {
 		if m.of(e).Estimate != nil && e.LatencyP50MS.Estimate != nil {
@@ -31,13 +31,14 @@ func (g group) front() (front []int) {
 	}
 	m := g.energy()
 	var best chart.Point
-	for _, i := range g.placed() {
+	for _, i := range g.plottable() {
 		if g.entries[i].FallsShort() {
 			continue
 		}
 		p := chart.Point{X: g.entries[i].LatencyP50MS.Estimate.Value, Y: m.of(g.entries[i]).Estimate.Value}
 		if front == nil || p.Y < best.Y || p == best {
-			front, best = append(front, i), p
+			front = append(front, i)
+			best = p
 		}
 	}
 	return front
@@ -45,7 +46,7 @@ func (g group) front() (front []int) {
 
 func (g group) tradeOff() block {
 	m := g.energy()
-	placed := g.placed()
+	placed := g.plottable()
 	front := g.front()
 	if len(placed) < 2 || g.unequal {
 		return block{}
@@ -78,9 +79,18 @@ func (g group) tradeOff() block {
 	if behind != nil {
 		keys = append(keys, chart.Key{Name: "other experiments", Color: chart.Blue, Shape: chart.Disc})
 	}
-	return block{Drawings: []drawing{draw(chart.Chart{
-		Title: "Energy against latency", Subtitle: "With 95 % intervals; " + g.String(), Legend: append(keys, g.doubtKey()...),
-		X:      chart.Axis{Label: latency().label(), Log: true, Zero: true},
-		Panels: []chart.Panel{{Height: 340, Y: chart.Axis{Label: m.label(), Log: true, Zero: true}, Marks: slices.Concat(behind, []chart.Mark{stairs}, ahead)}},
-	}, wide, "Those that fall short aside, no experiment is both faster and more frugal than one on the front. It is drawn through the means, so one whose intervals reach it may belong to it. Numbers are ranks.")}}
+	panel := chart.Panel{
+		Height: 340,
+		Y:      chart.Axis{Label: m.label(), Log: true, Zero: true},
+		Marks:  slices.Concat(behind, []chart.Mark{stairs}, ahead),
+	}
+	const caption = "Those that fall short aside, no experiment is both faster and more frugal than one on the front. " +
+		"It is drawn through the means, so one whose intervals reach it may belong to it. Numbers are ranks."
+	return wideChart(chart.Chart{
+		Title:    "Energy against latency",
+		Subtitle: "With 95 % intervals; " + g.String(),
+		Legend:   append(keys, g.shortfallKey()...),
+		X:        chart.Axis{Label: latency().label(), Log: true, Zero: true},
+		Panels:   []chart.Panel{panel},
+	}, caption)
 }

@@ -26,6 +26,14 @@ func latency() measure {
 	return measure{"Median latency", "ms", false, func(e entry) result.Figure { return e.LatencyP50MS }}
 }
 
+func firstToken() measure {
+	return measure{"Median to the first token", "ms", false, func(e entry) result.Figure { return e.TTFTP50MS }}
+}
+
+func meanPower() measure {
+	return measure{"Mean power", "W", true, func(e entry) result.Figure { return e.MeanW }}
+}
+
 func throughput() measure {
 	return measure{"Output rate", "tokens/s", false, func(e entry) result.Figure { return e.OutputTokensPerSecond }}
 }
@@ -36,7 +44,7 @@ func (g group) has(m measure) bool {
 	return slices.ContainsFunc(g.entries, func(e entry) bool { return m.of(e).Estimate != nil })
 }
 
-// energy is per request only where no text was generated.
+// energy is the measure to rank by: per output token, or per request where no text was generated.
 func (g group) energy() measure {
 	if !g.has(perToken()) && g.has(perRequest()) {
 		return perRequest()
@@ -51,14 +59,14 @@ func (g group) basisOf(m measure) string {
 	return "timed by wattmark"
 }
 
-func (g group) doubtKey() []chart.Key {
+func (g group) shortfallKey() []chart.Key {
 	if !slices.ContainsFunc(g.entries, entry.FallsShort) {
 		return nil
 	}
 	return []chart.Key{{Name: "falls short: missed a limit, was overloaded or failed", Color: chart.Muted, Shape: chart.Ring}}
 }
 
-// dot has no place yet.
+// dot is the entry's mark in a chart. placeX and placeY give it its position.
 func (e entry) dot(color chart.Color, measures ...measure) chart.Dot {
 	d := chart.Dot{Color: color, Hollow: e.FallsShort(), Tip: e.name}
 	for _, m := range measures {
@@ -70,15 +78,15 @@ func (e entry) dot(color chart.Color, measures ...measure) chart.Dot {
 	return d
 }
 
-// placeX and placeY take a figure that is known.
+// placeX sets a dot's position and interval across the chart. The figure must be known.
 func placeX(d *chart.Dot, f result.Figure) {
 	d.X = f.Estimate.Value
-	d.Doubt.X0 = f.Estimate.Low
-	d.Doubt.X1 = f.Estimate.High
+	d.Interval.X0 = f.Estimate.Low
+	d.Interval.X1 = f.Estimate.High
 }
 
 func placeY(d *chart.Dot, f result.Figure) {
 	d.Y = f.Estimate.Value
-	d.Doubt.Y0 = f.Estimate.Low
-	d.Doubt.Y1 = f.Estimate.High
+	d.Interval.Y0 = f.Estimate.Low
+	d.Interval.Y1 = f.Estimate.High
 }

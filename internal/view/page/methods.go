@@ -20,9 +20,9 @@ func (r Run) methods() string {
 	r.sayLoad(&p)
 	r.sayWindow(&p)
 	var leftOut paragraph
-	for _, k := range kitsOf(r.Result) {
-		p.say("%s", k.account(k.period()))
-		leftOut.say("%s", k.leftOut())
+	for _, set := range deviceSets(r.Result) {
+		p.say("%s", set.account(set.period()))
+		leftOut.say("%s", set.leftOut())
 	}
 	e := r.Energy
 	if e.TotalJ.Estimate == nil {
@@ -46,11 +46,13 @@ func (r Run) methods() string {
 }
 
 func (p *paragraph) sayTool(r *result.Result) {
-	p.say("The figures were made with wattmark%s.", bracketed(spaced(when(r.Setup.Wattmark != "", "version"), r.Setup.Wattmark), fmt.Sprint("method ", r.MethodVersion)))
+	version := when(r.Setup.Wattmark != "", "version "+r.Setup.Wattmark)
+	p.say("The figures were made with wattmark%s.", bracketed(version, fmt.Sprint("method ", r.MethodVersion)))
 }
 
 func (p *paragraph) saySubject(r *result.Result) {
-	switch s := r.Setup; {
+	s := r.Setup
+	switch {
 	case s.Command == "import":
 		p.say("They come from the recorded log %s%s.", s.Name, when(s.Model != "", ", said to be of the model "+s.Model))
 	case s.Command == "proxy":
@@ -59,10 +61,11 @@ func (p *paragraph) saySubject(r *result.Result) {
 		p.say("What was measured is the command %s.", s.Name)
 	case s.Model == "":
 	case s.Engine == "" || s.Engine == "endpoint":
-		p.say("The model was %s, on a server that wattmark did not start%s.", s.Model, bracketed(spaced(s.EndpointType, when(s.EndpointType != "", "API"))))
+		p.say("The model was %s, on a server that wattmark did not start%s.", s.Model, bracketed(when(s.EndpointType != "", s.EndpointType+" API")))
 	default:
 		how := map[string]string{"batch": "through its batch API", "http": "over HTTP"}[s.Interface]
-		p.say("The model was %s, and the engine %s%s.", s.Model, spaced(s.Engine, s.EngineVersion), bracketed(spaced(s.ServingMode, when(s.ServingMode != "", "mode")), how))
+		mode := when(s.ServingMode != "", s.ServingMode+" mode")
+		p.say("The model was %s, and the engine %s%s.", s.Model, spaced(s.Engine, s.EngineVersion), bracketed(mode, how))
 	}
 }
 
@@ -122,15 +125,18 @@ func (r Run) sayWindow(p *paragraph) {
 }
 
 func (r Run) sayIdle(p *paragraph) {
-	idle, from := r.Energy.IdleW, ""
+	idle := r.Energy.IdleW
 	if idle.Estimate == nil {
 		return
 	}
-	if s := r.Sketch; r.Setup.Command == "proxy" {
+	var from string
+	s := r.Sketch
+	switch {
+	case r.Setup.Command == "proxy":
 		from = ", as the proxy learned it while no request was in flight"
-	} else if s != nil && len(s.Run.Idle) > 0 {
+	case s != nil && len(s.Run.Idle) > 0:
 		from = ", as taken in an earlier run"
-	} else if s != nil && s.Run.Baseline != nil {
+	case s != nil && s.Run.Baseline != nil:
 		from = ", over a baseline of " + duration((s.Run.Baseline.To - s.Run.Baseline.From).Seconds())
 	}
 	p.say("Idle power was %s%s.", quoted(idle, "W"), from)
@@ -142,12 +148,14 @@ func quoted(f result.Figure, unit string) string {
 		return ""
 	}
 	c := figureCell(f)
-	return c.Text + " " + unit + bracketed(spaced(when(c.Under != "", "95 % interval"), c.Under))
+	return c.Text + " " + unit + bracketed(when(c.Under != "", "95 % interval "+c.Under))
 }
 
 func (r Run) sayFigures(p *paragraph) {
-	e, per := r.Energy, ""
-	if lead := report.EnergyFigures(r.Result)[0]; r.Requests.Sent > 0 && lead.Figure.Estimate != nil {
+	e := r.Energy
+	lead := report.EnergyFigures(r.Result)[0]
+	var per string
+	if r.Requests.Sent > 0 && lead.Figure.Estimate != nil {
 		per = ", or " + quoted(lead.Figure, lead.Unit+" "+lead.Name)
 	}
 	c := r.Requests
@@ -164,92 +172,5 @@ func (p *paragraph) sayWarnings(warnings notice.List) {
 	}
 	if len(codes) > 0 {
 		p.say("The result carries the warning%s %s.", when(len(codes) > 1, "s"), listed(codes...))
-	}
-}
-
-func (s Study) methods() string {
-	var p, subjects, leftOut paragraph
-	var seconds []float64
-	complete := slices.DeleteFunc(slices.Clone(s.Results), func(r *result.Result) bool { return r == nil })
-	for _, r := range complete {
-		p.sayTool(r)
-		subjects.saySubject(r)
-		if r.Window.Seconds != nil {
-			seconds = append(seconds, *r.Window.Seconds)
-		}
-	}
-	const fewSubjects = 3
-	if len(subjects) <= fewSubjects {
-		p = append(p, subjects...)
-	}
-	if d := s.Design; d != nil {
-		var swept, order string
-		if keys := s.sweptKeys(); len(keys) > 0 {
-			swept = ", differing in " + listed(keys...)
-		}
-		if d.Cluster == nil && len(s.Experiments) > 1 { // a scheduler picks its own
-			order = ", in " + d.Order + " order"
-		}
-		if s.Tuning != nil {
-			s.saySearch(&p, swept)
-		} else {
-			p.say("The study had %s%s, with %s planned%s.", report.Counted(len(s.Experiments), "experiment"), swept, report.Counted(d.Cycles, "cycle"), order)
-		}
-	}
-	if s.completeRuns() < len(s.Runs) {
-		p.say("Only complete runs are counted (%s).", report.Standing(s.Study))
-	} else {
-		p.say("It made %s, all complete.", report.Counted(len(s.Runs), "run"))
-	}
-	if len(seconds) > 0 && len(complete) == s.completeRuns() {
-		least := duration(slices.Min(seconds))
-		most := duration(slices.Max(seconds))
-		p.say("A run's measured window lasted %s.", when(least != most, "from "+least+" to ")+most)
-	}
-	counted := false
-	for _, r := range complete {
-		for _, k := range kitsOf(r) {
-			p.say("%s%s", when(!k.known, "In one run or more, "), k.account(""))
-			leftOut.say("%s", k.leftOut())
-		}
-		counted = counted || r.Energy.TotalJ.Estimate != nil
-	}
-	switch {
-	case len(complete) < s.completeRuns():
-		p.say("The folders of %s could not be read, so this does not describe their sensors.", report.Counted(s.completeRuns()-len(complete), "complete run"))
-		for _, g := range s.groups() {
-			p.say("%s", when(g.hardware != "", "Energy is that of "+g.hardware+"."))
-		}
-	case counted:
-		p.say("No other device is counted, and energy includes idle power unless it says otherwise.")
-	case len(complete) > 0:
-		p.say("The energy is not known: %s.", reasonOf(complete[0].Energy.TotalJ))
-	}
-	if s.completeRuns() > 0 {
-		s.sayPooling(&p, leftOut)
-	}
-	p.sayWarnings(s.warnings())
-	return p.String()
-}
-
-func (s Study) sayPooling(p *paragraph, leftOut []string) {
-	groups := s.groups()
-	some := func(test func(entry) bool) bool {
-		return slices.ContainsFunc(groups, func(g group) bool { return slices.ContainsFunc(g.entries, test) })
-	}
-	if some(func(e entry) bool { return e.Runs > 1 }) {
-		p.say("Each figure is a mean over complete runs, and its 95 %% interval combines Student's interval for their spread with the runs' own.")
-	}
-	if some(func(e entry) bool { return e.Runs == 1 }) {
-		p.say("A figure that rests on one run has only that run's 95 %% interval, which leaves out the spread between runs.")
-	}
-	if some(func(e entry) bool { return e.LatencyP50MS.Estimate != nil }) {
-		p.say("A run's latency is the median of its successful requests.")
-	}
-	if len(groups) > 1 {
-		p.say("Runs on different hardware, or of different basis, were averaged and ranked apart.")
-	}
-	if len(leftOut) > 0 {
-		p.say("The intervals leave out %s.", listed(leftOut...))
 	}
 }

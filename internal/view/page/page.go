@@ -11,7 +11,6 @@ import (
 	"html/template"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -86,6 +85,11 @@ func draw(c chart.Chart, s size, caption string) drawing {
 	return drawing{template.HTML(c.SVG()), s, c.Title, caption} // chart escapes all its text
 }
 
+// wideChart is a block of one chart across the page.
+func wideChart(c chart.Chart, caption string) block {
+	return block{Drawings: []drawing{draw(c, wide, caption)}}
+}
+
 func text(format string, args ...any) block { return block{Text: fmt.Sprintf(format, args...)} }
 
 func tables(all ...*table) block {
@@ -104,7 +108,8 @@ func (a *Article) add(title string, blocks ...block) {
 
 // alertOf cautions of energy that was not measured. lead says which, if not all.
 func (a *Article) alertOf(lead string, basis *sensor.Basis) {
-	if caution := report.Caution(basis); caution != "" {
+	caution := report.Caution(basis)
+	if caution != "" {
 		a.Alerts = append(a.Alerts, lead+caution)
 	}
 }
@@ -141,7 +146,7 @@ func Write(w io.Writer, articles ...*Article) error {
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
 	title := articles[0].Title
-	overview := []*table(nil)
+	var overview []*table
 	if len(articles) > 1 {
 		title = report.Counted(len(articles), "result")
 		overview = overviewOf(articles)
@@ -153,6 +158,13 @@ func Write(w io.Writer, articles ...*Article) error {
 	})
 }
 
+func leadTitle(lead report.NamedFigure) string {
+	if lead.Name == report.Total {
+		return "Total energy"
+	}
+	return "Energy " + lead.Name
+}
+
 // overviewOf has a table for each set of results whose leading figures may be compared.
 func overviewOf(articles []*Article) (all []*table) {
 	for i, a := range articles {
@@ -160,7 +172,7 @@ func overviewOf(articles []*Article) (all []*table) {
 		basis := ""
 		single := a.lead.Name != "" && a.group != noSensor
 		if single {
-			title = strings.Replace("Energy "+a.lead.Name, "Energy total", "Total energy", 1)
+			title = leadTitle(a.lead)
 			basis = a.group
 		}
 		at := slices.IndexFunc(all, func(t *table) bool { return t.Title == title && t.Basis == basis })
@@ -169,11 +181,16 @@ func overviewOf(articles []*Article) (all []*table) {
 			if single {
 				t.Columns = append(t.Columns, figures("Energy", a.lead.Unit))
 			}
-			at, all = len(all), append(all, t)
+			at = len(all)
+			all = append(all, t)
 		}
 		link := textCell(a.Title)
 		link.Link = fmt.Sprint("#result-", i)
-		all[at].add([]cell{link, textCell(a.Folder), textCell(a.status), figureCell(a.lead.Figure)}[:len(all[at].Columns)]...)
+		row := []cell{link, textCell(a.Folder), textCell(a.status)}
+		if single {
+			row = append(row, figureCell(a.lead.Figure))
+		}
+		all[at].add(row...)
 	}
 	return all
 }

@@ -14,9 +14,11 @@ func (e entry) remarks() string { return listed(report.Remarks(e.Summary)...) }
 
 // show adds a ranking to the page, which it leads if it is the only one.
 func (g group) show(a *Article, only bool) {
-	apart := when(!only, ": "+when(g.hardware == "", noSensor)+g.title)
+	var apart string
 	if only {
 		a.Cards = g.cards()
+	} else {
+		apart = ": " + when(g.hardware == "", noSensor) + g.title
 	}
 	a.add("Ranking"+apart, g.intervals(), tables(g.ranking()), tables(g.footprint()))
 	a.add("Energy against latency"+apart, g.tradeOff())
@@ -44,11 +46,9 @@ func (g group) cards() []card {
 
 func (g group) ranking() *table {
 	const uncounted = "the tokens were not counted"
-	measures := []measure{
-		g.energy(), {"Mean power", "W", true, func(e entry) result.Figure { return e.MeanW }}, throughput(), latency(),
-	}
-	if first := (measure{"Median to the first token", "ms", false, func(e entry) result.Figure { return e.TTFTP50MS }}); g.has(first) {
-		measures = append(measures, first)
+	measures := []measure{g.energy(), meanPower(), throughput(), latency()}
+	if g.has(firstToken()) {
+		measures = append(measures, firstToken())
 	}
 	t := &table{Title: "Experiments", Basis: g.String(), Sortable: true, Columns: []column{numbers("Rank", ""), words("Experiment")}}
 	for _, m := range measures {
@@ -66,7 +66,8 @@ func (g group) ranking() *table {
 		if e.Rank != nil && e.FallsShort() {
 			note.say("Those that fall short come after the rest.")
 		}
-		if doubt := report.RankDoubt(e.Summary); doubt != "" {
+		doubt := report.RankDoubt(e.Summary)
+		if doubt != "" {
 			note.say("~ %s", doubt)
 		}
 		for _, m := range measures {
@@ -80,7 +81,9 @@ func (g group) ranking() *table {
 		if e.Hardware != g.hardware {
 			notes.say("%s", e.Hardware)
 		}
-		t.add(append(row, countCell(e.Runs), textCell(listed(append(notes, e.remarks())...)), textCell(e.id))...)
+		notes = append(notes, e.remarks())
+		row = append(row, countCell(e.Runs), textCell(listed(notes...)), textCell(e.id))
+		t.add(row...)
 	}
 	note.say("%s", spaced(g.unranked, "Tokens are those of the mean request. Times are taken by wattmark."))
 	t.Note = note.String()
@@ -138,7 +141,11 @@ func (g group) intervals() block {
 		p.Marks = append(p.Marks, d)
 		p.Y.Names = append(p.Y.Names, e.name)
 	}
-	return block{Drawings: []drawing{draw(chart.Chart{
-		Title: title, Subtitle: "With 95 % intervals; " + g.String(), X: chart.Axis{Label: m.label(), Log: true}, Panels: []chart.Panel{p}, Legend: g.doubtKey(),
-	}, wide, "")}}
+	return wideChart(chart.Chart{
+		Title:    title,
+		Subtitle: "With 95 % intervals; " + g.String(),
+		X:        chart.Axis{Label: m.label(), Log: true},
+		Panels:   []chart.Panel{p},
+		Legend:   g.shortfallKey(),
+	}, "")
 }

@@ -32,11 +32,11 @@ func TestUnequalWorkHasNoFrontAndNoLead(t *testing.T) {
 		m.Runs, m.HardwareKind, m.RankGroup = 1, "H100", work
 		s.Experiments = append(s.Experiments, aggregate.Experiment{Summary: m})
 	}
-	leagues := s.leagues()
-	if len(leagues) != 1 {
-		t.Fatalf("got %+v", leagues)
+	rankings := s.rankings()
+	if len(rankings) != 1 {
+		t.Fatalf("got %+v", rankings)
 	}
-	if leagues[0].front() != nil {
+	if rankings[0].front() != nil {
 		t.Error("there is a front")
 	}
 	if s.Article().Cards != nil {

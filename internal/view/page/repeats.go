@@ -41,9 +41,13 @@ func (s Study) eachRun(g group, mean result.Figure) block {
 			marks = append(marks, d)
 		}
 	}
-	return block{Drawings: []drawing{draw(chart.Chart{
+	return wideChart(chart.Chart{
 		Title: "Energy of each run", Subtitle: "With 95 % intervals; " + g.String(), X: x,
-		Legend: []chart.Key{{Name: "a run", Color: chart.Blue, Shape: chart.Disc}, {Name: "their mean", Color: chart.Orange, Shape: chart.Dashes}, {Name: "its interval", Color: chart.Orange, Shape: chart.Wash}},
+		Legend: []chart.Key{
+			{Name: "a run", Color: chart.Blue, Shape: chart.Disc},
+			{Name: "their mean", Color: chart.Orange, Shape: chart.Dashes},
+			{Name: "its interval", Color: chart.Orange, Shape: chart.Wash},
+		},
 		Panels: []chart.Panel{{Height: 220, Y: chart.Axis{Label: "Energy (J)"}, Marks: marks}},
-	}, wide, "")}}
+	}, "")
 }

@@ -3,6 +3,7 @@ package page
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -29,12 +30,19 @@ func (r Run) latency() []block {
 		name      string
 		stats     *stats.Summary
 		histogram *result.Histogram
-	}{{"Time to the first token", l.TTFT, sketch.TTFTMS}, {"Time between tokens", l.ITL, sketch.ITLMS}, {"Time of a whole request", l.Request, sketch.RequestMS}} {
-		switch s := one.stats; {
+	}{
+		{"Time to the first token", l.TTFT, sketch.TTFTMS},
+		{"Time between tokens", l.ITL, sketch.ITLMS},
+		{"Time of a whole request", l.Request, sketch.RequestMS},
+	} {
+		s := one.stats
+		switch {
 		case s != nil:
 			t.add(textCell(one.name), countCell(s.Count), numberCell(s.Min), numberCell(s.P50), numberCell(s.Avg), numberCell(s.P90), numberCell(s.P99), numberCell(s.Max))
 		case !r.Setup.NoOutput:
-			t.add(append([]cell{textCell(one.name)}, slices.Repeat([]cell{unknownCell("no reply came with the times of its tokens")}, len(t.Columns)-1)...)...)
+			row := slices.Repeat([]cell{unknownCell("no reply came with the times of its tokens")}, len(t.Columns))
+			row[0] = textCell(one.name)
+			t.add(row...)
 		}
 		if one.histogram != nil {
 			charts = append(charts, r.histogram(one.name, one.stats, one.histogram))
@@ -75,20 +83,11 @@ func (r Run) lengths() []block {
 		return []block{text("Each request's energy is unknown: %s.", reasonOf(r.Energy.UnattributedJ))}
 	}
 	var drawings []drawing
-	for i, requests := range [][]result.Sized{r.Sketch.ByOutput, r.Sketch.ByInput} {
-		if len(requests) == 0 || i == 0 && r.Setup.NoOutput {
-			continue
-		}
-		cloud := chart.Cloud{Color: chart.Blue}
-		side := []string{"Output", "Input"}[i]
-		for _, one := range requests {
-			cloud.Points = append(cloud.Points, chart.Point{X: float64(one.Tokens), Y: one.Joules})
-		}
-		drawings = append(drawings, draw(chart.Chart{
-			Title: "A request's energy against its " + []string{"output", "input"}[i], Subtitle: "Idle included; " + basisOf(r.Energy.Scope, &a.Basis),
-			X:      chart.Axis{Label: side + " length (tokens)", Whole: true},
-			Panels: []chart.Panel{{Height: 200, Y: chart.Axis{Label: "Energy (J)", Zero: true}, Marks: []chart.Mark{cloud}}},
-		}, half, ""))
+	if len(r.Sketch.ByOutput) > 0 && !r.Setup.NoOutput {
+		drawings = append(drawings, r.energyAgainst("Output", r.Sketch.ByOutput))
+	}
+	if len(r.Sketch.ByInput) > 0 {
+		drawings = append(drawings, r.energyAgainst("Input", r.Sketch.ByInput))
 	}
 	if drawings == nil {
 		return []block{text("No successful request of known length lies wholly inside the window.")}
@@ -99,6 +98,20 @@ func (r Run) lengths() []block {
 	}
 	return []block{{Drawings: drawings}, text("No sensor sees one request: each is charged %s. "+
 		"A dot is a successful request that lies wholly inside the window; of those that fall on one spot, the costliest is drawn.", rule)}
+}
+
+// energyAgainst plots each request's energy against the length of one of its sides.
+func (r Run) energyAgainst(side string, requests []result.Sized) drawing {
+	cloud := chart.Cloud{Color: chart.Blue}
+	for _, one := range requests {
+		cloud.Points = append(cloud.Points, chart.Point{X: float64(one.Tokens), Y: one.Joules})
+	}
+	return draw(chart.Chart{
+		Title:    "A request's energy against its " + strings.ToLower(side),
+		Subtitle: "Idle included; " + basisOf(r.Energy.Scope, &r.Energy.Attribution.Basis),
+		X:        chart.Axis{Label: side + " length (tokens)", Whole: true},
+		Panels:   []chart.Panel{{Height: 200, Y: chart.Axis{Label: "Energy (J)", Zero: true}, Marks: []chart.Mark{cloud}}},
+	}, half, "")
 }
 
 func (r Run) throughput() *table {
@@ -133,18 +146,19 @@ func verdictCell(met *bool) cell {
 	if met == nil {
 		return unknownCell("it could not be judged")
 	}
-	return textCell(map[bool]string{true: "met", false: "missed"}[*met])
+	return textCell(report.Verdict(met))
 }
 
 func (r Run) limits() *table {
 	if r.SLO == nil {
 		return nil
 	}
-	t := &table{Title: "SLO", Basis: r.timedBy(), Columns: []column{words("Time"), numbers("Limit", "ms"), numbers(fmt.Sprintf("p%.6g", 100*r.SLO.Percentile), "ms"), words("Verdict")}}
-	for i, v := range []*result.Verdict{r.SLO.TTFT, r.SLO.TPOT} {
-		if v != nil {
-			t.add(textCell([]string{"to the first token", "between tokens"}[i]), numberCell(v.LimitMS), optionalCell(v.ObservedMS, "the request at that rank failed, or gave no such time"), verdictCell(v.Met))
-		}
+	t := &table{Title: "SLO", Basis: r.timedBy(), Columns: []column{
+		words("Time"), numbers("Limit", "ms"), numbers(fmt.Sprintf("p%.6g", 100*r.SLO.Percentile), "ms"), words("Verdict"),
+	}}
+	for _, limit := range report.Limits(r.SLO) {
+		observed := optionalCell(limit.ObservedMS, "the request at that rank failed, or gave no such time")
+		t.add(textCell(limit.Name), numberCell(limit.LimitMS), observed, verdictCell(limit.Met))
 	}
 	return t
 }

@@ -31,6 +31,7 @@ func (r Run) Article() *Article {
 		group: basisOf(e.Scope, e.Basis), status: r.standing(), lead: report.EnergyFigures(r.Result)[0],
 	}
 	r.heading(a)
+	r.addCards(a)
 	a.add("Before you quote these figures", block{Warnings: r.Warnings})
 	if r.Sketch == nil {
 		a.add("Charts", text("There are none: %v.", r.Unsketched))
@@ -78,8 +79,11 @@ func (r Run) heading(a *Article) {
 	case r.Status == journal.Interrupted:
 		a.Alerts = append(a.Alerts, "The run was interrupted. The figures cover only a part of it.")
 	}
+	a.alertOf("", r.Energy.Basis)
+}
+
+func (r Run) addCards(a *Article) {
 	e := r.Energy
-	a.alertOf("", e.Basis)
 	if r.Requests.Sent > 0 {
 		a.Cards = append(a.Cards, figureCard("Energy "+a.lead.Name, a.lead.Figure, a.lead.Unit, a.group))
 	}
@@ -92,7 +96,10 @@ func (r Run) heading(a *Article) {
 		a.Cards = append(a.Cards, figureCard("Mean power", e.MeanW, "W", a.group))
 	}
 	if l := r.LatencyMS.Request; l != nil {
-		a.Cards = append(a.Cards, card{Name: "Median latency", Value: report.FormatNumber(l.P50), Unit: "ms", Under: "p99 " + report.FormatNumber(l.P99) + " ms", Basis: r.timedBy()})
+		a.Cards = append(a.Cards, card{
+			Name: "Median latency", Value: report.FormatNumber(l.P50), Unit: "ms",
+			Under: "p99 " + report.FormatNumber(l.P99) + " ms", Basis: r.timedBy(),
+		})
 	} else if r.Requests.Sent == 0 && e.TotalJ.Estimate != nil {
 		a.Cards = append(a.Cards, figureCard("Energy above idle", e.AboveIdleJ, "J", a.group))
 	}
@@ -173,22 +180,26 @@ func (r Run) setup() *table {
 		}
 	}
 	s := r.Setup
-	for _, part := range [][2]string{
-		{"Model", s.Model}, {"Name", s.Name}, {"Engine", spaced(s.Engine, s.EngineVersion)}, {"Serving mode", s.ServingMode}, {"Interface", s.Interface},
-		{"Runner", s.Runner}, {"Image", spaced(s.Image, s.ImageDigest)}, {"Server", s.URL}, {"API", s.EndpointType}, {"Dataset", s.Dataset},
-		{"Prompts", s.Prompts},
-	} {
-		add(part[0], part[1])
-	}
+	add("Model", s.Model)
+	add("Name", s.Name)
+	add("Engine", spaced(s.Engine, s.EngineVersion))
+	add("Serving mode", s.ServingMode)
+	add("Interface", s.Interface)
+	add("Runner", s.Runner)
+	add("Image", spaced(s.Image, s.ImageDigest))
+	add("Server", s.URL)
+	add("API", s.EndpointType)
+	add("Dataset", s.Dataset)
+	add("Prompts", s.Prompts)
 	if s.ActiveParameters > 0 {
 		add("Active parameters", report.FormatCount(int(s.ActiveParameters)))
 	}
 	if flops := r.Compute.FLOPs.Estimate; flops != nil {
 		add("FLOPs", fmt.Sprintf("%.3g (%s)", flops.Value, r.Compute.FLOPsBasis))
 	}
-	for _, k := range kitsOf(r.Result) {
-		add("Hardware", k.String())
-		add("Sensor's accuracy", k.accuracyNote())
+	for _, set := range deviceSets(r.Result) {
+		add("Hardware", set.String())
+		add("Sensor's accuracy", set.accuracyNote())
 	}
 	if r.ExitStatus != nil {
 		add("Exit status", fmt.Sprint(*r.ExitStatus))

@@ -47,12 +47,12 @@ func (g group) String() string {
 	return g.basis + "; " + g.hardware
 }
 
-// leagues has a group for each ranking.
-func (s Study) leagues() (groups []group) {
-	for _, league := range report.Leagues(s.Study) {
-		first := league.Entries[0]
-		g := group{hardware: first.Kind(), basis: basisOf(first.Scope, first.Basis), title: league.Title, unranked: league.WhyUnranked(), unequal: league.Unequal}
-		for _, e := range league.Entries {
+// rankings has a group for each ranking.
+func (s Study) rankings() (groups []group) {
+	for _, ranked := range report.Rankings(s.Study) {
+		first := ranked.Entries[0]
+		g := group{hardware: first.Kind(), basis: basisOf(first.Scope, first.Basis), title: ranked.Title, unranked: ranked.WhyUnranked(), unequal: ranked.Unequal}
+		for _, e := range ranked.Entries {
 			g.entries = append(g.entries, entry{e.Experiment.ID, e.Experiment.Name, e.Experiment.Engine, e.Experiment.Varies, e.Summary})
 		}
 		groups = append(groups, g)
@@ -60,15 +60,15 @@ func (s Study) leagues() (groups []group) {
 	return groups
 }
 
-// groups has one for each kind of hardware, whatever the work.
+// groups has a group for each kind of hardware, whatever the work.
 func (s Study) groups() (groups []group) {
-	for _, league := range s.leagues() {
-		at := slices.IndexFunc(groups, func(g group) bool { return g.hardware == league.hardware })
+	for _, ranked := range s.rankings() {
+		at := slices.IndexFunc(groups, func(g group) bool { return g.hardware == ranked.hardware })
 		if at < 0 {
 			at = len(groups)
-			groups = append(groups, group{hardware: league.hardware, basis: league.basis})
+			groups = append(groups, group{hardware: ranked.hardware, basis: ranked.basis})
 		}
-		groups[at].entries = append(groups[at].entries, league.entries...)
+		groups[at].entries = append(groups[at].entries, ranked.entries...)
 	}
 	return groups
 }
@@ -116,7 +116,7 @@ func (s Study) Article() *Article {
 	}
 	a.add("Before you quote these figures", block{Warnings: s.warnings()})
 	groups := s.groups()
-	leagues := s.leagues()
+	rankings := s.rankings()
 	for _, g := range groups {
 		a.alertOf(when(len(groups) > 1, g.hardware+": "), g.entries[0].Basis)
 		apart := when(len(groups) > 1, ": "+cmp.Or(g.hardware, noSensor))
@@ -124,9 +124,9 @@ func (s Study) Article() *Article {
 			s.repeats(a, g, apart)
 			continue
 		}
-		for _, league := range leagues {
-			if league.hardware == g.hardware {
-				league.show(a, len(leagues) == 1)
+		for _, ranked := range rankings {
+			if ranked.hardware == g.hardware {
+				ranked.show(a, len(rankings) == 1)
 			}
 		}
 		a.add("The effect of each setting"+apart, g.effects(s.sweptKeys())...)
@@ -181,36 +181,44 @@ func (s Study) runs() *table {
 	}}
 	names := s.names()
 	for i, r := range s.Results {
-		if r != nil && len(t.Rows) == most {
-			t.Note = fmt.Sprintf("These are the first %s. wattmark export DIR runs prints them all.", report.FormatCount(most))
-		} else if r != nil {
-			t.add(countCell(i+1), textCell(names[s.Runs[i].Experiment]), countCell(s.Runs[i].Cycle), figureCell(r.Energy.TotalJ),
-				optionalCell(r.Window.Seconds, "it has no window"), textCell(basisOf(r.Energy.Scope, r.Energy.Basis)))
+		if r == nil {
+			continue
 		}
+		if len(t.Rows) == most {
+			t.Note = fmt.Sprintf("These are the first %s. wattmark export DIR runs prints them all.", report.FormatCount(most))
+			break
+		}
+		t.add(countCell(i+1), textCell(names[s.Runs[i].Experiment]), countCell(s.Runs[i].Cycle), figureCell(r.Energy.TotalJ),
+			optionalCell(r.Window.Seconds, "it has no window"), textCell(basisOf(r.Energy.Scope, r.Energy.Basis)))
 	}
 	return t
 }
 
 func (s Study) hardware() *table {
 	t := &table{Title: "What the runs were on", Columns: []column{words("Hardware"), words("Engine"), words("Image"), numbers("Runs", "")}}
-	var kinds [][3]string
-	counts := map[[3]string]int{}
+	type platform struct{ hardware, engine, image string }
+	var kinds []platform
+	counts := map[platform]int{}
 	for _, r := range s.Results {
 		if r == nil {
 			continue
 		}
-		var kits []string
-		for _, k := range kitsOf(r) {
-			kits = append(kits, k.String())
+		var devices []string
+		for _, set := range deviceSets(r) {
+			devices = append(devices, set.String())
 		}
-		kind := [3]string{cmp.Or(strings.Join(kits, " + "), noSensor), spaced(r.Setup.Engine, r.Setup.EngineVersion), spaced(r.Setup.Image, r.Setup.ImageDigest)}
+		kind := platform{
+			hardware: cmp.Or(strings.Join(devices, " + "), noSensor),
+			engine:   spaced(r.Setup.Engine, r.Setup.EngineVersion),
+			image:    spaced(r.Setup.Image, r.Setup.ImageDigest),
+		}
 		counts[kind]++
 		if counts[kind] == 1 {
 			kinds = append(kinds, kind)
 		}
 	}
 	for _, kind := range kinds {
-		t.add(textCell(kind[0]), textCell(kind[1]), textCell(kind[2]), countCell(counts[kind]))
+		t.add(textCell(kind.hardware), textCell(kind.engine), textCell(kind.image), countCell(counts[kind]))
 	}
 	return t
 }

@@ -18,12 +18,12 @@ type gauge struct {
 
 func gauges() []gauge {
 	units := sensor.Units()
-	units[sensor.Temperature] = "°C"
-	all := []gauge{{metric: sensor.Utilization, name: "Utilization"}, {metric: sensor.Temperature, name: "Temperature"}, {metric: sensor.MemoryUsed, name: "Memory used"}, {metric: sensor.ClockSM, name: "Clock"}}
-	for i := range all {
-		all[i].unit = units[all[i].metric]
+	return []gauge{
+		{sensor.Utilization, "Utilization", units[sensor.Utilization]},
+		{sensor.Temperature, "Temperature", "°C"},
+		{sensor.MemoryUsed, "Memory used", units[sensor.MemoryUsed]},
+		{sensor.ClockSM, "Clock", units[sensor.ClockSM]},
 	}
-	return all
 }
 
 // Metrics is the telemetry that a sketch must have for the page.
@@ -98,7 +98,9 @@ func (r Run) gauge(g gauge) drawing {
 	var bands, lines []chart.Mark
 	var bases []string
 	for i, t := range r.Sketch.Gauges[g.metric] {
-		name, d := "all GPUs", devices[slices.IndexFunc(devices, func(d sensor.Device) bool { return d.Kind == sensor.GPU })]
+		firstGPU := slices.IndexFunc(devices, func(d sensor.Device) bool { return d.Kind == sensor.GPU })
+		name := "all GPUs"
+		d := devices[firstGPU]
 		if t.Device >= 0 {
 			name = devices[t.Device].Label()
 			d = devices[t.Device]

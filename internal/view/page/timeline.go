@@ -26,7 +26,8 @@ type clock struct {
 func (r Run) clock(line *result.Timeline) clock {
 	c := clock{from: line.From, to: line.To, unit: 1}
 	name := "s"
-	if span := c.to - c.from; span > 3*3600 {
+	span := c.to - c.from
+	if span > 3*3600 {
 		c.unit, name = 3600, "h"
 	} else if span > 600 {
 		c.unit, name = 60, "min"
@@ -151,7 +152,7 @@ func (r Run) timeline(line *result.Timeline, when string) block {
 		return block{}
 	}
 	out.Subtitle = strings.Join(bases, "; ")
-	return block{Drawings: []drawing{draw(out, wide, caption.String())}}
+	return wideChart(out, caption.String())
 }
 
 func sourceOf(t result.Track) string {
@@ -163,7 +164,7 @@ func sourceOf(t result.Track) string {
 
 func (c clock) power(t result.Track) []chart.Mark {
 	peak := chart.Dot{Point: chart.Point{X: t.PeakS / c.unit, Y: t.Peak}, Color: chart.Ink, Hollow: true, Label: "peak " + report.FormatNumber(t.Peak) + " W"}
-	return []chart.Mark{c.band(t, chart.Blue), chart.Line{Points: c.points(t.Mean), Color: chart.Blue}, peak, chart.Room{Y: headroom * t.Peak}}
+	return []chart.Mark{c.band(t, chart.Blue), chart.Line{Points: c.points(t.Mean), Color: chart.Blue}, peak, chart.Headroom{Y: headroom * t.Peak}}
 }
 
 // eachDevice shows the peaks that a sum hides.
@@ -181,12 +182,13 @@ func (r Run) eachDevice(line *result.Timeline) (blocks []block) {
 		tracks = tracks[:manyDevices]
 	}
 	c := r.clock(line)
-	drawings := []drawing(nil)
+	var drawings []drawing
 	for _, t := range tracks {
 		d := r.Sketch.Run.Devices[t.Device]
 		y := chart.Axis{Label: "Power (W)"}
 		for _, other := range tracks { // one scale for those that may be compared
-			if o := r.Sketch.Run.Devices[other.Device]; o.Kind == d.Kind && o.Basis == d.Basis {
+			o := r.Sketch.Run.Devices[other.Device]
+			if o.Kind == d.Kind && o.Basis == d.Basis {
 				y.To = max(y.To, headroom*other.Peak)
 			}
 		}

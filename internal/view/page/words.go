@@ -6,11 +6,11 @@ import (
 	"strings"
 )
 
-func given(parts []string) []string {
+func nonEmpty(parts []string) []string {
 	return slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" })
 }
 
-// when is text, or else empty.
+// when is text if the condition holds, and else empty.
 func when(holds bool, text string) string {
 	if holds {
 		return text
@@ -18,31 +18,32 @@ func when(holds bool, text string) string {
 	return ""
 }
 
-func spaced(parts ...string) string { return strings.Join(given(parts), " ") }
+func spaced(parts ...string) string { return strings.Join(nonEmpty(parts), " ") }
 
-// listed joins as a sentence does.
+// listed joins the parts that are not empty, as in "a, b and c".
 func listed(parts ...string) string {
-	parts = given(parts)
+	parts = nonEmpty(parts)
 	if len(parts) < 2 {
 		return strings.Join(parts, "")
 	}
 	return strings.Join(parts[:len(parts)-1], ", ") + " and " + parts[len(parts)-1]
 }
 
-// bracketed is empty, or begins with a space.
+// bracketed puts the parts that are not empty in brackets, after a space. It is empty if all are.
 func bracketed(parts ...string) string {
-	parts = given(parts)
+	parts = nonEmpty(parts)
 	if len(parts) == 0 {
 		return ""
 	}
 	return " (" + strings.Join(parts, ", ") + ")"
 }
 
-// A paragraph says nothing twice.
+// A paragraph is a list of sentences. It leaves out those that are empty, or that it already has.
 type paragraph []string
 
 func (p *paragraph) say(format string, args ...any) {
-	if sentence := fmt.Sprintf(format, args...); sentence != "" && !slices.Contains(*p, sentence) {
+	sentence := fmt.Sprintf(format, args...)
+	if sentence != "" && !slices.Contains(*p, sentence) {
 		*p = append(*p, sentence)
 	}
 }

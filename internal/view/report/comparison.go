@@ -12,33 +12,49 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 )
 
-// Comparison writes one for a person to read, with the metrics in the order given. Of
+// Comparison writes a comparison for a person to read, with the metrics in the order given. Of
 // several pairs it shows only the first metric that is known and those with a gate,
 // unless the style is verbose.
 func Comparison(w io.Writer, c *aggregate.Comparison, metrics []string, style Style) error {
-	s := &page{style: style}
+	s := &screen{style: style}
 	s.line("A: " + Printable(c.A) + "\nB: " + Printable(c.B))
 	if len(c.Pairs) == 1 || style.Verbose {
 		for _, p := range c.Pairs {
 			s.pair(p, metrics)
 		}
 	} else {
-		known := slices.IndexFunc(metrics, func(name string) bool {
-			return slices.ContainsFunc(c.Pairs, func(p aggregate.Pair) bool { return p.Metrics[name].Change.Estimate != nil })
-		})
-		for i, name := range metrics {
-			if i == max(known, 0) || slices.ContainsFunc(c.Gates, func(g aggregate.Gate) bool { return g.Metric == name }) {
-				s.acrossPairs(c.Pairs, name)
-			}
-		}
-		s.differences("What differs in every pair (--verbose shows each in full)", slices.DeleteFunc(slices.Clone(c.Pairs[0].Differences), func(d aggregate.Difference) bool {
-			return slices.ContainsFunc(c.Pairs, func(p aggregate.Pair) bool {
-				return !slices.ContainsFunc(p.Differences, func(other aggregate.Difference) bool { return fmt.Sprint(other) == fmt.Sprint(d) })
-			})
-		}))
+		s.pairsInBrief(c, metrics)
 	}
 	s.gates(c)
 	return s.end(w, c.Warnings)
+}
+
+func (s *screen) pairsInBrief(c *aggregate.Comparison, metrics []string) {
+	firstKnown := slices.IndexFunc(metrics, func(name string) bool {
+		return slices.ContainsFunc(c.Pairs, func(p aggregate.Pair) bool { return p.Metrics[name].Change.Estimate != nil })
+	})
+	for i, name := range metrics {
+		gated := slices.ContainsFunc(c.Gates, func(g aggregate.Gate) bool { return g.Metric == name })
+		if gated || i == max(firstKnown, 0) {
+			s.acrossPairs(c.Pairs, name)
+		}
+	}
+	s.differences("What differs in every pair (--verbose shows each in full)", commonDifferences(c.Pairs))
+}
+
+// commonDifferences lists the differences that every pair has.
+func commonDifferences(pairs []aggregate.Pair) []aggregate.Difference {
+	common := slices.Clone(pairs[0].Differences)
+	for _, p := range pairs[1:] {
+		common = slices.DeleteFunc(common, func(d aggregate.Difference) bool { return !hasDifference(p, d) })
+	}
+	return common
+}
+
+func hasDifference(p aggregate.Pair, d aggregate.Difference) bool {
+	return slices.ContainsFunc(p.Differences, func(own aggregate.Difference) bool {
+		return own.Key == d.Key && slices.Equal(own.A, d.A) && slices.Equal(own.B, d.B)
+	})
 }
 
 func pairName(p aggregate.Pair) string {
@@ -71,7 +87,7 @@ func percentChange(e energy.Estimate) (value, interval string) {
 	return fmt.Sprintf("%+.1f %%", 100*e.Value), interval
 }
 
-func (s *page) pair(p aggregate.Pair, metrics []string) {
+func (s *screen) pair(p aggregate.Pair, metrics []string) {
 	s.line("\n" + s.paint(bold, Printable(fmt.Sprintf("%s: %s against %s", pairName(p), Counted(p.A.Runs, "run"), FormatCount(p.B.Runs)))))
 	if p.Basis != nil {
 		s.line(energyTitle(p.Scope, p.Basis))
@@ -83,9 +99,13 @@ func (s *page) pair(p aggregate.Pair, metrics []string) {
 		m := p.Metrics[name]
 		if m.Change.Estimate != nil {
 			rows = append(rows, append([]string{name}, changeCells(p, name)...))
-		} else if missing[m.Change.Reason] = append(missing[m.Change.Reason], name); len(missing[m.Change.Reason]) == 1 {
-			reasons = append(reasons, m.Change.Reason)
+			continue
 		}
+		reason := m.Change.Reason
+		if missing[reason] == nil {
+			reasons = append(reasons, reason)
+		}
+		missing[reason] = append(missing[reason], name)
 	}
 	s.table(rows)
 	for _, reason := range reasons {
@@ -94,7 +114,7 @@ func (s *page) pair(p aggregate.Pair, metrics []string) {
 	s.differences("What differs", p.Differences)
 }
 
-func (s *page) acrossPairs(pairs []aggregate.Pair, metric string) {
+func (s *screen) acrossPairs(pairs []aggregate.Pair, metric string) {
 	s.line("\n" + s.paint(bold, metric))
 	rows := [][]string{{"A", "B", "change", "95 % interval", "B is", "runs", "energy"}}
 	names := []string{"experiment"}
@@ -104,12 +124,13 @@ func (s *page) acrossPairs(pairs []aggregate.Pair, metric string) {
 	}
 	s.named(rows, names)
 	s.more(len(pairs))
-	if at := slices.IndexFunc(pairs, func(p aggregate.Pair) bool { return p.Metrics[metric].Change.Estimate == nil }); at >= 0 {
+	at := slices.IndexFunc(pairs, func(p aggregate.Pair) bool { return p.Metrics[metric].Change.Estimate == nil })
+	if at >= 0 {
 		s.prose("  unknown: ", pairs[at].Metrics[metric].Change.Reason)
 	}
 }
 
-func (s *page) differences(title string, all []aggregate.Difference) {
+func (s *screen) differences(title string, all []aggregate.Difference) {
 	s.line("\n" + s.paint(bold, title))
 	if len(all) == 0 {
 		s.line("  Nothing that was recorded.")
@@ -123,7 +144,7 @@ func (s *page) differences(title string, all []aggregate.Difference) {
 	s.more(len(all))
 }
 
-func (s *page) gates(c *aggregate.Comparison) {
+func (s *screen) gates(c *aggregate.Comparison) {
 	if len(c.Gates) > 0 {
 		s.line("\n" + s.paint(bold, "Gates"))
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // headline shows the one figure that a reader came for. unit follows its value.
-func (s *page) headline(f result.Figure, unit, subject string, basis *sensor.Basis) {
+func (s *screen) headline(f result.Figure, unit, subject string, basis *sensor.Basis) {
 	s.line("")
 	s.said = f.Reason
 	if f.Estimate == nil {
@@ -26,7 +26,8 @@ func (s *page) headline(f result.Figure, unit, subject string, basis *sensor.Bas
 		gap = "\n  "
 	}
 	s.line("  " + s.paint(bold, main) + gap + aside)
-	if caution := Caution(basis); caution != "" {
+	caution := Caution(basis)
+	if caution != "" {
 		s.prose("  ", caution)
 	}
 }
@@ -48,12 +49,13 @@ func BasisName(b *sensor.Basis) string {
 }
 
 // figures shows a table, and under it each reason for a gap that is not yet said.
-func (s *page) figures(title string, rows []NamedFigure) {
+func (s *screen) figures(title string, rows []NamedFigure) {
 	cells := [][]string{{title, "", "95 % interval"}}
 	var reasons []string
 	for _, r := range rows {
 		cells = append(cells, append([]string{"  " + r.Name}, figure(r.Figure, r.Unit)...))
-		if f := r.Figure; f.Estimate == nil && f.Reason != s.said && !slices.Contains(reasons, f.Reason) {
+		f := r.Figure
+		if f.Estimate == nil && f.Reason != s.said && !slices.Contains(reasons, f.Reason) {
 			reasons = append(reasons, f.Reason)
 		}
 	}
@@ -135,8 +137,9 @@ func (s *summary) idleTime() {
 	s.prose("  ", text)
 }
 
-func (s *page) footprint(f result.Footprint, perToken bool) {
-	if rows, note := FootprintFigures(f, perToken); len(rows) > 0 {
+func (s *screen) footprint(f result.Footprint, perToken bool) {
+	rows, note := FootprintFigures(f, perToken)
+	if len(rows) > 0 {
 		s.figures(fmt.Sprintf("Footprint (%s)", BasisName(f.Basis)), rows)
 		s.prose("  ", note)
 	}
@@ -144,8 +147,13 @@ func (s *page) footprint(f result.Footprint, perToken bool) {
 
 func (s *summary) devices() {
 	devices := s.r.Energy.Devices
-	if len(devices) == 0 || len(devices) == 1 && len(devices[0].Slices) == 0 && !s.style.Verbose &&
-		(s.r.Energy.TotalJ.Estimate != nil || devices[0].TotalJ.Estimate == nil) {
+	if len(devices) == 0 {
+		return
+	}
+	// A lone device's row repeats the total, unless that is null for a device that is missing.
+	alone := len(devices) == 1 && len(devices[0].Slices) == 0
+	repeatsTotal := s.r.Energy.TotalJ.Estimate != nil || devices[0].TotalJ.Estimate == nil
+	if alone && repeatsTotal && !s.style.Verbose {
 		return
 	}
 	rows := [][]string{{"Devices", "energy", "95 % interval", "basis", "read by"}}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -16,6 +15,8 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -26,7 +27,7 @@ type Exporter func(w io.Writer, run *result.Run) error
 func CheckFormat(format string) error {
 	format = strings.ToLower(format)
 	if format != "csv" && format != "jsonl" {
-		return fmt.Errorf("--format %q is unknown; use csv or jsonl", format)
+		return notice.Errorf("%s %q is unknown", setting.Format, format).Fix("use csv or jsonl")
 	}
 	return nil
 }
@@ -102,8 +103,11 @@ func exportCSV[Row any](w io.Writer, rows journal.Table[Row]) error {
 		}
 		return out.Write(cells)
 	})
-	out.Flush()
-	return cmp.Or(err, out.Error())
+	out.Flush() // even after an error, so that the output ends with a whole row
+	if err != nil {
+		return err
+	}
+	return out.Error()
 }
 
 // TidyCSV writes a study's table.
@@ -113,15 +117,19 @@ func TidyCSV(w io.Writer, t store.Tidy) error {
 	for i, c := range t.Columns {
 		cells[i] = cell(reflect.ValueOf(c.Name))
 	}
-	err := out.Write(cells)
-	for r := 0; r < len(t.Rows) && err == nil; r++ {
-		for i, v := range t.Rows[r] {
+	if err := out.Write(cells); err != nil {
+		return err
+	}
+	for _, row := range t.Rows {
+		for i, v := range row {
 			cells[i] = cell(reflect.ValueOf(v))
 		}
-		err = out.Write(cells)
+		if err := out.Write(cells); err != nil {
+			return err
+		}
 	}
 	out.Flush()
-	return cmp.Or(err, out.Error())
+	return out.Error()
 }
 
 // Tidy writes a study's table in a format, by name.
@@ -129,15 +137,17 @@ func Tidy(w io.Writer, t store.Tidy, format string) error {
 	if strings.EqualFold(format, "csv") {
 		return TidyCSV(w, t)
 	}
-	return export(w, "jsonl", func(each func(map[string]any) error) (err error) {
-		for r := 0; r < len(t.Rows) && err == nil; r++ {
+	return export(w, "jsonl", func(each func(map[string]any) error) error {
+		for _, values := range t.Rows {
 			row := map[string]any{}
-			for i, v := range t.Rows[r] {
+			for i, v := range values {
 				row[t.Columns[i].Name] = v
 			}
-			err = each(row)
+			if err := each(row); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 }
 

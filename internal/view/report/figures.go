@@ -17,10 +17,13 @@ type NamedFigure struct {
 	Unit   string
 }
 
-// EnergyFigures is those that apply to a run, the one that a reader came for first.
+// Total is the name of the figure of a run's whole energy.
+const Total = "total"
+
+// EnergyFigures lists the figures that apply to a run. The first is the one that a reader came for.
 func EnergyFigures(r *result.Result) []NamedFigure {
 	e := r.Energy
-	rows := []NamedFigure{{"total", e.TotalJ, "J"}}
+	rows := []NamedFigure{{Total, e.TotalJ, "J"}}
 	if len(e.Scope) > 1 {
 		for _, kind := range e.Scope {
 			rows = append(rows, NamedFigure{"  of that, " + kindName(kind), e.ByKind[kind], "J"})
@@ -42,7 +45,35 @@ func EnergyFigures(r *result.Result) []NamedFigure {
 	return append(rows, kWh("total", e.TotalKWh), NamedFigure{"mean power", e.MeanW, "W"}, NamedFigure{"idle power", e.IdleW, "W"})
 }
 
-// PhaseFigures is for energy that has an attribution.
+// A Limit is the verdict on one of an SLO's limits, with the name of the time that it bounds.
+type Limit struct {
+	Name string
+	*result.Verdict
+}
+
+// Limits lists the limits that an SLO sets.
+func Limits(slo *result.SLO) (limits []Limit) {
+	if slo.TTFT != nil {
+		limits = append(limits, Limit{"to the first token", slo.TTFT})
+	}
+	if slo.TPOT != nil {
+		limits = append(limits, Limit{"between tokens", slo.TPOT})
+	}
+	return limits
+}
+
+// Verdict words whether a limit was met.
+func Verdict(met *bool) string {
+	switch {
+	case met == nil:
+		return unknown
+	case *met:
+		return "met"
+	}
+	return "missed"
+}
+
+// PhaseFigures lists the parts of energy that has an attribution.
 func PhaseFigures(e result.Energy) []NamedFigure {
 	return []NamedFigure{{"prefill", e.Attribution.PrefillJ, "J"}, {"decode", e.Attribution.DecodeJ, "J"}, {"with no request", e.UnattributedJ, "J"}}
 }
@@ -55,7 +86,7 @@ func kWh(name string, f result.Figure) NamedFigure {
 	return NamedFigure{name + ", in kWh", f, "kWh"}
 }
 
-// RepeatFigures is those of a command's repeats.
+// RepeatFigures lists the figures of a command's repeats.
 func RepeatFigures(m aggregate.Summary) []NamedFigure {
 	return []NamedFigure{
 		{"a run", m.TotalJ, "J"}, {"  of that, above idle", m.AboveIdleJ, "J"}, kWh("a run", m.TotalKWh),

@@ -23,7 +23,7 @@ type Preview struct {
 
 // Plan writes a preview for a person to read.
 func Plan(w io.Writer, v Preview, style Style) error {
-	s := &page{style: style}
+	s := &screen{style: style}
 	settings, err := json.Marshal(v.Settings)
 	if err != nil {
 		return err
@@ -49,12 +49,11 @@ func Plan(w io.Writer, v Preview, style Style) error {
 	return s.writeTo(w)
 }
 
-func (s *page) settings(prefix string, section gjson.Result) {
+func (s *screen) settings(prefix string, section gjson.Result) {
 	section.ForEach(func(key, value gjson.Result) bool {
-		switch {
-		case value.IsObject():
+		if value.IsObject() {
 			s.settings(prefix+key.Str+".", value)
-		default:
+		} else {
 			s.line(Printable(fmt.Sprintf("  %s%s: %s", prefix, key.Str, cmp.Or(value.String(), value.Raw))))
 		}
 		return true

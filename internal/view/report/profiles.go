@@ -19,7 +19,7 @@ import (
 
 // Estimate shows an answer. asked says of what.
 func Estimate(w io.Writer, a *estimate.Answer, asked string, style Style) error {
-	s := &page{style: style}
+	s := &screen{style: style}
 	s.prose("", fmt.Sprintf("%s: %s", a.Profile, asked))
 	unit := "J above idle"
 	if a.Setup.Basis == estimate.Unstated {
@@ -43,15 +43,15 @@ func Estimate(w io.Writer, a *estimate.Answer, asked string, style Style) error 
 
 // Idle shows the idle power that was kept in a file.
 func Idle(w io.Writer, watts result.Figure, setup estimate.Setup, file string, warnings notice.List, style Style) error {
-	s := &page{style: style}
+	s := &screen{style: style}
 	s.prose("", fmt.Sprintf("Idle power of %s, kept in %s", setup.Hardware(), file))
 	s.headline(watts, "W", "Idle power", &setup.Basis)
 	return s.end(w, warnings)
 }
 
-// Profile shows one, under a title.
+// Profile shows a profile under a title.
 func Profile(w io.Writer, title string, p estimate.Summary, warnings notice.List, style Style) error {
-	s := &page{style: style}
+	s := &screen{style: style}
 	s.prose("", title)
 	s.line("")
 	s.recordedOn(p.Rows, p.Setup)
@@ -97,7 +97,7 @@ func Recorded(name, file string, added, skipped int, idleW result.Figure) string
 
 // Profiles lists a file's content.
 func Profiles(w io.Writer, file string, all []estimate.Summary, idle []estimate.Idle, style Style) error {
-	s := &page{style: style}
+	s := &screen{style: style}
 	s.prose("", fmt.Sprintf("%s holds %s.", file, Counted(len(all), "profile")))
 	rows := [][]string{{"Profile", "Rows", "Sized by", "Basis", "Hardware"}}
 	for _, p := range all {
@@ -114,15 +114,21 @@ func Profiles(w io.Writer, file string, all []estimate.Summary, idle []estimate.
 	return s.end(w, nil)
 }
 
-func (s *page) recordedOn(rows int, setup estimate.Setup) {
-	how := map[string]string{estimate.Alone: "each task by itself", estimate.Attributed: "as shares of a run", estimate.Live: "as shares of live traffic", estimate.Given: "as given"}[setup.Method]
+func (s *screen) recordedOn(rows int, setup estimate.Setup) {
+	how := map[string]string{
+		estimate.Alone:      "each task by itself",
+		estimate.Attributed: "as shares of a run",
+		estimate.Live:       "as shares of live traffic",
+		estimate.Given:      "as given",
+	}[setup.Method]
 	basis := setup.Basis
 	if basis == estimate.Unstated {
 		basis = sensor.Basis("of unstated basis")
 	}
 	s.prose("  Rows   ", fmt.Sprintf("%s, %s, %s", FormatCount(rows), basis, how))
 	parts := []string{setup.Hardware()}
-	if what := strings.TrimSpace(setup.Engine + " " + setup.Model); what != "" {
+	what := strings.TrimSpace(setup.Engine + " " + setup.Model)
+	if what != "" {
 		parts = append(parts, what)
 	}
 	concurrency := unknown
@@ -132,13 +138,18 @@ func (s *page) recordedOn(rows int, setup estimate.Setup) {
 	s.prose("  Setup  ", strings.Join(append(parts, "concurrency "+concurrency), ", "))
 }
 
-func (s *page) fit(f *estimate.Fit) {
+func (s *screen) fit(f *estimate.Fit) {
 	if f == nil {
 		return
 	}
 	var terms []string
-	for _, name := range slices.SortedFunc(maps.Keys(f.Terms), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }) {
-		terms = append(terms, strings.TrimSuffix(fmt.Sprintf("%.4g*%s", f.Terms[name], name), "*constant"))
+	shortestFirst := func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }
+	for _, name := range slices.SortedFunc(maps.Keys(f.Terms), shortestFirst) {
+		term := fmt.Sprintf("%.4g", f.Terms[name])
+		if name != "constant" {
+			term += "*" + name
+		}
+		terms = append(terms, term)
 	}
 	s.prose("  Fit    ", fmt.Sprintf("%s, J = %s", f.Form, strings.Join(terms, " + ")))
 }

@@ -15,12 +15,12 @@ import (
 )
 
 // ranking shows a study of several experiments, in the order of their ranks.
-func (s *page) ranking(study *aggregate.Study) {
+func (s *screen) ranking(study *aggregate.Study) {
 	s.standing(study)
 	var doubts []string
-	for _, league := range Leagues(study) {
-		s.league(league)
-		for _, e := range league.Entries {
+	for _, ranking := range Rankings(study) {
+		s.rankingTable(ranking)
+		for _, e := range ranking.Entries {
 			doubt := RankDoubt(e.Summary)
 			if doubt != "" && !slices.Contains(doubts, doubt) {
 				doubts = append(doubts, doubt)
@@ -33,9 +33,9 @@ func (s *page) ranking(study *aggregate.Study) {
 	s.failures(study)
 }
 
-func (s *page) league(league League) {
-	entries := league.Entries
-	title := league.Title
+func (s *screen) rankingTable(ranking Ranking) {
+	entries := ranking.Entries
+	title := ranking.Title
 	if entries[0].Kind() == "" {
 		title = "hardware with no sensor" + title
 	}
@@ -48,7 +48,7 @@ func (s *page) league(league League) {
 			value, interval = FormatEstimate(*e.JPerOutputToken.Estimate)
 		}
 		name := e.Experiment.Name
-		if league.Unequal {
+		if ranking.Unequal {
 			name += fmt.Sprintf(" (%s tokens in, %s out)", Length(e.InputTokensPerRequest), Length(e.OutputTokensPerRequest))
 		}
 		remarks := Remarks(e.Summary)
@@ -60,7 +60,8 @@ func (s *page) league(league League) {
 	}
 	s.named(rows, names)
 	s.more(len(entries))
-	if why := league.WhyUnranked(); why != "" {
+	why := ranking.WhyUnranked()
+	if why != "" {
 		s.prose("  ", why)
 	}
 	unmeasured := slices.IndexFunc(entries, func(e Entry) bool { return e.JPerOutputToken.Estimate == nil })
@@ -69,7 +70,7 @@ func (s *page) league(league League) {
 	}
 }
 
-// Summaries has one for each kind of hardware on which an experiment has complete runs.
+// Summaries has a summary for each kind of hardware on which an experiment has complete runs.
 func Summaries(e aggregate.Experiment) []aggregate.Summary {
 	if e.ByHardware == nil && e.Summary.Runs > 0 {
 		return []aggregate.Summary{e.Summary}
@@ -77,7 +78,7 @@ func Summaries(e aggregate.Experiment) []aggregate.Summary {
 	return e.ByHardware
 }
 
-// Rank begins with ~ if the runs do not tell it from its neighbour.
+// Rank writes a rank, after a ~ if the runs do not tell it from its neighbour's.
 func Rank(m aggregate.Summary) string {
 	switch {
 	case m.Rank == nil:
@@ -117,7 +118,7 @@ func plainFigure(f result.Figure) string {
 	return FormatNumber(f.Estimate.Value)
 }
 
-func (s *page) standing(study *aggregate.Study) {
+func (s *screen) standing(study *aggregate.Study) {
 	s.line(s.paint(bold, Printable(cmp.Or(study.Design.Name, study.Design.File, "Study")+": "+Standing(study))))
 }
 
@@ -126,7 +127,8 @@ func Standing(study *aggregate.Study) string {
 	counts := map[string]int{}
 	kinds := []string{}
 	for _, run := range study.Runs {
-		kind, _, _ := strings.Cut(cmp.Or(run.State, string(run.Status)), ":")
+		phase, _ := splitState(run)
+		kind := cmp.Or(phase, string(run.Status))
 		counts[kind]++
 		if counts[kind] == 1 && run.Status != journal.Complete {
 			kinds = append(kinds, kind)
@@ -143,8 +145,14 @@ func Standing(study *aggregate.Study) string {
 	return line
 }
 
+// splitState takes apart a pending run's state, which study.json stores as PHASE or PHASE: DETAIL.
+func splitState(run aggregate.StudyRun) (phase, detail string) {
+	phase, detail, _ = strings.Cut(run.State, ":")
+	return phase, detail
+}
+
 // failures gives each experiment's first failure, and what the scheduler says of others.
-func (s *page) failures(study *aggregate.Study) {
+func (s *screen) failures(study *aggregate.Study) {
 	names := map[string]string{}
 	seen := map[string]bool{}
 	for _, e := range study.Experiments {
@@ -155,10 +163,14 @@ func (s *page) failures(study *aggregate.Study) {
 		key := run.Experiment
 		what := "failed: " + run.Error
 		if run.Status != journal.Failed {
+			_, detail := splitState(run)
+			if detail == "" {
+				continue
+			}
 			key = run.State
 			what = "is " + run.State
 		}
-		if !seen[key] && strings.Contains(what, ":") {
+		if !seen[key] {
 			seen[key] = true
 			lines = append(lines, fmt.Sprintf("Run %d (%s) %s", i+1, names[run.Experiment], what))
 			pointers = append(pointers, WhereItFailed(study.Dir, run))

@@ -11,7 +11,7 @@ import (
 
 // Study writes a study for a person to read.
 func Study(w io.Writer, study *aggregate.Study, style Style) error {
-	s := &page{style: style}
+	s := &screen{style: style}
 	if study.Design != nil {
 		s.ranking(study)
 		return s.finish(w, study.Warnings, study.Dir)
@@ -37,11 +37,14 @@ func Study(w io.Writer, study *aggregate.Study, style Style) error {
 
 // Brief is a run's energy on one line.
 func Brief(r *result.Result) string {
-	if each := r.Energy.JPerOutputToken.Estimate; each != nil && r.Window.Seconds != nil {
+	if r.Window.Seconds == nil {
+		return "no energy figure"
+	}
+	if each := r.Energy.JPerOutputToken.Estimate; each != nil {
 		value, _ := FormatEstimate(*each)
 		return fmt.Sprintf("%s J per output token (%s) over %s s", value, BasisName(r.Energy.Basis), FormatNumber(*r.Window.Seconds))
 	}
-	if total := r.Energy.TotalJ.Estimate; total != nil && r.Window.Seconds != nil {
+	if total := r.Energy.TotalJ.Estimate; total != nil {
 		value, _ := FormatEstimate(*total)
 		return fmt.Sprintf("%s J (%s) in %s s", value, BasisName(r.Energy.Basis), FormatNumber(*r.Window.Seconds))
 	}

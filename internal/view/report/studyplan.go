@@ -11,7 +11,7 @@ import (
 
 // StudyPlan writes what a study would run, for a person to read.
 func StudyPlan(w io.Writer, p *aggregate.StudyPlan, style Style) error {
-	s := &page{style: style}
+	s := &screen{style: style}
 	s.line(s.paint(bold, Printable(fmt.Sprintf("%s: %s × %s = %s, in %s order",
 		cmp.Or(p.Name, "Study"), Counted(len(p.Experiments), "experiment"), Counted(p.Cycles, "cycle"), Counted(len(p.Runs), "run"), p.Order))))
 	engines, counts := occurrences(p.Experiments, func(e aggregate.PlannedExperiment) string { return e.Engine })

@@ -15,13 +15,13 @@ import (
 )
 
 type summary struct {
-	page
+	screen
 	r *result.Result
 }
 
 // Summary writes the result for a person to read.
 func Summary(w io.Writer, r *result.Result, style Style) error {
-	s := &summary{page: page{style: style}, r: r}
+	s := &summary{screen: screen{style: style}, r: r}
 	s.heading()
 	if r.Window.Seconds != nil {
 		s.energy()
@@ -36,7 +36,7 @@ func Summary(w io.Writer, r *result.Result, style Style) error {
 		s.models()
 	}
 	s.engineLog(r)
-	return s.finish(w, r.Warnings, r.Dir)
+	return s.finish(w, s.unsaid(r.Warnings, r.Energy.TotalJ), r.Dir)
 }
 
 // Subject says what was measured, and on what.
@@ -178,25 +178,18 @@ func (s *summary) verdicts() {
 	if slo == nil {
 		return
 	}
-	verdict := func(met *bool) string {
-		if met == nil {
-			return unknown
+	rows := [][]string{{"SLO: " + Verdict(slo.Met), "limit (ms)", fmt.Sprintf("p%g", 100*slo.Percentile), ""}}
+	for _, limit := range Limits(slo) {
+		observed := unknown
+		if limit.ObservedMS != nil {
+			observed = FormatNumber(*limit.ObservedMS)
 		}
-		return map[bool]string{true: "met", false: "missed"}[*met]
-	}
-	rows := [][]string{{"SLO: " + verdict(slo.Met), "limit (ms)", fmt.Sprintf("p%g", 100*slo.Percentile), ""}}
-	for i, v := range []*result.Verdict{slo.TTFT, slo.TPOT} {
-		if observed := unknown; v != nil {
-			if v.ObservedMS != nil {
-				observed = FormatNumber(*v.ObservedMS)
-			}
-			rows = append(rows, []string{[]string{"  to the first token", "  between tokens"}[i], FormatNumber(v.LimitMS), observed, verdict(v.Met)})
-		}
+		rows = append(rows, []string{"  " + limit.Name, FormatNumber(limit.LimitMS), observed, Verdict(limit.Met)})
 	}
 	s.table(rows)
 }
 
-func (s *page) engineLog(r *result.Result) {
+func (s *screen) engineLog(r *result.Result) {
 	if r.EngineLog != "" {
 		s.line("\n" + s.paint(bold, "From the engine's log"))
 		s.verbatim(r.EngineLog)
@@ -205,7 +198,7 @@ func (s *page) engineLog(r *result.Result) {
 
 // Failure writes the end of a failed engine's log, if the result has it.
 func Failure(w io.Writer, r *result.Result) error {
-	s := &page{}
+	s := &screen{}
 	s.engineLog(r)
 	return s.writeTo(w)
 }

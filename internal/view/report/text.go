@@ -60,7 +60,8 @@ func requests(n int) string { return Counted(n, "request") }
 
 // Span writes a length of time as roughly as a forecast deserves.
 func Span(seconds float64) string {
-	switch minutes := int(math.Round(seconds / 60)); {
+	minutes := int(math.Round(seconds / 60))
+	switch {
 	case seconds < 100:
 		return fmt.Sprintf("%.0f s", seconds)
 	case minutes < 100:
@@ -84,8 +85,9 @@ func Counted(n int, thing string) string {
 func FormatEstimate(e energy.Estimate) (value, interval string) {
 	decimals := min(max(decimalsFor(e.Value, 3), decimalsFor(e.High-e.Low, 1)), decimalsFor(e.Value, 5))
 	scale := math.Pow10(decimals)
-	return FormatFixed(e.Value, decimals),
-		fmt.Sprintf("%s to %s", FormatFixed(math.Floor(e.Low*scale)/scale, decimals), FormatFixed(math.Ceil(e.High*scale)/scale, decimals))
+	low := FormatFixed(math.Floor(e.Low*scale)/scale, decimals)
+	high := FormatFixed(math.Ceil(e.High*scale)/scale, decimals)
+	return FormatFixed(e.Value, decimals), low + " to " + high
 }
 
 // occurrences gives the different keys in the order in which they first come, and how often each does.

@@ -12,7 +12,7 @@ import (
 
 // TuningPlan writes what a search would do, for a person to read.
 func TuningPlan(w io.Writer, t *aggregate.Tuning, style Style) error {
-	s := &page{style: style}
+	s := &screen{style: style}
 	s.line(s.paint(bold, fmt.Sprintf("A search of %s, in at most %s", Counted(t.Settings, "setting"), Counted(t.MaxRuns, "run"))))
 	s.prose("  ", fmt.Sprintf("Those include %d fresh runs of the winner, and %[1]d of the starting point. Expect about %s, in %s (modelled). The whole study has %s.",
 		t.Repeats, Counted(t.ForecastRuns, "run"), Span(t.ForecastS), Counted(t.Settings*t.Repeats, "run")))
@@ -22,7 +22,7 @@ func TuningPlan(w io.Writer, t *aggregate.Tuning, style Style) error {
 	return s.writeTo(w)
 }
 
-func (s *page) sloOf(t *aggregate.Tuning) {
+func (s *screen) sloOf(t *aggregate.Tuning) {
 	if t.SLO != nil {
 		s.prose("  SLO: ", fmt.Sprintf("%s, at p%.6g", latencies(t.SLO.TTFTMS, t.SLO.TPOTMS), 100*t.SLO.Percentile))
 	}
@@ -41,7 +41,7 @@ func latencies(ttft, tpot *float64) string {
 
 // Tuning writes what a search came to, for a person to read. file is the winner's.
 func Tuning(w io.Writer, t *aggregate.Tuning, file string, style Style) error {
-	s := &page{style: style}
+	s := &screen{style: style}
 	s.line(s.paint(bold, fmt.Sprintf("Tried %s of %s, in %s", FormatCount(Tried(t.Runs)), Counted(t.Settings, "setting"), Counted(len(t.Runs), "run"))))
 	s.sloOf(t)
 	s.line("")
@@ -55,7 +55,7 @@ func Tuning(w io.Writer, t *aggregate.Tuning, file string, style Style) error {
 
 // Recommendation writes what a search came to, to go before the summary of its runs.
 func Recommendation(w io.Writer, t *aggregate.Tuning, style Style) error {
-	s := &page{style: style}
+	s := &screen{style: style}
 	s.recommendation(t)
 	s.line("")
 	return s.writeTo(w)
@@ -69,24 +69,27 @@ func Tried(runs []aggregate.StudyRun) int {
 
 // HowItDid gives a winner's worst latencies, or is empty without an SLO.
 func HowItDid(c *aggregate.Choice) string {
-	if observed := latencies(c.TTFTMS, c.TPOTMS); observed != "" {
+	observed := latencies(c.TTFTMS, c.TPOTMS)
+	if observed != "" {
 		return fmt.Sprintf("It met the SLO in each of its %d fresh runs, with at worst %s.", c.Runs, observed)
 	}
 	return ""
 }
 
-func (s *page) recommendation(t *aggregate.Tuning) {
+func (s *screen) recommendation(t *aggregate.Tuning) {
 	if t.Winner == nil {
 		s.prose("No recommendation: ", t.Saving.Reason+".")
 		return
 	}
 	s.line(s.paint(bold, wrap("Best: ", t.Winner.Name, s.style.Width)))
 	s.headline(t.Winner.JPerOutputToken, "J per output token", "Joules per output token are", t.Basis)
-	if how := HowItDid(t.Winner); how != "" {
+	how := HowItDid(t.Winner)
+	if how != "" {
 		s.prose("  ", how)
 	}
 	s.line("")
-	switch e := t.Saving.Estimate; {
+	e := t.Saving.Estimate
+	switch {
 	case t.Winner.Experiment == t.Start.Experiment:
 		s.prose("  ", "That is the starting point: nothing tried did better.")
 	case e == nil:
@@ -102,5 +105,7 @@ func Saving(e energy.Estimate) (percent, interval, doubt string) {
 	if e.Low <= 0 && e.High >= 0 {
 		doubt = " The runs do not tell the two apart; more cycles may."
 	}
-	return fmt.Sprintf("%.1f", 100*e.Value), fmt.Sprintf("95 %% interval %.1f to %.1f %%", math.Floor(1000*e.Low)/10, math.Ceil(1000*e.High)/10), doubt
+	percent = fmt.Sprintf("%.1f", 100*e.Value)
+	interval = fmt.Sprintf("95 %% interval %.1f to %.1f %%", math.Floor(1000*e.Low)/10, math.Ceil(1000*e.High)/10)
+	return percent, interval, doubt
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
@@ -27,25 +28,25 @@ const unknown = "unknown"
 // listed is how many rows of a long list are shown without --verbose.
 const listed = 40
 
-// A page is text for the terminal.
-type page struct {
+// A screen is text for the terminal.
+type screen struct {
 	strings.Builder
 	style Style
 	said  string // the reason that the headline gave for having no figure
 }
 
-func (s *page) paint(code, text string) string {
+func (s *screen) paint(code, text string) string {
 	if !s.style.Color {
 		return text
 	}
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
 }
 
-func (s *page) line(text string) { s.WriteString(text + "\n") }
+func (s *screen) line(text string) { s.WriteString(text + "\n") }
 
-func (s *page) prose(lead, text string) { s.line(wrap(lead, text, s.style.Width)) }
+func (s *screen) prose(lead, text string) { s.line(wrap(lead, text, s.style.Width)) }
 
-func (s *page) table(rows [][]string) {
+func (s *screen) table(rows [][]string) {
 	lines := columns(rows)
 	s.line("")
 	s.line(s.paint(bold, lines[0]))
@@ -54,22 +55,33 @@ func (s *page) table(rows [][]string) {
 	}
 }
 
-func (s *page) cautions(warnings notice.List) {
-	first := true
+func (s *screen) cautions(warnings notice.List) {
+	if len(warnings) > 0 {
+		s.line("")
+		s.line(s.paint(bold+";"+yellow, "Before you quote these figures"))
+	}
 	for _, warning := range warnings {
-		if s.said != "" && strings.Contains(warning.Message, s.said) {
-			continue
-		}
-		if first {
-			s.line("")
-			s.line(s.paint(bold+";"+yellow, "Before you quote these figures"))
-			first = false
-		}
 		s.prose("  - ", warning.Message)
 	}
 }
 
-func (s *page) notes(warnings notice.List) {
+// unsaid leaves out the warning that the total is null, if the headline has just said why. Where
+// several devices have such a warning, the headline had room for only one, so all stay.
+func (s *screen) unsaid(warnings notice.List, total result.Figure) notice.List {
+	if total.Estimate != nil || s.said != total.Reason {
+		return warnings
+	}
+	causes := []notice.Code{
+		notice.NoSensor, notice.SensorUnreachable, notice.EngineOnCPU, notice.SensorLost, notice.SensorUnresolved, notice.SensorStale,
+	}
+	others := slices.DeleteFunc(slices.Clone(warnings), func(w notice.Notice) bool { return slices.Contains(causes, w.Code) })
+	if len(others) < len(warnings)-1 {
+		return warnings
+	}
+	return others
+}
+
+func (s *screen) notes(warnings notice.List) {
 	for _, warning := range warnings {
 		s.line("")
 		s.prose("Note: ", warning.Message)
@@ -77,14 +89,14 @@ func (s *page) notes(warnings notice.List) {
 }
 
 // verbatim indents another program's lines, and does not wrap them.
-func (s *page) verbatim(text string) {
+func (s *screen) verbatim(text string) {
 	for line := range strings.Lines(text) {
 		s.line("  " + strings.TrimRight(Printable(line), " "))
 	}
 }
 
 // named lines up rows, each followed by a name of any length.
-func (s *page) named(rows [][]string, names []string) {
+func (s *screen) named(rows [][]string, names []string) {
 	for i := range rows {
 		rows[i] = slices.Insert(rows[i], 0, "")
 	}
@@ -98,33 +110,32 @@ func (s *page) named(rows [][]string, names []string) {
 	}
 }
 
-func (s *page) shown(n int) int {
+func (s *screen) shown(n int) int {
 	if s.style.Verbose {
 		return n
 	}
 	return min(n, listed)
 }
 
-func (s *page) more(n int) {
+func (s *screen) more(n int) {
 	if n > s.shown(n) {
 		s.line(fmt.Sprintf("  and %s more, which --verbose lists", FormatCount(n-listed)))
 	}
 }
 
-func (s *page) writeTo(w io.Writer) error {
+func (s *screen) writeTo(w io.Writer) error {
 	_, err := io.WriteString(w, s.String())
 	return err
 }
 
-// end adds all the warnings, and writes a page that has no result folder.
-func (s *page) end(w io.Writer, warnings notice.List) error {
-	s.said = ""
+// end adds the warnings, and writes a report that has no result folder.
+func (s *screen) end(w io.Writer, warnings notice.List) error {
 	s.cautions(warnings)
 	return s.writeTo(w)
 }
 
-// finish adds the warnings and the folder, and writes the page.
-func (s *page) finish(w io.Writer, warnings notice.List, dir string) error {
+// finish adds the warnings and the folder, and writes the report.
+func (s *screen) finish(w io.Writer, warnings notice.List, dir string) error {
 	s.cautions(warnings)
 	s.line("")
 	s.line("Result: " + Printable(dir))

@@ -14,8 +14,8 @@ type Entry struct {
 	aggregate.Summary
 }
 
-// A League is the entries that are shown in one table, in the order of their ranks.
-type League struct {
+// A Ranking is the entries that are shown in one table, in the order of their ranks.
+type Ranking struct {
 	Title   string
 	Entries []Entry
 	// Unequal says that each did work of its own, so that none may be set against another.
@@ -25,9 +25,9 @@ type League struct {
 // Kind is the hardware within which an entry may be ranked.
 func (e Entry) Kind() string { return cmp.Or(e.HardwareKind, e.RankGroup) }
 
-// Leagues has one for each rank group. Those that unequal work left alone in theirs share one,
-// for each kind of hardware.
-func Leagues(study *aggregate.Study) (leagues []League) {
+// Rankings has a ranking for each rank group. Entries that unequal work left alone in their groups
+// are listed together, by kind of hardware.
+func Rankings(study *aggregate.Study) (rankings []Ranking) {
 	var entries []Entry
 	sizes := map[string]int{}
 	for i := range study.Experiments {
@@ -39,27 +39,27 @@ func Leagues(study *aggregate.Study) (leagues []League) {
 	}
 	places := map[string]int{}
 	for _, e := range entries {
-		league := League{Title: e.RankGroup}
+		ranking := Ranking{Title: e.RankGroup}
 		if sizes[e.RankGroup] == 1 && e.RankGroup != e.Kind() {
-			league = League{Title: e.Kind() + ", for unequal work", Unequal: true}
+			ranking = Ranking{Title: e.Kind() + ", for unequal work", Unequal: true}
 		}
-		at, seen := places[league.Title]
+		at, seen := places[ranking.Title]
 		if !seen {
-			at = len(leagues)
-			places[league.Title] = at
-			leagues = append(leagues, league)
+			at = len(rankings)
+			places[ranking.Title] = at
+			rankings = append(rankings, ranking)
 		}
-		leagues[at].Entries = append(leagues[at].Entries, e)
+		rankings[at].Entries = append(rankings[at].Entries, e)
 	}
 	place := func(e Entry) int { return *cmp.Or(e.Rank, new(math.MaxInt)) }
-	for _, league := range leagues {
-		slices.SortStableFunc(league.Entries, func(a, b Entry) int { return cmp.Compare(place(a), place(b)) })
+	for _, ranking := range rankings {
+		slices.SortStableFunc(ranking.Entries, func(a, b Entry) int { return cmp.Compare(place(a), place(b)) })
 	}
-	return leagues
+	return rankings
 }
 
-// WhyUnranked is a sentence if the rules leave a whole league without ranks, and else empty.
-func (l League) WhyUnranked() string {
+// WhyUnranked is a sentence if the rules leave a whole ranking without ranks, and else empty.
+func (l Ranking) WhyUnranked() string {
 	if l.Unequal {
 		return "These are not ranked, as no two did the same work."
 	}
