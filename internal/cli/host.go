@@ -8,14 +8,14 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/sensor/powerlimit"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // host is this machine, as an experiment sees it.
-func (env Environment) host(quiet bool) experiment.Host {
-	h := experiment.Host{Getenv: env.Getenv, Downloads: env.Stderr}
+func (env Environment) host(quiet bool) launch.Host {
+	h := launch.Host{Getenv: env.Getenv, Downloads: env.Stderr}
 	if quiet {
 		h.Downloads = io.Discard
 	}

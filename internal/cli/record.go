@@ -12,12 +12,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/httpurl"
 	"github.com/wattmark/wattmark/internal/job/record"
-	"github.com/wattmark/wattmark/internal/job/task"
+	"github.com/wattmark/wattmark/internal/job/record/command"
+	"github.com/wattmark/wattmark/internal/job/record/served"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -32,11 +34,10 @@ type recording struct {
 	target               record.Target
 	batches, repetitions int
 	baseline             seconds
-	server               task.Server
-	lengths              task.Lengths
+	server               protocol.Target
+	spread               served.Spread
 	headers, extra       []string
-	prompts, from        string
-	repeatPrompts        bool
+	from                 string
 	decimal              decimalMark
 }
 
@@ -69,10 +70,10 @@ or of magnitude,energy_j.`,
 	flags.StringVar(&r.server.Type, "endpoint-type", "", "the server's API: any `type` of profile's that generates text (default ollama for Ollama, else chat)")
 	flags.StringArrayVarP(&r.headers, "header", "H", nil, "a `'Name: value'` header for every request; repeatable")
 	flags.StringArrayVar(&r.extra, "extra-inputs", nil, "a `name:value` field, or a JSON object, for every request; repeatable")
-	flags.StringVar(&r.prompts, "input-file", "", "a `file` of prompts to send, in place of made-up ones")
-	flags.BoolVar(&r.repeatPrompts, "repeat-prompts", false, "send the file's prompts exactly as they are, even if a cache may answer them")
-	flags.IntVar(&r.lengths.MaxInput, "max-input-tokens", task.DefaultMaxInput, "the longest made-up prompt")
-	flags.IntVar(&r.lengths.MaxOutput, "max-output-tokens", task.DefaultMaxOutput, "the longest reply to ask for")
+	flags.StringVar(&r.spread.File, "input-file", "", "a `file` of prompts to send, in place of made-up ones")
+	flags.BoolVar(&r.spread.Verbatim, "repeat-prompts", false, "send the file's prompts exactly as they are, even if a cache may answer them")
+	flags.IntVar(&r.spread.MaxInput, "max-input-tokens", served.DefaultMaxInput, "the longest made-up prompt")
+	flags.IntVar(&r.spread.MaxOutput, "max-output-tokens", served.DefaultMaxOutput, "the longest reply to ask for")
 	flags.StringVar(&r.from, "from", "", "a result folder or a CSV file, whose joules are taken as given, at this `path`")
 	flags.Var(&r.decimal, "decimal", decimalUsage)
 	r.registerMeasuring(flags)
@@ -82,13 +83,14 @@ or of magnitude,energy_j.`,
 func (r *recording) run(env Environment, args []string) error {
 	flags := r.cmd.Flags()
 	names := args
-	command := []string(nil)
-	if dash := r.cmd.ArgsLenAtDash(); dash >= 0 {
+	var commandLine []string
+	dash := r.cmd.ArgsLenAtDash()
+	if dash >= 0 {
 		names = args[:dash]
-		command = args[dash:]
+		commandLine = args[dash:]
 	}
 	sources := 0
-	for _, given := range []bool{len(command) > 0, r.server.URL != "", r.from != ""} {
+	for _, given := range []bool{len(commandLine) > 0, r.server.URL != "", r.from != ""} {
 		if given {
 			sources++
 		}
@@ -114,7 +116,7 @@ func (r *recording) run(env Environment, args []string) error {
 	case r.server.URL != "":
 		o, err = r.fromServer(env)
 	default:
-		o, err = r.fromCommand(env, command)
+		o, err = r.fromCommand(env, commandLine)
 	}
 	if cannot, ok := errors.AsType[runner.CannotRun](err); ok {
 		return cannot
@@ -143,8 +145,8 @@ func (r *recording) fromPath() (*record.Outcome, error) {
 	return record.From(r.cmd.Context(), r.target, record.Source{Path: store.Locate(r.from), Model: r.server.Model, Decimal: table.Mark(r.decimal)})
 }
 
-func (r *recording) fromCommand(env Environment, command []string) (*record.Outcome, error) {
-	if err := cmp.Or(refuseFlags(r.cmd.Flags(), "decimal "+serverFlags, "for a command"), runner.Find(command[0])); err != nil {
+func (r *recording) fromCommand(env Environment, args []string) (*record.Outcome, error) {
+	if err := cmp.Or(refuseFlags(r.cmd.Flags(), "decimal "+serverFlags, "for a command"), runner.Find(args[0])); err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
 	streams := runner.Streams{Out: env.Stdout, Err: env.Stderr}
@@ -159,7 +161,7 @@ func (r *recording) fromCommand(env Environment, command []string) (*record.Outc
 	return r.measure(env, "", record.Plan{Task: func(ctx context.Context, run int) (size estimate.Size, err error) {
 		err = input.Give(func(in io.Reader) error {
 			streams.In = in
-			size, err = task.Command(command, streams)(ctx, run)
+			size, err = command.Task(args, streams)(ctx, run)
 			return err
 		})
 		return size, err
@@ -172,51 +174,52 @@ func (r *recording) fromServer(env Environment) (*record.Outcome, error) {
 		return nil, notice.BadInput{Err: err}
 	}
 	defer requests.Close()
-	o, err := r.measure(env, meter.RemoteHost(r.cmd.Context(), r.server.URL), record.Plan{Task: requests.Run, Identify: requests.Identify, Prepare: requests.Prepare, OnCPU: requests.OnCPU})
+	o, err := r.measure(env, meter.RemoteHost(r.cmd.Context(), r.server.URL), requests.Plan())
 	if o != nil {
-		requests.Explain(o)
+		o.Warnings.Merge(requests.Warnings()...)
 	}
 	return o, err
 }
 
-func (r *recording) requests(env Environment) (_ *task.Requests, err error) {
+func (r *recording) requests(env Environment) (_ *served.Requests, err error) {
+	flags := r.cmd.Flags()
 	s := &r.server
-	s.Type = strings.ToLower(s.Type)
 	if s.Model == "" {
 		return nil, errors.New("-u needs the model's name on that server; give it with -m")
 	}
-	if err = refuseFlags(r.cmd.Flags(), "decimal", "for a server"); err == nil && r.prompts != "" {
-		err = refuseFlags(r.cmd.Flags(), "max-input-tokens", "with --input-file, whose prompts are sent whole")
+	if err := refuseFlags(flags, "decimal", "for a server"); err != nil {
+		return nil, err
 	}
-	if err == nil && r.prompts == "" {
-		err = refuseFlags(r.cmd.Flags(), "repeat-prompts", "without --input-file")
-	}
-	if err == nil {
-		s.URL, err = httpurl.Complete("--url", s.URL, "")
-	}
-	if err == nil {
-		s.Header, err = spec.ParseHeaders("--header", r.headers)
-	}
-	if err == nil {
-		err = spec.Authorize(s.Header, env.Getenv("WATTMARK_API_KEY"))
-	}
-	if err == nil {
-		s.Extra, err = spec.ParseExtraInputs("--extra-inputs", r.extra)
+	if r.spread.File != "" {
+		err = refuseFlags(flags, "max-input-tokens", "with --input-file, whose prompts are sent whole")
+	} else {
+		err = refuseFlags(flags, "repeat-prompts", "without --input-file")
 	}
 	if err != nil {
 		return nil, err
 	}
-	r.lengths.Runs = r.batches * r.repetitions
-	r.lengths.Repetitions = r.repetitions
+	s.Type = strings.ToLower(s.Type)
+	s.Names = flagNames(flags)
+	s.URL, err = httpurl.Complete("--url", s.URL, "")
+	if err != nil {
+		return nil, err
+	}
+	s.Header, err = spec.ParseHeaders("--header", r.headers)
+	if err != nil {
+		return nil, err
+	}
+	if err := spec.Authorize(s.Header, env.Getenv("WATTMARK_API_KEY")); err != nil {
+		return nil, err
+	}
+	s.Extra, err = spec.ParseExtraInputs("--extra-inputs", r.extra)
+	if err != nil {
+		return nil, err
+	}
+	r.spread.Runs = r.batches * r.repetitions
+	r.spread.Repetitions = r.repetitions
 	// A fixed seed would let a second recording hit the server's cache of the first.
-	prompts, err := task.NewPrompts(r.lengths, r.prompts, rand.Int64N(1<<31))
-	if err != nil {
-		return nil, err
-	}
-	if r.repeatPrompts {
-		prompts.Verbatim()
-	}
-	return task.NewRequests(*s, prompts)
+	r.spread.Seed = rand.Int64N(1 << 31)
+	return served.New(*s, r.spread)
 }
 
 func (r *recording) measure(env Environment, remoteHost string, plan record.Plan) (*record.Outcome, error) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
@@ -160,7 +161,7 @@ func (x *execution) begin(ctx context.Context, cells []int) (err error) {
 			_ = os.RemoveAll(x.r.Dir) // nothing ran; the reason is the one to report
 		}
 	}()
-	var images []experiment.Image
+	var images []launch.Image
 	if x.Cluster != nil {
 		images, err = x.preflightCluster(ctx, cells)
 	} else {

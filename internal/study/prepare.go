@@ -15,6 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
@@ -46,7 +47,7 @@ func (p *Plan) distinct(cells []int, o Options, key func(spec.Experiment) any) (
 
 // preflight stops at what would fail every run of an engine or of a dataset, while the
 // user is still there to see it. It returns the images that the cells need.
-func (p *Plan) preflight(ctx context.Context, cells []int, o Options) (images []experiment.Image, err error) {
+func (p *Plan) preflight(ctx context.Context, cells []int, o Options) (images []launch.Image, err error) {
 	all, err := p.distinct(cells, o, func(c spec.Experiment) any {
 		return []any{c.Engine, c.Launch.Runner, c.Launch.Image, c.Model, c.Workload.InputFile}
 	})
@@ -116,7 +117,7 @@ func (p *Plan) sayIfUnmetered(ctx context.Context, cells []int, o Options) {
 }
 
 // pull fetches images side by side, and returns why any could not be.
-func pull(ctx context.Context, images []experiment.Image, o Options) error {
+func pull(ctx context.Context, images []launch.Image, o Options) error {
 	const atOnce = 4
 	failures := make([]error, len(images))
 	room := make(chan struct{}, atOnce)
@@ -126,7 +127,7 @@ func pull(ctx context.Context, images []experiment.Image, o Options) error {
 		pulling.Go(func() {
 			room <- struct{}{}
 			defer func() { <-room }()
-			failures[i] = image.Pull(ctx, o.Host, &lineWriter{each: func(line []byte) {
+			_, failures[i] = o.Host.Pull(ctx, image, &lineWriter{each: func(line []byte) {
 				saying.Lock()
 				defer saying.Unlock()
 				o.say("%s: %s", image.Name, line)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -23,7 +23,7 @@ import (
 // This file sends a study's runs to a cluster.
 
 // preflightCluster returns the images to pull here, where all of Slurm's nodes find them.
-func (x *execution) preflightCluster(ctx context.Context, cells []int) (images []experiment.Image, err error) {
+func (x *execution) preflightCluster(ctx context.Context, cells []int) (images []launch.Image, err error) {
 	if err := x.place(ctx, x.o); err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/sensor/nvml"
@@ -66,7 +66,7 @@ func (r *Report) problem(name string, status Status, message, fix string) {
 }
 
 // Run makes every check, for runs with the settings m whose results go in resultsDir.
-func Run(ctx context.Context, m meter.Measurement, host experiment.Host, resultsDir, version string) (*Report, error) {
+func Run(ctx context.Context, m meter.Measurement, host launch.Host, resultsDir, version string) (*Report, error) {
 	choice := meter.Choice{Measurement: m}
 	if err := choice.Check(); err != nil {
 		return nil, err

@@ -11,12 +11,12 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // checkEngines covers what `run` needs. None of it fails, as the other commands need none.
-func (r *Report) checkEngines(ctx context.Context, host experiment.Host, hasNVIDIA bool) {
+func (r *Report) checkEngines(ctx context.Context, host launch.Host, hasNVIDIA bool) {
 	docker := host.Runner(runner.InContainer)
 	dockerErr := docker.Check(ctx)
 	if dockerErr == nil {

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/fileio"
-	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/job/launch"
 )
 
 // checkLeftovers points out LLenergyMeasure's files and variables that are not read. It shows no value.
-func (r *Report) checkLeftovers(host experiment.Host) {
+func (r *Report) checkLeftovers(host launch.Host) {
 	for _, unread := range []struct{ name, fix string }{
 		{"LLEM_DOCKER_HF_CACHE", "give that folder in HF_HOME"},
 		{"LLEM_DOCKER_SHM_SIZE", "a container gets 8 GB; if that is too little, run the engine as a process"},

@@ -7,10 +7,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/job/launch"
 )
 
-func (r *Report) checkStores(host experiment.Host) {
+func (r *Report) checkStores(host launch.Host) {
 	const enoughGB = 50 // an engine's image and a small model
 	hub := host.Hub()
 	if hub.HasToken() {

@@ -3,17 +3,16 @@ package experiment
 import (
 	"cmp"
 	"context"
-	"io"
 	"math"
-	"os"
-	"path/filepath"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
-	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/content"
+	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/sensor"
 )
 
 // This file is what a study needs to know of an experiment ahead of its runs.
@@ -23,13 +22,7 @@ func Vet(cfg spec.Experiment) error {
 	if err := checkMeasurement(cfg.Measurement); err != nil {
 		return err
 	}
-	p := &plan{cfg: cfg, host: Host{Getenv: func(string) string { return "" }}, engine: engine.Lookup(cfg.Engine), model: cfg.Model}
-	launch := p.spec(0, "")
-	_, err := p.fields(launch)
-	if err == nil && p.engine.Server != nil && !p.batched() {
-		_, err = p.engine.Server(launch)
-	}
-	return err
+	return launch.Vet(cfg)
 }
 
 func checkMeasurement(m meter.Measurement) error {
@@ -40,9 +33,10 @@ func checkMeasurement(m meter.Measurement) error {
 }
 
 // VetWorkload reads the input file and the tokenizer of an experiment that has no dataset.
-func VetWorkload(ctx context.Context, cfg spec.Experiment, host Host) error {
+func VetWorkload(ctx context.Context, cfg spec.Experiment, host launch.Host) error {
 	cfg.Endpoint.Type = cmp.Or(cfg.Endpoint.Type, engine.Lookup(cfg.Engine).EndpointType)
-	return badInput((&run{plan: &plan{cfg: cfg, host: host, hub: host.Hub()}}).compose(ctx))
+	_, err := content.Load(ctx, cfg, content.Options{Hub: host.Hub()})
+	return err
 }
 
 // Forecast is how long a run may take, in seconds.
@@ -66,7 +60,7 @@ func Foresee(cfg spec.Experiment) Forecast {
 	e := engine.Lookup(cfg.Engine)
 	t := cfg.Traffic
 	w := cfg.Warmup
-	f := Forecast{Least: w.RestSeconds + t.RampSeconds + t.WindowSeconds + 3*t.IntervalSeconds, Most: (&run{plan: &plan{cfg: cfg}}).timeLimit().Seconds()}
+	f := Forecast{Least: w.RestSeconds + t.RampSeconds + t.WindowSeconds + 3*t.IntervalSeconds, Most: timeLimit(cfg, nil).Seconds()}
 	if t.Speed > 0 { // the trace is not read here, and its length is added to the limit
 		f.Most = 0
 	}
@@ -77,7 +71,8 @@ func Foresee(cfg spec.Experiment) Forecast {
 	} else if e.HasWorker() {
 		start = workerStart
 	}
-	if batch, given := cfg.Launch.BatchSize(); given && cfg.ServingMode == spec.Offline {
+	batch, given := cfg.Launch.BatchSize()
+	if given && cfg.ServingMode == spec.Offline {
 		parallel = float64(batch)
 	} else if e.HasWorker() && cfg.ServingMode == spec.Offline {
 		parallel = float64(t.Requests)
@@ -90,7 +85,8 @@ func Foresee(cfg spec.Experiment) Forecast {
 	warm := w.Seconds
 	leastWarm := w.Seconds
 	if w.UntilSteady {
-		warm, leastWarm = min(warm, gateLikely), min(warm/3, gateLeast)
+		warm = min(w.Seconds, gateLikely)
+		leastWarm = min(w.Seconds/3, gateLeast)
 	}
 	f.Likely = f.Least + start + cfg.Measurement.BaselineSeconds + warm + work
 	f.Least += leastWarm
@@ -104,46 +100,52 @@ func Foresee(cfg spec.Experiment) Forecast {
 	return f
 }
 
-// An Image is one that a runner may have to pull. The zero value is none.
-type Image struct{ Runner, Name string }
-
 // Preflight finds within seconds whether the engine can be started here, and in what image.
-func Preflight(ctx context.Context, cfg spec.Experiment, host Host) (Image, error) {
+func Preflight(ctx context.Context, cfg spec.Experiment, host launch.Host) (launch.Image, error) {
 	cfg.Model = "any" // a model that is missing fails its own runs only
-	p, err := newPlan(ctx, cfg, host)
+	p, err := launch.NewPlan(ctx, cfg, host)
 	if err != nil {
-		return Image{}, badInput(err)
+		return launch.Image{}, badInput(err)
 	}
-	if err := p.preflight(ctx); err != nil || !p.inImage() {
-		return Image{}, err
+	err = p.Preflight(ctx)
+	if err != nil || !p.InImage() {
+		return launch.Image{}, err
 	}
-	return Image{p.runner.Kind(), p.cfg.Launch.Image}, nil
+	return launch.Image{Runner: p.Runner.Kind(), Name: p.Config.Launch.Image}, nil
 }
 
 // Unmetered says why a run would have no energy figure, or is empty if that cannot be seen
 // ahead. A sensor that would fail the run is left for the run to report.
-func Unmetered(ctx context.Context, cfg spec.Experiment, host Host) string {
+func Unmetered(ctx context.Context, cfg spec.Experiment, host launch.Host) string {
 	cfg.Model = "any"
-	p, err := newPlan(ctx, cfg, host)
-	if err != nil || p.engine.MetricsPath != "" && (meter.Choice{Measurement: cfg.Measurement}).AcceptsExporter() {
-		return "" // the engine is its own exporter, once it is up
-	}
-	sensors, err := p.openSensors(ctx)
+	p, err := launch.NewPlan(ctx, cfg, host)
 	if err != nil {
 		return ""
 	}
-	defer sensors.Close()
-	if absent, _ := sensors.Caveats(); len(absent) > 0 {
-		return absent[0].Reason
+	sensors, _, _ := p.Survey(ctx)
+	if sensors == nil {
+		return ""
 	}
-	return ""
+	defer sensors.Close()
+	absent, _ := sensors.Caveats()
+	if len(absent) == 0 {
+		return ""
+	}
+	return absent[0].Reason
 }
 
-// Pull fetches the image unless it is here, with its progress on out.
-func (i Image) Pull(ctx context.Context, host Host, out io.Writer) error {
-	_ = os.MkdirAll(filepath.Join(host.CacheDir, "images"), 0o700) // or else the pull says why not
-	_, err := runner.Fetch(ctx, host.Runner(i.Runner), i.Name, out)
-	return err
+// Cards is the local GPUs that the engine would be given. It has none if wattmark does not
+// place it, as for a server that is already running.
+func Cards(ctx context.Context, cfg spec.Experiment, host launch.Host) ([]sensor.Device, error) {
+	p, err := check(ctx, cfg, host)
+	if err != nil || !p.StartsEngine() {
+		return nil, err
+	}
+	sensors, where, err := p.Survey(ctx)
+	if sensors != nil {
+		sensors.Close()
+	}
+	return where.Cards, badInput(err)
 }
 
 // RecordFailure gives a failed result to a run that ended without one.
@@ -155,5 +157,5 @@ func RecordFailure(cfg spec.Experiment, version string, failure error) (*result.
 	if err != nil {
 		return nil, err
 	}
-	return m.Finish(journal.End{Status: journal.Failed, Error: failure.Error()})
+	return m.Finish(journal.End{Status: journal.Failed, Error: cfg.Names().Spell(failure).Error()})
 }

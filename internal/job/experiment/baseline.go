@@ -33,22 +33,21 @@ type keptBaseline struct {
 // takeBaseline measures idle power with the model loaded and the server quiet,
 // which is before any request has warmed the card.
 func (r *run) takeBaseline(ctx context.Context) error {
-	length := duration(r.cfg.Measurement.BaselineSeconds)
+	length := duration(r.Config.Measurement.BaselineSeconds)
 	r.progress.enter(Connecting, 0)
 	justLoaded, err := r.readyModels(ctx, meter.RestAfterLoad+length)
 	if err != nil {
 		return err
 	}
 	var rest time.Duration
-	if justLoaded || r.server != nil && r.engine.MetricsPath == "" {
+	if justLoaded {
 		rest = meter.RestAfterLoad
-		r.quietSince = r.meter.Now()
 	}
 	if length == 0 || !r.meter.HasDevices() {
 		return nil
 	}
 	r.progress.enter(Baseline, 0)
-	if policy := r.cfg.Baseline.Strategy; policy == "" || policy == "fresh" {
+	if policy := r.Config.Baseline.Strategy; policy == "" || policy == "fresh" {
 		return r.meter.Baseline(ctx, rest, length)
 	}
 
@@ -70,14 +69,14 @@ func (r *run) takeBaseline(ctx context.Context) error {
 // baselinePath differs for all that idle power depends on: the cards, and what is loaded.
 func (r *run) baselinePath(soFar *result.Result) string {
 	s := soFar.Setup
-	m := r.cfg.Measurement
+	m := r.Config.Measurement
 	sum := sha256.New()
-	if r.server != nil {
+	if r.StartsEngine() {
 		s.URL = "" // its port is new each time
 	}
 	// They hold only what JSON was decoded into.
-	_ = json.NewEncoder(sum).Encode([]any{s.Hardware, soFar.Energy.Basis, s.Engine, s.EngineVersion, s.Interface, s.URL, s.ImageDigest, r.model, r.cfg.Launch.Params, m.BaselineSeconds, m.CPUWatts})
-	return filepath.Join(r.host.CacheDir, "baselines", fmt.Sprintf("%.12x.json", sum.Sum(nil)))
+	_ = json.NewEncoder(sum).Encode([]any{s.Hardware, soFar.Energy.Basis, s.Engine, s.EngineVersion, s.Interface, s.URL, s.ImageDigest, r.Model, r.Config.Launch.Params, m.BaselineSeconds, m.CPUWatts})
+	return filepath.Join(r.Host.CacheDir, "baselines", fmt.Sprintf("%.12x.json", sum.Sum(nil)))
 }
 
 // measureIdle returns nil unless every device has a figure.
@@ -97,7 +96,7 @@ func (r *run) measureIdle(ctx context.Context, rest, length time.Duration) (idle
 
 func (r *run) reuseBaseline(ctx context.Context, path string, rest, check time.Duration) (reused bool, err error) {
 	var kept keptBaseline
-	policy := r.cfg.Baseline
+	policy := r.Config.Baseline
 	data, _ := os.ReadFile(path)
 	if json.Unmarshal(data, &kept) != nil || kept.Format != baselineFormat || time.Since(kept.Taken).Abs().Seconds() > policy.KeepSeconds {
 		return false, nil //nolint:nilerr // it is only a cache

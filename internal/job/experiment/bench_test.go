@@ -12,11 +12,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/bench/workload"
+	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
@@ -33,7 +35,7 @@ const benchURL = "http://127.0.0.1:1"
 type bench struct {
 	*sim.Simulator
 	t    *testing.T
-	host Host
+	host launch.Host
 	// front, if set, may answer a request in the simulator's place.
 	front func(http.ResponseWriter, *http.Request) (answered bool)
 }
@@ -55,7 +57,7 @@ func startBench(t *testing.T, seed uint64, faults ...string) *bench {
 			handler.ServeHTTP(w, r)
 		}
 	})
-	b.host = Host{
+	b.host = launch.Host{
 		Getenv:    noVariables,
 		CacheDir:  t.TempDir(),
 		LockDir:   t.TempDir(),
@@ -145,6 +147,22 @@ func (b *bench) run(ctx context.Context, cfg spec.Experiment) *result.Result {
 	res, err := Run(ctx, b.aim(cfg), Options{Host: b.host})
 	testbench.Must(b.t, err)
 	return res
+}
+
+// runVirtually makes one run on a bench of its own. Its folder outlasts the virtual clock, on
+// which tables cannot be read: their decoders are shared with other tests.
+func runVirtually(t *testing.T, seed uint64, cfg spec.Experiment) (res *result.Result, truth sim.Truth) {
+	dir := t.TempDir()
+	synctest.Test(t, func(t *testing.T) {
+		b := startBench(t, seed)
+		aimed := b.aim(cfg)
+		aimed.ResultsDir = dir
+		var err error
+		res, err = Run(t.Context(), aimed, Options{Host: b.host})
+		testbench.Must(t, err)
+		truth = b.truth(res)
+	})
+	return res, truth
 }
 
 // truth is that of a result's window.

@@ -4,7 +4,6 @@ import (
 	"math"
 	"strings"
 	"testing"
-	"testing/synctest"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/importer"
@@ -40,20 +39,9 @@ func TestARunsOwnExportsImportWithinTwoPercent(t *testing.T) {
 			t.Parallel()
 			var total score
 			for seed := range seeds() {
-				var live *result.Result
-				var truth float64
-				dir := t.TempDir() // it outlasts the virtual clock's own folders
-				synctest.Test(t, func(t *testing.T) {
-					b := startBench(t, seed)
-					aimed := b.aim(cfg)
-					aimed.ResultsDir = dir
-					var err error
-					live, err = Run(t.Context(), aimed, Options{Host: b.host})
-					testbench.Must(t, err)
-					truth = b.truth(live).EnergyJ
-				})
+				live, truth := runVirtually(t, seed, cfg)
 				imported := importAgain(t, live)
-				total.add(t, imported.Energy.TotalJ, truth)
+				total.add(t, imported.Energy.TotalJ, truth.EnergyJ)
 				got := imported.Energy.JPerOutputToken.Estimate.Value
 				want := live.Energy.JPerOutputToken.Estimate.Value
 				if math.Abs(got/want-1) > 0.02 {

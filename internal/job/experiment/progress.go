@@ -37,13 +37,6 @@ type Progress struct {
 	DiskFailing         bool
 }
 
-type outcome struct {
-	ok, failed int
-	inARow     int // of the failed
-	lastError  error
-	lastEnd    time.Time
-}
-
 // A tracker counts a stage's requests, and reports to the observer.
 type tracker struct {
 	observe   func(Progress)
@@ -53,7 +46,8 @@ type tracker struct {
 	stage  Stage
 	since  time.Time
 	total  int
-	counts outcome
+	ended  int
+	failed int
 	meter  *meter.Meter
 
 	done    chan struct{}
@@ -92,26 +86,19 @@ func (t *tracker) enter(stage Stage, requests int) {
 	t.stage = stage
 	t.since = time.Now()
 	t.total = requests
-	t.counts = outcome{}
+	t.ended = 0
+	t.failed = 0
 	t.mu.Unlock()
 	t.report()
 }
 
-func (t *tracker) count(failure error, end time.Time) outcome {
+func (t *tracker) count(failed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if end.After(t.counts.lastEnd) {
-		t.counts.lastEnd = end
+	t.ended++
+	if failed {
+		t.failed++
 	}
-	if failure == nil {
-		t.counts.ok++
-		t.counts.inARow = 0
-	} else {
-		t.counts.failed++
-		t.counts.inARow++
-		t.counts.lastError = failure
-	}
-	return t.counts
 }
 
 func (t *tracker) current() Stage {
@@ -120,17 +107,11 @@ func (t *tracker) current() Stage {
 	return t.stage
 }
 
-func (t *tracker) outcome() outcome {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.counts
-}
-
 func (t *tracker) report() {
 	t.observing.Lock()
 	defer t.observing.Unlock()
 	t.mu.Lock()
-	p := Progress{Stage: t.stage, Elapsed: time.Since(t.since), Done: t.counts.ok + t.counts.failed, Failed: t.counts.failed, Total: t.total}
+	p := Progress{Stage: t.stage, Elapsed: time.Since(t.since), Done: t.ended, Failed: t.failed, Total: t.total}
 	m := t.meter
 	t.mu.Unlock()
 	if t.observe == nil || p.Stage == "" {
@@ -140,7 +121,8 @@ func (t *tracker) report() {
 		p.Dir = m.Dir()
 		p.DiskFailing = m.DiskFailing()
 		if watts, basis, ok := m.Power(); ok {
-			p.Watts, p.Basis = &watts, basis
+			p.Watts = &watts
+			p.Basis = basis
 		}
 	}
 	t.observe(p)

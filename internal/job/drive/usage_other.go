@@ -1,0 +1,7 @@
+//go:build !unix
+
+package drive
+
+import "time"
+
+func cpuTime() *time.Duration { return nil }
