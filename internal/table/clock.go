@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 const day = 24 * time.Hour
@@ -98,7 +99,9 @@ func (c *Clock) learnStamps(rows []Row) error {
 	}
 	first, ok := c.stamps.read(written)
 	if !ok {
-		return fmt.Errorf("the date in %s may give the day or the month first; say which with --date-order dmy or --date-order mdy", notice.Quote(written))
+		return notice.Errorf("the date in %s may give the day or the month first", notice.Quote(written)).
+			Fix("say which with %s or %s", setting.DateOrder.To(DayFirst), setting.DateOrder.To(MonthFirst)).
+			Fix("write the dates like 2027-01-15")
 	}
 	c.Dated = first.dated
 	c.OfDay = !first.dated

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 // Missing reports whether a cell says that it has no value. nvidia-smi writes its
@@ -154,7 +155,10 @@ func (s *Sheet) Mark(column int, given Mark) (Mark, error) {
 		return '.', nil
 	}
 	line := s.Head[slices.IndexFunc(s.Head, func(r Row) bool { return r.Cell(column) == doubt })].Line
-	return 0, s.At(line, "%s may hold thousands or a fraction; say which mark is the decimal one with --decimal point or --decimal comma", notice.Quote(doubt))
+	err := notice.Errorf("%s may hold thousands or a fraction", notice.Quote(doubt)).
+		Fix("say which mark is the decimal one with %s or %s", setting.Decimal.To("point"), setting.Decimal.To("comma")).
+		Fix("save it with commas between cells, a decimal point, and no marks for thousands")
+	return 0, s.At(line, "%w", err)
 }
 
 // CountMark is Mark for a column of whole numbers. Where nothing in the file shows a

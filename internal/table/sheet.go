@@ -97,7 +97,8 @@ func (s *Sheet) At(line int, format string, args ...any) error {
 // Column is a column's cells in Head that are not empty.
 func (s *Sheet) Column(column int) (cells []string) {
 	for _, row := range s.Head {
-		if cell := row.Cell(column); cell != "" {
+		cell := row.Cell(column)
+		if cell != "" {
 			cells = append(cells, cell)
 		}
 	}

@@ -3,11 +3,12 @@ package media
 import (
 	"cmp"
 	"encoding/base64"
-	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 const (
@@ -56,25 +57,25 @@ func (s Audio) Check() error {
 	within := func(value, least, most float64) bool { return value >= least && value <= most } // NaN is not
 	for _, depth := range s.Depths {
 		if !slices.Contains([]int{8, 16, 24, 32}, depth) {
-			return fmt.Errorf("--audio-depths has %d; give 8, 16, 24 or 32 bits", depth)
+			return notice.Errorf("%s has %d", setting.AudioDepths, depth).Fix("give 8, 16, 24 or 32 bits")
 		}
 	}
 	for _, rate := range s.SampleRates {
 		if !within(rate, minKHz, maxKHz) {
-			return fmt.Errorf("--audio-sample-rates has %g; give from %d to %d kHz, such as 16 or 44.1", rate, minKHz, maxKHz)
+			return notice.Errorf("%s has %g", setting.AudioSampleRates, rate).Fix("give from %d to %d kHz, such as 16 or 44.1", minKHz, maxKHz)
 		}
 	}
 	switch {
 	case s.Format == "mp3":
-		return errors.New("--audio-format mp3 is not supported; give wav, which is the same work for the model")
+		return notice.Errorf("%s is not supported", setting.AudioFormat.To("mp3")).Fix("give wav, which is the same work for the model")
 	case s.Format != "wav":
-		return fmt.Errorf("--audio-format is %q; give wav", s.Format)
+		return notice.Errorf("%s is %q", setting.AudioFormat, s.Format).Fix("give wav")
 	case s.Channels != 1 && s.Channels != 2:
-		return fmt.Errorf("--audio-num-channels is %d; give 1 or 2", s.Channels)
+		return notice.Errorf("%s is %d", setting.AudioChannels, s.Channels).Fix("give 1 or 2")
 	case !within(s.LengthMean, minSeconds, s.maxSeconds()):
-		return fmt.Errorf("--audio-length-mean is %g; at this depth and rate, give from %g to %g seconds", s.LengthMean, minSeconds, s.maxSeconds())
+		return notice.Errorf("%s is %g", setting.AudioLengthMean, s.LengthMean).Fix("at this depth and rate, give from %g to %g seconds", minSeconds, s.maxSeconds())
 	case !within(s.LengthStddev, 0, s.maxSeconds()):
-		return fmt.Errorf("--audio-length-stddev is %g; at this depth and rate, give from 0 to %g seconds", s.LengthStddev, s.maxSeconds())
+		return notice.Errorf("%s is %g", setting.AudioLengthStddev, s.LengthStddev).Fix("at this depth and rate, give from 0 to %g seconds", s.maxSeconds())
 	}
 	return nil
 }

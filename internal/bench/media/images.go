@@ -5,11 +5,13 @@ package media
 import (
 	"bytes"
 	"encoding/base64"
-	"fmt"
 	"image/jpeg"
 	"image/png"
 	"math"
 	"math/rand/v2"
+
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 // maxSide is above 8K video's width, and keeps one picture's pixels to 256 MiB.
@@ -28,18 +30,18 @@ type Images struct {
 // Check reports a setting that Draw cannot follow.
 func (s Images) Check() error {
 	for _, size := range []struct {
-		flag         string
+		setting      notice.Setting
 		value, least int
 	}{
-		{"width-mean", s.WidthMean, 1}, {"width-stddev", s.WidthStddev, 0},
-		{"height-mean", s.HeightMean, 1}, {"height-stddev", s.HeightStddev, 0},
+		{setting.ImageWidth, s.WidthMean, 1}, {setting.ImageWidthStddev, s.WidthStddev, 0},
+		{setting.ImageHeight, s.HeightMean, 1}, {setting.ImageHeightStddev, s.HeightStddev, 0},
 	} {
 		if size.value < size.least || size.value > maxSide {
-			return fmt.Errorf("--image-%s is %d; give from %d to %d pixels", size.flag, size.value, size.least, maxSide)
+			return notice.Errorf("%s is %d", size.setting, size.value).Fix("give from %d to %d pixels", size.least, maxSide)
 		}
 	}
 	if s.Format != "" && s.Format != "png" && s.Format != "jpeg" {
-		return fmt.Errorf("--image-format is %q; give png or jpeg", s.Format)
+		return notice.Errorf("%s is %q", setting.ImageFormat, s.Format).Fix("give png or jpeg")
 	}
 	return nil
 }

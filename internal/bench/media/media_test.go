@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"image"
 	"image/gif"
 	"math"
@@ -16,6 +17,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -46,6 +48,7 @@ func TestPicturesCompressAsPhotographsDo(t *testing.T) {
 }
 
 func TestPicturesDifferAndFollowTheSeed(t *testing.T) {
+	t.Parallel()
 	s, r, again := Images{WidthMean: 30, WidthStddev: 5, HeightMean: 1, HeightStddev: 3}, seeded(), seeded()
 	seen, formats := map[string]bool{}, map[string]int{}
 	var widths []float64
@@ -79,7 +82,7 @@ func listen(t *testing.T, s Audio, n int) []sound {
 			t.Fatalf("the format is %q", format)
 		}
 	}
-	python := exec.CommandContext(t.Context(), testbench.Program(t, "python3"), "-B", "testdata/read_wav.py")
+	python := exec.CommandContext(t.Context(), testbench.Program(t, "python3"), "-B", "-S", "testdata/read_wav.py")
 	python.Stdin, python.Stderr = &files, t.Output()
 	out, err := python.Output()
 	testbench.Must(t, err)
@@ -91,6 +94,7 @@ func listen(t *testing.T, s Audio, n int) []sound {
 }
 
 func TestPythonReadsEachDepthAndRate(t *testing.T) {
+	t.Parallel()
 	seen := map[[2]int]bool{}
 	for _, got := range listen(t, Audio{LengthMean: 0.2, Depths: []int{8, 16, 24, 32}, SampleRates: []float64{8, 11.025}, Channels: 2}, 40) {
 		seen[[2]int{got.Bits, got.Hertz}] = true
@@ -104,6 +108,7 @@ func TestPythonReadsEachDepthAndRate(t *testing.T) {
 }
 
 func TestLengthsVaryAboveTheLeast(t *testing.T) {
+	t.Parallel()
 	longest := 0.0
 	for _, got := range listen(t, Audio{LengthMean: 0.1, LengthStddev: 0.1}, 20) {
 		if longest = max(longest, got.Seconds); got.Seconds < 0.1 || got.Channels != 1 || got.Bits != 16 || got.Hertz != 16000 {
@@ -115,7 +120,7 @@ func TestLengthsVaryAboveTheLeast(t *testing.T) {
 	}
 }
 
-func TestCheckNamesTheFlag(t *testing.T) {
+func TestCheckNamesTheSetting(t *testing.T) {
 	for want, s := range map[string]interface{ Check() error }{
 		"--image-width-mean is 0":        Images{HeightMean: 1},
 		"--image-height-mean is 8193":    Images{WidthMean: 8192, HeightMean: 8193},
@@ -131,8 +136,11 @@ func TestCheckNamesTheFlag(t *testing.T) {
 		"--audio-sample-rates has 16000": Audio{LengthMean: 1, SampleRates: []float64{16000}},
 		"--audio-num-channels":           Audio{LengthMean: 1, Channels: 3},
 	} {
-		if err := s.Check(); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
+		err := s.Check()
+		atFault, _ := notice.About(err)
+		got := fmt.Sprint(notice.Names{atFault: "--" + string(atFault)}.Spell(err))
+		if !strings.Contains(got, want) {
+			t.Errorf("got %s, want %q", got, want)
 		}
 	}
 	testbench.Must(t, Images{WidthMean: 1, HeightMean: 8192, Format: "jpeg"}.Check())

@@ -22,7 +22,8 @@ func newField(r *rand.Rand, width, cell int, amplitude float32) *field {
 func (f *field) advance(r *rand.Rand) {
 	f.above, f.below = f.below, f.above
 	draw := func() float32 { return f.amplitude * (2*r.Float32() - 1) }
-	left, right := float32(0), draw()
+	var left float32
+	right := draw()
 	for x := range f.below {
 		step := x % f.cell
 		if step == 0 {
@@ -63,7 +64,8 @@ func paint(r *rand.Rand, width, height int) *image.RGBA {
 			tint.addRow(r, y, channel)
 			for x, value := range channel {
 				grain := int(r.Uint32() % 5)
-				pixels[4*x+c], pixels[4*x+3] = uint8(min(max(126+int(value)+grain, 0), 255)), 255
+				pixels[4*x+c] = uint8(min(max(126+int(value)+grain, 0), 255))
+				pixels[4*x+3] = 255
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package workload
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path"
@@ -40,11 +39,13 @@ func (d Dataset) locate() (repo hub.Repo, file string, err error) {
 		return repo, "", fmt.Errorf("%q is not an order of prompts; choose interleaved, grouped or shuffled", d.Order)
 	}
 	source := d.Source
-	if d.isDefault() {
+	info, err := os.Stat(source)
+	switch {
+	case d.isDefault():
 		source = aiEnergyScore
-	} else if info, err := os.Stat(source); err == nil && info.IsDir() {
+	case err == nil && info.IsDir():
 		return repo, "", fmt.Errorf("%s is a folder; give one file of prompts", source)
-	} else if err == nil {
+	case err == nil:
 		return repo, source, nil
 	}
 	name, file, hasFile := strings.Cut(source, ":")
@@ -67,8 +68,8 @@ func (d Dataset) Load(ctx context.Context, client *hub.Client) (prompts []string
 
 // LoadWithLengths is Load, and gives the length that each prompt asks of its reply, or 0.
 func (d Dataset) LoadWithLengths(ctx context.Context, client *hub.Client) (prompts []string, lengths []int, origin string, err error) {
-	records, origin, err := d.load(ctx, client)
-	for _, r := range records {
+	rows, origin, err := d.load(ctx, client)
+	for _, r := range rows {
 		prompts = append(prompts, strings.TrimSpace(r.prompt))
 		lengths = append(lengths, r.output)
 	}
@@ -78,7 +79,7 @@ func (d Dataset) LoadWithLengths(ctx context.Context, client *hub.Client) (promp
 	return prompts, lengths, origin, err
 }
 
-func (d Dataset) load(ctx context.Context, client *hub.Client) (records []record, origin string, err error) {
+func (d Dataset) load(ctx context.Context, client *hub.Client) (rows []promptRow, origin string, err error) {
 	repo, file, err := d.locate()
 	origin = file
 	if err == nil && repo.ID != "" {
@@ -87,32 +88,25 @@ func (d Dataset) load(ctx context.Context, client *hub.Client) (records []record
 	if err != nil {
 		return nil, "", err
 	}
-	records, err = readRecords(file)
+	rows, err = readRows(file)
 	if err != nil {
 		return nil, "", err
 	}
 	if repo.ID == "" {
-		sum := sha256.New()
-		for _, r := range records {
-			fmt.Fprintf(sum, "%d:%s", len(r.prompt), r.prompt)
-			if r.output > 0 {
-				fmt.Fprintf(sum, ">%d:", r.output)
-			}
-		}
-		origin = fmt.Sprintf("%s@%.8x", origin, sum.Sum(nil))
+		origin += "@" + digestOf(rows, false)
 	}
 	switch d.Order {
 	case "grouped":
-		slices.SortStableFunc(records, func(a, b record) int { return strings.Compare(a.source, b.source) })
+		slices.SortStableFunc(rows, func(a, b promptRow) int { return strings.Compare(a.source, b.source) })
 	case "shuffled":
-		shuffle(records, d.Seed)
+		shuffle(rows, d.Seed)
 	}
-	for _, r := range records {
+	for _, r := range rows {
 		if r.prompt == "" {
 			return nil, "", fmt.Errorf("%s has an image with no prompt, and run sends only text; give each line a prompt", file)
 		}
 	}
-	return records, origin, nil
+	return rows, origin, nil
 }
 
 func (d Dataset) fetch(ctx context.Context, client *hub.Client, repo hub.Repo, name string) (local, origin string, err error) {
@@ -132,7 +126,8 @@ func (d Dataset) fetch(ctx context.Context, client *hub.Client, repo hub.Repo, n
 		if err != nil {
 			return "", "", err
 		}
-		if file, _ := listing.File(name); file.Size > maxFileBytes {
+		file, _ := listing.File(name)
+		if file.Size > maxFileBytes {
 			return "", "", fmt.Errorf("%s of %s is over the limit of %d MiB for a prompt file; name a smaller one after a colon, or save a part of it as a local file", name, repo, maxFileBytes>>20)
 		}
 	}

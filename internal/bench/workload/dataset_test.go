@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/bench/hf/hub"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func TestHubDatasetsAreFetchedOnce(t *testing.T) {
@@ -89,5 +90,21 @@ func TestTheDefaultDatasetOfflineSuggestsSyntheticPrompts(t *testing.T) {
 		if _, _, err := (Dataset{Source: source}).Load(t.Context(), client); err == nil || strings.Contains(err.Error(), "-d synthetic") != suggested {
 			t.Errorf("%s: got %v", source, err)
 		}
+	}
+}
+
+func TestAFileAndADatasetShareTheirDigest(t *testing.T) {
+	path := fileOf(t, `{"text": "a", "output_length": 3}`)
+	file, err := ReadFile(path, 0, Length{}, 0)
+	testbench.Must(t, err)
+	_, origin, err := Dataset{Source: path}.Load(t.Context(), nil)
+	testbench.Must(t, err)
+	if origin != path+"@"+file.Digest {
+		t.Errorf("got %s and %s", origin, file.Digest)
+	}
+	other, err := ReadFile(fileOf(t, `{"text": "a", "output_length": 3, "image": "https://example.com/a.png"}`), 0, Length{}, 0)
+	testbench.Must(t, err)
+	if other.Digest == file.Digest {
+		t.Error("an image does not change it")
 	}
 }

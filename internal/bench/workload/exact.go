@@ -23,7 +23,8 @@ func (c *costs) write(b *strings.Builder, tokens int, next func() int) {
 		tokens -= c.first
 	}
 	for tokens > 0 {
-		if i := next(); c.words[i] <= tokens {
+		i := next()
+		if c.words[i] <= tokens {
 			b.WriteString(word(i))
 			tokens -= c.words[i]
 		} else {

@@ -12,6 +12,9 @@ import (
 
 // File sends given prompts in order, starting over at their end.
 type File struct {
+	// Digest identifies what ReadFile read, as a Dataset's origin does.
+	Digest string
+
 	prompts []string
 	images  []string // nil, or one for each prompt, which may be ""
 	lengths []int    // nil, or that of each prompt's reply, which is 0 to leave it to output
@@ -23,44 +26,61 @@ type File struct {
 // ReadFile loads and checks the whole file, or a folder's JSONL files, so that a bad line
 // is found before the run. Only the first limit prompts are measured, or all if limit is 0.
 func ReadFile(path string, limit int, output Length, seed int64) (*File, error) {
-	paths := []string{path}
-	if inside, _ := fs.Glob(os.DirFS(path), "*.jsonl"); len(inside) > 0 {
-		for paths = nil; len(inside) > 0; inside = inside[1:] {
-			paths = append(paths, filepath.Join(path, inside[0]))
-		}
-	}
-	var records []record
-	folder, bytes := path, 0
-	for _, path := range paths {
-		more, err := readRecords(path)
+	var rows []promptRow
+	var images []string
+	bytes := 0
+	for _, file := range filesAt(path) {
+		more, err := readRows(file)
 		if err != nil {
 			return nil, err
 		}
-		for i, r := range more {
+		for _, r := range more {
 			bytes += len(r.prompt) + len(r.image)
-			if bytes > maxUnpackedBytes || len(records)+i >= maxPrompts {
-				return nil, fmt.Errorf("%s is over the limit of %d MiB or %d prompts in all; give some of its files", folder, maxUnpackedBytes>>20, maxPrompts)
-			}
-			if r.image != "" && !strings.Contains(r.image, "://") && !strings.HasPrefix(r.image, "data:") && !filepath.IsAbs(r.image) {
-				if _, err := os.Stat(r.image); err != nil {
-					more[i].image = filepath.Join(filepath.Dir(path), r.image)
-				}
-			}
+			images = append(images, locateImage(r.image, file))
 		}
-		records = append(records, more...)
-	}
-	f := NewFile(promptsOf(records), limit, output, seed)
-	if slices.ContainsFunc(records, func(r record) bool { return r.image != "" }) {
-		for _, r := range records {
-			f.images = append(f.images, r.image)
+		rows = append(rows, more...)
+		if bytes > maxUnpackedBytes || len(rows) > maxPrompts {
+			return nil, fmt.Errorf("%s is over the limit of %d MiB or %d prompts in all; give some of its files", path, maxUnpackedBytes>>20, maxPrompts)
 		}
 	}
-	if slices.ContainsFunc(records, func(r record) bool { return r.output > 0 }) {
-		for _, r := range records {
+	f := NewFile(promptsOf(rows), limit, output, seed)
+	f.Digest = digestOf(rows, true)
+	if slices.ContainsFunc(rows, func(r promptRow) bool { return r.image != "" }) {
+		f.images = images
+	}
+	if slices.ContainsFunc(rows, func(r promptRow) bool { return r.output > 0 }) {
+		for _, r := range rows {
 			f.lengths = append(f.lengths, r.output)
 		}
 	}
 	return f, nil
+}
+
+// filesAt gives a folder's JSONL files, or else the path itself.
+func filesAt(path string) []string {
+	names, _ := fs.Glob(os.DirFS(path), "*.jsonl")
+	if len(names) == 0 {
+		return []string{path}
+	}
+	for i, name := range names {
+		names[i] = filepath.Join(path, name)
+	}
+	return names
+}
+
+func isURL(image string) bool {
+	return strings.Contains(image, "://") || strings.HasPrefix(image, "data:")
+}
+
+// locateImage looks for a relative path in the working folder, and then beside the file that names it.
+func locateImage(image, file string) string {
+	if image == "" || isURL(image) || filepath.IsAbs(image) {
+		return image
+	}
+	if _, err := os.Stat(image); err == nil {
+		return image
+	}
+	return filepath.Join(filepath.Dir(file), image)
 }
 
 // HasLengths reports whether any line gives the length of its reply.
@@ -80,7 +100,7 @@ func (f *File) LoadImages(load func(path string) (url string, err error)) (err e
 	loaded := map[string]string{}
 	bytes := 0
 	for i, image := range f.images {
-		if image == "" || strings.Contains(image, "://") || strings.HasPrefix(image, "data:") {
+		if image == "" || isURL(image) {
 			continue
 		}
 		if loaded[image] == "" {

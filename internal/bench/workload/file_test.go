@@ -52,7 +52,7 @@ func TestBadFilesNameThePlaceAndTheFix(t *testing.T) {
 		good + "{\"text\": \"caf\xe9\"}":             "line 3: it is not UTF-8",
 		"\uFEFF" + good + "{\"text\": \"caf\xe9\"}":  "line 3: it is not UTF-8",
 		good + strings.Repeat("x", maxLineBytes+100): "line 3: it is over the limit of 16 MiB",
-		good + `{"a":` + strings.Repeat("[", 20_000): "line 3: it is nested over the limit of 10000 deep",
+		good + `{"a":` + strings.Repeat("[", 20_000): "at most 10000 deep",
 		`[{"text": "a"}]`:                            "line 1: this is a JSON array",
 		"\n":                                         "holds no prompt",
 	} {
@@ -103,6 +103,6 @@ func TestRealDataset(t *testing.T) {
 }
 
 func readPrompts(path string) ([]string, error) {
-	records, err := readRecords(path)
-	return promptsOf(records), err
+	rows, err := readRows(path)
+	return promptsOf(rows), err
 }

@@ -54,7 +54,7 @@ func TestEveryFormatReadsAlike(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), "p"+c[0])
 		testbench.Must(t, os.WriteFile(path, []byte(c[1]), 0o600))
-		if got, err := readRecords(path); err != nil || !slices.Equal(promptsOf(got), []string{`café, "a"`, "two"}) {
+		if got, err := readRows(path); err != nil || !slices.Equal(promptsOf(got), []string{`café, "a"`, "two"}) {
 			t.Errorf("%.60q: got %+v, %v", c, got, err)
 		}
 	}

@@ -16,11 +16,11 @@ func FuzzPrompts(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte, kind uint8) {
 		extension := extensions[int(kind)%len(extensions)]
-		records, err := parse(data, extension)
-		checkPrompts(t, records, err)
+		rows, err := parse(data, extension)
+		checkPrompts(t, rows, err)
 		if err == nil && !bytes.Contains(data, []byte("\r")) && !bytes.HasPrefix(data, []byte(parquetMagic)) {
-			if same, err := parse(bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n")), extension); err != nil || !slices.Equal(same, records) {
-				t.Fatalf("got %+v, but with CRLF %+v, %v", records, same, err)
+			if same, err := parse(bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n")), extension); err != nil || !slices.Equal(same, rows) {
+				t.Fatalf("got %+v, but with CRLF %+v, %v", rows, same, err)
 			}
 		}
 	})
@@ -29,16 +29,16 @@ func FuzzPrompts(f *testing.F) {
 func FuzzParquet(f *testing.F) {
 	f.Add(parquetOf(f, "one", "", "three"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		records, err := parseParquet(data)
-		checkPrompts(t, records, err)
+		rows, err := parseParquet(data)
+		checkPrompts(t, rows, err)
 	})
 }
 
-func checkPrompts(t *testing.T, records []record, err error) {
+func checkPrompts(t *testing.T, rows []promptRow, err error) {
 	if err != nil && !strings.Contains(err.Error(), "; ") {
 		t.Fatalf("no fix in: %v", err)
 	}
-	for _, r := range records {
+	for _, r := range rows {
 		if !utf8.ValidString(r.prompt) || strings.TrimSpace(r.prompt) == "" && r.image == "" {
 			t.Fatalf("got %+v", r)
 		}

@@ -26,14 +26,12 @@ func parseObject(line []byte) (fields map[string]json.RawMessage, names []string
 		return nil, nil, fmt.Errorf("it is not a JSON object; each line must look like %s", lineExample)
 	}
 	if err := json.Unmarshal(line, &fields); err != nil {
-		if strings.Contains(err.Error(), "exceeded max depth") {
-			return nil, nil, errors.New("it is nested over the limit of 10000 deep; flatten it")
-		}
 		place := ""
-		if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
+		syntax := new(json.SyntaxError)
+		if errors.As(err, &syntax) {
 			place = fmt.Sprintf(" at character %d", utf8.RuneCount(line[:min(int(syntax.Offset), len(line))]))
 		}
-		return nil, nil, fmt.Errorf("it is not valid JSON%s (%w); each line must be one whole object, like %s", place, err, lineExample)
+		return nil, nil, fmt.Errorf("it is not valid JSON%s (%w); each line must be one whole object, at most 10000 deep, like %s", place, err, lineExample)
 	}
 	names = slices.Sorted(maps.Keys(fields))
 	if len(names) > 0 && !slices.ContainsFunc(names, func(n string) bool { return !strings.HasPrefix(n, "_") }) {
@@ -42,19 +40,22 @@ func parseObject(line []byte) (fields map[string]json.RawMessage, names []string
 	return fields, names, nil
 }
 
-func parseLine(line []byte) (record, error) {
+func parseLine(line []byte) (promptRow, error) {
 	fields, names, err := parseObject(line)
 	if fields == nil {
-		return record{}, err
+		return promptRow{}, err
 	}
-	r := record{source: sourceOf(fields, names)}
-	if i := columnOf(names, "image"); i >= 0 {
-		_ = json.Unmarshal(fields[names[i]], &r.image) // in a dataset it may be anything, and is not used
+	r := promptRow{source: sourceOf(fields, names)}
+	image := columnOf(names, "image")
+	if image >= 0 {
+		_ = json.Unmarshal(fields[names[image]], &r.image) // in a dataset it may be anything, and is not used
 	}
-	if i := outputColumn(names); i >= 0 {
-		r.output, err = parseOutput(names[i], strings.Trim(string(fields[names[i]]), `"`))
+	output := outputColumn(names)
+	if output >= 0 {
+		name := names[output]
+		r.output, err = parseOutput(name, strings.Trim(string(fields[name]), `"`))
 		if err != nil {
-			return record{}, err
+			return promptRow{}, err
 		}
 	}
 	var empty, notText string
@@ -76,22 +77,23 @@ func parseLine(line []byte) (record, error) {
 		return ""
 	})
 	if notText != "" {
-		return record{}, fmt.Errorf("%q is not text; put the prompt in quotes", notText)
+		return promptRow{}, fmt.Errorf("%q is not text; put the prompt in quotes", notText)
 	}
 	if r.prompt != "" || r.image != "" {
 		return r, nil
 	}
 	if empty != "" {
-		return record{}, fmt.Errorf("%q is empty; write the prompt there, or remove the line", empty)
+		return promptRow{}, fmt.Errorf("%q is empty; write the prompt there, or remove the line", empty)
 	}
 	if columnOf(names, "input_length") >= 0 {
-		return record{}, errors.New("it has a length and no prompt, as a trace does; replay it with profile --input-file payload:FILE")
+		return promptRow{}, errors.New("it has a length and no prompt, as a trace does; to replay it, give it as payload:FILE")
 	}
-	return record{}, fmt.Errorf("it has no prompt (its keys are %.40q); put the prompt under one of: %s", names[:min(len(names), 8)], strings.Join(promptKeys(), ", "))
+	return promptRow{}, fmt.Errorf("it has no prompt (its keys are %.40q); put the prompt under one of: %s", names[:min(len(names), 8)], strings.Join(promptKeys(), ", "))
 }
 
 func sourceOf(fields map[string]json.RawMessage, names []string) (source string) {
-	if i := columnOf(names, sourceKey); i >= 0 && json.Unmarshal(fields[names[i]], &source) != nil {
+	i := columnOf(names, sourceKey)
+	if i >= 0 && json.Unmarshal(fields[names[i]], &source) != nil {
 		return string(fields[names[i]]) // a number groups as well as a name
 	}
 	return source

@@ -8,16 +8,16 @@ import (
 	"github.com/wattmark/wattmark/internal/fileio"
 )
 
-// parseLines reads a record from each line that is not blank.
-func parseLines(data []byte, parse func(line []byte) (record, error)) (records []record, err error) {
+// parseLines reads a row from each line that is not blank.
+func parseLines(data []byte, parse func(line []byte) (promptRow, error)) (rows []promptRow, err error) {
 	err = eachLine(data, func(line []byte) error {
 		r, err := parse(line)
 		if err == nil && r.prompt+r.image != "" {
-			records, err = add(records, r)
+			rows, err = add(rows, r)
 		}
 		return err
 	})
-	return records, err
+	return rows, err
 }
 
 func eachLine(data []byte, each func(line []byte) error) error {

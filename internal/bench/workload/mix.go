@@ -57,7 +57,8 @@ func (m *Mix) item(n, turn int, opens bool) Item {
 	if len(item.Images)+len(item.Audio) > 0 {
 		item.InputTokens = 0
 	}
-	if count := len(m.Models); count > 1 && item.Model == "" {
+	count := len(m.Models)
+	if count > 1 && item.Model == "" {
 		if m.RandomModel {
 			turn = randomFor(m.Seed^modelSeeds, turn).IntN(count)
 		}
@@ -70,7 +71,8 @@ func (m *Mix) text(shared []block, n int, tagged bool) Item {
 	if m.Texts == Source(m.Words) {
 		return m.Words.after(shared, n)
 	}
-	item, tag := m.Texts.Item(n), n
+	item := m.Texts.Item(n)
+	tag := n
 	if trace, ok := m.Texts.(*Trace); ok {
 		tag = trace.tag(n)
 		tagged = tagged && trace.entry(n).text != ""

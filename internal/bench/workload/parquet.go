@@ -26,10 +26,10 @@ func tooMuchText() error {
 }
 
 // parseParquet skips rows with no prompt, which nobody can remove with an editor.
-func parseParquet(data []byte) (records []record, err error) {
+func parseParquet(data []byte) (rows []promptRow, err error) {
 	defer func() { // the library trusts the offsets in a file
 		if cause := recover(); cause != nil {
-			records, err = nil, damaged(cause)
+			rows, err = nil, damaged(cause)
 		}
 	}()
 	if err := checkFooter(data); err != nil {
@@ -55,7 +55,7 @@ func parseParquet(data []byte) (records []record, err error) {
 	if file.NumRows() > maxPrompts {
 		return nil, tooMuchText()
 	}
-	records = make([]record, file.NumRows())
+	rows = make([]promptRow, file.NumRows())
 	reader := columnReader{data: data, file: file}
 	texts := map[string][]string{}
 	for _, key := range textKeys() {
@@ -63,7 +63,7 @@ func parseParquet(data []byte) (records []record, err error) {
 		if i < 0 {
 			continue
 		}
-		texts[key] = make([]string, len(records))
+		texts[key] = make([]string, len(rows))
 		err = reader.each(columns[i], func(row int, text string) error {
 			texts[key][row] = text
 			return nil
@@ -72,33 +72,35 @@ func parseParquet(data []byte) (records []record, err error) {
 			return nil, err
 		}
 	}
-	for row := range records {
-		records[row].prompt = promptFrom(func(key string) string {
+	for row := range rows {
+		rows[row].prompt = promptFrom(func(key string) string {
 			if texts[key] == nil {
 				return ""
 			}
 			return texts[key][row]
 		})
 	}
-	if i := columnOf(names, sourceKey); i >= 0 {
-		err = reader.each(columns[i], func(row int, text string) error {
-			records[row].source = text
+	source := columnOf(names, sourceKey)
+	if source >= 0 {
+		err = reader.each(columns[source], func(row int, text string) error {
+			rows[row].source = text
 			return nil
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	if i := outputColumn(names); i >= 0 {
-		err = reader.each(columns[i], func(row int, text string) (err error) {
-			records[row].output, err = parseOutput(names[i], text)
+	output := outputColumn(names)
+	if output >= 0 {
+		err = reader.each(columns[output], func(row int, text string) (err error) {
+			rows[row].output, err = parseOutput(names[output], text)
 			return err
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	return slices.DeleteFunc(records, func(r record) bool { return r.prompt == "" }), nil
+	return slices.DeleteFunc(rows, func(r promptRow) bool { return r.prompt == "" }), nil
 }
 
 // columnReader keeps the columns that it reads within one limit of size.

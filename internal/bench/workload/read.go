@@ -33,23 +33,23 @@ func readAll(path string) ([]byte, error) {
 	return data, nil
 }
 
-func readRecords(path string) ([]record, error) {
+func readRows(path string) ([]promptRow, error) {
 	data, err := readAll(path)
 	if err != nil {
 		return nil, err
 	}
-	records, err := parse(data, filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")))
+	rows, err := parse(data, filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s, %w", path, err)
-	case len(records) == 0:
+	case len(rows) == 0:
 		return nil, fmt.Errorf("%s holds no prompt; write one on each line (in JSONL, like %s)", path, lineExample)
 	}
-	return records, nil
+	return rows, nil
 }
 
 // parse goes by the content where that is certain, and else by the extension.
-func parse(data []byte, extension string) ([]record, error) {
+func parse(data []byte, extension string) ([]promptRow, error) {
 	begins := func(magic string) bool { return bytes.HasPrefix(data, []byte(magic)) }
 	switch {
 	case begins("version https://git-lfs"):
@@ -81,7 +81,7 @@ func parse(data []byte, extension string) ([]record, error) {
 		return nil, fmt.Errorf("line 1: no header names a column of prompts within the first %d lines (the file begins %.60q); name the column one of: %s, or for one prompt on each line end the file's name in .txt; a trace is given as payload:FILE",
 			table.MaxTitleLines, first, strings.Join(promptKeys(), ", "))
 	}
-	return parseLines(data, func(line []byte) (record, error) { return record{prompt: string(line)}, nil })
+	return parseLines(data, func(line []byte) (promptRow, error) { return promptRow{prompt: string(line)}, nil })
 }
 
 // looksLikeJSON holds for broken JSON too, which must not be sent as plain text.

@@ -38,7 +38,8 @@ func newTwister(seed int64) *twister {
 	}
 	for step := range 2*twisterWords - 1 {
 		i := 1 + step%(twisterWords-1)
-		if j := step % len(key); step < twisterWords {
+		j := step % len(key)
+		if step < twisterWords {
 			s[i] = (s[i] ^ spread(i)*1664525) + key[j] + uint32(j)
 		} else {
 			s[i] = (s[i] ^ spread(i)*1566083941) - uint32(i)

@@ -78,7 +78,8 @@ func (s *Synthetic) compose(shared []block, n, tokens int, r *rand.Rand) string 
 		s.write(&b, float64(part), func() int { return random.IntN(wordCount) })
 		room -= part
 	}
-	if own := float64(tokens) - s.overhead; tokens > 0 && own >= 1 {
+	own := float64(tokens) - s.overhead
+	if tokens > 0 && own >= 1 {
 		s.write(&b, own, s.ownWords(n, r))
 	} else if tokens > 0 { // the length cannot be met, but the prompts can still differ
 		next := s.ownWords(n, r)

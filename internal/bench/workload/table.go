@@ -8,12 +8,12 @@ import (
 
 func namesAPrompt(titles []string) bool { return len(promptColumns(titles)) > 0 }
 
-func parseTable(t *table.Prose) (records []record, err error) {
+func parseTable(t *table.Prose) (rows []promptRow, err error) {
 	texts := textColumns(t.Header)
 	source := columnOf(t.Header, sourceKey)
 	output := outputColumn(t.Header)
 	err = t.Each(func(row table.Row) (err error) {
-		r := record{source: row.Cell(source)}
+		r := promptRow{source: row.Cell(source)}
 		r.prompt = promptFrom(func(key string) string { return row.Cell(texts[key]) })
 		if r.prompt == "" {
 			return fmt.Errorf("%q is empty; write the prompt there, or remove the line", t.Header[promptColumns(t.Header)[0]])
@@ -24,8 +24,8 @@ func parseTable(t *table.Prose) (records []record, err error) {
 				return err
 			}
 		}
-		records, err = add(records, r)
+		rows, err = add(rows, r)
 		return err
 	})
-	return records, err
+	return rows, err
 }

@@ -27,6 +27,8 @@ type entry struct {
 // Trace is recorded requests, in the order of their times.
 type Trace struct {
 	entries []entry
+	// Digest identifies its file's text.
+	Digest string
 	// Words writes the prompts of which only a length was recorded.
 	Words *Synthetic
 	// Verbatim has each pass over the trace send the same blocks as the first.
@@ -41,27 +43,30 @@ func ReadTrace(path string, input, output Length, seed int64) (*Trace, error) {
 		return nil, err
 	}
 	entries, err := parseEntries(path, text)
-	switch timed := func(e entry) bool { return e.timed }; {
+	timed := func(e entry) bool { return e.timed }
+	switch {
 	case err != nil:
 		return nil, err
 	case len(entries) == 0:
 		return nil, fmt.Errorf("%s holds no request; write one on each line, like %s", path, entryExample)
 	case slices.ContainsFunc(entries, timed):
 		// A conversation's later turns follow its first by their delays.
-		if at := slices.IndexFunc(entries, func(e entry) bool { return !e.timed }); at < 0 {
+		at := slices.IndexFunc(entries, func(e entry) bool { return !e.timed })
+		if at < 0 {
 			slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(a.at, b.at) })
 		} else if entries[at].session == "" {
 			return nil, fmt.Errorf("%s: request %d has no timestamp, and others have; give each one, or none", path, at+1)
 		}
 	}
-	return &Trace{entries: entries, Words: NewSynthetic(input, output, 0, seed)}, nil
+	return &Trace{entries: entries, Digest: digestOfText(text), Words: NewSynthetic(input, output, 0, seed)}, nil
 }
 
 func addEntry(entries []entry, e entry) ([]entry, error) {
 	if len(entries) == maxPrompts {
 		return nil, fmt.Errorf("the file is over the limit of %d requests; use a part of it", maxPrompts)
 	}
-	if blocks := (e.input + blockTokens - 1) / blockTokens; len(e.hashes) > 0 && e.text == "" && e.input > 0 && blocks != len(e.hashes) {
+	blocks := (e.input + blockTokens - 1) / blockTokens
+	if len(e.hashes) > 0 && e.text == "" && e.input > 0 && blocks != len(e.hashes) {
 		return nil, fmt.Errorf("an input_length of %d is %d blocks of %d tokens, and there are %d hash_ids; correct one, or remove hash_ids", e.input, blocks, blockTokens, len(e.hashes))
 	}
 	if len(e.hashes) > maxLength/blockTokens {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/fileio"
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 const (
@@ -20,18 +22,22 @@ const (
 )
 
 func parseEntries(path string, text []byte) (entries []entry, err error) {
-	if first, _ := fileio.CutLine(bytes.TrimSpace(text)); len(first) > 0 && !looksLikeJSON(first) {
+	first, _ := fileio.CutLine(bytes.TrimSpace(text))
+	if len(first) > 0 && !looksLikeJSON(first) {
 		return parseTraceTable(path, text)
 	}
 	err = eachLine(text, func(line []byte) error {
 		fields, names, err := parseObject(line)
+		if fields == nil {
+			return err
+		}
 		var e entry
-		for i := 0; i < len(names) && err == nil; i++ {
-			err = e.set(names[i], fields[names[i]])
+		for _, name := range names {
+			if err := e.set(name, fields[name]); err != nil {
+				return err
+			}
 		}
-		if err == nil && fields != nil {
-			entries, err = addEntry(entries, e)
-		}
+		entries, err = addEntry(entries, e)
 		return err
 	})
 	if err != nil {
@@ -62,10 +68,12 @@ func (e *entry) set(name string, raw json.RawMessage) (err error) {
 		whole, part := math.Modf(number(maxMS))
 		return time.Duration(whole)*time.Millisecond + time.Duration(math.Round(part*1e6))
 	}
-	switch key := strings.ToLower(strings.TrimSpace(name)); {
+	key := strings.ToLower(strings.TrimSpace(name))
+	switch {
 	case string(raw) == "null":
 	case key == "timestamp":
-		e.at, e.timed = milliseconds(), true
+		e.at = milliseconds()
+		e.timed = true
 	case key == "delay":
 		e.pause = milliseconds()
 	case key == "input_length":
@@ -88,12 +96,13 @@ func (e *entry) set(name string, raw json.RawMessage) (err error) {
 			return fmt.Errorf("%q must be text in quotes, and a line may have only one of text, text_input and prompt", name)
 		}
 	case key == "stream" || key == "messages":
-		return fmt.Errorf("a line cannot set %q; use --streaming, and give turns as lines with one session_id", name)
+		return notice.Errorf("a line cannot set %q", name).Fix("use %s, and give turns as lines with one session_id", setting.Streaming)
 	default:
 		var v any
 		decoder := json.NewDecoder(bytes.NewReader(raw))
 		decoder.UseNumber()
-		if err = decoder.Decode(&v); e.extra == nil {
+		err = decoder.Decode(&v)
+		if e.extra == nil {
 			e.extra = map[string]any{}
 		}
 		e.extra[name] = v

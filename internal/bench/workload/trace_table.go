@@ -2,9 +2,7 @@ package workload
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/notice"
@@ -17,18 +15,24 @@ func parseTraceTable(path string, text []byte) (entries []entry, err error) {
 	if err != nil {
 		return nil, err
 	}
-	when, whenErr := s.Find("timestamp time arrival arrival_time arrived_at start")
-	input, inputErr := s.Find("context_tokens input_tokens input_length prompt_tokens request_tokens num_prefill_tokens")
-	output, outputErr := s.Find("generated_tokens output_tokens output_length completion_tokens response_tokens num_decode_tokens")
-	if err := cmp.Or(whenErr, inputErr, outputErr); err != nil {
+	when, err := s.Find("timestamp time arrival arrival_time arrived_at start")
+	if err != nil {
+		return nil, err
+	}
+	input, err := s.Find("context_tokens input_tokens input_length prompt_tokens request_tokens num_prefill_tokens")
+	if err != nil {
+		return nil, err
+	}
+	output, err := s.Find("generated_tokens output_tokens output_length completion_tokens response_tokens num_decode_tokens")
+	if err != nil {
 		return nil, err
 	}
 	if min(when.At, input.At, output.At) < 0 {
 		return nil, fmt.Errorf("%s: a trace's table needs the columns TIMESTAMP, ContextTokens and GeneratedTokens (or time_s, input_tokens and output_tokens), and it has %.40q", path, s.Header[:min(len(s.Header), 12)])
 	}
 	clock, err := s.Clock(-1, when.At, when.Unit, table.Locale{Zone: time.UTC})
-	if err != nil { // its fixes are flags of import
-		return nil, fmt.Errorf("%s; write the times like 2027-01-15 09:30:00.250, or as seconds with a decimal point under time_s", strings.Split(err.Error(), "; ")[0])
+	if err != nil {
+		return nil, err
 	}
 	if clock.Assumed {
 		return nil, fmt.Errorf("%s: the column %s has no unit; rename it time_s or time_ms", path, notice.Quote(when.Title))

@@ -57,7 +57,7 @@ func TestABadTrace(t *testing.T) {
 		`{"input_length": "many"}`:                 `"input_length" must be a number`,
 		`{"text": "a", "text_input": "b"}`:         "only one of",
 		`{"input_length": 600, "hash_ids": [1]}`:   "is 2 blocks of 512 tokens, and there are 1",
-		`{"stream": true}`:                         "use --streaming",
+		`{"stream": true}`:                         "use the streaming setting",
 		"a,b\n1,2\n":                               "needs the columns TIMESTAMP",
 		"time,input_tokens,output_tokens\n5,1,1\n": "has no unit",
 		header + "2023-11-16 18:15:47,1.5,1\n":     `line 3: "1.5" is not a number of tokens`,

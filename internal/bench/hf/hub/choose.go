@@ -26,7 +26,8 @@ func Weights(names []string, tag string) ([]string, error) {
 			`^pytorch_model(-\d+-of-\d+)?\.bin$`,
 			`^(pytorch_model|model|consolidated)[^/]*\.(bin|pt|pth)$`,
 		} {
-			if found := matching(names, pattern); len(found) > 0 {
+			found := matching(names, pattern)
+			if len(found) > 0 {
 				return found, allShards(found)
 			}
 		}
@@ -39,7 +40,8 @@ func chooseGGUF(names []string, tag string) ([]string, error) {
 	models := map[string][]string{}
 	for _, name := range matching(names, `(?i)\.gguf$`) {
 		// Neither a vision projector nor calibration data is a model.
-		if base := strings.ToLower(path.Base(name)); !strings.Contains(base, "mmproj") && !strings.HasPrefix(base, "imatrix") {
+		base := strings.ToLower(path.Base(name))
+		if !strings.Contains(base, "mmproj") && !strings.HasPrefix(base, "imatrix") {
 			stem := suffix.ReplaceAllString(name, "")
 			models[stem] = append(models[stem], name)
 		}
@@ -67,7 +69,8 @@ func chooseGGUF(names []string, tag string) ([]string, error) {
 		return nil, fmt.Errorf("it has several GGUF files; name one after a colon, as in org/name:Q4_K_M, from %s", Some(found))
 	}
 	files := models[found[0]]
-	if whole := found[0] + ".gguf"; slices.Contains(files, whole) { // some offer it in shards as well
+	whole := found[0] + ".gguf"
+	if slices.Contains(files, whole) { // some offer it in shards as well
 		return []string{whole}, nil
 	}
 	slices.Sort(files)
@@ -77,8 +80,10 @@ func chooseGGUF(names []string, tag string) ([]string, error) {
 func allShards(files []string) error {
 	shard := regexp.MustCompile(`-\d+-of-(\d+)\.\w+$`)
 	for _, name := range files {
-		if m := shard.FindStringSubmatch(name); m != nil {
-			if want, _ := strconv.Atoi(m[1]); len(files) < want {
+		m := shard.FindStringSubmatch(name)
+		if m != nil {
+			want, _ := strconv.Atoi(m[1])
+			if len(files) < want {
 				return fmt.Errorf("it has only %d of the %d shards of its weights; fetch the rest", len(files), want)
 			}
 		}

@@ -47,7 +47,8 @@ func (l *Listing) Names() (names []string) {
 
 // File finds a file by its name.
 func (l *Listing) File(name string) (File, bool) {
-	if i := slices.IndexFunc(l.Files, func(f File) bool { return f.Name == name }); i >= 0 {
+	i := slices.IndexFunc(l.Files, func(f File) bool { return f.Name == name })
+	if i >= 0 {
 		return l.Files[i], true
 	}
 	return File{}, false

@@ -77,7 +77,8 @@ func (s *Snapshot) indexed(fetched []string) (names []string) {
 		var index struct {
 			Files map[string]string `json:"weight_map"`
 		}
-		if data, err := os.ReadFile(s.Path(name)); err == nil && json.Unmarshal(data, &index) == nil { // or else the engine says so
+		data, err := os.ReadFile(s.Path(name))
+		if err == nil && json.Unmarshal(data, &index) == nil { // or else the engine says so
 			names = slices.AppendSeq(names, maps.Values(index.Files))
 		}
 	}

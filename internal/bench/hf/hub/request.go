@@ -91,7 +91,8 @@ func (c *Client) send(parent context.Context, r request, read func(http.Header, 
 	body := &watched{body: response.Body, watchdog: watchdog, wait: c.stallWait}
 	switch response.StatusCode {
 	case http.StatusOK: // the server may have ignored the range
-		if _, err = io.CopyN(io.Discard, body, r.offset); err != nil {
+		_, err = io.CopyN(io.Discard, body, r.offset)
+		if err != nil {
 			return failed(err)
 		}
 	case http.StatusPartialContent:
@@ -125,7 +126,8 @@ func (w *watched) Read(p []byte) (int, error) {
 
 func (c *Client) unreachable(r request, endpoint *url.URL, err error) error {
 	// The URL of a redirect is signed, and a broken answer may echo the token.
-	if inner := new(url.Error); errors.As(err, &inner) {
+	inner := new(url.Error)
+	if errors.As(err, &inner) {
 		err = inner.Err
 	}
 	var secrets secret.Set

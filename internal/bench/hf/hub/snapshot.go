@@ -31,8 +31,8 @@ func (c *Client) Open(repo Repo) (*Snapshot, error) {
 	s := &Snapshot{client: c, repo: repo}
 	if isCommit(repo.Revision) {
 		s.Commit = repo.Revision
-	} else if ref, _ := os.ReadFile(s.in("refs", repo.Revision)); isCommit(strings.TrimSpace(string(ref))) {
-		s.Commit = strings.TrimSpace(string(ref))
+	} else {
+		s.Commit = s.cachedCommit()
 	}
 	if saved, err := os.ReadFile(s.listingPath()); err == nil {
 		s.listing, _ = parseListing(saved) // a damaged one is fetched again
@@ -108,4 +108,14 @@ func Some(names []string) string {
 		return fmt.Sprintf("%q and %d more", names[:most], len(names)-most)
 	}
 	return fmt.Sprintf("%q", names)
+}
+
+// cachedCommit is the one that the revision last led to, or "".
+func (s *Snapshot) cachedCommit() string {
+	ref, _ := os.ReadFile(s.in("refs", s.repo.Revision))
+	commit := strings.TrimSpace(string(ref))
+	if !isCommit(commit) {
+		return ""
+	}
+	return commit
 }

@@ -30,7 +30,8 @@ func incompleteName(path string) string { return path + "." + rand.Text()[:8] + 
 
 // writeOnce leaves alone a file that already holds data.
 func writeOnce(path string, data []byte) error {
-	if old, _ := os.ReadFile(path); bytes.Equal(old, data) {
+	old, _ := os.ReadFile(path)
+	if bytes.Equal(old, data) {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {

@@ -44,7 +44,8 @@ func parseConfig(data []byte) (c config, ok bool) {
 // number is the first of the keys that has one, in the language model's own part if there is one.
 func (c config) number(keys ...string) float64 {
 	for _, key := range keys {
-		if n := cmp.Or(c.Get("text_config."+key).Num, c.Get(key).Num); n > 0 {
+		n := cmp.Or(c.Get("text_config."+key).Num, c.Get(key).Num)
+		if n > 0 {
 			return n
 		}
 	}
@@ -62,8 +63,9 @@ func (c config) experts() (used, of float64) {
 }
 
 func (c config) tied() bool {
-	if tied := c.Get("tie_word_embeddings"); tied.Exists() {
-		return tied.Bool()
+	stated := c.Get("tie_word_embeddings")
+	if stated.Exists() {
+		return stated.Bool()
 	}
 	return c.is("gpt2", "gemma", "gemma2")
 }
@@ -96,8 +98,9 @@ func (c config) size() (size Size) {
 		return size
 	}
 	size.KVBytesPerToken = whole(s.layers * s.kvHeads * 2 * s.head * 2)
-	if vocabulary := c.number("vocab_size"); vocabulary > 0 {
-		var t tally
+	vocabulary := c.number("vocab_size")
+	if vocabulary > 0 {
+		var t parameterCount
 		if c.is("gpt2") {
 			t = c.gpt2(s)
 		} else if c.llamaLike() {
@@ -119,21 +122,21 @@ func (c config) size() (size Size) {
 }
 
 // gpt2 counts all but the embeddings of tokens.
-func (c config) gpt2(s shape) tally {
+func (c config) gpt2(s shape) parameterCount {
 	w := s.width
 	positions := c.number("n_positions")
 	if positions == 0 || c.Get("add_cross_attention").Bool() {
-		return tally{}
+		return parameterCount{}
 	}
 	inner := cmp.Or(c.number("n_inner"), 4*w)
 	attention := 4 * (w*w + w)
 	feedForward := 2*w*inner + inner + w
 	norm := 2 * w
-	return tally{all: positions*w + s.layers*(attention+feedForward+2*norm) + norm}
+	return parameterCount{all: positions*w + s.layers*(attention+feedForward+2*norm) + norm}
 }
 
 // llama counts all but the embeddings of tokens.
-func (c config) llama(s shape) (t tally) {
+func (c config) llama(s shape) (t parameterCount) {
 	w := s.width
 	inner := c.number("intermediate_size")
 	if c.is("qwen3_moe") {

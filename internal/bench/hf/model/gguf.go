@@ -6,8 +6,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"regexp"
-	"strconv"
 	"strings"
 )
 
@@ -24,25 +22,19 @@ const maxGGUFEntries = 1_000_000
 type gguf struct {
 	architecture string
 	numbers      map[string]float64 // -1 for an array: a value that differs by layer
-	count        tally
+	count        parameterCount
 	bytes        int64
 }
 
 // ggufSize reads path, and the other shards beside it if it is one.
 func ggufSize(path string) (Size, error) {
 	g := gguf{numbers: map[string]float64{}}
-	name := func(int) string { return path }
-	shards := 1
-	if m := regexp.MustCompile(`^(.*)-\d{5}-of-(\d{5})\.gguf$`).FindStringSubmatch(path); m != nil {
-		name = func(i int) string { return fmt.Sprintf("%s-%05d-of-%s.gguf", m[1], i+1, m[2]) }
-		shards, _ = strconv.Atoi(m[2])
-	}
-	for i := range max(shards, 1) {
-		file, size, err := open(name(i))
+	for _, shard := range Shards(path) {
+		file, size, err := open(shard)
 		if err != nil {
 			return Size{}, err
 		}
-		err = g.read(name(i), file, size)
+		err = g.read(shard, file, size)
 		file.Close()
 		if err != nil {
 			return Size{}, err
@@ -81,7 +73,8 @@ func (g *gguf) read(path string, file io.Reader, size int64) error {
 		return fmt.Errorf("%s claims over the limit of %d keys or tensors; download it again", path, maxGGUFEntries)
 	}
 	for ; keys > 0 && !r.failed; keys-- {
-		key, kind := r.string(), r.uint(4)
+		key := r.string()
+		kind := r.uint(4)
 		switch {
 		case kind == ggufString && key == "general.architecture":
 			g.architecture = r.string()
@@ -94,7 +87,8 @@ func (g *gguf) read(path string, file io.Reader, size int64) error {
 	}
 	var lastOffset uint64
 	for ; tensors > 0 && !r.failed; tensors-- {
-		name, n := r.string(), 1.0
+		name := r.string()
+		n := 1.0
 		for sides := r.uint(4); sides > 0 && !r.failed; sides-- {
 			n *= float64(r.uint(8)) // of parameters, however they are packed
 		}
@@ -168,9 +162,11 @@ func (r *ggufReader) skip(kind uint64, depth int) {
 		r.discard(r.uint(8))
 		return
 	}
-	kind, n := r.uint(4), r.uint(8)
+	kind = r.uint(4) // of an array's items
+	n := r.uint(8)
 	r.failed = r.failed || n > r.left || depth > maxDepth
-	if width := r.width(kind); width > 0 {
+	width := r.width(kind)
+	if width > 0 {
 		r.discard(n * width)
 		return
 	}

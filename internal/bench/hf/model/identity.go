@@ -32,7 +32,7 @@ var partOfModel = regexp.MustCompile(`(?i)^[^.].*\.(safetensors|bin|pt|pth|gguf|
 func Digest(path string) string {
 	entries, err := os.ReadDir(path)
 	if err != nil {
-		return digestFiles(shardsOf(path))
+		return digestFiles(Shards(path))
 	}
 	var paths []string
 	for _, entry := range entries {
@@ -67,21 +67,6 @@ func Identify(client *hub.Client, name, revision string) (digest, commit string)
 		paths = append(paths, snapshot.Path(name))
 	}
 	return digestFiles(paths), snapshot.Commit
-}
-
-var firstShard = regexp.MustCompile(`(?i)^(.*)-00001-of-(\d{5})\.gguf$`)
-
-func shardsOf(path string) []string {
-	paths := []string{path}
-	parts := firstShard.FindStringSubmatch(path)
-	for n := 2; parts != nil; n++ {
-		number := fmt.Sprintf("%05d", n)
-		if number > parts[2] || n > 99999 {
-			break
-		}
-		paths = append(paths, parts[1]+"-"+number+"-of-"+parts[2]+filepath.Ext(path))
-	}
-	return paths
 }
 
 func digestFiles(paths []string) string {

@@ -99,7 +99,8 @@ func filesSize(dir string, files []string) (Size, error) {
 func listedSize(ctx context.Context, snapshot *hub.Snapshot, tag string) (Size, error) {
 	listing, err := snapshot.List(ctx)
 	if err != nil {
-		if c, _ := readConfig(snapshot.Path("config.json")); c.Exists() && tag == "" {
+		c, _ := readConfig(snapshot.Path("config.json"))
+		if c.Exists() && tag == "" {
 			return c.size(), nil
 		}
 		return Size{}, err
@@ -117,7 +118,8 @@ func listedSize(ctx context.Context, snapshot *hub.Snapshot, tag string) (Size, 
 		return Size{Parameters: listing.GGUF.Total, WeightBytes: bytes, Context: listing.GGUF.Context}, nil
 	}
 	var c config
-	if file, listed := listing.File("config.json"); listed && file.Size <= maxConfigBytes {
+	file, listed := listing.File("config.json")
+	if listed && file.Size <= maxConfigBytes {
 		path, err := snapshot.Fetch(ctx, file.Name)
 		if err == nil {
 			c, err = readConfig(path)
@@ -132,7 +134,7 @@ func listedSize(ctx context.Context, snapshot *hub.Snapshot, tag string) (Size, 
 	}
 	// The hub's count comes second, as it includes buffers and may be of packed elements.
 	if size.Parameters == 0 && !c.quantised() {
-		size.Parameters, size.ActiveParameters = tally{all: float64(listing.Safetensors.Total)}.counts(c.experts())
+		size.Parameters, size.ActiveParameters = parameterCount{all: float64(listing.Safetensors.Total)}.counts(c.experts())
 	}
 	return size, nil
 }

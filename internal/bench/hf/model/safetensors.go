@@ -69,7 +69,7 @@ func safetensorsSize(paths []string, c config) (Size, error) {
 	// Neither masks and tables that an engine makes anew, nor what unpacks weights, are parameters.
 	buffer := regexp.MustCompile(`\.(attn|attention)\.(masked_)?bias$|\.(inv_freq|position_ids)$`)
 	unpacking := regexp.MustCompile(`[._](qzeros|scales|biases|g_idx|zero_point|scale(_inv|_2)?|weight_shape|weight_format|SCB|absmax|quant_map)$|\.quant_state\.`)
-	var count tally
+	var count parameterCount
 	var bytes float64
 	exact := true
 	quantised := c.quantised()
@@ -123,7 +123,8 @@ func (c config) packing(name string, t tensor) float64 {
 			bits = q.Get("bits").Num
 		}
 	case "compressed-tensors":
-		if groups := q.Get("config_groups.@values").Array(); len(groups) == 1 {
+		groups := q.Get("config_groups.@values").Array()
+		if len(groups) == 1 {
 			bits = groups[0].Get("weights.num_bits").Num
 		}
 	case "mxfp4":

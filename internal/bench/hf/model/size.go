@@ -68,9 +68,9 @@ func bytesOf(dtype string) float64 {
 	return 0
 }
 
-// tally counts in floats, which are exact far beyond any model and cannot wrap
+// parameterCount counts in floats, which are exact far beyond any model and cannot wrap
 // around on a damaged header.
-type tally struct{ all, experts float64 }
+type parameterCount struct{ all, experts float64 }
 
 // whole gives 0 for what cannot be a count.
 func whole(n float64) int64 {
@@ -81,7 +81,7 @@ func whole(n float64) int64 {
 }
 
 // counts takes it that a token uses so many of so many equal experts.
-func (t tally) counts(used, of float64) (parameters, active int64) {
+func (t parameterCount) counts(used, of float64) (parameters, active int64) {
 	switch {
 	case t.experts == 0 && of <= 1:
 		active = whole(t.all)

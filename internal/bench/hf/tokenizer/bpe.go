@@ -41,13 +41,15 @@ func newBPE(s *modelSpec) (counter, error) {
 	}
 	b := &bpe{chars: map[rune]int32{}, unk: noToken, fuseUnk: s.FuseUnk, joinsMark: map[rune]bool{}}
 	for token, id := range ids {
-		if r, size := utf8.DecodeRuneInString(token); size > 0 && size == len(token) {
+		r, size := utf8.DecodeRuneInString(token)
+		if size > 0 && size == len(token) {
 			b.chars[r] = id
 		}
 	}
 	for i := range b.bytes {
 		b.bytes[i] = noToken
-		if id, known := ids[byteToken(i)]; known && s.ByteFallback {
+		id, known := ids[byteToken(i)]
+		if known && s.ByteFallback {
 			b.bytes[i] = id
 		}
 	}
@@ -67,7 +69,8 @@ func newBPE(s *modelSpec) (counter, error) {
 		return count, nil
 	}
 	return func(text string) int {
-		if _, whole := ids[text]; whole {
+		_, whole := ids[text]
+		if whole {
 			return 1
 		}
 		return count(text)
@@ -80,7 +83,8 @@ func (b *bpe) readMerges(data json.RawMessage, ids map[string]int32) error {
 	var lines []string
 	if json.Unmarshal(data, &lines) == nil {
 		for _, line := range lines {
-			if left, right, _ := strings.Cut(line, " "); !strings.HasPrefix(line, "#version") {
+			left, right, _ := strings.Cut(line, " ")
+			if !strings.HasPrefix(line, "#version") {
 				pairs = append(pairs, [2]string{left, right})
 			}
 		}
@@ -114,7 +118,8 @@ func (b *bpe) byWords(count counter) counter {
 		start, previous := 0, rune(noToken)
 		for at, r := range text {
 			if r == spaceMark {
-				if _, known := b.chars[previous]; known && !b.joinsMark[previous] {
+				_, known := b.chars[previous]
+				if known && !b.joinsMark[previous] {
 					n += count(text[start:at])
 					start = at
 				}
@@ -137,7 +142,10 @@ func (b *bpe) count(word string) int {
 				held = false
 			}
 			symbols = append(symbols, symbol{id: id})
-		} else if raw := []byte(word[at : at+utf8.RuneLen(r)]); !slices.ContainsFunc(raw, b.lacksByte) {
+			continue
+		}
+		raw := []byte(word[at : at+utf8.RuneLen(r)])
+		if !slices.ContainsFunc(raw, b.lacksByte) {
 			for _, c := range raw {
 				symbols = append(symbols, symbol{id: b.bytes[c]})
 			}

@@ -65,8 +65,9 @@ func (m *charsMap) normalize(text string) string {
 			grapheme, _, _, _ = uniseg.FirstGraphemeClusterInString(text, -1)
 		}
 		text = text[len(grapheme):]
-		if replacement, found := m.find(grapheme); found && len(grapheme) < 6 {
-			out.WriteString(replacement)
+		whole, hasWhole := m.find(grapheme)
+		if hasWhole && len(grapheme) < 6 {
+			out.WriteString(whole)
 			continue
 		}
 		for _, r := range grapheme {

@@ -33,7 +33,8 @@ func (m mergeTable) reduce(symbols []symbol) int {
 	n := len(symbols)
 	for len(queue) > 0 {
 		c := queue.pop()
-		if now, ok := find(c.left); !ok || now.result != c.result {
+		now, ok := find(c.left)
+		if !ok || now.result != c.result {
 			continue
 		}
 		left := &symbols[c.left]

@@ -30,7 +30,8 @@ func normalForm(form norm.Form) normalizer {
 
 // applyForm works around norm, which breaks a run of over 30 marks with a joiner of its own.
 func applyForm(form norm.Form, text string) string {
-	if out := form.String(text); !strings.Contains(out, norm.GraphemeJoiner) {
+	out := form.String(text)
+	if !strings.Contains(out, norm.GraphemeJoiner) {
 		return out
 	}
 	decomposition := norm.NFD
@@ -59,8 +60,10 @@ func combiningClass(r rune) uint8 { return norm.NFD.PropertiesString(string(r)).
 func compose(runes []rune) (out []rune) {
 	starter := -1
 	for _, r := range runes {
-		if last := len(out) - 1; starter >= 0 && (starter == last || combiningClass(out[last]) < combiningClass(r)) {
-			if pair := []rune(norm.NFC.String(string([]rune{out[starter], r}))); len(pair) == 1 {
+		last := len(out) - 1
+		if starter >= 0 && (starter == last || combiningClass(out[last]) < combiningClass(r)) {
+			pair := []rune(norm.NFC.String(string([]rune{out[starter], r})))
+			if len(pair) == 1 {
 				out[starter] = pair[0]
 				continue
 			}

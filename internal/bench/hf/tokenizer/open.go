@@ -10,6 +10,8 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/hf/hub"
 	"github.com/wattmark/wattmark/internal/fileio"
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 const (
@@ -23,14 +25,14 @@ var errTooLarge = fmt.Errorf("it is larger than %d MiB", maxFileBytes>>20)
 // Open reads a tokenizer.json, a folder with one, or that of a model on the hub.
 // revision applies only to the last.
 func Open(ctx context.Context, client *hub.Client, name, revision string) (*Tokenizer, error) {
-	const fix = "or drop --tokenizer, so that the server counts"
+	const orDrop = "drop %s, so that the server counts"
 	path, err := locate(ctx, client, name, revision)
 	if err != nil {
-		return nil, fmt.Errorf("the tokenizer %s cannot be used: %w; %s", name, err, fix)
+		return nil, notice.Errorf("the tokenizer %s cannot be used: %w", name, err).Fix("or "+orDrop, setting.Tokenizer)
 	}
 	t, err := read(path)
 	if err != nil {
-		return nil, fmt.Errorf("the tokenizer %s cannot be used: %w; give another %s, %s", path, err, fileName, fix)
+		return nil, notice.Errorf("the tokenizer %s cannot be used: %w", path, err).Fix("give another %s", fileName).Fix(orDrop, setting.Tokenizer)
 	}
 	return t, nil
 }
@@ -41,7 +43,8 @@ func locate(ctx context.Context, client *hub.Client, name, revision string) (str
 		return filepath.Join(name, fileName), nil
 	}
 	repo := hub.Repo{ID: name}
-	if onHub := err != nil && !strings.HasSuffix(name, ".json") && repo.Check() == nil; !onHub {
+	onHub := err != nil && !strings.HasSuffix(name, ".json") && repo.Check() == nil
+	if !onHub {
 		return name, nil
 	}
 	repo.Revision = revision
@@ -54,9 +57,11 @@ func locate(ctx context.Context, client *hub.Client, name, revision string) (str
 		if err != nil {
 			return "", err
 		}
-		if file, listed := listing.File(fileName); !listed {
+		file, listed := listing.File(fileName)
+		if !listed {
 			return "", fmt.Errorf("%s has no %s; name a model that has one", repo, fileName)
-		} else if file.Size > maxFileBytes {
+		}
+		if file.Size > maxFileBytes {
 			return "", fmt.Errorf("%w; give another %s", errTooLarge, fileName)
 		}
 	}
@@ -64,7 +69,8 @@ func locate(ctx context.Context, client *hub.Client, name, revision string) (str
 }
 
 func read(path string) (*Tokenizer, error) {
-	switch data, err := fileio.ReadText(path, maxFileBytes); {
+	data, err := fileio.ReadText(path, maxFileBytes)
+	switch {
 	case errors.Is(err, os.ErrNotExist):
 		return nil, errors.New("there is no such file")
 	case errors.Is(err, fileio.ErrTooLarge):

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/bench/hf/hub"
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -27,9 +29,10 @@ func write(t *testing.T, content string) string {
 
 func wantRefusal(t *testing.T, err error, words ...string) {
 	t.Helper()
+	got := fmt.Sprint(notice.Names{setting.Tokenizer: "--tokenizer"}.Spell(err))
 	for _, want := range append(words, "drop --tokenizer") {
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
+		if !strings.Contains(got, want) {
+			t.Errorf("got %s, want %q", got, want)
 		}
 	}
 }

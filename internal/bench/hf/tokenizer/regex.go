@@ -57,7 +57,8 @@ func parseRegex(expression string) (*regex, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch root := tree.Root; {
+	root := tree.Root
+	switch {
 	case holds(root, isAnchor):
 		return nil, errors.New("it has an anchor")
 	case holds(root, repeatsGroup):

@@ -31,7 +31,8 @@ func (p patternSpec) build() (pattern, error) {
 
 func findString(s string) pattern {
 	find := func(text string) (int, int) {
-		if at := strings.Index(text, s); at >= 0 {
+		at := strings.Index(text, s)
+		if at >= 0 {
 			return at, at + len(s)
 		}
 		return len(text), len(text)

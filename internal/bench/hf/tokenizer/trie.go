@@ -53,7 +53,8 @@ func (t *trie[V]) prefixes(text string) iter.Seq2[int, *V] {
 			if node == 0 {
 				return
 			}
-			if value := t.values[node-1]; value != nil && !yield(i+1, value) {
+			value := t.values[node-1]
+			if value != nil && !yield(i+1, value) {
 				return
 			}
 		}

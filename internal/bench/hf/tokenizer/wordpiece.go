@@ -13,7 +13,8 @@ func newWordPiece(s *modelSpec) (counter, error) {
 	var starts, continuations trie[struct{}]
 	for token := range ids {
 		starts.add(token, struct{}{})
-		if rest, continues := strings.CutPrefix(token, s.Prefix); continues {
+		rest, continues := strings.CutPrefix(token, s.Prefix)
+		if continues {
 			continuations.add(rest, struct{}{})
 		}
 	}

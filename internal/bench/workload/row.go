@@ -10,9 +10,9 @@ import (
 	"github.com/wattmark/wattmark/internal/table"
 )
 
-// record is a prompt, the source by which the grouped order sorts it, and an image's
-// URL or path. Only a record with an image may lack a prompt.
-type record struct {
+// A promptRow is a prompt, the source by which the grouped order sorts it, and an image's
+// URL or path. Only a row with an image may lack a prompt.
+type promptRow struct {
 	prompt, source, image string
 	output                int // the most tokens in its reply; 0 if the file does not say
 }
@@ -49,7 +49,8 @@ func promptFrom(textOf func(key string) string) string {
 // of traces and of AIPerf, the next two vLLM's, and the others are a request's own fields.
 func outputColumn(names []string) int {
 	for _, key := range []string{"output_length", "output_tokens", "output_len", "max_tokens", "max_completion_tokens", "max_new_tokens"} {
-		if i := columnOf(names, key); i >= 0 {
+		i := columnOf(names, key)
+		if i >= 0 {
 			return i
 		}
 	}
@@ -80,7 +81,8 @@ func columnOf(names []string, key string) int {
 // promptColumns are the columns that may hold the prompt, the preferred one first.
 func promptColumns(names []string) (columns []int) {
 	for _, key := range promptKeys() {
-		if i := columnOf(names, key); i >= 0 {
+		i := columnOf(names, key)
+		if i >= 0 {
 			columns = append(columns, i)
 		}
 	}
@@ -96,15 +98,15 @@ func textColumns(names []string) map[string]int {
 	return columns
 }
 
-func add(records []record, r record) ([]record, error) {
-	if len(records) == maxPrompts {
+func add(rows []promptRow, r promptRow) ([]promptRow, error) {
+	if len(rows) == maxPrompts {
 		return nil, fmt.Errorf("the file is over the limit of %d prompts; use a part of it", maxPrompts)
 	}
-	return append(records, r), nil
+	return append(rows, r), nil
 }
 
-func promptsOf(records []record) (prompts []string) {
-	for _, r := range records {
+func promptsOf(rows []promptRow) (prompts []string) {
+	for _, r := range rows {
 		prompts = append(prompts, r.prompt)
 	}
 	return prompts

@@ -1,0 +1,33 @@
+package workload
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"hash"
+)
+
+// A digest tells one file's prompts from another's of the same name. Results store it, so what
+// goes into it may not change.
+
+// digestOf goes by what is sent, however the file was saved.
+func digestOf(rows []promptRow, withImages bool) string {
+	sum := sha256.New()
+	for _, r := range rows {
+		fmt.Fprintf(sum, "%d:%s", len(r.prompt), r.prompt)
+		if r.output > 0 {
+			fmt.Fprintf(sum, ">%d:", r.output)
+		}
+		if withImages && r.image != "" {
+			fmt.Fprintf(sum, "+%d:%s", len(r.image), r.image)
+		}
+	}
+	return shortDigest(sum)
+}
+
+func digestOfText(text []byte) string {
+	sum := sha256.New()
+	sum.Write(text)
+	return shortDigest(sum)
+}
+
+func shortDigest(sum hash.Hash) string { return fmt.Sprintf("%.8x", sum.Sum(nil)) }
