@@ -221,14 +221,14 @@ func (s *Sheet) sample(d dialect, head []byte) (rows []Row, err error) {
 // rows and runs of empty ones meet their own limits. whole says that there is no more.
 func readHead(text io.Reader) (head []byte, whole bool, err error) {
 	const enoughLines, mostParts = 8, 16
+	lines := 0
 	for range mostParts {
 		part, err := io.ReadAll(io.LimitReader(text, headBytes))
 		head = append(head, part...)
 		if err != nil || len(part) < headBytes {
 			return head, true, err
 		}
-		lines := 0
-		for range bytes.FieldsFuncSeq(head, isLineEnd) {
+		for range bytes.FieldsFuncSeq(bytes.TrimLeft(part, "\r\n"), isLineEnd) {
 			lines++
 			if lines == enoughLines {
 				return head, false, nil
