@@ -2,8 +2,6 @@ package meter
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -11,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/sensor/amd"
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/sensor/catalog"
 	"github.com/wattmark/wattmark/internal/sensor/cpumodel"
 	"github.com/wattmark/wattmark/internal/sensor/dcgm"
-	"github.com/wattmark/wattmark/internal/sensor/nvml"
-	"github.com/wattmark/wattmark/internal/sensor/rapl"
-	"github.com/wattmark/wattmark/internal/sensor/smi"
 )
 
 // The sensor names that are not a sensor.
@@ -34,31 +32,49 @@ type Choice struct {
 	ByIndex bool
 	// Transport reaches the exporters; nil is the network.
 	Transport http.RoundTripper
+	// Catalog is the sensors to choose from; nil is all that wattmark has.
+	Catalog []sensor.Definition
+	// Diagnosing says that the reader is already in doctor, and is not to be sent there.
+	Diagnosing bool
 }
 
-// localSensors is those of this host, best first: where two see one card, the first counts.
-func localSensors() []string {
-	return []string{nvml.Name, smi.Name, amd.Name, rapl.Name, cpumodel.Name}
+// Definitions lists the sensors that may be chosen, best first.
+func (c Choice) Definitions() []sensor.Definition {
+	if c.Catalog != nil {
+		return c.Catalog
+	}
+	return catalog.All()
 }
+
+// SensorNames lists the values that choose sensors.
+func SensorNames() []string { return slices.Concat([]string{auto}, catalog.Names(), []string{none}) }
 
 func (c Choice) named(name string) bool { return slices.Contains(c.Sensors, name) }
 
 // Check refuses a choice that could work on no machine.
 func (c Choice) Check() error {
+	known := []string{auto}
+	var ofCPU []string
+	for _, d := range c.Definitions() {
+		known = append(known, d.Name)
+		if d.Reads == sensor.CPU && c.named(d.Name) {
+			ofCPU = append(ofCPU, d.Name)
+		}
+	}
 	for _, name := range c.Sensors {
-		if name != auto && name != none && name != dcgm.Name && !slices.Contains(localSensors(), name) {
-			return fmt.Errorf("--sensor %q is unknown; use auto, %s, dcgm or none", name, strings.Join(localSensors(), ", "))
+		if name != none && !slices.Contains(known, name) {
+			return notice.Errorf("%s %q is unknown", setting.Sensor, name).Fix("use %s or none", strings.Join(known, ", "))
 		}
 	}
 	switch {
 	case c.named(none) && (len(c.Sensors) > 1 || len(c.MetricsURLs) > 0 || len(c.GPUs) > 0):
-		return errors.New("--sensor none rules out other sensors, --server-metrics-urls and --gpus; drop one or the other")
-	case c.named(rapl.Name) && c.named(cpumodel.Name):
-		return errors.New("--sensor rapl and --sensor cpu-model would each count the CPU; keep rapl, which measures it")
+		return notice.Errorf("%s rules out other sensors, %s and %s", setting.Sensor.To(none), setting.MetricsURLs, setting.GPUs).Fix("drop one or the other")
+	case len(ofCPU) > 1:
+		return notice.Errorf("%s and %s would each count the CPU", setting.Sensor.To(ofCPU[0]), setting.Sensor.To(ofCPU[1])).Fix("keep %s, which measures it", ofCPU[0])
 	case c.CPUWatts != 0 && !c.named(cpumodel.Name):
-		return errors.New("--cpu-watts is the rating for --sensor cpu-model; add that, or drop it")
+		return notice.Errorf("%s is the rating for %s", setting.CPUWatts, setting.Sensor.To(cpumodel.Name)).Fix("add that, or drop it")
 	case slices.Contains(c.GPUs, ""):
-		return errors.New("--gpus has an empty entry; give indices or UUIDs, such as 0,1")
+		return notice.Errorf("%s has an empty entry", setting.GPUs).Fix("give indices or UUIDs, such as 0,1")
 	}
 	return nil
 }

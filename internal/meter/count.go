@@ -1,14 +1,13 @@
 package meter
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/dcgm"
 )
@@ -82,13 +81,13 @@ func (s *Sensors) chooseGPUs() (chosen []candidate, err error) {
 			return nil, noSuchGPU(all, name)
 		}
 		if _, err := strconv.Atoi(name); err != nil && len(found) > 1 && sensor.PCIAddress(name) == "" {
-			return nil, fmt.Errorf("--gpus names %q, which begins the UUIDs of %d cards; give more of it", name, len(found))
+			return nil, notice.Errorf("%s names %q, which begins the UUIDs of %d cards", setting.GPUs, name, len(found)).Fix("give more of it")
 		}
 	}
 	if len(s.choice.GPUs) > 0 {
 		return chosen, nil
 	}
-	for _, vendor := range []string{sensor.NVIDIA, sensor.AMD} {
+	for _, vendor := range vendorsOf(all) {
 		chosen = append(chosen, s.visible(vendor, only(all, func(c candidate) bool { return c.Vendor == vendor && !c.feed.remote }))...)
 	}
 	chosen = append(chosen, only(all, func(c candidate) bool { return c.feed.remote })...)
@@ -97,6 +96,17 @@ func (s *Sensors) chooseGPUs() (chosen []candidate, err error) {
 		return discrete, nil
 	}
 	return chosen, nil
+}
+
+// vendorsOf lists the cards' makers. NVIDIA is first, as an engine that is given fewer cards most likely runs on those.
+func vendorsOf(cards []candidate) []string {
+	vendors := []string{sensor.NVIDIA}
+	for _, c := range cards {
+		if !slices.Contains(vendors, c.Vendor) {
+			vendors = append(vendors, c.Vendor)
+		}
+	}
+	return vendors
 }
 
 // match finds the cards that a name means, and marks the slice if it means one.
@@ -126,17 +136,16 @@ func withUnnamedSlices(cards []candidate, name string) []candidate {
 
 func noSuchGPU(cards []candidate, name string) error {
 	if len(cards) == 0 {
-		return errors.New("--gpus is given, but no sensor chosen reads a GPU; add one with --sensor, or drop it")
+		return notice.Errorf("%s is given, but no sensor chosen reads a GPU", setting.GPUs).Fix("add one with %s", setting.Sensor).Fix("drop it")
 	}
 	var known []string
 	for _, c := range cards {
 		known = append(known, fmt.Sprintf("%s (%s)", c.Index, c.ID))
 	}
-	err := fmt.Errorf("--gpus names %q, but the cards found are %s; wattmark doctor lists them with their slices", name, tally.SomeOf(known))
 	if len(withUnnamedSlices(cards, name)) > 0 {
-		err = fmt.Errorf("--gpus names %q, but the exporter gives no UUIDs of MIG slices. %s: %s", name, sliceFix, tally.SomeOf(known))
+		return notice.Errorf("%s names %q, but the exporter gives no UUIDs of MIG slices. %s: %s", setting.GPUs, name, sliceFix, notice.SomeOf(known))
 	}
-	return err
+	return notice.Errorf("%s names %q, but the cards found are %s", setting.GPUs, name, notice.SomeOf(known)).Fix("wattmark doctor lists them with their slices")
 }
 
 // visible is those of a vendor's local cards that the measured command's runtime sees.
@@ -156,7 +165,7 @@ func (s *Sensors) visible(vendor string, cards []candidate) (seen []candidate) {
 	if vendor == sensor.NVIDIA && numbered && len(cards) > 1 && !s.choice.ByIndex {
 		if slices.ContainsFunc(cards, unlike) {
 			s.notes.Add(notice.GPUUncertain, "All NVIDIA cards are counted, because CUDA may number these ones otherwise than their sensor does. "+
-				"Put UUIDs in %s, or name the cards with --gpus.", variable)
+				"Put UUIDs in %s%s.", variable, s.choice.Names.Advise(", or name the cards with %s", setting.GPUs))
 			s.unsure = true
 			return cards
 		}
@@ -167,7 +176,7 @@ func (s *Sensors) visible(vendor string, cards []candidate) (seen []candidate) {
 	for _, name := range names {
 		found := s.match(cards, name)
 		if unnamed := withUnnamedSlices(cards, name); len(found) == 0 && len(unnamed) > 0 {
-			s.notes.Add(notice.GPUUncertain, "Every MIG card is counted, because the exporter gives no UUIDs of slices. %s with --gpus.", sliceFix)
+			s.notes.Add(notice.GPUUncertain, "Every MIG card is counted, because the exporter gives no UUIDs of slices. %s%s.", sliceFix, s.choice.Names.Advise(" with %s", setting.GPUs))
 			found = unnamed
 		}
 		if len(found) == 0 { // the runtimes stop at the first entry that names no device
@@ -187,10 +196,10 @@ func (s *Sensors) Unmatched() string { return s.unmatched }
 // visibleNames reads a vendor's variables. variable is the one that decided, if any did.
 func visibleNames(vendor string, environment map[string]string) (names []string, variable string) {
 	// HIP numbers what ROCr lets through, and takes CUDA's variable for its own.
-	layers := [][]string{{CUDAVisible}}
-	if vendor == sensor.AMD {
-		layers = [][]string{{ROCrVisible}, {HIPVisible, CUDAVisible}}
-	}
+	layers := map[string][][]string{
+		sensor.NVIDIA: {{CUDAVisible}},
+		sensor.AMD:    {{ROCrVisible}, {HIPVisible, CUDAVisible}},
+	}[vendor]
 	for _, spellings := range layers {
 		at := slices.IndexFunc(spellings, func(name string) bool {
 			_, set := environment[name]

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // apptainerPrefix marks the variables that Apptainer sets inside.
@@ -33,7 +34,7 @@ func (apptainer) Remove(string) []string { return nil }
 
 func (a apptainer) Check(context.Context) error {
 	if !a.found {
-		return errors.New("apptainer is not on PATH; install it, or on a cluster try module load apptainer")
+		return notice.Errorf("apptainer is not on PATH").Fix("install it, or on a cluster try module load apptainer")
 	}
 	return nil
 }

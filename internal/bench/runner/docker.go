@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -11,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // docker runs jobs through Docker's command line, or Podman's, which is nearly the same.
@@ -47,18 +48,18 @@ func (docker) Host() string { return "0.0.0.0" } // of the container; the host's
 
 func (d docker) Check(ctx context.Context) error {
 	if !d.found {
-		return errors.New("neither docker nor podman is on PATH; install Docker and the NVIDIA Container Toolkit, or set the engine's runner to process")
+		return notice.Errorf("neither docker nor podman is on PATH").Fix("install Docker and the NVIDIA Container Toolkit, or set the engine's runner to process")
 	}
 	switch out, err := ask(ctx, answerTime, d.program, "info"); {
 	case err == nil:
 		return nil
 	case d.program == "podman": // which has no daemon and no group
-		return fmt.Errorf("podman does not work (%w: %s); see what podman info says, or set the engine's runner to process", err, lastLine(out))
+		return notice.Errorf("podman does not work (%w: %s)", err, lastLine(out)).Fix("see what podman info says, or set the engine's runner to process")
 	case strings.Contains(strings.ToLower(out), "permission denied"):
-		return errors.New("this user may not use docker; run sudo usermod -aG docker $USER and log in again")
+		return notice.Errorf("this user may not use docker").Fix("run sudo usermod -aG docker $USER and log in again")
 	default:
 		out = strings.ReplaceAll(out, "errors pretty printing info", "") // which can follow the reason
-		return fmt.Errorf("docker does not work (%w: %s); start its daemon, as with sudo systemctl start docker, or set the engine's runner to process", err, lastLine(out))
+		return notice.Errorf("docker does not work (%w: %s)", err, lastLine(out)).Fix("start its daemon, as with sudo systemctl start docker, or set the engine's runner to process")
 	}
 }
 

@@ -3,15 +3,16 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/nvml"
 )
 
@@ -44,34 +45,37 @@ type Check struct {
 type Report struct {
 	Format string  `json:"format"`
 	Checks []Check `json:"checks"`
+
+	names notice.Names
+	// lost has the devices that were found, and then gave no readings.
+	lost []sensor.Device
 }
 
 func (r *Report) ok(name, format string, args ...any) {
 	r.Checks = append(r.Checks, Check{Name: name, Status: OK, Detail: fmt.Sprintf(format, args...)})
 }
 
-// problem takes a message that ends in its fix, after a semicolon or as a last
-// sentence, or else has the one given.
-func (r *Report) problem(name string, status Status, message, fix string) {
-	detail, others, _ := strings.Cut(strings.TrimSuffix(message, "."), "."+tally.Likewise)
-	if cut := max(strings.LastIndex(detail, "; "), strings.LastIndex(detail, ". ")); fix == "" && cut > 0 {
-		detail, fix = detail[:cut], detail[cut+2:]
-	} else if fix == "" {
-		fix = "see docs/sensors.md"
-	}
-	if others != "" {
-		detail += " (likewise " + others + ")"
-	}
-	r.Checks = append(r.Checks, Check{Name: name, Status: status, Detail: detail, Fix: fix})
+func (r *Report) problem(name string, status Status, detail, fix string) {
+	r.Checks = append(r.Checks, Check{Name: name, Status: status, Detail: detail, Fix: cmp.Or(fix, "see docs/sensors.md")})
+}
+
+// failure reports an error, with its fix apart.
+func (r *Report) failure(name string, status Status, err error) {
+	detail, fix := r.names.Split(err)
+	r.problem(name, status, detail, fix)
+}
+
+func (r *Report) warning(name string, n notice.Notice) {
+	r.problem(name, Warn, n.Message, r.fixFor(n.Code))
 }
 
 // Run makes every check, for runs with the settings m whose results go in resultsDir.
 func Run(ctx context.Context, m meter.Measurement, host launch.Host, resultsDir, version string) (*Report, error) {
-	choice := meter.Choice{Measurement: m}
+	choice := meter.Choice{Measurement: m, Transport: host.Transport, Diagnosing: true}
 	if err := choice.Check(); err != nil {
 		return nil, err
 	}
-	r := &Report{Format: "wattmark.doctor/1"}
+	r := &Report{Format: "wattmark.doctor/1", names: m.Names}
 	build := "it can load NVML"
 	if !nvml.Built {
 		build = "built without cgo, so it reads NVIDIA's cards through nvidia-smi"
@@ -92,25 +96,34 @@ func (r *Report) checkChoice(ctx context.Context, choice meter.Choice) {
 	const name = "counted"
 	sensors, err := meter.OpenSensors(ctx, choice)
 	if err != nil {
-		r.problem(name, Fail, "NOT READY: "+err.Error(), "")
+		r.failure(name, Fail, fmt.Errorf("NOT READY: %w", err))
 		return
 	}
 	defer sensors.Close()
 	absent, notes := sensors.Caveats()
 	for _, n := range notes {
-		r.problem(name, Warn, strings.Replace(n.Message, "; see wattmark doctor", "", 1), fixFor(n.Code))
+		r.warning(name, n)
 	}
 	if len(sensors.Devices()) == 0 && len(absent) > 0 {
 		r.missAbsent()
 	}
-	for _, a := range absent {
-		r.problem(name, Fail, "NOT READY: energy would be null: "+strings.Replace(a.Reason, "see wattmark doctor, ", "", 1), "")
+	for _, cause := range sensors.Missing() {
+		r.failure(name, Fail, fmt.Errorf("NOT READY: energy would be null: %w", cause))
 	}
-	if devices := sensors.Devices(); len(absent) == 0 {
-		var names []string
-		for _, d := range devices {
-			names = append(names, fmt.Sprintf("%s (%s)", d.Label(), d.Sensor))
+	if len(absent) > 0 {
+		return
+	}
+	var counted, lost []string
+	for _, d := range sensors.Devices() {
+		label := fmt.Sprintf("%s (%s)", d.Label(), d.Sensor)
+		counted = append(counted, label)
+		if slices.ContainsFunc(r.lost, func(l sensor.Device) bool { return l.ID == d.ID && l.Sensor == d.Sensor }) {
+			lost = append(lost, label)
 		}
-		r.ok(name, "READY: wattmark measure would count %s", tally.SomeOf(names))
 	}
+	if len(lost) > 0 {
+		r.problem(name, Fail, "NOT READY: energy would be null, for want of readings from "+notice.SomeOf(lost), r.fixFor(notice.SensorLost))
+		return
+	}
+	r.ok(name, "READY: wattmark measure would count %s", notice.SomeOf(counted))
 }

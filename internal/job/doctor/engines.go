@@ -22,7 +22,7 @@ func (r *Report) checkEngines(ctx context.Context, host launch.Host, hasNVIDIA b
 	if dockerErr == nil {
 		r.ok("container", "%s answers", docker.Pull("")[0])
 	} else {
-		r.problem("container", Warn, dockerErr.Error(), "")
+		r.failure("container", Warn, dockerErr)
 	}
 	if host.Runner(runner.InApptainer).Check(ctx) == nil {
 		r.ok("apptainer", "it is on PATH")
@@ -45,10 +45,13 @@ func (r *Report) checkEngines(ctx context.Context, host launch.Host, hasNVIDIA b
 	}
 	looking.Wait()
 	for i, name := range names {
-		lack, install, _ := strings.Cut(fmt.Sprint(local[i]), "; ")
-		switch image := map[bool]string{true: "is cached", false: "is not cached"}[cached[i]]; {
-		case local[i] == nil:
-			r.ok("engine", "%s is installed, and runs as a process; its image %s %s", name, images[i], image)
+		if local[i] == nil {
+			state := map[bool]string{true: "is cached", false: "is not cached"}[cached[i]]
+			r.ok("engine", "%s is installed, and runs as a process; its image %s %s", name, images[i], state)
+			continue
+		}
+		lack, install := r.names.Split(local[i])
+		switch {
 		case cached[i]:
 			r.ok("engine", "%s runs in its image %s, which is cached", name, images[i])
 		case dockerErr == nil:

@@ -10,17 +10,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/sensor"
-	"github.com/wattmark/wattmark/internal/sensor/amd"
 	"github.com/wattmark/wattmark/internal/sensor/cpumodel"
 	"github.com/wattmark/wattmark/internal/sensor/dcgm"
-	"github.com/wattmark/wattmark/internal/sensor/nvml"
-	"github.com/wattmark/wattmark/internal/sensor/rapl"
-	"github.com/wattmark/wattmark/internal/sensor/smi"
 )
 
 // watchTime shows a dozen updates of a healthy sensor.
@@ -36,36 +34,36 @@ type trial struct {
 	err     error
 }
 
-func (t *trial) run(ctx context.Context, m meter.Measurement) {
-	t.watch(ctx, m, watchTime)
+func (t *trial) run(ctx context.Context, choice meter.Choice) {
+	t.watch(ctx, choice, watchTime)
 	// One pause of a busy host can spoil so short a look, and says nothing of the sensor.
 	if t.err == nil && t.result.Warnings.Has(notice.SensorUnresolved) {
-		t.watch(ctx, m, 4*watchTime)
+		t.watch(ctx, choice, 4*watchTime)
 	}
 }
 
-func (t *trial) watch(ctx context.Context, m meter.Measurement, span time.Duration) {
-	alone := meter.Measurement{Sensors: []string{t.sensor}, SysRoot: m.SysRoot, DefaultMetricsURL: t.url}
-	if t.sensor == cpumodel.Name {
-		alone.CPUWatts = m.CPUWatts
+func (t *trial) watch(ctx context.Context, choice meter.Choice, span time.Duration) {
+	m := choice.Measurement
+	choice.Measurement = meter.Measurement{Sensors: []string{t.sensor}, SysRoot: m.SysRoot, CPUWatts: m.CPUWatts, DefaultMetricsURL: t.url, Names: m.Names}
+	sensors, err := meter.OpenSensors(ctx, choice)
+	if named, ok := errors.AsType[meter.SensorError](err); ok {
+		err = named.Cause // the line already begins with the sensor's name
 	}
-	sensors, err := meter.OpenSensors(ctx, meter.Choice{Measurement: alone})
-	t.err = cmp.Or(errors.Unwrap(err), err)
-	if err == nil { // less the name of the flag
-		t.devices = sensors.Devices()
-		t.result, t.err = meter.Probe(ctx, sensors, span, m.Names)
+	if err != nil {
+		t.err = err
+		return
 	}
+	t.devices = sensors.Devices()
+	t.result, t.err = meter.Probe(ctx, sensors, span, m.Names)
 }
 
-func (r *Report) checkSensors(ctx context.Context, choice meter.Choice) {
-	var trials []*trial
-	for _, name := range []string{nvml.Name, smi.Name, amd.Name, rapl.Name} {
-		if asked := slices.Contains(choice.Sensors, name); asked || name != nvml.Name || nvml.Built {
-			trials = append(trials, &trial{sensor: name, asked: asked})
+// trialsOf has one for each sensor that is asked for or looked for, and then one for each exporter.
+func trialsOf(choice meter.Choice) (trials []*trial) {
+	for _, d := range choice.Definitions() {
+		asked := slices.Contains(choice.Sensors, d.Name)
+		if d.Open != nil && (asked || d.Auto && !d.Unbuilt) {
+			trials = append(trials, &trial{sensor: d.Name, asked: asked})
 		}
-	}
-	if slices.Contains(choice.Sensors, cpumodel.Name) {
-		trials = append(trials, &trial{sensor: cpumodel.Name, asked: true})
 	}
 	for _, url := range choice.MetricsURLs {
 		trials = append(trials, &trial{sensor: dcgm.Name, url: url, asked: true})
@@ -73,9 +71,14 @@ func (r *Report) checkSensors(ctx context.Context, choice meter.Choice) {
 	if len(choice.MetricsURLs) == 0 {
 		trials = append(trials, &trial{sensor: dcgm.Name, url: choice.DefaultMetricsURL, asked: slices.Contains(choice.Sensors, dcgm.Name)})
 	}
+	return trials
+}
+
+func (r *Report) checkSensors(ctx context.Context, choice meter.Choice) {
+	trials := trialsOf(choice)
 	var running sync.WaitGroup
 	for _, t := range trials {
-		running.Go(func() { t.run(ctx, choice.Measurement) })
+		running.Go(func() { t.run(ctx, choice) })
 	}
 	running.Wait()
 
@@ -85,14 +88,14 @@ func (r *Report) checkSensors(ctx context.Context, choice meter.Choice) {
 		case t.err == nil:
 			r.describe(t, seen)
 		case t.asked:
-			r.problem(t.sensor, Fail, t.err.Error(), "")
+			r.failure(t.sensor, Fail, t.err)
 		case t.url != "":
 			r.absent(t.sensor, "no exporter answers at %s; one is needed only for GPUs that cannot be read here", secret.URL(t.url))
 		case errors.Is(t.err, sensor.ErrAbsent):
-			absence, _, _ := strings.Cut(t.err.Error(), ";")
+			absence, _ := r.names.Split(t.err)
 			r.absent(t.sensor, "not on this machine: %s", absence)
 		default:
-			r.problem(t.sensor, Warn, t.err.Error(), "")
+			r.failure(t.sensor, Warn, t.err)
 		}
 	}
 }
@@ -124,38 +127,73 @@ func (r *Report) describe(t *trial, seen map[string]bool) {
 			seen[d.ID], news = true, true
 			r.introduce(d)
 		}
-		measured := t.result.Energy.Devices[i]
-		if total := measured.TotalJ.Estimate; total != nil && measured.UpdatePeriodMS != nil {
-			by := "its energy counter"
-			if d.Sensor == cpumodel.Name {
-				by = "its busy time"
-			} else if measured.Method != "counter" {
-				by = "its power alone"
-			}
-			r.ok(t.sensor, "%s updates every %.0f ms; %.1f W now, by %s (%s)", d.Label(), *measured.UpdatePeriodMS, total.Value / *t.result.Window.Seconds, by, d.Basis)
-			r.Checks[len(r.Checks)-1].UpdatePeriodMS = measured.UpdatePeriodMS
-		}
-		if total := measured.TotalJ.Estimate; total != nil {
-			if busy := cpumodel.Busy(d, total.Value / *t.result.Window.Seconds); busy != "" {
-				r.problem(t.sensor, Warn, busy, "")
-			}
-		}
+		r.describeReading(t, d, t.result.Energy.Devices[i])
+	}
+	if news || t.url != "" { // else a better sensor reads the same cards
+		r.describeSlowness(t)
 	}
 	for _, w := range t.result.Warnings {
-		isNull := slices.ContainsFunc(t.result.Energy.Devices, func(d result.Device) bool {
-			return d.TotalJ.Estimate == nil && strings.Contains(w.Message, d.TotalJ.Reason)
-		})
 		switch {
-		case w.Code == notice.MIGCard || w.Code == notice.TelemetryStale || w.Code == notice.PowerAliasing && strings.Contains(w.Message, "some cards"): // for our short look only
-		case isNull && t.asked && w.Code != notice.SensorStale:
-			r.problem(t.sensor, Fail, w.Message, "")
-		case news || t.url != "": // else a better sensor reads the same cards
-			r.problem(t.sensor, Warn, w.Message, fixFor(w.Code))
+		case w.Code == notice.SensorStale: // told above
+		case w.Code == notice.MIGCard, w.Code == notice.TelemetryStale: // true of this short look only
+		case w.Code == notice.PowerAliasing && !slices.ContainsFunc(t.devices, sensesPart):
+		case t.asked && (w.Code == notice.SensorLost || w.Code == notice.SensorUnresolved):
+			r.problem(t.sensor, Fail, w.Message, r.fixFor(w.Code))
+		case news || t.url != "":
+			r.warning(t.sensor, w)
 		}
 	}
 	if t.url != "" {
 		r.checkFields(t)
 	}
+}
+
+func sensesPart(d sensor.Device) bool { return d.Traits.Sensing == energy.SensesPart }
+
+func (r *Report) describeReading(t *trial, d sensor.Device, measured result.Device) {
+	total := measured.TotalJ.Estimate
+	if total == nil {
+		if t.result.Warnings.Has(notice.SensorLost) {
+			r.lost = append(r.lost, d)
+		}
+		return
+	}
+	watts := total.Value / *t.result.Window.Seconds
+	if measured.UpdatePeriodMS != nil {
+		by := "its energy counter"
+		if d.Sensor == cpumodel.Name {
+			by = "its busy time"
+		} else if measured.Method != energy.Counter {
+			by = "its power alone"
+		}
+		r.ok(t.sensor, "%s updates every %.0f ms; %.1f W now, by %s (%s)", d.Label(), *measured.UpdatePeriodMS, watts, by, d.Basis)
+		r.Checks[len(r.Checks)-1].UpdatePeriodMS = measured.UpdatePeriodMS
+	}
+	if busy := cpumodel.Busy(d, watts); busy != "" {
+		r.warning(t.sensor, notice.New(notice.HostBusy, "%s", busy))
+	}
+}
+
+// describeSlowness gives one line for all of a sensor's devices that update too seldom.
+func (r *Report) describeSlowness(t *trial) {
+	if !t.result.Warnings.Has(notice.SensorStale) {
+		return
+	}
+	var slow []string
+	fix := ""
+	for i, d := range t.devices {
+		period := t.result.Energy.Devices[i].UpdatePeriodMS
+		switch {
+		case period == nil:
+			slow = append(slow, fmt.Sprintf("%s (too few to time in %.1f s)", d.Label(), *t.result.Window.Seconds))
+		case *period > float64(draw.SlowSensor.Milliseconds()):
+			slow = append(slow, fmt.Sprintf("%s (every %.1f s)", d.Label(), *period/1000))
+		default:
+			continue
+		}
+		fix = d.SlowFix
+	}
+	r.problem(t.sensor, Warn, "new readings come seldom, so energy is null or its interval wide: "+notice.SomeOf(slow), cmp.Or(fix, "measure for longer"))
 }
 
 func (r *Report) introduce(d sensor.Device) {
@@ -188,22 +226,4 @@ func (r *Report) checkFields(t *trial) {
 		r.problem(t.sensor, Warn, fmt.Sprintf("the exporter at %s does not report %s", secret.URL(t.url), strings.Join(missing, ", ")),
 			"start it with the file from wattmark doctor --dcgm-config")
 	}
-}
-
-// fixFor is for the warnings whose message does not end in one.
-func fixFor(code notice.Code) string {
-	return map[notice.Code]string{
-		notice.PowerAveraged:     "use a sensor with an energy counter or instant power, or measure for 30 s or more",
-		notice.SensorConflict:    "check the card against a wall meter before you quote its figures",
-		notice.CounterUnusable:   "reload the driver, or accept the wider interval of integrated power",
-		notice.CounterRestart:    "look in dmesg for a reset of the card",
-		notice.SensorStuck:       "check under load that its power moves",
-		notice.SensorGap:         "look for what keeps this host, or the exporter's, busy",
-		notice.EdgeUnmeasured:    "make the sensor update more often",
-		notice.Throttled:         "check its cooling and power limit, or quote the figures with them",
-		notice.Modelled:          "for a measurement, use --sensor rapl or a wall meter",
-		notice.CPUOnly:           "if there is a GPU, mend its driver or give its exporter with --server-metrics-urls",
-		notice.IntegratedGPU:     "use --sensor rapl if the CPU does the work",
-		notice.NvidiaSMIFallback: "for the counter, use a Linux build with cgo, and put libnvidia-ml.so.1 on the library path",
-	}[code]
 }

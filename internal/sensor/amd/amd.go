@@ -16,6 +16,14 @@ import (
 // Name is the sensor's name in flags and results.
 const Name = "amd"
 
+// Definition is the sensor's entry in the catalog.
+func Definition() sensor.Definition {
+	return sensor.Definition{
+		Name: Name, Title: "AMD's driver", Reads: sensor.GPU, Vendor: sensor.AMD, Auto: true, MayFail: true,
+		Open: func(_ context.Context, m sensor.Machine) (sensor.Source, error) { return Open(m.SysRoot, m.Host) },
+	}
+}
+
 // pollInterval is also the sensor's period: the driver caches the firmware's table
 // for only 1 ms, so every poll is an update. Each costs a message to the firmware.
 const pollInterval = 50 * time.Millisecond

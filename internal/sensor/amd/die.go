@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -66,7 +67,7 @@ func whyNone(sysRoot string) error {
 		event, _ := readPairs("=", dir, "uevent")
 		class, _ := strconv.ParseUint(event["PCI_CLASS"], 16, 32)
 		if strings.HasPrefix(event["PCI_ID"], "1002:") && (class>>16 == display || class>>16 == accelerator) {
-			return fmt.Errorf("the AMD card at %s is not run by the amdgpu driver; load it with sudo modprobe amdgpu, and look in dmesg if that fails", filepath.Base(dir))
+			return notice.Errorf("the AMD card at %s is not run by the amdgpu driver", filepath.Base(dir)).Fix("load it with sudo modprobe amdgpu, and look in dmesg if that fails")
 		}
 	}
 	return fmt.Errorf("an AMD card was %w in %s", sensor.ErrAbsent, filepath.Join(sysRoot, "class/drm"))

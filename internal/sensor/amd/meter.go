@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -40,8 +42,8 @@ type meter struct {
 func newMeter(d die) meter {
 	m := meter{die: d}
 	if d.secondary {
-		m.err = fmt.Errorf("the die at %s is the second of an MI250's two and reports no power, and the first, which reports both, "+
-			"was not found; give this container or job both dies and /dev/kfd", d.address)
+		m.err = notice.Errorf("the die at %s is the second of an MI250's two and reports no power, and the first, which reports both, was not found", d.address).
+			Fix("give this container or job both dies and /dev/kfd")
 		return m
 	}
 	for _, file := range []string{instantPower, averagePower} {
@@ -58,13 +60,14 @@ func newMeter(d die) meter {
 		}
 	}
 	if m.powerFile == "" && m.read().Err != nil {
-		m.err = fmt.Errorf("the AMD card at %s reports neither energy nor power, as in most virtual machines; "+
-			"measure on the host, or leave the card out with --gpus", d.address)
+		m.err = notice.Errorf("the AMD card at %s reports neither energy nor power, as in most virtual machines", d.address).
+			Fix("measure on the host").Fix("leave the card out with %s", setting.GPUs)
 	}
 	// Such a GPU would stand for the whole CPU, in place of RAPL's sound counter.
 	if d.integrated {
 		if err := m.read().Err; errors.Is(err, errImpossible) {
-			m.err = fmt.Errorf("the GPU at %s is on the CPU's chip, and its driver gives an impossible power; use --sensor rapl, which covers it", d.address)
+			m.err = notice.Errorf("the GPU at %s is on the CPU's chip, and its driver gives an impossible power", d.address).
+				Fix("use %s, which covers it", setting.Sensor.To("rapl"))
 		}
 	}
 	return m
@@ -82,8 +85,8 @@ func (m *meter) read() sensor.Reading {
 		return sensor.Reading{Err: m.err}
 	}
 	if m.die.asleep() {
-		return sensor.Reading{Err: fmt.Errorf("the card is suspended to save power, and then reports nothing; leave it out with --gpus, "+
-			"or keep it awake with: echo on | sudo tee %s", filepath.Join(m.die.dir, "power/control"))}
+		return sensor.Reading{Err: notice.Errorf("the card is suspended to save power, and then reports nothing").
+			Fix("leave it out with %s", setting.GPUs).Fix("keep it awake with: echo on | sudo tee %s", filepath.Join(m.die.dir, "power/control"))}
 	}
 	joules, energyErr := m.energy()
 	watts, powerErr := m.power()
@@ -129,10 +132,10 @@ func failure(err error) error {
 	switch {
 	case errors.Is(err, syscall.EPERM), errors.Is(err, syscall.EBUSY):
 		// The files are open to all: this is the driver's answer, and not a matter of rights.
-		return fmt.Errorf("the card is resetting or suspended (%w); look for amdgpu errors in dmesg", err)
+		return notice.Errorf("the card is resetting or suspended (%w)", err).Fix("look for amdgpu errors in dmesg")
 	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("the card's files are closed to this user (%w); run as root, or have them made readable", err)
+		return notice.Errorf("the card's files are closed to this user (%w)", err).Fix("run as root, or have them made readable")
 	default:
-		return fmt.Errorf("the card gave no reading (%w); look for amdgpu errors in dmesg", err)
+		return notice.Errorf("the card gave no reading (%w)", err).Fix("look for amdgpu errors in dmesg")
 	}
 }

@@ -15,11 +15,22 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
 // Name is the sensor's name in flags and results.
 const Name = "cpu-model"
+
+// Definition is the sensor's entry in the catalog.
+func Definition() sensor.Definition {
+	return sensor.Definition{
+		Name: Name, Title: Name, Reads: sensor.CPU,
+		Open: func(_ context.Context, m sensor.Machine) (sensor.Source, error) {
+			return Open(m.ProcRoot, m.Host, m.CPUWatts)
+		},
+	}
+}
 
 const (
 	// assumedWattsPerCPU stands in for a missing rating. It is only an order of
@@ -48,7 +59,7 @@ func Open(procRoot, host string, ratedWatts float64) (sensor.Source, error) {
 		err = errors.New("it lists no CPU")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("CPU time cannot be read from %s/stat (%w); this sensor needs Linux", procRoot, err)
+		return nil, notice.Errorf("CPU time cannot be read from %s/stat (%w)", procRoot, err).Fix("this sensor needs Linux")
 	}
 	cpus := float64(len(stat.CPU))
 	rating := "the stated rating"

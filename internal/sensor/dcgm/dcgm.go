@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -44,6 +45,11 @@ type source struct {
 	late        []string
 }
 
+// Definition is the sensor's entry in the catalog.
+func Definition() sensor.Definition {
+	return sensor.Definition{Name: Name, Title: "a DCGM exporter", Reads: sensor.GPU, Vendor: sensor.NVIDIA}
+}
+
 // Open reads the page at address once, to find its cards. exporters is how many the
 // run reads in all.
 func Open(ctx context.Context, client *http.Client, address string, exporters int) (sensor.Source, error) {
@@ -62,7 +68,7 @@ func Open(ctx context.Context, client *http.Client, address string, exporters in
 		s.devices = append(s.devices, s.describe(uuid, c))
 	}
 	if !powered {
-		return nil, fmt.Errorf("%s lists neither %s nor %s; give the URL of a DCGM exporter that collects them (see wattmark doctor --dcgm-config)", secret.URL(address), fieldEnergy, fieldPower)
+		return nil, notice.Errorf("%s lists neither %s nor %s", secret.URL(address), fieldEnergy, fieldPower).Fix("give the URL of a DCGM exporter that collects them (see wattmark doctor --dcgm-config)")
 	}
 	slices.SortFunc(s.devices, func(a, b sensor.Device) int { return cmp.Or(byNumber(a.Index, b.Index), cmp.Compare(a.ID, b.ID)) })
 	for _, d := range s.devices {
@@ -121,7 +127,7 @@ func (s *source) scrape(ctx context.Context, wanted selection) (map[string]card,
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("no answer within %s", scrapeTimeout)
 	}
-	return nil, fmt.Errorf("the exporter at %s cannot be read (%w); check that it is running and that the URL is right", secret.URL(s.url), err)
+	return nil, notice.Errorf("the exporter at %s cannot be read (%w)", secret.URL(s.url), err).Fix("check that it is running and that the URL is right")
 }
 
 func (s *source) get(ctx context.Context, wanted selection) (map[string]card, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/wattmark/wattmark/internal/fileio"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 	maxLineBytes = 1 << 20
 )
 
-var errNoUUID = errors.New("no UUID label, so its cards cannot be told apart; keep that label when relabelling")
+var errNoUUID = notice.Errorf("no UUID label, so its cards cannot be told apart").Fix("keep that label when relabelling")
 
 // A series is one line of a page.
 type series struct {

@@ -4,12 +4,13 @@ package nvml
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -127,9 +128,9 @@ func (c *card) read() sensor.Reading {
 func failure(ret nvml.Return) error {
 	switch ret {
 	case nvml.ERROR_GPU_IS_LOST:
-		return errors.New("the card was lost (it fell off the bus); look for an Xid error in dmesg")
+		return notice.Errorf("the card was lost (it fell off the bus)").Fix("look for an Xid error in dmesg")
 	case nvml.ERROR_NOT_SUPPORTED:
-		return errors.New("the card reports neither energy nor power; leave it out with --gpus")
+		return notice.Errorf("the card reports neither energy nor power").Fix("leave it out with %s", setting.GPUs)
 	default:
 		return fmt.Errorf("NVML answered %q", ret.Error())
 	}

@@ -3,8 +3,22 @@
 // Only a Limiter changes a card's settings.
 package nvml
 
+import (
+	"context"
+
+	"github.com/wattmark/wattmark/internal/sensor"
+)
+
 // Name is the sensor's name in flags and results.
 const Name = "nvml"
+
+// Definition is the sensor's entry in the catalog.
+func Definition() sensor.Definition {
+	return sensor.Definition{
+		Name: Name, Title: "NVML", Reads: sensor.GPU, Vendor: sensor.NVIDIA, Auto: true, Unbuilt: !Built,
+		Open: func(_ context.Context, m sensor.Machine) (sensor.Source, error) { return Open(m.Host) },
+	}
+}
 
 // Limit is a card's power limit and the range that it takes, all in milliwatts.
 type Limit struct{ Milliwatts, Least, Most uint32 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -19,11 +20,11 @@ type Limiter struct{ s source }
 func OpenLimiter() (*Limiter, error) {
 	l := &Limiter{source{lib: nvml.New()}}
 	if ret := l.s.lib.Init(); ret != nvml.SUCCESS {
-		return nil, fmt.Errorf("NVML did not start (%w); check that nvidia-smi works", ret)
+		return nil, notice.Errorf("NVML did not start (%w)", ret).Fix("check that nvidia-smi works")
 	}
 	if !l.s.exports("nvmlDeviceGetHandleByUUID", "nvmlDeviceGetPowerManagementLimit", "nvmlDeviceGetPowerManagementLimitConstraints", "nvmlDeviceSetPowerManagementLimit") {
 		l.Close()
-		return nil, errors.New("this NVIDIA driver cannot set a power limit; install a newer one")
+		return nil, notice.Errorf("this NVIDIA driver cannot set a power limit").Fix("install a newer one")
 	}
 	return l, nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -46,13 +47,13 @@ func open(lib nvml.Interface, host string) (sensor.Source, error) {
 	switch ret := s.lib.Init(); ret {
 	case nvml.SUCCESS:
 	case nvml.ERROR_LIBRARY_NOT_FOUND:
-		return nil, fmt.Errorf("libnvidia-ml.so.1 was %w; install the NVIDIA driver, or start this container with --gpus all", sensor.ErrAbsent)
+		return nil, notice.Errorf("libnvidia-ml.so.1 was %w", sensor.ErrAbsent).Fix("install the NVIDIA driver, or start this container with --gpus all")
 	default:
-		return nil, fmt.Errorf("NVML did not start (%w); check that nvidia-smi works", ret)
+		return nil, notice.Errorf("NVML did not start (%w)", ret).Fix("check that nvidia-smi works")
 	}
 	count, ret := s.lib.DeviceGetCount()
 	if ret != nvml.SUCCESS {
-		return nil, errors.Join(fmt.Errorf("NVML cannot list the cards (%w); check that nvidia-smi works", ret), s.Close())
+		return nil, errors.Join(notice.Errorf("NVML cannot list the cards (%w)", ret).Fix("check that nvidia-smi works"), s.Close())
 	}
 	driver, _ := s.lib.SystemGetDriverVersion()
 	for i := range count {
@@ -79,7 +80,7 @@ func open(lib nvml.Interface, host string) (sensor.Source, error) {
 		s.devices = append(s.devices, device)
 	}
 	if len(s.cards) == 0 {
-		return nil, errors.Join(fmt.Errorf("a card that this process may use was %w by the NVIDIA driver; check that nvidia-smi shows one", sensor.ErrAbsent), s.Close())
+		return nil, errors.Join(notice.Errorf("a card that this process may use was %w by the NVIDIA driver", sensor.ErrAbsent).Fix("check that nvidia-smi shows one"), s.Close())
 	}
 	s.listsProcesses = s.canListProcesses(driver)
 	s.watchXIDs()

@@ -3,8 +3,8 @@
 package nvml
 
 import (
-	"errors"
-
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -13,10 +13,11 @@ const Built = false
 
 // Open always fails in this build.
 func Open(string) (sensor.Source, error) {
-	return nil, errors.New("this build of wattmark cannot load NVML; use --sensor nvidia-smi, or build it on Linux with a C compiler and CGO_ENABLED=1")
+	return nil, notice.Errorf("this build of wattmark cannot load NVML").
+		Fix("use %s", setting.Sensor.To("nvidia-smi")).Fix("build it on Linux with a C compiler and CGO_ENABLED=1")
 }
 
-var errNoLimiter = errors.New("this build of wattmark cannot load NVML; build it on Linux with a C compiler and CGO_ENABLED=1")
+var errNoLimiter = notice.Errorf("this build of wattmark cannot load NVML").Fix("build it on Linux with a C compiler and CGO_ENABLED=1")
 
 // A Limiter cannot be had in this build.
 type Limiter struct{}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/nvml"
 )
@@ -66,9 +68,9 @@ func (k Keeper) open(cards []sensor.Device) (Driver, error) {
 	for _, card := range cards {
 		switch {
 		case card.Vendor != sensor.NVIDIA || !strings.HasPrefix(card.ID, "GPU-"):
-			return nil, fmt.Errorf("%s is not an NVIDIA card with a UUID, and only their power limits can be set; choose another with --gpus", card.Label())
+			return nil, notice.Errorf("%s is not an NVIDIA card with a UUID, and only their power limits can be set", card.Label()).Fix("choose another with %s", setting.GPUs)
 		case len(card.Slices) > 0:
-			return nil, fmt.Errorf("%s is split by MIG, so its power limit is also that of others' slices; choose a whole card with --gpus", card.Label())
+			return nil, notice.Errorf("%s is split by MIG, so its power limit is also that of others' slices", card.Label()).Fix("choose a whole card with %s", setting.GPUs)
 		}
 	}
 	return k.OpenDriver()
@@ -131,7 +133,7 @@ func (e entry) take(ctx context.Context, driver Driver) error {
 		_, err = e.lock.TryLockContext(ctx, 20*time.Millisecond)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("another wattmark has changed the power limit of %s; wait for it, or choose another card with --gpus", e.uuid)
+		return notice.Errorf("another wattmark has changed the power limit of %s", e.uuid).Fix("wait for it, or choose another card with %s", setting.GPUs)
 	}
 	if err != nil {
 		return fmt.Errorf("the power limit cannot be noted down (%w); set WATTMARK_CACHE to a folder that can be written", err)

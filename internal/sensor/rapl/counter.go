@@ -1,10 +1,11 @@
 package rapl
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -17,8 +18,8 @@ const (
 	stallAfter = 250 * time.Millisecond
 )
 
-var errStill = errors.New("RAPL's counter does not advance, as in most virtual machines; " +
-	"measure on the host, or use --sensor cpu-model for an estimate")
+var errStill = notice.Errorf("RAPL's counter does not advance, as in most virtual machines").
+	Fix("measure on the host").Fix("use %s for an estimate", setting.Sensor.To("cpu-model"))
 
 // A counter turns a zone's energy_uj, which wraps, into a running total. Where it
 // cannot tell what happened, the total falls, which marks that time as unmeasured.

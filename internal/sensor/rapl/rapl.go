@@ -21,6 +21,14 @@ import (
 // Name is the sensor's name in flags and results.
 const Name = "rapl"
 
+// Definition is the sensor's entry in the catalog.
+func Definition() sensor.Definition {
+	return sensor.Definition{
+		Name: Name, Title: "RAPL", Reads: sensor.CPU, Auto: true,
+		Open: func(_ context.Context, m sensor.Machine) (sensor.Source, error) { return Open(m.SysRoot, m.Host) },
+	}
+}
+
 const (
 	pollInterval = 50 * time.Millisecond
 	// updatePeriod is about how often the hardware adds to a counter.

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -43,14 +44,14 @@ func (p powercap) zones() ([]zone, error) {
 			return zones, err
 		}
 	}
-	return nil, fmt.Errorf("a CPU package's RAPL counter was %w in %s; it needs Linux on Intel or AMD hardware, "+
-		"the intel_rapl_msr module, and usually no virtual machine", sensor.ErrAbsent, p.dir)
+	return nil, notice.Errorf("a CPU package's RAPL counter was %w in %s", sensor.ErrAbsent, p.dir).
+		Fix("it needs Linux on Intel or AMD hardware, the intel_rapl_msr module, and usually no virtual machine")
 }
 
 func (p powercap) zonesOf(control string) (zones []zone, err error) {
 	entries, err := fs.ReadDir(p.files, ".")
 	if errors.Is(err, fs.ErrPermission) {
-		return nil, fmt.Errorf("%s cannot be listed (%w); run as root", p.dir, err)
+		return nil, notice.Errorf("%s cannot be listed (%w)", p.dir, err).Fix("run as root")
 	}
 	packages := map[string]zone{}
 	// Entries are sorted, so a zone comes before those within it.
@@ -110,12 +111,12 @@ func (p powercap) number(folder, file string) (int64, error) {
 func (p powercap) explain(err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("only root may read RAPL's counters, as fine power readings can leak other users' secrets (%w); "+
-			"run as root, or open them to all until the next boot with: sudo chmod a+r %s", err, filepath.Join(p.dir, "intel-rapl*", "energy_uj"))
+		return notice.Errorf("only root may read RAPL's counters, as fine power readings can leak other users' secrets (%w)", err).
+			Fix("run as root").Fix("open them to all until the next boot with: sudo chmod a+r %s", filepath.Join(p.dir, "intel-rapl*", "energy_uj"))
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("a RAPL zone is listed in %s but its files are missing (%w); "+
-			"if this is a container, which hides them, start it with --security-opt systempaths=unconfined", p.dir, err)
+		return notice.Errorf("a RAPL zone is listed in %s but its files are missing (%w)", p.dir, err).
+			Fix("if this is a container, which hides them, start it with --security-opt systempaths=unconfined")
 	default:
-		return fmt.Errorf("a RAPL zone in %s cannot be read (%w); look for intel_rapl errors in dmesg", p.dir, err)
+		return notice.Errorf("a RAPL zone in %s cannot be read (%w)", p.dir, err).Fix("look for intel_rapl errors in dmesg")
 	}
 }

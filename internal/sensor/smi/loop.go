@@ -3,7 +3,6 @@ package smi
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os/exec"
 	"runtime"
@@ -11,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/process"
 )
 
@@ -87,7 +87,7 @@ func (l *loop) next(ctx context.Context) (round, error) {
 		}
 		return nil, fmt.Errorf("nvidia-smi %w", status)
 	case <-time.After(patience):
-		return nil, errors.New("nvidia-smi has stopped printing; check that it works by itself")
+		return nil, notice.Errorf("nvidia-smi has stopped printing").Fix("check that it works by itself")
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

@@ -16,11 +16,24 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
 // Name is the sensor's name in flags and results, and the program's.
 const Name = "nvidia-smi"
+
+// Definition is the sensor's entry in the catalog.
+func Definition() sensor.Definition {
+	return sensor.Definition{
+		Name: Name, Title: Name, Reads: sensor.GPU, Vendor: sensor.NVIDIA, Auto: true,
+		Open: func(ctx context.Context, m sensor.Machine) (sensor.Source, error) { return Open(ctx, m.Host) },
+		SecondBest: func(because string) notice.Notice {
+			return notice.New(notice.NvidiaSMIFallback, "NVIDIA's cards were read through nvidia-smi, which has no energy counter, because %s.", because)
+		},
+	}
+}
 
 const (
 	pollInterval      = 20 * time.Millisecond
@@ -43,7 +56,7 @@ type source struct {
 func Open(ctx context.Context, host string) (sensor.Source, error) {
 	program, err := exec.LookPath(Name)
 	if err != nil {
-		return nil, fmt.Errorf("nvidia-smi was %w on PATH; install the NVIDIA driver", sensor.ErrAbsent)
+		return nil, notice.Errorf("nvidia-smi was %w on PATH", sensor.ErrAbsent).Fix("install the NVIDIA driver")
 	}
 	s := &source{program: program}
 	slow := []string{"uuid"}
@@ -57,7 +70,7 @@ func Open(ctx context.Context, host string) (sensor.Source, error) {
 		err = fmt.Errorf("a card was %w by nvidia-smi", sensor.ErrAbsent)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w; check that it works by itself", err)
+		return nil, notice.Errorf("%w", err).Fix("check that it works by itself")
 	}
 	listing, _ := s.run(ctx, "-L") // without it, slices are just not listed
 	index := func(uuid string) float64 {
@@ -129,10 +142,14 @@ func (s *source) Read(ctx context.Context, devices []int) []sensor.Reading {
 	readings := make([]sensor.Reading, len(devices))
 	for i, d := range devices {
 		cell := cards[s.devices[d].ID][s.powerFields[d]]
-		if watts, ok := number(cell); ok {
+		watts, isNumber := number(cell)
+		switch {
+		case isNumber:
 			readings[i].Watts = &watts
-		} else {
-			readings[i].Err = cmp.Or(err, fmt.Errorf("nvidia-smi gives its power as %s; leave it out with --gpus", cmp.Or(cell, "nothing")))
+		case err != nil:
+			readings[i].Err = err
+		default:
+			readings[i].Err = notice.Errorf("nvidia-smi gives its power as %s", cmp.Or(cell, "nothing")).Fix("leave it out with %s", setting.GPUs)
 		}
 	}
 	return readings

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// slowSensor is the update period past which a sensor is worth speeding up.
-	slowSensor = 500 * time.Millisecond
+	// SlowSensor is the update period past which a sensor is worth speeding up.
+	SlowSensor = 500 * time.Millisecond
 	// idleTolerance is how far above its baseline a GPU that did no work may be.
 	idleTolerance = 1.05
 	// unsteadyShare is the baseline's margin, relative to it, that earns a warning.
@@ -52,7 +52,7 @@ func (m *measuring) measureDevice(index int) result.Device {
 		}
 		m.warnOf(d.Label(), f.Code, ": %s.", f.Message)
 	}
-	if period > slowSensor && out.TotalJ.Estimate != nil && d.Kind != sensor.Wall {
+	if period > SlowSensor && out.TotalJ.Estimate != nil && d.Kind != sensor.Wall {
 		m.warnOf(d.Label(), notice.SensorStale, " showed a new reading only every %.1f s, which widens the interval%s.", period.Seconds(), clause(d.SlowFix))
 	}
 	if d.Basis == sensor.Modelled {
@@ -89,7 +89,7 @@ func (m *measuring) pausesExplain(gaps []energy.Window) bool {
 func (m *measuring) explain(index int, err error, period time.Duration) string {
 	d := m.log.Devices[index]
 	code, cause := notice.SensorUnresolved, ""
-	if period == 0 || period > slowSensor {
+	if period == 0 || period > SlowSensor {
 		code = notice.SensorStale
 		cause = d.SlowFix
 	}

@@ -28,13 +28,13 @@ func (m *measuring) warnOf(device string, code notice.Code, format string, args 
 	m.Warnings.Add(code, "%s%s", device, rest)
 }
 
-// Likewise begins the sentence that names a warning's further devices.
-const Likewise = " The same is true of "
+// likewise begins the sentence that names a warning's further devices.
+const likewise = " The same is true of "
 
 func (m *measuring) nameRepeats() {
 	for _, r := range m.repeats {
 		if len(r.devices) > 0 {
-			m.Warnings[r.warning].Message += Likewise + notice.SomeOf(r.devices) + "."
+			m.Warnings[r.warning].Message += likewise + notice.SomeOf(r.devices) + "."
 		}
 	}
 }
