@@ -112,7 +112,7 @@ func (e *Estimator) warnOfDoubts(p *Profile) {
 		case live && share >= liveShare:
 			e.caveats.Add(d.code, "%.0f %% of the profile's rows %s. Use wattmark record on a quiet machine.", 100*share, d.clause)
 		case !live && rows > 0:
-			e.caveats.Add(d.code, "Some of the profile's rows %s. Record it again with --reset.", d.clause)
+			e.caveats.Add(d.code, "Some of the profile's rows %s. Record it again with wattmark record --reset.", d.clause)
 		}
 	}
 	if live && e.rows >= MinRows && e.rows < AmpleRows {

@@ -2,7 +2,6 @@ package study
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/study/cluster"
 )
 
@@ -23,13 +23,14 @@ func (p *Plan) place(ctx context.Context, o Options) error {
 	for i, c := range p.Cells {
 		cfg, err := p.Resolve(i, o)
 		l := cfg.Launch
-		setting := c.Settings.Secret()
+		credential := c.Settings.Secret()
 		switch {
 		case err != nil:
-		case setting != "":
-			err = fmt.Errorf("%s seems to hold a credential, and a cluster's jobs are stored for others to read; remove it", setting)
+		case credential != "":
+			err = fmt.Errorf("%s seems to hold a credential, and a cluster's jobs are stored for others to read; remove it", credential)
 		case len(cfg.Measurement.GPUs) > 0:
-			err = errors.New("on a cluster the scheduler gives each run its cards; remove measurement.gpus or --gpus, and set their number under cluster")
+			err = cfg.Explain(notice.Errorf("on a cluster the scheduler gives each run its cards, so %s cannot hold", setting.GPUs).
+				Fix("remove it, and set their number under cluster"))
 		case p.Cluster.Kubernetes != nil:
 			err = inPod(cfg)
 		case l.Runner == runner.InContainer:

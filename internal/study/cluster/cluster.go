@@ -51,7 +51,7 @@ type State struct {
 }
 
 // Cancelled reports whether someone ended the task on purpose.
-func (s State) Cancelled() bool { return s.Phase == Ended && strings.HasPrefix(s.Detail, cancelled) }
+func (s State) Cancelled() bool { return s.Phase == Ended && s.Detail == cancelled }
 
 // Scheduler is a cluster, as one study sees it. What it has to remember is in the study's
 // folder, so any process can go on from another. One goroutine may use it at a time.
@@ -84,6 +84,7 @@ func New(c spec.Cluster, studyDir, self string) Scheduler {
 // then comes first, and the run records why it stopped.
 const slack = 15 * time.Minute
 
+// cancelled is the whole Detail of a task that was ended on purpose, and is stored in the ledger.
 const cancelled = "cancelled"
 
 func (t Task) gpus(a spec.Allocation) int {

@@ -16,6 +16,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -150,8 +151,24 @@ func (r *run) wait(status int) *run {
 	if got := r.cmd.ProcessState.ExitCode(); got != status || strings.Contains(r.stderr.String(), "goroutine ") {
 		r.t.Fatalf("%v: exit status %d, want %d\n%s%s", r.cmd.Args[1:], got, status, &r.stdout, &r.stderr)
 	}
+	if plain := unspeltSetting().FindString(r.stdout.String() + r.stderr.String()); plain != "" {
+		r.t.Errorf("%v: %q was not spelt for the user; see notice.Names.Spell\n%s", r.cmd.Args[1:], plain, &r.stderr)
+	}
 	return r
 }
+
+// unspeltSetting matches what a message calls a setting when nothing has told it the user's name for it.
+var unspeltSetting = sync.OnceValue(func() *regexp.Regexp {
+	source, err := os.ReadFile(filepath.Join(testbench.Root(), "internal", "notice", "setting", "setting.go"))
+	if err != nil {
+		panic(err)
+	}
+	var plain []string
+	for _, constant := range regexp.MustCompile(`notice\.Setting = "(.*)"`).FindAllSubmatch(source, -1) {
+		plain = append(plain, regexp.QuoteMeta(notice.Setting(constant[1]).String()))
+	}
+	return regexp.MustCompile(strings.Join(plain, "|"))
+})
 
 // result is the one JSON document on stdout, checked against the published schema.
 func (r *run) result() *result.Result {
