@@ -19,7 +19,8 @@ func refuseChange(old, now *aggregate.Study) error {
 	if old.Design == nil {
 		return fmt.Errorf("%s holds the repeats of a command, which cannot be resumed", old.Dir)
 	}
-	if tuned := old.Design.Order == searched; tuned != (now.Design.Order == searched) {
+	tuned := old.Design.Order == searched
+	if tuned != (now.Design.Order == searched) {
 		return fmt.Errorf("the study in %s was started by wattmark %s; resume it with that", old.Dir, map[bool]string{true: "tune", false: "run"}[tuned])
 	}
 	changes := changedExperiments(old.Experiments, now.Experiments)

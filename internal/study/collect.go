@@ -63,26 +63,27 @@ func badInput(err error) error {
 	return notice.BadInput{Err: err}
 }
 
-func openRemote(dir string) (record, cluster.Scheduler, error) {
+func openRemote(dir string) (runSet, cluster.Scheduler, error) {
 	r, err := load(dir)
 	if err != nil {
-		return record{}, nil, badInput(err)
+		return runSet{}, nil, badInput(err)
 	}
 	scheduler, err := r.scheduler()
 	if err != nil {
-		return record{}, nil, err
+		return runSet{}, nil, err
 	}
 	return r, scheduler, nil
 }
 
 // standing is a study that is still with a cluster. Without states, it goes by the folders.
-func (r record) standing(states map[int]cluster.State) *aggregate.Study {
+func (r runSet) standing(states map[int]cluster.State) *aggregate.Study {
 	r.conclude()
 	for i, state := range states {
 		if i < 0 || i >= len(r.Runs) || r.Runs[i].Status == journal.Complete {
 			continue
 		}
-		if run := &r.Runs[i]; state.Phase != cluster.Ended || run.Status != journal.Failed { // or else its error says more
+		run := &r.Runs[i]
+		if state.Phase != cluster.Ended || run.Status != journal.Failed { // or else its error says more
 			run.Status = aggregate.Pending
 			run.Error = ""
 			run.State = describe(state)
@@ -95,7 +96,7 @@ func (r record) standing(states map[int]cluster.State) *aggregate.Study {
 	return r.Study
 }
 
-func (r record) collect(ctx context.Context, s cluster.Scheduler, o Options, cause error) (*aggregate.Study, error) {
+func (r runSet) collect(ctx context.Context, s cluster.Scheduler, o Options, cause error) (*aggregate.Study, error) {
 	states, err := r.gather(ctx, s, o)
 	if err != nil {
 		return nil, err
@@ -116,37 +117,56 @@ func (r record) collect(ctx context.Context, s cluster.Scheduler, o Options, cau
 
 // gather reads the runs that have ended. One that the cluster lost, or killed for good,
 // gets a failed result with the scheduler's reason.
-func (r record) gather(ctx context.Context, s cluster.Scheduler, o Options) (map[int]cluster.State, error) {
+func (r runSet) gather(ctx context.Context, s cluster.Scheduler, o Options) (map[int]cluster.State, error) {
 	states, err := s.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var ended []cluster.Task
 	for i, run := range r.Runs {
-		if res := r.results[i]; states[i].Phase == cluster.Ended && (res == nil || res.Status != journal.Complete) {
+		res := r.results[i]
+		if states[i].Phase == cluster.Ended && (res == nil || res.Status != journal.Complete) {
 			ended = append(ended, cluster.Task{Index: i, Dir: slot(i, run)})
 		}
 	}
-	if err == nil && len(ended) > 0 {
-		err = s.Collect(ctx, ended)
+	if len(ended) == 0 {
+		return states, nil
 	}
-	experiments := map[string]aggregate.Experiment{}
-	for _, e := range r.Experiments {
-		experiments[e.ID] = e
+	if err := s.Collect(ctx, ended); err != nil {
+		return nil, err
 	}
 	for _, t := range ended {
-		if err != nil {
-			break
+		if err := r.look(t.Index, false); err != nil {
+			return nil, err
 		}
-		err = r.look(t.Index, false)
 		res := r.results[t.Index]
 		state := states[t.Index]
-		if err == nil && !state.Cancelled() && (res == nil || res.Status == journal.Interrupted) {
-			e := experiments[r.Runs[t.Index].Experiment]
-			dir := filepath.Join(r.Dir, t.Dir)
-			cfg := spec.Experiment{Command: "run", Engine: e.Engine, Model: modelOf(e), Name: nextTry(dir), ResultsDir: dir}
-			_, err = experiment.RecordFailure(cfg, o.Version, errors.New("its job ended without a result: "+cmp.Or(state.Detail, "the scheduler saw no failure, so check that this host sees the files that the nodes write (on Kubernetes, mounted_at)")))
-			err = cmp.Or(err, r.look(t.Index, false))
+		if state.Cancelled() || res != nil && res.Status != journal.Interrupted {
+			continue
+		}
+		if err := r.recordLoss(t, state, o); err != nil {
+			return nil, err
 		}
 	}
-	return states, err
+	return states, nil
+}
+
+// recordLoss gives a failed result to a run whose job ended without one.
+func (r runSet) recordLoss(t cluster.Task, state cluster.State, o Options) error {
+	const noFailure = "the scheduler saw no failure, so check that this host sees the files that the nodes write (on Kubernetes, mounted_at)"
+	dir := filepath.Join(r.Dir, t.Dir)
+	cfg := spec.Experiment{Command: "run", Name: nextTry(dir), ResultsDir: dir}
+	for _, e := range r.Experiments {
+		if e.ID == r.Runs[t.Index].Experiment {
+			cfg.Engine = e.Engine
+			cfg.Model = modelOf(e)
+		}
+	}
+	why := errors.New("its job ended without a result: " + cmp.Or(state.Detail, noFailure))
+	if _, err := experiment.RecordFailure(cfg, o.Options, why); err != nil {
+		return err
+	}
+	return r.look(t.Index, false)
 }
 
 func modelOf(e aggregate.Experiment) string {

@@ -12,7 +12,8 @@ func AverageExact(of func(*result.Result) *float64, lacking string, runs []*resu
 		return Average{Mean: result.Null(noneComplete), Measured: result.Null(noneComplete)}
 	}
 	m := metric{of: func(r *result.Result) result.Figure {
-		if v := of(r); v != nil {
+		v := of(r)
+		if v != nil {
 			return result.Known(energy.Exactly(*v))
 		}
 		return result.Null(lacking)

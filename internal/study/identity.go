@@ -81,7 +81,7 @@ func (h history) change(e aggregate.Experiment, setup journal.Setup) string {
 }
 
 // history also says what first changed among the runs, as it may on a cluster, or "".
-func (r record) history() (h history, firstChange string) {
+func (r runSet) history() (h history, firstChange string) {
 	experiments := map[string]aggregate.Experiment{}
 	for _, e := range r.Experiments {
 		experiments[e.ID] = e
@@ -102,8 +102,8 @@ func (r record) history() (h history, firstChange string) {
 }
 
 // admit refuses a run of a cell that would not be of the same things as the complete ones.
-func (x *execution) admit(cell int, setup journal.Setup) error {
-	change := x.history.change(x.experiments[cell], setup)
+func (s *Series) admit(cell int, setup journal.Setup) error {
+	change := s.history.change(s.plan.experiments[cell], setup)
 	if change == "" {
 		return nil
 	}
@@ -139,21 +139,21 @@ func CachedShare(runs ...*result.Result) (share float64, counted bool) {
 
 // recall reads what the complete runs were of. It finds a replaced local model before an
 // engine is started, a job sent out, or a complete study passed off as being of it.
-func (x *execution) recall() error {
-	x.history, _ = x.r.history()
-	cached := slices.IndexFunc(x.r.results, measuredTheCache)
-	unfinished := slices.ContainsFunc(x.r.results, func(run *result.Result) bool { return run == nil || run.Status != journal.Complete })
+func (s *Series) recall() error {
+	s.history, _ = s.runs.history()
+	cached := slices.IndexFunc(s.runs.results, measuredTheCache)
+	unfinished := slices.ContainsFunc(s.runs.results, func(run *result.Result) bool { return run == nil || run.Status != journal.Complete })
 	if cached >= 0 && unfinished {
 		return notice.BadInput{Err: fmt.Errorf("the study in %s cannot be resumed: a cache answered much of run %d's prompts, which repeated, "+
-			"and would not answer those of new runs. Start a new study", x.r.Dir, cached+1)}
+			"and would not answer those of new runs. Start a new study", s.runs.Dir, cached+1)}
 	}
-	if len(x.history) == 0 || x.Cluster != nil && x.Cluster.Kubernetes != nil { // a pod's files are not this host's
+	if len(s.history) == 0 || s.plan.Cluster != nil && s.plan.Cluster.Kubernetes != nil { // a pod's files are not this host's
 		return nil
 	}
 	digests := map[string]string{}
 	named := model.Digests{}
-	for cell := range x.Cells {
-		cfg, err := x.Resolve(cell, x.o)
+	for cell := range s.plan.Cells {
+		cfg, err := s.plan.Resolve(cell, s.options)
 		if err != nil || cfg.Engine == engine.Endpoint {
 			continue
 		}
@@ -161,9 +161,9 @@ func (x *execution) recall() error {
 			digests[cfg.Model] = model.Digest(cfg.Model)
 		}
 		named.AddNamedIn(cfg.Launch.Params)
-		err = x.admit(cell, journal.Setup{Weights: digests[cfg.Model], ExtraWeights: named})
+		err = s.admit(cell, journal.Setup{Weights: digests[cfg.Model], ExtraWeights: named})
 		if err != nil {
-			return notice.BadInput{Err: fmt.Errorf("the study in %s cannot be resumed: %w", x.r.Dir, err)}
+			return notice.BadInput{Err: fmt.Errorf("the study in %s cannot be resumed: %w", s.runs.Dir, err)}
 		}
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 )
 
 // withSetups plays a plan, as a cluster would, with each run's setup given by its cell and cycle.
-func withSetups(p *Plan, setup func(cell, cycle int) journal.Setup) record {
+func withSetups(p *Plan, setup func(cell, cycle int) journal.Setup) runSet {
 	r := played(p, func(int, int) (float64, string) { return 1, "H100" })
 	for i, turn := range p.turns {
 		r.results[i].Setup.Setup = setup(turn.experiment, turn.cycle)

@@ -54,7 +54,8 @@ func (p *Plan) arrange() {
 		p.Notes.Add(notice.SquareIncomplete,
 			"The Latin square of %d experiments is balanced only after %d cycles, or a multiple, and there are %d.", n, balancedAfter(n), x.Cycles)
 	}
-	if at := slices.IndexFunc(p.forecasts, func(f experiment.Forecast) bool { return f.TooSlow }); at >= 0 {
+	at := slices.IndexFunc(p.forecasts, func(f experiment.Forecast) bool { return f.TooSlow })
+	if at >= 0 {
 		p.Notes.Add(notice.MayTimeOut,
 			"Some runs, such as those of %s, may take longer than their timeout, and would then fail. Raise study_execution.experiment_timeout_seconds.", p.experiments[at].Name)
 	}
@@ -91,7 +92,8 @@ func (p *Plan) describe() {
 	sharing := map[string]map[string]bool{}
 	for key := range keys {
 		// Engines' keys may end alike, as no cell has both.
-		if section, rest, _ := strings.Cut(key, "."); cellsOf[section] > 0 {
+		section, rest, _ := strings.Cut(key, ".")
+		if cellsOf[section] > 0 {
 			key = rest
 		}
 		if sharing[last(key)] == nil {
@@ -110,7 +112,8 @@ func (p *Plan) describe() {
 		})
 		words := []string{c.Engine}
 		for _, key := range slices.Sorted(maps.Keys(varies)) {
-			if short := last(key); len(sharing[short]) > 1 {
+			short := last(key)
+			if len(sharing[short]) > 1 {
 				words = append(words, strings.TrimPrefix(key, c.Engine+".")+"="+spec.Text(varies[key]))
 			} else if key != "engine" {
 				words = append(words, short+"="+spec.Text(varies[key]))
@@ -162,7 +165,8 @@ func (p *Plan) Preview() *aggregate.StudyPlan {
 	if limited {
 		v.Time.MostSeconds = &most
 	}
-	if wall := p.Execution.WallSeconds; wall > 0 && wall < v.Time.Seconds && p.Cluster == nil {
+	wall := p.Execution.WallSeconds
+	if wall > 0 && wall < v.Time.Seconds && p.Cluster == nil {
 		v.Warnings.Add(notice.OverTime, "The study is likely to take longer than its time limit. It would stop there, and can be resumed.")
 	}
 	return v

@@ -37,7 +37,8 @@ func (p *Plan) distinct(cells []int, o Options, key func(spec.Experiment) any) (
 		if err != nil {
 			return nil, err
 		}
-		if k := fmt.Sprint(key(cfg)); !seen[k] {
+		k := fmt.Sprint(key(cfg))
+		if !seen[k] {
 			seen[k] = true
 			kept = append(kept, cfg)
 		}
@@ -58,7 +59,8 @@ func (p *Plan) preflight(ctx context.Context, cells []int, o Options) (images []
 		return !checked[key]
 	}
 	for _, cfg := range all {
-		if _, err := os.Stat(cfg.Model); err != nil && filepath.IsAbs(cfg.Model) && cfg.Engine != engine.Endpoint && once("model", cfg.Model) {
+		_, err := os.Stat(cfg.Model)
+		if err != nil && filepath.IsAbs(cfg.Model) && cfg.Engine != engine.Endpoint && once("model", cfg.Model) {
 			o.say("The model %s does not exist, so its runs will fail", cfg.Model)
 		}
 		if !once(cfg.Engine, cfg.Launch.Runner, cfg.Launch.Image) {
@@ -107,7 +109,8 @@ func (p *Plan) sayIfUnmetered(ctx context.Context, cells []int, o Options) {
 	})
 	var reasons []string
 	for _, cfg := range all {
-		if reason := experiment.Unmetered(ctx, cfg, o.Host); reason != "" && ctx.Err() == nil {
+		reason := experiment.Unmetered(ctx, cfg, o.Host)
+		if reason != "" && ctx.Err() == nil {
 			reasons = append(reasons, reason)
 		}
 	}
@@ -120,13 +123,13 @@ func (p *Plan) sayIfUnmetered(ctx context.Context, cells []int, o Options) {
 func pull(ctx context.Context, images []launch.Image, o Options) error {
 	const atOnce = 4
 	failures := make([]error, len(images))
-	room := make(chan struct{}, atOnce)
+	slots := make(chan struct{}, atOnce)
 	var pulling sync.WaitGroup
 	var saying sync.Mutex
 	for i, image := range images {
 		pulling.Go(func() {
-			room <- struct{}{}
-			defer func() { <-room }()
+			slots <- struct{}{}
+			defer func() { <-slots }()
 			_, failures[i] = o.Host.Pull(ctx, image, &lineWriter{each: func(line []byte) {
 				saying.Lock()
 				defer saying.Unlock()

@@ -23,7 +23,7 @@ func served(count, input, output int) result.Requests {
 }
 
 // altered is a study of four cells at 1, 2, 3 and 4 J a token, whose runs are then changed.
-func altered(t *testing.T, change func(cell int, r *result.Result)) record {
+func altered(t *testing.T, change func(cell int, r *result.Result)) runSet {
 	p := mustPlan(t, fourCells)
 	r := played(p, func(_, cell int) (float64, string) { return 1 + float64(cell), "H100" })
 	for i, turn := range p.turns {
@@ -34,7 +34,7 @@ func altered(t *testing.T, change func(cell int, r *result.Result)) record {
 	return r
 }
 
-func wantRanks(t *testing.T, r record, want string) {
+func wantRanks(t *testing.T, r runSet, want string) {
 	t.Helper()
 	var got []string
 	for _, e := range r.Experiments {
@@ -45,7 +45,7 @@ func wantRanks(t *testing.T, r record, want string) {
 	}
 }
 
-func wantInText(t *testing.T, r record, want string) {
+func wantInText(t *testing.T, r runSet, want string) {
 	t.Helper()
 	var text strings.Builder
 	testbench.Must(t, report.Study(&text, r.Study, report.Style{Width: 500}))
@@ -60,7 +60,7 @@ func TestWhatFallsShortRanksAfterTheRest(t *testing.T) {
 		"its SLO could not be judged": func(r *result.Result) { r.SLO = &result.SLO{} },
 		"only 85 % of its requests kept to the goodput limits": func(r *result.Result) { r.Goodput = &result.Goodput{Share: new(0.85)} },
 		"overloaded: served 14 of 24 requests a second":        func(r *result.Result) { r.Overload = &result.Overload{OfferedPerSecond: 24, ServedPerSecond: 14} },
-		"a concurrency of 64 is never reached, with only 10 to send; raise --request-count to 128 or more": func(r *result.Result) {
+		"had too little to send to reach its concurrency": func(r *result.Result) {
 			r.Warnings = spec.Traffic{Concurrency: 64}.Unreached(10, "--request-count")
 		},
 		"540 of 600 requests failed": func(r *result.Result) {

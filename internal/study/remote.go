@@ -23,21 +23,21 @@ import (
 // This file sends a study's runs to a cluster.
 
 // preflightCluster returns the images to pull here, where all of Slurm's nodes find them.
-func (x *execution) preflightCluster(ctx context.Context, cells []int) (images []launch.Image, err error) {
-	if err := x.place(ctx, x.o); err != nil {
+func (s *Series) preflightCluster(ctx context.Context, cells []int) (images []launch.Image, err error) {
+	if err := s.plan.place(ctx, s.options); err != nil {
 		return nil, err
 	}
-	s, err := x.r.scheduler()
-	if err == nil && !x.Execution.SkipPreflight {
-		err = s.Check(ctx)
+	scheduler, err := s.runs.scheduler()
+	if err == nil && !s.plan.Execution.SkipPreflight {
+		err = scheduler.Check(ctx)
 	}
-	if err != nil || x.Cluster.Slurm == nil {
+	if err != nil || s.plan.Cluster.Slurm == nil {
 		return nil, err
 	}
-	return x.preflight(ctx, cells, x.o)
+	return s.plan.preflight(ctx, cells, s.options)
 }
 
-func (r record) scheduler() (cluster.Scheduler, error) {
+func (r runSet) scheduler() (cluster.Scheduler, error) {
 	var c spec.Cluster
 	if r.Design == nil || json.Unmarshal(r.Design.Cluster, &c) != nil || c == (spec.Cluster{}) {
 		return nil, notice.BadInput{Err: fmt.Errorf("the study in %s was not sent to a cluster; see it with wattmark report, and stop it with Ctrl-C", r.Dir)}
@@ -102,9 +102,15 @@ func (p *Plan) Job(ctx context.Context, o Options) (string, error) {
 		todo[i] = task{i, t}
 	}
 	tasks, err := p.tasks(todo, o)
-	self, selfErr := os.Executable()
-	dir, dirErr := filepath.Abs(filepath.Join(p.ResultsDir, "STUDY"))
-	if err = cmp.Or(err, selfErr, dirErr); err != nil {
+	if err != nil {
+		return "", err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	dir, err := filepath.Abs(filepath.Join(p.ResultsDir, "STUDY"))
+	if err != nil {
 		return "", err
 	}
 	return cluster.New(*p.Cluster, dir, self).Preview(tasks)
@@ -112,42 +118,43 @@ func (p *Plan) Job(ctx context.Context, o Options) (string, error) {
 
 // sendOut submits the runs that the cluster does not have already, and follows them.
 // An interrupt only detaches.
-func (x *execution) sendOut(ctx context.Context) (*aggregate.Study, error) {
-	s, err := x.r.scheduler()
+func (s *Series) sendOut(ctx context.Context) (*aggregate.Study, error) {
+	scheduler, err := s.runs.scheduler()
 	if err != nil {
 		return nil, err
 	}
 	// Some may have ended since anyone looked.
-	if _, err = x.r.gather(ctx, s, x.o); err != nil {
+	if _, err = s.runs.gather(ctx, scheduler, s.options); err != nil {
 		return nil, err
 	}
-	tasks, err := x.tasks(x.r.todo(x.Plan), x.o)
+	tasks, err := s.plan.tasks(s.runs.todo(s.plan), s.options)
 	if err == nil && len(tasks) > 0 {
-		err = s.Submit(ctx, tasks)
+		err = scheduler.Submit(ctx, tasks)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w. Once that is mended, --resume sends what is missing", err)
 	}
 	if len(tasks) > 0 {
-		x.o.say("The cluster has %d runs. They go on without this process: see wattmark study status, collect or cancel %s", len(tasks), x.r.Dir)
+		s.options.say("The cluster has %d runs. They go on without this process: see wattmark study status, collect or cancel %s", len(tasks), s.runs.Dir)
 	}
-	if !x.o.Detach {
-		err = follow(ctx, s, x.o)
+	if !s.options.Detach {
+		err = follow(ctx, scheduler, s.options)
 	}
 	var cause error
 	if errors.Is(context.Cause(ctx), ErrTimeUp) {
 		ctx = context.WithoutCancel(ctx)
 		cause = ErrTimeUp
-		err = cancel(ctx, s)
+		err = cancel(ctx, scheduler)
 	}
-	if interrupted := errors.Is(err, context.Canceled); x.o.Detach || interrupted {
-		states, _ := s.Status(ctx) // or else it goes by the folders
-		return x.r.standing(states), nil
+	interrupted := errors.Is(err, context.Canceled)
+	if s.options.Detach || interrupted {
+		states, _ := scheduler.Status(ctx) // or else it goes by the folders
+		return s.runs.standing(states), nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	return x.r.collect(ctx, s, x.o, cause)
+	return s.runs.collect(ctx, scheduler, s.options, cause)
 }
 
 // follow returns once no run is queued or running.

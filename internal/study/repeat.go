@@ -1,8 +1,8 @@
 package study
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -37,48 +37,82 @@ func Repeat(ctx context.Context, cfg spec.Measure, o measure.Options, done func(
 	for i := range *cfg.Repeat {
 		s.Runs = append(s.Runs, aggregate.StudyRun{Experiment: id, Cycle: i + 1, Status: aggregate.Pending})
 	}
-	results := make([]*result.Result, len(s.Runs))
-	record{s, results}.summarize()
-
 	cfg.ResultsDir = dir
-	started := o.Started
-	for i := 0; i < len(s.Runs) && err == nil && ctx.Err() == nil; i++ {
-		run := &s.Runs[i]
-		var writeErr error
-		o.Label = fmt.Sprint("run-", run.Cycle)
-		o.IdleFrom = results[0]
-		o.Started = func(runDir string, baseline time.Duration) {
-			// Written now, so that a run that is killed can be found.
-			run.Dir = new(filepath.Base(runDir))
-			writeErr = s.Write()
-			if i == 0 && started != nil {
-				started(dir, baseline)
-			}
-		}
-		results[i], err = measure.Run(ctx, cfg, o)
-		r := results[i]
-		if err = cmp.Or(err, writeErr); r == nil && i == 0 {
-			_ = os.RemoveAll(dir) // nothing ran; the reason is the one to report
-			return nil, err
-		}
-		if r == nil {
-			run.Dir = nil
-			break
-		}
-		done(run.Cycle, r)
-		if r.Status != journal.Complete {
-			break
-		}
-		run.Status = r.Status
-		if len(r.Energy.Devices) > 0 {
-			ended := r.Window.Start.Add(time.Duration(*r.Window.Seconds * float64(time.Second)))
-			o.NotBefore = ended.Add(meter.RestAfterLoad + rand.N(jitter))
+	r := &repetition{runs: runSet{s, make([]*result.Result, len(s.Runs))}, cfg: cfg, options: o, done: done}
+	r.runs.summarize()
+
+	silent := loop{say: Options{}.say}
+	err = silent.run(ctx, r.next)
+	if r.runs.results[0] == nil {
+		_ = os.RemoveAll(dir) // nothing ran; the reason is the one to report
+		return nil, err
+	}
+	r.runs.conclude()
+	if err == nil || errors.Is(err, context.Canceled) {
+		return s, s.Write()
+	}
+	s.Status = journal.Failed
+	s.Error = err.Error()
+	_ = s.Write() // what cut it short is the one to report
+	return s, err
+}
+
+// A repetition gives the loop the runs of one command.
+type repetition struct {
+	runs    runSet
+	cfg     spec.Measure
+	options measure.Options
+	done    func(cycle int, r *result.Result)
+	made    int
+}
+
+func (r *repetition) next() (*step, error) {
+	failed := r.made > 0 && r.runs.results[r.made-1].Status != journal.Complete
+	if failed || r.made == len(r.runs.Runs) {
+		return nil, nil
+	}
+	return &step{make: r.measure}, nil
+}
+
+// measure takes its rest within the run, whose sensors then show the quiet before its window.
+func (r *repetition) measure(ctx context.Context) (attempted, error) {
+	index := r.made
+	run := &r.runs.Runs[index]
+	o := r.options
+	o.Label = fmt.Sprint("run-", run.Cycle)
+	if index > 0 {
+		o.IdleFrom = r.runs.results[0]
+		o.NotBefore = restedAt(r.runs.results[index-1])
+	}
+	var writeErr error
+	o.Started = func(runDir string, baseline time.Duration) {
+		// Written now, so that a run that is killed can be found.
+		run.Dir = new(filepath.Base(runDir))
+		writeErr = r.runs.Write()
+		if index == 0 && r.options.Started != nil {
+			r.options.Started(r.runs.Dir, baseline)
 		}
 	}
-	record{s, results}.conclude()
+	res, err := measure.Run(ctx, r.cfg, o)
+	if res == nil {
+		run.Dir = nil
+		return attempted{}, err
+	}
+	r.made++
+	r.runs.results[index] = res
+	r.done(run.Cycle, res)
+	run.Status = res.Status
 	if err != nil {
-		s.Status = journal.Failed
-		s.Error = err.Error()
+		return attempted{res, true}, err
 	}
-	return s, cmp.Or(err, s.Write())
+	return attempted{res, true}, writeErr
+}
+
+// restedAt is when the devices will have recovered from a run. It is zero if it counted none.
+func restedAt(r *result.Result) time.Time {
+	if len(r.Energy.Devices) == 0 {
+		return time.Time{}
+	}
+	ended := r.Window.Start.Add(seconds(*r.Window.Seconds))
+	return ended.Add(meter.RestAfterLoad + rand.N(jitter))
 }

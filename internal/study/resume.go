@@ -33,7 +33,8 @@ func (p *Plan) blank() *aggregate.Study {
 		d.Cluster, _ = json.Marshal(p.Cluster) // it holds only text and numbers
 	}
 	for source := range p.datasets {
-		if file, err := os.Open(source); err == nil { // the others are the hub's, at a pinned revision
+		file, err := os.Open(source)
+		if err == nil { // the others are the hub's, at a pinned revision
 			sum := sha256.New()
 			_, _ = io.Copy(sum, io.LimitReader(file, 1<<30)) // a run says if it cannot be read
 			name := filepath.Base(source)
@@ -51,56 +52,80 @@ func (p *Plan) blank() *aggregate.Study {
 }
 
 // take makes the study's folder, or finds it again, and holds it.
-func (p *Plan) take(o Options) (r record, release func(), err error) {
+func (p *Plan) take(o Options) (r runSet, release func(), err error) {
 	s := p.blank()
 	if o.Complete != nil {
 		var flagged spec.Experiment
 		o.Complete(&flagged)
 		s.Design.CPUWatts = flagged.Measurement.CPUWatts
 	}
-	dir := o.ResumeDir
-	if dir == "" && o.Resume {
-		dir, err = find(p.ResultsDir, s, p.mayGrow())
-		if p.ready != nil {
-			err = nil // a checkpoint is used if it fits
-		}
-		if dir == "" && err == nil {
-			o.say("There is no study to resume in %s, so this one starts", p.ResultsDir)
-		}
-	}
-	fresh := dir == "" && err == nil
-	if fresh && !o.Resume && p.ready == nil {
-		p.sayIfUnfinished(s, o)
-	}
-	if fresh {
-		dir, err = store.MakeDir(p.ResultsDir, cmp.Or(p.Name, strings.TrimSuffix(s.Design.File, filepath.Ext(s.Design.File)), "study"), time.Now())
-	} else if err == nil && !store.IsStudy(dir) {
-		err = fmt.Errorf("%s holds no study; give the folder that the study printed", dir)
-	}
-	if err == nil {
-		release, err = hold(dir)
-	}
+	dir, err := p.dirToResume(s, o)
 	if err != nil {
 		return r, nil, err
 	}
-	if fresh {
-		s.Dir = dir
-		r = record{s, make([]*result.Result, len(s.Runs))}
-	} else if r, err = load(dir); err == nil {
-		if p.mayGrow() && grow(r.Study, s) {
-			r.results = append(r.results, make([]*result.Result, len(r.Runs)-len(r.results))...)
-		}
-		if err = refuseChange(r.Study, s); err == nil {
-			// These may change between tries, as may the timeouts and the gaps.
-			r.Design.Cluster = s.Design.Cluster
-			r.Design.Notes = s.Design.Notes
-			r.Skipped = s.Skipped
-		}
+	if dir == "" {
+		return p.startAfresh(s, o)
 	}
+	if !store.IsStudy(dir) {
+		return r, nil, fmt.Errorf("%s holds no study; give the folder that the study printed", dir)
+	}
+	release, err = hold(dir)
+	if err != nil {
+		return r, nil, err
+	}
+	r, err = p.resume(dir, s)
 	if err != nil {
 		release()
+		return r, nil, err
 	}
-	return r, release, err
+	return r, release, nil
+}
+
+// dirToResume is the folder that the options mean for the study s, or "" for a new one.
+func (p *Plan) dirToResume(s *aggregate.Study, o Options) (string, error) {
+	if o.ResumeDir != "" || !o.Resume {
+		return o.ResumeDir, nil
+	}
+	dir, err := find(p.ResultsDir, s, p.mayGrow())
+	if err != nil && p.ready == nil { // a sweep's checkpoint is used only if it fits
+		return "", err
+	}
+	if dir == "" {
+		o.say("There is no study to resume in %s, so this one starts", p.ResultsDir)
+	}
+	return dir, nil
+}
+
+func (p *Plan) startAfresh(s *aggregate.Study, o Options) (r runSet, release func(), err error) {
+	if !o.Resume && p.ready == nil {
+		p.sayIfUnfinished(s, o)
+	}
+	stem := strings.TrimSuffix(s.Design.File, filepath.Ext(s.Design.File))
+	s.Dir, err = store.MakeDir(p.ResultsDir, cmp.Or(p.Name, stem, "study"), time.Now())
+	if err != nil {
+		return r, nil, err
+	}
+	release, err = hold(s.Dir)
+	return runSet{s, make([]*result.Result, len(s.Runs))}, release, err
+}
+
+// resume reads the study in dir, which must have the design of s.
+func (p *Plan) resume(dir string, s *aggregate.Study) (runSet, error) {
+	r, err := load(dir)
+	if err != nil {
+		return r, err
+	}
+	if p.mayGrow() && grow(r.Study, s) {
+		r.results = append(r.results, make([]*result.Result, len(r.Runs)-len(r.results))...)
+	}
+	if err := refuseChange(r.Study, s); err != nil {
+		return r, err
+	}
+	// These may change between tries, as may the timeouts and the gaps.
+	r.Design.Cluster = s.Design.Cluster
+	r.Design.Notes = s.Design.Notes
+	r.Skipped = s.Skipped
+	return r, nil
 }
 
 // sayIfUnfinished tells of the study that --resume would have gone on with.
@@ -112,7 +137,8 @@ func (p *Plan) sayIfUnfinished(s *aggregate.Study, o Options) {
 	left := func(run aggregate.StudyRun) bool {
 		return run.Status == aggregate.Pending || run.Status == journal.Interrupted
 	}
-	if old, err := aggregate.ReadStudy(dir); err == nil && (old.Status == aggregate.Pending || slices.ContainsFunc(old.Runs, left)) {
+	old, err := aggregate.ReadStudy(dir)
+	if err == nil && (old.Status == aggregate.Pending || slices.ContainsFunc(old.Runs, left)) {
 		o.say("Note: This starts afresh, though a study of the same design is unfinished. To go on with that one, stop this and add --resume-dir %s", runner.Quote(dir))
 	}
 }
@@ -138,7 +164,8 @@ func grow(old, now *aggregate.Study) bool {
 // that could grow into it, or "" if there is none that s could have been meant for.
 func find(parent string, s *aggregate.Study, mayGrow bool) (dir string, err error) {
 	entries, _ := os.ReadDir(parent) // with none, there is nothing to resume
-	var namesake, unfinished error
+	// Why each of the other studies is not it: those of its name or file, and those that are unfinished.
+	var namesakes, unfinished []error
 	var shorter string
 	for _, entry := range slices.Backward(entries) { // their names begin with the time
 		dir = filepath.Join(parent, entry.Name())
@@ -147,7 +174,7 @@ func find(parent string, s *aggregate.Study, mayGrow bool) (dir string, err erro
 		}
 		old, err := aggregate.ReadStudy(dir)
 		if err != nil {
-			unfinished = cmp.Or(unfinished, fmt.Errorf("%w; or name the study with --resume-dir", err))
+			unfinished = append(unfinished, fmt.Errorf("%w; or name the study with --resume-dir", err))
 			continue
 		}
 		d, now := old.Design, s.Design
@@ -156,19 +183,21 @@ func find(parent string, s *aggregate.Study, mayGrow bool) (dir string, err erro
 		}
 		old.Dir = dir
 		grown := mayGrow && grow(old, s)
-		switch err := refuseChange(old, s); {
+		err = refuseChange(old, s)
+		switch {
 		case err == nil && grown:
 			shorter = cmp.Or(shorter, dir)
 		case err == nil:
 			return dir, nil
 		case d.File == now.File || d.Name != "" && d.Name == now.Name:
-			namesake = cmp.Or(namesake, err)
+			namesakes = append(namesakes, err)
 		case old.Status != journal.Complete:
-			unfinished = cmp.Or(unfinished, err)
+			unfinished = append(unfinished, err)
 		}
 	}
-	if shorter != "" {
-		return shorter, nil
+	refusals := slices.Concat(namesakes, unfinished)
+	if shorter == "" && len(refusals) > 0 {
+		return "", refusals[0]
 	}
-	return "", cmp.Or(namesake, unfinished)
+	return shorter, nil
 }

@@ -31,7 +31,7 @@ func TestAResumeKeepsTheCPUsRating(t *testing.T) {
 }
 
 // taken stores the study of two cells that a run in parent would begin or go on with.
-func taken(t *testing.T, parent, order string, cycles int, o Options) (record, error) {
+func taken(t *testing.T, parent, order string, cycles int, o Options) (runSet, error) {
 	p := mustPlan(t, fmt.Sprintf("engine: sim\nsweep: {task.random_seed: [1, 2]}\nstudy_execution: {experiment_order: %s, n_cycles: %d}", order, cycles))
 	p.ResultsDir = parent
 	r, release, err := p.take(o)

@@ -2,126 +2,161 @@ package study
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"maps"
-	"slices"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/experiment"
+	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/view/report"
 )
 
-// This file is a study whose runs are chosen one at a time, by a search.
-
-// searched is the order of such a study.
-const searched = "search"
-
-// Experiments has one for each cell.
-func (p *Plan) Experiments() []aggregate.Experiment { return p.experiments }
-
-// Vary crosses the cells with a setting that no file holds, and that the caller applies.
-func (p *Plan) Vary(key string, values []float64) {
-	cells := p.Cells
-	experiments := p.experiments
-	forecasts := p.forecasts
-	p.Cells = nil
-	p.experiments = nil
-	p.forecasts = slices.Repeat(forecasts, len(values))
-	p.turns = nil
-	for _, v := range values {
-		for i, c := range cells {
-			e := experiments[i]
-			c.ID = c.ID + "-" + spec.Text(v)
-			e.ID = c.ID
-			e.Name = fmt.Sprintf("%s %s=%s", e.Name, key, spec.Text(v))
-			e.Varies = maps.Clone(e.Varies)
-			e.Varies[key] = v
-			p.Cells = append(p.Cells, c)
-			p.experiments = append(p.experiments, e)
-		}
-	}
-}
-
-// Forecast is the likely seconds that so many runs would take, of cells not yet chosen.
-func (p *Plan) Forecast(runs int) float64 {
-	var sum float64
-	for _, f := range p.forecasts {
-		sum += f.Likely
-	}
-	return float64(runs)*sum/float64(len(p.forecasts)) + float64(runs-1)*p.Execution.GapSeconds
-}
-
-// A Series is a study under way. Each run is written to study.json before it starts, so a
-// kill loses no more than that run's measurement.
+// A Series is a study under way, in a folder that this process holds.
 type Series struct {
-	x       *execution
-	cellOf  map[string]int
+	plan    *Plan
+	options Options
+	runs    runSet
 	release func()
+	// todo is the runs that were not complete when it was opened.
+	todo    []task
+	cellOf  map[string]int
+	history history
+	loop    loop
 }
 
-// Begin makes the study's folder or finds it again, with none of the plan's own runs.
-// The caller must End it.
-func (p *Plan) Begin(ctx context.Context, o Options) (*Series, error) {
-	p.turns = nil
-	p.Execution.Order = searched
-	r, release, err := p.take(o)
+// open makes the study's folder or finds it again. The caller must call release.
+func (p *Plan) open(o Options) (*Series, error) {
+	runs, release, err := p.take(o)
 	if err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
-	s := &Series{&execution{Plan: p, r: r, o: o, todo: r.todo(p)}, p.cellsByID(), release}
-	err = s.x.recall()
-	if err == nil {
-		err = s.x.begin(ctx, p.everyCell())
+	s := &Series{
+		plan:    p,
+		options: o,
+		runs:    runs,
+		release: release,
+		todo:    runs.todo(p),
+		cellOf:  p.cellsByID(),
+		loop:    loop{execution: p.Execution, say: o.say},
 	}
-	if err != nil {
+	if err := s.recall(); err != nil {
 		release()
 		return nil, err
 	}
 	return s, nil
 }
 
-// Study is the study as it stands. Its statuses and summaries are only brought up to date by End.
-func (s *Series) Study() *aggregate.Study { return s.x.r.Study }
-
 // At gives a run's cell, and its result if it has one.
 func (s *Series) At(index int) (cell int, res *result.Result) {
-	return s.cellOf[s.x.r.Runs[index].Experiment], s.x.r.results[index]
+	return s.cellOf[s.runs.Runs[index].Experiment], s.runs.results[index]
 }
 
-// Add records a run that is yet to be made, as the last.
-func (s *Series) Add(cell int, stage string) error {
-	r := &s.x.r
-	run := aggregate.StudyRun{Experiment: s.x.Cells[cell].ID, Cycle: 1, Status: aggregate.Pending, Stage: stage}
-	for _, earlier := range r.Runs {
-		if earlier.Experiment == run.Experiment {
-			run.Cycle++
+// begin checks what it can, marks the study as under way, and fetches its images.
+func (s *Series) begin(ctx context.Context, cells []int) (err error) {
+	defer func() {
+		if err != nil && !store.IsStudy(s.runs.Dir) {
+			_ = os.RemoveAll(s.runs.Dir) // nothing ran; the reason is the one to report
 		}
+	}()
+	var images []launch.Image
+	if s.plan.Cluster != nil {
+		images, err = s.preflightCluster(ctx, cells)
+	} else {
+		images, err = s.plan.preflight(ctx, cells, s.options)
 	}
-	r.Runs = append(r.Runs, run)
-	r.results = append(r.results, nil)
-	return r.Write()
-}
-
-// Run rests, says what is given, and makes a run, with adjust as experiment.Options has
-// it. An error means that the study cannot go on.
-func (s *Series) Run(ctx context.Context, index int, say string, adjust func([]sensor.Device) (func(), error)) error {
-	if err := s.x.rest(ctx, s.x.Execution.GapSeconds); err != nil {
+	if err != nil {
 		return err
 	}
-	s.x.o.say("%s", say)
-	s.x.o.Adjust = adjust
+	s.runs.conclude()
+	s.runs.Status = aggregate.Pending
+	s.runs.Error = ""
+	if err := s.runs.Write(); err != nil {
+		return err
+	}
+	s.options.say("Recording to %s", s.runs.Dir)
+	if len(s.todo) < len(s.runs.Runs) {
+		s.options.say("Resuming: %d of %d runs are complete", len(s.runs.Runs)-len(s.todo), len(s.runs.Runs))
+	}
+	if len(s.plan.Skipped) > 0 {
+		s.options.say("Cells skipped: %d. The first: %s", len(s.plan.Skipped), s.plan.Skipped[0].Reason)
+	}
+	for _, n := range s.plan.Notes {
+		s.options.say("Note: %s", n.Message)
+	}
+	s.plan.sayIfUnmetered(ctx, cells, s.options)
+	err = pull(ctx, images, s.options)
+	if err != nil && ctx.Err() == nil {
+		s.options.say("Some runs are likely to fail: %v", err)
+	}
+	return nil
+}
+
+// makeRun makes one of the study's runs, with adjust as experiment.Options has it. An error
+// means that the study cannot go on.
+func (s *Series) makeRun(ctx context.Context, index int, adjust func([]sensor.Device) (func(), error)) (attempted, error) {
 	cell, _ := s.At(index)
-	return s.x.run(ctx, task{index, turn{cell, s.x.r.Runs[index].Cycle}})
+	cfg, invalid := s.plan.Resolve(cell, s.options)
+	if s.plan.ready != nil && cfg.Workload.FreshSeed { // or the server would have the last run's prompts in its cache
+		cfg.Workload.Seed = rand.Int64N(1 << 31)
+	}
+	var refusal error
+	diskFailed := false
+	o := s.options.Options
+	o.Adjust = adjust
+	o.Admit = func(setup journal.Setup) error {
+		refusal = s.admit(cell, setup)
+		return refusal
+	}
+	o.OnDiskFailure = func() { diskFailed = true }
+	last, err := attempt(ctx, cfg, invalid, filepath.Join(s.runs.Dir, slot(index, s.runs.Runs[index])), o)
+	lookErr := s.runs.look(index, false)
+	if ctx.Err() != nil {
+		return last, context.Cause(ctx)
+	}
+	switch {
+	case err != nil:
+	case lookErr != nil:
+		err = lookErr
+	case refusal != nil:
+		err = refusal
+	case diskFailed: // the next run would fail too
+		err = errors.New(last.Error)
+	}
+	if err != nil {
+		return last, fmt.Errorf("the study has stopped at run %d, and is whole up to there: %w", index+1, err)
+	}
+	if last.Status == journal.Complete {
+		s.history.add(index+1, s.plan.experiments[cell], last.Setup.Setup)
+		s.options.say("  %s", report.Brief(last.Result))
+	} else {
+		s.options.say("  Failed: %s", last.Error)
+		s.options.say("  %s", report.WhereItFailed(s.runs.Dir, s.runs.Runs[index]))
+	}
+	return last, nil
 }
 
-// End stores the study, and lets go of it once last has written what else belongs there.
-// cause is what cut it short, if anything did.
-func (s *Series) End(cause error, last func() error) error {
-	defer s.release()
-	if _, err := s.x.r.stop(cause); err != nil && cause == nil {
-		return err
+// attempt runs a cell once, into a slot. A run that is invalid by now, or cannot start, gets a failed result too.
+// An error means that the run was interrupted before it had one, or that it cannot be stored.
+func attempt(ctx context.Context, cfg spec.Experiment, invalid error, slotDir string, o experiment.Options) (attempted, error) {
+	cfg.ResultsDir = slotDir
+	cfg.Name = nextTry(slotDir)
+	failure := invalid
+	if failure == nil {
+		res, err := experiment.Run(ctx, cfg, o)
+		if res != nil || ctx.Err() != nil {
+			return attempted{res, true}, err
+		}
+		failure = err
 	}
-	return last()
+	res, err := experiment.RecordFailure(cfg, o, cfg.Explain(failure))
+	return attempted{res, false}, err
 }

@@ -2,7 +2,6 @@ package study
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
@@ -33,7 +32,7 @@ func Shortfalls(runs []*result.Result) notice.List {
 			add(notice.SLOMissed, missedSLO(r.SLO))
 			add(notice.GoodputMissed, missedGoodput(r.Goodput))
 			add(notice.Overloaded, fellBehind(r.Overload))
-			add(notice.ConcurrencyUnreached, unreached(r.Warnings))
+			add(notice.ConcurrencyUnreached, unreached(r))
 		case journal.Failed:
 			failedRuns++
 		default:
@@ -82,13 +81,9 @@ func fellBehind(o *result.Overload) string {
 	return fmt.Sprintf("overloaded: served %.3g of %.3g requests a second", o.ServedPerSecond, o.OfferedPerSecond)
 }
 
-// unreached is the run's warning, as a clause.
-func unreached(warnings notice.List) string {
-	for _, w := range warnings {
-		if w.Code == notice.ConcurrencyUnreached {
-			clauses := strings.ReplaceAll(strings.TrimSuffix(w.Message, "."), ". ", "; ")
-			return strings.ToLower(clauses)
-		}
+func unreached(r *result.Result) string {
+	if !r.Warnings.Has(notice.ConcurrencyUnreached) {
+		return ""
 	}
-	return ""
+	return "had too little to send to reach its concurrency"
 }

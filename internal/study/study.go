@@ -7,7 +7,8 @@
 package study
 
 import (
-	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -20,14 +21,14 @@ import (
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
-// A record is a study and its runs' results, nil for a run without.
-type record struct {
+// A runSet is a study and its runs' results, nil for a run without.
+type runSet struct {
 	*aggregate.Study
 	results []*result.Result
 }
 
 // look reads how a run stands from its slot.
-func (r record) look(index int, remote bool) error {
+func (r runSet) look(index int, remote bool) error {
 	run := &r.Runs[index]
 	res, name, err := latest(filepath.Join(r.Dir, slot(index, *run)), remote)
 	run.Dir = nil
@@ -39,7 +40,7 @@ func (r record) look(index int, remote bool) error {
 }
 
 // load reads the study in dir, and its runs as they stand.
-func load(dir string) (r record, err error) {
+func load(dir string) (r runSet, err error) {
 	r.Study, err = aggregate.ReadStudy(dir)
 	if err != nil {
 		return r, err
@@ -47,7 +48,8 @@ func load(dir string) (r record, err error) {
 	r.Dir, err = filepath.Abs(dir) // it may have been moved
 	r.results = make([]*result.Result, len(r.Runs))
 	for i := 0; i < len(r.Runs) && err == nil; i++ {
-		if run := r.Runs[i]; r.Design != nil {
+		run := r.Runs[i]
+		if r.Design != nil {
 			err = r.look(i, r.Design.Cluster != nil)
 		} else if run.Dir != nil {
 			r.results[i], err = meter.OpenResult(filepath.Join(dir, *run.Dir))
@@ -99,7 +101,7 @@ func rankedAnew(stored *aggregate.Study, dir string) *aggregate.Study {
 }
 
 // conclude takes the statuses and the summaries from the results.
-func (r record) conclude() {
+func (r runSet) conclude() {
 	var failed []int
 	unfinished := false
 	for i, res := range r.results {
@@ -137,10 +139,35 @@ func (r record) conclude() {
 }
 
 // store writes the tables, and last the file that says that the study has stopped.
-func (r record) store() error {
+func (r runSet) store() error {
 	table := r.runTable()
-	return cmp.Or(
-		r.WriteFile("runs.csv", func(w io.Writer) error { return report.TidyCSV(w, table) }),
-		r.WriteFile("runs.parquet", table.WriteParquet),
-		r.Write())
+	csvErr := r.WriteFile("runs.csv", func(w io.Writer) error { return report.TidyCSV(w, table) })
+	parquetErr := r.WriteFile("runs.parquet", table.WriteParquet)
+	// On a full disk, this small file may still fit where the tables did not.
+	if err := r.Write(); err != nil {
+		return err
+	}
+	if csvErr != nil {
+		return csvErr
+	}
+	return parquetErr
+}
+
+// stop stores the study as it stands. cause is what cut it short, if anything did.
+func (r runSet) stop(cause error) (*aggregate.Study, error) {
+	r.conclude()
+	if r.Status == journal.Complete || errors.Is(cause, context.Canceled) {
+		cause = nil
+	}
+	if cause != nil {
+		r.Error = cause.Error()
+		if !errors.Is(cause, ErrTimeUp) {
+			r.Status = journal.Failed
+		}
+	}
+	err := r.store()
+	if cause != nil {
+		return r.Study, cause
+	}
+	return r.Study, err
 }

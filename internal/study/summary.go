@@ -18,7 +18,7 @@ import (
 )
 
 // summarize fills in the experiments' summaries, their ranks and the warnings.
-func (r record) summarize() {
+func (r runSet) summarize() {
 	complete := r.complete()
 	// The rates that were given last price the whole study.
 	var rates journal.Rates
@@ -71,9 +71,9 @@ func (r record) summarize() {
 }
 
 // complete has the complete runs of each experiment, by its id.
-func (r record) complete() map[string][]*result.Result { return r.withStatus(journal.Complete) }
+func (r runSet) complete() map[string][]*result.Result { return r.withStatus(journal.Complete) }
 
-func (r record) withStatus(status journal.Status) map[string][]*result.Result {
+func (r runSet) withStatus(status journal.Status) map[string][]*result.Result {
 	runs := map[string][]*result.Result{}
 	for i, res := range r.results {
 		if res != nil && res.Status == status {
@@ -102,7 +102,8 @@ func hardware(r *result.Result, counted bool) string {
 	var devices, kinds []string
 	for i, d := range r.Energy.Devices {
 		name := fmt.Sprintf("%s (%s)", cmp.Or(d.Name, string(d.Kind)), d.Basis)
-		if h := r.Setup.Hardware; i < len(h) && h[i].PowerLimitW != nil {
+		h := r.Setup.Hardware
+		if i < len(h) && h[i].PowerLimitW != nil {
 			name = fmt.Sprintf("%s at %g W (%s)", d.Name, *h[i].PowerLimitW, d.Basis)
 		}
 		for _, s := range d.Slices {
@@ -158,7 +159,8 @@ func pool(runs []*result.Result, rates journal.Rates) aggregate.Summary {
 	verdict := func(met bool) func(*result.Result) bool {
 		return func(r *result.Result) bool { return r.SLO != nil && r.SLO.Met != nil && *r.SLO.Met == met }
 	}
-	if missed := slices.ContainsFunc(runs, verdict(false)); missed || !slices.ContainsFunc(runs, func(r *result.Result) bool { return !verdict(true)(r) }) {
+	missed := slices.ContainsFunc(runs, verdict(false))
+	if missed || !slices.ContainsFunc(runs, func(r *result.Result) bool { return !verdict(true)(r) }) {
 		s.SLOMet = new(!missed)
 	}
 	s.TotalKWh = tally.KWh(s.TotalJ)

@@ -25,8 +25,8 @@ import (
 )
 
 // played concludes a plan whose runs gave what each says, by the run's place and its cell.
-func played(p *Plan, each func(run, cell int) (jPerToken float64, card string)) record {
-	r := record{p.blank(), make([]*result.Result, len(p.turns))}
+func played(p *Plan, each func(run, cell int) (jPerToken float64, card string)) runSet {
+	r := runSet{p.blank(), make([]*result.Result, len(p.turns))}
 	for i, turn := range p.turns {
 		j, card := each(i, turn.experiment)
 		figure := result.Known(energy.Estimate{Value: j, Low: 0.999 * j, High: 1.001 * j})
@@ -42,7 +42,7 @@ func played(p *Plan, each func(run, cell int) (jPerToken float64, card string)) 
 	return r
 }
 
-func (r record) warns(code notice.Code) bool {
+func (r runSet) warns(code notice.Code) bool {
 	return r.Warnings.Has(code)
 }
 
@@ -53,7 +53,7 @@ func TestIntervalsAndDriftOverSeededStudies(t *testing.T) {
 	p, random := mustPlan(t, fourCells), rand.New(rand.NewPCG(1, 2))
 	var held, falseAlarms, caught int
 	for range studies {
-		noisy := func(drift float64) record {
+		noisy := func(drift float64) runSet {
 			return played(p, func(run, cell int) (float64, string) {
 				return float64(cell+1) * (1 + 0.02*random.NormFloat64()) * (1 + drift*float64(run)/11), "H100"
 			})

@@ -17,12 +17,12 @@ import (
 )
 
 // RunTable is the study in dir as it stands, a row for each run.
-func RunTable(dir string) (store.Tidy, error) { return tableIn(dir, record.runTable) }
+func RunTable(dir string) (store.Tidy, error) { return tableIn(dir, runSet.runTable) }
 
 // ExperimentTable is the study in dir as it stands, a row for each experiment's summary.
-func ExperimentTable(dir string) (store.Tidy, error) { return tableIn(dir, record.experimentTable) }
+func ExperimentTable(dir string) (store.Tidy, error) { return tableIn(dir, runSet.experimentTable) }
 
-func tableIn(dir string, table func(record) store.Tidy) (store.Tidy, error) {
+func tableIn(dir string, table func(runSet) store.Tidy) (store.Tidy, error) {
 	r, err := load(dir)
 	if err != nil {
 		return store.Tidy{}, err
@@ -32,7 +32,7 @@ func tableIn(dir string, table func(record) store.Tidy) (store.Tidy, error) {
 }
 
 // runTable gives figures only of complete runs, so that a mean over its rows is the summary's.
-func (r record) runTable() store.Tidy {
+func (r runSet) runTable() store.Tidy {
 	t := newTabulator(r.Experiments)
 	experiments := map[string]aggregate.Experiment{}
 	figures := metrics()
@@ -82,14 +82,15 @@ func (r record) runTable() store.Tidy {
 
 // experimentTable has a row for each kind of hardware that an experiment met, as those are
 // never averaged together.
-func (r record) experimentTable() store.Tidy {
+func (r runSet) experimentTable() store.Tidy {
 	t := newTabulator(r.Experiments)
 	complete := r.complete()
 	figures := metrics()
 	for _, e := range r.Experiments {
 		summaries := []aggregate.Summary{e.Summary}
 		model := ""
-		if runs := complete[e.ID]; len(runs) > 0 {
+		runs := complete[e.ID]
+		if len(runs) > 0 {
 			summaries = report.Summaries(e)
 			model = runs[0].Setup.Model
 		}
@@ -133,7 +134,8 @@ func newTabulator(experiments []aggregate.Experiment) *tabulator {
 	zeros := map[string]any{}
 	for _, e := range experiments {
 		for key, v := range e.Varies {
-			if zero := zeroOf(v); zero != nil && zeros[key] != nil && zeros[key] != zero {
+			zero := zeroOf(v)
+			if zero != nil && zeros[key] != nil && zeros[key] != zero {
 				zeros[key] = ""
 			} else {
 				zeros[key] = cmp.Or(zeros[key], zero)

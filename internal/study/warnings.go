@@ -8,15 +8,15 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
 // warn gives the study's own warnings, and then its runs', each kind once. pools is
 // the runs that were averaged together.
-func (r record) warn(pools [][]*result.Result, rankGroups int) {
+func (r runSet) warn(pools [][]*result.Result, rankGroups int) {
 	r.Warnings = notice.List{}
-	if _, change := r.history(); change != "" {
+	_, change := r.history()
+	if change != "" {
 		r.Warnings.AddOnce(notice.MixedSetup, "%s. Such runs are averaged apart, and a difference between experiments may be due to it.", change)
 	}
 	if rankGroups > 1 || r.mixesHardware() {
@@ -47,7 +47,7 @@ func (r record) warn(pools [][]*result.Result, rankGroups int) {
 	r.Warnings.Merge(r.ofRuns()...)
 }
 
-func (r record) mixesHardware() bool {
+func (r runSet) mixesHardware() bool {
 	for _, runs := range r.complete() {
 		if len(groupBy(runs, Hardware)) > 1 {
 			return true
@@ -57,7 +57,7 @@ func (r record) mixesHardware() bool {
 }
 
 // ofRuns gives each kind of the runs' own warnings once, and says how many runs have it.
-func (r record) ofRuns() (warnings notice.List) {
+func (r runSet) ofRuns() (warnings notice.List) {
 	type raised struct {
 		notice.Notice
 		run int
@@ -93,9 +93,7 @@ func (r record) ofRuns() (warnings notice.List) {
 func devices(r *result.Result) any {
 	var ids []string
 	for _, d := range r.Energy.Devices {
-		if d.Basis != sensor.Simulated { // each simulator draws a new id for the same card
-			ids = append(ids, d.ID)
-		}
+		ids = append(ids, d.ID)
 	}
 	return fmt.Sprint(r.Setup.Host, ids)
 }

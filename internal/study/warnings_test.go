@@ -6,16 +6,18 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/sensor"
 )
 
-func TestSimulatorsAreNotDifferentCards(t *testing.T) {
-	for basis, alike := range map[sensor.Basis]bool{sensor.Simulated: true, sensor.Measured: false} {
-		on := func(id string) any {
-			return devices(&result.Result{Energy: result.Energy{Devices: []result.Device{{ID: id, Basis: basis}}}})
+func TestRunsOnAnotherCardOfOneKindAreWarnedOf(t *testing.T) {
+	for id, want := range map[string]bool{"GPU-a": false, "GPU-b": true} {
+		r := played(mustPlan(t, fourCells), func(int, int) (float64, string) { return 1, "H100" })
+		for _, res := range r.results {
+			res.Energy.Devices = []result.Device{{ID: "GPU-a", UnmeasuredS: new(0.0)}}
 		}
-		if got := on("a") == on("b"); got != alike {
-			t.Errorf("two %s cards are alike: %t", basis, got)
+		r.results[0].Energy.Devices[0].ID = id
+		r.conclude()
+		if got := r.Warnings.Has(notice.SeveralDevices); got != want {
+			t.Errorf("with one run on %s: got %v", id, r.Warnings)
 		}
 	}
 }

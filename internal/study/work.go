@@ -39,7 +39,8 @@ func Work(ctx context.Context, task []byte, slotDir string, o Options) (*result.
 	if err != nil || s.Format == "" {
 		return nil, badInput(errors.New("this is not a task of a study; run wattmark run FILE, which makes them"))
 	}
-	if res, _, err := latest(slotDir, false); err != nil || res != nil && res.Status == journal.Complete {
+	res, _, err := latest(slotDir, false)
+	if err != nil || res != nil && res.Status == journal.Complete {
 		return res, err
 	}
 	getenv := o.Host.Getenv
@@ -68,6 +69,6 @@ func Work(ctx context.Context, task []byte, slotDir string, o Options) (*result.
 	}
 	cfg, invalid := s.Settings.Resolve(s.File, false, getenv)
 	o.Complete(&cfg)
-	res, _, err := attempt(ctx, cfg, invalid, slotDir, o)
-	return res, err
+	last, err := attempt(ctx, cfg, invalid, slotDir, o.Options)
+	return last.Result, err
 }

@@ -1,15 +1,28 @@
 package engine
 
 import (
+	"errors"
 	"regexp"
 	"strings"
 )
 
+var (
+	// complaint finds the lines that count. A healthy log lists its settings, and so has many of the causes' words.
+	complaint = regexp.MustCompile(`(?im)^.*(error|fail|fatal|exception|invalid|unknown|unrecognized|not found|out of memory|bad_alloc|please).*$`)
+	fullDisk  = regexp.MustCompile(`(?i)No space left on device|Disk quota exceeded`)
+)
+
+// ErrDiskFull is the one cause that would fail any other run too.
+var ErrDiskFull = errors.New("a disk is full; free some space for the model cache")
+
 // Diagnose gives the likely cause of an engine's failure, with its fix, from the end
-// of its log and how it ended. It returns "" if it knows none.
-func Diagnose(ending, log string) string {
-	// A healthy log lists its settings, and so names many of these words.
-	evidence := ending + "\n" + strings.Join(regexp.MustCompile(`(?im)^.*(error|fail|fatal|exception|invalid|unknown|unrecognized|not found|out of memory|bad_alloc|please).*$`).FindAllString(log, -1), "\n")
+// of its log and how it ended. It returns nil if it knows none.
+func Diagnose(ending, log string) error {
+	complaints := complaint.FindAllString(log, -1)
+	evidence := ending + "\n" + strings.Join(complaints, "\n")
+	if fullDisk.MatchString(evidence) {
+		return ErrDiskFull
+	}
 	for _, c := range [][2]string{
 		{`out of memory|OutOfMemory|cudaErrorMemoryAllocation|cudaMalloc failed|No available memory for the cache|less than desired GPU memory|larger than the available KV cache|Not enough (GPU )?memory|leave no GPU memory|MemoryError|bad_alloc|(failed to|can't|cannot) allocate|requires more system memory`,
 			"it ran out of memory; use a smaller model, batch or context, or more GPUs, and see that nothing else is on the card"},
@@ -26,7 +39,6 @@ func Diagnose(ending, log string) string {
 		{`could not select device driver|nvidia-container-cli|unresolvable CDI devices|failed to discover GPU vendor`,
 			"the container cannot be given a GPU; install the NVIDIA Container Toolkit, and see wattmark doctor"},
 		{`No CUDA GPUs|no NVIDIA driver|Failed to infer device type|libcuda\.so.*cannot open`, "it found no GPU; see wattmark doctor"},
-		{`No space left on device`, "a disk is full; free some space for the model cache"},
 		{`No module named 'tensorrt_llm\._tensorrt_engine'|Invalid value for \S*backend\S* '?tensorrt'? is not`,
 			"TensorRT-LLM has no compiled back end after 1.2; remove tensorrt.engine_params.backend, or use a release 1.2, as the default image is"},
 		{`ModuleNotFoundError|ImportError|executable file not found|FATAL:.*not found|error while loading shared libraries`, "it is not wholly installed there; install what the log names, or choose another runner or image"},
@@ -41,8 +53,8 @@ func Diagnose(ending, log string) string {
 		{`signal: (segmentation|aborted|illegal|bus)|exit status 13[2459]`, "it crashed in native code; check that its build suits this hardware"},
 	} {
 		if regexp.MustCompile("(?i)" + c[0]).MatchString(evidence) {
-			return c[1]
+			return errors.New(c[1])
 		}
 	}
-	return ""
+	return nil
 }

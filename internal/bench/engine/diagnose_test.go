@@ -32,7 +32,11 @@ func TestDiagnose(t *testing.T) {
 		{"exit status 2", "Error: Invalid value for '--backend': 'tensorrt' is not one of 'pytorch', '_autodeploy'.", "no compiled back end"},
 		{"exit status 1", "OSError: [Errno 28] No space left on device", "disk is full"},
 	} {
-		if got := Diagnose("the engine stopped ("+c.ending+")", healthy+c.log); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+		got := ""
+		if cause := Diagnose("the engine stopped ("+c.ending+")", healthy+c.log); cause != nil {
+			got = cause.Error()
+		}
+		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s, %s: got %q, want %q", c.ending, c.log, got, c.want)
 		}
 	}

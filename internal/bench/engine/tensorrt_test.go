@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,7 +29,7 @@ func TestTensorRTLLMWithoutItsCompiledBackEnd(t *testing.T) {
 		t.Errorf("the default back end failed: %v\n%s", err, log)
 	}
 	log, _ := drive(named{"backend": "tensorrt", "quant_config": named{"quant_algo": "gone with it"}})
-	if cause := Diagnose("exit status 1", log); !strings.Contains(cause, "no compiled back end after 1.2") {
+	if cause := Diagnose("exit status 1", log); !strings.Contains(fmt.Sprint(cause), "no compiled back end after 1.2") {
 		t.Errorf("got the cause %q of\n%s", cause, log)
 	}
 }

@@ -149,10 +149,13 @@ func Cards(ctx context.Context, cfg spec.Experiment, host launch.Host) ([]sensor
 }
 
 // RecordFailure gives a failed result to a run that ended without one.
-func RecordFailure(cfg spec.Experiment, version string, failure error) (*result.Result, error) {
+func RecordFailure(cfg spec.Experiment, o Options, failure error) (*result.Result, error) {
+	if isFullDisk(failure) && o.OnDiskFailure != nil {
+		o.OnDiskFailure()
+	}
 	stored := cfg.Redacted()
 	m, err := meter.Start(meter.Options{Parent: cfg.ResultsDir, Label: cfg.Name, Config: stored, Header: journal.Header{Setup: journal.Setup{
-		Wattmark: version, Command: stored.Command, Engine: stored.Engine, Model: stored.Model, ServingMode: stored.ServingMode,
+		Wattmark: o.Version, Command: stored.Command, Engine: stored.Engine, Model: stored.Model, ServingMode: stored.ServingMode,
 	}}})
 	if err != nil {
 		return nil, err

@@ -5,10 +5,14 @@ package experiment
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
+	"syscall"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/content"
@@ -33,6 +37,8 @@ type Options struct {
 	// Admit, if set, may refuse the run once its weights, engine and prompts are known. It is
 	// asked again when the replies have named their model, and a refusal then fails the run.
 	Admit func(journal.Setup) error
+	// OnDiskFailure, if set, is called before a failed result is returned, if a disk was the cause.
+	OnDiskFailure func()
 }
 
 type run struct {
@@ -58,7 +64,8 @@ type run struct {
 	meter  *meter.Meter
 	driver *drive.Driver
 	// loadedAt is when the model was last known to be loading, on the meter's clock.
-	loadedAt time.Duration
+	loadedAt      time.Duration
+	journalFailed atomic.Bool
 }
 
 func badInput(err error) error {
@@ -160,7 +167,10 @@ func (r *run) startRecording() (err error) {
 		Config:  stored,
 		Header:  r.header(stored),
 		Sensors: r.sensors,
-		OnError: r.abort,
+		OnError: func(err error) {
+			r.journalFailed.Store(true)
+			r.abort(err)
+		},
 	})
 	if err != nil {
 		return err
@@ -211,15 +221,26 @@ func (r *run) finish(ctx context.Context, failure error) (*result.Result, error)
 	if r.driver != nil {
 		end.PeakBytes = r.driver.PeakBytes()
 	}
+	diskFailed := false
 	switch {
 	case failure == nil:
 	case ctx.Err() != nil:
 		end.Status = journal.Interrupted
 	default:
-		end.Log, failure = r.started.Explain(failure)
+		var explained error
+		end.Log, explained = r.started.Explain(failure)
+		diskFailed = isFullDisk(failure) || isFullDisk(explained)
 		end.Status = journal.Failed
-		end.Error = r.names.Spell(failure).Error()
+		end.Error = r.names.Spell(explained).Error()
 	}
 	r.meter.AwaitDisk(ctx, func(time.Duration) { r.progress.enter(AwaitingDisk, 0) })
-	return r.meter.Finish(end)
+	res, err := r.meter.Finish(end)
+	if (diskFailed || r.journalFailed.Load()) && r.options.OnDiskFailure != nil {
+		r.options.OnDiskFailure()
+	}
+	return res, err
+}
+
+func isFullDisk(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, engine.ErrDiskFull)
 }

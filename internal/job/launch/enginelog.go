@@ -56,8 +56,8 @@ func (s *Server) Explain(failure error) (log string, explained error) {
 	message := s.secrets.Scrub(s.plan.Config.Names().Spell(failure).Error())
 	cause := engine.Diagnose(message, tail)
 	switch {
-	case cause != "":
-		message += ". The likely cause: " + cause
+	case cause != nil:
+		return log, fmt.Errorf("%s. The likely cause: %w", message, cause)
 	case log != "" && died: // a live engine's last line is seldom about the failure
 		message += ". Its log ends with: " + strings.TrimSpace(log[strings.LastIndex(log, "\n")+1:])
 	case log != "":

@@ -3,6 +3,7 @@ package launch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -71,5 +72,10 @@ func (h Host) Pull(ctx context.Context, image Image, out io.Writer) (digest stri
 	if err := os.MkdirAll(filepath.Join(h.CacheDir, "images"), 0o700); err != nil {
 		return "", fmt.Errorf("%w; set WATTMARK_CACHE to a folder that can be written", err)
 	}
-	return runner.Fetch(ctx, h.Runner(image.Runner), image.Name, out)
+	digest, err = runner.Fetch(ctx, h.Runner(image.Runner), image.Name, out)
+	// The error ends with what the runner's own program printed.
+	if err != nil && errors.Is(engine.Diagnose(err.Error(), ""), engine.ErrDiskFull) {
+		return "", fmt.Errorf("%w. The likely cause: %w", err, engine.ErrDiskFull)
+	}
+	return digest, err
 }

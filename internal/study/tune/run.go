@@ -69,52 +69,76 @@ func (p *Plan) Run(ctx context.Context) (*aggregate.Tuning, error) {
 // goOn first makes the run that was cut off and, if the search had failed, those that
 // failed at its end: their fault was likely not the settings'.
 func (s underWay) goOn(ctx context.Context, hadFailed bool) error {
-	index := len(s.series.Study().Runs)
-	for ; index > 0; index-- {
-		if _, res := s.series.At(index - 1); res != nil && (res.Status == journal.Complete || res.Status == journal.Failed && !hadFailed) {
+	first := len(s.series.Study().Runs)
+	for ; first > 0; first-- {
+		_, res := s.series.At(first - 1)
+		if res != nil && (res.Status == journal.Complete || res.Status == journal.Failed && !hadFailed) {
 			break
 		}
 	}
-	for ; ; index++ {
-		if err := s.checkAlike(); err != nil {
-			return err
-		}
-		if index == len(s.series.Study().Runs) {
-			history, _ := s.history()
-			next, more := s.next(history)
-			if !more {
-				return s.checkAnyRan()
-			}
-			if err := s.series.Add(next.cell, next.stage); err != nil {
-				return err
-			}
-		}
-		if err := s.run(ctx, index); err != nil {
-			return err
-		}
+	c := &chooser{underWay: s, first: first, index: first}
+	err := s.series.Search(ctx, func() (*study.Choice, error) { return c.choose(ctx) })
+	if c.limitErr != nil && !errors.Is(c.limitErr, context.Canceled) {
+		return c.limitErr
 	}
+	return err
 }
 
-func (s underWay) run(ctx context.Context, index int) error {
-	cell, _ := s.series.At(index)
-	// A limit that cannot be set or put back is no fault of the setting's, and ends the search.
-	var adjust func([]sensor.Device) (func(), error)
-	var limitErr error
-	if watts := s.watts(cell); watts != nil {
-		adjust = func(cards []sensor.Device) (func(), error) {
-			var restore func() error
-			restore, limitErr = powerlimit.New(s.o.Host.CacheDir).Set(ctx, cards, *watts)
-			return func() { limitErr = restore() }, limitErr
+// A chooser gives a search's runs to the study's loop.
+type chooser struct {
+	underWay
+	// first is the first run that this process makes, and index the next.
+	first, index int
+	// limitErr is why a power limit could not be set or put back. That is no fault of the
+	// setting's, and ends the search.
+	limitErr error
+}
+
+func (c *chooser) choose(ctx context.Context) (*study.Choice, error) {
+	if c.limitErr != nil {
+		return nil, c.limitErr
+	}
+	if c.index > c.first {
+		if err := c.judge(c.index - 1); err != nil {
+			return nil, err
 		}
 	}
-	purpose := map[string]string{searching: "searching", confirming: "confirming", starting: "the starting point"}[s.series.Study().Runs[index].Stage]
-	err := s.series.Run(ctx, index, fmt.Sprintf("Run %d of at most %d, %s: %s", index+1, s.budget, purpose, s.study.Experiments()[cell].Name), adjust)
-	if limitErr != nil && !errors.Is(limitErr, context.Canceled) {
-		return limitErr
+	if err := c.checkAlike(); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return err
+	if c.index == len(c.series.Study().Runs) {
+		history, _ := c.history()
+		next, more := c.next(history)
+		if !more {
+			return nil, c.checkAnyRan()
+		}
+		if err := c.series.Add(next.cell, next.stage); err != nil {
+			return nil, err
+		}
 	}
+	choice := c.choice(ctx, c.index)
+	c.index++
+	return choice, nil
+}
+
+func (c *chooser) choice(ctx context.Context, index int) *study.Choice {
+	cell, _ := c.series.At(index)
+	purposes := map[string]string{searching: "searching", confirming: "confirming", starting: "the starting point"}
+	purpose := purposes[c.series.Study().Runs[index].Stage]
+	choice := &study.Choice{Index: index, Announcement: fmt.Sprintf("Run %d of at most %d, %s: %s", index+1, c.budget, purpose, c.study.Experiments()[cell].Name)}
+	watts := c.watts(cell)
+	if watts != nil {
+		choice.Adjust = func(cards []sensor.Device) (func(), error) {
+			var restore func() error
+			restore, c.limitErr = powerlimit.New(c.o.Host.CacheDir).Set(ctx, cards, *watts)
+			return func() { c.limitErr = restore() }, c.limitErr
+		}
+	}
+	return choice
+}
+
+// judge says if a run puts its setting out, and ends a search that has no energy to go by.
+func (s underWay) judge(index int) error {
 	_, res := s.series.At(index)
 	if res.Status != journal.Complete {
 		return nil
