@@ -28,7 +28,7 @@ func (s *sensing) register(flags *pflag.FlagSet) {
 }
 
 func (s *sensing) add(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&s.sensors, "sensor", nil, "`sensor` to read: auto, nvml, nvidia-smi, amd, dcgm, rapl, cpu-model or none; repeatable (default auto)")
+	flags.StringSliceVar(&s.sensors, "sensor", nil, "`sensor` to read: "+strings.Join(meter.SensorNames(), ", ")+"; repeatable (default auto)")
 	flags.StringArrayVar(&s.urls, "server-metrics-urls", nil, "`URLs` of DCGM exporters, separated by spaces; one that cannot be read only warns, unless --sensor dcgm is given too")
 	flags.StringSliceVar(&s.gpus, "gpus", nil, "`list` of the GPUs to count, by index, UUID, MIG UUID or PCI address")
 	flags.Float64Var(&s.cpuWatts, "cpu-watts", 0, "the CPUs' power rating in `watts`, for --sensor cpu-model")

@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/sensor/catalog"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -97,8 +98,7 @@ func (s deviceSet) account(detail string) string {
 	if s.method == energy.Counter {
 		how = "from its energy counter"
 	}
-	source := cmp.Or(map[string]string{"nvml": "NVML", "dcgm": "a DCGM exporter", "rapl": "RAPL", "amd": "AMD's driver"}[s.sensor], s.sensor)
-	source = "read through " + source
+	source := "read through " + catalog.Title(s.sensor)
 	if s.sensor == "import" {
 		source = "in a recorded log"
 	}
