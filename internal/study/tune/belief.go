@@ -44,7 +44,7 @@ func (s search) believe(history []trial, st standing) belief {
 		}
 	}
 	m := fit(s.space, energy, st.order)
-	b := belief{standing: st, noise: m.knobs[noise], best: -1}
+	b := belief{standing: st, noise: m.variances[noise], best: -1}
 	for cell := range s.size {
 		mean, variance := m.at(cell)
 		b.mean = append(b.mean, mean)
@@ -57,7 +57,7 @@ func (s search) believe(history []trial, st standing) belief {
 		m := fit(s.space, values, st.order)
 		for cell := range s.size {
 			mean, variance := m.at(cell)
-			b.passes[cell] *= distuv.UnitNormal.CDF(-(mean + worst*math.Sqrt(m.knobs[noise])) / math.Sqrt(variance+m.knobs[noise]/2))
+			b.passes[cell] *= distuv.UnitNormal.CDF(-(mean + worst*math.Sqrt(m.variances[noise])) / math.Sqrt(variance+m.variances[noise]/2))
 		}
 	}
 	if anyFailed {

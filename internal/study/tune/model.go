@@ -21,12 +21,12 @@ type model struct {
 	// within is the sum of squares among repeats, with its degrees of freedom.
 	within, repeats float64
 
-	knobs  []float64
+	variances  []float64
 	factor blas64.Triangular
 	solved []float64
 }
 
-// The knobs, which a weight for each key follows. All are variances.
+// The positions in a model's variances. A weight for each key follows them.
 const (
 	noise = iota // between runs of one setting
 	quirk        // of a setting, which its neighbours do not share
@@ -34,7 +34,7 @@ const (
 	weights
 )
 
-// fit takes the values of each setting that has any, and finds the likeliest knobs.
+// fit takes the values of each setting that has any, and finds the likeliest variances.
 func fit(s space, values map[int][]float64, order []int) *model {
 	m := &model{view: s.from(slices.DeleteFunc(slices.Clone(order), func(cell int) bool { return len(values[cell]) == 0 }))}
 	for _, cell := range m.tried {
@@ -60,33 +60,33 @@ func fit(s space, values map[int][]float64, order []int) *model {
 	}
 	surprise := func() float64 {
 		sum := m.solve()
-		for i, k := range m.knobs {
+		for i, k := range m.variances {
 			z := math.Log(k/usual[i]) / doubt[i]
 			sum += z * z
 		}
 		return sum
 	}
-	m.knobs = slices.Clone(usual)
+	m.variances = slices.Clone(usual)
 	least := surprise()
-	turn := func(knob int, by float64) (better bool) {
-		kept := m.knobs[knob]
-		m.knobs[knob] *= by
+	turn := func(which int, by float64) (better bool) {
+		kept := m.variances[which]
+		m.variances[which] *= by
 		if now := surprise(); now < least {
 			least = now
 			return true
 		}
-		m.knobs[knob] = kept
+		m.variances[which] = kept
 		return false
 	}
 	// The likelihood is flat enough that a factor of two is as close as matters.
 	for _, step := range []float64{5, 2} {
-		for knob := range m.knobs {
+		for which := range m.variances {
 			by := step
-			if !turn(knob, by) {
+			if !turn(which, by) {
 				by = 1 / step
 			}
 			for going := true; going; {
-				going = turn(knob, by)
+				going = turn(which, by)
 			}
 		}
 	}
@@ -107,9 +107,9 @@ func (m *model) solve() float64 {
 	a := blas64.Symmetric{Uplo: blas.Lower, N: n, Stride: n, Data: m.factor.Data}
 	for i, cell := range m.tried {
 		row := a.Data[i*n : i*n+i+1]
-		m.covariance(row, cell, m.knobs[weights:])
-		floats.Scale(m.knobs[scale], row)
-		row[i] += m.knobs[quirk] + m.knobs[noise]/m.n[i]
+		m.covariance(row, cell, m.variances[weights:])
+		floats.Scale(m.variances[scale], row)
+		row[i] += m.variances[quirk] + m.variances[noise]/m.n[i]
 	}
 	var ok bool
 	m.factor, ok = lapack64.Potrf(a)
@@ -118,7 +118,7 @@ func (m *model) solve() float64 {
 	}
 	copy(m.solved, m.y)
 	blas64.Trsv(blas.NoTrans, m.factor, blas64.Vector{N: n, Inc: 1, Data: m.solved})
-	sum := floats.Dot(m.solved, m.solved) + m.within/m.knobs[noise] + m.repeats*math.Log(m.knobs[noise])
+	sum := floats.Dot(m.solved, m.solved) + m.within/m.variances[noise] + m.repeats*math.Log(m.variances[noise])
 	for i := range n {
 		sum += 2 * math.Log(m.factor.Data[i*n+i])
 	}
@@ -127,17 +127,17 @@ func (m *model) solve() float64 {
 
 // at is what a setting is believed to give without noise, and the variance of that belief.
 func (m *model) at(cell int) (mean, variance float64) {
-	variance = m.knobs[scale]*m.variance(cell, m.knobs[weights:]) + m.knobs[quirk]
+	variance = m.variances[scale]*m.variance(cell, m.variances[weights:]) + m.variances[quirk]
 	if len(m.tried) == 0 {
 		return 0, variance
 	}
 	row := make([]float64, len(m.tried))
-	m.covariance(row, cell, m.knobs[weights:])
-	floats.Scale(m.knobs[scale], row)
+	m.covariance(row, cell, m.variances[weights:])
+	floats.Scale(m.variances[scale], row)
 	if i := slices.Index(m.tried, cell); i >= 0 {
-		row[i] += m.knobs[quirk]
+		row[i] += m.variances[quirk]
 	}
 	blas64.Trsv(blas.NoTrans, m.factor, blas64.Vector{N: len(row), Inc: 1, Data: row})
-	const modesty = 1.5 // the knobs are taken as known, and from so few runs they are not
+	const modesty = 1.5 // the variances are taken as known, and from so few runs they are not
 	return m.centre + floats.Dot(row, m.solved), modesty * max(variance-floats.Dot(row, row), 1e-12)
 }

@@ -54,7 +54,7 @@ func (s underWay) outcome(cause error) *aggregate.Tuning {
 		}
 		return runs
 	}
-	st := tally(history)
+	st := standingOf(history)
 	before := fresh(start)
 	t.Start = s.choice(start, before)
 	if at := slices.IndexFunc(results, func(r *result.Result) bool { return r.Status == journal.Failed }); at >= 0 {
@@ -140,7 +140,7 @@ func saving(before, after []*result.Result) result.Figure {
 }
 
 func (s underWay) whyNone(history []trial, results []*result.Result) string {
-	st := tally(history)
+	st := standingOf(history)
 	if slices.ContainsFunc(st.order, func(cell int) bool { return !st.out[cell] }) {
 		return "some settings met the SLO, but too few runs were left to confirm one; resume with a larger --max-runs"
 	}

@@ -42,7 +42,7 @@ type standing struct {
 	out map[int]bool
 }
 
-func tally(history []trial) standing {
+func standingOf(history []trial) standing {
 	s := standing{runs: map[int]int{}, confirmed: map[int]int{}, out: map[int]bool{}}
 	for _, t := range history {
 		s.runs[t.cell]++
@@ -69,7 +69,7 @@ func (s standing) favourite() (cell int, found bool) {
 // winner is the setting that has passed all its fresh repeats, or the starting point if that
 // passed as many, and did better in them.
 func (s search) winner(history []trial) (cell int, found bool) {
-	st := tally(history)
+	st := standingOf(history)
 	cell, found = st.favourite()
 	if !found || st.confirmed[cell] < s.repeats {
 		return 0, false
@@ -91,7 +91,7 @@ func (s search) winner(history []trial) (cell int, found bool) {
 // next gives the run to make, unless the search is over.
 func (s search) next(history []trial) (next step, more bool) {
 	left := s.budget - len(history)
-	st := tally(history)
+	st := standingOf(history)
 	if len(history) == 0 || left <= 0 {
 		return step{start, starting}, left > 0
 	}

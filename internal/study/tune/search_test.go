@@ -116,19 +116,26 @@ func contest(t testing.TB, all []family, firstSeed, seeds uint64, noise float64)
 }
 
 // The aim is 9 in 10, and never to break the SLO. Without noise that is met. With it, the
-// search falls short (docs/figures.md): it drops a best setting that is so near the limit as
-// to miss it in some run, and now and then passes one that is over by less than the noise.
-// The lower bar for that case only keeps it from slipping further.
+// search falls short (docs/figures.md). A winner must meet the SLO in every run, so a best setting
+// within the noise of its limit is dropped, and even a whole study hits only about 9 in 10.
+// The bar for that case is what the search reaches, and keeps it from slipping.
 func TestSimulatedGrids(t *testing.T) {
 	developed, heldOut := families()
 	for _, bar := range []struct {
 		noise          float64
 		percent, broke int
-	}{{0, 90, 0}, {0.02, 75, 1}} {
+	}{{0, 90, 0}, {0.02, 80, 1}} {
 		t.Run(fmt.Sprint(bar.noise), func(t *testing.T) {
 			t.Parallel()
-			if got := contest(t, slices.Concat(developed, heldOut), 500, 10, bar.noise); 100*got.good < bar.percent*got.all || got.broke > bar.broke || got.over > bar.noise {
-				t.Errorf("want %+v", bar)
+			got := contest(t, slices.Concat(developed, heldOut), 500, 10, bar.noise)
+			if 100*got.good < bar.percent*got.all {
+				t.Errorf("%d of %d are within 3 %% of the best; want %d %%", got.good, got.all, bar.percent)
+			}
+			if got.broke > bar.broke {
+				t.Errorf("%d broke the SLO; want at most %d", got.broke, bar.broke)
+			}
+			if got.over > bar.noise {
+				t.Errorf("one broke the SLO by %.1f %%, which is more than the noise", 100*got.over)
 			}
 		})
 	}
@@ -227,7 +234,7 @@ func TestAWinnerThatFailsItsRepeatsGivesWay(t *testing.T) {
 	var history []trial
 	for next, more := s.next(nil); more; next, more = s.next(history) {
 		run := g.measure(next, 0, random)
-		if next == (step{4, confirming}) && tally(history).confirmed[4] == 2 {
+		if next == (step{4, confirming}) && standingOf(history).confirmed[4] == 2 {
 			run.met, run.strain = false, []float64{1.01}
 		}
 		if _, found := s.winner(history); found && next.stage != starting {
@@ -235,7 +242,7 @@ func TestAWinnerThatFailsItsRepeatsGivesWay(t *testing.T) {
 		}
 		history = append(history, run)
 	}
-	st := tally(history)
+	st := standingOf(history)
 	if cell, found := s.winner(history); !found || cell != 3 || st.confirmed[3] != 3 || st.confirmed[4] != 3 {
 		t.Errorf("got %d, %t from %v", cell, found, history)
 	}
@@ -260,7 +267,7 @@ func TestThereIsNoWinnerWhereNothingMeetsTheSLOOrRuns(t *testing.T) {
 	for _, g := range []grid{line(5, 0.5), line(200, 0.5), broken} {
 		s := g.search()
 		history := g.play(s, 0.02, 1)
-		if _, found := s.winner(history); found || len(history) != min(len(g.cells), s.budget-s.repeats) || len(tally(history).order) != len(history) {
+		if _, found := s.winner(history); found || len(history) != min(len(g.cells), s.budget-s.repeats) || len(standingOf(history).order) != len(history) {
 			t.Errorf("got %t from %v", found, history)
 		}
 	}

@@ -62,9 +62,9 @@ func newSpace(settings []map[string]any) space {
 	return sp
 }
 
-// likeness is the covariance of a key's effect at two levels: a trend, and a Matérn curve
+// similarity is the covariance of a key's effect at two levels: a trend, and a Matérn curve
 // around it, which allows for a knee.
-func (a axis) likeness(i, j int) float64 {
+func (a axis) similarity(i, j int) float64 {
 	const reach = 1.2
 	u, v := a.place[i], a.place[j]
 	switch {
@@ -77,7 +77,7 @@ func (a axis) likeness(i, j int) float64 {
 	return 0
 }
 
-// A view is the likeness of every level to the settings that were tried: by axis, level and setting.
+// A view is the similarity of every level to the settings that were tried: by axis, level and setting.
 type view struct {
 	space
 	tried []int
@@ -90,7 +90,7 @@ func (s space) from(tried []int) view {
 		v.to[k] = make([][]float64, len(a.place))
 		for level := range a.place {
 			for _, cell := range tried {
-				v.to[k][level] = append(v.to[k][level], a.likeness(level, a.level[cell]))
+				v.to[k][level] = append(v.to[k][level], a.similarity(level, a.level[cell]))
 			}
 		}
 	}
@@ -105,8 +105,8 @@ func (v view) covariance(row []float64, cell int, weights []float64) {
 	}
 	for k, a := range v.axes {
 		w := weights[k]
-		for i, like := range v.to[k][a.level[cell]][:len(row)] {
-			row[i] *= 1 + w*like
+		for i, similar := range v.to[k][a.level[cell]][:len(row)] {
+			row[i] *= 1 + w*similar
 		}
 	}
 }
@@ -115,7 +115,7 @@ func (s space) variance(cell int, weights []float64) float64 {
 	product := 1.0
 	for k, a := range s.axes {
 		level := a.level[cell]
-		product *= 1 + weights[k]*a.likeness(level, level)
+		product *= 1 + weights[k]*a.similarity(level, level)
 	}
 	return product
 }
