@@ -25,7 +25,8 @@ func maskValue(value any, hide bool, found func(string)) any {
 	case map[string]any:
 		out := make(map[string]any, len(v))
 		for name, inner := range v {
-			if n, isWhole := inner.(int); isWhole && certainName.MatchString(name) {
+			n, isWhole := inner.(int)
+			if isWhole && certainName.MatchString(name) {
 				inner = strconv.Itoa(n) // a password of digits, as YAML reads it
 			}
 			out[name] = maskValue(inner, hide || credentialName.MatchString(name), found)
@@ -63,10 +64,14 @@ func maskList(items []any, hide bool, found func(string)) []any {
 // maskString looks into text that is itself JSON, as engines take their nested settings.
 // Text that holds no credential keeps its spelling.
 func maskString(text string, found func(string)) string {
+	if !json.Valid([]byte(text)) {
+		return maskText(text, found)
+	}
 	var inner map[string]any
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
-	if !json.Valid([]byte(text)) || decoder.Decode(&inner) != nil || inner == nil {
+	err := decoder.Decode(&inner)
+	if err != nil || inner == nil { // it is not an object
 		return maskText(text, found)
 	}
 	masked := maskValue(inner, false, found)

@@ -14,7 +14,9 @@ func Text(text string) string { return maskText(text, func(string) {}) }
 
 func maskText(text string, found func(string)) string {
 	text = maskURLs(text, found)
-	text = replaceGroup(issuedKey, text, func([]string) bool { return true }, found)
+	if containsAny(text, issuedKeyStarts) {
+		text = replaceGroup(issuedKey, text, func([]string) bool { return true }, found)
+	}
 	if strings.Contains(text, "@") {
 		text = replaceGroup(userAndPassword, text, func(m []string) bool { return isLiteral(m[1]) }, found)
 	}
@@ -30,9 +32,12 @@ func maskText(text string, found func(string)) string {
 }
 
 func namesCredential(text string) bool {
-	lower := strings.ToLower(text)
 	words := []string{"key", "secret", "pass", "pwd", "credential", "auth", "token", "cookie", "bearer"}
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lower, word) })
+	return containsAny(strings.ToLower(text), words)
+}
+
+func containsAny(text string, parts []string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 const (
@@ -46,6 +51,9 @@ var (
 	// AWS and Google, a JSON web token, and a private key in PEM.
 	issuedKey = regexp.MustCompile(`\b((?:sk-|nvapi-|glpat-|github_pat_|AIza)[\w-]{16,}|(?:hf|gsk|gh[pousr])_[A-Za-z0-9]{16,}|A[KS]IA[A-Z0-9]{16}|` +
 		`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|BEGIN [A-Z ]*PRIVATE KEY-----[^-]+)`)
+	// issuedKeyStarts has the start of every match of issuedKey, and is far quicker to look for.
+	issuedKeyStarts = []string{"sk-", "nvapi-", "glpat-", "github_pat_", "AIza", "hf_", "gsk_", "gh", "AKIA", "ASIA", "eyJ", "BEGIN "}
+
 	credentialHeader = regexp.MustCompile(`(?i)(?:cookie|authorization)["']?(?:[=:]|, b?["'])[ \t]*(?:\[?b?["'])?((?:bearer |basic |token )?[^\s"'),;]+(?:; ?[\w.-]+=[^\s"'),;]+)*)`)
 	bearer           = regexp.MustCompile(`(?i)\bbearer ([\w.~+/=-]{8,})`)
 	// userAndPassword is an address that lacks its scheme.
@@ -62,6 +70,11 @@ var (
 	noValue     = regexp.MustCompile(`(?i)^(none|null|nil|true|false|\*+|\d{1,3})$`)
 	alphanumRun = regexp.MustCompile(`[A-Za-z0-9]{16,}`)
 )
+
+// MaskMatches masks the last group of each match of a pattern.
+func MaskMatches(pattern *regexp.Regexp, text string) string {
+	return replaceGroup(pattern, text, func([]string) bool { return true }, func(string) {})
+}
 
 // replaceGroup masks the last group of each match that hide accepts.
 func replaceGroup(pattern *regexp.Regexp, text string, hide func(groups []string) bool, found func(string)) string {
@@ -91,7 +104,7 @@ func isCredential(name, value string) bool {
 	// A name that merely ends in "key" or "token" needs a value that looks the part.
 	isPathOrMarkup := strings.ContainsAny(value, "/.<| ")
 	isVariable := strings.Contains(name, "_") && name == strings.ToUpper(name)
-	return !isPathOrMarkup && (isVariable || hasRandomRun(value))
+	return !isPathOrMarkup && (isVariable || HasRandomRun(value))
 }
 
 func isLiteral(value string) bool {
@@ -110,8 +123,8 @@ func isMixed(value string) bool {
 	return len(value) >= 8 && strings.ContainsAny(value, "0123456789") && strings.ToLower(value) != strings.ToUpper(value)
 }
 
-// hasRandomRun looks for more letters and digits in a row than a word or a model's name has.
-func hasRandomRun(text string) bool {
+// HasRandomRun looks for more letters and digits in a row than a word or a model's name has.
+func HasRandomRun(text string) bool {
 	const longestWord = 20
 	for _, run := range alphanumRun.FindAllString(text, -1) {
 		if len(run) > longestWord || isMixed(run) {

@@ -2,8 +2,13 @@ package secret
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 const key = "Zq7madeupKEY0123456789"
@@ -97,10 +102,11 @@ func TestFieldsLooksIntoValues(t *testing.T) {
 	if string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	var s Set
-	s.AddFields(fields)
-	if got := s.Scrub("hunter2 hunter3 hunter4 hunter5"); strings.Contains(got, "hunter") {
-		t.Errorf("an echo became %s", got)
+	var found []string
+	FindInFields(fields, func(credential string) { found = append(found, credential) })
+	slices.Sort(found)
+	if !slices.Equal(found, []string{"246810", "hunter2", "hunter3", "hunter4", "hunter5"}) {
+		t.Errorf("found %q", found)
 	}
 }
 
@@ -117,36 +123,25 @@ func TestKeysInPathsAreToldApart(t *testing.T) {
 	}
 }
 
-func TestScrubFindsPartsOfASecret(t *testing.T) {
-	var s Set
-	s.Add(`theme=dark; session="c00kie%2Fvalue"`)
-	s.Add("Basic bWU6aHVudGVyMjI=")
-	s.Add(key)
-	s.AddEnvironment([]string{"AWS_SECRET_ACCESS_KEY=from-aws", "HTTPS_PROXY=http://me:of-proxy@host", "ODD=Ab1Ab2Ab3Ab4Ab5Ab6", "IMPLICIT_TOKEN=false", "HOME=/home/me"})
-	for text, want := range map[string]string{
-		"session c00kie/value has expired":     "session REDACTED has expired",
-		"wrong password hunter22":              "wrong password REDACTED",
-		"no key " + key[:18] + "...":           "no key REDACTED...",
-		"from-aws of-proxy Ab1Ab2Ab3Ab4Ab5Ab6": "REDACTED REDACTED REDACTED",
-		"false in /home/me":                    "false in /home/me",
-	} {
-		if got := s.Scrub(text); got != want {
-			t.Errorf("%s became %s, want %s", text, got, want)
-		}
+func TestURL(t *testing.T) {
+	if got, want := URL("https://me:pw@host:1/v1?key=abc#tok"), "https://REDACTED@host:1/v1?key=REDACTED"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
-func FuzzScrub(f *testing.F) {
-	for _, text := range withCredentials {
-		f.Add(text, "a prompt with some words")
+func TestFieldsKeepsSettings(t *testing.T) {
+	fields := map[string]any{"api_key": "k", "max_tokens": json.Number("5"), "x": []any{map[string]any{"hf_token": json.Number("77")}}}
+	got, _ := json.Marshal(Fields(fields))
+	if want := `{"api_key":"REDACTED","max_tokens":5,"x":[{"hf_token":"REDACTED"}]}`; string(got) != want || fields["api_key"] != "k" {
+		t.Errorf("got %s, want %s and the original untouched", got, want)
 	}
-	f.Fuzz(func(t *testing.T, text, prompt string) {
-		var s Set
-		s.Add(key)
-		s.AddText(prompt)
-		got := WithoutQuotes(s.Scrub(text+" "+key), []string{prompt})
-		if strings.Contains(got, key) {
-			t.Errorf("the key is in %q", got)
+}
+
+func TestTheQuickLookMissesNoIssuedKey(t *testing.T) {
+	testbench.Property(t, func(t *rapid.T) {
+		issued := rapid.StringMatching(issuedKey.String()).Draw(t, "key")
+		if !containsAny(issued, issuedKeyStarts) {
+			t.Fatalf("%q has none of the starts", issued)
 		}
 	})
 }

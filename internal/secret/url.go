@@ -27,7 +27,8 @@ func maskAddress(u url.URL, found func(string)) string {
 		found(base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password)))
 		u.User = url.User(Mask)
 	}
-	if path := maskPath(u.Path, found); path != u.Path {
+	path := maskPath(u.Path, found)
+	if path != u.Path {
 		u.Path, u.RawPath = path, ""
 	}
 	query := url.Values{}
@@ -132,7 +133,7 @@ func isKeyInPath(before, segment string) bool {
 	case beforeName.MatchString(before) || fileOrSum.MatchString(segment):
 		return false
 	}
-	return uuid.MatchString(segment) || hasRandomRun(segment)
+	return uuid.MatchString(segment) || HasRandomRun(segment)
 }
 
 // fingerprint masks what may be a key, but may as well name one deployment among several. Its

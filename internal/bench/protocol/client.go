@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/secret"
+	"github.com/wattmark/wattmark/internal/secret/scrub"
 )
 
 // Target says what to talk to, and how.
@@ -50,7 +50,7 @@ type Client struct {
 	root     url.URL // the server, less any route
 	endpoint string
 	http     *http.Client
-	secrets  secret.Set
+	secrets  scrub.Set
 	// Whether /tokenize has been found to be missing, or to work.
 	noTokenizer, hasTokenized atomic.Bool
 	// noReuse is set for a server that drops connections which it offered to keep.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/wattmark/wattmark/internal/secret"
+	"github.com/wattmark/wattmark/internal/secret/scrub"
 )
 
 // withoutContent takes out of an error what the server has quoted of the request: its texts and
@@ -15,9 +15,9 @@ func withoutContent(p Prompt, err error) error {
 	if isUnreachable(err) { // no server has spoken
 		return err
 	}
-	var secrets secret.Set
+	var secrets scrub.Set
 	secrets.AddFields(p.Extra)
-	message := secret.WithoutQuotes(secrets.Scrub(err.Error()), p.content())
+	message := scrub.WithoutQuotes(secrets.Scrub(err.Error()), p.content())
 	if message == err.Error() {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/wattmark/wattmark/internal/secret"
+	"github.com/wattmark/wattmark/internal/secret/scrub"
 )
 
 // Document is settings as a file holds them, without secrets.
@@ -41,7 +41,7 @@ func (d Document) WithoutPrompts() Document {
 		switch {
 		case !isSection:
 		case slices.Contains([]string{"sampling_params", "extra_inputs", "extra-inputs"}, name):
-			out[name] = secret.WithoutPrompts(section)
+			out[name] = scrub.WithoutPrompts(section)
 		default:
 			out[name] = map[string]any(Document(section).WithoutPrompts())
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/secret"
+	"github.com/wattmark/wattmark/internal/secret/scrub"
 )
 
 // format names this version of config.json.
@@ -252,9 +253,9 @@ func (e Experiment) Redacted() Experiment {
 	for _, text := range texts {
 		*text = secret.Text(*text)
 	}
-	e.Endpoint.ExtraInputs = secret.WithoutPrompts(secret.Fields(e.Endpoint.ExtraInputs))
+	e.Endpoint.ExtraInputs = scrub.WithoutPrompts(secret.Fields(e.Endpoint.ExtraInputs))
 	e.Launch.Params = secret.Fields(e.Launch.Params)
-	e.Launch.Sampling = secret.WithoutPrompts(secret.Fields(e.Launch.Sampling))
+	e.Launch.Sampling = scrub.WithoutPrompts(secret.Fields(e.Launch.Sampling))
 	headers := http.Header{}
 	for name := range e.Endpoint.Headers {
 		headers.Set(name, secret.Mask)

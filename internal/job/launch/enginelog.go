@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
-	"github.com/wattmark/wattmark/internal/secret"
+	"github.com/wattmark/wattmark/internal/secret/scrub"
 )
 
 // This file is what a result keeps of its engine's log.
@@ -106,7 +106,7 @@ func (s *Server) linesOf(log string) (lines []string) {
 }
 
 func (s *Server) withoutPrompts(lines []string) string {
-	return secret.WithoutQuotes(strings.Join(lines, "\n"), s.prompts)
+	return scrub.WithoutQuotes(strings.Join(lines, "\n"), s.prompts)
 }
 
 // Scrub is for a request's error, from which the client has taken the prompt.

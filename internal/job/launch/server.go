@@ -14,7 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/process"
-	"github.com/wattmark/wattmark/internal/secret"
+	"github.com/wattmark/wattmark/internal/secret/scrub"
 )
 
 // A Server is an engine that a run starts. A nil Server stands for one that is already running:
@@ -31,7 +31,7 @@ type Server struct {
 	freePort   func()
 	readyURL   string // set once it has answered there
 	// What its log may not show.
-	secrets secret.Set
+	secrets scrub.Set
 	prompts []string
 	// failedAt is the size of the log when a request first failed, if one has.
 	failedAt atomic.Pointer[int64]

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/secret"
+	"github.com/wattmark/wattmark/internal/secret/scrub"
 )
 
 const airGapped = "for a host with no network, run `wattmark run FILE --prepare` on a connected one and copy the cache to %s, or give a local file"
@@ -130,7 +131,7 @@ func (c *Client) unreachable(r request, endpoint *url.URL, err error) error {
 	if errors.As(err, &inner) {
 		err = inner.Err
 	}
-	var secrets secret.Set
+	var secrets scrub.Set
 	secrets.Add(c.token)
 	brief := secrets.Scrub(err.Error())
 	explained := fmt.Errorf("%s could not be fetched from the hub at %s (%s); check the network, HTTPS_PROXY and HF_ENDPOINT, or "+airGapped,

@@ -1,4 +1,4 @@
-package secret
+package scrub
 
 import (
 	"encoding/json"

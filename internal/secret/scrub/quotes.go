@@ -1,4 +1,4 @@
-package secret
+package scrub
 
 import (
 	"iter"
@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/wattmark/wattmark/internal/secret"
 )
 
 // This file finds prompts in what a server or an engine says.
@@ -92,6 +94,7 @@ func eachLetter(text string) iter.Seq2[int, rune] {
 
 func lettersOf(text string) string {
 	var letters strings.Builder
+	letters.Grow(len(text))
 	for _, r := range eachLetter(text) {
 		letters.WriteRune(r)
 	}
@@ -116,6 +119,27 @@ func (f *finder) findPassages(letters string) {
 		}
 		delete(f.passages, stretch)
 	}
+}
+
+// sharesPassage is false if findPassages would find nothing in text for any of the others, which
+// are letters. It is far quicker than making a finder, as long as the text is short.
+func sharesPassage(text string, others []string) bool {
+	const short = 256
+	if len(others) == 0 {
+		return false
+	}
+	if len(text) > short {
+		return true
+	}
+	letters := lettersOf(text)
+	for i := 0; i+passage <= len(letters); i++ {
+		for _, other := range others {
+			if strings.Contains(other, letters[i:i+passage]) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // findWhole finds a prompt that is shorter than a passage, where it is not part of a longer word.
@@ -174,25 +198,9 @@ func (f *finder) masked() string {
 		}
 		continues := i > 0 && f.hidden[i-1] && !strings.Contains(f.text[done:f.offsets[i]], "\n")
 		if !continues {
-			out.WriteString(f.text[done:f.offsets[i]] + Mask)
+			out.WriteString(f.text[done:f.offsets[i]] + secret.Mask)
 		}
 		done = f.end(i)
 	}
 	return out.String() + f.text[done:]
-}
-
-const contentName = `(?i)\b(?:prompt|content|reasoning_content|text|generated_text|text_input|text_output|input_value|response)["']?\s*[:=]\s*`
-
-// labelledContent finds a prompt or a reply by its field's name, and as a list of tokens.
-var labelledContent = []*regexp.Regexp{
-	regexp.MustCompile(contentName + `"((?:[^"\\\n]|\\.)+)`),
-	regexp.MustCompile(contentName + `'((?:[^'\\\n]|\\.)+)`),
-	regexp.MustCompile(`(?i)(?:token_?ids|input_ids|tokens|prompt)["']?\s*[:=]\s*[\[(]+\s*(\d+(?:,\s*\d+){3,})`),
-}
-
-func maskContent(text string) string {
-	for _, pattern := range labelledContent {
-		text = replaceGroup(pattern, text, func([]string) bool { return true }, func(string) {})
-	}
-	return text
 }

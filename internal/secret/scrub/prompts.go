@@ -1,4 +1,4 @@
-package secret
+package scrub
 
 import (
 	"crypto/sha256"
@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/wattmark/wattmark/internal/secret"
 )
 
 var promptName = regexp.MustCompile(`(?i)^(.*[_-])?(system|messages?|documents?|prompts?|prefix|suffix|instructions?|contents?|texts?|inputs?|input_ids|` +
@@ -28,7 +30,7 @@ func WithoutPrompts(fields map[string]any) map[string]any {
 func withoutPrompt(value any, namedAsPrompt bool) any {
 	switch v := value.(type) {
 	case string:
-		if v != "" && v != Mask && (namedAsPrompt || isProse(v)) {
+		if v != "" && v != secret.Mask && (namedAsPrompt || isProse(v)) {
 			return standIn(v)
 		}
 	case map[string]any:
@@ -50,13 +52,14 @@ func withoutPrompt(value any, namedAsPrompt bool) any {
 }
 
 // isProse tells a sentence from a setting, such as a stop word, also in a script without spaces.
+// A setting that is taken for prose is lost from the result, so it asks for several words.
 func isProse(text string) bool {
 	const words, extraBytes = 4, 16
 	return len(strings.Fields(text)) >= words || len(text)-utf8.RuneCountInString(text) >= extraBytes
 }
 
 func standIn(text string) string {
-	return fmt.Sprintf("%s-%d-chars-%.4x", Mask, utf8.RuneCountInString(text), sha256.Sum256([]byte(text)))
+	return fmt.Sprintf("%s-%d-chars-%.4x", secret.Mask, utf8.RuneCountInString(text), sha256.Sum256([]byte(text)))
 }
 
 func standInForJSON(value any) string {
