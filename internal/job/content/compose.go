@@ -96,6 +96,10 @@ func (c *Content) readFiles(mix *workload.Mix, able protocol.Able) (err error) {
 	if err != nil {
 		return err
 	}
+	c.dataset = w.InputFile + "@" + c.file.Digest
+	if queries, ok := mix.Queries.(*workload.File); ok {
+		c.dataset += "+" + queries.Digest
+	}
 	if err := c.settleLengths(able); err != nil {
 		return err
 	}

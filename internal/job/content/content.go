@@ -4,11 +4,6 @@ package content
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/wattmark/wattmark/internal/bench/hf/hub"
 	"github.com/wattmark/wattmark/internal/bench/spec"
@@ -83,42 +78,4 @@ func (c *Content) Identify(setup *journal.Setup) {
 }
 
 // Dataset names the dataset or the file, with its revision or digest. It is "" for made-up text.
-func (c *Content) Dataset() string {
-	if c.dataset != "" {
-		return c.dataset
-	}
-	return identifyInput(c.cfg.Workload.InputFile)
-}
-
-// identifyInput gives path@digest for a file of prompts, a trace, or a ranking's folder. It
-// is "" for none, and for a pipe, which has been read.
-func identifyInput(path string) string {
-	if path == "" {
-		return ""
-	}
-	sum, found := sha256.New(), false
-	for _, name := range []string{path, filepath.Join(path, "queries.jsonl"), filepath.Join(path, "passages.jsonl")} {
-		info, err := os.Stat(name)
-		if err != nil || !info.Mode().IsRegular() {
-			continue
-		}
-		found = true
-		if copyFile(sum, name) != nil {
-			return ""
-		}
-	}
-	if !found {
-		return ""
-	}
-	return fmt.Sprintf("%s@%.8x", path, sum.Sum(nil))
-}
-
-func copyFile(to io.Writer, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(to, file)
-	return err
-}
+func (c *Content) Dataset() string { return c.dataset }

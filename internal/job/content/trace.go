@@ -14,6 +14,7 @@ func (c *Content) readTrace(mix *workload.Mix, able protocol.Able) (err error) {
 	if err != nil {
 		return err
 	}
+	c.dataset = w.InputFile + "@" + c.Trace.Digest
 	mix.Texts = c.Trace
 	if c.Trace.NeedsWords() {
 		c.words = c.Trace.Words

@@ -4,7 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+	
+	"github.com/wattmark/wattmark/internal/bench/hf/model"
 )
 
 // This file chooses what a container sees of the host's files. Each is at the host's own path.
@@ -36,15 +37,15 @@ func (p *Plan) cacheFolders() []string {
 	return append(folders, linkTargets(entries(p.Hub.Cache)...)...)
 }
 
-func modelFiles(model string) []string {
-	paths := []string{model}
-	// A GGUF in shards is named after its first.
-	before, after, sharded := strings.Cut(model, "-00001-of-")
-	if sharded {
-		shards, _ := filepath.Glob(before + "-*-of-" + after)
-		paths = append(paths, shards[min(1, len(shards)):]...)
+// modelFiles leaves out a missing shard, in whose place Docker would make a folder.
+func modelFiles(path string) (paths []string) {
+	for _, shard := range model.Shards(path) {
+		_, err := os.Stat(shard)
+		if err == nil || shard == path {
+			paths = append(paths, shard)
+		}
 	}
-	return append(paths, linkTargets(entries(model)...)...)
+	return append(paths, linkTargets(entries(path)...)...)
 }
 
 // linkTargets gives where those of the paths that are links lead. A link inside a mounted
