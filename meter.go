@@ -29,7 +29,8 @@ type Options struct {
 
 // Meter reads a fixed set of devices until it is closed. It is safe for concurrent use.
 type Meter struct {
-	live     *meter.Live
+	live     *meter.Recorder
+	total    *meter.Total
 	basis    sensor.Basis
 	profiles *estimate.Reader
 	// recording is held by the one call that needs the devices to itself.
@@ -47,12 +48,12 @@ func Open(ctx context.Context, o Options) (*Meter, error) {
 	if err = cmp.Or(err, settings.Check()); err != nil {
 		return nil, err
 	}
-	live, err := meter.OpenLive(ctx, meter.Choice{Measurement: settings})
+	live, err := meter.Open(ctx, meter.Choice{Measurement: settings})
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err) // a sensor that is cut short blames itself
 	}
 	return &Meter{
-		live: live, basis: estimate.SetupOf(live.Devices()).Basis,
+		live: live, total: live.StartTotal(), basis: estimate.SetupOf(live.Devices()).Basis,
 		profiles: estimate.NewReader(cmp.Or(o.Profiles, estimate.DefaultFile)), recording: make(chan struct{}, 1),
 	}, nil
 }
@@ -60,7 +61,7 @@ func Open(ctx context.Context, o Options) (*Meter, error) {
 // Close releases the devices. Calls that wait for them fail, and so do later ones. To
 // close twice does no harm.
 func (m *Meter) Close() error {
-	m.live.Close()
+	m.live.Stop()
 	m.measuring.Lock()
 	defer m.measuring.Unlock()
 	return nil
@@ -69,7 +70,7 @@ func (m *Meter) Close() error {
 // Total is the joules drawn since [Open], idle included. It does not wait for the sensor,
 // and never falls. For a short task a [Window] is much closer than the difference of two totals.
 func (m *Meter) Total() (Figure, error) {
-	total, err := m.live.Total()
+	total, err := m.total.Joules()
 	if err != nil {
 		return Figure{}, err
 	}

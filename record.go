@@ -7,6 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/job/record"
+	"github.com/wattmark/wattmark/internal/meter/idle"
 )
 
 // Size is how big a task is. The zero Size is none.
@@ -34,7 +35,7 @@ func (m *Meter) RecordIdle(ctx context.Context, o IdleOptions) (Figure, error) {
 		return Figure{}, err
 	}
 	defer release()
-	plan := record.DefaultIdlePlan()
+	plan := idle.DefaultSurvey()
 	plan.Interval = cmp.Or(o.Interval, plan.Interval)
 	plan.Batches = cmp.Or(o.Batches, plan.Batches)
 	plan.Repetitions = cmp.Or(o.Repetitions, plan.Repetitions)

@@ -27,7 +27,7 @@ func (s *session) total(ctx context.Context) (any, error) {
 	for _, note := range live.Notes() {
 		warnings = append(warnings, note)
 	}
-	joules, err := live.Total()
+	joules, err := s.sum.Joules()
 	return struct {
 		TotalJ   result.Figure `json:"total_j"`
 		Basis    sensor.Basis  `json:"basis"`

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/job/record"
+	"github.com/wattmark/wattmark/internal/meter/idle"
 )
 
 func (s *session) idle(ctx context.Context, c *call) (any, error) {
@@ -25,7 +26,7 @@ func (s *session) idle(ctx context.Context, c *call) (any, error) {
 	}
 	s.recording.Lock()
 	defer s.recording.Unlock()
-	return record.Idle(ctx, live, s.profiles().Path(), record.IdlePlan{Interval: interval, Batches: args.Batches, Repetitions: args.Repetitions}, func(string) {})
+	return record.Idle(ctx, live, s.profiles().Path(), idle.Survey{Interval: interval, Batches: args.Batches, Repetitions: args.Repetitions}, func(string) {})
 }
 
 func (s *session) record(ctx context.Context, c *call) (any, error) {

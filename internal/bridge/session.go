@@ -18,7 +18,8 @@ type session struct {
 	settings  atomic.Pointer[settings]
 
 	opening sync.Mutex
-	live    *meter.Live
+	live    *meter.Recorder
+	sum     *meter.Total
 	// recording lets a recording that was cancelled end before the next begins.
 	recording sync.Mutex
 	checks    sync.Map // of check, by the profile's name
@@ -80,11 +81,14 @@ func (s *session) configure(c *call) error {
 func (s *session) profiles() *estimate.Reader { return s.settings.Load().profiles }
 
 // meter opens the sensors when they are first needed, so that estimates can do without.
-func (s *session) meter(ctx context.Context) (_ *meter.Live, err error) {
+func (s *session) meter(ctx context.Context) (_ *meter.Recorder, err error) {
 	s.opening.Lock()
 	defer s.opening.Unlock()
 	if s.live == nil {
-		s.live, err = meter.OpenLive(ctx, s.settings.Load().choice)
+		s.live, err = meter.Open(ctx, s.settings.Load().choice)
+		if err == nil {
+			s.sum = s.live.StartTotal()
+		}
 	}
 	return s.live, err
 }
@@ -92,6 +96,6 @@ func (s *session) meter(ctx context.Context) (_ *meter.Live, err error) {
 // close comes after the last call has ended.
 func (s *session) close() {
 	if s.live != nil {
-		s.live.Close()
+		s.live.Stop()
 	}
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/view/report"
@@ -46,7 +46,7 @@ which in CSV is an empty cell.`,
 			if err != nil {
 				return err
 			}
-			run, err := meter.OpenRun(args[0])
+			run, err := folder.OpenRun(args[0])
 			if err != nil {
 				return err
 			}

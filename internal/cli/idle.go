@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"time"
@@ -11,13 +10,14 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 func idleCommand(env Environment) *cobra.Command {
 	var p profiling
-	plan := record.DefaultIdlePlan()
+	plan := idle.DefaultSurvey()
 	cmd := &cobra.Command{
 		Use:   "idle [flags]",
 		Short: "Measure idle power, for record to leave out",
@@ -30,15 +30,18 @@ those. Load the model first if it stays loaded in use, and keep the machine quie
 		Args: takes(0, 0, "only flags"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			choice, err := p.choice(env)
-			if err = cmp.Or(err, plan.Check()); err != nil {
+			if err != nil {
+				return err
+			}
+			if err := record.CheckSurvey(plan); err != nil {
 				return err
 			}
 			choice.Names[setting.Baseline] = "--interval"
-			live, err := meter.OpenLive(cmd.Context(), choice)
+			live, err := meter.Open(cmd.Context(), choice)
 			if err != nil {
 				return stopped(cmd, err)
 			}
-			defer live.Close()
+			defer live.Stop()
 			p.progress(env)(fmt.Sprint("Measuring idle power for ", plan.Interval*time.Duration(plan.Batches*plan.Repetitions)))
 			o, err := record.Idle(cmd.Context(), live, p.file, plan, p.progress(env))
 			if err != nil {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/fileio"
-	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
@@ -32,7 +32,7 @@ func folderName(dir string) string {
 // runArticle shows res, the result in dir. Tables that cannot be read cost only the charts.
 func runArticle(dir string, res *result.Result) *page.Article {
 	shown := page.Run{Result: res, Folder: folderName(dir)}
-	run, err := meter.OpenRun(dir)
+	run, err := folder.OpenRun(dir)
 	if err == nil {
 		shown.Sketch, err = tally.Sketch(run, page.Metrics())
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/compat/genaiperf"
-	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -150,7 +150,7 @@ func (p *profile) setAside(in genaiperf.Invocation) error {
 
 // export writes GenAI-Perf's files of the result in dir.
 func (p *profile) export(dir string, in genaiperf.Invocation) (*result.Run, error) {
-	run, err := meter.OpenRun(dir)
+	run, err := folder.OpenRun(dir)
 	if err != nil {
 		return nil, err
 	}

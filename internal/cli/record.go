@@ -228,11 +228,11 @@ func (r *recording) measure(env Environment, remoteHost string, plan record.Plan
 	if err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
-	live, err := meter.OpenLive(r.cmd.Context(), choice)
+	live, err := meter.Open(r.cmd.Context(), choice)
 	if err != nil {
 		return nil, err
 	}
-	defer live.Close()
+	defer live.Stop()
 	plan.Target = r.target
 	plan.Runs = r.batches * r.repetitions
 	plan.Model = r.server.Model

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -88,7 +88,7 @@ func (r *reporting) reprice(env Environment, f *result.Footprint, e result.Energ
 }
 
 func (r *reporting) showResult(env Environment, dir string) error {
-	res, err := meter.OpenResult(dir)
+	res, err := folder.OpenResult(dir)
 	if err == nil {
 		err = r.reprice(env, &res.Footprint, res.Energy)
 	}

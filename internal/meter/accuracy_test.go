@@ -69,24 +69,30 @@ func (s cardSource) Read(context.Context, []int) []sensor.Reading {
 func (s cardSource) Interval() time.Duration { return s.interval }
 func (cardSource) Close() error              { return nil }
 
-// A bench is a simulator whose card the real sampler reads into a journal.
+// A bench is a simulator whose card a real recorder reads into a journal.
 type bench struct {
 	*sim.Simulator
-	zero    time.Time
-	memory  journal.Memory
-	sampler *sampler
+	zero     time.Time
+	memory   journal.Memory
+	recorder *Recorder
 }
 
 func (b *bench) now() time.Duration      { return time.Since(b.zero) }
-func (b *bench) record(r journal.Record) { b.memory.Append(r) }
+func (b *bench) record(r journal.Record) { b.recorder.Record(r) }
+func (b *bench) Append(r journal.Record) { b.memory.Append(r) }
+
+func (b *bench) Begin(opening []journal.Record) error {
+	for _, r := range opening {
+		b.Append(r)
+	}
+	return nil
+}
 
 func startBench(via route, options sim.Options) *bench {
 	b := &bench{Simulator: sim.Start(options), zero: time.Now()}
 	source := cardSource{via, b.Card, rand.New(rand.NewPCG(options.Seed, 8))}
-	b.record(journal.Record{Header: &journal.Header{Started: b.zero}})
-	b.record(journal.Record{Device: &source.Devices()[0]})
+	b.recorder, _ = Start(journal.Header{}, &Sensors{feeds: []feed{{source: source, counted: []int{0}}}}, b) // only its sink can fail it
 	b.record(journal.Record{End: &journal.End{Status: journal.Complete}})
-	b.sampler = startSampler(&Sensors{feeds: []feed{{source: source, counted: []int{0}}}}, b.now, b.record)
 	return b
 }
 
@@ -102,7 +108,7 @@ func virtualRun(t *testing.T, via route, seed uint64) (res *result.Result, truth
 		options.Sensor.Aperture = options.Sensor.Period / time.Duration(1+3*r.IntN(2))
 		b := startBench(via, options)
 		defer b.Close()
-		simulator, now, record, memory, s := b.Simulator, b.now, b.record, &b.memory, b.sampler
+		simulator, now, record, memory, s := b.Simulator, b.now, b.record, &b.memory, b.recorder
 
 		time.Sleep(2*time.Second + time.Duration(r.Int64N(int64(time.Second))))
 		record(journal.Record{Baseline: &journal.Span{To: now()}})
@@ -111,7 +117,7 @@ func virtualRun(t *testing.T, via route, seed uint64) (res *result.Result, truth
 			simulator.Batcher.Generate(t.Context(), 300, 40, func(int) bool { return true })
 			quietSince = now()
 		}
-		if err := s.settle(t.Context(), quietSince); err != nil {
+		if err := s.Settle(t.Context(), quietSince); err != nil {
 			t.Fatal(err)
 		}
 
@@ -135,10 +141,10 @@ func virtualRun(t *testing.T, via route, seed uint64) (res *result.Result, truth
 				}
 			}
 		})
-		if err := s.settle(t.Context(), now()); err != nil {
+		if err := s.Settle(t.Context(), now()); err != nil {
 			t.Fatal(err)
 		}
-		s.stop()
+		s.Stop()
 		run, err := tally.Compute(memory.Log(), "")
 		if err != nil {
 			t.Fatal(err)
@@ -253,25 +259,19 @@ func TestAShortBurstThroughNVML(t *testing.T) {
 			card := sim.NewCard(sim.Sensor{Period: 100 * time.Millisecond, Lag: time.Duration(r.IntN(80)) * time.Millisecond, Aperture: 25 * time.Millisecond, Noise: 0.003}, seed)
 			card.Draw(60)
 			time.Sleep(time.Second)
-			zero := time.Now()
-			now := func() time.Duration { return time.Since(zero) }
-			var memory journal.Memory
 			source := cardSource{viaNVML, card, rand.New(rand.NewPCG(seed, 8))}
-			memory.Append(journal.Record{Device: &source.Devices()[0]})
-			s := startSampler(&Sensors{feeds: []feed{{source: source, counted: []int{0}}}}, now, memory.Append)
-			testbench.Must(t, s.settle(t.Context(), 0))
+			recorder, err := Start(journal.Header{}, &Sensors{feeds: []feed{{source: source, counted: []int{0}}}}, nil)
+			testbench.Must(t, err)
+			defer recorder.Stop()
+			testbench.Must(t, recorder.Settle(t.Context(), 0))
 			time.Sleep(time.Duration(r.Int64N(int64(100 * time.Millisecond))))
-			window := journal.Window{From: now()}
+			from := recorder.Mark()
 			card.Draw(300)
 			time.Sleep(350 * time.Millisecond)
 			card.Draw(60)
-			window.To = new(now())
-			testbench.Must(t, s.settle(t.Context(), now()))
-			s.stop()
-			memory.Append(journal.Record{Window: &window})
-			run, err := tally.Compute(memory.Log(), "")
+			res, err := recorder.Window(t.Context(), journal.Window{From: from.At, To: new(recorder.Now())})
 			testbench.Must(t, err)
-			total.add(t, run.Result.Energy.TotalJ, 300*0.35)
+			total.add(t, res.Energy.TotalJ, 300*0.35)
 		})
 	}
 	total.check(t, "total", 4, 10)

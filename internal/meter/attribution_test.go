@@ -80,8 +80,8 @@ func mixedRun(t *testing.T, sent traffic, seed uint64) (run *result.Run, truth [
 				b.record(journal.Record{Request: &request})
 			}
 		})
-		testbench.Must(t, b.sampler.settle(t.Context(), b.now()))
-		b.sampler.stop()
+		testbench.Must(t, b.recorder.Settle(t.Context(), b.now()))
+		b.recorder.Stop()
 		var err error
 		run, err = tally.Compute(b.memory.Log(), "")
 		testbench.Must(t, err)

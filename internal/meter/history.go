@@ -9,16 +9,22 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
-// lead is how much is kept from before a window: enough to learn the rhythm of any sensor
-// that is worth waiting for.
-const lead = 15 * time.Second
+const (
+	// lead is how much is kept from before a window: enough to learn the rhythm of any sensor
+	// that is worth waiting for.
+	lead = 15 * time.Second
+	// forgetEvery is how often the records that nothing needs are dropped.
+	forgetEvery = 30 * time.Second
+)
 
-// A history is a journal that forgets what no window can ask for.
+// A history is the sensors' part of a journal, in memory. It forgets what no window can ask for.
 type history struct {
 	opening []journal.Record
+	now     func() time.Duration
 
 	mu      sync.Mutex
 	records []stamped
+	forgot  time.Duration // when it last did
 	// wanted counts the windows that are not yet computed, by their start.
 	wanted map[time.Duration]int
 }
@@ -28,10 +34,25 @@ type stamped struct {
 	journal.Record
 }
 
-func (h *history) append(at time.Duration, r journal.Record) {
+func newHistory(opening []journal.Record, now func() time.Duration) *history {
+	return &history{opening: opening, now: now, wanted: map[time.Duration]int{}}
+}
+
+func (h *history) append(r journal.Record) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.records = append(h.records, stamped{at, r})
+	now := h.now()
+	h.records = append(h.records, stamped{now, r})
+	if now-h.forgot < forgetEvery {
+		return
+	}
+	h.forgot = now
+	oldest := now
+	for from := range h.wanted {
+		oldest = min(oldest, from)
+	}
+	// The next append that outgrows the array frees what is before this.
+	h.records = h.since(oldest - lead)
 }
 
 // want keeps the records that a window from then on needs, until release is called.
@@ -47,15 +68,6 @@ func (h *history) want(from time.Duration) (release func()) {
 			delete(h.wanted, from)
 		}
 	})
-}
-
-func (h *history) forget(now time.Duration) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for from := range h.wanted {
-		now = min(now, from)
-	}
-	h.records = slices.Clone(h.since(now - lead))
 }
 
 func (h *history) since(from time.Duration) []stamped {

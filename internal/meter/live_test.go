@@ -12,25 +12,26 @@ import (
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-func onLive(t *testing.T, test func(*testing.T, *Live, *sim.Simulator)) {
+func onLive(t *testing.T, test func(*testing.T, *Recorder, *sim.Simulator)) {
 	synctest.Test(t, func(t *testing.T) {
 		simulator := sim.Start(sim.DefaultOptions())
 		defer simulator.Close()
-		live, err := OpenLive(t.Context(), Choice{
+		live, err := Open(t.Context(), Choice{
 			Measurement: Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}}, Transport: testbench.InProcess{Handler: simulator.Handler()},
 		})
 		testbench.Must(t, err)
-		defer live.Close()
+		defer live.Stop()
 		test(t, live, simulator)
 	})
 }
 
 func TestTheRunningTotalFollowsTheCardWhileOldReadingsGo(t *testing.T) {
-	onLive(t, func(t *testing.T, live *Live, s *sim.Simulator) {
+	onLive(t, func(t *testing.T, live *Recorder, s *sim.Simulator) {
+		sum := live.StartTotal()
 		opened, kept := time.Now(), live.Mark()
 		var last float64
 		for step := range 60 {
-			total, err := live.Total()
+			total, err := sum.Joules()
 			truth := s.Card.Energy(opened, time.Now())
 			if e := total.Estimate; err != nil || e == nil || e.Value < last || math.Abs(e.Value-truth) > 0.002*truth+50 {
 				t.Fatalf("after %s: got %+v, %q, %v; the truth is %g", time.Since(opened), e, total.Reason, err, truth)
@@ -48,30 +49,31 @@ func TestTheRunningTotalFollowsTheCardWhileOldReadingsGo(t *testing.T) {
 			}
 			time.Sleep(4321 * time.Millisecond)
 		}
-		live.Close()
-		if oldest := live.Now() - live.history.records[0].at; oldest > foldEvery+2*lead {
+		live.Stop()
+		if oldest := live.Now() - live.history.records[0].at; oldest > foldEvery+forgetEvery+lead {
 			t.Errorf("readings of %s ago are still held", oldest)
 		}
-		if _, err := live.Total(); !errors.Is(err, ErrClosed) {
+		if _, err := sum.Joules(); !errors.Is(err, ErrStopped) {
 			t.Errorf("after Close: %v", err)
 		}
 	})
 }
 
 func TestTheRunningTotalIsNullWhileTheSensorIsGoneAndThenReturns(t *testing.T) {
-	onLive(t, func(t *testing.T, live *Live, s *sim.Simulator) {
+	onLive(t, func(t *testing.T, live *Recorder, s *sim.Simulator) {
+		sum := live.StartTotal()
 		opened := time.Now()
 		time.Sleep(5 * time.Second)
 		dead, err := sim.ParseFaults([]string{"blank-values"})
 		testbench.Must(t, err)
 		s.SetFaults(dead)
 		time.Sleep(foldEvery)
-		if total, _ := live.Total(); total.Estimate != nil || total.Reason == "" {
+		if total, _ := sum.Joules(); total.Estimate != nil || total.Reason == "" {
 			t.Errorf("with no sensor: got %+v", total.Estimate)
 		}
 		s.SetFaults(nil)
 		time.Sleep(5 * time.Second)
-		total, _ := live.Total()
+		total, _ := sum.Joules()
 		if e, truth := total.Estimate, s.Card.Energy(opened, time.Now()); e == nil || math.Abs(e.Value/truth-1) > 0.01 {
 			t.Errorf("got %+v, %q; the truth is %g", e, total.Reason, truth)
 		}
@@ -81,7 +83,7 @@ func TestTheRunningTotalIsNullWhileTheSensorIsGoneAndThenReturns(t *testing.T) {
 func TestShortWindowsWithNothingKnownOfWhatIsBesideThem(t *testing.T) {
 	const windows = 50
 	for name, beside := range map[string]float64{"at rest": 75, "amid other work": 250} {
-		onLive(t, func(t *testing.T, live *Live, s *sim.Simulator) {
+		onLive(t, func(t *testing.T, live *Recorder, s *sim.Simulator) {
 			var off, width, held float64
 			for i := range windows {
 				s.Card.Draw(beside)

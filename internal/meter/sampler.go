@@ -149,41 +149,31 @@ func (s *sampler) live() []track {
 	return tracks
 }
 
-// settle returns once each sensor has shown enough updates after quietSince for
-// an edge there, or here, to be resolved. It does not wait for a dead or stale one.
-func (s *sampler) settle(ctx context.Context, quietSince time.Duration) error {
-	const recheck = 100 * time.Millisecond
-	for {
-		var ready time.Duration
-		for _, t := range s.live() {
-			var series energy.Series
-			for _, r := range t.recent {
-				series.Add(r.Since, r.At, r.Joules, r.Watts)
-			}
-			if timeline := series.Timeline(t.device.Traits); timeline.Period() > 0 {
-				ready = max(ready, max(quietSince, s.began)+timeline.Margin())
-			} else {
-				ready = max(ready, s.began+learnTime)
-			}
+// settledAt is when each sensor will have shown enough updates after quietSince for an edge
+// there to be resolved, as far as can be told now. A dead or stale one is not waited for.
+func (s *sampler) settledAt(quietSince time.Duration) (ready time.Duration) {
+	for _, t := range s.live() {
+		var series energy.Series
+		for _, r := range t.recent {
+			series.Add(r.Since, r.At, r.Joules, r.Watts)
 		}
-		left := ready - s.now()
-		if left <= 0 {
-			return nil
-		}
-		if err := Sleep(ctx, min(left, recheck)); err != nil {
-			return err
+		timeline := series.Timeline(t.device.Traits)
+		if timeline.Period() > 0 {
+			ready = max(ready, max(quietSince, s.began)+timeline.Margin())
+		} else {
+			ready = max(ready, s.began+learnTime)
 		}
 	}
+	return ready
 }
 
-// Sleep waits for d, unless ctx ends first.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
+func (s *sampler) silence() (longest time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range s.tracks {
+		longest = max(longest, s.now()-t.lastPoll)
 	}
+	return longest
 }
 
 // power is the devices' present draw and its basis, for display only.

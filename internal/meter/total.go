@@ -18,47 +18,54 @@ const (
 	foldPatience = time.Hour
 )
 
-// A total is the energy up to a mark, so that the readings before that can go.
-type total struct {
+// A Total is a running sum of the devices' energy. From time to time it folds the readings into
+// one figure, so that the recorder can forget them.
+type Total struct {
+	recorder *Recorder
+
 	mu     sync.Mutex
-	joules result.Figure
+	folded result.Figure // the energy up to the mark
 	mark   Mark
 	shown  float64 // the most that has been given out
 }
 
-func (l *Live) startTotal() {
-	l.total.joules, l.total.mark = result.Known(energy.Exactly(0)), l.Mark()
-	l.tidying.Go(func() {
-		for Sleep(l.open, foldEvery) == nil {
-			l.fold()
-			l.history.forget(l.Now())
+// StartTotal begins a sum, which runs until the recorder stops.
+func (r *Recorder) StartTotal() *Total {
+	t := &Total{recorder: r, folded: result.Known(energy.Exactly(0)), mark: r.Mark()}
+	r.background.Go(func() {
+		for Sleep(r.running, foldEvery) == nil {
+			t.fold()
 		}
 	})
+	return t
 }
 
-func (l *Live) fold() {
-	t, next := &l.total, l.Mark()
-	if l.Settle(l.open, next.At) != nil {
+func (t *Total) fold() {
+	next := t.recorder.Mark()
+	if t.recorder.Settle(t.recorder.running, next.At) != nil {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if part := l.since(t.mark.At, next.At); part.Estimate != nil || next.At-t.mark.At > foldPatience {
-		t.joules, t.mark, next = t.joules.Plus(part), next, t.mark
+	part := t.between(t.mark.At, next.At)
+	if part.Estimate == nil && next.At-t.mark.At <= foldPatience {
+		next.Release()
+		return
 	}
-	next.Release()
+	t.folded = t.folded.Plus(part)
+	t.mark.Release()
+	t.mark = next
 }
 
-// Total is the energy since the meter was opened, idle included. It does not wait: the
+// Joules is the energy since the sum began, idle included. It does not wait: the
 // moment since the sensor's last update is filled in, and the value never falls.
-func (l *Live) Total() (result.Figure, error) {
-	if err := context.Cause(l.open); err != nil {
+func (t *Total) Joules() (result.Figure, error) {
+	if err := context.Cause(t.recorder.running); err != nil {
 		return result.Figure{}, err
 	}
-	t := &l.total
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	sum := t.joules.Plus(l.since(t.mark.At, l.Now()))
+	sum := t.folded.Plus(t.between(t.mark.At, t.recorder.Now()))
 	if e := sum.Estimate; e != nil {
 		t.shown = max(t.shown, e.Value)
 		e.Value = t.shown
@@ -67,34 +74,18 @@ func (l *Live) Total() (result.Figure, error) {
 	return sum, nil
 }
 
-// since is the energy between two moments.
-func (l *Live) since(from, to time.Duration) result.Figure {
+func (t *Total) between(from, to time.Duration) result.Figure {
 	sum := result.Known(energy.Exactly(0))
 	if to == from {
 		return sum
 	}
-	for i, d := range l.compute(from, journal.Record{Window: &journal.Window{From: from, To: &to, Cut: true}}).Energy.Devices {
+	window := journal.Window{From: from, To: &to, Cut: true}
+	for i, d := range t.recorder.Compute(from, journal.Record{Window: &window}).Energy.Devices {
 		// A run has no figure for a window in which nothing was drawn, but a total needs one.
-		if d.TotalJ.Estimate == nil && l.drewNothing(i, from, to) {
-			d.TotalJ = result.Known(energy.Estimate{High: l.devices[i].Traits.ResolutionJ})
+		if d.TotalJ.Estimate == nil && t.recorder.DrewNothing(i, from, to) {
+			d.TotalJ = result.Known(energy.Estimate{High: t.recorder.devices[i].Traits.ResolutionJ})
 		}
 		sum = sum.Plus(d.TotalJ)
 	}
 	return sum
-}
-
-// drewNothing is true of a counter that is worked out on each poll, still answers, and has
-// not moved. Any other that stands still is stuck.
-func (l *Live) drewNothing(device int, from, to time.Duration) bool {
-	var before, last journal.Reading
-	_ = l.history.log(from).Readings.Each(func(r journal.Reading) error { // they are in memory
-		if r.Device == device && last.At < to {
-			last = r
-			if r.At <= from {
-				before = r
-			}
-		}
-		return nil
-	})
-	return l.devices[device].Traits.Current && before.Joules != nil && same(before.Joules, last.Joules) && to-last.At < deadAfter
 }

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/journal/journalfile"
 	"github.com/wattmark/wattmark/internal/meter/result"
@@ -52,7 +52,7 @@ func latest(slotDir string, remote bool) (last *result.Result, name string, err 
 		if !attempt.IsDir() || remote && !store.Finished(dir) {
 			continue
 		}
-		r, err := meter.OpenResult(dir)
+		r, err := folder.OpenResult(dir)
 		if err != nil && store.Finished(dir) {
 			return nil, "", fmt.Errorf("%w, or delete %s so that a resume runs it again", err, dir)
 		}

@@ -14,8 +14,8 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/view/report"
@@ -52,7 +52,7 @@ func load(dir string) (r runSet, err error) {
 		if r.Design != nil {
 			err = r.look(i, r.Design.Cluster != nil)
 		} else if run.Dir != nil {
-			r.results[i], err = meter.OpenResult(filepath.Join(dir, *run.Dir))
+			r.results[i], err = folder.OpenResult(filepath.Join(dir, *run.Dir))
 		}
 	}
 	return r, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -54,7 +55,24 @@ func (t *trial) watch(ctx context.Context, choice meter.Choice, span time.Durati
 		return
 	}
 	t.devices = sensors.Devices()
-	t.result, t.err = meter.Probe(ctx, sensors, span, m.Names)
+	t.result, t.err = probe(ctx, sensors, span, m.Names)
+}
+
+// probe measures whatever the devices are doing for that long, and closes the sensors.
+func probe(ctx context.Context, sensors *meter.Sensors, span time.Duration, names notice.Names) (*result.Result, error) {
+	recorder, err := meter.Start(journal.Header{Facts: journal.Facts{NoWork: true, Names: names}}, sensors, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer recorder.Stop()
+	if err := recorder.Settle(ctx, 0); err != nil {
+		return nil, err
+	}
+	from := recorder.Mark()
+	if err := recorder.Sleep(ctx, span); err != nil {
+		return nil, err
+	}
+	return recorder.Window(ctx, journal.Window{From: from.At, To: new(recorder.Now())})
 }
 
 // trialsOf has one for each sensor that is asked for or looked for, and then one for each exporter.

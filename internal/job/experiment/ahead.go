@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/content"
 	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -154,9 +155,10 @@ func RecordFailure(cfg spec.Experiment, o Options, failure error) (*result.Resul
 		o.OnDiskFailure()
 	}
 	stored := cfg.Redacted()
-	m, err := meter.Start(meter.Options{Parent: cfg.ResultsDir, Label: cfg.Name, Config: stored, Header: journal.Header{Setup: journal.Setup{
+	header := journal.Header{Setup: journal.Setup{
 		Wattmark: o.Version, Command: stored.Command, Engine: stored.Engine, Model: stored.Model, ServingMode: stored.ServingMode,
-	}}})
+	}}
+	m, err := folder.Start(header, nil, folder.Options{Parent: cfg.ResultsDir, Label: cfg.Name, Config: stored})
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/drive"
 	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -61,7 +62,7 @@ type run struct {
 	server   *drive.Server
 	loaded   loaded
 
-	meter  *meter.Meter
+	meter  *folder.Run
 	driver *drive.Driver
 	// loadedAt is when the model was last known to be loading, on the meter's clock.
 	loadedAt      time.Duration
@@ -161,12 +162,10 @@ func (r *run) startRecording() (err error) {
 		r.onlyGPUs = meter.OnlyGPUs(r.sensors.Devices()) // before the meter takes them
 	}
 	stored := r.Config.Redacted()
-	r.meter, err = meter.Start(meter.Options{
-		Parent:  r.Config.ResultsDir,
-		Label:   cmp.Or(r.Config.Name, r.label()),
-		Config:  stored,
-		Header:  r.header(stored),
-		Sensors: r.sensors,
+	r.meter, err = folder.Start(r.header(stored), r.sensors, folder.Options{
+		Parent: r.Config.ResultsDir,
+		Label:  cmp.Or(r.Config.Name, r.label()),
+		Config: stored,
 		OnError: func(err error) {
 			r.journalFailed.Store(true)
 			r.abort(err)

@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -48,7 +48,7 @@ type tracker struct {
 	total  int
 	ended  int
 	failed int
-	meter  *meter.Meter
+	meter  *folder.Run
 
 	done    chan struct{}
 	ticking sync.WaitGroup
@@ -75,7 +75,7 @@ func (t *tracker) stop() {
 	t.ticking.Wait()
 }
 
-func (t *tracker) attach(m *meter.Meter) {
+func (t *tracker) attach(m *folder.Run) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.meter = m

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -48,7 +48,7 @@ func Run(ctx context.Context, cfg spec.Import, version string) (*result.Result, 
 	return nil, notice.BadInput{Err: err}
 }
 
-func record(ctx context.Context, cfg spec.Import, version string) (m *meter.Meter, err error) {
+func record(ctx context.Context, cfg spec.Import, version string) (m *folder.Run, err error) {
 	locale, err := localeOf(cfg)
 	if err = cmp.Or(cfg.Check(), err); err != nil {
 		return nil, err
@@ -84,7 +84,7 @@ func record(ctx context.Context, cfg spec.Import, version string) (m *meter.Mete
 	if requests != nil {
 		header.Setup.Model = requests.model()
 	}
-	m, err = meter.Start(meter.Options{Parent: cfg.ResultsDir, Label: strings.TrimSuffix(name, filepath.Ext(name)), Config: cfg.Redacted(), Header: header})
+	m, err = folder.Start(header, nil, folder.Options{Parent: cfg.ResultsDir, Label: strings.TrimSuffix(name, filepath.Ext(name)), Config: cfg.Redacted()})
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
 )
@@ -63,7 +63,7 @@ func (l *requestLog) align(power *powerLog, span journal.Span, zone *time.Locati
 	return journal.Span{From: all.From + shift, To: all.To + shift}, nil
 }
 
-func (l *requestLog) record(m *meter.Meter) {
+func (l *requestLog) record(m *folder.Run) {
 	for _, r := range l.requests {
 		r.Phase = journal.Measured
 		m.Request(r)

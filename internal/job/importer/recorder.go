@@ -11,6 +11,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -22,7 +23,7 @@ import (
 // A recorder writes a power log's rows to the journal, as a sampler does a sensor's.
 type recorder struct {
 	log    *powerLog
-	meter  *meter.Meter
+	meter  *folder.Run
 	wanted []string // the GPUs to count; none means all
 
 	stateInterval time.Duration

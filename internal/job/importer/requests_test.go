@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -49,7 +49,7 @@ func TestModelsAndTenantsAreKept(t *testing.T) {
 	const requests = "start_s,end_s,output_tokens,Model,tenant_id,prompt\n1,2,10,small,red,\"a, b\nc, d\n\"\n2,3,30,large,,\"e\"\n3,4,10,small,blue,\"1,2\n3,4\n\"\n"
 	res, err := load(t, steadyPower(), requests, spec.Import{})
 	testbench.Must(t, err)
-	run, err := meter.OpenRun(res.Dir)
+	run, err := folder.OpenRun(res.Dir)
 	testbench.Must(t, err)
 	var got []string
 	testbench.Must(t, store.RequestRows(run).Each(func(r store.RequestRow) error {

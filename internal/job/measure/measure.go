@@ -12,6 +12,8 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/folder"
+	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -38,7 +40,11 @@ type Options struct {
 
 // Check refuses settings that cannot run.
 func Check(cfg spec.Measure) error {
-	if err := cmp.Or(cfg.Check(), meter.Choice{Measurement: cfg.Measurement}.Check()); err != nil {
+	if err := cfg.Check(); err != nil {
+		return notice.BadInput{Err: err}
+	}
+	choice := meter.Choice{Measurement: cfg.Measurement}
+	if err := choice.Check(); err != nil {
 		return notice.BadInput{Err: err}
 	}
 	return nil
@@ -54,14 +60,12 @@ func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, erro
 	}
 	stored := cfg.Redacted()
 	// A journal that fails does not stop the command, whose work may matter more.
-	m, err := meter.Start(meter.Options{
-		Parent: cfg.ResultsDir, Label: cmp.Or(o.Label, stored.Name), Config: stored, Sensors: sensors,
-		Header: journal.Header{
-			Setup: journal.Setup{Wattmark: o.Version, Command: stored.Command, Name: stored.Name},
-			Facts: journal.Facts{Names: cfg.Measurement.Names},
-			Rates: cfg.Measurement.Rates,
-		},
-	})
+	header := journal.Header{
+		Setup: journal.Setup{Wattmark: o.Version, Command: stored.Command, Name: stored.Name},
+		Facts: journal.Facts{Names: cfg.Measurement.Names},
+		Rates: cfg.Measurement.Rates,
+	}
+	m, err := folder.Start(header, sensors, folder.Options{Parent: cfg.ResultsDir, Label: cmp.Or(o.Label, stored.Name), Config: stored})
 	if err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
@@ -86,27 +90,23 @@ func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, erro
 }
 
 // prepare fails only if ctx ends.
-func prepare(ctx context.Context, m *meter.Meter, cfg spec.Measure, o Options) error {
-	baseline := time.Duration(cfg.Measurement.BaselineSeconds * float64(time.Second))
+func prepare(ctx context.Context, m *folder.Run, cfg spec.Measure, o Options) error {
+	var policy idle.Policy
 	if o.IdleFrom != nil {
-		for _, d := range o.IdleFrom.Energy.Devices {
-			if idle := d.IdleW.Estimate; idle != nil {
-				m.Record(journal.Record{Idle: &journal.Idle{Device: d.ID, Watts: *idle}})
-			}
-		}
-	}
-	if o.IdleFrom != nil || !m.HasDevices() {
-		baseline = 0
+		policy.Known = idle.Of(o.IdleFrom.Energy)
+	} else if m.HasDevices() {
+		policy.Length = time.Duration(cfg.Measurement.BaselineSeconds * float64(time.Second))
 	}
 	if o.Started != nil {
-		o.Started(m.Dir(), baseline)
+		o.Started(m.Dir(), policy.Length)
 	}
-	if baseline > 0 {
-		if err := m.Baseline(ctx, 0, baseline); err != nil {
-			return err
-		}
+	if _, _, err := idle.Establish(ctx, m.Recorder, policy); err != nil {
+		return err
 	}
-	return cmp.Or(m.Settle(ctx, 0), meter.Sleep(ctx, time.Until(o.NotBefore)), ctx.Err())
+	if err := m.Settle(ctx, 0); err != nil {
+		return err
+	}
+	return m.Sleep(ctx, time.Until(o.NotBefore))
 }
 
 func ending(exit runner.Exit, signalled bool) journal.End {

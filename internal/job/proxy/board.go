@@ -7,6 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -50,16 +51,15 @@ type board struct {
 	counted []sensor.Device
 }
 
-func (b *board) setSource(s *source) {
+// setDevices is told of the devices that count, or why none does.
+func (b *board) setDevices(devices []sensor.Device, missing string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.counted = devices
+	b.Unmetered = missing
 	b.Devices = []string{}
-	b.Unmetered = s.missing
-	if s.live != nil {
-		b.counted = s.live.Devices()
-		for _, d := range b.counted {
-			b.Devices = append(b.Devices, d.Name)
-		}
+	for _, d := range devices {
+		b.Devices = append(b.Devices, d.Name)
 	}
 }
 
@@ -69,10 +69,13 @@ func (b *board) devices() []sensor.Device {
 	return b.counted
 }
 
-func (b *board) setIdle(watts result.Figure) {
+func (b *board) setIdle(power idle.Power) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.IdleW = watts
+	b.IdleW = result.Null("no quiet stretch has been seen yet")
+	if power != nil {
+		b.IdleW = result.Known(power.Sum())
+	}
 }
 
 func (b *board) setDisk(failure string) {

@@ -27,16 +27,15 @@ type call struct {
 	why    string
 	basis  sensor.Basis
 	// alone is its time, with each moment divided by the requests then in flight.
-	alone              float64
-	announced, written bool // its start and its end have gone to the archive
-	settled            bool
-	done               chan struct{} // closed when it is
+	alone   float64
+	settled bool
+	done    chan struct{} // closed when it is
 }
 
 func (c *call) ended() bool { return !c.reply.End.IsZero() }
 
-// record is the call on the clock that was zero then.
-func (c *call) record(zero time.Time) journal.Request {
+// request is the call as a journal has it, on the clock that was zero then.
+func (c *call) request(zero time.Time) journal.Request {
 	at := func(t time.Time) *time.Duration {
 		if t.IsZero() {
 			return nil
@@ -90,7 +89,7 @@ type receipt struct {
 }
 
 func (c *call) receipt(id string) receipt {
-	row := store.RowOf(c.record(c.reply.Sent), 0)
+	row := store.RowOf(c.request(c.reply.Sent), 0)
 	r := receipt{Format: "wattmark.receipt/1", ID: id, Status: "in_flight", Model: c.model, Tenant: c.tenant, Start: c.reply.Sent.UTC(), FirstTokenS: row.FirstTokenS, Reason: "it has not finished"}
 	if !c.ended() {
 		return r

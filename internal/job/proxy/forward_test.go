@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -93,8 +95,18 @@ func forwarding(t *testing.T, upstream http.HandlerFunc) (f *forwarder, address 
 	t.Cleanup(server.Close)
 	target, err := url.Parse(server.URL)
 	testbench.Must(t, err)
-	f = newForwarder(target, Options{Proxy: spec.Proxy{AskUsage: true}, Log: func(string) {}}, newLedger(newMetrics(10)), true)
+	f = newForwarder(target, Options{Proxy: spec.Proxy{AskUsage: true}, Log: func(string) {}}, unstoredLedger(t), true)
 	front := httptest.NewServer(f)
 	t.Cleanup(front.Close)
 	return f, front.URL
+}
+
+// unstoredLedger has a recorder with neither sensors nor a sink.
+func unstoredLedger(t *testing.T) *ledger {
+	recorder, err := meter.Start(journal.Header{}, nil, nil)
+	testbench.Must(t, err)
+	t.Cleanup(recorder.Stop)
+	l := newLedger(newMetrics(10))
+	l.recordTo(recorder)
+	return l
 }

@@ -64,7 +64,7 @@ func FuzzExchange(f *testing.F) {
 		}
 		reply = reply[:min(len(reply), maxHeldBytes)] // what is stripped of a longer event depends on how it is cut
 		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
-		l := newLedger(newMetrics(10))
+		l := unstoredLedger(t)
 		checkForwarding(t, l, r.Clone(t.Context()), body, &cannedUpstream{kind: kind, encoding: encoding, reply: reply})
 		checkOwnRoutes(t, &routes{Options: Options{Token: fuzzToken}, ledger: l, board: &board{}, profiles: profiles}, r)
 	})

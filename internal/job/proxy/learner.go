@@ -63,7 +63,7 @@ func (l *learner) take(settled []*call, idleW energy.Estimate) {
 	for _, c := range settled {
 		r := c.reply
 		if r.Err != nil || r.InputTokens == nil || r.OutputTokens == nil || r.TokenSource != "usage" || *r.InputTokens == 0 ||
-			math.IsNaN(c.charge.AboveIdleJ) || c.alone <= 0 || result.Cold(c.record(r.Sent)) {
+			math.IsNaN(c.charge.AboveIdleJ) || c.alone <= 0 || result.Cold(c.request(r.Sent)) {
 			continue
 		}
 		if l.lessons[c.model] == nil && len(l.lessons) < learntModels {

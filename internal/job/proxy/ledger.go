@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/protocol"
+	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 )
@@ -25,10 +26,11 @@ type ledger struct {
 	prefix  string // of the ids, so that those of an earlier start are not mistaken
 	metrics *metrics
 
-	mu     sync.Mutex
-	next   int
-	latest []*call       // by number, in a ring
-	open   map[int]*call // not yet settled
+	mu       sync.Mutex
+	recorder *meter.Recorder // is told of each call as it begins and ends
+	next     int
+	latest   []*call       // by number, in a ring
+	open     map[int]*call // not yet settled
 	// recent is the open ones, and the settled ones that attribution still learns from.
 	recent []*call
 	// working counts all that is in flight, and quietSince is when that was last more than 0.
@@ -42,6 +44,21 @@ type ledger struct {
 func newLedger(m *metrics) *ledger {
 	return &ledger{prefix: strings.ToLower(rand.Text()[:8]) + "-", metrics: m, open: map[int]*call{}, latest: make([]*call, keptCalls)}
 }
+
+// recordTo changes the recorder, tells it of the calls in flight, and returns that moment.
+func (l *ledger) recordTo(r *meter.Recorder) time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.recorder = r
+	for _, c := range l.open {
+		if !c.ended() {
+			l.record(c)
+		}
+	}
+	return time.Now()
+}
+
+func (l *ledger) record(c *call) { l.recorder.Request(c.request(l.recorder.Time(0))) }
 
 func (l *ledger) id(c *call) string { return fmt.Sprint(l.prefix, c.number) }
 
@@ -78,6 +95,7 @@ func (l *ledger) begin(a ask, tenant string) *call {
 	l.latest[c.number%keptCalls] = c
 	l.open[c.number] = c
 	l.metrics.inFlight.Inc()
+	l.record(c)
 	return c
 }
 
@@ -106,6 +124,7 @@ func (l *ledger) end(c *call, reply protocol.Reply) {
 	}
 	l.metrics.inFlight.Dec()
 	l.metrics.count(c)
+	l.record(c)
 }
 
 // cutOff says that the calls which are cancelled from now on were ended by the proxy.
@@ -145,27 +164,28 @@ func (l *ledger) unsettled() int {
 func (l *ledger) forget(before time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.recent = slices.DeleteFunc(l.recent, func(c *call) bool { return c.settled && c.written && c.reply.End.Before(before) })
+	l.recent = slices.DeleteFunc(l.recent, func(c *call) bool { return c.settled && c.reply.End.Before(before) })
 }
 
 // around gives the calls that were in flight between two times, as attribution needs them.
-func (l *ledger) around(zero, from, to time.Time) (calls []*call, requests journal.Requests) {
+func (l *ledger) around(from, to time.Duration) (calls []*call, requests journal.Requests) {
 	l.mu.Lock()
+	zero := l.recorder.Time(0)
 	all := slices.Clone(l.recent)
 	perByte := (l.tokens + 1) / (l.bytes + 4)
 	l.mu.Unlock()
 	for _, c := range all {
 		l.mu.Lock() // for each, so that no request waits for them all
-		r := c.record(zero)
+		r := c.request(zero)
 		streaming := c.streaming
 		l.mu.Unlock()
-		if r.Start >= to.Sub(zero) || r.End != nil && *r.End <= from.Sub(zero) {
+		if r.Start >= to || r.End != nil && *r.End <= from {
 			continue
 		}
 		// A prompt's tokens are told only at the end.
 		r.AskedInput = new(int(perByte * float64(c.size)))
 		if r.End == nil && r.FirstToken == nil && streaming {
-			r.FirstToken = new(to.Sub(zero))
+			r.FirstToken = new(to)
 		}
 		calls = append(calls, c)
 		requests.Add(r)
@@ -220,22 +240,11 @@ func (l *ledger) settle(until time.Time, reason string) (settled []*call) {
 			if c.reply.FirstToken.IsZero() {
 				c.charge.PrefillJ = math.NaN()
 			}
-			c.settled, settled = true, append(settled, c)
+			c.settled = true
+			settled = append(settled, c)
 			delete(l.open, c.number)
 			close(c.done)
 		}
 	}
 	return settled
-}
-
-// news is the requests that have begun or ended since it was last asked, which is now.
-func (l *ledger) news(zero time.Time, again bool) (requests []journal.Request, now time.Duration) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, c := range l.recent {
-		if !c.written && (again || !c.announced || c.ended()) {
-			requests, c.announced, c.written = append(requests, c.record(zero)), true, c.ended()
-		}
-	}
-	return requests, time.Since(zero)
 }

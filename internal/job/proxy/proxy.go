@@ -4,6 +4,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,9 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/idle"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/periods"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -45,17 +49,10 @@ type Options struct {
 func Run(ctx context.Context, listener net.Listener, o Options) (*result.Result, error) {
 	defer listener.Close()
 	upstream, err := url.Parse(o.Upstream)
-	onLoopback := isLocal(listener.Addr().String())
-	if err == nil && !onLoopback && o.Token == "" {
-		err = fmt.Errorf("--listen %s is beyond loopback, where the proxy's own routes need a token; put one in WATTMARK_PROXY_TOKEN", o.Listen)
-	}
-	if _, port, _ := net.SplitHostPort(listener.Addr().String()); err == nil && upstream.Port() == port && o.Choice.RemoteHost == "" {
-		err = errors.New("--upstream is the proxy's own address, so each request would go round for ever; give --listen another port")
-	}
-	if err == nil {
-		err = check(ctx, o)
-	}
 	if err != nil {
+		return nil, notice.BadInput{Err: err}
+	}
+	if err := check(ctx, o, listener.Addr().String(), upstream); err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
 
@@ -63,24 +60,25 @@ func Run(ctx context.Context, listener net.Listener, o Options) (*result.Result,
 	ledger := newLedger(metrics)
 	board := &board{status: status{Upstream: o.ShownUpstream()}}
 	metrics.registry.MustRegister(board)
-	archive := &archive{Options: o, board: board, metrics: metrics, bulletins: make(chan bulletin, backlog)}
+	archive := openArchive(o, board, metrics)
 	m := &metering{Options: o, ledger: ledger, board: board, archive: archive}
+	m.idle.Length = cmp.Or(o.Baseline, idle.UsualLength)
 	if o.Record != "" {
 		m.learner = &learner{Options: o, lessons: map[string]*lesson{}, failures: map[string]string{}}
 	}
 	if err := m.start(ctx); err != nil {
+		archive.Close()
 		return nil, err
 	}
 
 	// Each outlives the one that feeds it.
-	stopArchive := inBackground(ctx, func(context.Context) { archive.run() })
 	stopLearner := func() {}
 	if m.learner != nil {
 		stopLearner = inBackground(ctx, m.learner.run)
 	}
 	stopMetering := inBackground(ctx, m.run)
 
-	forward := newForwarder(upstream, o, ledger, onLoopback)
+	forward := newForwarder(upstream, o, ledger, isLocal(listener.Addr().String()))
 	defer forward.close()
 	own := (&routes{Options: o, ledger: ledger, board: board, profiles: estimate.NewReader(o.Profiles)}).handler()
 	o.Ready()
@@ -93,16 +91,37 @@ func Run(ctx context.Context, listener net.Listener, o Options) (*result.Result,
 	}))
 	stopMetering()
 	stopLearner()
-	close(archive.bulletins)
-	stopArchive()
-	if archive.finished > 1 {
-		o.Progress(fmt.Sprintf("This is only the last of %d periods. Each has a folder in %s", archive.finished, o.ResultsDir))
+	last, finished := archive.Close()
+	if finished > 1 {
+		o.Progress(fmt.Sprintf("This is only the last of %d periods. Each has a folder in %s", finished, o.ResultsDir))
 	}
-	return archive.latest, err
+	return last, err
+}
+
+func openArchive(o Options, b *board, m *metrics) *periods.Archive {
+	setup := journal.Setup{Wattmark: o.Version, Command: "proxy", URL: o.ShownUpstream(), Name: "traffic to " + o.ShownUpstream()}
+	return periods.Open(periods.Options{
+		Parent:       o.ResultsDir,
+		Header:       journal.Header{Setup: setup, Facts: journal.Facts{PassingTraffic: true, Names: o.Choice.Names}, Rates: o.Choice.Rates},
+		Config:       o.Stored(o.Choice.Measurement),
+		Roll:         o.Roll,
+		Keep:         o.Keep,
+		Log:          o.Log,
+		Progress:     o.Progress,
+		OnDisk:       b.setDisk,
+		OnUnrecorded: func(d time.Duration) { m.unrecorded.Add(d.Seconds()) },
+	})
 }
 
 // check refuses at the start what would otherwise fail for weeks.
-func check(ctx context.Context, o Options) error {
+func check(ctx context.Context, o Options, listening string, upstream *url.URL) error {
+	if !isLocal(listening) && o.Token == "" {
+		return fmt.Errorf("--listen %s is beyond loopback, where the proxy's own routes need a token; put one in WATTMARK_PROXY_TOKEN", o.Listen)
+	}
+	_, port, _ := net.SplitHostPort(listening)
+	if upstream.Port() == port && o.Choice.RemoteHost == "" {
+		return errors.New("--upstream is the proxy's own address, so each request would go round for ever; give --listen another port")
+	}
 	if err := o.Choice.Check(); err != nil {
 		return err
 	}
@@ -110,7 +129,8 @@ func check(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	if _ = os.Remove(dir); o.Record == "" { // it is empty, and harmless if it stays
+	_ = os.Remove(dir) // it is empty, and harmless if it stays
+	if o.Record == "" {
 		return nil
 	}
 	book, err := estimate.Writable(ctx, o.Profiles)

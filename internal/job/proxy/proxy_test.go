@@ -11,6 +11,8 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/sim"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 const (
@@ -105,7 +107,7 @@ func TestPeriodsRollAndAddUp(t *testing.T) {
 				t.Errorf("period %d is %s", i, res.Status)
 			}
 			if i < len(periods)-1 {
-				near(t, "a period's length", *res.Window.Seconds, 2.5, 0.2)
+				near(t, "a period's length", *res.Window.Seconds, 2, 0.001)
 			}
 			near(t, "a period's idle power", res.Energy.IdleW.Estimate.Value, simulatedIdleW, 0.01)
 			joules += res.Energy.TotalJ.Estimate.Value
@@ -199,5 +201,17 @@ func TestASensorThatComesLateBeginsANewPeriod(t *testing.T) {
 		second := periods[1]
 		near(t, "the second period's energy", second.Energy.TotalJ.Estimate.Value, p.sim.Card.Energy(*second.Window.Start, windowEnd(second)), 0.01)
 		near(t, "the periods' requests", float64(periods[0].Requests.OK+second.Requests.OK), 3, 0)
+	})
+}
+
+func TestSensorsThatAnswerAreNotOpenedAgainHoweverStale(t *testing.T) {
+	onVirtualClock(t, func(t *testing.T, p *virtualProxy) {
+		p.start()
+		stuck, err := sim.ParseFaults([]string{"stuck-sensor"})
+		testbench.Must(t, err)
+		p.sim.SetFaults(stuck)
+		time.Sleep(2 * retrySilent)
+		near(t, "the lines about it", float64(p.timesLogged("its energy is not known")), 1, 0)
+		near(t, "the number of periods", float64(len(p.periods())), 1, 0)
 	})
 }

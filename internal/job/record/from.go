@@ -9,7 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/estimate/source"
-	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/table"
@@ -49,7 +49,7 @@ func (s Source) read(o *Outcome) (p *estimate.Profile, err error) {
 	if s.Decimal != 0 {
 		return nil, errors.New("--decimal is for a table, and --from is a result; drop it")
 	}
-	run, err := meter.OpenRun(s.Path)
+	run, err := folder.OpenRun(s.Path)
 	if err != nil {
 		return nil, err
 	}

@@ -5,29 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
-	"github.com/wattmark/wattmark/internal/stats"
 )
 
-// IdlePlan is how long idle power is looked at: Batches times Repetitions intervals.
-type IdlePlan struct {
-	Interval             time.Duration
-	Batches, Repetitions int
-}
-
-// DefaultIdlePlan takes half a minute.
-func DefaultIdlePlan() IdlePlan { return IdlePlan{2 * time.Second, 5, 3} }
-
-// Check refuses a plan that cannot be followed.
-func (p IdlePlan) Check() error {
+// CheckSurvey refuses one that cannot be followed.
+func CheckSurvey(p idle.Survey) error {
 	if p.Interval <= 0 || p.Interval > time.Hour {
 		return fmt.Errorf("an interval of %s cannot be measured; give one above 0, and up to an hour", p.Interval)
 	}
@@ -52,77 +42,81 @@ type IdleOutcome struct {
 	Warnings notice.List       `json:"warnings"`
 }
 
-// Idle measures idle power and keeps it in the file. It takes the least of each batch's
-// intervals, so that other programs' spikes drop out, and the mean of those.
-// progress is told of each batch in a line of text.
-func Idle(ctx context.Context, live *meter.Live, file string, p IdlePlan, progress func(string)) (*IdleOutcome, error) {
-	if err := p.Check(); err != nil {
+// Idle surveys idle power and keeps it in the file. progress is told of each batch in a line of text.
+func Idle(ctx context.Context, live *meter.Recorder, file string, p idle.Survey, progress func(string)) (*IdleOutcome, error) {
+	if err := CheckSurvey(p); err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
 	if _, err := estimate.Writable(ctx, file); err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
 	setup := estimate.SetupOf(live.Devices())
-	var least []energy.Estimate
-	for batch := range p.Batches {
-		watts, err := quietest(ctx, live, p)
-		if err != nil {
-			return nil, err
-		}
-		least = append(least, watts)
-		progress(fmt.Sprintf("Batch %d of %d: %.4g W (%s)", batch+1, p.Batches, watts.Value, setup.Basis))
+	watts, err := p.Run(ctx, live, func(batch int, watts float64) {
+		progress(fmt.Sprintf("Batch %d of %d: %.4g W (%s)", batch, p.Batches, watts, setup.Basis))
+	})
+	if err != nil {
+		return nil, err
 	}
-	idle := mean(least)
-	_, err := estimate.Update(ctx, file, func(b *estimate.Book) error {
-		b.SetIdle(estimate.NewIdle(live.Devices(), idle))
+	_, err = estimate.Update(ctx, file, func(b *estimate.Book) error {
+		b.SetIdle(estimate.NewIdle(live.Devices(), watts))
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	o := &IdleOutcome{Format: "wattmark.idle/1", File: file, IdleW: result.Known(idle), Basis: setup.Basis, Devices: setup.Devices, Warnings: notice.List{}}
-	for _, n := range live.Notes() {
-		o.Warnings = append(o.Warnings, n)
-	}
-	o.Warnings = append(o.Warnings, estimate.BusyDoubt(live.Devices(), idle)...)
+	return &IdleOutcome{
+		Format:   "wattmark.idle/1",
+		File:     file,
+		IdleW:    result.Known(watts),
+		Basis:    setup.Basis,
+		Devices:  setup.Devices,
+		Warnings: IdleWarnings(live, watts),
+	}, nil
+}
+
+// IdleWarnings is what to know before trusting an idle power of the recorder's devices.
+func IdleWarnings(live *meter.Recorder, watts energy.Estimate) notice.List {
 	const unsteady = 0.1
-	if idle.High-idle.Value > unsteady*idle.Value {
-		o.Warnings.Add(notice.BaselineUnsteady, "Idle power is known only loosely. Stop other work on these devices, or lengthen the interval.")
+	warnings := append(notice.List{}, live.Notes()...)
+	warnings = append(warnings, estimate.BusyDoubt(live.Devices(), watts)...)
+	if watts.High-watts.Value > unsteady*watts.Value {
+		warnings.Add(notice.BaselineUnsteady, "Idle power is known only loosely. Stop other work on these devices, or lengthen the interval.")
 	}
-	return o, nil
+	return warnings
 }
 
-func quietest(ctx context.Context, live *meter.Live, p IdlePlan) (energy.Estimate, error) {
-	var least *energy.Estimate
-	var reason string
-	for range p.Repetitions {
-		watts, err := live.Idle(ctx, p.Interval)
-		if err != nil {
-			return energy.Estimate{}, err
-		}
-		if e := watts.Estimate; e != nil && (least == nil || e.Value < least.Value) {
-			least = e
-		}
-		reason = cmp.Or(watts.Reason, reason)
+// establishIdle finds the power that is taken out of the rows. The recorded one is checked first,
+// as an error in it shifts every row alike, which the fit cannot see.
+func (r *recording) establishIdle(ctx context.Context, kept *estimate.Idle) error {
+	const (
+		// glance is long enough to tell whether the recorded power has moved by more than slack.
+		glance = time.Second
+		slack  = 0.1
+		// stale is the age past which the room, or what is loaded, has probably changed.
+		stale = 24 * time.Hour
+	)
+	policy := idle.Policy{Length: cmp.Or(r.Baseline, idle.UsualLength)}
+	policy.Measuring = func() { r.Progress(fmt.Sprint("Measuring idle power for ", policy.Length)) }
+	if kept != nil && r.Baseline == 0 {
+		policy.Known = idle.Power{{Watts: kept.Power()}}
+		policy.Check = idle.Check{Length: glance, Drift: slack}
+	} else if r.Prepare != nil {
+		policy.Rest = meter.RestAfterLoad
 	}
-	if least == nil {
-		return energy.Estimate{}, errors.New(reason)
+	look, source, err := idle.Establish(ctx, r.live, policy)
+	if err != nil {
+		return err
 	}
-	return *least, nil
-}
-
-// mean has the spread between the batches for its interval, or their own doubt if that is more.
-func mean(batches []energy.Estimate) energy.Estimate {
-	n := float64(len(batches))
-	var values []float64
-	var watts, margin float64
-	for _, b := range batches {
-		values = append(values, b.Value)
-		watts += b.Value / n
-		margin = math.Hypot(margin, (b.High-b.Value)/n)
+	if look.Power == nil {
+		return errors.New(look.Reason)
 	}
-	if n > 1 {
-		margin = max(margin, stats.MeanMargin(values))
+	r.IdleW = result.Known(look.Power.Sum())
+	switch {
+	case source == idle.Checked && time.Since(kept.Taken) > stale:
+		r.Warnings.AddOnce(notice.IdleOld, "Idle power was recorded on %s. If the room or the loaded models have changed since, record it again.", kept.Taken.Format(time.DateOnly))
+	case source == idle.Measured && policy.Known != nil:
+		r.Warnings.AddOnce(notice.IdleRemeasured, "Idle power was recorded as %.3g W, which the devices no longer draw, so it was measured again for these rows. "+
+			"To replace the recorded one, run wattmark idle with the model loaded and nothing else at work.", kept.Power().Value)
 	}
-	return energy.Estimate{Value: watts, Low: max(0, watts-margin), High: watts + margin}
+	return nil
 }

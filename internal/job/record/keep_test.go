@@ -55,7 +55,7 @@ func TestAKillWouldFindTheFinishedRunsInTheFile(t *testing.T) {
 			{true, map[string]int{"p": 8, "p.unfinished": 2}, map[string]int{"p": 4}},
 		} {
 			b.target.Reset = c.reset
-			_, err := Run(t.Context(), b.Live, b.fourRuns(func() { wantRows(t, "after two runs", b.stored(t), c.during) }))
+			_, err := Run(t.Context(), b.Recorder, b.fourRuns(func() { wantRows(t, "after two runs", b.stored(t), c.during) }))
 			testbench.Must(t, err)
 			wantRows(t, "at the end", b.stored(t), c.after)
 		}
@@ -71,7 +71,7 @@ func TestAWholePlanKeepsItsRunsOnlyIfItsCallerHasGone(t *testing.T) {
 			ctx, cancel := context.WithCancelCause(t.Context())
 			plan := b.fourRuns(func() { cancel(c.cause) })
 			plan.Whole = true
-			if _, err := Run(ctx, b.Live, plan); err == nil {
+			if _, err := Run(ctx, b.Recorder, plan); err == nil {
 				t.Error("it was not stopped")
 			}
 			cancel(nil)
@@ -83,14 +83,14 @@ func TestAWholePlanKeepsItsRunsOnlyIfItsCallerHasGone(t *testing.T) {
 func TestRowsThatTheDiskRefusesAreGivenAsATable(t *testing.T) {
 	onBench(t, func(t *testing.T, b bench) {
 		obstacle := b.target.File + ".partial"
-		_, err := Run(t.Context(), b.Live, b.fourRuns(func() { testbench.Must(t, os.MkdirAll(filepath.Join(obstacle, "full"), 0o700)) }))
+		_, err := Run(t.Context(), b.Recorder, b.fourRuns(func() { testbench.Must(t, os.MkdirAll(filepath.Join(obstacle, "full"), 0o700)) }))
 		unsaved, ok := errors.AsType[*Unsaved](err)
 		if !ok {
 			t.Fatalf("got %v", err)
 		}
 		wantRows(t, "with the disk failing", b.stored(t), map[string]int{"p": 2})
 
-		_, err = Run(t.Context(), b.Live, b.fourRuns(func() { t.Error("it measured what it could not store") }))
+		_, err = Run(t.Context(), b.Recorder, b.fourRuns(func() { t.Error("it measured what it could not store") }))
 		if err == nil {
 			t.Error("a second recording was not refused")
 		}

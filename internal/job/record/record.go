@@ -4,7 +4,6 @@
 package record
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,14 +22,6 @@ import (
 const (
 	// DefaultRuns is enough for an interval that assumes nothing of the noise.
 	DefaultRuns = estimate.AmpleRows
-	// defaultBaseline is for devices whose idle power has not been recorded.
-	defaultBaseline = 3 * time.Second
-	// staleIdle is the age past which the room, or what is loaded, has probably changed.
-	staleIdle = 24 * time.Hour
-	// glance is long enough to tell whether the recorded idle power still holds.
-	glance = time.Second
-	// idleSlack is the share by which idle power may move without a warning.
-	idleSlack = 0.1
 	// jitter is added at random before each run, so that they meet the sensor's updates at every phase.
 	jitter = 100 * time.Millisecond
 )
@@ -105,7 +96,7 @@ func (o *Outcome) save(ctx context.Context, t Target, p *estimate.Profile, d dra
 type recording struct {
 	Plan
 	*Outcome
-	live  *meter.Live
+	live  *meter.Recorder
 	setup estimate.Setup
 	rows  []estimate.Row
 	draft draft
@@ -120,7 +111,7 @@ type recording struct {
 // Run records a task. If that fails, nothing is recorded. If ctx ends, the runs that were
 // finished are, unless they would replace a profile or the plan is Whole; both an outcome and an
 // error then come back.
-func Run(ctx context.Context, live *meter.Live, p Plan) (*Outcome, error) {
+func Run(ctx context.Context, live *meter.Recorder, p Plan) (*Outcome, error) {
 	if p.Runs < 1 || p.Runs > estimate.MaxRows {
 		return nil, notice.BadInput{Err: fmt.Errorf("%d runs cannot be recorded; ask for 1 to %d", p.Runs, estimate.MaxRows)}
 	}
@@ -196,16 +187,11 @@ func (p Plan) check(ctx context.Context, setup estimate.Setup) (*estimate.Book, 
 }
 
 // prepare takes any baseline after the task's own preparation, as a loaded model raises idle power.
-func (r *recording) prepare(ctx context.Context, kept *estimate.Idle) (err error) {
-	measure := kept == nil || r.Baseline > 0
-	rest := time.Duration(0)
+func (r *recording) prepare(ctx context.Context, kept *estimate.Idle) error {
 	if r.Prepare != nil {
 		r.Progress("Warming up")
 		if err := r.Prepare(ctx); err != nil {
 			return err
-		}
-		if measure {
-			rest = meter.RestAfterLoad
 		}
 	}
 	if r.OnCPU != nil && meter.OnlyGPUs(r.live.Devices()) {
@@ -214,52 +200,10 @@ func (r *recording) prepare(ctx context.Context, kept *estimate.Idle) (err error
 			return errors.New(meter.CPUMissed(evidence))
 		}
 	}
-	if err := cmp.Or(r.live.Settle(ctx, r.live.Now()), r.live.Sleep(ctx, rest)); err != nil {
+	if err := r.live.Settle(ctx, r.live.Now()); err != nil {
 		return err
 	}
-	if !measure {
-		holds, err := r.idleHolds(ctx, kept.Power().Value)
-		if err != nil {
-			return err
-		}
-		if holds && time.Since(kept.Taken) > staleIdle {
-			r.Warnings.AddOnce(notice.IdleOld, "Idle power was recorded on %s. If the room or the loaded models have changed since, record it again.", kept.Taken.Format(time.DateOnly))
-		}
-		if holds {
-			r.IdleW = result.Known(kept.Power())
-			return nil
-		}
-		r.Warnings.AddOnce(notice.IdleRemeasured, "Idle power was recorded as %.3g W, which the devices no longer draw, so it was measured again for these rows. "+
-			"To replace the recorded one, run wattmark idle with the model loaded and nothing else at work.", kept.Power().Value)
-	}
-	length := cmp.Or(r.Baseline, defaultBaseline)
-	r.Progress(fmt.Sprint("Measuring idle power for ", length))
-	r.IdleW, err = r.live.Idle(ctx, length)
-	if err == nil && r.IdleW.Estimate == nil {
-		err = errors.New(r.IdleW.Reason)
-	}
-	return err
-}
-
-// idleHolds holds the recorded idle power against the devices as they are now. An error in
-// it shifts every row alike, which the fit cannot see.
-func (r *recording) idleHolds(ctx context.Context, keptW float64) (bool, error) {
-	// A card stays high for a while after work, so a first look that differs proves nothing.
-	for _, rest := range []time.Duration{0, meter.RestAfterLoad} {
-		err := r.live.Sleep(ctx, rest)
-		if err != nil {
-			return false, err
-		}
-		now, err := r.live.Idle(ctx, glance)
-		if err != nil {
-			return false, err
-		}
-		e := now.Estimate
-		if e == nil || e.Low <= keptW*(1+idleSlack) && e.High >= keptW*(1-idleSlack) {
-			return true, nil
-		}
-	}
-	return false, nil
+	return r.establishIdle(ctx, kept)
 }
 
 // once leaves the devices quiet beside the run, which is what resolves a short one's edges.

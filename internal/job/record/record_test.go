@@ -14,6 +14,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -23,7 +24,7 @@ const idleW, loadW = 75, 375
 
 // A bench is a simulated card on a virtual clock, and a profile file.
 type bench struct {
-	*meter.Live
+	*meter.Recorder
 	card   *sim.Card
 	target Target
 }
@@ -33,11 +34,11 @@ func onBench(t *testing.T, test func(*testing.T, bench)) {
 	synctest.Test(t, func(t *testing.T) {
 		simulator := sim.Start(sim.DefaultOptions())
 		defer simulator.Close()
-		live, err := meter.OpenLive(t.Context(), meter.Choice{
+		live, err := meter.Open(t.Context(), meter.Choice{
 			Measurement: meter.Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}}, Transport: testbench.InProcess{Handler: simulator.Handler()},
 		})
 		testbench.Must(t, err)
-		defer live.Close()
+		defer live.Stop()
 		test(t, bench{live, simulator.Card, Target{File: file, Name: "p"}})
 	})
 }
@@ -62,12 +63,12 @@ func TestIdleRecordAndEstimateFindTheCardsTruth(t *testing.T) {
 				time.Sleep(5 * time.Second)
 			}
 		}()
-		idle, err := Idle(t.Context(), b.Live, b.target.File, IdlePlan{2 * time.Second, 3, 3}, func(string) {})
+		idle, err := Idle(t.Context(), b.Recorder, b.target.File, idle.Survey{Interval: 2 * time.Second, Batches: 3, Repetitions: 3}, func(string) {})
 		testbench.Must(t, err)
 		if e := idle.IdleW.Estimate; math.Abs(e.Value/idleW-1) > 0.02 || e.Low > idleW || e.High < idleW {
 			t.Errorf("idle power is %+v", e)
 		}
-		o, err := Run(t.Context(), b.Live, Plan{Target: b.target, Task: b.work, Runs: DefaultRuns})
+		o, err := Run(t.Context(), b.Recorder, Plan{Target: b.target, Task: b.work, Runs: DefaultRuns})
 		testbench.Must(t, err)
 		if o.Added != DefaultRuns || *o.IdleW.Estimate != *idle.IdleW.Estimate || o.Profile.Fit.Form != "linear" || o.Profile.Setup.Basis != "simulated" {
 			t.Errorf("got %+v", o)
@@ -101,7 +102,7 @@ func TestAnIdlePowerThatWouldShiftTheRowsIsWarnedOf(t *testing.T) {
 		{"a task that leaves the card alone", 73, idleW, 77, false, "near_idle"},
 	} {
 		onBench(t, func(t *testing.T, b bench) {
-			_, err := Idle(t.Context(), b.Live, b.target.File, IdlePlan{time.Second, 1, 1}, func(string) {})
+			_, err := Idle(t.Context(), b.Recorder, b.target.File, idle.Survey{Interval: time.Second, Batches: 1, Repetitions: 1}, func(string) {})
 			testbench.Must(t, err)
 			_, err = estimate.Update(t.Context(), b.target.File, func(book *estimate.Book) error {
 				book.Idle[0].Low, book.Idle[0].Watts, book.Idle[0].High = c.low, c.watts, c.high
@@ -118,7 +119,7 @@ func TestAnIdlePowerThatWouldShiftTheRowsIsWarnedOf(t *testing.T) {
 					return estimate.Size{Magnitude: 1}, nil
 				}
 			}
-			o, err := Run(t.Context(), b.Live, plan)
+			o, err := Run(t.Context(), b.Recorder, plan)
 			testbench.Must(t, err)
 			var got []string
 			for _, w := range o.Warnings {
@@ -154,7 +155,7 @@ func TestWhatARecordingKeeps(t *testing.T) {
 		} {
 			ctx, cancel := context.WithCancel(t.Context())
 			b.target.Reset = c.reset
-			_, err := Run(ctx, b.Live, Plan{Target: b.target, Runs: 4, Task: func(ctx context.Context, run int) (estimate.Size, error) {
+			_, err := Run(ctx, b.Recorder, Plan{Target: b.target, Runs: 4, Task: func(ctx context.Context, run int) (estimate.Size, error) {
 				if run == 2 {
 					return c.third(cancel)
 				}
@@ -182,7 +183,7 @@ func TestNoTaskRunsForAFileThatCannotTakeItsRows(t *testing.T) {
 		_, err := From(t.Context(), b.target, Source{Path: table})
 		testbench.Must(t, err)
 		for _, file := range []string{b.target.File, table, filepath.Join(table+".d", "p.toml")} {
-			_, err := Run(t.Context(), b.Live, Plan{Target: Target{File: file, Name: "p"}, Runs: 1, Task: func(context.Context, int) (estimate.Size, error) {
+			_, err := Run(t.Context(), b.Recorder, Plan{Target: Target{File: file, Name: "p"}, Runs: 1, Task: func(context.Context, int) (estimate.Size, error) {
 				t.Error("it ran for", file)
 				return estimate.Size{}, nil
 			}})

@@ -22,7 +22,7 @@ type Drawn struct {
 
 // Window measures between two moments, of which a mark must keep the first, and takes out
 // the idle power that is among the profiles. It returns within seconds, or with the meter.
-func Window(live *meter.Live, profiles *estimate.Reader, from, to time.Duration) (Drawn, error) {
+func Window(live *meter.Recorder, profiles *estimate.Reader, from, to time.Duration) (Drawn, error) {
 	// The program may be at work on either side.
 	res, err := live.Window(context.Background(), journal.Window{From: from, To: &to, Cut: true})
 	if err != nil {
@@ -38,7 +38,7 @@ func Window(live *meter.Live, profiles *estimate.Reader, from, to time.Duration)
 	return d, nil
 }
 
-func idlePower(live *meter.Live, profiles *estimate.Reader) result.Figure {
+func idlePower(live *meter.Recorder, profiles *estimate.Reader) result.Figure {
 	book, err := profiles.Book()
 	if err != nil {
 		return result.Null(err.Error())

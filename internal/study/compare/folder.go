@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/compat/genaiperf"
-	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	runfolder "github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
@@ -110,7 +110,7 @@ func refuseExport(path string) error {
 }
 
 func openRun(dir string) (folder, error) {
-	r, err := meter.OpenResult(dir)
+	r, err := runfolder.OpenResult(dir)
 	if err != nil {
 		if refusal := refuseExport(dir); refusal != nil {
 			return folder{}, refusal

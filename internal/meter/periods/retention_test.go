@@ -1,4 +1,4 @@
-package proxy
+package periods
 
 import (
 	"os"
@@ -6,18 +6,27 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-// openPeriod starts an archive in dir, and returns it with its first period's folder.
-func openPeriod(dir string, keep time.Duration) (*archive, string) {
+func testOptions(dir string) Options {
 	ignore := func(string) {}
-	o := Options{Proxy: spec.Proxy{Upstream: "http://upstream", ResultsDir: dir, Roll: time.Hour, Keep: keep}, Log: ignore, Progress: ignore}
-	a := &archive{Options: o, board: &board{}, metrics: newMetrics(1)}
-	a.take(bulletin{source: &source{zero: time.Now()}, now: time.Second})
-	return a, a.periods[0].meter.Dir()
+	return Options{
+		Parent: dir, Header: journal.Header{Setup: journal.Setup{Command: "proxy", URL: "http://upstream"}}, Roll: time.Hour,
+		Log: ignore, Progress: ignore, OnDisk: ignore, OnUnrecorded: func(time.Duration) {},
+	}
+}
+
+// openPeriod starts a writer in dir, and returns it with its first period's folder.
+func openPeriod(dir string, keep time.Duration) (*writer, string) {
+	o := testOptions(dir)
+	o.Keep = keep
+	o.Header.Started = time.Now()
+	a := newWriter(o)
+	a.take(batch{opening: []journal.Record{{Header: &o.Header}}, now: time.Second})
+	return a, a.periods[0].folder.Dir()
 }
 
 func TestOldPeriodsGoBeforeANewOneNeedsRoom(t *testing.T) {
@@ -38,11 +47,12 @@ func TestAPeriodThatCouldNotBeFinishedIsFinishedLater(t *testing.T) {
 	a, dir := openPeriod(t.TempDir(), 0)
 	obstacle := filepath.Join(dir, "requests.parquet")
 	testbench.Must(t, os.MkdirAll(filepath.Join(obstacle, "full"), 0o700))
-	if a.finishAll(time.Second, nil); store.Finished(dir) {
+	a.finishAll(time.Second, nil)
+	if store.Finished(dir) {
 		t.Fatal("nothing stood in its way")
 	}
 	testbench.Must(t, os.RemoveAll(obstacle))
-	testbench.Must(t, a.begin(&source{zero: time.Now()}, time.Second))
+	testbench.Must(t, a.begin([]journal.Record{{Header: &a.Header}}, time.Second))
 	defer a.finishAll(2*time.Second, nil)
 	if !store.Finished(dir) {
 		t.Error("it was left as a journal")
@@ -56,7 +66,8 @@ func TestAnOldPeriodInANewerFormatIsKept(t *testing.T) {
 	testbench.Must(t, os.WriteFile(filepath.Join(newer, "result.json"), []byte(`{"format": "wattmark.result/2", "status": "complete", "setup": {"command": "proxy", "url": "http://upstream"}}`), 0o600))
 	testbench.Must(t, os.Chtimes(newer, time.Time{}, time.Now().Add(-48*time.Hour)))
 	a, _ := openPeriod(dir, 24*time.Hour)
-	if a.finishAll(time.Second, nil); !store.Finished(newer) {
+	a.finishAll(time.Second, nil)
+	if !store.Finished(newer) {
 		t.Error("it was removed")
 	}
 }

@@ -1,0 +1,91 @@
+package idle
+
+import (
+	"math"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/sim"
+	"github.com/wattmark/wattmark/internal/test/testbench"
+)
+
+const trueW = 75
+
+func onCard(t *testing.T, test func(*testing.T, *meter.Recorder, *sim.Card)) {
+	synctest.Test(t, func(t *testing.T) {
+		simulator := sim.Start(sim.DefaultOptions())
+		defer simulator.Close()
+		r, err := meter.Open(t.Context(), meter.Choice{
+			Measurement: meter.Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}},
+			Transport:   testbench.InProcess{Handler: simulator.Handler()},
+		})
+		testbench.Must(t, err)
+		defer r.Stop()
+		test(t, r, simulator.Card)
+	})
+}
+
+func TestEachPolicyGivesItsPowerInItsTime(t *testing.T) {
+	known := func(watts float64) Power { return Power{{Watts: energy.Exactly(watts)}} }
+	const length, tooShort = 3 * time.Second, 50 * time.Millisecond
+	lenient := Check{Length: time.Second, Drift: 0.1}
+	strict := Check{Length: time.Second, Drift: 0.1, Strict: true}
+	for name, c := range map[string]struct {
+		policy Policy
+		source Source
+		watts  float64
+		takes  time.Duration
+	}{
+		"measured after a rest":   {Policy{Rest: time.Second, Length: length}, Measured, trueW, 4 * time.Second},
+		"trusted":                 {Policy{Known: known(200), Rest: time.Second, Length: length}, Trusted, 200, 0},
+		"borne out":               {Policy{Known: known(80), Check: lenient, Length: length}, Checked, 80, time.Second},
+		"borne out strictly":      {Policy{Known: known(80), Check: strict, Length: length}, Checked, 80, time.Second},
+		"ruled out twice":         {Policy{Known: known(90), Check: lenient, Length: length}, Measured, trueW, 7 * time.Second},
+		"ruled out strictly":      {Policy{Known: known(90), Check: strict, Length: length}, Measured, trueW, 4 * time.Second},
+		"given the benefit":       {Policy{Known: known(90), Check: Check{Length: tooShort}, Length: length}, Checked, 90, tooShort},
+		"strictly not to be seen": {Policy{Known: known(trueW), Check: Check{Length: tooShort, Drift: 0.1, Strict: true}, Length: length}, Measured, trueW, length + tooShort},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onCard(t, func(t *testing.T, r *meter.Recorder, _ *sim.Card) {
+				began := time.Now()
+				look, source, err := Establish(t.Context(), r, c.policy)
+				testbench.Must(t, err)
+				if source != c.source {
+					t.Errorf("the source is %d, want %d", source, c.source)
+				}
+				if got := look.Power.Sum().Value; math.Abs(got/c.watts-1) > 0.01 {
+					t.Errorf("got %g W, want %g", got, c.watts)
+				}
+				if took := time.Since(began); took != c.takes {
+					t.Errorf("it took %s, want %s", took, c.takes)
+				}
+			})
+		})
+	}
+}
+
+func TestTheTailOfWorkDoesNotRuleOutAKnownPower(t *testing.T) {
+	onCard(t, func(t *testing.T, r *meter.Recorder, card *sim.Card) {
+		card.Draw(400)
+		time.AfterFunc(time.Second, card.Rest)
+		policy := Policy{Known: Power{{Watts: energy.Exactly(trueW)}}, Check: Check{Length: time.Second, Drift: 0.1}, Length: time.Second}
+		_, source, err := Establish(t.Context(), r, policy)
+		testbench.Must(t, err)
+		if source != Checked {
+			t.Errorf("the source is %d", source)
+		}
+	})
+}
+
+func TestASurveyWhoseIntervalIsTooShortSaysSo(t *testing.T) {
+	onCard(t, func(t *testing.T, r *meter.Recorder, _ *sim.Card) {
+		_, err := Survey{Interval: 50 * time.Millisecond, Batches: 1, Repetitions: 2}.Run(t.Context(), r, func(int, float64) {})
+		if err == nil || !strings.Contains(err.Error(), "too few sensor updates") {
+			t.Errorf("got %v", err)
+		}
+	})
+}

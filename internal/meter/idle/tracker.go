@@ -1,0 +1,52 @@
+package idle
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+)
+
+// A Tracker learns idle power from the quiet between other people's work. The median of the last
+// three looks stands, so that one in which something else used the devices does not.
+type Tracker struct {
+	// Length is the quiet that a look needs.
+	Length time.Duration
+
+	latest   []Power
+	lookedTo time.Time
+}
+
+// Power is the figure that stands, or nil if there is none yet.
+func (t *Tracker) Power() Power {
+	if len(t.latest) == 0 {
+		return nil
+	}
+	sorted := slices.SortedFunc(slices.Values(t.latest), func(a, b Power) int { return cmp.Compare(a.Sum().Value, b.Sum().Value) })
+	return sorted[(len(sorted)-1)/2]
+}
+
+// Observe is told of a quiet span, whose readings are kept by a mark. It looks at the end of it,
+// if enough has not been looked at, and reports whether it learnt anything. The figure that then
+// stands is recorded.
+func (t *Tracker) Observe(r *meter.Recorder, quiet journal.Span) bool {
+	quiet.From = max(quiet.From, quiet.To-2*t.Length, r.At(t.lookedTo))
+	if quiet.To-quiet.From < t.Length {
+		return false
+	}
+	t.lookedTo = r.Time(quiet.To)
+	look := lookBack(r, quiet)
+	if look.Power == nil || look.unsteady {
+		return false
+	}
+	const kept = 3
+	t.latest = append(t.latest, look.Power)
+	t.latest = t.latest[max(0, len(t.latest)-kept):]
+	t.Power().Record(r)
+	return true
+}
+
+// Forget drops what was learnt, for devices that are no longer the same.
+func (t *Tracker) Forget() { t.latest = nil }
