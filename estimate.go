@@ -1,8 +1,6 @@
 package wattmark
 
 import (
-	"cmp"
-
 	"github.com/wattmark/wattmark/internal/estimate"
 )
 
@@ -21,6 +19,8 @@ type Estimate struct {
 	EnergyJ Figure
 	// RecordedBasis is that of the profile's rows.
 	RecordedBasis Basis
+	// Hardware is what they were recorded on, as [Meter.Hardware] names it.
+	Hardware string
 	// Concurrency is the requests that were in flight when they were recorded, or 0 if unknown.
 	Concurrency int
 	// Extrapolated says that the size lies outside those recorded.
@@ -32,32 +32,43 @@ type Estimate struct {
 // profile that was recorded on others. With too few rows the error wraps [ErrNoFigure].
 // It fits a profile once for each change of the file, so it is cheap to call often.
 func (m *Meter) Estimate(name string, size Size) (Estimate, error) {
-	return predict(m.profiles, name, size, estimate.Use{Devices: m.live.Devices()})
+	fit, err := m.profiles.Estimator(name)
+	if err != nil {
+		return Estimate{}, err
+	}
+	return predictFor(fit, size, estimate.Use{Devices: m.recorder.Devices()})
 }
 
 // EstimateFrom predicts a task's energy on whatever setup the profile was recorded on. It
 // needs no meter and no GPU. It reads the file, for which "" is wattmark-profiles.toml, each time.
 func EstimateFrom(file, name string, size Size) (Estimate, error) {
-	return predict(estimate.NewReader(cmp.Or(file, estimate.DefaultFile)), name, size, estimate.Use{})
-}
-
-func predict(profiles *estimate.Reader, name string, size Size, use estimate.Use) (Estimate, error) {
-	e, err := profiles.Estimator(name)
-	if err == nil {
-		e, err = e.For(use)
-	}
+	fit, err := Options{Profiles: file}.profiles().Estimator(name)
 	if err != nil {
 		return Estimate{}, err
 	}
-	a, err := e.Task(size.size)
+	return predictFor(fit, size, estimate.Use{})
+}
+
+func predictFor(fit *estimate.Estimator, size Size, use estimate.Use) (Estimate, error) {
+	fit, err := fit.For(use)
+	if err != nil {
+		return Estimate{}, err
+	}
+	return predict(fit, size)
+}
+
+func predict(fit *estimate.Estimator, size Size) (Estimate, error) {
+	a, err := fit.Task(size.size)
 	if err != nil {
 		return Estimate{}, err
 	}
 	joules, err := figure(a.EnergyJ, a.Basis)
-	if err != nil {
-		return Estimate{}, err
-	}
 	return Estimate{
-		EnergyJ: joules, RecordedBasis: Basis(a.Setup.Basis), Concurrency: a.Setup.Concurrency, Extrapolated: a.Extrapolated, Warnings: warnings(a.Warnings),
-	}, nil
+		EnergyJ:       joules,
+		RecordedBasis: Basis(a.Setup.Basis),
+		Hardware:      fit.Setup().Hardware(),
+		Concurrency:   a.Setup.Concurrency,
+		Extrapolated:  a.Extrapolated,
+		Warnings:      warnings(a.Warnings),
+	}, err
 }

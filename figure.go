@@ -35,9 +35,18 @@ type Warning struct{ Code, Message string }
 // the recorded rows do not support.
 var ErrNoFigure = errors.New("there is no figure")
 
+// NoFigureError is the error that wraps [ErrNoFigure]. The [Measurement] or [Estimate] that comes
+// with it has all but its figures, so its warnings can still be read.
+type NoFigureError struct{ Reason string }
+
+func (e *NoFigureError) Error() string { return fmt.Sprintf("%v: %s", ErrNoFigure, e.Reason) }
+
+// Unwrap returns [ErrNoFigure].
+func (e *NoFigureError) Unwrap() error { return ErrNoFigure }
+
 func figure(f result.Figure, basis sensor.Basis) (Figure, error) {
 	if f.Estimate == nil {
-		return Figure{}, fmt.Errorf("%w: %s", ErrNoFigure, f.Reason)
+		return Figure{}, &NoFigureError{Reason: f.Reason}
 	}
 	return Figure{f.Estimate.Value, f.Estimate.Low, f.Estimate.High, Basis(basis)}, nil
 }

@@ -3,12 +3,14 @@ package wattmark
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"os"
 	"sync"
 
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 // Options says what a meter counts, and where it keeps profiles. The zero value counts the
@@ -27,11 +29,40 @@ type Options struct {
 	Profiles string
 }
 
+func (o Options) choice() (meter.Choice, error) {
+	settings, err := meter.Measurement{
+		Sensors:     o.Sensors,
+		GPUs:        o.GPUs,
+		MetricsURLs: o.MetricsURLs,
+		CPUWatts:    o.CPUWatts,
+		Visible:     meter.Visibility(os.LookupEnv),
+		Names: notice.Names{
+			setting.Sensor:      "--sensor",
+			setting.GPUs:        "--gpus",
+			setting.MetricsURLs: "--server-metrics-urls",
+			setting.CPUWatts:    "--cpu-watts",
+			setting.Baseline:    "the interval over which idle power is recorded",
+		},
+	}.Resolve(os.Getenv)
+	if err != nil {
+		return meter.Choice{}, err
+	}
+	if err := settings.Check(); err != nil {
+		return meter.Choice{}, err
+	}
+	choice := meter.Choice{Measurement: settings}
+	return choice, choice.Check()
+}
+
+func (o Options) profiles() *estimate.Reader {
+	return estimate.NewReader(cmp.Or(o.Profiles, estimate.DefaultFile))
+}
+
 // Meter reads a fixed set of devices until it is closed. It is safe for concurrent use.
 type Meter struct {
-	live     *meter.Recorder
+	recorder *meter.Recorder
 	total    *meter.Total
-	basis    sensor.Basis
+	setup    estimate.Setup
 	profiles *estimate.Reader
 	// recording is held by the one call that needs the devices to itself.
 	recording chan struct{}
@@ -41,27 +72,40 @@ type Meter struct {
 
 // Open starts reading the devices, and returns once it has learnt their rhythm: in about
 // half a second. It fails if there are none to read. ctx bounds only the opening.
-func Open(ctx context.Context, o Options) (*Meter, error) {
-	settings, err := meter.Measurement{
-		Sensors: o.Sensors, GPUs: o.GPUs, MetricsURLs: o.MetricsURLs, CPUWatts: o.CPUWatts, Visible: meter.Visibility(os.LookupEnv),
-	}.Resolve(os.Getenv)
-	if err = cmp.Or(err, settings.Check()); err != nil {
+func Open(ctx context.Context, o Options) (*Meter, error) { return open(ctx, o, nil) }
+
+func open(ctx context.Context, o Options, exporters http.RoundTripper) (*Meter, error) {
+	choice, err := o.choice()
+	if err != nil {
 		return nil, err
 	}
-	live, err := meter.Open(ctx, meter.Choice{Measurement: settings})
+	choice.Transport = exporters
+	recorder, err := meter.Open(ctx, choice)
+	if err != nil && ctx.Err() != nil { // a sensor that is cut short blames itself
+		return nil, context.Cause(ctx)
+	}
 	if err != nil {
-		return nil, cmp.Or(context.Cause(ctx), err) // a sensor that is cut short blames itself
+		return nil, err
 	}
 	return &Meter{
-		live: live, total: live.StartTotal(), basis: estimate.SetupOf(live.Devices()).Basis,
-		profiles: estimate.NewReader(cmp.Or(o.Profiles, estimate.DefaultFile)), recording: make(chan struct{}, 1),
+		recorder:  recorder,
+		total:     recorder.StartTotal(),
+		setup:     estimate.SetupOf(recorder.Devices()),
+		profiles:  o.profiles(),
+		recording: make(chan struct{}, 1),
 	}, nil
 }
+
+// Hardware names the devices that are counted, such as "2 × NVIDIA H100".
+func (m *Meter) Hardware() string { return m.setup.Hardware() }
+
+// Warnings is what to know about the choice of those devices, as that only the CPU is counted.
+func (m *Meter) Warnings() []Warning { return warnings(m.recorder.Notes()) }
 
 // Close releases the devices. Calls that wait for them fail, and so do later ones. To
 // close twice does no harm.
 func (m *Meter) Close() error {
-	m.live.Stop()
+	m.recorder.Stop()
 	m.measuring.Lock()
 	defer m.measuring.Unlock()
 	return nil
@@ -74,5 +118,5 @@ func (m *Meter) Total() (Figure, error) {
 	if err != nil {
 		return Figure{}, err
 	}
-	return figure(total, m.basis)
+	return figure(total, m.setup.Basis)
 }

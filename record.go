@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter/idle"
@@ -39,11 +40,17 @@ func (m *Meter) RecordIdle(ctx context.Context, o IdleOptions) (Figure, error) {
 	plan.Interval = cmp.Or(o.Interval, plan.Interval)
 	plan.Batches = cmp.Or(o.Batches, plan.Batches)
 	plan.Repetitions = cmp.Or(o.Repetitions, plan.Repetitions)
-	idle, err := record.Idle(ctx, m.live, m.profiles.Path(), plan, func(string) {})
+	out, err := record.Idle(ctx, m.recorder, m.profiles.Path(), plan, func(string) {})
 	if err != nil {
 		return Figure{}, err
 	}
-	return figure(idle.IdleW, idle.Basis)
+	return figure(out.IdleW, out.Basis)
+}
+
+// IdleWarnings is what to know before trusting a figure that [Meter.RecordIdle] gave, as that it
+// is loose, or that the machine was busy.
+func (m *Meter) IdleWarnings(watts Figure) []Warning {
+	return warnings(record.IdleWarnings(m.recorder, energy.Estimate{Value: watts.Value, Low: watts.Low, High: watts.High}))
 }
 
 // RecordOptions is how a task is recorded.
@@ -54,6 +61,9 @@ type RecordOptions struct {
 	Model string
 	// Reset replaces the profile's rows, in place of adding to them.
 	Reset bool
+	// AllOrNothing keeps none of the runs if the context is cancelled before the last is measured.
+	// If it ends in another way, as by a deadline, they stay in a profile apart, NAME.unfinished-ID.
+	AllOrNothing bool
 }
 
 // Recording is what [Meter.Record] did.
@@ -72,15 +82,18 @@ type Recording struct {
 // Calls of Record and [Meter.RecordIdle] on one meter take turns, so a task must make neither.
 //
 // If task fails, Record returns its error and records nothing. If ctx ends, the runs that
-// were finished are kept, unless Reset is set, and come back with the error.
+// were finished are kept, unless Reset or AllOrNothing is set, and come back with the error.
 func (m *Meter) Record(ctx context.Context, name string, task func(context.Context) (Size, error), o RecordOptions) (Recording, error) {
 	release, err := m.takeTurn(ctx)
 	if err != nil {
 		return Recording{}, err
 	}
 	defer release()
-	out, err := record.Run(ctx, m.live, record.Plan{
-		Target: record.Target{File: m.profiles.Path(), Name: name, Reset: o.Reset}, Runs: cmp.Or(o.Runs, record.DefaultRuns), Model: o.Model,
+	out, err := record.Run(ctx, m.recorder, record.Plan{
+		Target: record.Target{File: m.profiles.Path(), Name: name, Reset: o.Reset},
+		Runs:   cmp.Or(o.Runs, record.DefaultRuns),
+		Model:  o.Model,
+		Whole:  o.AllOrNothing,
 		Task: func(ctx context.Context, _ int) (estimate.Size, error) {
 			s, err := task(ctx)
 			return s.size, err

@@ -5,8 +5,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // Window is a stretch of time on a meter. Windows may nest and overlap, and each then has
@@ -34,13 +37,13 @@ type Measurement struct {
 
 // Start opens a window. The meter keeps every reading from then until it is stopped.
 func (m *Meter) Start() *Window {
-	return &Window{meter: m, from: m.live.Mark(), done: make(chan struct{})}
+	return &Window{meter: m, from: m.recorder.Mark(), done: make(chan struct{})}
 }
 
 // Stop ends the window, and returns at once. Only the first call counts.
 func (w *Window) Stop() {
 	w.stop.Do(func() {
-		to := w.meter.live.Now()
+		to := w.meter.recorder.Now()
 		w.meter.measuring.RLock()
 		go func() { // it ends within seconds, or with the meter
 			defer w.meter.measuring.RUnlock()
@@ -63,18 +66,37 @@ func (w *Window) Result(ctx context.Context) (Measurement, error) {
 	}
 }
 
+// measure returns within seconds, or when the meter is closed.
 func (m *Meter) measure(from, to time.Duration) (Measurement, error) {
-	drawn, err := record.Window(m.live, m.profiles, from, to)
+	// It is cut, as the program may be at work on either side.
+	res, err := m.recorder.Window(context.Background(), journal.Window{From: from, To: &to, Cut: true})
 	if err != nil {
 		return Measurement{}, err
 	}
-	total, err := figure(drawn.TotalJ, m.basis)
+	out := Measurement{Duration: to - from}
+	aboveIdle := m.aboveIdle(res.Energy.TotalJ, out.Duration)
+	if joules, err := figure(aboveIdle, m.setup.Basis); err == nil {
+		out.AboveIdleJ = &joules
+	} else {
+		res.Warnings.Add(notice.NoAboveIdle, "There is no energy above idle: %s.", aboveIdle.Reason)
+	}
+	out.Warnings = warnings(res.Warnings)
+	out.TotalJ, err = figure(res.Energy.TotalJ, m.setup.Basis)
+	return out, err
+}
+
+// aboveIdle takes out of a total the idle power that is in the profile file.
+func (m *Meter) aboveIdle(total result.Figure, lasted time.Duration) result.Figure {
+	if total.Estimate == nil {
+		return total
+	}
+	book, err := m.profiles.Book()
 	if err != nil {
-		return Measurement{}, err
+		return result.Null(err.Error())
 	}
-	out := Measurement{Duration: to - from, TotalJ: total, Warnings: warnings(drawn.Warnings)}
-	if above, err := figure(drawn.AboveIdleJ, m.basis); err == nil {
-		out.AboveIdleJ = &above
+	kept := book.IdleOf(m.recorder.Devices())
+	if kept == nil {
+		return result.Null("idle power has not been recorded for these devices; record it first")
 	}
-	return out, nil
+	return draw.AboveIdle(*total.Estimate, result.Known(kept.Power()), lasted.Seconds())
 }

@@ -1,4 +1,4 @@
-// Package bridge lends a meter and a profile file to a program in another language, which
+// Package bridge lends the Go library to a program in another language, which
 // is python/ today. It only carries calls and answers, one JSON object a line.
 //
 // The bridge speaks first, with {"protocol", "version"}. A call is {"id", "op", "args"}, with
@@ -17,7 +17,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark"
 )
 
 // protocol changes whenever a package and a binary from either side of a change could
@@ -47,9 +47,9 @@ type failure struct {
 func failureOf(err error) *failure {
 	f := &failure{Message: err.Error()}
 	switch {
-	case errors.Is(err, estimate.ErrNoProfile):
+	case errors.Is(err, wattmark.ErrNoProfile):
 		f.Kind = "no_profile"
-	case errors.Is(err, estimate.ErrSetup):
+	case errors.Is(err, wattmark.ErrSetup):
 		f.Kind = "setup"
 	}
 	return f
@@ -74,8 +74,8 @@ type call struct {
 
 // Serve answers calls until the input or ctx ends, or it is told to quit. It then abandons
 // all but the windows that were stopped, whose figures are a moment away.
-func Serve(ctx context.Context, in io.Reader, out io.Writer, version string, lookupEnv func(string) (string, bool)) error {
-	s := &server{session: &session{lookupEnv: lookupEnv}, out: out}
+func Serve(ctx context.Context, in io.Reader, out io.Writer, version string) error {
+	s := &server{session: &session{}, out: out}
 	defer s.session.close()
 	defer s.running.Wait()
 	// Cut loose so that calls end with this reason, as a signal's does not say who got it.

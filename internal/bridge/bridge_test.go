@@ -12,7 +12,7 @@ func TestCallsOutOfTurnAreRefusedAndALineThatIsNoneEndsIt(t *testing.T) {
 	in, say := io.Pipe()
 	answers, out := io.Pipe()
 	ended := make(chan error)
-	go func() { ended <- Serve(t.Context(), in, out, "v9", func(string) (string, bool) { return "", false }) }()
+	go func() { ended <- Serve(t.Context(), in, out, "v9") }()
 	lines := bufio.NewScanner(answers)
 	if lines.Scan(); lines.Text() != `{"protocol":1,"version":"v9"}` {
 		t.Errorf("it greets with %s", lines.Text())

@@ -13,8 +13,6 @@ import (
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-func noEnv(string) (string, bool) { return "", false }
-
 // Whatever lines come, the bridge ends with its input, and says only one of a result and an
 // error, once for each call that was made.
 func FuzzLines(f *testing.F) {
@@ -26,7 +24,7 @@ func FuzzLines(f *testing.F) {
 	testbench.Must(f, err)
 	f.Fuzz(func(t *testing.T, input string) {
 		// Settings are only checked here. The lines below run with no sensor.
-		unused := &session{lookupEnv: noEnv}
+		unused := &session{}
 		refusal := unused.configure(&call{request: request{Args: json.RawMessage(input)}})
 		if (refusal == nil) != (unused.settings.Load() != nil) {
 			t.Fatalf("configure gave %v, and the settings are %v", refusal, unused.settings.Load())
@@ -56,7 +54,7 @@ func converse(t *testing.T, configure, input string) []byte {
 	defer in.Close()
 	said, out := io.Pipe()
 	go func() {
-		_ = Serve(t.Context(), in, out, "v", noEnv) // it may refuse a line
+		_ = Serve(t.Context(), in, out, "v") // it may refuse a line
 		out.Close()
 	}()
 	answers := bufio.NewReader(said)

@@ -1,42 +1,36 @@
 package bridge
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 
-	"github.com/wattmark/wattmark/internal/estimate"
-	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark"
 )
 
 // A session is what the calls share.
 type session struct {
-	lookupEnv func(string) (string, bool)
-	settings  atomic.Pointer[settings]
+	settings atomic.Pointer[settings]
 
 	opening sync.Mutex
-	live    *meter.Recorder
-	sum     *meter.Total
-	// recording lets a recording that was cancelled end before the next begins.
-	recording sync.Mutex
-	checks    sync.Map // of check, by the profile's name
+	meter   *wattmark.Meter
 }
 
 type settings struct {
-	choice   meter.Choice
-	profiles *estimate.Reader
+	options   wattmark.Options
+	estimator *wattmark.Estimator
 }
 
-func (s *session) answer(ctx context.Context, c *call) (any, error) {
-	if (c.Op == "configure") != (s.settings.Load() == nil) {
+func (s *session) answer(ctx context.Context, c *call) (object, error) {
+	configured := s.settings.Load() != nil
+	if configured == (c.Op == "configure") {
 		return nil, errors.New("configure must be the first call, and be made once")
 	}
 	switch c.Op {
 	case "configure":
-		return struct{}{}, s.configure(c)
+		return object{}, s.configure(c)
 	case "hardware":
 		return s.hardware(ctx)
 	case "total":
@@ -56,46 +50,37 @@ func (s *session) answer(ctx context.Context, c *call) (any, error) {
 // configure is a call and not flags, since a metrics URL may hold a secret.
 func (s *session) configure(c *call) error {
 	args, err := decode[struct {
-		Profiles    string   `json:"profile_path"`
 		Sensors     []string `json:"sensors"`
 		GPUs        []string `json:"gpus"`
 		MetricsURLs []string `json:"metrics_urls"`
 		CPUWatts    float64  `json:"cpu_watts"`
+		Profiles    string   `json:"profile_path"`
 	}](c.Args)
 	if err != nil {
 		return err
 	}
-	m, err := meter.Measurement{
-		Sensors: args.Sensors, GPUs: args.GPUs, MetricsURLs: args.MetricsURLs, CPUWatts: args.CPUWatts, Visible: meter.Visibility(s.lookupEnv),
-	}.Resolve(func(name string) string {
-		value, _ := s.lookupEnv(name)
-		return value
-	})
-	choice := meter.Choice{Measurement: m}
-	if err = cmp.Or(err, m.Check(), choice.Check()); err == nil {
-		s.settings.Store(&settings{choice, estimate.NewReader(cmp.Or(args.Profiles, estimate.DefaultFile))})
+	options := wattmark.Options(args)
+	estimator, err := wattmark.NewEstimator(options)
+	if err != nil {
+		return err
 	}
-	return err
+	s.settings.Store(&settings{options, estimator})
+	return nil
 }
 
-func (s *session) profiles() *estimate.Reader { return s.settings.Load().profiles }
-
-// meter opens the sensors when they are first needed, so that estimates can do without.
-func (s *session) meter(ctx context.Context) (_ *meter.Recorder, err error) {
+// openMeter opens the sensors when they are first needed, so that estimates can do without.
+func (s *session) openMeter(ctx context.Context) (_ *wattmark.Meter, err error) {
 	s.opening.Lock()
 	defer s.opening.Unlock()
-	if s.live == nil {
-		s.live, err = meter.Open(ctx, s.settings.Load().choice)
-		if err == nil {
-			s.sum = s.live.StartTotal()
-		}
+	if s.meter == nil {
+		s.meter, err = wattmark.Open(ctx, s.settings.Load().options)
 	}
-	return s.live, err
+	return s.meter, err
 }
 
 // close comes after the last call has ended.
 func (s *session) close() {
-	if s.live != nil {
-		s.live.Stop()
+	if s.meter != nil {
+		_ = s.meter.Close() // it cannot fail
 	}
 }

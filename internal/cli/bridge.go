@@ -15,7 +15,7 @@ func bridgeCommand(env Environment) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := bridge.WhileParentLives(cmd.Context())
 			defer stop()
-			return failed(bridge.Serve(ctx, env.Stdin, env.Stdout, version(), env.LookupEnv))
+			return failed(bridge.Serve(ctx, env.Stdin, env.Stdout, version()))
 		},
 	}
 }

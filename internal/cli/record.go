@@ -20,6 +20,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/job/record/command"
 	"github.com/wattmark/wattmark/internal/job/record/served"
+	"github.com/wattmark/wattmark/internal/job/record/stored"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -142,7 +143,7 @@ func (r *recording) fromPath() (*record.Outcome, error) {
 	if err := refuseFlags(r.cmd.Flags(), "batches repetitions baseline "+serverFlags+" "+sensorFlags, "with --from"); err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
-	return record.From(r.cmd.Context(), r.target, record.Source{Path: store.Locate(r.from), Model: r.server.Model, Decimal: table.Mark(r.decimal)})
+	return stored.Add(r.cmd.Context(), r.target, stored.Source{Path: store.Locate(r.from), Model: r.server.Model, Decimal: table.Mark(r.decimal)})
 }
 
 func (r *recording) fromCommand(env Environment, args []string) (*record.Outcome, error) {

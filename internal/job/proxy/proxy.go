@@ -102,7 +102,7 @@ func openArchive(o Options, b *board, m *metrics) *periods.Archive {
 	setup := journal.Setup{Wattmark: o.Version, Command: "proxy", URL: o.ShownUpstream(), Name: "traffic to " + o.ShownUpstream()}
 	return periods.Open(periods.Options{
 		Parent:       o.ResultsDir,
-		Header:       journal.Header{Setup: setup, Facts: journal.Facts{PassingTraffic: true, Names: o.Choice.Names}, Rates: o.Choice.Rates},
+		Header:       journal.Header{Setup: setup, Facts: journal.Facts{Names: o.Choice.Names}, Rates: o.Choice.Rates},
 		Config:       o.Stored(o.Choice.Measurement),
 		Roll:         o.Roll,
 		Keep:         o.Keep,

@@ -98,7 +98,7 @@ func (u *Unsaved) Error() string {
 
 func (u *Unsaved) Unwrap() error { return u.err }
 
-// WriteTable gives all the rows as the table that From reads.
+// WriteTable gives all the rows as the table that record --from reads.
 func (u *Unsaved) WriteTable(w io.Writer) {
 	if !u.rows[0].InTokens() {
 		fmt.Fprintln(w, "magnitude,energy_j")

@@ -100,8 +100,7 @@ func TestRowsThatTheDiskRefusesAreGivenAsATable(t *testing.T) {
 		unsaved.WriteTable(&table)
 		path := b.target.File + ".csv"
 		testbench.Must(t, os.WriteFile(path, []byte(table.String()), 0o600))
-		_, err = From(t.Context(), Target{File: b.target.File, Name: "rescued"}, Source{Path: path})
-		testbench.Must(t, err)
+		addTable(t, Target{File: b.target.File, Name: "rescued"}, path)
 		wantRows(t, "after the rescue", b.stored(t), map[string]int{"p": 2, "rescued": 4})
 	})
 }

@@ -71,12 +71,17 @@ type Outcome struct {
 	Warnings notice.List      `json:"warnings"`
 }
 
-func newOutcome(t Target) *Outcome {
+// NewOutcome is that of a recording which has done nothing yet.
+func NewOutcome(t Target) *Outcome {
 	return &Outcome{Format: "wattmark.recording/1", File: t.File, Warnings: notice.List{}}
 }
 
-// save adds p to the target, in place of any draft of it.
-func (o *Outcome) save(ctx context.Context, t Target, p *estimate.Profile, d draft) error {
+// Save adds p to the target, with the warnings so far, and completes the outcome.
+func (o *Outcome) Save(ctx context.Context, t Target, p *estimate.Profile) error {
+	return o.replaceDraft(ctx, t, p, draft{})
+}
+
+func (o *Outcome) replaceDraft(ctx context.Context, t Target, p *estimate.Profile, d draft) error {
 	p.Doubt(o.Warnings)
 	book, err := estimate.Update(ctx, t.File, func(b *estimate.Book) error {
 		b.Withdraw(d.name, d.id)
@@ -127,7 +132,7 @@ func Run(ctx context.Context, live *meter.Recorder, p Plan) (*Outcome, error) {
 	if p.Progress == nil {
 		p.Progress = func(string) {}
 	}
-	r := &recording{Plan: p, Outcome: newOutcome(p.Target), live: live, setup: setup, draft: newDraft(p, book)}
+	r := &recording{Plan: p, Outcome: NewOutcome(p.Target), live: live, setup: setup, draft: newDraft(p, book)}
 	if earlier := book.Profiles[p.Name]; earlier != nil && !p.Reset {
 		r.like = &earlier.Recordings[0].Rows[0]
 	}
@@ -159,7 +164,7 @@ func (r *recording) conclude(ctx context.Context, err error) (*Outcome, error) {
 		return nil, errors.New("nothing was recorded, as every run gave a size of 0")
 	}
 	r.Warnings.Merge(r.doubts()...)
-	if saveErr := r.save(saving, r.Target, r.profile(), r.draft); saveErr != nil {
+	if saveErr := r.replaceDraft(saving, r.Target, r.profile(), r.draft); saveErr != nil {
 		return nil, &Unsaved{saveErr, r.draft, r.rows}
 	}
 	return r.Outcome, err

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/estimate/source"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -171,6 +172,12 @@ func TestWhatARecordingKeeps(t *testing.T) {
 	})
 }
 
+func addTable(t *testing.T, target Target, path string) {
+	p, _, err := source.FromTable(path, "", 0)
+	testbench.Must(t, err)
+	testbench.Must(t, NewOutcome(target).Save(t.Context(), target, p))
+}
+
 func interrupt(cancel func()) (estimate.Size, error) {
 	cancel()
 	return estimate.Size{Magnitude: 1}, nil
@@ -180,8 +187,7 @@ func TestNoTaskRunsForAFileThatCannotTakeItsRows(t *testing.T) {
 	onBench(t, func(t *testing.T, b bench) {
 		table := b.target.File + ".csv"
 		testbench.Must(t, os.WriteFile(table, []byte("magnitude,energy_j\n1,2\n3,4\n"), 0o600))
-		_, err := From(t.Context(), b.target, Source{Path: table})
-		testbench.Must(t, err)
+		addTable(t, b.target, table)
 		for _, file := range []string{b.target.File, table, filepath.Join(table+".d", "p.toml")} {
 			_, err := Run(t.Context(), b.Recorder, Plan{Target: Target{File: file, Name: "p"}, Runs: 1, Task: func(context.Context, int) (estimate.Size, error) {
 				t.Error("it ran for", file)

@@ -45,6 +45,7 @@ type Archive struct {
 
 // Open writes nothing until a recorder's window opens. The caller must call Close.
 func Open(o Options) *Archive {
+	o.Header.Facts.PassingTraffic = true
 	a := &Archive{batches: make(chan batch, backlog), writer: newWriter(o)}
 	a.writing.Go(func() {
 		// Not at once, as the work would disturb a baseline.

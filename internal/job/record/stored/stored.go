@@ -1,4 +1,6 @@
-package record
+// Package stored fills a profile from rows that were measured before: a result folder, or a table.
+// It reads no sensor.
+package stored
 
 import (
 	"context"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/estimate/source"
+	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -24,28 +27,38 @@ type Source struct {
 	Decimal table.Mark
 }
 
-// From adds a source's rows to a profile. It reads no sensor.
-func From(ctx context.Context, t Target, s Source) (*Outcome, error) {
+// Add adds a source's rows to a profile.
+func Add(ctx context.Context, t record.Target, s Source) (*record.Outcome, error) {
 	if err := estimate.CheckName(t.Name); err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
-	o := newOutcome(t)
-	p, err := s.read(o)
+	read := s.readTable
+	if s.isResult() {
+		read = s.readResult
+	}
+	o := record.NewOutcome(t)
+	p, err := read(o)
 	if err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
-	if err := o.save(ctx, t, p, draft{}); err != nil {
+	if err := o.Save(ctx, t, p); err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
 	return o, nil
 }
 
-func (s Source) read(o *Outcome) (p *estimate.Profile, err error) {
-	if info, err := os.Stat(s.Path); filepath.Base(s.Path) != "result.json" && (err != nil || !info.IsDir()) {
-		o.IdleW = result.Null("the joules were taken as given")
-		p, o.Skipped, err = source.FromTable(s.Path, s.Model, s.Decimal)
-		return p, err
-	}
+func (s Source) isResult() bool {
+	info, err := os.Stat(s.Path)
+	return filepath.Base(s.Path) == "result.json" || err == nil && info.IsDir()
+}
+
+func (s Source) readTable(o *record.Outcome) (p *estimate.Profile, err error) {
+	o.IdleW = result.Null("the joules were taken as given")
+	p, o.Skipped, err = source.FromTable(s.Path, s.Model, s.Decimal)
+	return p, err
+}
+
+func (s Source) readResult(o *record.Outcome) (*estimate.Profile, error) {
 	if s.Decimal != 0 {
 		return nil, errors.New("--decimal is for a table, and --from is a result; drop it")
 	}
@@ -53,11 +66,11 @@ func (s Source) read(o *Outcome) (p *estimate.Profile, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var warnings notice.List
-	p, o.Skipped, warnings, err = source.FromRun(run, s.Model)
+	p, skipped, warnings, err := source.FromRun(run, s.Model)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Path, err)
 	}
+	o.Skipped = skipped
 	o.IdleW = run.Result.Energy.IdleW
 	o.Warnings = append(o.Warnings, warnings...)
 	return p, nil
