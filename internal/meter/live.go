@@ -2,11 +2,11 @@ package meter
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 )
 
 // This file gives figures while a recorder runs. Each stretch that is asked about is taken as a
@@ -29,18 +29,20 @@ func (r *Recorder) Log(from time.Duration, more ...journal.Record) *journal.Log 
 	return r.history.log(from, more...)
 }
 
-// Compute gives the figures of such a log at once.
-func (r *Recorder) Compute(from time.Duration, asked journal.Record) *result.Result {
-	run, _ := tally.Compute(r.Log(from, asked), "") // only a table on disk can fail it
-	return &run.Result
+// Measure gives the figures of such a log at once.
+func (r *Recorder) Measure(from time.Duration, asked journal.Record) *draw.Measurement {
+	log := r.Log(from, asked)
+	m, _ := draw.Measure(log, draw.PlanOf(log)) // only a table on disk can fail it
+	m.Warnings = slices.Concat(log.Notes, m.Warnings)
+	return m
 }
 
 // Window waits for the sensors to pass the end of a window, whose start is marked, and computes it.
-func (r *Recorder) Window(ctx context.Context, w journal.Window) (*result.Result, error) {
+func (r *Recorder) Window(ctx context.Context, w journal.Window) (*draw.Measurement, error) {
 	if err := r.Settle(ctx, *w.To); err != nil {
 		return nil, err
 	}
-	return r.Compute(w.From, journal.Record{Window: &w}), nil
+	return r.Measure(w.From, journal.Record{Window: &w}), nil
 }
 
 // DrewNothing is true of a device whose counter is worked out on each poll, still answers, and

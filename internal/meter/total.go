@@ -80,7 +80,7 @@ func (t *Total) between(from, to time.Duration) result.Figure {
 		return sum
 	}
 	window := journal.Window{From: from, To: &to, Cut: true}
-	for i, d := range t.recorder.Compute(from, journal.Record{Window: &window}).Energy.Devices {
+	for i, d := range t.recorder.Measure(from, journal.Record{Window: &window}).Energy.Devices {
 		// A run has no figure for a window in which nothing was drawn, but a total needs one.
 		if d.TotalJ.Estimate == nil && t.recorder.DrewNothing(i, from, to) {
 			d.TotalJ = result.Known(energy.Estimate{High: t.recorder.devices[i].Traits.ResolutionJ})

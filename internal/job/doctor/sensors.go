@@ -31,7 +31,8 @@ type trial struct {
 	asked       bool // for by the user, and not just looked for
 
 	devices []sensor.Device
-	result  *result.Result
+	result  *draw.Measurement
+	seconds float64 // that it covers
 	err     error
 }
 
@@ -55,24 +56,27 @@ func (t *trial) watch(ctx context.Context, choice meter.Choice, span time.Durati
 		return
 	}
 	t.devices = sensors.Devices()
-	t.result, t.err = probe(ctx, sensors, span, m.Names)
+	t.err = t.probe(ctx, sensors, span, m.Names)
 }
 
 // probe measures whatever the devices are doing for that long, and closes the sensors.
-func probe(ctx context.Context, sensors *meter.Sensors, span time.Duration, names notice.Names) (*result.Result, error) {
+func (t *trial) probe(ctx context.Context, sensors *meter.Sensors, span time.Duration, names notice.Names) error {
 	recorder, err := meter.Start(journal.Header{Facts: journal.Facts{NoWork: true, Names: names}}, sensors, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer recorder.Stop()
 	if err := recorder.Settle(ctx, 0); err != nil {
-		return nil, err
+		return err
 	}
 	from := recorder.Mark()
 	if err := recorder.Sleep(ctx, span); err != nil {
-		return nil, err
+		return err
 	}
-	return recorder.Window(ctx, journal.Window{From: from.At, To: new(recorder.Now())})
+	to := recorder.Now()
+	t.seconds = (to - from.At).Seconds()
+	t.result, err = recorder.Window(ctx, journal.Window{From: from.At, To: &to})
+	return err
 }
 
 // trialsOf has one for each sensor that is asked for or looked for, and then one for each exporter.
@@ -176,7 +180,7 @@ func (r *Report) describeReading(t *trial, d sensor.Device, measured result.Devi
 		}
 		return
 	}
-	watts := total.Value / *t.result.Window.Seconds
+	watts := total.Value / t.seconds
 	if measured.UpdatePeriodMS != nil {
 		by := "its energy counter"
 		if d.Sensor == cpumodel.Name {
@@ -203,7 +207,7 @@ func (r *Report) describeSlowness(t *trial) {
 		period := t.result.Energy.Devices[i].UpdatePeriodMS
 		switch {
 		case period == nil:
-			slow = append(slow, fmt.Sprintf("%s (too few to time in %.1f s)", d.Label(), *t.result.Window.Seconds))
+			slow = append(slow, fmt.Sprintf("%s (too few to time in %.1f s)", d.Label(), t.seconds))
 		case *period > float64(draw.SlowSensor.Milliseconds()):
 			slow = append(slow, fmt.Sprintf("%s (every %.1f s)", d.Label(), *period/1000))
 		default:

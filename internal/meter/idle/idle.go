@@ -57,7 +57,7 @@ type Look struct {
 
 // lookBack looks at a stretch that has passed, and whose readings are kept by a mark.
 func lookBack(r *meter.Recorder, span journal.Span) Look {
-	res := r.Compute(span.From, journal.Record{Baseline: &span})
+	res := r.Measure(span.From, journal.Record{Baseline: &span})
 	look := Look{Reason: res.Energy.IdleW.Reason}
 	look.unsteady = res.Warnings.Has(notice.BaselineUnsteady)
 	if res.Energy.IdleW.Estimate != nil {
