@@ -57,9 +57,10 @@ func (s *Sensors) Hold(dir, what string) (release func(), err error) {
 var errHeld = errors.New("held")
 
 func hold(path, holder string) (*flock.Flock, error) {
-	if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil {
-		_ = file.Chmod(0o666) // likewise
-		file.Close()
+	created, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err == nil {
+		_ = created.Chmod(0o666) // if it fails, so does the next user, who is told
+		created.Close()
 	} else if !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
@@ -73,12 +74,17 @@ func hold(path, holder string) (*flock.Flock, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if opened, err := file.Stat(); err != nil || !os.SameFile(listed, opened) {
+	opened, err := file.Stat()
+	if err != nil || !os.SameFile(listed, opened) {
 		return nil, fmt.Errorf("%s is not a plain file", path)
 	}
 	lock := flock.New(path, flock.SetFlag(os.O_RDWR))
-	if free, err := lock.TryLock(); err != nil || !free {
-		return nil, cmp.Or(err, errHeld)
+	free, err := lock.TryLock()
+	if err != nil {
+		return nil, err
+	}
+	if !free {
+		return nil, errHeld
 	}
 	if file.Truncate(0) == nil {
 		_, _ = file.WriteString(holder) // the lock holds without it

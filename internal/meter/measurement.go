@@ -95,7 +95,10 @@ const defaultMetricsURL = "http://localhost:9400/metrics" // GenAI-Perf's
 // of where the sensors are.
 func (m Measurement) Resolve(getenv func(string) string) (out Measurement, err error) {
 	out = m
-	out.Sensors, out.GPUs, out.MetricsURLs, out.SysRoot = nil, nil, nil, getenv("WATTMARK_SYSFS")
+	out.Sensors = nil
+	out.GPUs = nil
+	out.MetricsURLs = nil
+	out.SysRoot = getenv("WATTMARK_SYSFS")
 	for _, name := range m.Sensors {
 		out.Sensors = append(out.Sensors, strings.ToLower(strings.TrimSpace(name)))
 	}

@@ -78,7 +78,8 @@ func identify(p *sensor.Process) {
 			return
 		}
 		if depth == 0 {
-			p.Name, p.Group = stat.Comm, max(stat.PGRP, 1) // a group from outside a container shows as 0
+			p.Name = stat.Comm
+			p.Group = max(stat.PGRP, 1) // a group from outside a container shows as 0
 		}
 		pid = stat.PPID
 		p.Own = stat.PPID == os.Getpid()

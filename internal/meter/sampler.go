@@ -116,8 +116,8 @@ func (s *sampler) observe(t *track, r sensor.Reading, began, ended time.Duration
 	t.failing = false
 	t.lastPoll = began
 	t.skipped = &reading
-	if n := len(t.recent); n > 0 && !t.device.Traits.Current {
-		last := t.recent[n-1]
+	if len(t.recent) > 0 && !t.device.Traits.Current {
+		last := t.recent[len(t.recent)-1]
 		if same(last.Joules, r.Joules) && same(last.Watts, r.Watts) && ended-last.At < heartbeat {
 			return
 		}

@@ -22,7 +22,7 @@ type ask struct {
 }
 
 // readAsk looks into the request's body if it can be held, and else leaves it to be read from its start.
-func readAsk(r *http.Request, held *hold, route protocol.Route, askUsage bool) (a ask, err error) {
+func readAsk(r *http.Request, held *reservation, route protocol.Route, askUsage bool) (a ask, err error) {
 	body, whole, err := held.read(r)
 	if err != nil {
 		return a, err

@@ -21,7 +21,7 @@ func TestUsageIsAskedForOnlyWhereItIsLacking(t *testing.T) {
 		`{"stream":true`:                                           "",
 	} {
 		route, _ := protocol.RouteOf("/v1/chat/completions")
-		a, err := readAsk(httptest.NewRequestWithContext(t.Context(), "POST", "/", strings.NewReader(body)), &hold{}, route, true)
+		a, err := readAsk(httptest.NewRequestWithContext(t.Context(), "POST", "/", strings.NewReader(body)), &reservation{}, route, true)
 		if err != nil || a.withUsage != want || a.body != body {
 			t.Errorf("%s became %s (%v)", body, a.withUsage, err)
 		}
@@ -33,7 +33,7 @@ func TestARequestTooLongToLookIntoPassesWhole(t *testing.T) {
 	for _, announced := range []int64{int64(len(body)), -1} {
 		r := httptest.NewRequestWithContext(t.Context(), "POST", "/", strings.NewReader(body))
 		r.ContentLength = announced
-		a, err := readAsk(r, &hold{room: &room{size: roomBytes}}, protocol.Route{AsksUsage: true}, true)
+		a, err := readAsk(r, &reservation{budget: &budget{size: budgetBytes}}, protocol.Route{AsksUsage: true}, true)
 		if passed, _ := io.ReadAll(r.Body); err != nil || a.body != "" || a.withUsage != "" || string(passed) != body {
 			t.Errorf("%d of %d bytes passed (%v)", len(passed), len(body), err)
 		}
@@ -43,7 +43,7 @@ func TestARequestTooLongToLookIntoPassesWhole(t *testing.T) {
 func TestTheLatestTagIsPassedOnButNotMeteredApart(t *testing.T) {
 	const body = `{"model":"llama:latest"}`
 	route, _ := protocol.RouteOf("/api/chat")
-	a, err := readAsk(httptest.NewRequestWithContext(t.Context(), "POST", "/", strings.NewReader(body)), &hold{}, route, true)
+	a, err := readAsk(httptest.NewRequestWithContext(t.Context(), "POST", "/", strings.NewReader(body)), &reservation{}, route, true)
 	if err != nil || a.model != "llama" || a.body != body {
 		t.Errorf("got %+v, %v", a, err)
 	}
@@ -54,7 +54,7 @@ func TestADeeplyNestedRequestPassesAsItIs(t *testing.T) {
 	for _, opening := range []string{"[", `{"a":`, `{"stream":true,"stream_options":[`} {
 		body := strings.Repeat(opening, maxAskBytes/len(opening))
 		request := httptest.NewRequestWithContext(t.Context(), "POST", "/", strings.NewReader(body))
-		a, err := readAsk(request, &hold{room: &room{size: roomBytes}}, route, true)
+		a, err := readAsk(request, &reservation{budget: &budget{size: budgetBytes}}, route, true)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -113,7 +113,9 @@ func (b *board) lose(reason string, seconds float64) {
 }
 
 func (b *board) plot(p point) {
-	b.Watts, b.Power = p.Watts, append(slices.DeleteFunc(b.Power, func(old point) bool { return time.Since(old.At) > shown }), p)
+	b.Watts = p.Watts
+	b.Power = slices.DeleteFunc(b.Power, func(old point) bool { return time.Since(old.At) > shown })
+	b.Power = append(b.Power, p)
 }
 
 func (b *board) read() status {

@@ -100,7 +100,8 @@ func (c *call) receipt(id string) receipt {
 	r.InputTokens = row.InputTokens
 	r.OutputTokens = row.OutputTokens
 	r.TokenSource = row.TokenSource
-	r.Status, r.Reason = "settling", "the sensors have not yet shown its end; ask again"
+	r.Status = "settling"
+	r.Reason = "the sensors have not yet shown its end; ask again"
 	if !c.settled {
 		return r
 	}
@@ -110,10 +111,12 @@ func (c *call) receipt(id string) receipt {
 	r.AboveIdleJ = row.AboveIdleJ
 	r.PrefillJ = row.PrefillJ
 	r.DecodeJ = row.DecodeJ
-	r.Basis, r.Reason = new(c.basis), ""
+	r.Basis = new(c.basis)
+	r.Reason = ""
 	switch {
 	case r.TotalJ == nil:
-		r.Basis, r.Reason = nil, c.why
+		r.Basis = nil
+		r.Reason = c.why
 	case r.AboveIdleJ == nil:
 		r.Reason = "idle power was not yet known; it is learnt when no request is in flight for some seconds"
 	case r.PrefillJ == nil:

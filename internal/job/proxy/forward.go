@@ -29,7 +29,7 @@ type forwarder struct {
 	log          func(string)
 	// keepHost is set where both ends are on loopback.
 	keepHost bool
-	room     room
+	budget   budget
 
 	reverse      httputil.ReverseProxy
 	kept, unkept *http.Transport
@@ -40,8 +40,9 @@ type forwarder struct {
 func newForwarder(upstream *url.URL, o Options, l *ledger, onLoopback bool) *forwarder {
 	f := &forwarder{upstream: upstream, tenantHeader: o.TenantHeader, ledger: l, log: o.Log, keepHost: onLoopback && isLocal(upstream.Host)}
 	f.askUsage.Store(o.AskUsage)
-	f.room.size, f.room.onFull = roomBytes, sync.OnceFunc(func() {
-		o.Log(fmt.Sprintf("Large requests fill the %d MiB in which they are looked into. While they do, further large ones are metered with no model, and not asked for token counts", roomBytes>>20))
+	f.budget.size = budgetBytes
+	f.budget.onFull = sync.OnceFunc(func() {
+		o.Log(fmt.Sprintf("Large requests fill the %d MiB in which they are looked into. While they do, further large ones are metered with no model, and not asked for token counts", budgetBytes>>20))
 	})
 	f.kept = protocol.NewTransport()
 	f.kept.Proxy = nil // it forwards to the upstream and nowhere else
@@ -70,7 +71,7 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		f.pass(w, r, "")
 		return
 	}
-	held := &hold{room: &f.room}
+	held := &reservation{budget: &f.budget}
 	defer held.release()
 	a, err := readAsk(r, held, route, f.askUsage.Load())
 	if err != nil {
@@ -87,7 +88,9 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (f *forwarder) pass(w http.ResponseWriter, r *http.Request, id string) {
 	reverse := f.reverse
 	reverse.ModifyResponse = func(resp *http.Response) error {
-		w.Header()["Date"], w.Header()["Content-Type"] = nil, nil // net/http would add what the upstream left out
+		// net/http would add what the upstream left out.
+		w.Header()["Date"] = nil
+		w.Header()["Content-Type"] = nil
 		if id != "" {
 			resp.Header.Set(idHeader, id)
 		}
@@ -155,7 +158,8 @@ func (f *forwarder) RoundTrip(r *http.Request) (*http.Response, error) {
 			f.log("The upstream refuses stream_options, so it is no longer asked for token counts. Streams that have none are counted by their events")
 		}
 	}
-	t.body, t.withUsage = "", ""
+	t.body = ""
+	t.withUsage = ""
 	t.held.release()
 	switch {
 	case err != nil:

@@ -76,7 +76,7 @@ func TestTrailersPass(t *testing.T) {
 			io.Copy(io.Discard, r.Body)
 			io.WriteString(w, r.Trailer.Get("X-Sum"))
 		})
-		f.room.size = 0
+		f.budget.size = 0
 		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url+c.path, io.MultiReader(strings.NewReader(c.body)))
 		testbench.Must(t, err)
 		req.Trailer = http.Header{"X-Sum": {"7"}}

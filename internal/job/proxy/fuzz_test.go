@@ -80,7 +80,7 @@ func checkForwarding(t *testing.T, l *ledger, r *http.Request, body []byte, upst
 	if _, quiet := l.quiet(); !quiet {
 		t.Fatal("the request is still in flight")
 	}
-	if held := forward.room.used.Load(); held != 0 {
+	if held := forward.budget.used.Load(); held != 0 {
 		t.Fatalf("%d bytes of room are still held", held)
 	}
 	for _, c := range l.open {

@@ -22,8 +22,9 @@ const (
 	learnEvery = 5 * time.Second
 	// A profile keeps the latest keptRows, and takes at most newRows at a time, so that a burst
 	// does not replace them all.
-	keptRows, newRows = 5000, 250
-	learntModels      = 20
+	keptRows     = 5000
+	newRows      = 250
+	learntModels = 20
 	// A request that lasts this many times its own share of the time has had company.
 	sharedTime = 1.5
 )
@@ -32,15 +33,15 @@ const (
 type learner struct {
 	Options
 
-	mu      sync.Mutex
-	devices []sensor.Device
-	lessons map[string]*lesson // by model
+	mu        sync.Mutex
+	devices   []sensor.Device
+	unwritten map[string]*newRequests // by model
 
 	failures map[string]string // the last that was said of each model
 }
 
-// A lesson is a model's requests since the file was last written.
-type lesson struct {
+// newRequests is a model's requests since the file was last written.
+type newRequests struct {
 	rows        []estimate.Row
 	concurrency []float64
 	basis       sensor.Basis
@@ -61,26 +62,55 @@ func (l *learner) take(settled []*call, idleW energy.Estimate) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, c := range settled {
-		r := c.reply
-		if r.Err != nil || r.InputTokens == nil || r.OutputTokens == nil || r.TokenSource != "usage" || *r.InputTokens == 0 ||
-			math.IsNaN(c.charge.AboveIdleJ) || c.alone <= 0 || result.Cold(c.request(r.Sent)) {
+		if !isSample(c) {
 			continue
 		}
-		if l.lessons[c.model] == nil && len(l.lessons) < learntModels {
-			l.lessons[c.model] = &lesson{}
+		if l.unwritten[c.model] == nil && len(l.unwritten) < learntModels {
+			l.unwritten[c.model] = &newRequests{}
 		}
-		if s := l.lessons[c.model]; s != nil && len(s.rows) < newRows {
-			s.rows = append(s.rows, estimate.NewRow(estimate.Size{Input: *r.InputTokens, Output: *r.OutputTokens}, c.charge.AboveIdleJ))
-			s.concurrency = append(s.concurrency, r.End.Sub(r.Sent).Seconds()/c.alone)
-			s.basis = c.basis
-			s.idleW = idleW
-			s.seconds += c.alone
-			s.joules += c.charge.AboveIdleJ
-			if math.IsNaN(c.charge.PrefillJ) && r.End.Sub(r.Sent).Seconds() > sharedTime*c.alone {
-				s.unsplit++
-			}
+		n := l.unwritten[c.model]
+		if n != nil && len(n.rows) < newRows {
+			n.add(c, idleW)
 		}
 	}
+}
+
+// isSample reports whether a call shows what a request of its size costs.
+func isSample(c *call) bool {
+	r := c.reply
+	counted := r.TokenSource == "usage" && r.InputTokens != nil && r.OutputTokens != nil && *r.InputTokens > 0
+	charged := !math.IsNaN(c.charge.AboveIdleJ) && c.alone > 0
+	return r.Err == nil && counted && charged && !result.Cold(c.request(r.Sent))
+}
+
+func (n *newRequests) add(c *call, idleW energy.Estimate) {
+	r := c.reply
+	concurrency := r.End.Sub(r.Sent).Seconds() / c.alone
+	n.rows = append(n.rows, estimate.NewRow(estimate.Size{Input: *r.InputTokens, Output: *r.OutputTokens}, c.charge.AboveIdleJ))
+	n.concurrency = append(n.concurrency, concurrency)
+	n.basis = c.basis
+	n.idleW = idleW
+	n.seconds += c.alone
+	n.joules += c.charge.AboveIdleJ
+	if math.IsNaN(c.charge.PrefillJ) && concurrency > sharedTime {
+		n.unsplit++
+	}
+}
+
+func (n *newRequests) profile(model string, devices []sensor.Device) *estimate.Profile {
+	slices.Sort(n.concurrency)
+	setup := estimate.SetupOf(devices)
+	setup.Basis = n.basis
+	setup.Method = estimate.Live
+	setup.Model = model
+	setup.Concurrency = int(math.Round(n.concurrency[len(n.rows)/2]))
+	p := estimate.NewProfile(setup, n.rows)
+	p.Doubt(slices.Concat(estimate.IdleDoubt(n.idleW, n.seconds, n.joules), estimate.BusyDoubt(devices, n.idleW)))
+	p.AllowForIdle(n.idleW, n.seconds, n.joules)
+	if 2*n.unsplit > len(n.rows) {
+		p.Doubt(notice.List{{Code: notice.EqualShare}})
+	}
+	return p
 }
 
 func (l *learner) run(ctx context.Context) {
@@ -93,29 +123,18 @@ func (l *learner) run(ctx context.Context) {
 }
 
 func (l *learner) write(ctx context.Context) {
-	news := map[string]*estimate.Profile{}
+	profiles := map[string]*estimate.Profile{}
 	l.mu.Lock()
-	for model, s := range l.lessons {
-		if len(s.rows) > 0 {
-			slices.Sort(s.concurrency)
-			setup := estimate.SetupOf(l.devices)
-			setup.Basis = s.basis
-			setup.Method = estimate.Live
-			setup.Model = model
-			setup.Concurrency = int(math.Round(s.concurrency[len(s.rows)/2]))
-			news[model] = estimate.NewProfile(setup, s.rows)
-			l.lessons[model] = &lesson{}
-			news[model].Doubt(slices.Concat(estimate.IdleDoubt(s.idleW, s.seconds, s.joules), estimate.BusyDoubt(l.devices, s.idleW)))
-			news[model].AllowForIdle(s.idleW, s.seconds, s.joules)
-			if 2*s.unsplit > len(s.rows) {
-				news[model].Doubt(notice.List{{Code: notice.EqualShare}})
-			}
+	for model, n := range l.unwritten {
+		if len(n.rows) > 0 {
+			profiles[model] = n.profile(model, l.devices)
+			l.unwritten[model] = &newRequests{}
 		}
 	}
 	l.mu.Unlock()
-	for _, model := range slices.Sorted(maps.Keys(news)) {
+	for _, model := range slices.Sorted(maps.Keys(profiles)) {
 		_, err := estimate.Update(ctx, l.Profiles, func(b *estimate.Book) error {
-			return b.Follow(profileFor(b, l.Record, model), news[model], keptRows)
+			return b.Follow(profileFor(b, l.Record, model), profiles[model], keptRows)
 		})
 		if err == nil {
 			delete(l.failures, model)
@@ -128,7 +147,8 @@ func (l *learner) write(ctx context.Context) {
 
 // profileFor is the name itself for the model that came first, and NAME/MODEL for any other.
 func profileFor(b *estimate.Book, name, model string) string {
-	if p := b.Profiles[name]; p == nil || estimate.SameModel(p.Setup.Model, model) {
+	p := b.Profiles[name]
+	if p == nil || estimate.SameModel(p.Setup.Model, model) {
 		return name
 	}
 	return name + "/" + estimate.ModelName(model)

@@ -27,7 +27,7 @@ func TestAnEstimateFromLiveTrafficSaysWhatItsRowsAreWorth(t *testing.T) {
 		{20, energy.Estimate{Value: 2, Low: 0, High: 4}, "idle_loose not_measured"},
 		{20, energy.Estimate{Value: 30, Low: 15, High: 45}, "near_idle host_busy not_measured"},
 	} {
-		l := &learner{Options: Options{Proxy: spec.Proxy{Record: "p", Profiles: filepath.Join(t.TempDir(), "p.toml")}}, lessons: map[string]*lesson{}}
+		l := &learner{Options: Options{Proxy: spec.Proxy{Record: "p", Profiles: filepath.Join(t.TempDir(), "p.toml")}}, unwritten: map[string]*newRequests{}}
 		l.setDevices([]sensor.Device{{Kind: sensor.CPU, Sensor: cpumodel.Name, Basis: sensor.Modelled, PowerLimitW: new(40.0)}})
 		for n := 1; n <= c.requests; n++ { // each draws 10 W above idle for n seconds
 			sent := time.Unix(1000, 0)

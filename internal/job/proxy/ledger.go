@@ -70,7 +70,8 @@ func (l *ledger) find(id string) *call {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if c := l.latest[number%keptCalls]; c != nil && c.number == number {
+	c := l.latest[number%keptCalls]
+	if c != nil && c.number == number {
 		return c
 	}
 	return l.open[number]
@@ -201,7 +202,8 @@ func (l *ledger) book(calls []*call, part *tally.Part, since time.Time) {
 	defer l.metrics.booking.Unlock()
 	l.metrics.bookPart(part)
 	for _, i := range part.Unseen {
-		if c := calls[i]; !c.settled && c.why == "" {
+		c := calls[i]
+		if !c.settled && c.why == "" {
 			c.lose("a sensor gave no new reading for over a second while it ran")
 		}
 	}
@@ -216,7 +218,8 @@ func (l *ledger) book(calls []*call, part *tally.Part, since time.Time) {
 		}
 		c.charge.TotalJ += share.TotalJ
 		c.charge.AboveIdleJ += share.AboveIdleJ
-		if first := c.reply.FirstToken; first.IsZero() || first.After(since) {
+		first := c.reply.FirstToken
+		if first.IsZero() || first.After(since) {
 			c.charge.PrefillJ += share.PrefillJ
 		}
 		c.alone += part.Seconds[i]

@@ -64,7 +64,7 @@ func Run(ctx context.Context, listener net.Listener, o Options) (*result.Result,
 	m := &metering{Options: o, ledger: ledger, board: board, archive: archive}
 	m.idle.Length = cmp.Or(o.Baseline, idle.UsualLength)
 	if o.Record != "" {
-		m.learner = &learner{Options: o, lessons: map[string]*lesson{}, failures: map[string]string{}}
+		m.learner = &learner{Options: o, unwritten: map[string]*newRequests{}, failures: map[string]string{}}
 	}
 	if err := m.start(ctx); err != nil {
 		archive.Close()
@@ -137,7 +137,8 @@ func check(ctx context.Context, o Options, listening string, upstream *url.URL) 
 	if err != nil {
 		return err
 	}
-	if p := book.Profiles[o.Record]; p != nil && p.Setup.Method != estimate.Live {
+	p := book.Profiles[o.Record]
+	if p != nil && p.Setup.Method != estimate.Live {
 		return fmt.Errorf("%s has a profile %q that is not of live traffic, and the proxy would replace its rows; give --record another name", o.Profiles, o.Record)
 	}
 	return estimate.CheckName(o.Record)

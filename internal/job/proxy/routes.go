@@ -56,7 +56,7 @@ func (s *routes) handler() http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 		switch {
-		case s.Token != "" && !bears(r, s.Token):
+		case s.Token != "" && !hasToken(r, s.Token):
 			w.Header().Set("WWW-Authenticate", `Basic realm="wattmark"`)
 			refuse(w, http.StatusUnauthorized, "give the proxy's token, as a bearer token or as the password of any user")
 		case s.Token == "" && !isLocal(r.Host): // a web page can make its own name mean this host
@@ -67,9 +67,10 @@ func (s *routes) handler() http.Handler {
 	})
 }
 
-func bears(r *http.Request, token string) bool {
+func hasToken(r *http.Request, token string) bool {
 	_, given, basic := r.BasicAuth()
-	if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); !basic && strings.EqualFold(scheme, "Bearer") {
+	scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !basic && strings.EqualFold(scheme, "Bearer") {
 		given = rest
 	}
 	got := sha256.Sum256([]byte(given))
@@ -123,7 +124,8 @@ func (s *routes) estimate(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	if book, err := s.profiles.Book(); err == nil && query.Has("model") {
+	book, err := s.profiles.Book()
+	if err == nil && query.Has("model") {
 		profile = profileFor(book, profile, query.Get("model"))
 	}
 	estimator, err := s.profiles.Estimator(profile)
@@ -138,12 +140,17 @@ func (s *routes) estimate(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		refuse(w, http.StatusInternalServerError, err.Error())
 	default:
-		if estimated, err := estimator.Task(size); err == nil {
-			answer(w, http.StatusOK, estimated)
-		} else {
-			refuse(w, http.StatusBadRequest, err.Error())
-		}
+		answerEstimate(w, estimator, size)
 	}
+}
+
+func answerEstimate(w http.ResponseWriter, estimator *estimate.Estimator, size estimate.Size) {
+	estimated, err := estimator.Task(size)
+	if err != nil {
+		refuse(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	answer(w, http.StatusOK, estimated)
 }
 
 func sizeIn(query url.Values) (size estimate.Size, err error) {

@@ -12,7 +12,7 @@ import (
 // A trip is one metered request on its way.
 type trip struct {
 	ask
-	held  *hold
+	held  *reservation
 	route protocol.Route
 	call  *call
 	reply *replyBody

@@ -46,7 +46,8 @@ func (r *recording) profile() *estimate.Profile {
 // keep writes the rows so far. If it cannot, the next run tries again.
 func (r *recording) keep(ctx context.Context) {
 	const lockWait, restPerWrite = time.Second, 10
-	d, began := &r.draft, time.Now()
+	d := &r.draft
+	began := time.Now()
 	if d.kept == len(r.rows) || began.Before(d.notBefore) {
 		return
 	}

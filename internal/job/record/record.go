@@ -133,7 +133,8 @@ func Run(ctx context.Context, live *meter.Recorder, p Plan) (*Outcome, error) {
 		p.Progress = func(string) {}
 	}
 	r := &recording{Plan: p, Outcome: NewOutcome(p.Target), live: live, setup: setup, draft: newDraft(p, book)}
-	if earlier := book.Profiles[p.Name]; earlier != nil && !p.Reset {
+	earlier := book.Profiles[p.Name]
+	if earlier != nil && !p.Reset {
 		r.like = &earlier.Recordings[0].Rows[0]
 	}
 	if err := r.prepare(ctx, book.IdleOf(live.Devices())); err != nil {
@@ -173,8 +174,7 @@ func (r *recording) conclude(ctx context.Context, err error) (*Outcome, error) {
 // doubts is the warnings about the rows so far, taken together.
 func (r *recording) doubts() (warnings notice.List) {
 	if r.unresolved != "" {
-		message := fmt.Sprintf("Some runs have no energy and are left out, which may tilt the fit: %s.", r.unresolved)
-		warnings = append(warnings, notice.Notice{Code: notice.RunsUnresolved, Message: message})
+		warnings.Add(notice.RunsUnresolved, "Some runs have no energy and are left out, which may tilt the fit: %s.", r.unresolved)
 	}
 	idleW := *r.IdleW.Estimate
 	return slices.Concat(warnings, estimate.IdleDoubt(idleW, r.seconds, r.joules), estimate.BusyDoubt(r.live.Devices(), idleW))
@@ -229,7 +229,8 @@ func (r *recording) once(ctx context.Context, run int) error {
 		tell("skipped")
 		return r.live.Settle(ctx, to)
 	}
-	if err = size.Check(); err == nil && r.like != nil && size.InTokens() != r.like.InTokens() {
+	err = size.Check()
+	if err == nil && r.like != nil && size.InTokens() != r.like.InTokens() {
 		err = fmt.Errorf("its size (%v) is not of the profile's kind (%v); keep to tokens or to a magnitude, or use another name", size, r.like.Size)
 	}
 	if err != nil {
@@ -246,9 +247,7 @@ func (r *recording) once(ctx context.Context, run int) error {
 		tell("no energy figure")
 		return nil
 	}
-	for _, w := range res.Warnings {
-		r.Warnings.Merge(w)
-	}
+	r.Warnings.Merge(res.Warnings...)
 	// Not held above 0: to drop or raise the runs that noise took below idle would bias the fit.
 	seconds := energy.Window{From: from.At, To: to}.Seconds()
 	above := total.Estimate.Minus(r.IdleW.Estimate.Times(seconds))

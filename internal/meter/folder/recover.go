@@ -61,13 +61,14 @@ func open(dir string, readFinished func(string) (*result.Run, error)) (*result.R
 		}
 		return run, nil
 	}
-	if err = claimErr; err == nil {
+	err = claimErr
+	if err == nil {
 		err = folder.Finish(run)
 	}
 	if err == nil {
 		return readFinished(dir) // the journal, which run reads its tables from, has gone
 	}
-	*warnings = append(*warnings, notice.Notice{Code: notice.NotSaved, Message: fmt.Sprintf("The recovered result is shown, but not saved: %v.", err)})
+	warnings.Add(notice.NotSaved, "The recovered result is shown, but not saved: %v.", err)
 	return run, nil
 }
 
@@ -98,7 +99,8 @@ func checkFolder(dir string) error {
 	case store.IsStudy(dir):
 		return fmt.Errorf("%s is a study of several runs; export its runs, or give the folder of one of them, inside it", dir)
 	}
-	if inside := store.Inside(dir); len(inside) > 0 {
+	inside := store.Inside(dir)
+	if len(inside) > 0 {
 		return fmt.Errorf("%s holds results but is not one; give one of them, such as %s", dir, inside[len(inside)-1])
 	}
 	return fmt.Errorf("%s has neither a result.json nor a journal; give the result folder that a run printed", dir)

@@ -31,7 +31,7 @@ func TestLargeRequestsShareOneRoomAndAllPass(t *testing.T) {
 		arrived <- fmt.Sprint(strings.Count(string(body), "x"), " ", strings.Contains(string(body), "include_usage"))
 		<-proceed
 	})
-	f.room.size = 5 * large
+	f.budget.size = 5 * large
 	statuses := make(chan int)
 	send := func(size int, lookedInto bool) {
 		t.Helper()
@@ -40,8 +40,8 @@ func TestLargeRequestsShareOneRoomAndAllPass(t *testing.T) {
 			resp.Body.Close()
 			statuses <- resp.StatusCode
 		}()
-		if got, want := <-arrived, fmt.Sprint(size, " ", lookedInto); got != want || f.room.used.Load() > f.room.size {
-			t.Errorf("the upstream saw %s, want %s, with %d bytes held", got, want, f.room.used.Load())
+		if got, want := <-arrived, fmt.Sprint(size, " ", lookedInto); got != want || f.budget.used.Load() > f.budget.size {
+			t.Errorf("the upstream saw %s, want %s, with %d bytes held", got, want, f.budget.used.Load())
 		}
 	}
 	for i := range 6 {
@@ -55,8 +55,8 @@ func TestLargeRequestsShareOneRoomAndAllPass(t *testing.T) {
 		}
 	}
 	send(2*large-100, true)
-	if <-statuses; f.room.used.Load() != 0 {
-		t.Errorf("%d bytes are still held", f.room.used.Load())
+	if <-statuses; f.budget.used.Load() != 0 {
+		t.Errorf("%d bytes are still held", f.budget.used.Load())
 	}
 }
 

@@ -10,30 +10,30 @@ import (
 const (
 	// maxAskBytes bounds the request that is looked into. A longer one passes all the same.
 	maxAskBytes = 32 << 20
-	// roomBytes bounds all such requests together.
-	roomBytes = 128 << 20
+	// budgetBytes bounds all such requests together.
+	budgetBytes = 128 << 20
 	// smallBytes of each are not counted, so that large requests cannot crowd out ordinary
 	// ones. It is about what a request's two connections cost anyway.
 	smallBytes = 64 << 10
 )
 
-// A room is the memory for the bodies that are held until the upstream answers. No request
+// A budget is the memory for the bodies that are held until the upstream answers. No request
 // waits for it: one that does not fit passes unread.
-type room struct {
+type budget struct {
 	size   int64
 	used   atomic.Int64
 	onFull func()
 }
 
-// A hold is one request's part of a room.
-type hold struct {
-	room  *room
-	taken atomic.Int64
+// A reservation is one request's part of a budget.
+type reservation struct {
+	budget *budget
+	taken  atomic.Int64
 }
 
 // read takes room as the bytes come, so that a length which is only announced takes none.
 // If it stops short of the whole, the rest is still in the request.
-func (h *hold) read(r *http.Request) (body string, whole bool, err error) {
+func (h *reservation) read(r *http.Request) (body string, whole bool, err error) {
 	var read strings.Builder
 	read.Grow(int(min(max(r.ContentLength, 0), smallBytes)))
 	buffer := make([]byte, 4<<10)
@@ -50,10 +50,10 @@ func (h *hold) read(r *http.Request) (body string, whole bool, err error) {
 	}
 }
 
-func (h *hold) take(bytes int64) bool {
-	if h.room.used.Add(bytes) > h.room.size {
-		h.room.used.Add(-bytes)
-		h.room.onFull()
+func (h *reservation) take(bytes int64) bool {
+	if h.budget.used.Add(bytes) > h.budget.size {
+		h.budget.used.Add(-bytes)
+		h.budget.onFull()
 		return false
 	}
 	h.taken.Add(bytes)
@@ -61,10 +61,10 @@ func (h *hold) take(bytes int64) bool {
 }
 
 // release may be called again, from any goroutine.
-func (h *hold) release() { h.room.used.Add(-h.taken.Swap(0)) }
+func (h *reservation) release() { h.budget.used.Add(-h.taken.Swap(0)) }
 
 // giveBack puts the part that was read before the rest of the body. Its room is free once it has passed.
-func (h *hold) giveBack(r *http.Request, part string) {
+func (h *reservation) giveBack(r *http.Request, part string) {
 	r.Body = io.NopCloser(io.MultiReader(strings.NewReader(part), atEnd(h.release), r.Body))
 }
 
