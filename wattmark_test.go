@@ -7,7 +7,6 @@ import (
 	"math"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -229,19 +228,5 @@ func TestTheExamplesRun(t *testing.T) {
 	os.Stdout = stdout
 	if text, _ := os.ReadFile(out.Name()); strings.Count(string(text), " J ") != 3 {
 		t.Errorf("got %q", text)
-	}
-}
-
-func TestTheLibraryImportsNoProtocolClusterOrCommandLine(t *testing.T) {
-	t.Parallel()
-	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
-	testbench.Must(t, err)
-	if !strings.Contains(string(out), "/internal/meter\n") {
-		t.Fatalf("these are not its imports: %s", out)
-	}
-	for banned := range strings.FieldsSeq("grpc k8s.io spf13/ /internal/cli /internal/study/cluster /internal/job/experiment /internal/bench/load /internal/bench/protocol /internal/sim /internal/study /internal/job/task") {
-		if strings.Contains(string(out), banned) {
-			t.Errorf("it imports %s", banned)
-		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -29,7 +28,7 @@ func (s *sampler) monitor(ctx context.Context, m sensor.Monitor, f feed, first i
 	defer tick.Stop()
 	defer func() {
 		if g, ok := m.(sensor.Growing); ok && len(g.Latecomers()) > 0 {
-			s.record(journal.Record{Note: &notice.Notice{Code: notice.DeviceLate, Message: "Cards came onto an exporter's page after the run began, and are not counted: " + tally.SomeOf(g.Latecomers()) + "."}})
+			s.record(journal.Record{Note: &notice.Notice{Code: notice.DeviceLate, Message: "Cards came onto an exporter's page after the run began, and are not counted: " + notice.SomeOf(g.Latecomers()) + "."}})
 		}
 	}()
 	for {

@@ -13,7 +13,6 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/smi"
@@ -118,7 +117,7 @@ func (r *recorder) check(span journal.Span) error {
 			known = append(known, cmp.Or(t.device.Index, t.device.ID))
 			return ok
 		}) {
-			return fmt.Errorf("--gpus names %q, but %s has %s", name, r.log.Path, tally.SomeOf(known))
+			return fmt.Errorf("--gpus names %q, but %s has %s", name, r.log.Path, notice.SomeOf(known))
 		}
 	}
 	if err := r.checkOverlap(); err != nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
-	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
@@ -97,7 +96,7 @@ func warnings(a, b folder, matches []couple, alone []string) notice.List {
 		}
 	}
 	if len(alone) > 0 {
-		add(notice.Unmatched, "These experiments have no counterpart, and are neither compared nor gated: %s.", tally.SomeOf(alone))
+		add(notice.Unmatched, "These experiments have no counterpart, and are neither compared nor gated: %s.", notice.SomeOf(alone))
 	}
 	if len(matches) > 1 {
 		add(notice.ManyPairs, "Each of the %d pairs is judged alone, so where nothing changed, about one verdict in twenty will still say that it did.", len(matches))
