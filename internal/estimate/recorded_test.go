@@ -48,7 +48,7 @@ func heldOut(t *testing.T, rows []estimate.Row, seed uint64) [3]float64 {
 }
 
 func TestRealCallsOfUnseenLengthsArePredicted(t *testing.T) {
-	dealings := testbench.Cases(20)
+	dealings := testbench.Cases(t, 20)
 	files := []string{"falcon-7b-v100", "llama2-7b-a100", "llama2-7b-a100-grid", "mistral-7b-a100-grid"}
 	byDealing := [3][]float64{make([]float64, dealings), make([]float64, dealings), make([]float64, dealings)}
 	for _, name := range files {

@@ -191,7 +191,7 @@ func TestCounterAgainstTheTruth(t *testing.T) {
 		t.Run(via.name, func(t *testing.T) {
 			t.Parallel()
 			var total, above, idle score
-			for seed := range testbench.Cases(1000) {
+			for seed := range testbench.Cases(t, 1000) {
 				res, truth := virtualRun(t, via, seed)
 				total.add(t, res.Energy.TotalJ, truth.EnergyJ)
 				idle.add(t, res.Energy.IdleW, truth.IdleW)
@@ -238,7 +238,7 @@ func TestWeakerSensorsAgainstTheTruth(t *testing.T) {
 		t.Run(c.via.name, func(t *testing.T) {
 			t.Parallel()
 			var total score
-			for seed := range testbench.Cases(200) {
+			for seed := range testbench.Cases(t, 200) {
 				res, truth := virtualRun(t, c.via, seed)
 				total.add(t, res.Energy.TotalJ, truth.EnergyJ)
 				if c.warning != "" && !res.Warnings.Has(notice.Code(c.warning)) {
@@ -253,7 +253,7 @@ func TestWeakerSensorsAgainstTheTruth(t *testing.T) {
 // measure's own test has the same burst behind an exporter.
 func TestAShortBurstThroughNVML(t *testing.T) {
 	var total score
-	for seed := range testbench.Cases(1000) {
+	for seed := range testbench.Cases(t, 1000) {
 		synctest.Test(t, func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 7))
 			card := sim.NewCard(sim.Sensor{Period: 100 * time.Millisecond, Lag: time.Duration(r.IntN(80)) * time.Millisecond, Aperture: 25 * time.Millisecond, Noise: 0.003}, seed)

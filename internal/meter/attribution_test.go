@@ -90,7 +90,7 @@ func mixedRun(t *testing.T, sent traffic, seed uint64) (run *result.Run, truth [
 }
 
 func TestAttributionAgainstTheTruth(t *testing.T) {
-	runs := int(testbench.Cases(20))
+	runs := int(testbench.Cases(t, 20))
 	for name, c := range map[string]struct {
 		pattern load.Pattern
 		count   int

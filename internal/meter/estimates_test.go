@@ -18,7 +18,7 @@ func TestEstimatesFromAQueuedRunHoldTheTruth(t *testing.T) {
 		"unstreamed, 32, long prompts": {pattern: load.Concurrency(32), count: 300, lengths: longPrompts, relog: unstreamed},
 	} {
 		var held, tasks float64
-		for seed := range testbench.Cases(5) {
+		for seed := range testbench.Cases(t, 5) {
 			run, truth := mixedRun(t, sent, seed)
 			profile, _, warnings, err := source.FromRun(run, "")
 			testbench.Must(t, err)

@@ -58,7 +58,7 @@ func invent(share func(*rand.Rand) float64) func(*journal.Request) {
 func unstreamed(r *journal.Request) { r.FirstToken, r.LastToken = nil, nil }
 
 func TestWaitingIsNotCalledPrefill(t *testing.T) {
-	runs := int(testbench.Cases(10))
+	runs := int(testbench.Cases(t, 10))
 	closed := func(concurrency, count int, queue func() admission) traffic {
 		return traffic{pattern: load.Concurrency(concurrency), count: count, queue: queue}
 	}

@@ -20,7 +20,7 @@ import (
 // exporter's page, the sampler, the journal on disk and the result folder.
 func TestAShortBurstAtAnyPhase(t *testing.T) {
 	const truth = 300 * 0.35
-	runs := int(testbench.Cases(200))
+	runs := int(testbench.Cases(t, 200))
 	for name, refresh := range map[string]time.Duration{"read directly": 0, "behind an exporter's 33 ms": 33 * time.Millisecond} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -144,8 +144,8 @@ func TestSimulatedGrids(t *testing.T) {
 func BenchmarkSimulatedGrids(b *testing.B) {
 	developed, heldOut := families()
 	for _, noise := range []float64{0.02, 0} {
-		contest(b, developed, 1000, 200, noise)
-		contest(b, heldOut, 1000, 200, noise)
+		contest(b, developed, 1000, testbench.Size[uint64](200, 2), noise)
+		contest(b, heldOut, 1000, testbench.Size[uint64](200, 2), noise)
 	}
 }
 

@@ -11,7 +11,8 @@ import (
 )
 
 // Property checks a property on generated cases: the same ones on every run, unless RAPID_SEED
-// or -rapid.seed asks for others. There are Cases(100) of them, unless -rapid.checks gives a number.
+// or -rapid.seed asks for others. There are 20, or 100 with WATTMARK_TEST_ALL=1, or as many
+// as -rapid.checks says.
 func Property(t *testing.T, property func(*rapid.T)) {
 	t.Helper()
 	Must(t, setRapidsDefaults())
@@ -19,7 +20,7 @@ func Property(t *testing.T, property func(*rapid.T)) {
 }
 
 var setRapidsDefaults = sync.OnceValue(func() error {
-	return errors.Join(replaceDefault("rapid.seed", "0", "1"), replaceDefault("rapid.checks", "100", fmt.Sprint(Cases(100))))
+	return errors.Join(replaceDefault("rapid.seed", "0", "1"), replaceDefault("rapid.checks", "100", fmt.Sprint(share(100))))
 })
 
 func replaceDefault(name, theirs, ours string) error {

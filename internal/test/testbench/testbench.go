@@ -84,7 +84,16 @@ func Must(t testing.TB, err error) {
 }
 
 // Cases is how many seeded cases a costly test takes: a fifth of all, unless WATTMARK_TEST_ALL=1.
-func Cases(all uint64) uint64 {
+// Under -short, which is how the race detector runs, the test is skipped.
+func Cases(t testing.TB, all uint64) uint64 {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("its seeded cases are costly")
+	}
+	return share(all)
+}
+
+func share(all uint64) uint64 {
 	if Thorough() {
 		return all
 	}
