@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/job/doctor"
 	"github.com/wattmark/wattmark/internal/job/record"
@@ -50,7 +50,7 @@ func settingsOf(path string, schema any) (keys []string) {
 }
 
 func TestNoReleasedKeyHasGone(t *testing.T) {
-	keys := settingsOf("experiment.yaml", spec.Schema())
+	keys := settingsOf("experiment.yaml", llem.Schema())
 	for name, document := range map[string]any{
 		"result": result.Result{}, "stats": stats.Summary{}, "request": store.RequestRow{}, "study": aggregate.Study{}, "plan": aggregate.StudyPlan{},
 		"compare": aggregate.Comparison{}, "tune": aggregate.Tuning{}, "doctor": doctor.Report{},

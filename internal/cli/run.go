@@ -15,6 +15,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/store"
@@ -51,7 +52,7 @@ experiments, a cluster, or more than one cycle makes it a study.`,
 			namesWork := given["engine"] != nil || given["model"] != nil
 			switch {
 			case r.schema:
-				return outputError(store.EncodeJSON(env.Stdout, spec.Schema()))
+				return outputError(store.EncodeJSON(env.Stdout, llem.Schema()))
 			case len(args) > 1:
 				return errors.New("run takes one file; run each in turn, or list them under experiments in a study. A folder to resume goes after --resume-dir")
 			case len(args) == 1 && store.IsStudy(args[0]), len(args) == 0 && r.resumeDir != "" && !namesWork:
@@ -118,10 +119,10 @@ func (r *running) run(ctx context.Context, env Environment, file string) error {
 
 // read lays the flags over the file, if there is one. complete adds to an experiment
 // what no file can set.
-func (r *running) read(env Environment, file string) (f *spec.File, complete func(*spec.Experiment), err error) {
-	f = &spec.File{}
+func (r *running) read(env Environment, file string) (f *llem.File, complete func(*spec.Experiment), err error) {
+	f = &llem.File{}
 	if file != "" {
-		f, err = spec.ReadFile(file)
+		f, err = llem.ReadFile(file)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -149,13 +150,13 @@ func (env Environment) completer(flagged meter.Measurement, noLock bool) func(*s
 	}
 }
 
-func (r *running) preview(ctx context.Context, env Environment, f *spec.File, cfg spec.Experiment) error {
+func (r *running) preview(ctx context.Context, env Environment, f *llem.File, cfg spec.Experiment) error {
 	v, err := experiment.DryRun(ctx, cfg, env.host(true))
 	if err != nil {
 		return noResult(ctx, cfg.Explain(err))
 	}
 	return outputError(r.show(env, env.Stdout, v, func(w io.Writer, style report.Style) error {
-		return report.Plan(w, report.Preview{Settings: f.InEffect(env.Getenv, v.Config.Launch), Commands: v.Commands, GPUs: v.GPUs, MemoryGB: v.MemoryGB, Warnings: v.Warnings}, style)
+		return report.Plan(w, report.Preview{Settings: f.Given().InEffect(f.Path, env.Getenv, v.Config.Launch), Commands: v.Commands, GPUs: v.GPUs, MemoryGB: v.MemoryGB, Warnings: v.Warnings}, style)
 	}))
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/compat/genaiperf"
+	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -22,7 +23,7 @@ func TestEveryFlagOfProfileThatBearsOnWhatIsSentHasAKey(t *testing.T) {
 		"cpu-watts", "price", "carbon-intensity", "pue", "json", "quiet", "verbose",
 		"artifact-dir", "profile-export-file", "generate-plots", "service-kind", "tokenizer-trust-remote-code",
 	}
-	keys := settingsOf("file", spec.Schema())
+	keys := settingsOf("file", llem.Schema())
 	keyOf := map[string]string{}
 	for _, f := range spec.Profile.Flags() {
 		keyOf[f.Name] = f.Key
@@ -72,7 +73,7 @@ func experimentOfFile(t *testing.T, text string) spec.Experiment {
 	t.Helper()
 	testbench.Must(t, os.WriteFile("base.yaml", []byte(profileDefaults), 0o600))
 	testbench.Must(t, os.WriteFile("e.yaml", []byte("base: base.yaml\n"+text), 0o600))
-	f, err := spec.ReadFile("e.yaml")
+	f, err := llem.ReadFile("e.yaml")
 	testbench.Must(t, err)
 	e, err := f.Experiment(noVariables)
 	testbench.Must(t, err)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
@@ -68,7 +69,7 @@ func initCommand(env Environment) *cobra.Command {
 					return fmt.Errorf("--engine %q is unknown; give any of %s", name, strings.Join(engine.Names(), ", "))
 				}
 			}
-			text := spec.Starter(model, engines, !defaults)
+			text := llem.Starter(model, engines, !defaults)
 			path := cmp.Or(cmp.Or(args...), output, "study.yaml")
 			if path == "-" {
 				_, err := io.WriteString(env.Stdout, text)
@@ -182,7 +183,7 @@ func (env Environment) studyOptions(quiet bool, complete func(*spec.Experiment))
 }
 
 // study plans a study, and shows, prepares or runs it.
-func (r *running) study(ctx context.Context, env Environment, f *spec.File, complete func(*spec.Experiment)) error {
+func (r *running) study(ctx context.Context, env Environment, f *llem.File, complete func(*spec.Experiment)) error {
 	p, err := study.NewPlan(f, env.Getenv)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -21,7 +22,7 @@ func experimentOf(t *testing.T, text string, variables map[string]string) (spec.
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "e.yaml")
 	testbench.Must(t, os.WriteFile(path, []byte(text), 0o600))
-	f, err := spec.ReadFile(path)
+	f, err := llem.ReadFile(path)
 	testbench.Must(t, err)
 	return f.Experiment(func(name string) string { return variables[name] })
 }
@@ -145,7 +146,7 @@ func TestTheSequentialOrderHasACycleGapOnRequest(t *testing.T) {
 }
 
 func TestTheStarterThatSweepsNothing(t *testing.T) {
-	got := names(mustPlan(t, spec.Starter("gpt2", []string{"transformers", "vllm"}, false)))
+	got := names(mustPlan(t, llem.Starter("gpt2", []string{"transformers", "vllm"}, false)))
 	if want := []string{"transformers", "vllm"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -28,7 +29,7 @@ type Plan struct {
 }
 
 // NewPlan expands a file. It starts nothing, and needs nothing of this machine.
-func NewPlan(f *spec.File, getenv func(string) string) (*Plan, error) {
+func NewPlan(f *llem.File, getenv func(string) string) (*Plan, error) {
 	p := &Plan{datasets: map[string]bool{}}
 	var err error
 	p.Study, err = f.Study(getenv, experiment.Vet, func(cfg spec.Experiment) {

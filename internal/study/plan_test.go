@@ -15,13 +15,14 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func noVariables(string) string { return "" }
 
 func planFile(path string) (*Plan, error) {
-	f, err := spec.ReadFile(path)
+	f, err := llem.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

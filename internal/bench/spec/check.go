@@ -15,8 +15,6 @@ const (
 	minRate        = 0.0001
 	maxSeconds     = 7 * 24 * 3600
 	maxBatch       = 10_000
-	maxCells       = 100_000
-	maxStudyBytes  = 200e6
 	maxCycles      = 1000
 	maxRuns        = 1_000_000
 )

@@ -1,4 +1,4 @@
-package spec
+package spec_test
 
 import (
 	"encoding/json"
@@ -7,14 +7,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-func resolveCluster(t *testing.T, kind, text string) (Cluster, error) {
+func resolveCluster(t *testing.T, kind, text string) (spec.Cluster, error) {
 	t.Helper()
 	_, s, err := load(t.TempDir(), "task: {model: m}\ncluster: {"+kind+": {"+text+"}}")
 	if err != nil {
-		return Cluster{}, err
+		return spec.Cluster{}, err
 	}
 	return *s.Cluster, nil
 }
@@ -22,25 +23,25 @@ func resolveCluster(t *testing.T, kind, text string) (Cluster, error) {
 func TestClusterSettingsAreReadAndSurviveStoring(t *testing.T) {
 	for _, c := range []struct {
 		kind, text string
-		want       Cluster
+		want       spec.Cluster
 	}{
 		{"slurm", `partition: "a,b", account: 42, gpus: 0, time: 1:30:00, memory: 64G, max_parallel: 3, setup: "module load a\nexport HF_TOKEN=$(cat token)",
 			sbatch_options: {--mail_type: END, contiguous: true, hold: false, wait-all-nodes: 1}`,
-			Cluster{Slurm: &Slurm{
-				Allocation: Allocation{GPUs: new(0), Memory: "64G", TimeSeconds: 5400}, Partition: "a,b", Account: "42", MaxParallel: 3,
+			spec.Cluster{Slurm: &spec.Slurm{
+				Allocation: spec.Allocation{GPUs: new(0), Memory: "64G", TimeSeconds: 5400}, Partition: "a,b", Account: "42", MaxParallel: 3,
 				Setup: "module load a\nexport HF_TOKEN=$(cat token)", Options: []string{"--mail-type=END", "--contiguous", "--wait-all-nodes=1"},
 			}}},
 		{"kubernetes", `image: "w:1", claim: c, cpus: 4, hf_token_secret: hub/token, node_selector: {present: true}, tolerations: [a, "b.io/c=d:NoExecute"]`,
-			Cluster{Kubernetes: &Kubernetes{
-				Allocation: Allocation{CPUs: 4}, Image: "w:1", Program: "wattmark", Claim: "c", GPUResource: "nvidia.com/gpu", HFTokenSecret: "hub", HFTokenKey: "token",
-				NodeSelector: map[string]string{"present": "true"}, Tolerations: []Toleration{{Key: "a"}, {"b.io/c", "d", "NoExecute"}},
+			spec.Cluster{Kubernetes: &spec.Kubernetes{
+				Allocation: spec.Allocation{CPUs: 4}, Image: "w:1", Program: "wattmark", Claim: "c", GPUResource: "nvidia.com/gpu", HFTokenSecret: "hub", HFTokenKey: "token",
+				NodeSelector: map[string]string{"present": "true"}, Tolerations: []spec.Toleration{{Key: "a"}, {Key: "b.io/c", Value: "d", Effect: "NoExecute"}},
 			}}},
 	} {
 		got, err := resolveCluster(t, c.kind, c.text)
 		testbench.Must(t, err)
 		stored, err := json.Marshal(got)
 		testbench.Must(t, err)
-		var back Cluster
+		var back spec.Cluster
 		if testbench.Must(t, json.Unmarshal(stored, &back)); !reflect.DeepEqual(back, c.want) {
 			t.Errorf("%s gave %s", c.text, stored)
 		}
@@ -67,14 +68,6 @@ func TestClusterSettingsAreRefused(t *testing.T) {
 		_, err := resolveCluster(t, c[0], c[1])
 		if said := fmt.Sprint(err); !strings.Contains(said, "line 2: ") || !strings.Contains(said, c[2]) || strings.Contains(said, "hf_private") {
 			t.Errorf("%s: %v, want its place and %q", c[1], err, c[2])
-		}
-	}
-}
-
-func TestATimeLimitIsReadAsSbatchReadsIt(t *testing.T) {
-	for text, want := range map[string]int{"90": 5400, "2:30": 150, "1:00:05": 3605, "1-2": 93600, "1-0:30": 88200, "1-0:0:1": 86401, "1h30m": 5400, "1:2:3:4": 0} {
-		if got := limitSeconds(text); got != want {
-			t.Errorf("%s is %d s, want %d", text, got, want)
 		}
 	}
 }

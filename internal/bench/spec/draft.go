@@ -21,7 +21,7 @@ func (r *resolver) fill() {
 		if k.field == nil {
 			continue
 		}
-		if section := scope(k.path); section != "" && section != r.Engine && section != r.mode {
+		if section := Scope(k.path); section != "" && section != r.Engine && section != r.mode {
 			continue
 		}
 		value := r.fallback(k.path)

@@ -1,5 +1,5 @@
-// Package spec holds the settings of a run, checks them, and gives the form of
-// them that is safe to store.
+// Package spec is the one table of settings, and the rules that make an experiment or a study of
+// them, whether they came from a file or from flags.
 package spec
 
 import (

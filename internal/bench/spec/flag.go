@@ -175,25 +175,17 @@ func (k key) flagIn(dialect Dialect) (Flag, bool) {
 	return Flag{}, false
 }
 
-// SetFlags lays the flags of run that were given, by name, over the file.
-func (f *File) SetFlags(given map[string]any) {
-	f.Flags = Settings{}
+// RunSettings is the settings that the flags of run give, from their values by name.
+func RunSettings(given map[string]any) Settings {
+	s := Settings{}
 	for _, flag := range Run.Flags() {
 		value, isGiven := given[flag.Name]
 		if isGiven && value != false {
-			f.Flags[flag.Key] = ByFlag(flag.Name, flag.Value(value))
+			s[flag.Key] = ByFlag(flag.Name, flag.Value(value))
 		}
 	}
 	if seconds, isGiven := given["baseline"]; isGiven {
-		f.Flags["measurement.baseline.enabled"] = ByFlag("baseline", seconds != 0.0)
+		s["measurement.baseline.enabled"] = ByFlag("baseline", seconds != 0.0)
 	}
-	// Several engines stand for the file's own list, from which each cell takes one.
-	var engines []any
-	for name := range strings.SplitSeq(as[string](given["engine"]), ",") {
-		engines = append(engines, strings.TrimSpace(name))
-	}
-	if len(engines) > 1 {
-		delete(f.Flags, "engine")
-		f.Settings = f.Settings.With(Settings{"engine": {Value: engines, Place: "--engine"}})
-	}
+	return s
 }

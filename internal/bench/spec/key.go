@@ -135,19 +135,29 @@ func lookup(path string) (key, bool) {
 	return k, ok
 }
 
-// within finds the key that a path is, or for an engine's argument lies in.
-func within(path string) (k key, inner string, ok bool) {
-	for end := len(path); end > 0; end = strings.LastIndex(path[:end], ".") {
-		k, ok = lookup(modernize(strings.ToLower(path[:end])))
-		if ok {
-			inner = strings.TrimPrefix(path[end:], ".")
-			return k, inner, inner == "" || k.kind == Object
-		}
-	}
-	return key{}, "", false
+// A Key is what the reader of a file must know of a setting.
+type Key struct {
+	Path string
+	Kind Kind
 }
 
-func isSection(path string) bool {
+// Lookup finds the key with a path.
+func Lookup(path string) (Key, bool) {
+	k, ok := lookup(path)
+	return Key{Path: k.path, Kind: k.kind}, ok
+}
+
+// Paths lists those of every key.
+func Paths() []string {
+	var paths []string
+	for _, k := range keys() {
+		paths = append(paths, k.path)
+	}
+	return paths
+}
+
+// IsSection reports whether any key lies under a path.
+func IsSection(path string) bool {
 	return slices.ContainsFunc(keys(), func(k key) bool { return strings.HasPrefix(k.path, path+".") })
 }
 

@@ -115,8 +115,8 @@ func engineKeys() []key {
 	return all
 }
 
-// ofStudy reports whether a key is the whole study's, so that no one cell may set it.
-func ofStudy(path string) bool {
+// OfStudy reports whether a key is the whole study's, so that no one cell may set it.
+func OfStudy(path string) bool {
 	if rest, ok := strings.CutPrefix(path, "study_execution."); ok {
 		return !strings.HasSuffix(rest, "_timeout_seconds")
 	}

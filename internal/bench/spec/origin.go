@@ -58,7 +58,7 @@ func (o origin) spell(text string) string {
 func (e Experiment) paths() map[notice.Setting]string {
 	paths := map[notice.Setting]string{}
 	for _, k := range keys() {
-		section := scope(k.path)
+		section := Scope(k.path)
 		if section != "" && section != e.Engine && (section != Server || e.ServingMode == Offline) {
 			continue
 		}

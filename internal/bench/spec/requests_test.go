@@ -1,4 +1,4 @@
-package spec
+package spec_test
 
 import (
 	"fmt"
@@ -62,7 +62,7 @@ func TestHeadersAreKeptOutOfAllThatIsStored(t *testing.T) {
 	_, s, err := load(t.TempDir(), file("hunter2"))
 	testbench.Must(t, err)
 	cell := s.Cells[1]
-	e, err := cell.Settings.Resolve("", false, variables())
+	e, err := cell.Settings.Resolve("", false, noVariables)
 	testbench.Must(t, err)
 	if got := e.Endpoint.Headers.Get("X-Team"); got != "hunter3" {
 		t.Errorf("it sends %q", got)
@@ -88,9 +88,9 @@ func TestATraceIsFoundBesideItsBaseAndFromTheWinnersFile(t *testing.T) {
 	testbench.Must(t, os.WriteFile(filepath.Join(dir, "common", "b.yaml"), []byte("task.dataset.input_file: payload:t.jsonl"), 0o600))
 	_, s, err := load(dir, "base: common/b.yaml\nengine: sim\nserving_mode: server\nsweep: {server.traffic.speed: [1, 2]}")
 	testbench.Must(t, err)
-	e, err := s.Cells[1].Settings.Resolve(s.File, false, variables())
+	e, err := s.Cells[1].Settings.Resolve(s.File, false, noVariables)
 	testbench.Must(t, err)
-	if got := s.Cells[1].Alone(e).Flat()[inputFile]; got != "payload:"+trace {
+	if got := s.Cells[1].Alone(e).Flat()["task.dataset.input_file"]; got != "payload:"+trace {
 		t.Errorf("got %v", got)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -16,16 +15,14 @@ import (
 
 // This file turns settings into an Experiment, a section at a time.
 
-// Experiment makes one of a file that is not a study, the environment and the defaults.
-func (f *File) Experiment(getenv func(string) string) (Experiment, error) {
-	r := f.Given().resolver(f.origin(), getenv)
-	r.Notes = slices.Clone(f.notes)
-	r.experiment(f.Path)
-	r.noteUnused(f.Settings)
+// Single makes the experiment of a lone run, with a note of the settings that it has no use for.
+// file is where they are from, or "".
+func (s Settings) Single(file string, getenv func(string) string) (Experiment, error) {
+	r := s.resolver(origin{inFile: file != ""}, getenv)
+	r.experiment(file)
+	r.noteUnused()
 	return r.Experiment, r.err
 }
-
-func (f *File) origin() origin { return origin{inFile: f.Path != ""} }
 
 // Resolve makes the experiment of one of a study's cells. file is the study's, or "".
 // elsewhere says that absolute paths are another machine's.

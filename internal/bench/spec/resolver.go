@@ -58,7 +58,7 @@ func (s Settings) resolver(from origin, getenv func(string) string) *resolver {
 func (r *resolver) take(path string, s Setting) error {
 	k, known := lookup(path)
 	if !known {
-		return s.Errorf("%w", unknownKey(path))
+		return s.Errorf("%.80s is not a key that this version of wattmark knows", path)
 	}
 	name := cmp.Or(s.Name, path)
 	if f, _ := k.flagIn(r.origin.dialect); s.IsFlag() && f.Unit != 0 {
@@ -237,13 +237,13 @@ func (r *resolver) floor(path string, least float64) float64 {
 }
 
 // noteUnused names the file's settings that this engine, mode and method have no use for.
-func (r *resolver) noteUnused(written Settings) {
+func (r *resolver) noteUnused() {
 	var unused []string
-	for path := range written {
-		if !r.has(path) || r.used[path] || !ofCell(path) || r.given[path].Place != written[path].Place || isForOthers(path) {
+	for path, s := range r.given {
+		if r.used[path] || s.IsFlag() || !ofCell(path) || isForOthers(path) {
 			continue
 		}
-		if section := scope(path); section != "" && section != r.Engine && section != r.ServingMode {
+		if section := Scope(path); section != "" && section != r.Engine && section != r.ServingMode {
 			path = section
 		}
 		unused = append(unused, path)
@@ -260,8 +260,8 @@ func (r *resolver) noteUnused(written Settings) {
 	}
 }
 
-// scope is the engine or the mode that a key is for, or "" if it is for all.
-func scope(path string) string {
+// Scope is the engine or the mode that a key is for, or "" if it is for all.
+func Scope(path string) string {
 	if section, rest, _ := strings.Cut(path, "."); rest != "" && (section == Offline || section == Server || slices.Contains(engine.Names(), section)) {
 		return section
 	}

@@ -2,12 +2,9 @@ package spec
 
 import "strings"
 
-// Schema is the JSON Schema of an experiment or study file, in today's spellings, for editors.
+// Schema is the JSON Schema of the settings, as sections of a document.
 func Schema() map[string]any {
 	root := schemaSection()
-	root["$schema"] = "https://json-schema.org/draft/2020-12/schema"
-	root["title"] = "wattmark experiment"
-	root["patternProperties"] = map[string]any{"^(x-|_)": true}
 	top := propertiesOf(root)
 	for _, k := range keys() {
 		names := strings.Split(k.path, ".")
@@ -20,11 +17,6 @@ func Schema() map[string]any {
 		}
 		properties[names[len(names)-1]] = k.schema()
 	}
-	one := top["engine"]
-	top["engine"] = map[string]any{"description": "What serves the model; a list makes a study", "anyOf": []any{one, map[string]any{"type": List, "items": one}}}
-	top["base"] = map[string]any{"type": String.orNull(), "description": "An experiment file whose settings this one goes over"}
-	top["sweep"] = map[string]any{"type": Object.orNull(), "description": "Dotted keys, each with a list of values or a range; or names, each with a list of alternatives"}
-	top["experiments"] = map[string]any{"type": List.orNull(), "description": "Experiments to run besides the sweep's", "items": map[string]any{"$ref": "#"}}
 	return root
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -47,13 +46,14 @@ func (s Settings) With(others ...Settings) Settings {
 	maps.Copy(merged, s)
 	for _, other := range others {
 		for path, setting := range other {
-			merged.set(path, setting)
+			merged.Set(path, setting)
 		}
 	}
 	return merged
 }
 
-func (s Settings) set(path string, setting Setting) {
+// Set lays one setting over what s has.
+func (s Settings) Set(path string, setting Setting) {
 	setting.Value = merge(s[path].Value, setting.Value)
 	s[path] = setting
 }
@@ -69,17 +69,6 @@ func merge(under, over any) any {
 		merged[name] = merge(below[name], v)
 	}
 	return merged
-}
-
-// nest puts a value in maps, by the names of a dotted path, which may be empty.
-func nest(path string, value any) any {
-	if path == "" {
-		return value
-	}
-	for _, name := range slices.Backward(strings.Split(path, ".")) {
-		value = map[string]any{name: value}
-	}
-	return value
 }
 
 // MarshalJSON gives the values alone, secrets and all.
@@ -155,4 +144,24 @@ func Number(v any) (float64, bool) {
 		return n, true
 	}
 	return 0, false
+}
+
+// MovePaths changes each setting that may be a path to what move makes of that.
+func (s Settings) MovePaths(move func(path string) string) {
+	for _, key := range []string{"task.model", datasetSource, inputFile, tokenizerName} {
+		setting := s[key]
+		if prefix, path := splitPath(setting.Value); path != "" {
+			setting.Value = prefix + move(path)
+			s[key] = setting
+		}
+	}
+}
+
+// splitPath parts the path in a setting's value from the prefix that marks a trace.
+func splitPath(value any) (prefix, path string) {
+	path, isTrace := strings.CutPrefix(as[string](value), tracePrefix)
+	if isTrace {
+		return tracePrefix, path
+	}
+	return "", path
 }

@@ -1,4 +1,4 @@
-package spec
+package spec_test
 
 import (
 	"fmt"
@@ -8,18 +8,20 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 // sweepOf expands a study, and gives each experiment's concurrency.
-func sweepOf(t *testing.T, text string) (s *Study, concurrency []int, err error) {
+func sweepOf(t *testing.T, text string) (s *spec.Study, concurrency []int, err error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "s.yaml")
 	testbench.Must(t, os.WriteFile(path, []byte("task.model: m\n"+text), 0o600))
-	f, err := ReadFile(path)
+	f, err := llem.ReadFile(path)
 	testbench.Must(t, err)
-	s, err = f.Study(func(string) string { return "" }, func(Experiment) error { return nil }, func(e Experiment) {
+	s, err = f.Study(func(string) string { return "" }, func(spec.Experiment) error { return nil }, func(e spec.Experiment) {
 		concurrency = append(concurrency, e.Traffic.Concurrency)
 	})
 	return s, concurrency, err
@@ -66,7 +68,7 @@ func TestABatchThatCannotFillTheSlotsIsNoted(t *testing.T) {
 }
 
 func TestAFollowedLoadIsTheExperimentThatSpellsItOut(t *testing.T) {
-	cell := func(more string) Cell {
+	cell := func(more string) spec.Cell {
 		s, _, err := sweepOf(t, "engine: llamacpp\nllamacpp.engine_params.parallel: 16\n"+more)
 		testbench.Must(t, err)
 		return s.Cells[0]

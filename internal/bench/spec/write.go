@@ -33,25 +33,26 @@ func ofOneRun(path string) bool { return ofCell(path) || strings.HasSuffix(path,
 
 // InEffect is the settings that a run of the file goes by, defaults included and secrets
 // masked, under the keys that a file gives them. chosen has the runner and the image.
-func (f *File) InEffect(getenv func(string) string, chosen Launch) Document {
-	r := f.Given().resolver(f.origin(), getenv)
+func (s Settings) InEffect(file string, getenv func(string) string, chosen Launch) Document {
+	r := s.resolver(origin{inFile: file != ""}, getenv)
 	r.assumed = Settings{}
-	r.experiment(f.Path)
+	r.experiment(file)
 	// These defaults are read before it is known that they do not apply.
 	for path, applies := range map[string]bool{
 		"server.traffic.slo.percentile":  r.SLO != nil,
-		"server.warmup.duration_seconds": !r.Warmup.UntilSteady, "measurement.energy_sampler": !r.used["measurement.sensors"],
+		"server.warmup.duration_seconds": !r.Warmup.UntilSteady,
+		"measurement.energy_sampler":     !r.used["measurement.sensors"],
 	} {
 		if !applies {
 			delete(r.assumed, path)
 		}
 	}
 	maps.DeleteFunc(r.given, func(path string, _ Setting) bool { return !r.used[path] || isForOthers(path) })
-	s := r.assumed.With(r.given)
+	inEffect := r.assumed.With(r.given)
 	for path, value := range map[string]string{"serving_mode": r.ServingMode, "runners." + r.Engine: chosen.Runner, "images." + r.Engine: chosen.Image} {
 		if value != "" {
-			s[path] = Setting{Value: value}
+			inEffect[path] = Setting{Value: value}
 		}
 	}
-	return s.document(func(string) bool { return true })
+	return inEffect.document(func(string) bool { return true })
 }

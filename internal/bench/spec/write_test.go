@@ -1,4 +1,4 @@
-package spec
+package spec_test
 
 import (
 	"os"
@@ -6,19 +6,21 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func TestTheSettingsInEffectAreAFileOfTheSameExperiment(t *testing.T) {
-	inEffect := func(dir, text string) Document {
+	inEffect := func(dir, text string) spec.Document {
 		path := filepath.Join(dir, "given.yaml")
 		testbench.Must(t, os.WriteFile(path, []byte(text), 0o600))
-		f, err := ReadFile(path)
+		f, err := llem.ReadFile(path)
 		testbench.Must(t, err)
-		return f.InEffect(variables(), Launch{})
+		return f.Given().InEffect(path, noVariables, spec.Launch{})
 	}
 	for _, text := range []string{
-		plainFile,
+		"serving_mode: offline\nengine: vllm\ntask: {model: gpt2, dataset: {n_prompts: 7}}\nvllm.engine_params: {enforce_eager: true}",
 		"serving_mode: server\nengine: sim\nserver: {traffic: {rate: 2}}\nmeasurement: {sensors: [none]}",
 		"serving_mode: server\nengine: vllm\ntask: {model: m, max_output_tokens: null}\nserver: {traffic: {concurrency: 2, slo: {ttft_ms: 9}}}",
 	} {
@@ -27,8 +29,15 @@ func TestTheSettingsInEffectAreAFileOfTheSameExperiment(t *testing.T) {
 		testbench.Must(t, err)
 		shown := inEffect(dir, text)
 		got, _, err := load(dir, shown.YAML())
-		if testbench.Must(t, err); got.essence() != want.essence() || len(got.Notes) > 0 || Text(shown.Flat()["task.random_seed"]) != "42" {
+		testbench.Must(t, err)
+		if spec.Text(got) != spec.Text(want) {
+			t.Errorf("this is another experiment:\n%s", shown.YAML())
+		}
+		if len(got.Notes) > 0 {
 			t.Errorf("got %v of\n%s", got.Notes, shown.YAML())
+		}
+		if seed := spec.Text(shown.Flat()["task.random_seed"]); seed != "42" {
+			t.Errorf("the default seed is shown as %s", seed)
 		}
 	}
 	if shown := inEffect(t.TempDir(), "engine: endpoint\ntask: {model: m}\nendpoint: {url: 'http://me:hunter2@127.0.0.1:1'}").YAML(); strings.Contains(shown, "hunter2") {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/yamlfile"
 )
 
 // This file reads GenAI-Perf's config file.
@@ -41,8 +42,8 @@ func ReadConfig(path string) (*Command, error) {
 	known := convert(keys, func(s setting) string { return s.key })
 	r := configReader{command: NewCommand("config"), places: map[string]string{}}
 	r.command.file = path
-	err := spec.ReadKeys(path, known, func(key string, written spec.Setting) error {
-		written.Name = key
+	err := yamlfile.ReadKeys(path, known, func(key string, value any, place string) error {
+		written := spec.Setting{Value: value, Place: place, Name: key}
 		if err := r.take(keys[slices.Index(known, key)], written); err != nil {
 			return written.Errorf("%s %w", key, err)
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/bench/workload"
+	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
@@ -118,7 +119,7 @@ func profileSettings() spec.Experiment {
 // simSettings is those of `run -e sim`, under some lines of a file.
 func simSettings(t *testing.T, lines ...string) spec.Experiment {
 	text := "engine: sim\nserving_mode: server\n" + strings.Join(lines, "\n")
-	file, err := spec.ReadFile(writeFile(t, "run.yaml", text))
+	file, err := llem.ReadFile(writeFile(t, "run.yaml", text))
 	testbench.Must(t, err)
 	cfg, err := file.Experiment(noVariables)
 	testbench.Must(t, err)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
@@ -45,7 +46,7 @@ type Plan struct {
 }
 
 // NewPlan expands a file, which it changes. It starts nothing, and only reads the cards.
-func NewPlan(ctx context.Context, f *spec.File, o Options) (*Plan, error) {
+func NewPlan(ctx context.Context, f *llem.File, o Options) (*Plan, error) {
 	const in, usualRepeats = "study_execution.", 3
 	f.StartFirst = true
 	f.Flags = f.Flags.With(spec.Settings{in + "deduplicate_equivalent": {Value: true}, in + "experiment_order": {Value: spec.Interleave}})

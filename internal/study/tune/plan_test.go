@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -13,7 +14,7 @@ func TestTheForecastIsOfTheRunsThatASweepHasUseFor(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s.yaml")
 	testbench.Must(t, os.WriteFile(path, []byte("serving_mode: server\nengine: sim\nsweep: {server.traffic.concurrency: [1, 4, 16]}"), 0o600))
 	for maxRuns, want := range map[int]int{0: 8, 100: 8, 7: 7} {
-		f, err := spec.ReadFile(path)
+		f, err := llem.ReadFile(path)
 		testbench.Must(t, err)
 		o := Options{MaxRuns: maxRuns}
 		o.Host.Getenv, o.Complete = func(string) string { return "" }, func(*spec.Experiment) {}

@@ -1,15 +1,28 @@
-package spec
+package llem
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/yamlfile"
 )
 
 // This file is for keys that are not today's: older ones, and slips.
+
+// within finds the key that a path is, or for an engine's argument lies in.
+func within(path string) (k spec.Key, inner string, ok bool) {
+	for end := len(path); end > 0; end = strings.LastIndex(path[:end], ".") {
+		k, ok = spec.Lookup(modernize(strings.ToLower(path[:end])))
+		if ok {
+			inner = strings.TrimPrefix(path[end:], ".")
+			return k, inner, inner == "" || k.Kind == spec.Object
+		}
+	}
+	return spec.Key{}, "", false
+}
 
 // modernize gives today's spelling of a key from LLenergyMeasure's older files.
 func modernize(path string) string {
@@ -17,7 +30,7 @@ func modernize(path string) string {
 		return "offline.warmup" + strings.Replace(rest, "n_warmup", "n_prompts", 1)
 	}
 	name, rest, _ := strings.Cut(path, ".")
-	if _, ok := lookup("transformers.llem_execution." + rest); ok && name == "transformers" {
+	if _, ok := spec.Lookup("transformers.llem_execution." + rest); ok && name == "transformers" {
 		return "transformers.llem_execution." + rest
 	}
 	if slices.Contains(engine.Names(), name) && (rest == "engine" || rest == "sampling") {
@@ -27,6 +40,7 @@ func modernize(path string) string {
 }
 
 func unknownKey(path string) error {
+	path, _, _ = strings.Cut(path, ":") // a header out of place has its value there
 	section, rest, _ := strings.Cut(path, ".")
 	switch path {
 	case "lora":
@@ -38,55 +52,9 @@ func unknownKey(path string) error {
 	case "backend":
 		return fmt.Errorf("%s is now spelt engine", path)
 	}
-	var known []string
-	for _, k := range keys() {
-		known = append(known, k.path)
-	}
-	nearest, distance := nearestOf(withSections(append(known, "sweep", "experiments", "base")), path)
+	nearest, distance := yamlfile.Nearest(append(spec.Paths(), "sweep", "experiments", "base"), path)
 	if slices.Contains(engine.Names(), section) && rest != "" && !strings.Contains(rest, ".") && distance > 3 && section != engine.Endpoint {
 		return fmt.Errorf("%.80s is now spelt %s.engine_params.%.60s, or %[2]s.sampling_params.%.60[3]s", path, section, rest)
 	}
 	return fmt.Errorf("%.80s is not a known key; the nearest is %s", path, nearest)
-}
-
-// withSections lists each dotted key, and then the sections that it lies in.
-func withSections(known []string) (paths []string) {
-	for _, path := range known {
-		for end := len(path); end > 0; end = strings.LastIndex(path[:end], ".") {
-			paths = append(paths, path[:end])
-		}
-	}
-	return paths
-}
-
-// nearestOf takes a key of the same name in another section to be as near as a slip.
-func nearestOf(candidates []string, path string) (nearest string, least int) {
-	last := func(path string) string { return path[strings.LastIndex(path, ".")+1:] }
-	path = path[:min(len(path), 200)]
-	least = math.MaxInt
-	for _, candidate := range candidates {
-		if d := min(edits(path, candidate), 4+2*edits(last(path), last(candidate))); d < least {
-			nearest, least = candidate, d
-		}
-	}
-	return nearest, least
-}
-
-// edits is the Levenshtein distance.
-func edits(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j+1]+1, row[j]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -1,4 +1,4 @@
-package spec
+package llem
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -28,7 +29,7 @@ func FuzzFile(f *testing.F) {
 		}
 		testbench.Must(t, os.WriteFile(path, []byte(text), 0o600))
 		file, err := ReadFile(path)
-		var cells iter.Seq[Settings]
+		var cells iter.Seq[spec.Settings]
 		if err == nil {
 			cells, err = file.expand()
 		}
@@ -46,7 +47,7 @@ func FuzzFile(f *testing.F) {
 			if n > 50 {
 				break
 			}
-			var got Settings
+			var got spec.Settings
 			data, err := json.Marshal(sent)
 			if err := cmp.Or(err, json.Unmarshal(data, &got)); err != nil {
 				t.Fatalf("%s: %v", data, err)

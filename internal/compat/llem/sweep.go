@@ -1,4 +1,4 @@
-package spec
+package llem
 
 import (
 	"fmt"
@@ -8,6 +8,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/yamlfile"
 )
 
 // This file reads a sweep. It expands nothing but ranges, so a vast one is still small.
@@ -52,22 +54,22 @@ func groupsOverAxes(sweep []dimension) []dimension {
 }
 
 func (r *fileReader) sweep(prefix string, n *yaml.Node, depth int) error {
-	entries, err := r.pairs(n, depth)
+	entries, err := r.Pairs(n, depth)
 	for i := 0; i < len(entries) && err == nil; i++ {
-		err = r.dimension(prefix+strings.TrimSpace(entries[i].key.Value), entries[i], depth+1)
+		err = r.dimension(prefix+strings.TrimSpace(entries[i].Key.Value), entries[i], depth+1)
 	}
 	return err
 }
 
-func (r *fileReader) dimension(name string, e pair, depth int) error {
-	n, err := r.enter(e.value, depth)
+func (r *fileReader) dimension(name string, e yamlfile.Pair, depth int) error {
+	n, err := r.Enter(e.Value, depth)
 	if err != nil {
 		return err
 	}
 	if n.Kind == yaml.MappingNode && !isRange(n) {
 		return r.sweep(name+".", n, depth)
 	}
-	d := dimension{name: name, place: r.place(e.key), group: isGroup(name, n)}
+	d := dimension{name: name, place: r.Place(e.Key), group: isGroup(name, n)}
 	if first, _, dotted := strings.Cut(strings.ToLower(name), "."); dotted && slices.Contains(engine.Names(), first) {
 		d.engine = first
 	}
@@ -85,8 +87,8 @@ func (r *fileReader) dimension(name string, e pair, depth int) error {
 		alternatives = nil
 	}
 	for _, alternative := range alternatives {
-		if target(alternative).Kind != yaml.MappingNode {
-			return fmt.Errorf("%s: %s mixes alternatives with plain values; make each a map, with {} for the unchanged one", r.place(alternative), name)
+		if yamlfile.Target(alternative).Kind != yaml.MappingNode {
+			return fmt.Errorf("%s: %s mixes alternatives with plain values; make each a map, with {} for the unchanged one", r.Place(alternative), name)
 		}
 		g, err := r.grid("", alternative, depth+1)
 		if err != nil {
@@ -102,11 +104,11 @@ func (r *fileReader) dimension(name string, e pair, depth int) error {
 func isGroup(name string, n *yaml.Node) (group bool) {
 	k, _, isKey := within(name)
 	for i := 0; n.Kind == yaml.SequenceNode && i < len(n.Content); i++ {
-		if item := target(n.Content[i]); item.Kind == yaml.MappingNode {
+		if item := yamlfile.Target(n.Content[i]); item.Kind == yaml.MappingNode {
 			group = true
-			if len(item.Content) > 0 && isKey && k.kind == Object {
+			if len(item.Content) > 0 && isKey && k.Kind == spec.Object {
 				first, _, _ := strings.Cut(item.Content[0].Value, ".")
-				return isSection(first) || item.Content[0].Tag == "!!merge"
+				return spec.IsSection(first) || item.Content[0].Tag == "!!merge"
 			}
 		}
 	}
@@ -114,10 +116,10 @@ func isGroup(name string, n *yaml.Node) (group bool) {
 }
 
 func (r *fileReader) grid(prefix string, n *yaml.Node, depth int) (g grid, err error) {
-	entries, err := r.pairs(n, depth)
+	entries, err := r.Pairs(n, depth)
 	for i := 0; i < len(entries) && err == nil; i++ {
 		var more grid
-		more, err = r.axes(prefix+strings.TrimSpace(entries[i].key.Value), entries[i], depth+1)
+		more, err = r.axes(prefix+strings.TrimSpace(entries[i].Key.Value), entries[i], depth+1)
 		g = append(g, more...)
 	}
 	return g, err
@@ -125,27 +127,28 @@ func (r *fileReader) grid(prefix string, n *yaml.Node, depth int) (g grid, err e
 
 // axes reads one key's values, or those of each key in a section. A map that is given to
 // an engine's argument is one value, with any lists in it.
-func (r *fileReader) axes(written string, e pair, depth int) (grid, error) {
-	n := target(e.value)
-	place := r.place(e.key)
+func (r *fileReader) axes(written string, e yamlfile.Pair, depth int) (grid, error) {
+	n := yamlfile.Target(e.Value)
+	place := r.Place(e.Key)
 	k, inner, isKey := within(written)
 	if n.Kind == yaml.MappingNode && !isRange(n) && (!isKey || inner == "") {
-		return r.grid(written+".", e.value, depth)
+		return r.grid(written+".", e.Value, depth)
 	}
 	switch {
 	case !isKey:
 		return nil, fmt.Errorf("%s: %w", place, unknownKey(strings.ToLower(written)))
-	case ofStudy(k.path):
-		return nil, notOfCell(place, k.path)
+	case spec.OfStudy(k.Path):
+		return nil, notOfCell(place, k.Path)
 	}
-	v, err := r.valueOf(k, e.value, depth)
+	v, err := r.valueOf(k, e.Value, depth)
 	if err != nil {
 		return nil, err
 	}
 	values, isList := v.([]any)
+	ends, _ := v.(map[string]any)
 	switch {
 	case isRange(n):
-		values, err = spread(as[map[string]any](v), k, maxCells-r.ranged)
+		values, err = spread(ends, k, maxCells-r.ranged)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", place, err)
 		}
@@ -158,5 +161,5 @@ func (r *fileReader) axes(written string, e pair, depth int) (grid, error) {
 	for i := range values {
 		values[i] = nest(inner, values[i])
 	}
-	return grid{{k.path, inner, place, values}}, nil
+	return grid{{k.Path, inner, place, values}}, nil
 }

@@ -1,4 +1,4 @@
-package spec
+package llem
 
 import (
 	"bytes"
@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -31,7 +32,7 @@ func variables(pairs ...string) func(string) string {
 }
 
 // load takes a file as far as run would before it starts anything.
-func load(dir, text string, env ...string) (e Experiment, s *Study, err error) {
+func load(dir, text string, env ...string) (e spec.Experiment, s *spec.Study, err error) {
 	path := filepath.Join(dir, "f.yaml")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		return e, nil, err
@@ -40,10 +41,9 @@ func load(dir, text string, env ...string) (e Experiment, s *Study, err error) {
 	switch {
 	case err != nil:
 	case f.IsStudy():
-		s, err = f.Study(variables(env...), func(Experiment) error { return nil }, func(Experiment) {})
+		s, err = f.Study(variables(env...), func(spec.Experiment) error { return nil }, func(spec.Experiment) {})
 	default:
 		e, err = f.Experiment(variables(env...))
-		e.origin = origin{} // which differs with the lines
 	}
 	return e, s, err
 }
@@ -68,7 +68,7 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 		"dotted keys":   "serving_mode: offline\nengine: vllm\ntask.model: gpt2\ntask.dataset.n_prompts: 7\noffline.warmup.n_prompts: 2\nvllm.engine_params.enforce_eager: true",
 		"anchors":       "x-t: &t {model: gpt2, dataset: {n_prompts: 1}}\n" + strings.Replace(plainFile, "  model: gpt2", "  <<: *t", 1),
 	} {
-		if got, _, err := load(dir, text); err != nil || !reflect.DeepEqual(got, want) {
+		if got, _, err := load(dir, text); err != nil || !reflect.DeepEqual(got.Redacted(), want.Redacted()) {
 			t.Errorf("%s: got %v, %+v", name, err, got)
 		}
 	}
@@ -195,9 +195,7 @@ func TestRefusals(t *testing.T) {
 
 func TestNoFilePanics(t *testing.T) {
 	dir, words := t.TempDir(), []string{"sweep", "experiments", "base", "cluster", "slurm", "min", "max", "num", "log", "pow2", "<<", "vllm.g", "vllm.engine_params.a", "task", "engine"}
-	for _, k := range keys() {
-		words = append(words, k.path)
-	}
+	words = append(words, spec.Paths()...)
 	var value func(depth int) *rapid.Generator[any]
 	section := func(depth int) *rapid.Generator[any] {
 		return rapid.MapOfN(rapid.SampledFrom(words), value(depth-1), 0, 3).AsAny()
@@ -248,10 +246,10 @@ func TestAStudyStoresNoPrompt(t *testing.T) {
 }
 
 func TestSettingsReachANodeAsTheyWere(t *testing.T) {
-	sent := Settings{"vllm.engine_params": {Value: map[string]any{"tensor_parallel_size": 2, "share": 0.5, "on": "yes", "odd": "$(a) <é\u2028😀> \"\n", "none": nil}}}
+	sent := spec.Settings{"vllm.engine_params": {Value: map[string]any{"tensor_parallel_size": 2, "share": 0.5, "on": "yes", "odd": "$(a) <é\u2028😀> \"\n", "none": nil}}}
 	data, err := json.Marshal(sent)
 	testbench.Must(t, err)
-	var got Settings
+	var got spec.Settings
 	if err := json.Unmarshal(data, &got); err != nil || !reflect.DeepEqual(got["vllm.engine_params"].Value, sent["vllm.engine_params"].Value) {
 		t.Errorf("got %v, %#v", err, got)
 	}

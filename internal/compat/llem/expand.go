@@ -1,4 +1,4 @@
-package spec
+package llem
 
 import (
 	"cmp"
@@ -8,20 +8,16 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 )
 
 // This file turns a study's file into the settings of each cell.
 
-// Given is the file's settings under the flags, without its sweep.
-func (f *File) Given() Settings { return f.Settings.With(f.Flags) }
-
-// IsStudy reports whether there is more to it than one run here.
-func (f *File) IsStudy() bool {
-	given := f.Given()
-	_, engines := given["engine"].Value.([]any)
-	cycles, _ := Number(given["study_execution.n_cycles"].Value)
-	return f.shaped || f.cluster != "" || engines || cycles > 1
-}
+// The limits on a sweep. They stop a slip of the keyboard from exhausting memory.
+const (
+	maxCells      = 100_000
+	maxStudyBytes = 200e6
+)
 
 func (d dimension) size() (cells float64) {
 	for _, g := range d.grids {
@@ -50,10 +46,11 @@ func (d dimension) engines() (names []string, always bool) {
 }
 
 func engineName(v any) string {
-	return strings.ToLower(strings.TrimSpace(cmp.Or(as[string](v), engine.Names()[0])))
+	name, _ := v.(string)
+	return strings.ToLower(strings.TrimSpace(cmp.Or(name, engine.Names()[0])))
 }
 
-func engineDimension(engines Setting) dimension {
+func engineDimension(engines spec.Setting) dimension {
 	values, isList := engines.Value.([]any)
 	if !isList || len(values) == 0 {
 		values = []any{engines.Value}
@@ -71,13 +68,16 @@ func (f *File) dimensions() (common []dimension, own map[string][]dimension) {
 			_, always := d.engines()
 			common = append(common, d)
 			swept = swept || always
-		} else if own[d.engine] = append(own[d.engine], d); len(own[d.engine]) == 1 {
+			continue
+		}
+		if own[d.engine] == nil {
 			implied = append(implied, d.engine)
 		}
+		own[d.engine] = append(own[d.engine], d)
 	}
 	engines := f.Given()["engine"]
 	if engines.Value == nil && len(implied) > 0 { // a file that names none means those that it sweeps
-		engines = Setting{Value: implied, Place: f.Path}
+		engines = spec.Setting{Value: implied, Place: f.Path}
 	}
 	if !swept {
 		common = slices.Insert(common, 0, engineDimension(engines))
@@ -87,14 +87,14 @@ func (f *File) dimensions() (common []dimension, own map[string][]dimension) {
 
 // enginesOf gives those of an explicit experiment. If neither it nor the file names any,
 // they are those that it has settings for, or else those of the sweep.
-func (f *File) enginesOf(entry Settings) dimension {
+func (f *File) enginesOf(entry spec.Settings) dimension {
 	if named := f.Settings.With(entry)["engine"]; named.Value != nil {
 		return engineDimension(named)
 	}
 	var own, swept []any
 	for _, name := range engine.Names() {
 		for path := range entry {
-			if scope(path) == name && !slices.Contains(own, any(name)) {
+			if spec.Scope(path) == name && !slices.Contains(own, any(name)) {
 				own = append(own, name)
 			}
 		}
@@ -106,9 +106,9 @@ func (f *File) enginesOf(entry Settings) dimension {
 		own = swept
 	}
 	if own == nil {
-		return engineDimension(Setting{})
+		return engineDimension(spec.Setting{})
 	}
-	return engineDimension(Setting{Value: own, Place: f.Path})
+	return engineDimension(spec.Setting{Value: own, Place: f.Path})
 }
 
 // size is the number of cells, or more if a group both picks engines and does other things.
@@ -134,9 +134,11 @@ func (f *File) size() float64 {
 	}
 	var sum, most float64
 	for _, name := range names {
-		sum, most = sum+ownSize(name), max(most, ownSize(name))
+		sum += ownSize(name)
+		most = max(most, ownSize(name))
 	}
-	switch flag, flagged := f.Flags["engine"]; {
+	flag, flagged := f.Flags["engine"]
+	switch {
 	case len(f.sweep) == 0 && len(f.entries) > 0:
 		cells = 0
 	case flagged:
@@ -156,14 +158,14 @@ func (f *File) size() float64 {
 func (f *File) cellBytes() float64 {
 	var bytes int
 	for path, s := range f.Settings {
-		bytes += len(path) + len(Text(s.Value))
+		bytes += len(path) + len(spec.Text(s.Value))
 	}
 	for _, d := range f.sweep {
 		most := 0
 		for _, g := range d.grids {
 			sum := 0
 			for _, a := range g {
-				sum += len(Text(a.values)) / len(a.values)
+				sum += len(spec.Text(a.values)) / len(a.values)
 			}
 			most = max(most, sum)
 		}
@@ -173,7 +175,7 @@ func (f *File) cellBytes() float64 {
 }
 
 // expand gives each cell's settings: the sweep's, then the explicit ones.
-func (f *File) expand() (iter.Seq[Settings], error) {
+func (f *File) expand() (iter.Seq[spec.Settings], error) {
 	if cells := f.size(); cells > maxCells {
 		return nil, fmt.Errorf("%s: the sweep has %.6g cells, and the limit is %d; take out some values or an axis, or split the study", f.Path, cells, maxCells)
 	}
@@ -188,12 +190,12 @@ func (f *File) expand() (iter.Seq[Settings], error) {
 		return nil, fmt.Errorf("%s: the cells' settings come to over %d MB in all; shorten them, or split the study", f.Path, int(maxStudyBytes/1e6))
 	}
 	common, own := f.dimensions()
-	return func(yield func(Settings) bool) {
-		finish := func(s Settings) bool { return yield(s.With(f.Flags)) }
+	return func(yield func(spec.Settings) bool) {
+		finish := func(s spec.Settings) bool { return yield(s.With(f.Flags)) }
 		if f.StartFirst && len(f.sweep) > 0 && !yield(f.start()) {
 			return
 		}
-		going := len(f.sweep) == 0 && len(f.entries) > 0 || cross(f.Settings.With(), common, func(s Settings) bool {
+		going := len(f.sweep) == 0 && len(f.entries) > 0 || cross(f.Settings.With(), common, func(s spec.Settings) bool {
 			return cross(s, own[engineName(s.With(f.Flags)["engine"].Value)], finish)
 		})
 		for i := 0; going && i < len(f.entries); i++ {
@@ -203,26 +205,26 @@ func (f *File) expand() (iter.Seq[Settings], error) {
 }
 
 // start has the file's own value of each swept key, and where it gives none, the sweep's first.
-func (f *File) start() Settings {
+func (f *File) start() spec.Settings {
 	common, own := f.dimensions()
 	given := f.Given()
 	if _, several := given["engine"].Value.([]any); several {
 		delete(given, "engine")
 	}
-	first := func(s Settings, dimensions []dimension) (cell Settings) {
-		cross(s, dimensions, func(s Settings) bool {
+	first := func(s spec.Settings, dimensions []dimension) (cell spec.Settings) {
+		cross(s, dimensions, func(s spec.Settings) bool {
 			cell = s.With(given)
 			return false
 		})
 		return cell
 	}
-	s := first(Settings{}, common)
+	s := first(spec.Settings{}, common)
 	return first(s, own[engineName(s["engine"].Value)])
 }
 
 // cross calls each with s under every choice from the dimensions, the last changing
 // fastest, until it returns false. It changes s as it goes, and puts it back.
-func cross(s Settings, dimensions []dimension, each func(Settings) bool) bool {
+func cross(s spec.Settings, dimensions []dimension, each func(spec.Settings) bool) bool {
 	if len(dimensions) == 0 {
 		return each(s)
 	}
@@ -234,7 +236,8 @@ func cross(s Settings, dimensions []dimension, each func(Settings) bool) bool {
 		a := g[0]
 		before, had := s[a.path]
 		for _, v := range a.values {
-			s[a.path] = Setting{Value: merge(before.Value, v), Place: a.place}
+			s[a.path] = before
+			s.Set(a.path, spec.Setting{Value: v, Place: a.place})
 			if !fill(g[1:]) {
 				return false
 			}

@@ -1,4 +1,4 @@
-package spec
+package llem
 
 import (
 	"encoding/json"

@@ -1,4 +1,4 @@
-package spec
+package llem
 
 import (
 	"fmt"
@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/wattmark/wattmark/internal/bench/spec"
 )
 
 func isRange(n *yaml.Node) bool {
@@ -16,15 +18,15 @@ func isRange(n *yaml.Node) bool {
 
 // spread lists a range's values, rounded if they must be whole. An engine's argument
 // is taken to be so if both ends are written as whole numbers, with room between them.
-func spread(given map[string]any, k key, room int) (values []any, err error) {
+func spread(given map[string]any, k spec.Key, room int) (values []any, err error) {
 	ends, scale := lowerKeys(given), ""
 	for _, name := range []string{"log", "pow2"} {
 		if inner, ok := ends[name].(map[string]any); ok && len(given) == 1 {
 			ends, scale = lowerKeys(inner), name
 		}
 	}
-	low, hasLow := Number(ends["min"])
-	high, hasHigh := Number(ends["max"])
+	low, hasLow := spec.Number(ends["min"])
+	high, hasHigh := spec.Number(ends["max"])
 	num, hasNum := ends["num"].(int)
 	switch {
 	case !hasLow || !hasHigh || scale == "pow2" && len(ends) != 2 || scale != "pow2" && (!hasNum || len(ends) != 3):
@@ -40,7 +42,7 @@ func spread(given map[string]any, k key, room int) (values []any, err error) {
 	}
 	_, wholeLow := ends["min"].(int)
 	_, wholeHigh := ends["max"].(int)
-	whole := k.kind == Integer || strings.HasSuffix(k.path, ".engine_params") && wholeLow && wholeHigh && high-low >= float64(num) && low >= 1
+	whole := k.Kind == spec.Integer || strings.HasSuffix(k.Path, ".engine_params") && wholeLow && wholeHigh && high-low >= float64(num) && low >= 1
 	add := func(v float64) {
 		// Less the last digits, so that a tenth is 0.1, and 10 is not 10.000000000000002.
 		v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', 14, 64), 64)
@@ -56,7 +58,8 @@ func spread(given map[string]any, k key, room int) (values []any, err error) {
 		}
 	}
 	for i := range num {
-		if share := float64(i) / float64(max(num-1, 1)); scale == "log" {
+		share := float64(i) / float64(max(num-1, 1))
+		if scale == "log" {
 			add(math.Pow(low, 1-share) * math.Pow(high, share))
 		} else {
 			add(low*(1-share) + high*share)
@@ -67,7 +70,7 @@ func spread(given map[string]any, k key, room int) (values []any, err error) {
 			add(v)
 		}
 		if len(values) == 0 {
-			return nil, fmt.Errorf("no power of two lies from %s to %s; widen the range", plain(low), plain(high))
+			return nil, fmt.Errorf("no power of two lies from %s to %s; widen the range", spec.Text(low), spec.Text(high))
 		}
 	}
 	return values, nil
