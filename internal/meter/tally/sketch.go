@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/result/sketch"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -24,7 +25,7 @@ const (
 
 // Sketch reduces a run's tables for charts, with the telemetry of the metrics given. It
 // holds no row, so its memory does not grow with the run.
-func Sketch(run *result.Run, metrics []sensor.Metric) (*result.Sketch, error) {
+func Sketch(run *result.Run, metrics []sensor.Metric) (*sketch.Sketch, error) {
 	t := tally{log: run.Log, run: run, res: &run.Result}
 	seconds := t.res.Window.Seconds
 	if seconds != nil {
@@ -33,7 +34,7 @@ func Sketch(run *result.Run, metrics []sensor.Metric) (*result.Sketch, error) {
 		narrowed := whole.Window != nil && *whole.Window != *t.window
 		t.cut = whole.Cut || narrowed
 	}
-	s := &result.Sketch{Run: t.log.Run}
+	s := &sketch.Sketch{Run: t.log.Run}
 	whole, err := t.sketchPhases(s)
 	if err != nil || whole.To <= whole.From {
 		return s, err
@@ -72,7 +73,7 @@ func Sketch(run *result.Run, metrics []sensor.Metric) (*result.Sketch, error) {
 func (t *tally) since(at time.Duration) float64 { return (at - t.run.Origin).Seconds() }
 
 // sketchPhases returns the stretch in which anything was recorded.
-func (t *tally) sketchPhases(s *result.Sketch) (whole energy.Window, err error) {
+func (t *tally) sketchPhases(s *sketch.Sketch) (whole energy.Window, err error) {
 	nothing := energy.Window{From: math.MaxInt64, To: math.MinInt64}
 	cover := func(w *energy.Window, from, to time.Duration) { w.From, w.To = min(w.From, from), max(w.To, to) }
 	whole = nothing
@@ -86,10 +87,10 @@ func (t *tally) sketchPhases(s *result.Sketch) (whole energy.Window, err error) 
 	}
 	add := func(name string, w energy.Window) {
 		cover(&whole, w.From, w.To)
-		s.Phases = append(s.Phases, result.Phase{Name: name, From: t.since(w.From), To: t.since(w.To)})
+		s.Phases = append(s.Phases, sketch.Phase{Name: name, From: t.since(w.From), To: t.since(w.To)})
 	}
 	if t.log.Baseline != nil {
-		add(result.BaselinePhase, energy.Window(*t.log.Baseline))
+		add(sketch.BaselinePhase, energy.Window(*t.log.Baseline))
 	}
 	s.Unmeasured = map[journal.Phase]int{}
 	spans := map[journal.Phase]energy.Window{}
@@ -108,7 +109,7 @@ func (t *tally) sketchPhases(s *result.Sketch) (whole energy.Window, err error) 
 		cover(&whole, w.From, w.To)
 	}
 	if t.window != nil {
-		add(result.WindowPhase, *t.window)
+		add(sketch.WindowPhase, *t.window)
 	}
 	return whole, nil
 }
@@ -126,7 +127,7 @@ func (t *tally) endOf(r journal.Request) time.Duration {
 
 // sketchPower shows a device's own readings of power, as only they have its peaks at their
 // full height. One that gives none is shown by its counter.
-func (t *tally) sketchPower(spans []energy.Window) ([]*result.Timeline, error) {
+func (t *tally) sketchPower(spans []energy.Window) ([]*sketch.Timeline, error) {
 	type device struct {
 		tracks  []*track
 		held    holder
@@ -155,9 +156,9 @@ func (t *tally) sketchPower(spans []energy.Window) ([]*result.Timeline, error) {
 		}
 		return nil
 	})
-	timelines := make([]*result.Timeline, len(spans))
+	timelines := make([]*sketch.Timeline, len(spans))
 	for i, span := range spans {
-		timelines[i] = &result.Timeline{From: t.since(span.From), To: t.since(span.To)}
+		timelines[i] = &sketch.Timeline{From: t.since(span.From), To: t.since(span.To)}
 	}
 	for i, d := range devices {
 		if d.counter != nil {
@@ -183,15 +184,15 @@ func (t *tally) longestSilence(device int) time.Duration {
 	return least
 }
 
-func (t *tally) addToSums(line *result.Timeline, track result.Track) {
+func (t *tally) addToSums(line *sketch.Timeline, track sketch.Track) {
 	d := t.log.Devices[track.Device]
-	i := slices.IndexFunc(line.Sums, func(s result.Sum) bool {
+	i := slices.IndexFunc(line.Sums, func(s sketch.Sum) bool {
 		first := t.log.Devices[s.Devices[0]]
 		return first.Kind == d.Kind && first.Basis == d.Basis
 	})
 	if i < 0 {
 		i = len(line.Sums)
-		line.Sums = append(line.Sums, result.Sum{Mean: make([]float64, len(track.Mean))})
+		line.Sums = append(line.Sums, sketch.Sum{Mean: make([]float64, len(track.Mean))})
 	}
 	sum := &line.Sums[i]
 	sum.Devices = append(sum.Devices, track.Device)
@@ -200,7 +201,7 @@ func (t *tally) addToSums(line *result.Timeline, track result.Track) {
 	}
 }
 
-func (t *tally) sketchGauges(span energy.Window, metrics []sensor.Metric) (map[sensor.Metric][]result.Track, error) {
+func (t *tally) sketchGauges(span energy.Window, metrics []sensor.Metric) (map[sensor.Metric][]sketch.Track, error) {
 	// Telemetry is polled seldom, and a long log's is thinned on import.
 	const longest = 30 * time.Second
 	var gpus []sensor.Device
@@ -228,7 +229,7 @@ func (t *tally) sketchGauges(span energy.Window, metrics []sensor.Metric) (map[s
 		holders[own].longest = max(longest, t.longestSilence(device))
 		holders[own].add(at, value, tracks[shown])
 	})
-	gauges := map[sensor.Metric][]result.Track{}
+	gauges := map[sensor.Metric][]sketch.Track{}
 	for i, track := range tracks {
 		metric, device := metrics[i/n], i%n
 		if track != nil {

@@ -10,20 +10,21 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/result/sketch"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-func sketch(t *testing.T, run *result.Run) *result.Sketch {
+func sketchOf(t *testing.T, run *result.Run) *sketch.Sketch {
 	t.Helper()
-	sketch, err := Sketch(run, []sensor.Metric{sensor.Temperature, sensor.ClockSM})
+	s, err := Sketch(run, []sensor.Metric{sensor.Temperature, sensor.ClockSM})
 	testbench.Must(t, err)
-	return sketch
+	return s
 }
 
 // area is the integral of a timeline's steps, and how many of them are not known.
-func area(line *result.Timeline, steps []float64) (sum float64, gaps int) {
+func area(line *sketch.Timeline, steps []float64) (sum float64, gaps int) {
 	for _, v := range steps {
 		if math.IsNaN(v) {
 			gaps++
@@ -37,10 +38,10 @@ func area(line *result.Timeline, steps []float64) (sum float64, gaps int) {
 func TestASketchAddsUpToItsRun(t *testing.T) {
 	log := example()
 	log.LastReading = 13 * s
-	got := sketch(t, compute(t, log))
+	got := sketchOf(t, compute(t, log))
 	joules, gaps := area(got.Whole, got.Whole.Power[0].Mean)
-	good, _ := area(got.Whole, got.Whole.InFlight[result.Succeeded])
-	bad, _ := area(got.Whole, got.Whole.InFlight[result.NotSucceeded])
+	good, _ := area(got.Whole, got.Whole.InFlight[sketch.Succeeded])
+	bad, _ := area(got.Whole, got.Whole.InFlight[sketch.NotSucceeded])
 	if text := fmt.Sprintf("%.0f %d %.3f %.3f %.0f %v %d", joules, gaps, good, bad, got.PeaksW, got.Phases, len(got.Flights)); text != "2650 0 9.000 1.000 [250] [{baseline -2 0} {window 0 10}] 3" {
 		t.Errorf("got %s", text)
 	}
@@ -53,7 +54,7 @@ func TestARequestThatStraddlesTheWindowHasNoDot(t *testing.T) {
 	log := example()
 	log.Header.Method = journal.Method{Kind: journal.Windowed, FromSeconds: 1, ToSeconds: 10}
 	run := compute(t, log)
-	got := sketch(t, run)
+	got := sketchOf(t, run)
 	counted := 0
 	for _, n := range got.RequestMS.Counts {
 		counted += n
@@ -76,7 +77,7 @@ func TestALongCounterIsDrawnAcrossItsSeamsAndNotItsRestart(t *testing.T) {
 		}
 		return err
 	}
-	got := sketch(t, compute(t, log)).Whole
+	got := sketchOf(t, compute(t, log)).Whole
 	track := got.Power[0]
 	if joules, gaps := area(got, track.Mean); math.Abs(joules-100*polls-800) > 1 || gaps > 0 || track.Peak != 900 || slices.Min(track.Low) != 100 || !track.FromCounter {
 		t.Errorf("got %.0f J with %d gaps, from %g to %g W", joules, gaps, slices.Min(track.Low), track.Peak)
@@ -97,7 +98,7 @@ func TestOnlyDevicesOfOneKindAndBasisAreSummed(t *testing.T) {
 		}
 	}
 	log.Readings = journal.Rows(readings)
-	got := sketch(t, compute(t, log)).Whole
+	got := sketchOf(t, compute(t, log)).Whole
 	var sums []string
 	for _, sum := range got.Sums {
 		joules, _ := area(got, sum.Mean)
@@ -125,7 +126,7 @@ func TestStoredTelemetryIsSketchedAsItsJournalWas(t *testing.T) {
 	testbench.Must(t, folder.Finish(run))
 	stored, err := store.ReadRun(folder.Dir)
 	testbench.Must(t, err)
-	got, want := sketch(t, stored).Gauges, sketch(t, run).Gauges
+	got, want := sketchOf(t, stored).Gauges, sketchOf(t, run).Gauges
 	if clocks := got[sensor.ClockSM]; len(clocks) != 2 || clocks[1].Peak != 69_994 || fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("got %.300s\nwant %.300s", fmt.Sprint(got), fmt.Sprint(want))
 	}

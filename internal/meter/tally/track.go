@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/result/sketch"
 )
 
 // A track keeps the lowest, mean and highest of a quantity in each step of a span.
@@ -50,7 +50,7 @@ func (t *track) hold(w energy.Window, value float64) {
 	}
 }
 
-func (t *track) close(device int, origin time.Duration) result.Track {
+func (t *track) close(device int, origin time.Duration) sketch.Track {
 	for i := range t.sum {
 		switch {
 		case t.had[i] > 0:
@@ -66,7 +66,7 @@ func (t *track) close(device int, origin time.Duration) result.Track {
 	if math.IsInf(t.peak, -1) {
 		t.peak = math.NaN()
 	}
-	return result.Track{Device: device, Low: t.low, Mean: t.sum, High: t.high, Peak: t.peak, PeakS: (t.peakAt - origin).Seconds()}
+	return sketch.Track{Device: device, Low: t.low, Mean: t.sum, High: t.high, Peak: t.peak, PeakS: (t.peakAt - origin).Seconds()}
 }
 
 // A holder makes each reading last until the next, unless that is longer in coming than longest.

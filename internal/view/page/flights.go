@@ -4,20 +4,20 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/result/sketch"
 	"github.com/wattmark/wattmark/internal/view/chart"
 )
 
 func outcomeKeys() [3]chart.Key {
 	return [...]chart.Key{
-		result.Succeeded:    {Name: "succeeded", Color: chart.Green},
-		result.NotSucceeded: {Name: "failed or cut off", Color: chart.Red},
-		result.NotMeasured:  {Name: "not measured", Color: chart.Muted},
+		sketch.Succeeded:    {Name: "succeeded", Color: chart.Green},
+		sketch.NotSucceeded: {Name: "failed or cut off", Color: chart.Red},
+		sketch.NotMeasured:  {Name: "not measured", Color: chart.Muted},
 	}
 }
 
 // flights draws each request as a bar if they can be told apart, and else counts them.
-func (r Run) flights(c clock, line *result.Timeline) (p chart.Panel, keys []chart.Key) {
+func (r Run) flights(c clock, line *sketch.Timeline) (p chart.Panel, keys []chart.Key) {
 	p, keys = c.lanes(r.Sketch.Flights)
 	if keys != nil {
 		return p, keys
@@ -25,7 +25,7 @@ func (r Run) flights(c clock, line *result.Timeline) (p chart.Panel, keys []char
 	p = chart.Panel{Height: 116, Y: chart.Axis{Label: "Requests in flight", Zero: true}}
 	for outcome, key := range outcomeKeys() {
 		key.Name += ", mean"
-		if counts := line.InFlight[result.Outcome(outcome)]; counts != nil {
+		if counts := line.InFlight[sketch.Outcome(outcome)]; counts != nil {
 			p.Marks = append(p.Marks, chart.Line{Points: c.points(counts), Color: key.Color})
 			keys = append(keys, key)
 		}
@@ -34,9 +34,9 @@ func (r Run) flights(c clock, line *result.Timeline) (p chart.Panel, keys []char
 }
 
 // lanes puts each request in the lowest lane that is free. It gives no keys if they do not fit.
-func (c clock) lanes(flights []result.Flight) (p chart.Panel, keys []chart.Key) {
+func (c clock) lanes(flights []sketch.Flight) (p chart.Panel, keys []chart.Key) {
 	const mostLanes = 32
-	flights = slices.SortedStableFunc(slices.Values(flights), func(a, b result.Flight) int { return cmp.Compare(a.Start, b.Start) })
+	flights = slices.SortedStableFunc(slices.Values(flights), func(a, b sketch.Flight) int { return cmp.Compare(a.Start, b.Start) })
 	all := outcomeKeys()
 	kinds := append(all[:], chart.Key{Name: "before the first token", Color: chart.Orange})
 	boxes := make([][]chart.Box, len(kinds))
@@ -57,7 +57,7 @@ func (c clock) lanes(flights []result.Flight) (p chart.Panel, keys []chart.Key) 
 		bar := func(kind int, from, to float64) {
 			boxes[kind] = append(boxes[kind], chart.Box{X0: from / c.unit, Y0: float64(lane) + 0.15, X1: to / c.unit, Y1: float64(lane) + 0.9})
 		}
-		if f.Outcome == result.Succeeded && f.FirstToken > f.Start {
+		if f.Outcome == sketch.Succeeded && f.FirstToken > f.Start {
 			bar(len(all), f.Start, f.FirstToken)
 			f.Start = f.FirstToken
 		}

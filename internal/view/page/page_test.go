@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/result/sketch"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -91,7 +92,7 @@ func TestTheMethodsOfAMeasuredRun(t *testing.T) {
 			Energy:   result.Energy{Basis: &card.Basis, Devices: []result.Device{card, card}, TotalJ: about(6000), IdleW: about(150), JPerOutputToken: about(12)},
 			Requests: result.Requests{Sent: 5, OK: 5, InWindow: 4.5, OutputTokens: new(500), TokenSource: new("usage")},
 		},
-		Sketch:  &result.Sketch{Run: journal.Run{Window: &journal.Window{Cut: true}, Baseline: &journal.Span{To: 30 * time.Second}}},
+		Sketch:  &sketch.Sketch{Run: journal.Run{Window: &journal.Window{Cut: true}, Baseline: &journal.Span{To: 30 * time.Second}}},
 		Traffic: spec.Traffic{Rate: 0.5},
 	}
 	if got, want := r.methods(), "The figures were made with wattmark (version v1.0.0, method 3). The model was gpt2, and the engine vllm 0.10 (server mode, over HTTP). "+

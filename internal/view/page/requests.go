@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/result/sketch"
 	"github.com/wattmark/wattmark/internal/stats"
 	"github.com/wattmark/wattmark/internal/view/chart"
 	"github.com/wattmark/wattmark/internal/view/report"
@@ -14,12 +14,12 @@ import (
 const noSuccess = "no request succeeded"
 
 func (r Run) latency() []block {
-	l, sketch := r.LatencyMS, r.Sketch
+	l, drawn := r.LatencyMS, r.Sketch
 	if l.Request == nil {
 		return []block{text("Latency is unknown: %s in the window.", noSuccess)}
 	}
-	if sketch == nil {
-		sketch = &result.Sketch{}
+	if drawn == nil {
+		drawn = &sketch.Sketch{}
 	}
 	t := &table{Title: "Latency", Basis: r.timedBy(), Columns: []column{words("Time"), numbers("Requests", "")}}
 	for _, name := range []string{"Least", "Median", "Mean", "p90", "p99", "Most"} {
@@ -29,11 +29,11 @@ func (r Run) latency() []block {
 	for _, one := range []struct {
 		name      string
 		stats     *stats.Summary
-		histogram *result.Histogram
+		histogram *sketch.Histogram
 	}{
-		{"Time to the first token", l.TTFT, sketch.TTFTMS},
-		{"Time between tokens", l.ITL, sketch.ITLMS},
-		{"Time of a whole request", l.Request, sketch.RequestMS},
+		{"Time to the first token", l.TTFT, drawn.TTFTMS},
+		{"Time between tokens", l.ITL, drawn.ITLMS},
+		{"Time of a whole request", l.Request, drawn.RequestMS},
 	} {
 		s := one.stats
 		switch {
@@ -55,7 +55,7 @@ func (r Run) latency() []block {
 	return []block{{Drawings: drawings}, tables(t)}
 }
 
-func (r Run) histogram(name string, s *stats.Summary, h *result.Histogram) chart.Chart {
+func (r Run) histogram(name string, s *stats.Summary, h *sketch.Histogram) chart.Chart {
 	bars := chart.Boxes{Color: chart.Blue}
 	for i, n := range h.Counts {
 		if n > 0 {
@@ -101,7 +101,7 @@ func (r Run) lengths() []block {
 }
 
 // energyAgainst plots each request's energy against the length of one of its sides.
-func (r Run) energyAgainst(side string, requests []result.Sized) drawing {
+func (r Run) energyAgainst(side string, requests []sketch.Sized) drawing {
 	cloud := chart.Cloud{Color: chart.Blue}
 	for _, one := range requests {
 		cloud.Points = append(cloud.Points, chart.Point{X: float64(one.Tokens), Y: one.Joules})

@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/result/sketch"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -16,7 +17,7 @@ type Run struct {
 	*result.Result
 	Folder string
 	// Sketch is nil if the tables could not be read, and Unsketched then says why.
-	Sketch     *result.Sketch
+	Sketch     *sketch.Sketch
 	Unsketched error
 	// Settings is config.json, and Traffic the part of it that says how requests were sent.
 	Settings spec.Document

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/result/sketch"
 	"github.com/wattmark/wattmark/internal/view/chart"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -23,7 +23,7 @@ type clock struct {
 	chart.Axis
 }
 
-func (r Run) clock(line *result.Timeline) clock {
+func (r Run) clock(line *sketch.Timeline) clock {
 	c := clock{from: line.From, to: line.To, unit: 1}
 	name := "s"
 	span := c.to - c.from
@@ -50,18 +50,18 @@ func (c clock) points(values []float64) []chart.Point {
 
 func (c clock) step(steps int) string { return duration((c.to - c.from) / float64(steps)) }
 
-func (c clock) band(t result.Track, color chart.Color) chart.Mark {
+func (c clock) band(t sketch.Track, color chart.Color) chart.Mark {
 	return chart.Band{Low: c.points(t.Low), High: c.points(t.High), Color: color}
 }
 
-func (c clock) regions(phases []result.Phase) (regions []chart.Region) {
+func (c clock) regions(phases []sketch.Phase) (regions []chart.Region) {
 	for _, p := range phases {
 		region := chart.Region{Name: p.Name, From: p.From / c.unit, To: p.To / c.unit, Color: chart.Muted}
 		switch p.Name {
-		case result.WindowPhase:
+		case sketch.WindowPhase:
 			region.Name = "measured window"
 			region.Color = chart.Blue
-		case result.BaselinePhase:
+		case sketch.BaselinePhase:
 			region.Name = "idle baseline"
 		case string(journal.WarmUp):
 			region.Name = "warm-up"
@@ -74,7 +74,7 @@ func (c clock) regions(phases []result.Phase) (regions []chart.Region) {
 	return regions
 }
 
-func hasReadings(t result.Track) bool { return !math.IsNaN(t.Peak) }
+func hasReadings(t sketch.Track) bool { return !math.IsNaN(t.Peak) }
 
 func (r Run) timelines() (blocks []block) {
 	s := r.Sketch
@@ -98,7 +98,7 @@ func (r Run) timelines() (blocks []block) {
 }
 
 // timeline has a panel for each set of devices whose power may be summed, and one for the requests.
-func (r Run) timeline(line *result.Timeline, when string) block {
+func (r Run) timeline(line *sketch.Timeline, when string) block {
 	c := r.clock(line)
 	out := chart.Chart{X: c.Axis, Regions: c.regions(r.Sketch.Phases)}
 	caption := paragraph{}
@@ -155,21 +155,21 @@ func (r Run) timeline(line *result.Timeline, when string) block {
 	return wideChart(out, caption.String())
 }
 
-func sourceOf(t result.Track) string {
+func sourceOf(t sketch.Track) string {
 	if t.FromCounter {
 		return "Where a sensor gives no power, it is worked out from each step of its energy counter, whose rounding shows as ripple."
 	}
 	return "Readings are drawn as the sensor gave them, so they may lag the work."
 }
 
-func (c clock) power(t result.Track) []chart.Mark {
+func (c clock) power(t sketch.Track) []chart.Mark {
 	peak := chart.Dot{Point: chart.Point{X: t.PeakS / c.unit, Y: t.Peak}, Color: chart.Ink, Hollow: true, Label: "peak " + report.FormatNumber(t.Peak) + " W"}
 	return []chart.Mark{c.band(t, chart.Blue), chart.Line{Points: c.points(t.Mean), Color: chart.Blue}, peak, chart.Headroom{Y: headroom * t.Peak}}
 }
 
 // eachDevice shows the peaks that a sum hides.
-func (r Run) eachDevice(line *result.Timeline) (blocks []block) {
-	var tracks []result.Track
+func (r Run) eachDevice(line *sketch.Timeline) (blocks []block) {
+	var tracks []sketch.Track
 	for _, sum := range line.Sums {
 		for _, i := range sum.Devices {
 			if len(sum.Devices) > 1 && hasReadings(line.Power[i]) {

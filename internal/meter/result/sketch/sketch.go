@@ -1,4 +1,5 @@
-package result
+// Package sketch holds the shapes in which a run reaches the charts. Package tally fills them.
+package sketch
 
 import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
