@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/drive"
 	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/sensor/gpulock"
 )
 
 // This file is what comes before a run has a result folder.
@@ -60,7 +61,7 @@ func (r *run) takeCards(ctx context.Context) (where launch.Placement, err error)
 		return where, badInput(err)
 	}
 	if r.sensors != nil && r.Config.Command == "run" && !r.Config.Launch.NoLock {
-		release, err := r.sensors.Hold(r.Host.LockDir, r.Config.Engine+" on "+r.label())
+		release, err := gpulock.Hold(r.sensors.Devices(), r.Host.LockDir, r.Config.Engine+" on "+r.label())
 		if err != nil {
 			return where, err
 		}

@@ -1,4 +1,5 @@
-package meter
+// Package gpulock keeps two runs on one host from measuring the same card.
+package gpulock
 
 import (
 	"cmp"
@@ -16,9 +17,9 @@ import (
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
-// Hold keeps other runs, of any user, off the GPUs that are counted, until release is
+// Hold keeps other runs, of any user, off the GPUs among the devices, until release is
 // called or this process ends. what says to them what this run is.
-func (s *Sensors) Hold(dir, what string) (release func(), err error) {
+func Hold(devices []sensor.Device, dir, what string) (release func(), err error) {
 	var locks []*flock.Flock
 	release = func() {
 		for _, l := range locks {
@@ -33,7 +34,7 @@ func (s *Sensors) Hold(dir, what string) (release func(), err error) {
 		name = u.Username
 	}
 	holder := fmt.Sprintf("%s (PID %d) since %s, for %s", name, os.Getpid(), time.Now().Format(time.DateTime), what)
-	for _, d := range s.Devices() {
+	for _, d := range devices {
 		if d.Kind != sensor.GPU {
 			continue
 		}
