@@ -126,8 +126,7 @@ func promptKeys() []key {
 		choice("task.dataset.order", "The order of a dataset's prompts", "interleaved", "grouped", "shuffled"),
 		word(inputFile, "In place of a dataset: a file of prompts that are sent whole and may name images, a folder of such files, or payload:TRACE", nil).
 			flag(promptFlags, "--input-file").saying("a `file` of prompts (JSONL, CSV, text or Parquet), a folder of them, or payload:TRACE"),
-		count(inputTokens, "A dataset's prompts are cut to this many tokens, and made-up ones have that many on average; null lifts it", 256, 1, maxTokens).orNull().
-			inProfileWithin(550, 0, maxTokens).
+		count(inputTokens, "A dataset's prompts are cut to this many tokens, and made-up ones have that many on average; null lifts it", 256, 1, maxTokens).orNull().inProfile(550).
 			flag(promptFlags, "--synthetic-input-tokens-mean --isl").saying("tokens in a made-up prompt; also --isl"),
 		count("task.input_tokens_stddev", "The standard deviation of a made-up prompt's tokens", 0, 0, maxTokens).
 			flag(promptFlags, "--synthetic-input-tokens-stddev").

@@ -62,7 +62,7 @@ func (r *resolver) seeds() {
 		w.Salt = new(r.whole("task.dataset.prompt_salt"))
 	}
 	if w.RepeatPrompts && w.Salt != nil {
-		r.refuse("task.dataset.prompt_salt", "{task.dataset.repeat_prompts} sends prompts as they are, and {task.dataset.prompt_salt} chooses how they begin; keep one")
+		r.refuse("task.dataset.prompt_salt", "{task.dataset.repeat_prompts} sends prompts as they are, and {task.dataset.prompt_salt} chooses how they begin; give one")
 	}
 }
 

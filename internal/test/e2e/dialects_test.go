@@ -128,3 +128,17 @@ func TestProfileHasTheArrivalsAndTheSLOOfAFile(t *testing.T) {
 		t.Errorf("they are evenly spaced: %v", due)
 	}
 }
+
+func TestALateErrorNamesWhereTheValueWasGiven(t *testing.T) {
+	t.Parallel()
+	for lines, want := range map[string]string{
+		"measurement:\n  sensors: [nvlm]":                       "e.yaml, line 3: measurement.sensors",
+		"measurement:\n  sensors: [cpu-model]\n  gpus: [7]":     "e.yaml, line 4: measurement.gpus",
+		"sweep:\n  measurement.sensors: [nvlm, nvmll]":          "e.yaml, line 3: measurement.sensors",
+		"task:\n  audio:\n    seconds_mean: 1\n    format: mp3": "e.yaml, line 5: task.audio.format",
+		"task:\n  dataset:\n    input_file: absent.jsonl":       "e.yaml, line 4: absent.jsonl",
+	} {
+		start(t, nil, "run", fileOf(t, "e.yaml", "engine: sim", lines)).wait(2).says(want)
+	}
+	start(t, nil, "run", fileOf(t, "e.yaml", "engine: sim"), "--sensor", "nvlm").wait(2).says("wattmark: --sensor")
+}

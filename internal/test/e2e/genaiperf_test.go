@@ -188,7 +188,7 @@ func TestAFlagThatCannotBeHonouredIsNamed(t *testing.T) {
 		"--session-turns-mean 2": "give --num-sessions", "--num-sessions 2 --request-count 4": "--request-count cannot",
 		"-g time_to_first_token:9": "give --streaming", "--streaming -g image_latency:9": "--goodput image_latency cannot be judged",
 		"--artifact-dir " + text + "/under": "choose another --artifact-dir", "--tokenizer gpt2": "gpt2@main was not found", "--tokenizer-revision v2": "sim@v2 was not found",
-		"--input-file " + trace: "--input-file payload:FILE", "--output-tokens-mean-deterministic --input-file payload:" + trace: "needs a length",
+		"--input-file " + trace: "as payload:FILE", "--output-tokens-mean-deterministic --input-file payload:" + trace: "needs a length",
 	} {
 		r := profile(t, nil, s.url, "--sensor none "+flags).wait(2)
 		if wantText(t, r.stderr.String(), want); len(files(t, r.cmd.Dir)) > 0 || s.count() > 0 {
