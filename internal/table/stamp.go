@@ -11,6 +11,8 @@ import (
 const (
 	DayFirst   = "dmy"
 	MonthFirst = "mdy"
+	// eitherOrder is for telling whether a cell is a stamp at all.
+	eitherOrder = "either"
 )
 
 var (
@@ -23,15 +25,10 @@ var (
 		DayFirst:   {"2/1/2006", "2/1/06", "2-1-2006", "2-1-06"},
 		MonthFirst: {"1/2/2006", "1/2/06", "1-2-2006", "1-2-06", "1.2.2006", "1.2.06"},
 	}
-	// timesOfDay are matched in upper case, and without spaces.
-	timesOfDay = []struct {
-		layout string
-		zoned  bool
-	}{
-		{"15:04:05", false}, {"15:04:05Z07:00", true}, {"15:04:05Z0700", true}, {"15:04:05Z07", true},
-		{"15:04:05UTC", true}, {"15:04:05GMT", true}, {"15:04:05-0700MST", true}, {"3:04:05PM", false},
-		{"15:04", false}, {"15:04Z07:00", true}, {"3:04PM", false},
-	}
+	// The times of day are matched in upper case, and without spaces.
+	plainTimes   = []string{"15:04:05", "15:04"}
+	twelveHours  = []string{"3:04:05PM", "3:04PM"}
+	timesInZones = []string{"15:04:05Z07:00", "15:04:05Z0700", "15:04:05Z07", "15:04:05-0700MST", "15:04Z07:00"}
 )
 
 // A stamp is a time as written.
@@ -58,8 +55,10 @@ func (r *stampReader) read(cell string) (stamp, bool) {
 	beforeHour := strings.TrimRight(cell[:colon], "0123456789")
 	s, ok := timeOfDay(cell[len(beforeHour):])
 	switch {
-	case !ok:
+	case !ok && !startsWithDigit(cell):
 		return unixStamp(cell)
+	case !ok:
+		return stamp{}, false
 	case beforeHour == "":
 		return s, strings.Count(cell, ":") > 1 // 12:46 may be minutes and seconds
 	}
@@ -77,7 +76,11 @@ func (r *stampReader) read(cell string) (stamp, bool) {
 }
 
 func parseDate(text, order string) (time.Time, bool) {
-	for _, layouts := range [][]string{orderedDates[order], plainDates} {
+	lists := [][]string{orderedDates[order], plainDates}
+	if order == eitherOrder {
+		lists = [][]string{plainDates, orderedDates[DayFirst], orderedDates[MonthFirst]}
+	}
+	for _, layouts := range lists {
 		for _, layout := range layouts {
 			date, err := time.Parse(layout, text)
 			if err == nil && isLikely(date) {
@@ -92,17 +95,34 @@ func parseDate(text, order string) (time.Time, bool) {
 func isLikely(date time.Time) bool { return date.Year() >= 1970 && date.Year() <= 2200 }
 
 func timeOfDay(text string) (stamp, bool) {
-	if strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || r >= 'a' }) {
+	if len(text) > len("15:04:05.999999999 +0000 CEST") {
+		return stamp{}, false
+	}
+	if strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || r >= 'A' }) {
 		text = strings.ToUpper(strings.Join(strings.Fields(text), ""))
 	}
-	for _, form := range timesOfDay {
-		t, err := time.ParseInLocation(form.layout, text, time.UTC)
+	// Each layout that fails costs an error, so only those are tried that could fit.
+	layouts := plainTimes
+	zoned := true
+	switch {
+	case strings.ContainsAny(text, "Z+-"):
+		layouts = timesInZones
+	case strings.HasSuffix(text, "UTC"), strings.HasSuffix(text, "GMT"):
+		text = text[:len(text)-len("UTC")]
+	case strings.HasSuffix(text, "M"):
+		layouts = twelveHours
+		zoned = false
+	default:
+		zoned = false
+	}
+	for _, layout := range layouts {
+		t, err := time.ParseInLocation(layout, text, time.UTC)
 		if err != nil {
 			continue
 		}
 		_, east := t.Zone()
 		offset := time.Duration(east) * time.Second
-		return stamp{wall: t.Add(offset).UTC(), zoned: form.zoned, offset: offset}, true
+		return stamp{wall: t.Add(offset).UTC(), zoned: zoned, offset: offset}, true
 	}
 	return stamp{}, false
 }
@@ -138,11 +158,15 @@ func isStampIn(order, cell string) bool {
 
 // IsStamp reports whether a cell is a time of day, with a date or without.
 func IsStamp(cell string) bool {
-	return isStampIn("", cell) || isStampIn(DayFirst, cell) || isStampIn(MonthFirst, cell)
+	return isStampIn(eitherOrder, cell)
 }
 
 // IsDate reports whether a cell is a date alone.
 func IsDate(cell string) bool {
-	const shortest = len("1/2/27")
-	return len(cell) >= shortest && startsWithDigit(cell[len(cell)-1:]) && !strings.Contains(cell, ":") && IsStamp(cell+" 00:00:00")
+	marks := strings.Count(cell, "-") + strings.Count(cell, "/") + strings.Count(cell, ".") + strings.Count(cell, " ")
+	if marks != 2 && len(cell) != len("20060102") {
+		return false
+	}
+	_, ok := parseDate(cell, eitherOrder)
+	return ok
 }

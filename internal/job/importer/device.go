@@ -19,7 +19,8 @@ func (r *recorder) describe(key trackKey, row table.Row) sensor.Device {
 	l := r.log
 	c := r.log.channels[key.channel]
 	cell := func(meaning string) string {
-		if text := row.Cell(l.columns.at(meaning)); !table.Missing(text) {
+		text := row.Cell(l.columns.at(meaning))
+		if !table.Missing(text) {
 			return strings.Clone(text[:min(len(text), 100)])
 		}
 		return ""
@@ -38,22 +39,31 @@ func (r *recorder) describe(key trackKey, row table.Row) sensor.Device {
 	case l.kind == sensor.GPU:
 		d.Traits = energy.Traits{Period: sensor.NVIDIAPeriod, Sensing: energy.SensesUnsure}
 	}
-	d.Kind, d.Sensor, d.Host, d.Driver, d.Index, d.Traits.Recorded = l.kind, sensorName, cell(isHost), cell(isDriver), l.index(row), true
+	d.Kind = l.kind
+	d.Sensor = sensorName
+	d.Host = cell(isHost)
+	d.Driver = cell(isDriver)
+	d.Index = l.index(row)
+	d.Traits.Recorded = true
 	d.AddBus(cell(isBus))
 	if c.energy != nil {
 		d.Traits.ResolutionJ = c.energy.resolution()
 	}
-	if basis := sensor.Basis(strings.ToLower(cell(isBasis))); basis == sensor.Modelled || basis == sensor.Simulated {
+	basis := sensor.Basis(strings.ToLower(cell(isBasis)))
+	if basis == sensor.Modelled || basis == sensor.Simulated {
 		d.Basis = basis
 		d.Accuracy = sensor.Accuracy{Note: "the log says that its readings are " + string(basis)}
 	}
 	d.ID = cell(isUUID)
 	if strings.HasPrefix(d.Index, "GPU-") {
-		d.ID, d.Index = d.Index, ""
+		d.ID = d.Index
+		d.Index = ""
 	}
 	switch {
 	case len(l.channels) > 1:
-		d.ID, d.Index = "", strings.TrimSpace(cmp.Or(d.Index, d.ID)+" "+cmp.Or(cmp.Or(c.power, c.energy).name, strconv.Itoa(key.channel)))
+		title := cmp.Or(c.main().name, strconv.Itoa(key.channel))
+		d.Index = strings.TrimSpace(cmp.Or(d.Index, d.ID) + " " + title)
+		d.ID = ""
 		if l.rhythm.devices > 1 {
 			d.Index = fmt.Sprint(key.turn, " ", d.Index)
 		}

@@ -34,8 +34,10 @@ func newGauge(s *table.Sheet, c column, given table.Mark) (*gauge, error) {
 	}
 	cells := slices.DeleteFunc(s.Column(c.at), table.Missing)
 	for i, cell := range cells {
-		if _, unit, ok := g.mark.Number(cell); ok && (i == 0 || i < len(cells)-1) { // the last may be cut short
-			g.cellUnit = cmp.Or(g.cellUnit, unit)
+		_, written, ok := g.mark.Number(cell)
+		mayBeCut := i > 0 && i == len(cells)-1
+		if ok && !mayBeCut {
+			g.cellUnit = cmp.Or(g.cellUnit, written)
 			g.fewest = min(g.fewest, g.mark.Decimals(cell))
 			g.most = max(g.most, g.mark.Decimals(cell))
 		}
@@ -45,10 +47,11 @@ func newGauge(s *table.Sheet, c column, given table.Mark) (*gauge, error) {
 	g.size = size
 	switch {
 	case unit == "" && g.quantity == table.Power:
-		g.size, g.assumed = 1, true
+		g.size = 1
+		g.assumed = true
 	case quantity != g.quantity || table.MayBeMega(unit):
 		example := map[table.Quantity]string{table.Power: "mW", table.Energy: "kWh"}[g.quantity]
-		return nil, fmt.Errorf("%s: %s has no unit that is beyond doubt; give it as in --column '%d=%s[%s]'", s.Path, c, c.at+1, c.meaning, example)
+		return nil, notice.Errorf("%s: %s has no unit that is beyond doubt", s.Path, c).Fix("give it as in %s", asColumn(c.at, c.meaning+"["+example+"]"))
 	}
 	return g, nil
 }
@@ -65,7 +68,7 @@ func (g *gauge) checkWatts(s *table.Sheet) error {
 	if peak == 0 || peak >= leastPeak && peak <= mostPeak {
 		return nil
 	}
-	return fmt.Errorf("%s: %s has no unit, and values up to %g may not be watts; give it as in --column '%d=power[W]', or with kW or mW", s.Path, g.column, peak, g.at+1)
+	return notice.Errorf("%s: %s has no unit, and values up to %g may not be watts", s.Path, g.column, peak).Fix("give it as in %s, or with kW or mW", asColumn(g.at, "power[W]"))
 }
 
 // resolution is the least step that it can show.

@@ -4,18 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -23,7 +23,10 @@ import (
 func load(t *testing.T, power, requests string, cfg spec.Import) (*result.Result, error) {
 	t.Helper()
 	dir := t.TempDir()
-	cfg.Power, cfg.ResultsDir, cfg.Timezone = filepath.Join(dir, "power.csv"), filepath.Join(dir, "results"), "UTC"
+	cfg.Power = filepath.Join(dir, "power.csv")
+	cfg.ResultsDir = filepath.Join(dir, "results")
+	cfg.Timezone = "UTC"
+	cfg.Measurement.Names = flags()
 	testbench.Must(t, os.WriteFile(cfg.Power, []byte(power), 0o600))
 	if requests != "" {
 		cfg.Requests = filepath.Join(dir, "requests.csv")
@@ -31,10 +34,25 @@ func load(t *testing.T, power, requests string, cfg spec.Import) (*result.Result
 	}
 	res, err := Run(t.Context(), cfg, "test")
 	_, bad := errors.AsType[notice.BadInput](err)
-	if left, _ := os.ReadDir(cfg.ResultsDir); err != nil && (!bad || len(left) > 0) {
-		t.Errorf("%v is not bad input, or left %v behind", err, left)
+	left, _ := os.ReadDir(cfg.ResultsDir)
+	if err != nil && !bad {
+		t.Errorf("%v is not bad input", err)
 	}
-	return res, err
+	if err != nil && len(left) > 0 {
+		t.Errorf("%v left %v behind", err, left)
+	}
+	return res, flags().Spell(err)
+}
+
+// flags spells the settings as the command does.
+func flags() notice.Names {
+	names := notice.Names{}
+	for _, s := range []notice.Setting{
+		setting.Column, setting.DateOrder, setting.Decimal, setting.DeviceCount, setting.Timezone, setting.GPUs, setting.Baseline, setting.From, setting.To,
+	} {
+		names[s] = "--" + string(s)
+	}
+	return names
 }
 
 func codes(res *result.Result) string {
@@ -71,6 +89,7 @@ func stamp(ms int) string {
 func noisy(base float64, i int) float64 { return base + float64(i*i%23)/100 - 0.1 }
 
 func TestLayouts(t *testing.T) {
+	t.Parallel()
 	column := func(settings ...string) spec.Import { return spec.Import{Columns: settings} }
 	smi := func(format string) string {
 		return rows(101, func(i int) string { return fmt.Sprintf(format, stamp(100*i), noisy(100, i)) })
@@ -146,6 +165,7 @@ func TestLayouts(t *testing.T) {
 }
 
 func TestWhatCouldBeReadTwoWaysIsRefusedWithTheFix(t *testing.T) {
+	t.Parallel()
 	const header = "timestamp, power.draw [W]\n"
 	for want, c := range map[string]struct {
 		log string
@@ -153,6 +173,7 @@ func TestWhatCouldBeReadTwoWaysIsRefusedWithTheFix(t *testing.T) {
 	}{
 		"--column '2=energy[kWh]'":                 {log: "time_s,energy\n0,1\n1,2\n"},
 		"--column '2=power[mW]'":                   {log: "time_s,POWER_MW\n0,1\n1,2\n"},
+		"name it as in --column 1=time":            {log: "Zeit [s];Leistung [W]\n0;100\n1;100\n"},
 		"--column 2=energy-step":                   {log: "time_s,joules\n0,500\n5,600\n10,400\n"},
 		"may each be the reading":                  {log: "time_s,L1 (W),L2 (W)\n0,30,70\n10,30,70\n"},
 		"no column is known to hold power":         {log: "0,100\n5,200\n10,300\n"},
@@ -185,32 +206,49 @@ func TestWhatCouldBeReadTwoWaysIsRefusedWithTheFix(t *testing.T) {
 	}
 }
 
+// eachSeed runs a costly property on 125 seeded cases, or on five in a plain run.
+func eachSeed(t *testing.T, property func(t *testing.T, r *rand.Rand)) {
+	for seed := range testbench.Cases(testbench.Cases(125)) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { property(t, rand.New(rand.NewPCG(seed, 0))) })
+	}
+}
+
 func TestCardsAreNeverMixedUp(t *testing.T) {
-	testbench.Property(t, func(r *rapid.T) {
-		cards, lost, slow := rapid.IntRange(2, 8).Draw(r, "cards"), rapid.IntRange(0, 400).Draw(r, "lost row"), rapid.IntRange(0, 400).Draw(r, "slow row")
-		step, skipped := rapid.IntRange(0, 7).Draw(r, "step"), rapid.IntRange(0, cards-1).Draw(r, "skipped")
-		log, ms := "timestamp, power.draw.instant [W]\n", 0
+	t.Parallel()
+	eachSeed(t, func(t *testing.T, r *rand.Rand) {
+		cards := 2 + r.IntN(7)
+		lostRow := r.IntN(401)
+		slowRow := r.IntN(401)
+		stepMS := r.IntN(8)
+		firstRow := r.IntN(cards)
+		var log strings.Builder
+		log.WriteString("timestamp, power.draw.instant [W]\n")
+		ms := 0
 		for i := range 80 * cards {
-			if ms += step; i%cards == 0 || i == slow {
+			ms += stepMS
+			if i%cards == 0 || i == slowRow {
 				ms += 100
 			}
-			if i >= skipped && i != lost {
-				log += fmt.Sprintf("%s, %.2f\n", stamp(ms), noisy(50*float64(1+i%cards), i/cards))
+			if i >= firstRow && i != lostRow {
+				fmt.Fprintf(&log, "%s, %.2f\n", stamp(ms), noisy(50*float64(1+i%cards), i/cards))
 			}
 		}
-		res, err := load(t, log, "", spec.Import{})
-		if err != nil || len(res.Energy.Devices) != cards {
-			r.Fatalf("got %v, %+v", err, res)
+		res, err := load(t, log.String(), "", spec.Import{})
+		testbench.Must(t, err)
+		if len(res.Energy.Devices) != cards {
+			t.Fatalf("got %d cards, want %d", len(res.Energy.Devices), cards)
 		}
 		for i, device := range res.Telemetry {
-			if power := device.Metrics["gpu_power_usage"]; power == nil || math.Abs(power.Min-50*float64(1+i))+power.Max-power.Min > 1 {
-				r.Fatalf("card %d has %+v", i, power)
+			power := device.Metrics["gpu_power_usage"]
+			if math.Abs(power.Min-50*float64(1+i))+power.Max-power.Min > 1 {
+				t.Errorf("card %d has %+v", i, power)
 			}
 		}
 	})
 }
 
 func TestRequests(t *testing.T) {
+	t.Parallel()
 	// 50 W for 10 s, and then 200 W for 20 s.
 	power := "timestamp,watts\n" + rows(3001, func(i int) string { return fmt.Sprint(stamp(10*i), ",", 50+150*min(i/1000, 1)) })
 	for name, requests := range map[string]string{
@@ -265,6 +303,7 @@ func TestRequests(t *testing.T) {
 }
 
 func TestACutInAGapOfACounterIsDoubted(t *testing.T) {
+	t.Parallel()
 	log := "time_s,joules\n" + rows(200, func(i int) string { return fmt.Sprint(i+i/100*2800, ",", 20*i+i/100*150_000) })
 	res, err := load(t, log, "", spec.Import{From: new(1000.0), To: new(1100.0)})
 	testbench.Must(t, err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/smi"
 	"github.com/wattmark/wattmark/internal/table"
@@ -17,7 +18,7 @@ import (
 // This file works out, from a power log's first rows, what it measures and whose its rows are.
 
 func readLayout(s *table.Sheet, cfg spec.Import, locale table.Locale) (l *powerLog, err error) {
-	l = &powerLog{Sheet: s, fields: map[int]smi.Field{}, rhythm: rhythm{devices: 1}}
+	l = &powerLog{Sheet: s, names: cfg.Measurement.Names, fields: map[int]smi.Field{}, rhythm: rhythm{devices: 1}}
 	l.columns, l.logger, err = layOut(s, cfg.Columns)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Path, err)
@@ -28,25 +29,26 @@ func readLayout(s *table.Sheet, cfg spec.Import, locale table.Locale) (l *powerL
 		return nil, err
 	}
 	if l.clock.Assumed {
-		l.notes.Add(notice.UnitAssumed, "The times in %s have no unit, and are taken to be seconds. If they are not, give --column '%d=time[ms]' or the like.", when, when.at+1)
+		l.warn(notice.UnitAssumed, "The times in %s have no unit, and are taken to be seconds. If they are not, give %s or the like.", when, asColumn(when.at, "time[ms]"))
 	}
 	if err := l.findChannels(locale.Decimal); err != nil {
 		return nil, err
 	}
-	l.mark = cmp.Or(l.channels[0].power, l.channels[0].energy).mark
+	l.mark = l.channels[0].main().mark
 	l.kind = sensor.Kind(cfg.Kind)
 	if l.kind == "" {
 		l.kind = l.guessKind()
 	}
 	for _, c := range l.columns {
-		if field, ok := smi.Lookup(cmp.Or(l.logger.fields[c.name], c.name)); ok && l.kind == sensor.GPU {
+		field, ok := smi.Lookup(cmp.Or(l.logger.fields[c.name], c.name))
+		if ok && l.kind == sensor.GPU {
 			l.fields[c.at] = field
 		}
 	}
 	for _, c := range l.columns.with(isHost, isUUID, isBus, isDevice) {
 		l.keys = append(l.keys, c.at)
 	}
-	return l, l.study(cfg.Devices)
+	return l, l.learn(cfg.Devices)
 }
 
 func (l *powerLog) findChannels(mark table.Mark) error {
@@ -63,14 +65,14 @@ func (l *powerLog) findChannels(mark table.Mark) error {
 				if err := g.checkWatts(l.Sheet); err != nil {
 					return err
 				}
-				l.notes.Add(notice.UnitAssumed, "The power in %s has no unit, and is taken to be watts. If it is not, give --column '%d=power[kW]' or the like.", c, c.at+1)
+				l.warn(notice.UnitAssumed, "The power in %s has no unit, and is taken to be watts. If it is not, give %s or the like.", c, asColumn(c.at, "power[kW]"))
 			}
 		default:
 			energy = append(energy, g)
 		}
 	}
 	if len(power) > 0 && len(energy) > 0 && len(power) != len(energy) {
-		return fmt.Errorf("%s: --column names %d of power and %d of energy; give one of each for every device, or only one kind", l.Path, len(power), len(energy))
+		return notice.Errorf("%s: %s names %d of power and %d of energy", l.Path, setting.Column, len(power), len(energy)).Fix("give one of each for every device, or only one kind")
 	}
 	l.channels = make([]channel, max(len(power), len(energy)))
 	for i, g := range power {
@@ -83,9 +85,11 @@ func (l *powerLog) findChannels(mark table.Mark) error {
 }
 
 func (l *powerLog) guessKind() sensor.Kind {
-	named := cmp.Or(l.channels[0].power, l.channels[0].energy).name + " " + strings.ToLower(l.Head[0].Cell(l.columns.at(isDevice)))
+	named := l.channels[0].main().name + " " + strings.ToLower(l.Head[0].Cell(l.columns.at(isDevice)))
 	byGPU := slices.ContainsFunc(l.columns.with(isDevice), func(c column) bool { return strings.Contains(c.name, "gpu") || c.name == "card" })
-	if l.logger.known() || byGPU || strings.HasPrefix(l.Head[0].Cell(l.columns.at(isUUID)), "GPU-") || strings.Contains(named, "gpu") || strings.Contains(named, "dcgm") || strings.Contains(named, " card") {
+	byUUID := strings.HasPrefix(l.Head[0].Cell(l.columns.at(isUUID)), "GPU-")
+	byName := strings.Contains(named, "gpu") || strings.Contains(named, "dcgm") || strings.Contains(named, " card")
+	if l.logger.known() || byGPU || byUUID || byName {
 		return sensor.GPU
 	}
 	for _, kind := range []sensor.Kind{sensor.CPU, sensor.DRAM} {
@@ -96,8 +100,8 @@ func (l *powerLog) guessKind() sensor.Kind {
 	return sensor.Wall
 }
 
-// study settles, from the first rows, whose rows are whose and what the energy is.
-func (l *powerLog) study(devices int) (err error) {
+// learn settles, from the first rows, whose rows are whose and what the energy is.
+func (l *powerLog) learn(devices int) (err error) {
 	var head []entry
 	for _, row := range l.Head {
 		e, ok, err := l.parse(row)
@@ -109,7 +113,8 @@ func (l *powerLog) study(devices int) (err error) {
 		}
 	}
 	l.clock.Rewind()
-	l.strays, l.wasShort = nil, false
+	l.strays = nil
+	l.wasShort = false
 	if len(head) < 2 {
 		return fmt.Errorf("%s has fewer than two readings, so it spans no time; log for longer", l.Path)
 	}
@@ -124,24 +129,24 @@ func (l *powerLog) study(devices int) (err error) {
 
 	key := l.key(head[0].row)
 	own := slices.DeleteFunc(slices.Clone(head), func(e entry) bool { return l.key(e.row) != key })
-	own, err = l.studyTurns(own, devices)
+	own, err = l.learnTurns(own, devices)
 	if err != nil {
 		return err
 	}
-	if err := l.studyStamps(own); err != nil {
+	if err := l.learnStamps(own); err != nil {
 		return err
 	}
-	return l.studyEnergy(own)
+	return l.learnEnergy(own)
 }
 
-// studyTurns looks for several devices among rows that name the same one, or none, and
+// learnTurns looks for several devices among rows that name the same one, or none, and
 // returns the rows of one of them. devices is the user's count, or 0.
-func (l *powerLog) studyTurns(own []entry, devices int) (_ []entry, err error) {
+func (l *powerLog) learnTurns(own []entry, devices int) (_ []entry, err error) {
 	// A UUID settles whose a row is, as does any of a known logger's names for a card.
 	named := l.columns.with(isUUID, isBus, isDevice)
 	settled := l.columns.at(isUUID) >= 0 || l.logger.known() && len(named) > 0
 	if settled && devices > 0 {
-		return nil, fmt.Errorf("%s says whose each row is, in %s; drop --device-count", l.Path, named[0])
+		return nil, notice.Errorf("%s says whose each row is, in %s", l.Path, named[0]).Fix("drop %s", setting.DeviceCount)
 	}
 	if !settled {
 		l.rhythm, err = findRhythm(own, devices, l.kind == sensor.GPU)
@@ -149,15 +154,15 @@ func (l *powerLog) studyTurns(own []entry, devices int) (_ []entry, err error) {
 	n := l.rhythm.devices
 	if n <= 1 && devices == 0 && l.columns.at(isUUID) < 0 {
 		if c, found := l.takesTurns(own); found {
-			return nil, fmt.Errorf("%s: %s changes from row to row, as a device's name would; give --column %d=device, or --column %[3]d=ignore", l.Path, c, c.at+1)
+			return nil, notice.Errorf("%s: %s changes from row to row, as a device's name would", l.Path, c).Fix("give %s, or %s", asColumn(c.at, isDevice), asColumn(c.at, isUnused))
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w, or name a column that tells them apart with --column TITLE=device", l.Path, err)
+		return nil, notice.Errorf("%s: %w, or name a column that tells them apart with %s", l.Path, err, setting.Column.To("TITLE=device"))
 	}
 	if n > 1 && devices == 0 {
-		l.notes.Add(notice.DevicesInferred, "The log has no index column. Its rows come in rounds of %d, so they are taken to be %[1]d GPUs, numbered in that order. "+
-			"If that is wrong, give --device-count.", n)
+		l.warn(notice.DevicesInferred, "The log has no index column. Its rows come in rounds of %d, so they are taken to be %d GPUs, numbered in that order. "+
+			"If that is wrong, give %s.", n, n, setting.DeviceCount)
 	}
 	for i := range len(own) / n {
 		own[i] = own[i*n]
@@ -165,8 +170,8 @@ func (l *powerLog) studyTurns(own []entry, devices int) (_ []entry, err error) {
 	return own[:len(own)/n], nil
 }
 
-// studyStamps allows for times that were rounded until a device's rows share them.
-func (l *powerLog) studyStamps(own []entry) error {
+// learnStamps allows for times that were rounded until a device's rows share them.
+func (l *powerLog) learnStamps(own []entry) error {
 	var stamps []int // where each begins
 	for i, e := range own {
 		if i == 0 || e.at != own[i-1].at {
@@ -196,13 +201,13 @@ func (l *powerLog) checkSeconds(span time.Duration, stamps int) error {
 	if !l.clock.Assumed || when.given || stamps < 2 || span < doubtfulStep*time.Duration(stamps-1) {
 		return nil
 	}
-	return fmt.Errorf("%s: %s has no unit, and its steps of %.3g may be seconds or a smaller unit; give it as in --column '%d=time[ms]'",
-		l.Path, when, span.Seconds()/float64(stamps-1), when.at+1)
+	return notice.Errorf("%s: %s has no unit, and its steps of %.3g may be seconds or a smaller unit", l.Path, when, span.Seconds()/float64(stamps-1)).
+		Fix("give it as in %s", asColumn(when.at, "time[ms]"))
 }
 
-// studyEnergy checks that a column of energy is a running total. Beside power, one
+// learnEnergy checks that a column of energy is a running total. Beside power, one
 // that is not, or that is too coarse to do better than power, is left out.
-func (l *powerLog) studyEnergy(own []entry) error {
+func (l *powerLog) learnEnergy(own []entry) error {
 	const enoughSteps, enoughRows = 100, 30
 	for i := range l.channels {
 		c := &l.channels[i]
@@ -211,21 +216,23 @@ func (l *powerLog) studyEnergy(own []entry) error {
 		}
 		var totals []float64
 		for _, e := range own {
-			if j := e.values[i].joules; j != nil {
+			j := e.values[i].joules
+			if j != nil {
 				totals = append(totals, *j)
 			}
 		}
-		switch rises := runningTotal(totals); {
+		rises := runningTotal(totals)
+		switch {
 		case c.energy.given && rises:
 		case c.power != nil && (!rises || slices.Max(totals)-slices.Min(totals) < enoughSteps*c.energy.resolution()):
 			c.energy = nil
 		case !rises && c.energy.given && !l.Whole: // it may be off at first
 		case !rises:
-			return fmt.Errorf("%s: %s does not rise as a running total does; if each row is the energy since the one before, give --column %d=energy-step, "+
-				"and if it only rises later, --column %[3]d=energy", l.Path, c.energy.column, c.energy.at+1)
+			return notice.Errorf("%s: %s does not rise as a running total does", l.Path, c.energy.column).
+				Fix("if each row is the energy since the one before, give %s, and if it only rises later, %s", asColumn(c.energy.at, isStep), asColumn(c.energy.at, isEnergy))
 		case len(totals) < enoughRows && c.power == nil:
-			l.notes.Add(notice.UnitAssumed, "The energy in %s is taken to be a running total, since it rises. If each row is the energy since the one before, give --column %d=energy-step.",
-				c.energy.column, c.energy.at+1)
+			l.warn(notice.UnitAssumed, "The energy in %s is taken to be a running total, since it rises. If each row is the energy since the one before, give %s.",
+				c.energy.column, asColumn(c.energy.at, isStep))
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/smi"
 )
@@ -96,10 +97,10 @@ func loggerOf(all columns) logger {
 	return logger{}
 }
 
-// orLogAgain is the way out that a known logger offers, for the end of a message.
-func (l logger) orLogAgain() string {
+// orLogAgain adds the way out that a known logger offers.
+func (l logger) orLogAgain(err *notice.Error) error {
 	if !l.known() {
-		return ""
+		return err
 	}
-	return ", or " + l.howTo
+	return err.Fix("%s", l.howTo)
 }

@@ -2,10 +2,9 @@ package importer
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
@@ -30,6 +29,7 @@ func rounds(cards, every int, head, row string) string {
 }
 
 func TestTheUsualLoggers(t *testing.T) {
+	t.Parallel()
 	const rocm = "device,GPU ID,Max Graphics Package Power (W),Average Graphics Package Power (W),GPU use (%)\n"
 	for name, c := range map[string]struct {
 		every     int
@@ -78,6 +78,7 @@ func TestTheUsualLoggers(t *testing.T) {
 }
 
 func TestDmonsTelemetryIsKept(t *testing.T) {
+	t.Parallel()
 	log := rounds(2, 99, "#Time gpu pwr gtemp sm\n#HH:MM:SS Idx W C %\n", "$clock $gpu $w 53 97")
 	res, err := load(t, log, "", spec.Import{Measurement: meter.Measurement{GPUs: []string{"1"}}})
 	testbench.Must(t, err)
@@ -95,6 +96,7 @@ func smiRounds(fromMS, cards, n int) string {
 }
 
 func TestALogThatWouldBeMisreadIsRefused(t *testing.T) {
+	t.Parallel()
 	const smiHeader = "timestamp, power.draw.instant [W]\n"
 	meter := func(from int, format string) string {
 		return rows(20, func(i int) string { return fmt.Sprintf(format, from+i, noisy(100, i)) })
@@ -159,9 +161,11 @@ func TestALogThatWouldBeMisreadIsRefused(t *testing.T) {
 
 // A card that the log names for a part of its time may have drawn anything in the rest.
 func TestACardThatComesOrGoesIsNeverTakenToBeOff(t *testing.T) {
-	testbench.Property(t, func(r *rapid.T) {
+	t.Parallel()
+	eachSeed(t, func(t *testing.T, r *rand.Rand) {
 		const seconds = 60
-		change, leaves := rapid.IntRange(5, seconds-5).Draw(r, "change"), rapid.Bool().Draw(r, "leaves")
+		change := 5 + r.IntN(seconds-9)
+		leaves := r.IntN(2) == 0
 		var log strings.Builder
 		log.WriteString("timestamp, index, power.draw.instant [W]\n")
 		for i := range 2*seconds + 1 {
@@ -171,11 +175,10 @@ func TestACardThatComesOrGoesIsNeverTakenToBeOff(t *testing.T) {
 			}
 		}
 		res, err := load(t, log.String(), "", spec.Import{})
-		if err != nil {
-			r.Fatal(err)
-		}
-		if e := res.Energy.TotalJ.Estimate; e != nil && (e.Low > 400*seconds || e.High < 400*seconds) {
-			r.Fatalf("got %+v", e)
+		testbench.Must(t, err)
+		e := res.Energy.TotalJ.Estimate
+		if e != nil && (e.Low > 400*seconds || e.High < 400*seconds) {
+			t.Errorf("got %+v", e)
 		}
 	})
 }

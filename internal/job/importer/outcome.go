@@ -18,14 +18,14 @@ const markedFailed = "the log marks it as failed"
 // false if the cell says neither.
 type verdict func(cell string) (failure string, ok bool)
 
-// A witness is a column that can tell of a failure.
-type witness struct {
+// An outcomeColumn can tell of a failure.
+type outcomeColumn struct {
 	column  int
 	verdict verdict
 }
 
-// findWitnesses takes every such column, since any one of them may be the only one that tells.
-func (r *requestReader) findWitnesses() (all []witness) {
+// findOutcomeColumns takes every such column, since any one of them may be the only one that tells.
+func (r *requestReader) findOutcomeColumns() (all []outcomeColumn) {
 	for _, kind := range []struct {
 		titles  string
 		verdict verdict
@@ -38,8 +38,9 @@ func (r *requestReader) findWitnesses() (all []witness) {
 		{"http_status http_status_code http_code response_code response_status_code response.status_code http.status_code http.response.status_code", byHTTPStatus},
 	} {
 		for title := range strings.FieldsSeq(kind.titles) {
-			if column := r.find(title); column >= 0 {
-				all = append(all, witness{column, kind.verdict})
+			column := r.find(title)
+			if column >= 0 {
+				all = append(all, outcomeColumn{column, kind.verdict})
 			}
 		}
 	}
@@ -48,11 +49,11 @@ func (r *requestReader) findWitnesses() (all []witness) {
 
 // outcome is why a request failed, or "". Of several reasons the last is the most exact.
 func (r *requestReader) outcome(row table.Row) (failure string, err error) {
-	for _, w := range r.witnesses {
-		cell := row.Cell(w.column)
-		reason, ok := w.verdict(strings.ToLower(cell))
+	for _, c := range r.outcomes {
+		cell := row.Cell(c.column)
+		reason, ok := c.verdict(strings.ToLower(cell))
 		if !ok {
-			return "", fmt.Errorf("%s holds %s, which says neither that it succeeded nor that it failed; write true or false", r.columns[w.column], notice.Quote(cell))
+			return "", fmt.Errorf("%s holds %s, which says neither that it succeeded nor that it failed; write true or false", r.columns[c.column], notice.Quote(cell))
 		}
 		if reason != "" && (failure == "" || reason != markedFailed) {
 			failure = reason
@@ -78,7 +79,8 @@ func byWord(cell string) (failure string, ok bool) {
 
 // truth takes 0 and 1 with any number of decimals too.
 func truth(cell string) (yes, ok bool) {
-	if n, isNumber := table.Mark('.').Count(cell, 1); isNumber {
+	n, isNumber := table.Mark('.').Count(cell, 1)
+	if isNumber {
 		return n == 1, true
 	}
 	return table.Truth(cell)

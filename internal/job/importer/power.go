@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,6 +30,7 @@ type powerLog struct {
 	// spread is the usual time between a device's rows, if many of them share a stamp.
 	spread   time.Duration
 	reversed bool
+	names    notice.Names
 	notes    notice.List
 	strays   []int // the lines that are not rows
 	wasShort bool  // the row before lacked cells
@@ -38,6 +38,9 @@ type powerLog struct {
 
 // A channel is the columns of one meter. Either may be nil.
 type channel struct{ power, energy *gauge }
+
+// main is its column of power, or else of energy.
+func (c channel) main() *gauge { return cmp.Or(c.power, c.energy) }
 
 // An entry is a row, read.
 type entry struct {
@@ -48,6 +51,12 @@ type entry struct {
 
 type value struct{ joules, watts *float64 }
 
+// warn adds a warning whose arguments may be settings.
+func (l *powerLog) warn(code notice.Code, format string, args ...any) {
+	l.notes.Add(code, "%s", l.names.Sprintf(format, args...))
+}
+
+// key is all the names that a row gives its device.
 func (l *powerLog) key(row table.Row) (key string) {
 	for i, at := range l.keys {
 		if i > 0 {
@@ -61,26 +70,17 @@ func (l *powerLog) key(row table.Row) (key string) {
 // parse reads a row. ok is false for a line that is not one: a message from the
 // logger, a sum at the foot, or a last line that was cut short.
 func (l *powerLog) parse(row table.Row) (e entry, ok bool, err error) {
-	const mostStrays = 1000
 	e = entry{row: row, values: make([]value, len(l.channels))}
-	cell := l.clock.Cell(row)
 	e.at, err = l.clock.Read(row)
-	if row.Last && (err != nil || len(row.Cells) < len(l.Head[0].Cells)) && strings.IndexAny(row.Cell(0), "0123456789") == 0 {
+	hasTime := err == nil
+	if row.Last && startsWithDigit(row.Cell(0)) && (!hasTime || len(row.Cells) < len(l.Head[0].Cells)) {
 		return e, false, nil
 	}
-	if errors.Is(err, table.ErrNotATime) {
-		// A logger that was killed and started again leaves half a row.
-		numeric := strings.IndexAny(cell, "0123456789") == 0 && len(row.Cells) == len(l.Head[0].Cells) && !table.Missing(row.Cell(len(row.Cells)-1))
-		l.strays = append(l.strays, row.Line)
-		if numeric || len(l.strays) > mostStrays {
-			return e, false, l.At(row.Line, "%s is not a time written like the first; correct it, or remove the line", notice.Quote(cell))
-		}
-		return e, false, nil
+	if !hasTime {
+		return e, false, l.skipStray(row)
 	}
-	if width := max(len(l.Header), len(l.Head[0].Cells)); len(row.Cells) > width && strings.Join(row.Cells[width:], "") != "" {
-		return e, false, l.At(row.Line, "it has %d cells where the first rows have %d; correct it, or remove the line", len(row.Cells), width)
-	}
-	if whole, err := l.checkColumns(row); !whole {
+	whole, err := l.checkColumns(row)
+	if !whole {
 		return e, false, err
 	}
 	if l.isSecondary(row) {
@@ -102,12 +102,32 @@ func (l *powerLog) parse(row table.Row) (e entry, ok bool, err error) {
 	return e, true, nil
 }
 
+func startsWithDigit(cell string) bool { return cell != "" && cell[0] >= '0' && cell[0] <= '9' }
+
+// skipStray passes over a line with no time, such as the half a row that a killed logger
+// leaves. It refuses a whole row whose time is written wrongly.
+func (l *powerLog) skipStray(row table.Row) error {
+	const mostStrays = 1000
+	cell := l.clock.Cell(row)
+	whole := startsWithDigit(cell) && len(row.Cells) == len(l.Head[0].Cells) && !table.Missing(row.Cell(len(row.Cells)-1))
+	l.strays = append(l.strays, row.Line)
+	if whole || len(l.strays) > mostStrays {
+		return l.At(row.Line, "%s is not a time written like the first; correct it, or remove the line", notice.Quote(cell))
+	}
+	return nil
+}
+
 // checkColumns refuses a row that shows, with no header to say so, that the columns have changed.
 // It reports whether the row is whole.
 func (l *powerLog) checkColumns(row table.Row) (whole bool, err error) {
+	most := max(len(l.Header), len(l.Head[0].Cells))
+	if len(row.Cells) > most && strings.Join(row.Cells[most:], "") != "" {
+		return false, l.At(row.Line, "it has %d cells where the first rows have %d; correct it, or remove the line", len(row.Cells), most)
+	}
 	for _, key := range row.LateKeys {
 		name, unit := table.Name(key)
-		if meaning := meaningOf(column{name: name, unit: unit}); slices.Contains([]string{isPower, isEnergy, isDevice, isUUID, isBus, isHost}, meaning) {
+		meaning := meaningOf(column{name: name, unit: unit})
+		if slices.Contains([]string{isPower, isEnergy, isDevice, isUUID, isBus, isHost}, meaning) {
 			return false, l.At(row.Line, "the key %s is on none of the first lines, which give the columns; split the file there", notice.Quote(key))
 		}
 	}
@@ -132,55 +152,69 @@ func (l *powerLog) isSecondary(row table.Row) bool {
 	return partition != "0" && !table.Missing(partition) || strings.Contains(row.Cell(l.columns.at(isPower)), "Secondary die")
 }
 
-// each calls deal for every row in order of time, with its device's place in a round.
-func (l *powerLog) each(deal func(turn int, e entry) error) error {
-	dealers := map[string]*dealer{}
-	var order []*dealer
+// inOrder calls each for every row, the oldest first, with its time counted from that one's.
+func (l *powerLog) inOrder(each func(entry) error) error {
 	var held []entry
-	add := func(e entry) error {
-		if l.rhythm.devices == 1 && l.rhythm.pause == 0 {
-			return deal(0, e)
-		}
-		key := l.key(e.row)
-		if dealers[key] == nil {
-			dealers[key] = &dealer{rhythm: l.rhythm, deal: deal, census: census{devices: l.rhythm.devices, pause: l.rhythm.pause}}
-			order = append(order, dealers[key])
-		}
-		if l.rhythm.pause > 0 {
-			if err := dealers[key].census.count(e); err != nil {
-				return fmt.Errorf("%s, %w", l.Path, err)
-			}
-		}
-		if l.rhythm.devices == 1 {
-			return deal(0, e)
-		}
-		return dealers[key].add(e)
-	}
 	err := l.Each(func(row table.Row) error {
 		e, ok, err := l.parse(row)
-		e.at -= l.origin
 		if !ok {
 			return err
 		}
+		e.at -= l.origin
 		if l.reversed {
 			held = append(held, e)
 			return nil
 		}
-		return add(e)
+		return each(e)
 	})
-	for i := len(held) - 1; i >= 0 && err == nil; i-- {
-		err = add(held[i])
+	if err != nil {
+		return err
+	}
+	for _, e := range slices.Backward(held) {
+		if err := each(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// each calls give for every row in order of time, with its device's place in a round.
+func (l *powerLog) each(give func(turn int, e entry) error) error {
+	byKey := map[string]*roundSplitter{}
+	var splitters []*roundSplitter
+	err := l.inOrder(func(e entry) error {
+		if l.rhythm.devices == 1 && l.rhythm.pause == 0 {
+			return give(0, e)
+		}
+		key := l.key(e.row)
+		s := byKey[key]
+		if s == nil {
+			s = newRoundSplitter(l.rhythm, give)
+			byKey[key] = s
+			splitters = append(splitters, s)
+		}
+		if s.pause > 0 {
+			if err := s.counter.count(e); err != nil {
+				return fmt.Errorf("%s, %w", l.Path, err)
+			}
+		}
+		return s.add(e)
+	})
+	if err != nil {
+		return err
 	}
 	dropped := 0
-	for _, d := range order {
-		dropped += d.dropped // and not the last round, which is often cut short
-		err = cmp.Or(err, d.endRound())
+	for _, s := range splitters {
+		dropped += s.dropped // and not the last round, which is often cut short
+		if err := s.endRound(); err != nil {
+			return err
+		}
 	}
 	if dropped > 0 {
 		l.notes.Add(notice.RowsSkipped, "%d rows are left out, because their rounds lack a row and so it is not known whose they are.", dropped)
 	}
-	if n := len(l.strays); n > 0 {
-		l.notes.Add(notice.RowsSkipped, "Lines with no time, or too few cells, are left out: %d in all, the first being line %d.", n, l.strays[0])
+	if len(l.strays) > 0 {
+		l.notes.Add(notice.RowsSkipped, "Lines with no time, or too few cells, are left out: %d in all, the first being line %d.", len(l.strays), l.strays[0])
 	}
-	return err
+	return nil
 }

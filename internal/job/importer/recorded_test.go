@@ -26,6 +26,7 @@ func asSpreadsheet(log string) string {
 }
 
 func TestRealLogs(t *testing.T) {
+	t.Parallel()
 	cases := map[string]struct {
 		joules  float64 // the trapezoid integral: as published, or else worked out apart from this program
 		devices int
@@ -65,6 +66,7 @@ func TestRealLogs(t *testing.T) {
 // The RTX 3090 logged its one-second mean beside its instant power. Its load began
 // 1.4 s in, and the mean, taken as it is, reads 49, 34 and 17 % low over these windows.
 func TestTheLagOfAMeanIsAllowedFor(t *testing.T) {
+	t.Parallel()
 	for _, seconds := range []float64{0.5, 1, 2} {
 		part := func(column string) *result.Result {
 			res, err := load(t, recorded(t, "rtx3090-step.csv"), "", spec.Import{From: new(1.4), To: new(1.4 + seconds), Columns: []string{column + "=power"}})
@@ -83,6 +85,7 @@ func TestTheLagOfAMeanIsAllowedFor(t *testing.T) {
 // After its load the card stays some 20 W high. Were the time after the window taken
 // to be idle, that would be charged to the window.
 func TestARealTailStaysOutsideTheWindow(t *testing.T) {
+	t.Parallel()
 	total := func(from, to float64) float64 {
 		res, err := load(t, recorded(t, "rtx3090-step.csv"), "", spec.Import{From: &from, To: &to})
 		testbench.Must(t, err)

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -32,7 +33,7 @@ type requestReader struct {
 	input, output, cached             int
 	firstTokens                       int
 	model, tenant, source, cutOff     int
-	witnesses                         []witness
+	outcomes                          []outcomeColumn
 	names                             map[string]string  // of models and tenants, each kept once
 	marks                             map[int]table.Mark // of the counts
 }
@@ -43,10 +44,16 @@ type moment struct {
 	length bool
 }
 
-// find keeps the first error in r.err, as does moment.
+// fail keeps the first error, so that all the columns can be looked for before it is checked.
+func (r *requestReader) fail(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
+
 func (r *requestReader) find(titles string) int {
 	field, err := r.Find(titles)
-	r.err = cmp.Or(r.err, err)
+	r.fail(err)
 	return field.At
 }
 
@@ -65,7 +72,7 @@ func (r *requestReader) moment(times, lengths string) (m moment) {
 	if err == nil && m.length && m.clock.Assumed {
 		err = fmt.Errorf("%s: %s has no unit; rename it %s_s or %[3]s_ms", r.Path, c, c.name)
 	}
-	r.err = cmp.Or(r.err, err)
+	r.fail(err)
 	return m
 }
 
@@ -78,10 +85,12 @@ func readRequests(s *table.Sheet, locale table.Locale) (*requestLog, error) {
 	r.input = r.find("input_tokens prompt_tokens context_tokens input_length isl prompt_eval_count usage.prompt_tokens")
 	r.output = r.find("output_tokens completion_tokens generated_tokens output_length osl eval_count usage.completion_tokens")
 	r.firstTokens = r.find("first_tokens")
-	r.cached, r.source, r.cutOff = r.find("cached_tokens cached_input_tokens"), r.find("token_source"), r.find("cut_off")
+	r.cached = r.find("cached_tokens cached_input_tokens")
+	r.source = r.find("token_source")
+	r.cutOff = r.find("cut_off")
 	r.model = r.find("model model_name model_id request.model response.model")
 	r.tenant = r.find("tenant tenant_id tenant_name x_tenant team team_id customer customer_id")
-	r.witnesses = r.findWitnesses()
+	r.outcomes = r.findOutcomeColumns()
 	if r.err != nil {
 		return nil, r.err
 	}
@@ -107,62 +116,93 @@ func readRequests(s *table.Sheet, locale table.Locale) (*requestLog, error) {
 }
 
 func (r *requestReader) parse(row table.Row) (request journal.Request, err error) {
-	at := func(m moment) *time.Duration {
-		if err != nil || table.Missing(row.Cell(m.column)) {
-			return nil
-		}
-		t, readErr := m.clock.Read(row)
-		if readErr != nil {
-			err = fmt.Errorf("%s holds %s, which is not a time written like the first; correct it", r.columns[m.column], notice.Quote(row.Cell(m.column)))
-		} else if m.length {
-			t += request.Start
-		}
-		return &t
+	if err := r.parseTimes(row, &request); err != nil {
+		return request, err
 	}
-	count := func(column int) *int {
-		cell := row.Cell(column)
-		if err != nil || table.Missing(cell) {
-			return nil
-		}
-		n, ok := r.marks[column].Count(cell, math.MaxInt32)
-		if !ok {
-			err = fmt.Errorf("%s holds %s, which is not a count of tokens; correct it, or leave the cell empty", r.columns[column], notice.Quote(cell))
-		}
-		return &n
+	if err := r.parseCounts(row, &request); err != nil {
+		return request, err
 	}
-	start := at(r.start)
-	if start == nil {
-		return request, cmp.Or(err, fmt.Errorf("%s is empty; give the request's start, or remove the line", r.columns[r.start.column]))
-	}
-	request.Start = *start
 	request.Model = r.name(row.Cell(r.model))
 	request.Tenant = r.name(row.Cell(r.tenant))
-	request.End, request.FirstToken, request.LastToken = at(r.end), at(r.firstToken), at(r.lastToken)
-	request.InputTokens, request.OutputTokens, request.CachedTokens = count(r.input), count(r.output), count(r.cached)
-	firstTokens := count(r.firstTokens)
-	if firstTokens != nil {
-		request.FirstTokens = *firstTokens
+	request.Error, err = r.outcome(row)
+	if request.End == nil && request.Error != "" && !strings.EqualFold(row.Cell(r.cutOff), "true") {
+		request.End = new(*cmp.Or(request.LastToken, request.FirstToken, &request.Start)) // it failed, at a time that was not kept
+	}
+	return request, err
+}
+
+func (r *requestReader) parseTimes(row table.Row, request *journal.Request) error {
+	start, err := r.timeIn(row, r.start, 0)
+	if err != nil {
+		return err
+	}
+	if start == nil {
+		return fmt.Errorf("%s is empty; give the request's start, or remove the line", r.columns[r.start.column])
+	}
+	request.Start = *start
+	previous := *start
+	for _, next := range []struct {
+		moment
+		into **time.Duration
+	}{{r.firstToken, &request.FirstToken}, {r.lastToken, &request.LastToken}, {r.end, &request.End}} {
+		at, err := r.timeIn(row, next.moment, *start)
+		switch {
+		case err != nil:
+			return err
+		case at == nil:
+			continue
+		case *at < previous:
+			return errors.New("its start, first token, last token and end are not in that order; correct it, or call a length ttft_s or latency_s")
+		}
+		*next.into = at
+		previous = *at
 	}
 	if request.FirstToken != nil {
 		request.LastToken = cmp.Or(request.LastToken, request.End)
 	}
-	previous := request.Start
-	for _, t := range []*time.Duration{request.FirstToken, request.LastToken, request.End} {
-		if t != nil && *t < previous && err == nil {
-			err = fmt.Errorf("its start, first token, last token and end are not in that order; correct it, or call a length ttft_s or latency_s")
+	return nil
+}
+
+// timeIn gives nil for a cell with no value. A length counts from start.
+func (r *requestReader) timeIn(row table.Row, m moment, start time.Duration) (*time.Duration, error) {
+	cell := row.Cell(m.column)
+	if table.Missing(cell) {
+		return nil, nil
+	}
+	at, err := m.clock.Read(row)
+	if err != nil {
+		return nil, fmt.Errorf("%s holds %s, which is not a time written like the first; correct it", r.columns[m.column], notice.Quote(cell))
+	}
+	if m.length {
+		at += start
+	}
+	return &at, nil
+}
+
+func (r *requestReader) parseCounts(row table.Row, request *journal.Request) error {
+	var firstTokens *int
+	for _, count := range []struct {
+		column int
+		into   **int
+	}{{r.input, &request.InputTokens}, {r.output, &request.OutputTokens}, {r.cached, &request.CachedTokens}, {r.firstTokens, &firstTokens}} {
+		cell := row.Cell(count.column)
+		if table.Missing(cell) {
+			continue
 		}
-		previous = *cmp.Or(t, &previous)
+		n, ok := r.marks[count.column].Count(cell, math.MaxInt32)
+		if !ok {
+			return fmt.Errorf("%s holds %s, which is not a count of tokens; correct it, or leave the cell empty", r.columns[count.column], notice.Quote(cell))
+		}
+		*count.into = &n
+	}
+	if firstTokens != nil {
+		request.FirstTokens = *firstTokens
 	}
 	request.TokenSource = row.Cell(r.source)
 	if request.TokenSource != "tokenizer" && request.TokenSource != "chunks" {
 		request.TokenSource = "log"
 	}
-	failure, outcomeErr := r.outcome(row)
-	request.Error = failure
-	if request.End == nil && failure != "" && !strings.EqualFold(row.Cell(r.cutOff), "true") {
-		request.End = &previous // it failed, at a time that was not kept
-	}
-	return request, cmp.Or(err, outcomeErr)
+	return nil
 }
 
 // name copies a cell, which would otherwise keep its whole row in memory.

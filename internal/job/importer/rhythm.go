@@ -2,12 +2,13 @@ package importer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -26,7 +27,10 @@ type rhythm struct {
 	pause   time.Duration // the least between two rounds; 0 if none is seen
 }
 
-var errAmbiguous = errors.New("its rows may be those of several devices in turn")
+// errInTurn refuses rows whose devices cannot be counted. hint may give a likely number.
+func errInTurn(hint string) error {
+	return notice.Errorf("its rows may be those of several devices in turn%s", hint).Fix("give their number with %s, 1 if there is only one", setting.DeviceCount)
+}
 
 // findRhythm looks at a log's first rows. given is the user's count, or 0.
 func findRhythm(rows []entry, given int, gpus bool) (rhythm, error) {
@@ -39,7 +43,8 @@ func findRhythm(rows []entry, given int, gpus bool) (rhythm, error) {
 	}
 	// Even with mostInRound devices, the pauses are three gaps in a hundred.
 	pause := slices.Sorted(slices.Values(gaps))[len(gaps)*39/40] / 2
-	sizes, size := map[int]int{}, 1
+	sizes := map[int]int{} // how many rounds have each size
+	size := 1
 	var within []float64
 	for _, gap := range append(gaps, math.Inf(1)) {
 		if gap > pause {
@@ -69,13 +74,13 @@ func findRhythm(rows []entry, given int, gpus bool) (rhythm, error) {
 	case regular && (given == usual || given == 0 && gpus && (!wholeSeconds || turns == usual)):
 		return rhythm{usual, time.Duration(pause)}, nil
 	case regular && given > 0 && gpus && !wholeSeconds:
-		return rhythm{}, fmt.Errorf("--device-count is %d, but its rows come in rounds of %d; correct that", given, usual)
+		return rhythm{}, notice.Errorf("%s is %d, but its rows come in rounds of %d", setting.DeviceCount, given, usual).Fix("correct that")
 	case given > 0:
 		return rhythm{devices: given}, nil
 	case regular && !wholeSeconds || regular && usual < mostInRound/2 || turns > 0:
-		return rhythm{}, fmt.Errorf("%w (it looks like %d); give their number with --device-count, 1 if there is only one", errAmbiguous, cmp.Or(turns, usual))
+		return rhythm{}, errInTurn(fmt.Sprintf(" (it looks like %d)", cmp.Or(turns, usual)))
 	case bunched && gpus:
-		return rhythm{}, fmt.Errorf("%w; give their number with --device-count, 1 if there is only one", errAmbiguous)
+		return rhythm{}, errInTurn("")
 	}
 	return rhythm{devices: 1, pause: min(spacing/2, slowestInRound)}, nil
 }
@@ -103,44 +108,13 @@ func turnsByValue(rows []entry, spacing time.Duration, gpus bool) int {
 	}
 	next := difference(1)
 	for k := 2; k <= min(mostInRound/2, len(rows)/3); k++ {
+		d := difference(k)
+		moreAlike := next > noticeable && d < next/3
 		// Read faster than it updates, a sensor repeats itself, however alike the cards are.
-		if d := difference(k); next > noticeable && d < next/3 || gpus && spacing <= slowestInRound/2 && next > 0.001 && d == 0 {
+		repeats := gpus && spacing <= slowestInRound/2 && next > 0.001 && d == 0
+		if moreAlike || repeats {
 			return k
 		}
 	}
 	return 0
-}
-
-// A dealer hands rows to devices by their place in a round.
-type dealer struct {
-	rhythm
-	census  census
-	deal    func(device int, e entry) error
-	round   []entry
-	dropped int // rows of rounds that lacked some, so that whose they are is unknown
-}
-
-func (d *dealer) add(e entry) error {
-	n := len(d.round)
-	if n > 0 && (d.pause > 0 && e.at-d.round[n-1].at > d.pause || n%d.devices == 0 && (d.pause == 0 || n > 64*d.devices)) {
-		if err := d.endRound(); err != nil {
-			return err
-		}
-	}
-	d.round = append(d.round, e)
-	return nil
-}
-
-func (d *dealer) endRound() error {
-	if len(d.round)%d.devices != 0 {
-		d.dropped += len(d.round)
-		d.round = d.round[:0]
-	}
-	for i, e := range d.round {
-		if err := d.deal(i%d.devices, e); err != nil {
-			return err
-		}
-	}
-	d.round = d.round[:0]
-	return nil
 }

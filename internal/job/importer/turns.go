@@ -1,9 +1,7 @@
 package importer
 
 import (
-	"fmt"
 	"strings"
-	"time"
 
 	"github.com/wattmark/wattmark/internal/table"
 )
@@ -53,7 +51,8 @@ func goRound(cells []string) bool {
 	for _, cell := range cells {
 		values[cell] = true
 	}
-	round, whole := map[string]bool{}, 0
+	round := map[string]bool{}
+	whole := 0
 	for _, cell := range cells {
 		if round[cell] {
 			clear(round)
@@ -65,45 +64,4 @@ func goRound(cells []string) bool {
 		}
 	}
 	return 5*whole >= 4*(len(cells)-len(values)+1) && whole >= 2*len(values)
-}
-
-// A census watches the size of a log's rounds, which changes if its logger is started
-// again on other devices.
-type census struct {
-	devices int
-	pause   time.Duration // the least between two rounds
-
-	last       time.Duration
-	size, line int // of the round in hand, and where it began
-	// So many rounds in a row, from oddLine on, have had the wrong size oddSize.
-	oddRounds, oddSize, oddLine int
-}
-
-// count takes the next row, and fails once the change has lasted.
-func (c *census) count(e entry) error {
-	const lasting = 5
-	endsRound := c.size > 0 && e.at-c.last > c.pause
-	c.last = e.at
-	if endsRound {
-		switch {
-		case c.size == c.devices:
-			c.oddRounds = 0
-		case c.size == c.oddSize && c.oddRounds > 0:
-			c.oddRounds++
-		default:
-			c.oddRounds = 1
-			c.oddSize = c.size
-			c.oddLine = c.line
-		}
-		c.size = 0
-	}
-	if c.size == 0 {
-		c.line = e.row.Line
-	}
-	c.size++
-	if c.oddRounds < lasting {
-		return nil
-	}
-	return fmt.Errorf("line %d: from here its rows come in rounds of %d, and elsewhere of %d, so the devices change and no column says whose a row is; "+
-		"split the file there", c.oddLine, c.oddSize, c.devices)
 }
