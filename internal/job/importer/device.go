@@ -15,9 +15,9 @@ import (
 
 // This file makes a device of what a row says about it.
 
-func (r *recorder) describe(key trackKey, row table.Row) sensor.Device {
-	l := r.log
-	c := r.log.channels[key.channel]
+func (c *copier) describe(key trackKey, row table.Row) sensor.Device {
+	l := c.log
+	ch := c.log.channels[key.channel]
 	cell := func(meaning string) string {
 		text := row.Cell(l.columns.at(meaning))
 		if !table.Missing(text) {
@@ -31,7 +31,7 @@ func (r *recorder) describe(key trackKey, row table.Row) sensor.Device {
 	}
 	switch {
 	case l.kind == sensor.GPU && l.logger.vendor == sensor.NVIDIA:
-		d = sensor.NVIDIACard("", cell(isModel), c.power == nil || c.power.name == smi.Instant || c.power.name == "powinst")
+		d = sensor.NVIDIACard("", cell(isModel), ch.power == nil || ch.power.name == smi.Instant || ch.power.name == "powinst")
 	case l.kind == sensor.GPU && l.logger.vendor == sensor.AMD:
 		d.Name = cmp.Or(cell(isModel), "AMD GPU")
 		d.Vendor = sensor.AMD
@@ -46,8 +46,8 @@ func (r *recorder) describe(key trackKey, row table.Row) sensor.Device {
 	d.Index = l.index(row)
 	d.Traits.Recorded = true
 	d.AddBus(cell(isBus))
-	if c.energy != nil {
-		d.Traits.ResolutionJ = c.energy.resolution()
+	if ch.energy != nil {
+		d.Traits.ResolutionJ = ch.energy.resolution()
 	}
 	basis := sensor.Basis(strings.ToLower(cell(isBasis)))
 	if basis == sensor.Modelled || basis == sensor.Simulated {
@@ -61,7 +61,7 @@ func (r *recorder) describe(key trackKey, row table.Row) sensor.Device {
 	}
 	switch {
 	case len(l.channels) > 1:
-		title := cmp.Or(c.main().name, strconv.Itoa(key.channel))
+		title := cmp.Or(ch.main().name, strconv.Itoa(key.channel))
 		d.Index = strings.TrimSpace(cmp.Or(d.Index, d.ID) + " " + title)
 		d.ID = ""
 		if l.rhythm.devices > 1 {
@@ -73,11 +73,11 @@ func (r *recorder) describe(key trackKey, row table.Row) sensor.Device {
 	if d.ID == "" {
 		// Only a UUID may make one device of rows that differ in any other of their names.
 		d.ID = cmp.Or(d.Host, "log") + "/" + string(l.kind) + d.Index
-		if slices.ContainsFunc(r.seen, func(t *track) bool { return t.device.ID == d.ID }) {
-			d.ID += fmt.Sprint("#", len(r.seen))
+		if slices.ContainsFunc(c.seen, func(t *track) bool { return t.device.ID == d.ID }) {
+			d.ID += fmt.Sprint("#", len(c.seen))
 		}
 	}
-	if limit, ok := r.state(row).Metrics[sensor.PowerLimit]; ok {
+	if limit, ok := c.state(row).Metrics[sensor.PowerLimit]; ok {
 		d.PowerLimitW = &limit
 	}
 	return d

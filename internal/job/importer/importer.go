@@ -3,10 +3,8 @@
 package importer
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"strings"
 	"time"
@@ -16,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/table"
 )
 
@@ -25,98 +24,116 @@ const sensorName = "import"
 // A failure is an error that is not in what the user gave.
 type failure struct{ error }
 
-func failed(err error) error {
-	if err == nil {
-		return nil
-	}
-	return failure{err}
-}
-
 // Run imports the logs. If they are at fault the error is a notice.BadInput, and then,
 // as when ctx ends, nothing is left behind.
 func Run(ctx context.Context, cfg spec.Import, version string) (*result.Result, error) {
-	m, err := record(ctx, cfg, version)
+	logs, err := openLogs(cfg)
+	if err != nil {
+		return nil, notice.BadInput{Err: err}
+	}
+	defer logs.power.Close()
+	name := filepath.Base(cfg.Power)
+	options := folder.Options{Parent: cfg.ResultsDir, Label: strings.TrimSuffix(name, filepath.Ext(name)), Config: cfg.Redacted()}
+	run, err := folder.Start(logs.header(name, version), nil, options)
+	if err != nil {
+		return nil, notice.BadInput{Err: err}
+	}
+	err = logs.copyTo(ctx, run)
 	if err == nil {
-		return m.Finish(journal.End{Status: journal.Complete})
+		return run.Finish(journal.End{Status: journal.Complete})
 	}
-	if m != nil {
-		m.Discard()
-	}
+	run.Discard()
 	if _, ours := errors.AsType[failure](err); ours {
 		return nil, err
 	}
 	return nil, notice.BadInput{Err: err}
 }
 
-func record(ctx context.Context, cfg spec.Import, version string) (m *folder.Run, err error) {
-	locale, err := localeOf(cfg)
-	if err = cmp.Or(cfg.Check(), err); err != nil {
-		return nil, err
-	}
-	s, err := table.Open(cfg.Power)
-	if err != nil {
-		return nil, err
-	}
-	defer s.Close()
-	log, err := readLayout(s, cfg, locale)
-	if err != nil {
-		return nil, err
-	}
-	var requests *requestLog
-	if cfg.Requests != "" {
-		file, err := table.Open(cfg.Requests)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		requests, err = readRequests(file, locale)
-		if err != nil {
-			return nil, err
-		}
-	}
+// logs is what is imported. The power log is open, and the requests, if there are any, are read.
+type logs struct {
+	cfg      spec.Import
+	locale   table.Locale
+	power    *powerLog
+	requests *requestLog
+}
 
-	name := filepath.Base(cfg.Power)
-	header := journal.Header{
-		Started: time.Unix(0, int64(log.origin)).UTC(), Undated: !log.clock.Dated, Rates: cfg.Measurement.Rates,
-		Setup: journal.Setup{Wattmark: version, Command: "import", Name: name},
-		Facts: journal.Facts{Names: cfg.Measurement.Names},
+func openLogs(cfg spec.Import) (l *logs, err error) {
+	if err := cfg.Check(); err != nil {
+		return nil, err
 	}
-	if requests != nil {
-		header.Setup.Model = requests.model()
-	}
-	m, err = folder.Start(header, nil, folder.Options{Parent: cfg.ResultsDir, Label: strings.TrimSuffix(name, filepath.Ext(name)), Config: cfg.Redacted()})
+	l = &logs{cfg: cfg}
+	l.locale, err = localeOf(cfg)
 	if err != nil {
 		return nil, err
 	}
-	span, err := (&recorder{log: log, meter: m, wanted: cfg.Measurement.GPUs}).record(ctx)
+	file, err := table.Open(cfg.Power)
 	if err != nil {
-		return m, err
+		return nil, err
+	}
+	l.power, err = readLayout(file, cfg, l.locale)
+	if err == nil && cfg.Requests != "" {
+		l.requests, err = readRequestFile(cfg.Requests, l.locale)
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func readRequestFile(path string, locale table.Locale) (*requestLog, error) {
+	file, err := table.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return readRequests(file, locale)
+}
+
+func (l *logs) header(name, version string) journal.Header {
+	header := journal.Header{
+		Started: time.Unix(0, int64(l.power.origin)).UTC(), Undated: !l.power.clock.Dated, Rates: l.cfg.Measurement.Rates,
+		Setup: journal.Setup{Wattmark: version, Command: "import", Name: name},
+		Facts: journal.Facts{Names: l.cfg.Measurement.Names},
+	}
+	if l.requests != nil {
+		header.Setup.Model = l.requests.model()
+	}
+	return header
+}
+
+func (l *logs) copyTo(ctx context.Context, run *folder.Run) error {
+	readings := copier{log: l.power, run: run, wanted: l.cfg.Measurement.GPUs}
+	span, err := readings.copyAll(ctx)
+	if err != nil {
+		return err
 	}
 	window := span
-	if requests != nil {
-		window, err = requests.align(log, span, locale.Zone)
+	if l.requests != nil {
+		window, err = l.requests.align(l.power, span, l.locale.Zone)
 		if err != nil {
-			return m, err
+			return err
 		}
 	}
-	window, err = chooseWindow(cfg, log, span, window)
+	window, err = chooseWindow(l.cfg, l.power, span, window)
 	if err != nil {
-		return m, err
+		return err
 	}
-	if d := seconds(cfg.Measurement.BaselineSeconds); d > 0 {
-		if d > span.To-span.From {
-			return m, fmt.Errorf("--baseline is longer than %s, which spans %.1f s; give the time for which it begins idle", cfg.Power, (span.To - span.From).Seconds())
-		}
-		m.Record(journal.Record{Baseline: &journal.Span{From: span.From, To: span.From + d}})
+	baseline := seconds(l.cfg.Measurement.BaselineSeconds)
+	if baseline > span.To-span.From {
+		return notice.Errorf("%s is longer than %s, which spans %.1f s", setting.Baseline, l.cfg.Power, (span.To - span.From).Seconds()).Fix("give the time for which it begins idle")
 	}
-	m.Record(journal.Record{Window: &journal.Window{From: window.From, To: &window.To}})
-	if requests != nil {
-		requests.record(m)
+	if baseline > 0 {
+		run.Record(journal.Record{Baseline: &journal.Span{From: span.From, To: span.From + baseline}})
 	}
-	for _, n := range log.notes {
-		m.Warn(n.Code, "%s", n.Message)
+	run.Record(journal.Record{Window: &journal.Window{From: window.From, To: &window.To}})
+	if l.requests != nil {
+		l.requests.copyTo(run)
 	}
-	return m, nil
+	for _, n := range l.power.notes {
+		run.Warn(n.Code, "%s", n.Message)
+	}
+	return nil
 }
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
@@ -129,13 +146,13 @@ func localeOf(cfg spec.Import) (l table.Locale, err error) {
 	} else if cfg.Timezone != "" {
 		l.Zone, err = time.LoadLocation(cfg.Timezone)
 		if err != nil {
-			return l, fmt.Errorf("--timezone %q is unknown; write it like Europe/Berlin, UTC or +02:00", cfg.Timezone)
+			return l, notice.Errorf("%s %q is unknown", setting.Timezone, cfg.Timezone).Fix("write it like Europe/Berlin, UTC or +02:00")
 		}
 	}
 	return l, nil
 }
 
-// chooseWindow puts --from and --to in place of the ends of the usual window.
+// chooseWindow puts the ends that the user gave in place of those of the usual window.
 func chooseWindow(cfg spec.Import, log *powerLog, span, window journal.Span) (journal.Span, error) {
 	if cfg.From != nil {
 		window.From = span.From + seconds(*cfg.From)
@@ -144,10 +161,10 @@ func chooseWindow(cfg spec.Import, log *powerLog, span, window journal.Span) (jo
 		window.To = span.From + seconds(*cfg.To)
 	}
 	length := (span.To - span.From).Seconds()
-	// A --to that rounds the log's length up is taken to mean its end.
+	// An end that rounds the log's length up is taken to mean its end.
 	if window.From >= min(window.To, span.To) || cfg.To != nil && window.To > span.To+time.Second {
-		return window, fmt.Errorf("--from and --to leave a window from %.1f to %.1f s, but %s spans %.1f s from its first reading; choose a part of that",
-			(window.From - span.From).Seconds(), (window.To - span.From).Seconds(), log.Path, length)
+		return window, notice.Errorf("%s and %s leave a window from %.1f to %.1f s, but %s spans %.1f s from its first reading",
+			setting.From, setting.To, (window.From - span.From).Seconds(), (window.To - span.From).Seconds(), log.Path, length).Fix("choose a part of that")
 	}
 	if window.From < span.From || window.To > span.To {
 		window.From = max(window.From, span.From)

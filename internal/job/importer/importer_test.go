@@ -206,9 +206,9 @@ func TestWhatCouldBeReadTwoWaysIsRefusedWithTheFix(t *testing.T) {
 	}
 }
 
-// eachSeed runs a costly property on 125 seeded cases, or on five in a plain run.
+// eachSeed runs a costly property on seeded cases.
 func eachSeed(t *testing.T, property func(t *testing.T, r *rand.Rand)) {
-	for seed := range testbench.Cases(testbench.Cases(125)) {
+	for seed := range testbench.Cases(t, 100) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { property(t, rand.New(rand.NewPCG(seed, 0))) })
 	}
 }

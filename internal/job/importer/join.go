@@ -9,6 +9,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 // This file lays a request log over a power log.
@@ -41,9 +42,9 @@ func (l *requestLog) align(power *powerLog, span journal.Span, zone *time.Locati
 		power.notes.Add(notice.ClocksAssumed, "The requests' times lie outside the power log's own, so they are taken to be seconds from its first reading.")
 	}
 	if !overlaps(shift) {
-		return all, fmt.Errorf("the requests in %s run from %.1f to %.1f s after the first reading of %s, which spans %.1f s; "+
-			"check that they are of the same run, and give --timezone for the log whose times name no zone",
-			l.path, (all.From + shift - span.From).Seconds(), (all.To + shift - span.From).Seconds(), power.Path, (span.To - span.From).Seconds())
+		return all, notice.Errorf("the requests in %s run from %.1f to %.1f s after the first reading of %s, which spans %.1f s",
+			l.path, (all.From+shift-span.From).Seconds(), (all.To+shift-span.From).Seconds(), power.Path, (span.To-span.From).Seconds()).
+			Fix("check that they are of the same run, and give %s for the log whose times name no zone", setting.Timezone)
 	}
 	// Read as seconds, milliseconds run on far past the end of the power log.
 	if theirs.Assumed && all.To-all.From > 10*(span.To-span.From) {
@@ -58,14 +59,17 @@ func (l *requestLog) align(power *powerLog, span journal.Span, zone *time.Locati
 	}
 	for i := range l.requests {
 		r := &l.requests[i]
-		r.Start, r.FirstToken, r.LastToken, r.End = r.Start+shift, moved(r.FirstToken), moved(r.LastToken), moved(r.End)
+		r.Start += shift
+		r.FirstToken = moved(r.FirstToken)
+		r.LastToken = moved(r.LastToken)
+		r.End = moved(r.End)
 	}
 	return journal.Span{From: all.From + shift, To: all.To + shift}, nil
 }
 
-func (l *requestLog) record(m *folder.Run) {
+func (l *requestLog) copyTo(run *folder.Run) {
 	for _, r := range l.requests {
 		r.Phase = journal.Measured
-		m.Request(r)
+		run.Request(r)
 	}
 }

@@ -42,6 +42,9 @@ type channel struct{ power, energy *gauge }
 // main is its column of power, or else of energy.
 func (c channel) main() *gauge { return cmp.Or(c.power, c.energy) }
 
+// inSteps reports whether its energy is that since the row before.
+func (c channel) inSteps() bool { return c.energy != nil && c.energy.meaning == isStep }
+
 // An entry is a row, read.
 type entry struct {
 	row    table.Row
