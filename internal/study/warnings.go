@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -90,10 +91,14 @@ func (r runSet) ofRuns() (warnings notice.List) {
 	return warnings
 }
 
+// devices tells apart the hardware that runs were on. Only a measured device is a particular
+// piece of it: the id of any other says nothing of its figures.
 func devices(r *result.Result) any {
 	var ids []string
 	for _, d := range r.Energy.Devices {
-		ids = append(ids, d.ID)
+		if d.Basis == sensor.Measured {
+			ids = append(ids, d.ID)
+		}
 	}
 	return fmt.Sprint(r.Setup.Host, ids)
 }

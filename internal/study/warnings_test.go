@@ -6,18 +6,28 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/sensor"
 )
 
-func TestRunsOnAnotherCardOfOneKindAreWarnedOf(t *testing.T) {
-	for id, want := range map[string]bool{"GPU-a": false, "GPU-b": true} {
+func TestRunsOnAnotherMeasuredCardAreWarnedOf(t *testing.T) {
+	for _, c := range []struct {
+		basis sensor.Basis
+		id    string
+		want  bool
+	}{
+		{sensor.Measured, "a", false},
+		{sensor.Measured, "b", true},
+		{sensor.Modelled, "b", false},
+		{sensor.Simulated, "b", false},
+	} {
 		r := played(mustPlan(t, fourCells), func(int, int) (float64, string) { return 1, "H100" })
 		for _, res := range r.results {
-			res.Energy.Devices = []result.Device{{ID: "GPU-a", UnmeasuredS: new(0.0)}}
+			res.Energy.Devices = []result.Device{{ID: "a", Basis: c.basis, UnmeasuredS: new(0.0)}}
 		}
-		r.results[0].Energy.Devices[0].ID = id
+		r.results[0].Energy.Devices[0].ID = c.id
 		r.conclude()
-		if got := r.Warnings.Has(notice.SeveralDevices); got != want {
-			t.Errorf("with one run on %s: got %v", id, r.Warnings)
+		if got := r.Warnings.Has(notice.SeveralDevices); got != c.want {
+			t.Errorf("%+v: got %v", c, r.Warnings)
 		}
 	}
 }

@@ -51,7 +51,5 @@ func simulatorServer(s Spec) (Launch, error) {
 		return Launch{}, err
 	}
 	args := []string{self, "sim", "--listen", net.JoinHostPort(s.Host, strconv.Itoa(s.Port)), "--model=" + s.Model}
-	// The seed names its card, so the runs of one experiment are all on the same one. A later flag overrides it.
-	args = append(args, "--random-seed", strconv.FormatInt(s.Seed, 10))
 	return Launch{Args: append(args, more...)}, nil
 }
