@@ -55,7 +55,7 @@ const formatTheColumn = "use the original file, or format that column as yyyy-mm
 
 // Clock works out how a column is written. date is the column that holds the dates,
 // or -1, and unit is the one in its title.
-func (s *Sheet) Clock(date, column int, unit string, locale Locale) (*Clock, error) {
+func (s *Reader) Clock(date, column int, unit string, locale Locale) (*Clock, error) {
 	c := &Clock{date: date, column: column, zone: cmp.Or(locale.Zone, time.Local), stamps: stampReader{order: locale.DateOrder}}
 	rows := slices.DeleteFunc(slices.Clone(s.Head), func(r Row) bool { return Missing(r.Cell(column)) })
 	if len(rows) == 0 {

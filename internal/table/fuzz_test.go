@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-func tableIn(text string) (s *Sheet, rows []Row, err error) {
+func tableIn(text string) (s *Reader, rows []Row, err error) {
 	if s, err = New("log", strings.NewReader(text)); err == nil {
 		err = s.Each(func(r Row) error {
 			rows = append(rows, r)

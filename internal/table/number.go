@@ -131,7 +131,7 @@ func evidence(cells []string) (mark Mark, doubt string) {
 
 // Mark finds a column's decimal mark: by its own cells, else the other columns', else
 // the separator. given, if it is not 0, settles the matter.
-func (s *Sheet) Mark(column int, given Mark) (Mark, error) {
+func (s *Reader) Mark(column int, given Mark) (Mark, error) {
 	if given != 0 {
 		return given, nil
 	}
@@ -163,7 +163,7 @@ func (s *Sheet) Mark(column int, given Mark) (Mark, error) {
 
 // CountMark is Mark for a column of whole numbers. Where nothing in the file shows a
 // fraction, a lone mark groups thousands.
-func (s *Sheet) CountMark(column int, given Mark) Mark {
+func (s *Reader) CountMark(column int, given Mark) Mark {
 	mark, err := s.Mark(column, given)
 	if err == nil {
 		return mark

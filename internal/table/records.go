@@ -23,7 +23,7 @@ func bare(title string) (name, unit string) {
 
 // Find gives the column of the first of the titles that the header has, in any letter
 // case and with anything or nothing between its words. Spaces part the titles.
-func (s *Sheet) Find(titles string) (Field, error) {
+func (s *Reader) Find(titles string) (Field, error) {
 	names := make([]string, len(s.Header))
 	units := make([]string, len(s.Header))
 	for i, title := range s.Header {
@@ -46,7 +46,7 @@ func (s *Sheet) Find(titles string) (Field, error) {
 }
 
 // EachRecord is Each, but refuses a row that would be read wrongly.
-func (s *Sheet) EachRecord(each func(Row) error) error {
+func (s *Reader) EachRecord(each func(Row) error) error {
 	harmless := map[string]bool{}
 	return s.Each(func(row Row) error {
 		for _, key := range row.LateKeys {
@@ -75,7 +75,7 @@ func (s *Sheet) EachRecord(each func(Row) error) error {
 	})
 }
 
-func (s *Sheet) isTotal(row Row) bool {
+func (s *Reader) isTotal(row Row) bool {
 	switch strings.TrimSuffix(strings.ToLower(row.Cell(0)), ":") {
 	case "total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt":
 		return !slices.ContainsFunc(s.Head, func(r Row) bool { return r.Line != row.Line && r.Cell(0) == row.Cell(0) })

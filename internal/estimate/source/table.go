@@ -30,7 +30,7 @@ type column struct {
 }
 
 type sizeTable struct {
-	*table.Sheet
+	*table.Reader
 	input, output, magnitude, outcome column
 }
 
@@ -40,7 +40,7 @@ func openTable(path string, decimal table.Mark, example string) (*sizeTable, err
 	if err != nil {
 		return nil, err
 	}
-	t := &sizeTable{Sheet: s}
+	t := &sizeTable{Reader: s}
 	if err := t.findSizes(decimal, example); err != nil {
 		s.Close()
 		return nil, err

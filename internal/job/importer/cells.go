@@ -13,7 +13,7 @@ import (
 // This file tells what a column holds from its cells, where its title does not.
 
 // findTime leaves one column of times, and any of dates that goes with it. It reports whether there is one.
-func (all columns) findTime(s *table.Sheet) bool {
+func (all columns) findTime(s *table.Reader) bool {
 	first := s.Head[0]
 	for i, c := range all {
 		cell := first.Cell(i)
@@ -53,7 +53,7 @@ var (
 )
 
 // findByCells is for a log with no header, or one in words that are not known.
-func (all columns) findByCells(s *table.Sheet, fromSMI, hasPower bool) {
+func (all columns) findByCells(s *table.Reader, fromSMI, hasPower bool) {
 	var rest, steady columns
 	for i, c := range all {
 		cells := slices.DeleteFunc(s.Column(i), table.Missing)
@@ -102,7 +102,7 @@ func counts(cells []string) bool {
 
 // rises reports whether a column of one device could be a running total: it goes up,
 // and falls only to restart.
-func rises(s *table.Sheet, at int, mark table.Mark) bool {
+func rises(s *table.Reader, at int, mark table.Mark) bool {
 	var values []float64
 	for _, cell := range s.Column(at) {
 		if v, _, ok := mark.Number(cell); ok {

@@ -67,7 +67,7 @@ func (all columns) String() string {
 	return strings.Join(names, ", ")
 }
 
-func columnsOf(s *table.Sheet) columns {
+func columnsOf(s *table.Reader) columns {
 	all := make(columns, max(len(s.Header), len(s.Head[0].Cells)))
 	for i := range all {
 		title := table.Row{Cells: s.Header}.Cell(i)
@@ -162,7 +162,7 @@ func (all columns) assign(given string) error {
 
 // layOut gives every column that is needed its meaning: from the user, else from its
 // title, else from its cells.
-func layOut(s *table.Sheet, settings []string) (all columns, by logger, err error) {
+func layOut(s *table.Reader, settings []string) (all columns, by logger, err error) {
 	all = columnsOf(s)
 	by = loggerOf(all)
 	if s.Misaligned() && len(settings) == 0 {
@@ -216,7 +216,7 @@ func (all columns) drop(some columns) {
 
 // choosePower leaves one column of power and at most one of energy, unless the user
 // named more, which are then so many devices.
-func (all columns) choosePower(s *table.Sheet, by logger) error {
+func (all columns) choosePower(s *table.Reader, by logger) error {
 	found := all.with(isPower, isEnergy, isStep)
 	if len(found) == 0 {
 		err := notice.Errorf("no column is known to hold power or energy, among %s", all)

@@ -22,7 +22,7 @@ type gauge struct {
 	cellUnit     string // if its cells carry one
 }
 
-func newGauge(s *table.Sheet, c column, given table.Mark) (*gauge, error) {
+func newGauge(s *table.Reader, c column, given table.Mark) (*gauge, error) {
 	g := &gauge{column: c, quantity: table.Energy, fewest: math.MaxInt}
 	if c.meaning == isPower {
 		g.quantity = table.Power
@@ -57,7 +57,7 @@ func newGauge(s *table.Sheet, c column, given table.Mark) (*gauge, error) {
 }
 
 // checkWatts refuses a column with no unit whose values are likelier kilowatts or milliwatts.
-func (g *gauge) checkWatts(s *table.Sheet) error {
+func (g *gauge) checkWatts(s *table.Reader) error {
 	const leastPeak, mostPeak = 5, 5000 // a small board, and a server of several cards
 	peak := 0.0
 	for _, cell := range s.Column(g.at) {

@@ -17,8 +17,8 @@ import (
 
 // This file works out, from a power log's first rows, what it measures and whose its rows are.
 
-func readLayout(s *table.Sheet, cfg spec.Import, locale table.Locale) (l *powerLog, err error) {
-	l = &powerLog{Sheet: s, names: cfg.Measurement.Names, fields: map[int]smi.Field{}, rhythm: rhythm{devices: 1}}
+func readLayout(s *table.Reader, cfg spec.Import, locale table.Locale) (l *powerLog, err error) {
+	l = &powerLog{Reader: s, names: cfg.Measurement.Names, fields: map[int]smi.Field{}, rhythm: rhythm{devices: 1}}
 	l.columns, l.logger, err = layOut(s, cfg.Columns)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Path, err)
@@ -54,7 +54,7 @@ func readLayout(s *table.Sheet, cfg spec.Import, locale table.Locale) (l *powerL
 func (l *powerLog) findChannels(mark table.Mark) error {
 	var power, energy []*gauge
 	for _, c := range l.columns.with(isPower, isEnergy, isStep) {
-		g, err := newGauge(l.Sheet, c, mark)
+		g, err := newGauge(l.Reader, c, mark)
 		switch {
 		case err != nil && !c.given && c.meaning == isEnergy && l.columns.at(isPower) >= 0:
 		case err != nil:
@@ -62,7 +62,7 @@ func (l *powerLog) findChannels(mark table.Mark) error {
 		case c.meaning == isPower:
 			power = append(power, g)
 			if g.assumed && !l.logger.known() && !c.given {
-				if err := g.checkWatts(l.Sheet); err != nil {
+				if err := g.checkWatts(l.Reader); err != nil {
 					return err
 				}
 				l.warn(notice.UnitAssumed, "The power in %s has no unit, and is taken to be watts. If it is not, give %s or the like.", c, asColumn(c.at, "power[kW]"))

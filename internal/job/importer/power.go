@@ -15,7 +15,7 @@ import (
 
 // A powerLog is an open log, and what its first rows showed of it.
 type powerLog struct {
-	*table.Sheet
+	*table.Reader
 	columns  columns
 	logger   logger
 	kind     sensor.Kind

@@ -24,7 +24,7 @@ type requestLog struct {
 
 // A requestReader knows where each part of a request is. A column that the log lacks is -1.
 type requestReader struct {
-	*table.Sheet
+	*table.Reader
 	columns columns
 	locale  table.Locale
 	err     error
@@ -76,8 +76,8 @@ func (r *requestReader) moment(times, lengths string) (m moment) {
 	return m
 }
 
-func readRequests(s *table.Sheet, locale table.Locale) (*requestLog, error) {
-	r := &requestReader{Sheet: s, columns: columnsOf(s), locale: locale, marks: map[int]table.Mark{}, names: map[string]string{}}
+func readRequests(s *table.Reader, locale table.Locale) (*requestLog, error) {
+	r := &requestReader{Reader: s, columns: columnsOf(s), locale: locale, marks: map[int]table.Mark{}, names: map[string]string{}}
 	r.start = r.moment("start start_time started started_at request_start sent sent_at begin arrival arrival_time timestamp time", "")
 	r.end = r.moment("end end_time ended ended_at request_end finished finished_at completed_at stop", "latency request_latency e2e_latency duration elapsed")
 	r.firstToken = r.moment("first_token first_token_time first_token_at", "ttft time_to_first_token")

@@ -18,7 +18,7 @@ import (
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-func open(t *testing.T, content string) (*Sheet, error) {
+func open(t *testing.T, content string) (*Reader, error) {
 	path := filepath.Join(t.TempDir(), "log.csv")
 	testbench.Must(t, os.WriteFile(path, []byte(content), 0o600))
 	s, err := Open(path)

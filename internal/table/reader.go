@@ -42,8 +42,8 @@ func (r Row) Cell(column int) string {
 	return r.Cells[column]
 }
 
-// Sheet is an open table.
-type Sheet struct {
+// A Reader is an open table of times and numbers.
+type Reader struct {
 	Path string
 	Size int64 // on disk; 0 for a pipe
 	// Header has the columns' names, and is nil if there are none.
@@ -60,7 +60,7 @@ type Sheet struct {
 }
 
 // Open reads the start of the file, which may be gzipped.
-func Open(path string) (*Sheet, error) {
+func Open(path string) (*Reader, error) {
 	text, err := fileio.OpenText(path, maxBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s does not exist; check the path", path)
@@ -78,8 +78,8 @@ func Open(path string) (*Sheet, error) {
 }
 
 // New is Open for text that is already UTF-8. path names it in errors.
-func New(path string, text io.Reader) (*Sheet, error) {
-	s := &Sheet{Path: path, file: io.NopCloser(text)}
+func New(path string, text io.Reader) (*Reader, error) {
+	s := &Reader{Path: path, file: io.NopCloser(text)}
 	if err := s.sniff(text); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -87,15 +87,15 @@ func New(path string, text io.Reader) (*Sheet, error) {
 }
 
 // Close releases the file.
-func (s *Sheet) Close() { s.file.Close() }
+func (s *Reader) Close() { s.file.Close() }
 
 // At is an error in a row.
-func (s *Sheet) At(line int, format string, args ...any) error {
+func (s *Reader) At(line int, format string, args ...any) error {
 	return fmt.Errorf("%s, line %d: %w", s.Path, line, fmt.Errorf(format, args...))
 }
 
 // Column is a column's cells in Head that are not empty.
-func (s *Sheet) Column(column int) (cells []string) {
+func (s *Reader) Column(column int) (cells []string) {
 	for _, row := range s.Head {
 		cell := row.Cell(column)
 		if cell != "" {
@@ -107,7 +107,7 @@ func (s *Sheet) Column(column int) (cells []string) {
 
 // Each calls each for every row below the header, once. It skips repeats of the
 // header, as in a log that was appended to, and refuses any other header.
-func (s *Sheet) Each(each func(Row) error) error {
+func (s *Reader) Each(each func(Row) error) error {
 	for {
 		row, err := s.rows.next()
 		switch {
@@ -127,7 +127,7 @@ func (s *Sheet) Each(each func(Row) error) error {
 	}
 }
 
-func (s *Sheet) checkUnchanged(row Row) error {
+func (s *Reader) checkUnchanged(row Row) error {
 	if s.dialect.keys != nil {
 		return nil
 	}
@@ -135,7 +135,7 @@ func (s *Sheet) checkUnchanged(row Row) error {
 }
 
 // Misaligned reports whether spaces part the cells, and leave it open which title is whose.
-func (s *Sheet) Misaligned() bool {
+func (s *Reader) Misaligned() bool {
 	first := s.Head[0]
 	titles := len(s.Header)
 	if !s.dialect.spaced() || titles == 0 || len(first.Cells) == titles {
@@ -147,9 +147,9 @@ func (s *Sheet) Misaligned() bool {
 
 // Regular reports whether every row should have all its cells, as no spreadsheet can have
 // dropped the empty ones at its end, or no header says which those are.
-func (s *Sheet) Regular() bool { return s.dialect.spaced() || s.Header == nil }
+func (s *Reader) Regular() bool { return s.dialect.spaced() || s.Header == nil }
 
-func (s *Sheet) sniff(text io.Reader) error {
+func (s *Reader) sniff(text io.Reader) error {
 	head, whole, err := readHead(text)
 	if err != nil {
 		return unreadable(err)
@@ -195,7 +195,7 @@ func (s *Sheet) sniff(text io.Reader) error {
 }
 
 // sample reads the head's rows in a dialect.
-func (s *Sheet) sample(d dialect, head []byte) (rows []Row, err error) {
+func (s *Reader) sample(d dialect, head []byte) (rows []Row, err error) {
 	reader := d.rows(bytes.NewReader(head))
 	cells := 0
 	for {
