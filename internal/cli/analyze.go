@@ -134,7 +134,8 @@ func (p *profile) exportAll(s *aggregate.Study, plan *study.Plan, loads []genaip
 		for i, c := range plan.Cells {
 			point := genaiperf.Point{Invocation: loads[i].Invocation}
 			var err error
-			if dir := dirs[c.ID]; dir != "" {
+			dir := dirs[c.ID]
+			if dir != "" {
 				point.Invocation.Flags["random-seed"], err = storedSeed(dir)
 				if err == nil {
 					point.Run, err = p.export(dir, point.Invocation)

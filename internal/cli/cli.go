@@ -2,7 +2,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,7 +90,10 @@ func Main(ctx context.Context, args []string, env Environment) int {
 		e = exit{exitBadInput, err}
 	}
 	if errors.Is(e.err, syscall.EPIPE) { // whoever read the output has had enough
-		return cmp.Or(map[bool]int{true: exitInterrupted}[ctx.Err() != nil], exitPipeClosed)
+		if ctx.Err() != nil {
+			return exitInterrupted
+		}
+		return exitPipeClosed
 	}
 	if e.err != nil {
 		fmt.Fprintln(env.Stderr, "wattmark:", report.Printable(secret.Text(e.err.Error())))
@@ -120,7 +122,8 @@ func execute(ctx context.Context, args []string, env Environment) error {
 }
 
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+	info, ok := debug.ReadBuildInfo()
+	if ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}
 	return "devel"

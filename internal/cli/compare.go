@@ -50,10 +50,12 @@ sides did not do the same work: in their lengths, their failures or their cached
 			}
 			m.quiet = m.json
 			shown := m.show(env, env.Stdout, c, func(w io.Writer, style report.Style) error { return report.Comparison(w, c, compare.Metrics(), style) })
-			if at := slices.IndexFunc(c.Gates, func(g aggregate.Gate) bool { return g.Tripped != nil && *g.Tripped }); at >= 0 {
+			at := slices.IndexFunc(c.Gates, func(g aggregate.Gate) bool { return g.Tripped != nil && *g.Tripped })
+			if at >= 0 {
 				return exit{exitGate, errors.New(report.Gate(c, c.Gates[at]))}
 			}
-			if at := slices.IndexFunc(c.Gates, func(g aggregate.Gate) bool { return g.Tripped == nil }); at >= 0 {
+			at = slices.IndexFunc(c.Gates, func(g aggregate.Gate) bool { return g.Tripped == nil })
+			if at >= 0 {
 				return errors.New(report.Gate(c, c.Gates[at]))
 			}
 			return outputError(shown)

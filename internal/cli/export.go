@@ -32,7 +32,8 @@ which in CSV is an empty cell.`,
 				return err
 			}
 			ofStudy := map[string]func(string) (store.Tidy, error){"runs": study.RunTable, "experiments": study.ExperimentTable}
-			if tabulate := ofStudy[args[1]]; tabulate != nil {
+			tabulate := ofStudy[args[1]]
+			if tabulate != nil {
 				if !store.IsStudy(args[0]) {
 					return fmt.Errorf("%s holds no study; for a single run, the tables are requests, power and telemetry", args[0])
 				}

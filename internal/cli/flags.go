@@ -67,18 +67,28 @@ func (r *rates) add(flags *pflag.FlagSet) {
 }
 
 // resolve takes each rate from its flag, else from stored, else from the environment.
-func (r *rates) resolve(env Environment, stored journal.Rates) (resolved journal.Rates, err error) {
-	pick := func(flag optional, stored *float64, variables ...string) *float64 {
-		flag.value = cmp.Or(flag.value, stored)
-		for _, name := range variables {
-			if text := env.Getenv(name); flag.value == nil && text != "" && flag.Set(text) != nil {
-				err = fmt.Errorf("%s is not a number; write it like 1.25, or unset it", name)
+func (r *rates) resolve(env Environment, stored journal.Rates) (journal.Rates, error) {
+	resolved := stored
+	for _, rate := range []struct {
+		value     **float64
+		flag      optional
+		variables []string
+	}{
+		{&resolved.PricePerKWh, r.price, []string{"WATTMARK_PRICE"}},
+		{&resolved.CO2GPerKWh, r.intensity, []string{"WATTMARK_CARBON_INTENSITY", "LLEM_CARBON_INTENSITY"}},
+		{&resolved.PUE, r.pue, []string{"WATTMARK_DATACENTER_PUE", "LLEM_DATACENTER_PUE"}},
+	} {
+		chosen := optional{cmp.Or(rate.flag.value, *rate.value)}
+		for _, name := range rate.variables {
+			text := env.Getenv(name)
+			if chosen.value != nil || text == "" {
+				continue
+			}
+			if err := chosen.Set(text); err != nil {
+				return resolved, fmt.Errorf("%s is not a number; write it like 1.25, or unset it", name)
 			}
 		}
-		return flag.value
+		*rate.value = chosen.value
 	}
-	resolved.PricePerKWh = pick(r.price, stored.PricePerKWh, "WATTMARK_PRICE")
-	resolved.CO2GPerKWh = pick(r.intensity, stored.CO2GPerKWh, "WATTMARK_CARBON_INTENSITY", "LLEM_CARBON_INTENSITY")
-	resolved.PUE = pick(r.pue, stored.PUE, "WATTMARK_DATACENTER_PUE", "LLEM_DATACENTER_PUE")
-	return resolved, cmp.Or(err, meter.Measurement{Rates: resolved}.Check())
+	return resolved, meter.Measurement{Rates: resolved}.Check()
 }

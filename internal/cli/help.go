@@ -83,8 +83,10 @@ func printUsage(cmd *cobra.Command) error {
 	if cmd.HasAvailableSubCommands() {
 		parts = append(parts, cmd.CommandPath()+" COMMAND --help says more.\n")
 	}
-	_, err := io.WriteString(out, strings.Join(parts, "\n"))
-	return cmp.Or(err, out.Flush())
+	if _, err := io.WriteString(out, strings.Join(parts, "\n")); err != nil {
+		return err
+	}
+	return out.Flush()
 }
 
 func flagLine(f *pflag.Flag) string {

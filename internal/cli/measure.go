@@ -130,7 +130,8 @@ func measureRuns(ctx context.Context, env Environment, m *measuring, cfg spec.Me
 		document, summary = s, func(w io.Writer, style report.Style) error { return report.Study(w, s, style) }
 	}
 	fmt.Fprintln(progress)
-	if err = cmp.Or(err, m.show(env, env.Stderr, document, summary)); err != nil {
+	err = errors.Join(err, m.show(env, env.Stderr, document, summary))
+	if err != nil {
 		status = cmp.Or(status, exitFailed)
 	}
 	return exit{status, err}

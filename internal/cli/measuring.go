@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,16 +50,19 @@ func (m *measuring) register(flags *pflag.FlagSet, baseline time.Duration) {
 const verboseUsage = "list each device, and each GPU's power, memory and utilization"
 
 func (m *measuring) measurement(env Environment) (meter.Measurement, error) {
-	settings, sensingErr := m.sensing.resolve(env)
-	rates, err := m.rates.resolve(env, journal.Rates{})
+	settings, err := m.sensing.resolve(env)
+	if err != nil {
+		return settings, err
+	}
 	settings.BaselineSeconds = time.Duration(m.baseline).Seconds()
-	settings.Rates = rates
-	return settings, cmp.Or(sensingErr, err)
+	settings.Rates, err = m.rates.resolve(env, journal.Rates{})
+	return settings, err
 }
 
 // noResult is the error to end with when a run has no result.
 func noResult(ctx context.Context, err error) error {
-	switch _, bad := errors.AsType[notice.BadInput](err); {
+	_, bad := errors.AsType[notice.BadInput](err)
+	switch {
 	case !bad:
 		return exit{exitFailed, err}
 	case ctx.Err() != nil: // the interrupt is why it could not start
@@ -80,9 +82,11 @@ func (m *measuring) conclude(ctx context.Context, env Environment, res *result.R
 		}
 		return report.Summary(out, res, style)
 	})
-	switch err = cmp.Or(err, shown); {
+	switch {
 	case err != nil:
 		return exit{exitFailed, err}
+	case shown != nil:
+		return exit{exitFailed, shown}
 	case res.Status == journal.Failed:
 		return exit{exitFailed, errors.New(res.Error)}
 	case res.Status == journal.Interrupted:
@@ -95,7 +99,8 @@ func (m *measuring) conclude(ctx context.Context, env Environment, res *result.R
 // unless the document has taken stdout.
 func (m *measuring) show(env Environment, out io.Writer, document any, summary func(io.Writer, report.Style) error) error {
 	if m.json {
-		if err := store.EncodeJSON(env.Stdout, document); err != nil || m.quiet {
+		err := store.EncodeJSON(env.Stdout, document)
+		if err != nil || m.quiet {
 			return err
 		}
 		out = env.Stderr

@@ -63,7 +63,8 @@ func studyArticle(s *aggregate.Study, tuning *aggregate.Tuning) *page.Article {
 
 // checkPagePath keeps a slip from putting a page in place of a result's own file.
 func checkPagePath(path string) error {
-	if ending := strings.ToLower(filepath.Ext(path)); ending != ".html" && ending != ".htm" {
+	ending := strings.ToLower(filepath.Ext(path))
+	if ending != ".html" && ending != ".htm" {
 		return fmt.Errorf("--html is %q; give a file whose name ends in .html", path)
 	}
 	return nil

@@ -53,7 +53,8 @@ func (p *profile) attach(cmd *cobra.Command) {
 	cmd.Args = onlyPerfAnalyzerArgs
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-			if refusal := genaiperf.RefuseFlag(unknown.GetSpecifiedName()); refusal != nil {
+			refusal := genaiperf.RefuseFlag(unknown.GetSpecifiedName())
+			if refusal != nil {
 				return refusal
 			}
 		}
@@ -133,7 +134,8 @@ func (p *profile) run(ctx context.Context, env Environment) error {
 		writePageIn(env, res.Dir, p.quiet, runArticle(res.Dir, res))
 	}
 	noneAnswered := res != nil && res.Requests.OK == 0
-	if e, ok := errors.AsType[exit](ended); ok && e.err != nil && noneAnswered && p.given.TypeAssumed() {
+	e, ok := errors.AsType[exit](ended)
+	if ok && e.err != nil && noneAnswered && p.given.TypeAssumed() {
 		return failed(fmt.Errorf("%w. With no --endpoint-type it is kserve, as in GenAI-Perf; for vLLM, llama.cpp or SGLang give chat, and for Ollama give ollama", e.err))
 	}
 	return ended

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -39,8 +38,11 @@ func (p *profiling) registerMeasuring(flags *pflag.FlagSet) {
 // choice follows CUDA_VISIBLE_DEVICES in all these commands, so that they agree on the setup.
 func (p *profiling) choice(env Environment) (meter.Choice, error) {
 	m, err := p.resolve(env)
+	if err != nil {
+		return meter.Choice{}, err
+	}
 	m.Visible = env.visibility()
-	return meter.Choice{Measurement: m}, cmp.Or(err, m.Check())
+	return meter.Choice{Measurement: m}, m.Check()
 }
 
 func (p *profiling) progress(env Environment) func(string) {

@@ -60,7 +60,8 @@ func progressLine(p experiment.Progress, live bool) string {
 		parts = append(parts, "the disk is failing: make room")
 	}
 	if p.Total > 0 {
-		if filled := barCells * p.Done / p.Total; live {
+		filled := barCells * p.Done / p.Total
+		if live {
 			parts = append(parts, strings.Repeat("█", filled)+strings.Repeat("░", barCells-filled))
 		}
 		parts = append(parts, fmt.Sprintf("%d/%d requests", p.Done, p.Total))

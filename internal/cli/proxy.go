@@ -87,7 +87,10 @@ func (p *proxying) run(cmd *cobra.Command, env Environment) error {
 			}
 		},
 		Ready: func() {
-			out := map[bool]io.Writer{false: env.Stdout, true: env.Stderr}[p.json]
+			out := env.Stdout
+			if p.json {
+				out = env.Stderr
+			}
 			say(out, fmt.Sprintf("Proxy at http://%s, forwarding to %s", listener.Addr(), s.ShownUpstream()))
 			say(out, fmt.Sprintf("Live page at http://%s/wattmark/", listener.Addr()))
 		},

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -106,7 +105,10 @@ func (r *recording) run(env Environment, args []string) error {
 	}
 	r.target.File = r.file
 	r.target.Name = names[0]
-	if err := cmp.Or(estimate.CheckName(r.target.Name), record.CheckBatches(r.batches, r.repetitions)); err != nil {
+	if err := estimate.CheckName(r.target.Name); err != nil {
+		return err
+	}
+	if err := record.CheckBatches(r.batches, r.repetitions); err != nil {
 		return err
 	}
 	var o *record.Outcome
@@ -147,7 +149,10 @@ func (r *recording) fromPath() (*record.Outcome, error) {
 }
 
 func (r *recording) fromCommand(env Environment, args []string) (*record.Outcome, error) {
-	if err := cmp.Or(refuseFlags(r.cmd.Flags(), "decimal "+serverFlags, "for a command"), runner.Find(args[0])); err != nil {
+	if err := refuseFlags(r.cmd.Flags(), "decimal "+serverFlags, "for a command"); err != nil {
+		return nil, notice.BadInput{Err: err}
+	}
+	if err := runner.Find(args[0]); err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
 	streams := runner.Streams{Out: env.Stdout, Err: env.Stderr}

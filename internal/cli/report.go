@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 
 	"github.com/spf13/cobra"
@@ -114,25 +114,17 @@ func (r *reporting) showStudy(env Environment, dir string) error {
 		return err
 	}
 	s, err := study.Open(dir)
-	for i := 0; err == nil && i < len(s.Experiments); i++ {
-		e := &s.Experiments[i]
-		err = r.reprice(env, &e.Summary.Footprint, e.Summary.Energy())
-		for j := range e.ByHardware {
-			err = cmp.Or(err, r.reprice(env, &e.ByHardware[j].Footprint, e.ByHardware[j].Energy()))
-		}
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case r.json:
+	}
+	if err := r.repriceStudy(env, s); err != nil {
+		return err
+	}
+	if r.json {
 		err = store.EncodeJSON(env.Stdout, s)
-	default:
+	} else {
 		s.Dir = dir
-		style := env.style(env.Stdout, r.verbose)
-		if tuning != nil {
-			err = report.Recommendation(env.Stdout, tuning, style)
-		}
-		err = cmp.Or(err, report.Study(env.Stdout, s, style))
+		err = showTunedStudy(env.Stdout, s, tuning, env.style(env.Stdout, r.verbose))
 	}
 	s.Dir = dir
 	if err == nil {
@@ -157,8 +149,34 @@ func (r *reporting) keep(env Environment, dir string, live bool, article func() 
 
 // outputError marks a failure to print as ours, and not the user's.
 func outputError(err error) error {
-	if _, stored := errors.AsType[store.Unreadable](err); stored || err == nil {
+	_, stored := errors.AsType[store.Unreadable](err)
+	if stored || err == nil {
 		return err
 	}
 	return exit{exitFailed, fmt.Errorf("the output cannot be written: %w", err)}
+}
+
+func (r *reporting) repriceStudy(env Environment, s *aggregate.Study) error {
+	for i := range s.Experiments {
+		e := &s.Experiments[i]
+		if err := r.reprice(env, &e.Summary.Footprint, e.Summary.Energy()); err != nil {
+			return err
+		}
+		for j := range e.ByHardware {
+			if err := r.reprice(env, &e.ByHardware[j].Footprint, e.ByHardware[j].Energy()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// showTunedStudy puts the recommendation first, if there is one.
+func showTunedStudy(w io.Writer, s *aggregate.Study, tuning *aggregate.Tuning, style report.Style) error {
+	if tuning != nil {
+		if err := report.Recommendation(w, tuning, style); err != nil {
+			return err
+		}
+	}
+	return report.Study(w, s, style)
 }

@@ -164,7 +164,8 @@ func (r *running) showPrepared(env Environment, document any, all ...map[string]
 	var lines []string
 	for _, have := range all {
 		for _, name := range slices.Sorted(maps.Keys(have)) {
-			if line := fmt.Sprintf("Ready: %s %s\n", name, report.Printable(have[name])); name != "format" && have[name] != "" && !slices.Contains(lines, line) {
+			line := fmt.Sprintf("Ready: %s %s\n", name, report.Printable(have[name]))
+			if name != "format" && have[name] != "" && !slices.Contains(lines, line) {
 				lines = append(lines, line)
 			}
 		}

@@ -81,7 +81,7 @@ func initCommand(env Environment) *cobra.Command {
 			}
 			if err == nil {
 				_, err = file.WriteString(text)
-				err = cmp.Or(err, file.Close())
+				err = errors.Join(err, file.Close())
 			}
 			if err == nil {
 				_, err = fmt.Fprintf(env.Stdout, "Wrote %s. Edit it, and then see: wattmark study plan %[1]s\n", report.Printable(path))
@@ -147,7 +147,7 @@ func folderCommand(env Environment, name, short string, do func(context.Context,
 			if s.Status == aggregate.Pending && !m.json {
 				s.Warnings = nil // they are for when it is over
 			}
-			return failed(cmp.Or(err, m.showStudy(env, s)))
+			return failed(errors.Join(err, m.showStudy(env, s)))
 		},
 	}
 	cmd.Flags().BoolVar(&m.json, "json", false, "print study.json as it stands")
@@ -219,7 +219,10 @@ func (r *running) study(ctx context.Context, env Environment, f *llem.File, comp
 
 func (m *measuring) endProgress(env Environment) {
 	if !m.quiet {
-		fmt.Fprint(env.Stderr, map[bool]string{true: clearLine}[env.terminalWidth(env.Stderr) > 0], "\n")
+		if env.terminalWidth(env.Stderr) > 0 {
+			fmt.Fprint(env.Stderr, clearLine)
+		}
+		fmt.Fprintln(env.Stderr)
 	}
 }
 
@@ -229,7 +232,8 @@ func (m *measuring) concludeStudy(ctx context.Context, env Environment, s *aggre
 		return noResult(ctx, err)
 	}
 	m.endProgress(env)
-	switch shown := m.showStudy(env, s); {
+	shown := m.showStudy(env, s)
+	switch {
 	case err != nil:
 		return failed(fmt.Errorf("%w. To go on, %s", err, again))
 	case shown != nil || s.Status == journal.Complete:

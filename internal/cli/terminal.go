@@ -15,7 +15,8 @@ func (env Environment) terminalWidth(w io.Writer) int {
 	if !ok || env.Getenv("TERM") == "dumb" || !term.IsTerminal(int(file.Fd())) {
 		return 0
 	}
-	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err == nil && width > 0 {
 		return width
 	}
 	return 80
@@ -23,7 +24,8 @@ func (env Environment) terminalWidth(w io.Writer) int {
 
 func (env Environment) style(w io.Writer, verbose bool) report.Style {
 	style := report.Style{Width: 80, Verbose: verbose}
-	if width := env.terminalWidth(w); width > 0 {
+	width := env.terminalWidth(w)
+	if width > 0 {
 		style.Width = min(width, 100)
 		style.Color = env.Getenv("NO_COLOR") == ""
 	}

@@ -91,7 +91,8 @@ func (t *tuning) tune(ctx context.Context, env Environment, file string) error {
 		return report.Tuning(w, found, tune.File(found.Winner), style)
 	})
 	const again = "run the same command with --resume"
-	switch _, final := errors.AsType[tune.Final](err); {
+	_, final := errors.AsType[tune.Final](err)
+	switch {
 	case final:
 		return failed(fmt.Errorf("%w, and start again without --resume", err))
 	case err != nil:

@@ -31,7 +31,8 @@ func kindred() [][]string {
 // nearestFlag is the flag of cmd that one who gave an unknown name may have meant, or "".
 func nearestFlag(cmd *cobra.Command, name string) string {
 	for _, names := range kindred() {
-		if i := slices.IndexFunc(names, func(n string) bool { return cmd.Flags().Lookup(n) != nil }); i >= 0 && slices.Contains(names, name) {
+		i := slices.IndexFunc(names, func(n string) bool { return cmd.Flags().Lookup(n) != nil })
+		if i >= 0 && slices.Contains(names, name) {
 			return names[i]
 		}
 	}
@@ -41,7 +42,8 @@ func nearestFlag(cmd *cobra.Command, name string) string {
 			speller.AddCommand(&cobra.Command{Use: f.Name, Run: func(*cobra.Command, []string) {}})
 		}
 	})
-	if near := speller.SuggestionsFor(name); len(near) > 0 && len(name) > 2 {
+	near := speller.SuggestionsFor(name)
+	if len(near) > 0 && len(name) > 2 {
 		return near[0]
 	}
 	return ""
@@ -49,7 +51,8 @@ func nearestFlag(cmd *cobra.Command, name string) string {
 
 func usageError(cmd *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-		if near := nearestFlag(cmd, unknown.GetSpecifiedName()); near != "" {
+		near := nearestFlag(cmd, unknown.GetSpecifiedName())
+		if near != "" {
 			err = fmt.Errorf("%w; the nearest here is --%s", err, near)
 		}
 	}

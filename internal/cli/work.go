@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"os"
 
@@ -18,14 +17,14 @@ func workCommand(env Environment) *cobra.Command {
 		Short: "Do the run in FILE, or else in " + cluster.TaskVariable,
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if into == "" {
+				return errors.New("give the run's folder with --into")
+			}
 			task := []byte(env.Getenv(cluster.TaskVariable))
 			m := measuring{sensing: sensing{command: cmd.Flags()}}
 			here, err := m.sensing.resolve(env)
 			if len(args) > 0 && err == nil {
 				task, err = os.ReadFile(args[0])
-			}
-			if into == "" {
-				err = cmp.Or(err, errors.New("give the run's folder with --into"))
 			}
 			if err != nil {
 				return err

@@ -22,7 +22,8 @@ func (r *resolver) cell(settings Settings) Cell {
 	// What the environment chose is part of the design, and a cluster's nodes may lack it.
 	for section, prefix := range map[string]string{"runners.": "RUNNER_", "images.": "IMAGE_"} {
 		variable := prefix + strings.ToUpper(r.Engine)
-		if value := r.variable(variable); value != "" {
+		value := r.variable(variable)
+		if value != "" {
 			s := Setting{Value: value, Place: "LLEM_" + variable}
 			settings[section+r.Engine] = s
 			r.settle(section+r.Engine, s)
@@ -94,7 +95,8 @@ func (l Launch) essential() Launch {
 func (e Experiment) essence() [sha256.Size]byte {
 	e.Launch = e.Launch.essential()
 	e.Limits = Limits{}
-	if beams, given := Number(e.Launch.Params["num_beams"]); given && beams == 1 {
+	beams, given := Number(e.Launch.Params["num_beams"])
+	if given && beams == 1 {
 		delete(e.Launch.Params, "early_stopping")
 		delete(e.Launch.Params, "length_penalty")
 	}

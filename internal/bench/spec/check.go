@@ -26,7 +26,8 @@ type bound struct {
 
 func check(bounds ...bound) error {
 	for _, b := range bounds {
-		if inRange := b.value >= b.low && b.value <= b.high; !inRange { // false for NaN too
+		inRange := b.value >= b.low && b.value <= b.high
+		if !inRange { // false for NaN too
 			return fmt.Errorf("%s is %s; give a value from %s to %s", b.flag, plain(b.value), plain(b.low), plain(b.high))
 		}
 	}

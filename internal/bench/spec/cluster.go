@@ -256,11 +256,13 @@ func (r *resolver) kubernetes() *Kubernetes {
 	}
 	tokenSecret := r.shaped(in+"hf_token_secret", name+`(/[\w.-]+)?`, "the NAME or NAME/KEY of a Secret, and not the token itself")
 	k.HFTokenSecret, k.HFTokenKey, _ = strings.Cut(tokenSecret, "/")
-	if at := r.line(in + "mounted_at"); at != "" {
+	at := r.line(in + "mounted_at")
+	if at != "" {
 		k.MountedAt, _ = filepath.Abs(r.locate(at)) // later commands may run in another folder
 	}
 	for _, text := range r.list(in + "tolerations") {
-		if m := taint.FindStringSubmatch(text); m != nil {
+		m := taint.FindStringSubmatch(text)
+		if m != nil {
 			k.Tolerations = append(k.Tolerations, Toleration{Key: m[1], Value: m[2], Effect: m[3]})
 		} else {
 			r.refuse(in+"tolerations", "the toleration %.60q is not understood; write it as kubectl taint does, such as nvidia.com/gpu=present:NoSchedule", text)

@@ -33,7 +33,10 @@ func (m Measure) Check() error {
 	case m.ResultsDir == "":
 		return errNoResultsDir
 	}
-	return cmp.Or(check(bound{"--repeat", float64(*cmp.Or(m.Repeat, new(1))), 1, maxRepeats}), m.Measurement.Check())
+	if err := check(bound{"--repeat", float64(*cmp.Or(m.Repeat, new(1))), 1, maxRepeats}); err != nil {
+		return err
+	}
+	return m.Measurement.Check()
 }
 
 // Redacted is the settings as config.json holds them.

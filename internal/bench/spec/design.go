@@ -148,7 +148,8 @@ func (g *gathering) add(settings Settings, r *resolver) bool {
 		return false
 	}
 	g.seen[same] = true
-	if headers, given := r.given[endpointHeaders].Value.(map[string]any); given && r.used[endpointHeaders] {
+	headers, given := r.given[endpointHeaders].Value.(map[string]any)
+	if given && r.used[endpointHeaders] {
 		r.given[endpointHeaders] = Setting{Value: g.masks.mask(headers)}
 	}
 	c := r.cell(settings)

@@ -21,7 +21,8 @@ func (r *resolver) fill() {
 		if k.field == nil {
 			continue
 		}
-		if section := Scope(k.path); section != "" && section != r.Engine && section != r.mode {
+		section := Scope(k.path)
+		if section != "" && section != r.Engine && section != r.mode {
 			continue
 		}
 		value := r.fallback(k.path)

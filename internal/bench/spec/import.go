@@ -37,12 +37,6 @@ type Import struct {
 // Check returns the first reason that it cannot run, naming the flag.
 func (i Import) Check() error {
 	const tenYears = 3.2e8
-	oneOf := func(flag, value string, allowed ...string) error {
-		if value != "" && !slices.Contains(allowed, value) {
-			return fmt.Errorf("%s is %q; give one of %v", flag, value, allowed)
-		}
-		return nil
-	}
 	switch {
 	case i.Power == "":
 		return errors.New("no log is named; give it with --power FILE")
@@ -51,11 +45,26 @@ func (i Import) Check() error {
 	case i.To != nil && *i.To <= *cmp.Or(i.From, new(0.0)):
 		return errors.New("--to is not after --from; both are seconds from the first reading")
 	}
-	return cmp.Or(
-		check(bound{"--from", *cmp.Or(i.From, new(0.0)), 0, tenYears}, bound{"--to", *cmp.Or(i.To, new(0.0)), 0, tenYears},
-			bound{"--device-count", float64(i.Devices), 0, MaxLogDevices}),
-		oneOf("--kind", i.Kind, "gpu", "cpu", "dram", "wall"), oneOf("--decimal", i.Decimal, "point", "comma"),
-		oneOf("--date-order", i.DateOrder, "dmy", "mdy"), i.Measurement.Check())
+	err := check(
+		bound{"--from", *cmp.Or(i.From, new(0.0)), 0, tenYears},
+		bound{"--to", *cmp.Or(i.To, new(0.0)), 0, tenYears},
+		bound{"--device-count", float64(i.Devices), 0, MaxLogDevices})
+	if err != nil {
+		return err
+	}
+	for _, c := range []struct {
+		flag, value string
+		allowed     []string
+	}{
+		{"--kind", i.Kind, []string{"gpu", "cpu", "dram", "wall"}},
+		{"--decimal", i.Decimal, []string{"point", "comma"}},
+		{"--date-order", i.DateOrder, []string{"dmy", "mdy"}},
+	} {
+		if c.value != "" && !slices.Contains(c.allowed, c.value) {
+			return fmt.Errorf("%s is %q; give one of %v", c.flag, c.value, c.allowed)
+		}
+	}
+	return i.Measurement.Check()
 }
 
 // Redacted is the settings as config.json holds them.

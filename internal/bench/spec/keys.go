@@ -107,7 +107,8 @@ func engineKeys() []key {
 			mapping(name+".engine_params", "The engine's own arguments"),
 			word("runners."+name, "Where the engine runs: process, container or apptainer; the last two may be followed by :IMAGE", nil),
 			word("images."+name, "An image in place of the engine's default", nil))
-		if e := engine.Lookup(name); len(e.OtherEndpointTypes) > 0 {
+		e := engine.Lookup(name)
+		if len(e.OtherEndpointTypes) > 0 {
 			types := append([]string{e.EndpointType}, e.OtherEndpointTypes...)
 			all = append(all, choice(name+".endpoint_type", "The API through which the engine's server is driven", types...))
 		}

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -25,11 +26,9 @@ type origin struct {
 
 // name is a setting as the user gave it, or else would.
 func (o origin) name(path string) string {
-	if name := o.given[path].Name; name != "" {
-		return name
-	}
-	if name := o.foreign[path]; name != "" {
-		return name
+	own := cmp.Or(o.given[path].Name, o.foreign[path])
+	if own != "" {
+		return own
 	}
 	k, _ := lookup(path)
 	f, hasFlag := k.flagIn(o.dialect)

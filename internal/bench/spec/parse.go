@@ -65,7 +65,8 @@ func ParseExtraInputs(setting string, entries []string) (map[string]any, error) 
 			return nil, fmt.Errorf("%s number %d is not valid; write it as name:value, or as a JSON object", setting, i+1)
 		}
 		// GenAI-Perf's users write Python's True and False.
-		if lower := strings.ToLower(value); lower == "true" || lower == "false" {
+		lower := strings.ToLower(value)
+		if lower == "true" || lower == "false" {
 			value = lower
 		}
 		fields[name] = decodeJSON(value)

@@ -40,7 +40,8 @@ func (p *Proxy) Resolve() (err error) {
 		return err
 	}
 	p.Upstream = strings.TrimRight(p.Upstream, "/")
-	switch u, _ := url.Parse(p.Upstream); {
+	u, _ := url.Parse(p.Upstream)
+	switch {
 	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
 		return errors.New("--upstream takes no user, password or query; clients send their own credentials, which pass through")
 	case !httpguts.ValidHeaderFieldName(p.TenantHeader):

@@ -32,7 +32,8 @@ func (s Settings) Secret() string {
 }
 
 func redact(path string, value any) (safe any, hid bool) {
-	if _, masked := value.(maskedHeaders); path == endpointHeaders && !masked {
+	_, masked := value.(maskedHeaders)
+	if path == endpointHeaders && !masked {
 		return redactHeaders(value)
 	}
 	switch v := value.(type) {

@@ -132,7 +132,8 @@ func (r *resolver) method() {
 	case journal.SteadyState:
 		m.DiscardShare = r.number("measurement.warmup_discard_fraction")
 		m.Detect = r.flag("measurement.steady_state_auto_detect")
-		if seconds := r.optional("measurement.warmup_discard_seconds"); seconds != nil {
+		seconds := r.optional("measurement.warmup_discard_seconds")
+		if seconds != nil {
 			m.FromSeconds = *seconds
 			m.DiscardShare = 0
 		}
@@ -160,7 +161,8 @@ func (r *resolver) offline() {
 			Threshold: r.number("offline.warmup.cv_threshold"), Over: r.count("offline.warmup.window_size"),
 			Least: r.count("offline.warmup.min_prompts"), Most: r.count("offline.warmup.max_prompts"),
 		}
-		if c := w.Converge; c.Most < max(c.Least, c.Over) {
+		c := w.Converge
+		if c.Most < max(c.Least, c.Over) {
 			r.refuse("offline.warmup.max_prompts offline.warmup.min_prompts offline.warmup.window_size", "max_prompts is under min_prompts or window_size; raise it")
 		}
 	}

@@ -17,14 +17,37 @@ import (
 var credential = regexp.MustCompile(`(?i)^-*(token|hf.token|use.auth.token|(.*[_-])?api.key)$`)
 
 func (r *resolver) launch() {
-	name, l := r.Engine, &r.Launch
+	r.arguments()
+	r.checkArguments()
+	r.execution()
+	l := &r.Launch
+	l.DockerGPUs = r.pinnedGPUs()
+	l.LatencyProfiling = r.flag("measurement.latency_profiling")
+	l.SkipPreflight = r.flag("study_execution.skip_preflight")
+	l.TrustRemoteCode = slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(r.variable("TRUST_REMOTE_CODE")))
+	if r.Engine != engine.Endpoint {
+		r.runner()
+		return
+	}
+	if !r.has("endpoint.url") {
+		r.refuse("engine", "the engine endpoint is a server that is already running; give its address in a file, as endpoint: {url: HOST:PORT}")
+	}
+	r.runningServer()
+	if len(l.Params) > 0 {
+		r.refuse("passthrough_kwargs", "a server that is already running takes no engine_params; start it with them")
+	}
+}
+
+// arguments gathers the engine's own, and puts them in its terms.
+func (r *resolver) arguments() {
+	name := r.Engine
+	l := &r.Launch
 	presets := map[string]map[string]any{
 		"deterministic": {"temperature": 0}, "standard": {"temperature": 1.0, "top_p": 0.95},
 		"creative": {"temperature": 0.8, "top_p": 0.9, "repetition_penalty": 1.1}, "factual": {"temperature": 0.3},
 	}
 	l.Sampling = map[string]any{}
 	l.Params = map[string]any{}
-	l.Execution = map[string]any{}
 	maps.Copy(l.Sampling, presets[r.text("sampling_preset")])
 	maps.Copy(l.Sampling, as[map[string]any](r.get(name+".sampling_params")))
 	maps.Copy(l.Params, as[map[string]any](r.get("passthrough_kwargs")))
@@ -34,6 +57,11 @@ func (r *resolver) launch() {
 		r.refuse(name+".engine_params "+name+".sampling_params", "%w", err)
 	}
 	r.Model = arguments.Model
+}
+
+func (r *resolver) checkArguments() {
+	name := r.Engine
+	l := r.Launch
 	for _, param := range slices.Sorted(maps.Keys(l.Params)) {
 		if credential.MatchString(param) {
 			r.refuse(name+".engine_params passthrough_kwargs", "%.60s would show among the engine's arguments; remove it, and put a hub token in HF_TOKEN", param)
@@ -44,42 +72,43 @@ func (r *resolver) launch() {
 			r.refuse(name+".sampling_params", "sampling_params cannot set %s, which wattmark chooses; remove it", field)
 		}
 	}
-	if unknown := engine.Lookup(name).Unknown; unknown != nil {
-		if names := unknown(l.Params, l.Sampling); len(names) > 0 {
+	unknown := engine.Lookup(name).Unknown
+	if unknown != nil {
+		names := unknown(l.Params, l.Sampling)
+		if len(names) > 0 {
 			r.Notes.Add(notice.SettingsUnused, "The version of %s that wattmark knows has no %.200s, and would ignore it. Check the spelling.", name, strings.Join(names, " or "))
 		}
 	}
 	for parameter, high := range map[string]float64{"top_p": 1, "min_p": 1, "temperature": 100} {
-		if v, ok := Number(l.Sampling[parameter]); ok && (v < 0 || v > high) {
+		v, ok := Number(l.Sampling[parameter])
+		if ok && (v < 0 || v > high) {
 			r.refuse(name+".sampling_params", "%w", check(bound{parameter, v, 0, high}))
 		} else if !ok && l.Sampling[parameter] != nil {
 			r.refuse(name+".sampling_params", "%s must be a number, with a decimal point and no quotes", parameter)
 		}
 	}
-	section := name + ".llem_execution."
-	for _, k := range keys() {
-		if setting, ok := strings.CutPrefix(k.path, section); ok && r.get(k.path) != nil {
-			l.Execution[setting] = r.get(k.path)
-			if k.kind == Integer {
-				l.Execution[setting] = r.count(k.path)
-			}
-		}
-	}
-	l.DockerGPUs = r.pinnedGPUs()
-	l.LatencyProfiling = r.flag("measurement.latency_profiling")
-	l.SkipPreflight = r.flag("study_execution.skip_preflight")
-	l.TrustRemoteCode = slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(r.variable("TRUST_REMOTE_CODE")))
+}
 
-	if name == engine.Endpoint {
-		if !r.has("endpoint.url") {
-			r.refuse("engine", "the engine endpoint is a server that is already running; give its address in a file, as endpoint: {url: HOST:PORT}")
+// execution reads the settings that are for wattmark's own worker, and not for the engine.
+func (r *resolver) execution() {
+	r.Launch.Execution = map[string]any{}
+	section := r.Engine + ".llem_execution."
+	for _, k := range keys() {
+		option, isOption := strings.CutPrefix(k.path, section)
+		switch {
+		case !isOption || r.get(k.path) == nil:
+		case k.kind == Integer:
+			r.Launch.Execution[option] = r.count(k.path)
+		default:
+			r.Launch.Execution[option] = r.get(k.path)
 		}
-		r.runningServer()
-		if len(l.Params) > 0 {
-			r.refuse("passthrough_kwargs", "a server that is already running takes no engine_params; start it with them")
-		}
-		return
 	}
+}
+
+// runner reads where the engine runs, and in what image.
+func (r *resolver) runner() {
+	name := r.Engine
+	l := &r.Launch
 	setting := r.text("runners." + name)
 	variable := "RUNNER_" + strings.ToUpper(name)
 	kind, image, _ := strings.Cut(cmp.Or(r.variable(variable), setting), ":")

@@ -180,14 +180,16 @@ func (r *resolver) replyLengths() {
 		r.refuse(outputTokens, "%s needs a length for the lines of {task.dataset.input_file} that give none; give {task.max_output_tokens}", r.Engine)
 	}
 	vary := w.Trace || w.OutputTokens.Stddev > 0
-	if name := r.Endpoint.LengthInput(); name != "" {
+	name := r.Endpoint.LengthInput()
+	if name != "" {
 		contradicts := w.OutputTokens.Mean > 0 && Text(r.Endpoint.ExtraInputs[name]) != fmt.Sprint(w.OutputTokens.Mean)
 		if vary || contradicts {
 			r.unused("{request.extra_inputs} %s takes the place of the replies' lengths that {task.max_output_tokens} or a trace gives", name)
 		}
 	}
-	if name := lengthField(r.Launch.Sampling); name != "" && (vary || linesMayGiveThem) {
-		r.unused("%s in sampling_params takes the place of each reply's own length", name)
+	parameter := lengthField(r.Launch.Sampling)
+	if parameter != "" && (vary || linesMayGiveThem) {
+		r.unused("%s in sampling_params takes the place of each reply's own length", parameter)
 	}
 }
 
@@ -241,7 +243,8 @@ func (r *resolver) pictures() {
 func (r *resolver) sounds() {
 	audio := r.audio
 	if audio.LengthMean == 0 {
-		if path := r.firstDiffering(audioShape); path != "" {
+		path := r.firstDiffering(audioShape)
+		if path != "" {
 			r.unused("%s changes nothing without {task.audio.seconds_mean}", r.name(path))
 		}
 		return
@@ -262,7 +265,8 @@ func (r *resolver) conversations() {
 	w := &r.Workload
 	sessions := r.sessions
 	if sessions.Count == 0 && !r.has(atOnce) {
-		if path := r.firstDiffering(sessionShape + " " + ratio); path != "" {
+		path := r.firstDiffering(sessionShape + " " + ratio)
+		if path != "" {
 			r.refuse(path, "%s is for conversations; give {server.sessions.n_sessions}, or with a trace {server.sessions.concurrency}", r.name(path))
 		}
 		return

@@ -148,7 +148,8 @@ func (r *resolver) window(endsByItself bool) {
 	default:
 		t.WindowSeconds = r.number(windowSeconds)
 	}
-	if sessions := r.Workload.Sessions; sessions != nil {
+	sessions := r.Workload.Sessions
+	if sessions != nil {
 		r.Notes = append(r.Notes, t.Unreached(sessions.Count, r.name("server.sessions.n_sessions"))...)
 	} else if t.RampSeconds == 0 { // a ramp fills the concurrency before the window
 		r.Notes = append(r.Notes, t.Unreached(t.Requests, r.name(requestCount))...)

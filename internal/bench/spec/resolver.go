@@ -47,7 +47,8 @@ func (s Settings) resolver(from origin, getenv func(string) string) *resolver {
 	from.given = r.given
 	r.origin = from
 	for _, path := range slices.Sorted(maps.Keys(s)) {
-		if err := r.take(path, s[path]); err != nil && r.err == nil {
+		err := r.take(path, s[path])
+		if err != nil && r.err == nil {
 			r.err = err
 		}
 	}
@@ -61,7 +62,8 @@ func (r *resolver) take(path string, s Setting) error {
 		return s.Errorf("%.80s is not a key that this version of wattmark knows", path)
 	}
 	name := cmp.Or(s.Name, path)
-	if f, _ := k.flagIn(r.origin.dialect); s.IsFlag() && f.Unit != 0 {
+	f, _ := k.flagIn(r.origin.dialect)
+	if s.IsFlag() && f.Unit != 0 {
 		name += ", in " + unitName(f.Unit) + ","
 	}
 	value, err := k.of(r.origin.dialect).check(name, s.Value)
@@ -216,7 +218,8 @@ func (r *resolver) locate(path string) string {
 		return path
 	}
 	path = r.home(path)
-	if _, err := os.Stat(path); err != nil && path != "" && r.folder != "" && !filepath.IsAbs(path) {
+	_, err := os.Stat(path)
+	if err != nil && path != "" && r.folder != "" && !filepath.IsAbs(path) {
 		if _, err := os.Stat(filepath.Join(r.folder, path)); err == nil {
 			return filepath.Join(r.folder, path)
 		}
@@ -243,7 +246,8 @@ func (r *resolver) noteUnused() {
 		if r.used[path] || s.IsFlag() || !ofCell(path) || isForOthers(path) {
 			continue
 		}
-		if section := Scope(path); section != "" && section != r.Engine && section != r.ServingMode {
+		section := Scope(path)
+		if section != "" && section != r.Engine && section != r.ServingMode {
 			path = section
 		}
 		unused = append(unused, path)
@@ -262,7 +266,8 @@ func (r *resolver) noteUnused() {
 
 // Scope is the engine or the mode that a key is for, or "" if it is for all.
 func Scope(path string) string {
-	if section, rest, _ := strings.Cut(path, "."); rest != "" && (section == Offline || section == Server || slices.Contains(engine.Names(), section)) {
+	section, rest, _ := strings.Cut(path, ".")
+	if rest != "" && (section == Offline || section == Server || slices.Contains(engine.Names(), section)) {
 		return section
 	}
 	return ""

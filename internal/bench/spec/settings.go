@@ -150,7 +150,8 @@ func Number(v any) (float64, bool) {
 func (s Settings) MovePaths(move func(path string) string) {
 	for _, key := range []string{"task.model", datasetSource, inputFile, tokenizerName} {
 		setting := s[key]
-		if prefix, path := splitPath(setting.Value); path != "" {
+		prefix, path := splitPath(setting.Value)
+		if path != "" {
 			setting.Value = prefix + move(path)
 			s[key] = setting
 		}

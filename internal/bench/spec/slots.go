@@ -21,7 +21,8 @@ func (e Experiment) Slots() int { return engine.Lookup(e.Engine).Slots(e.Launch.
 // given, so that the experiment is the same as one that spells it out.
 func (r *resolver) offlineConcurrency() int {
 	const path = "offline.concurrency"
-	if slots := r.Slots(); slots > 0 && !r.has(path) {
+	slots := r.Slots()
+	if slots > 0 && !r.has(path) {
 		r.given[path] = Setting{Value: float64(min(slots, maxConcurrency))}
 		r.derived = path
 	}
@@ -46,7 +47,8 @@ type peakLoad struct {
 }
 
 func (e Experiment) peakLoad() peakLoad {
-	switch t := e.Traffic; {
+	t := e.Traffic
+	switch {
 	case e.ServingMode == Server && t.Rate > 0:
 		return peakLoad{inFlight: cmp.Or(t.Cap, math.MaxInt), key: "server.traffic.concurrency_cap"}
 	case e.ServingMode == Server:
@@ -66,7 +68,8 @@ type slotLoads map[string]map[int]peakLoad
 func (all slotLoads) add(e Experiment) {
 	key := e.Engine + ".engine_params." + engine.Lookup(e.Engine).SlotsParam
 	slots := e.Slots()
-	if size, given := e.Launch.BatchSize(); given && e.ServingMode == Offline {
+	size, given := e.Launch.BatchSize()
+	if given && e.ServingMode == Offline {
 		key = e.Engine + ".llem_execution.batch_size"
 		slots = size
 	}
@@ -76,7 +79,8 @@ func (all slotLoads) add(e Experiment) {
 	if all[key] == nil {
 		all[key] = map[int]peakLoad{}
 	}
-	if l := e.peakLoad(); l.inFlight > all[key][slots].inFlight {
+	l := e.peakLoad()
+	if l.inFlight > all[key][slots].inFlight {
 		all[key][slots] = l
 	}
 }

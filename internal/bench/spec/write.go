@@ -19,7 +19,8 @@ func (c Cell) Alone(e Experiment) Document {
 		"images." + c.Engine: e.Launch.Image,
 	}
 	for key, path := range found {
-		if _, err := os.Stat(path); err == nil && s[key].Value != nil {
+		_, err := os.Stat(path)
+		if err == nil && s[key].Value != nil {
 			absolute, _ := filepath.Abs(path) // it was just found from the working folder
 			prefix, _ := splitPath(s[key].Value)
 			s[key] = Setting{Value: prefix + absolute}

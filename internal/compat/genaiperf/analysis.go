@@ -73,16 +73,19 @@ func performanceSection(lines []line) [][]string {
 		level := missing
 		length := missing
 		entries := missing
-		switch _, v := l.in.stimulus(); v := v.(type) {
+		_, v := l.in.stimulus()
+		switch v := v.(type) {
 		case int:
 			level = plain(float64(v))
 		case float:
 			level = plain(float64(v))
 		}
-		if p99 := f[inputLength].get("p99"); observed(p99) {
+		p99 := f[inputLength].get("p99")
+		if observed(p99) {
 			length = plain(math.Floor(p99))
 		}
-		if n := l.in.number("num-dataset-entries"); n > 0 { // else there was no such limit
+		n := l.in.number("num-dataset-entries")
+		if n > 0 { // else there was no such limit
 			entries = plain(n)
 		}
 		rows = append(rows, []string{

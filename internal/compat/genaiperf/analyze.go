@@ -101,7 +101,8 @@ func (c *Command) axes() (axes []axis, rounded string, err error) {
 func (c *Command) axisOf(p parameter, values []string) axis {
 	flag, _ := settingFlag(p.flag) // every parameter is a setting
 	origin := spec.Setting{Name: "--" + p.flag, Place: cmp.Or(c.options["sweep-list"].Place, c.options["sweep-range"].Place)}
-	if place := c.sweptAt[p.sweepType]; place != "" && !c.options["sweep-list"].IsFlag() && !c.options["sweep-range"].IsFlag() {
+	place := c.sweptAt[p.sweepType]
+	if place != "" && !c.options["sweep-list"].IsFlag() && !c.options["sweep-range"].IsFlag() {
 		origin = spec.Setting{Name: "analyze." + p.key, Place: place}
 	}
 	a := axis{flag: flag}
@@ -128,14 +129,16 @@ func (c *Command) unswept(axes []axis) (base spec.Settings, notes notice.List, e
 			return nil, nil, rival.Errorf("%s is swept, which %s rules out; drop that, or sweep something else with %s", swept.Name, rival.Name, c.sweepName())
 		}
 		// Scripts give GenAI-Perf its default concurrency whatever they sweep, and mean no cap by it.
-		if _, caps := c.differing("concurrency"); a.flag.Name == "request-rate" && !caps {
+		_, caps := c.differing("concurrency")
+		if a.flag.Name == "request-rate" && !caps {
 			if base[concurrency].IsFlag() {
 				notes.Add(notice.SettingsUnused, "--concurrency 1 is the default, so it does not cap the rates that are swept.")
 			}
 			delete(base, concurrency)
 		}
 	}
-	if folder := c.options["checkpoint-dir"]; option(c, "checkpoint-dir", "") != "" {
+	folder := c.options["checkpoint-dir"]
+	if option(c, "checkpoint-dir", "") != "" {
 		if _, given := base[results]; given {
 			return nil, nil, folder.Errorf("%s and -o both say where the sweep's results go; give one", folder.Name)
 		}
@@ -167,12 +170,14 @@ func (c *Command) differing(flags ...string) (spec.Setting, bool) {
 func (c *Command) rival(swept string, axes []axis) (spec.Setting, bool) {
 	switch swept {
 	case "concurrency":
-		if at := slices.IndexFunc(axes, func(a axis) bool { return a.flag.Name == "request-rate" }); at >= 0 {
+		at := slices.IndexFunc(axes, func(a axis) bool { return a.flag.Name == "request-rate" })
+		if at >= 0 {
 			return axes[at].values[0], true
 		}
 		return c.differing("request-rate", "fixed-schedule", "session-concurrency")
 	case "request-rate":
-		if stimulus, differs := c.differing("concurrency"); differs && !stimulus.IsFlag() { // only the flag is a cap
+		stimulus, differs := c.differing("concurrency")
+		if differs && !stimulus.IsFlag() { // only the flag is a cap
 			return stimulus, true
 		}
 		return c.differing("fixed-schedule", "session-concurrency", "num-sessions")

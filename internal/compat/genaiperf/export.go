@@ -63,7 +63,8 @@ func (e export) status() [][][]string {
 func (e export) writeJSON(w io.Writer) error {
 	metrics := e.in.metrics()
 	top := e.figures.object(metrics)
-	if stats := e.telemetry.object(); stats != nil {
+	stats := e.telemetry.object()
+	if stats != nil {
 		top = append(top, member{"telemetry_stats", stats})
 	}
 	top = append(top, member{"input_config", e.in.inputConfig()})
@@ -106,7 +107,8 @@ func (e export) sections() [][][]string {
 		tokenThroughput, requestThroughput, requestGoodput, requestCount,
 	} {
 		m, applies := find(metrics, key)
-		switch s := e.figures[key]; {
+		s := e.figures[key]
+		switch {
 		case !applies, key == requestGoodput && s == nil, slices.Contains(streamed, key) && !e.in.on("streaming"):
 		case m.of == nil:
 			whole = append(whole, []string{title(key, m.csvUnit), grouped(s.get("avg"))})

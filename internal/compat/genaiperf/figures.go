@@ -33,7 +33,8 @@ func distributions(metrics []metric, requests iter.Seq[journal.Request], count i
 		}
 		column = column[:0]
 		for r := range requests {
-			if v := m.of(r); observed(v) {
+			v := m.of(r)
+			if observed(v) {
 				column = append(column, v)
 			}
 		}
@@ -51,7 +52,8 @@ func runFigures(in Invocation, run *result.Run, requests iter.Seq[journal.Reques
 	if _, generates := find(metrics, tokenThroughput); generates {
 		f[tokenThroughput] = single(orNaN(counts.OutputTokensPerSecond))
 	}
-	if g := run.Result.Goodput; g != nil {
+	g := run.Result.Goodput
+	if g != nil {
 		f[requestGoodput] = summary{"avg": orNaN(g.PerSecond)}
 	}
 	return f
@@ -59,7 +61,8 @@ func runFigures(in Invocation, run *result.Run, requests iter.Seq[journal.Reques
 
 func (f figures) object(metrics []metric) (o object) {
 	for _, m := range metrics {
-		if s := f[m.key]; s != nil {
+		s := f[m.key]
+		if s != nil {
 			o = append(o, member{m.key, append(object{{"unit", m.jsonUnit}}, s.object()...)})
 		}
 	}

@@ -28,7 +28,8 @@ func replace(path string, write func(io.Writer) error) error {
 func checkFolder(dir string) error {
 	nearest := dir
 	for {
-		if _, err := os.Lstat(nearest); !errors.Is(err, os.ErrNotExist) || nearest == filepath.Dir(nearest) {
+		_, err := os.Lstat(nearest)
+		if !errors.Is(err, os.ErrNotExist) || nearest == filepath.Dir(nearest) {
 			break
 		}
 		nearest = filepath.Dir(nearest)

@@ -57,7 +57,8 @@ func (m member) write(w io.Writer, position, depth int) error {
 type float float64
 
 func (f float) String() string {
-	if size := math.Abs(float64(f)); size != 0 && (size < 1e-4 || size >= 1e16) {
+	size := math.Abs(float64(f))
+	if size != 0 && (size < 1e-4 || size >= 1e16) {
 		return strconv.FormatFloat(float64(f), 'e', -1, 64)
 	}
 	written := plain(float64(f))

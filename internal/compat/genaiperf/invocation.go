@@ -31,7 +31,8 @@ func (in Invocation) value(flag string) any {
 	if d, ok := v.(time.Duration); ok {
 		return float64(d) / float64(time.Millisecond)
 	}
-	switch r := reflect.ValueOf(v); r.Kind() {
+	r := reflect.ValueOf(v)
+	switch r.Kind() {
 	case reflect.String, reflect.Slice, reflect.Map:
 		if r.Len() == 0 {
 			return nil
@@ -44,7 +45,8 @@ func (in Invocation) list(flag string) []string { return items(in.value(flag)) }
 
 // items writes each element of a slice, or else the one value.
 func items(value any) (all []string) {
-	switch v := reflect.ValueOf(value); v.Kind() {
+	v := reflect.ValueOf(value)
+	switch v.Kind() {
 	case reflect.Invalid:
 	case reflect.Slice:
 		for i := range v.Len() {
@@ -83,7 +85,8 @@ func (in Invocation) serviceKind() string {
 
 // stimulus is the kind of load and its level, which is nil for a schedule.
 func (in Invocation) stimulus() (name string, level any) {
-	switch rate := in.number("request-rate"); {
+	rate := in.number("request-rate")
+	switch {
 	case in.number("session-concurrency") > 0:
 		return "session_concurrency", int(in.number("session-concurrency"))
 	case in.on("fixed-schedule"):
@@ -114,7 +117,8 @@ func (in Invocation) loadNames() (names []string) {
 	for _, p := range in.swept() {
 		names = append(names, p.key+plain(in.number(p.flag)))
 	}
-	switch name, level := in.stimulus(); {
+	name, level := in.stimulus()
+	switch {
 	case names != nil:
 		return names
 	case level == nil:

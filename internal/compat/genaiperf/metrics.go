@@ -72,7 +72,8 @@ func (in Invocation) metrics() []metric {
 func toNanosecond(ms float64) float64 { return math.RoundToEven(math.Round(ms*1e9)/1e3) / 1e6 }
 
 func find(metrics []metric, key string) (metric, bool) {
-	if i := slices.IndexFunc(metrics, func(m metric) bool { return m.key == key }); i >= 0 {
+	i := slices.IndexFunc(metrics, func(m metric) bool { return m.key == key })
+	if i >= 0 {
 		return metrics[i], true
 	}
 	return metric{}, false

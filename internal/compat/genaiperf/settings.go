@@ -131,7 +131,8 @@ func (in Invocation) inferred() map[string]any {
 	if in.number("measurement-interval") > 0 {
 		values["perf_analyzer.measurement.mode"], values["perf_analyzer.measurement.num"] = "interval", in.value("measurement-interval")
 	}
-	switch source, rest, found := strings.Cut(in.text("input-file"), ":"); {
+	source, rest, found := strings.Cut(in.text("input-file"), ":")
+	switch {
 	case found && source == "synthetic":
 		values["input.synthetic_files"] = strings.Split(rest, ",")
 	case found && source == "payload":
@@ -144,7 +145,8 @@ func (in Invocation) inferred() map[string]any {
 
 // route is the endpoint type's default path, and GenAI-Perf's name for its requests' format.
 func (in Invocation) route() (path, format string) {
-	switch name := in.endpointType(); name {
+	name := in.endpointType()
+	switch name {
 	case "chat":
 		return "v1/chat/completions", "openai_chat_completions"
 	case "completions", "embeddings":

@@ -25,7 +25,8 @@ func Source(path string) (dir string, isExport bool) {
 	for _, pattern := range []string{"*", "*/*"} {
 		names, _ := fs.Glob(os.DirFS(path), pattern+suffix+".json") // the pattern is sound
 		for _, name := range names {
-			if info, err := os.Stat(filepath.Join(path, name)); err == nil && !info.ModTime().Before(written) {
+			info, err := os.Stat(filepath.Join(path, name))
+			if err == nil && !info.ModTime().Before(written) {
 				newest = filepath.Join(path, name)
 				written = info.ModTime()
 			}
@@ -35,7 +36,8 @@ func Source(path string) (dir string, isExport bool) {
 }
 
 func sourceOf(path string) (dir string, isExport bool) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
 		return "", false
 	}
 	var document struct{ Wattmark struct{ Dir string } }

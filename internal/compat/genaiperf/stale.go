@@ -14,11 +14,13 @@ const staleSuffix = ".stale"
 // them for its own. They are removed once it has replaced them.
 func SetAside(paths ...string) error {
 	for _, path := range paths {
-		if info, err := os.Lstat(path); err != nil || info.IsDir() {
+		info, err := os.Lstat(path)
+		if err != nil || info.IsDir() {
 			continue
 		}
 		// Another run with the same settings may have been first.
-		if err := os.Rename(path, path+staleSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err = os.Rename(path, path+staleSuffix)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("an earlier export cannot be set aside (%w); remove it, or choose another --artifact-dir", err)
 		}
 	}

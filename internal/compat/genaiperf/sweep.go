@@ -48,10 +48,12 @@ const maxSweepValues = 10_000
 
 // values expands a config file's range, or takes its list.
 func (p parameter) values(written any) (values []string, err error) {
-	if list, ok := written.([]any); ok && len(list) > 0 && len(list) <= maxSweepValues {
+	list, ok := written.([]any)
+	if ok && len(list) > 0 && len(list) <= maxSweepValues {
 		for _, item := range list {
 			n, _ := item.(int)
-			switch rate, _ := item.(float64); {
+			rate, _ := item.(float64)
+			switch {
 			case n >= 1:
 				values = append(values, strconv.Itoa(n))
 			case p.key != "request_rate":
@@ -141,7 +143,8 @@ func (in Invocation) sweepParameters() (shown object) {
 func numbers(list string) (values []any) {
 	for item := range strings.SplitSeq(list, ",") {
 		n, _ := strconv.ParseFloat(strings.TrimSpace(item), 64)
-		if whole, err := strconv.Atoi(plain(n)); err == nil || !observed(n) {
+		whole, err := strconv.Atoi(plain(n))
+		if err == nil || !observed(n) {
 			values = append(values, whole)
 		} else {
 			values = append(values, n)

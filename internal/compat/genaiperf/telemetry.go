@@ -141,7 +141,8 @@ func (t telemetry) object() (o object) {
 	for _, gauge := range gauges() {
 		cards := object{{"unit", gauge.unit}}
 		for _, g := range t {
-			if s := g.metrics[gauge.metric]; s != nil {
+			s := g.metrics[gauge.metric]
+			if s != nil {
 				cards = append(cards, member{g.key, s.object()})
 			}
 		}

@@ -52,8 +52,9 @@ func readBoolean(written string) (any, error) {
 }
 
 func (k kind) readNumber(written string) (any, error) {
-	if n, err := strconv.Atoi(written); err == nil && n >= 0 { // a seed may not fit a float
-		return n, nil
+	exact, err := strconv.Atoi(written)
+	if err == nil && exact >= 0 { // a seed may not fit a float
+		return exact, nil
 	}
 	n, err := strconv.ParseFloat(written, 64)
 	switch {
@@ -104,7 +105,8 @@ func readStimulus(v any) (load string, level any, err error) {
 	levelKind := whole
 	switch load {
 	case "fixed_schedule":
-		if on, _ := boolean.read(loads[load]); on == false {
+		on, _ := boolean.read(loads[load])
+		if on == false {
 			return "", nil, errors.New("cannot turn fixed_schedule off; name the load that you want, such as {concurrency: 4}")
 		}
 		return load, true, nil

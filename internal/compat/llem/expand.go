@@ -88,7 +88,8 @@ func (f *File) dimensions() (common []dimension, own map[string][]dimension) {
 // enginesOf gives those of an explicit experiment. If neither it nor the file names any,
 // they are those that it has settings for, or else those of the sweep.
 func (f *File) enginesOf(entry spec.Settings) dimension {
-	if named := f.Settings.With(entry)["engine"]; named.Value != nil {
+	named := f.Settings.With(entry)["engine"]
+	if named.Value != nil {
 		return engineDimension(named)
 	}
 	var own, swept []any
@@ -125,7 +126,8 @@ func (f *File) size() float64 {
 	var names []string
 	var exact bool
 	for _, d := range common {
-		if set, always := d.engines(); len(set) > 0 {
+		set, always := d.engines()
+		if len(set) > 0 {
 			names = append(names, set...)
 			exact = always && float64(len(set)) == d.size()
 			pickers++
@@ -176,7 +178,8 @@ func (f *File) cellBytes() float64 {
 
 // expand gives each cell's settings: the sweep's, then the explicit ones.
 func (f *File) expand() (iter.Seq[spec.Settings], error) {
-	if cells := f.size(); cells > maxCells {
+	cells := f.size()
+	if cells > maxCells {
 		return nil, fmt.Errorf("%s: the sweep has %.6g cells, and the limit is %d; take out some values or an axis, or split the study", f.Path, cells, maxCells)
 	}
 	swept := 0

@@ -2,7 +2,6 @@ package llem
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"iter"
 	"os"
@@ -49,7 +48,8 @@ func FuzzFile(f *testing.F) {
 			}
 			var got spec.Settings
 			data, err := json.Marshal(sent)
-			if err := cmp.Or(err, json.Unmarshal(data, &got)); err != nil {
+			testbench.Must(t, err)
+			if err := json.Unmarshal(data, &got); err != nil {
 				t.Fatalf("%s: %v", data, err)
 			}
 			if again, _ := json.Marshal(got); !bytes.Equal(again, data) {

@@ -21,7 +21,8 @@ func isRange(n *yaml.Node) bool {
 func spread(given map[string]any, k spec.Key, room int) (values []any, err error) {
 	ends, scale := lowerKeys(given), ""
 	for _, name := range []string{"log", "pow2"} {
-		if inner, ok := ends[name].(map[string]any); ok && len(given) == 1 {
+		inner, ok := ends[name].(map[string]any)
+		if ok && len(given) == 1 {
 			ends, scale = lowerKeys(inner), name
 		}
 	}

@@ -26,11 +26,13 @@ func within(path string) (k spec.Key, inner string, ok bool) {
 
 // modernize gives today's spelling of a key from LLenergyMeasure's older files.
 func modernize(path string) string {
-	if rest, ok := strings.CutPrefix(path, "measurement.warmup"); ok && (rest == "" || rest[0] == '.') {
-		return "offline.warmup" + strings.Replace(rest, "n_warmup", "n_prompts", 1)
+	tail, isWarmup := strings.CutPrefix(path, "measurement.warmup")
+	if isWarmup && (tail == "" || tail[0] == '.') {
+		return "offline.warmup" + strings.Replace(tail, "n_warmup", "n_prompts", 1)
 	}
 	name, rest, _ := strings.Cut(path, ".")
-	if _, ok := spec.Lookup("transformers.llem_execution." + rest); ok && name == "transformers" {
+	_, isOption := spec.Lookup("transformers.llem_execution." + rest)
+	if isOption && name == "transformers" {
 		return "transformers.llem_execution." + rest
 	}
 	if slices.Contains(engine.Names(), name) && (rest == "engine" || rest == "sampling") {

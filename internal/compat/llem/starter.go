@@ -14,7 +14,8 @@ import (
 func Starter(model string, engines []string, sweeping bool) string {
 	var own, endpoint string
 	for _, name := range engines {
-		if example := engine.Lookup(name).SampleSweep; example != "" {
+		example := engine.Lookup(name).SampleSweep
+		if example != "" {
 			own += "  " + example + "\n"
 		}
 		if name == engine.Endpoint {

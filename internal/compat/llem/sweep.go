@@ -70,7 +70,8 @@ func (r *fileReader) dimension(name string, e yamlfile.Pair, depth int) error {
 		return r.sweep(name+".", n, depth)
 	}
 	d := dimension{name: name, place: r.Place(e.Key), group: isGroup(name, n)}
-	if first, _, dotted := strings.Cut(strings.ToLower(name), "."); dotted && slices.Contains(engine.Names(), first) {
+	first, _, dotted := strings.Cut(strings.ToLower(name), ".")
+	if dotted && slices.Contains(engine.Names(), first) {
 		d.engine = first
 	}
 	alternatives := n.Content
@@ -104,7 +105,8 @@ func (r *fileReader) dimension(name string, e yamlfile.Pair, depth int) error {
 func isGroup(name string, n *yaml.Node) (group bool) {
 	k, _, isKey := within(name)
 	for i := 0; n.Kind == yaml.SequenceNode && i < len(n.Content); i++ {
-		if item := yamlfile.Target(n.Content[i]); item.Kind == yaml.MappingNode {
+		item := yamlfile.Target(n.Content[i])
+		if item.Kind == yaml.MappingNode {
 			group = true
 			if len(item.Content) > 0 && isKey && k.Kind == spec.Object {
 				first, _, _ := strings.Cut(item.Content[0].Value, ".")

@@ -200,7 +200,8 @@ func (r *Walker) Value(n *yaml.Node, depth int) (v any, err error) {
 			return nil, fmt.Errorf("%s: a number that begins with 0 may be octal; drop the 0, or put quotes around text", r.Place(n))
 		}
 		err = n.Decode(&v)
-		if f, ok := v.(float64); err != nil || ok && (math.IsNaN(f) || math.IsInf(f, 0)) {
+		f, ok := v.(float64)
+		if err != nil || ok && (math.IsNaN(f) || math.IsInf(f, 0)) {
 			return nil, fmt.Errorf("%s: this value cannot be read; write a plain number, word or boolean", r.Place(n))
 		}
 		return v, nil
