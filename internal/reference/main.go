@@ -1,15 +1,21 @@
-// Reference writes the manual's generated pages into docs/reference. Run it from the module's root:
+// Reference writes the experiment file's schema, and the manual's generated pages into docs/reference. Run it from the module's root:
 //
 //	go run ./internal/reference
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+
+	"github.com/wattmark/wattmark/internal/compat/llem"
+	"github.com/wattmark/wattmark/internal/meter/store"
 )
+
+//go:generate go run -C ../.. ./internal/reference
 
 const (
 	regenerate = "go run ./internal/reference"
@@ -43,7 +49,19 @@ func (p page) render(root fs.FS) (string, error) {
 	return out.String(), nil
 }
 
+func writeSchema() error {
+	var schema bytes.Buffer
+	if err := store.EncodeJSON(&schema, llem.Schema()); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join("docs", "experiment.schema.json"), schema.Bytes(), 0o644)
+}
+
 func writePages() error {
+	// The page of keys is made from it.
+	if err := writeSchema(); err != nil {
+		return err
+	}
 	for _, p := range pages {
 		text, err := p.render(os.DirFS("."))
 		if err != nil {
