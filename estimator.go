@@ -54,7 +54,7 @@ func (e *Estimator) checkHere(ctx context.Context, name string, fit *estimate.Es
 	}
 	devices, err := record.DevicesHere(ctx, e.choice, fit.Setup())
 	if err != nil {
-		return nil, err
+		return nil, e.choice.Names.Spell(err)
 	}
 	passed, err := fit.For(estimate.Use{Devices: devices})
 	if err == nil && ctx.Err() == nil { // a search that was cut short may have missed a device

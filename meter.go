@@ -29,6 +29,17 @@ type Options struct {
 	Profiles string
 }
 
+// settingNames spells the options as the command's flags, which the Go and Python libraries share.
+func settingNames() notice.Names {
+	return notice.Names{
+		setting.Sensor:      "--sensor",
+		setting.GPUs:        "--gpus",
+		setting.MetricsURLs: "--server-metrics-urls",
+		setting.CPUWatts:    "--cpu-watts",
+		setting.Baseline:    "the interval over which idle power is recorded",
+	}
+}
+
 func (o Options) choice() (meter.Choice, error) {
 	settings, err := meter.Measurement{
 		Sensors:     o.Sensors,
@@ -36,22 +47,16 @@ func (o Options) choice() (meter.Choice, error) {
 		MetricsURLs: o.MetricsURLs,
 		CPUWatts:    o.CPUWatts,
 		Visible:     meter.Visibility(os.LookupEnv),
-		Names: notice.Names{
-			setting.Sensor:      "--sensor",
-			setting.GPUs:        "--gpus",
-			setting.MetricsURLs: "--server-metrics-urls",
-			setting.CPUWatts:    "--cpu-watts",
-			setting.Baseline:    "the interval over which idle power is recorded",
-		},
+		Names:       settingNames(),
 	}.Resolve(os.Getenv)
 	if err != nil {
 		return meter.Choice{}, err
 	}
 	if err := settings.Check(); err != nil {
-		return meter.Choice{}, err
+		return meter.Choice{}, settings.Names.Spell(err)
 	}
 	choice := meter.Choice{Measurement: settings}
-	return choice, choice.Check()
+	return choice, choice.Names.Spell(choice.Check())
 }
 
 func (o Options) profiles() *estimate.Reader {
@@ -85,7 +90,7 @@ func open(ctx context.Context, o Options, exporters http.RoundTripper) (*Meter, 
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {
-		return nil, err
+		return nil, choice.Names.Spell(err)
 	}
 	return &Meter{
 		recorder:  recorder,

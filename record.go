@@ -42,7 +42,7 @@ func (m *Meter) RecordIdle(ctx context.Context, o IdleOptions) (Figure, error) {
 	plan.Repetitions = cmp.Or(o.Repetitions, plan.Repetitions)
 	out, err := record.Idle(ctx, m.recorder, m.profiles.Path(), plan, func(string) {})
 	if err != nil {
-		return Figure{}, err
+		return Figure{}, settingNames().Spell(err)
 	}
 	return figure(out.IdleW, out.Basis)
 }
@@ -99,6 +99,7 @@ func (m *Meter) Record(ctx context.Context, name string, task func(context.Conte
 			return s.size, err
 		},
 	})
+	err = settingNames().Spell(err)
 	if out == nil {
 		return Recording{}, err
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -17,15 +16,8 @@ import (
 func TestEachSettingThatMessagesNameIsAFlagOrAKey(t *testing.T) {
 	schema, err := os.ReadFile(filepath.Join(testbench.Root(), "docs", "experiment.schema.json"))
 	testbench.Must(t, err)
-	source, err := os.ReadFile(filepath.Join(testbench.Root(), "internal", "notice", "setting", "setting.go"))
-	testbench.Must(t, err)
-	constants := regexp.MustCompile(`notice\.Setting = "(.*)"`).FindAllStringSubmatch(string(source), -1)
-	if len(constants) == 0 {
-		t.Fatal("no setting was read")
-	}
 	root := rootCommand(Environment{})
-	for _, constant := range constants {
-		name := constant[1]
+	for _, name := range testbench.Settings() {
 		isKey := gjson.GetBytes(schema, "properties."+strings.ReplaceAll(name, ".", ".properties.")).Exists()
 		if !isKey && !hasFlag(root, name) {
 			t.Errorf("%s is no command's flag, and no key of a file", name)

@@ -2,13 +2,13 @@ package meter
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/httpurl"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
@@ -49,18 +49,19 @@ const (
 	maxCPUWatts        = 100_000
 )
 
-// Check returns the first setting that is out of range, naming the flag.
+// Check returns the first setting that is out of range.
 func (m Measurement) Check() error {
 	bounds := []struct {
-		flag      string
+		setting   notice.Setting
+		unit      string
 		value     *float64
 		low, high float64
 	}{
-		{"--baseline, in seconds,", &m.BaselineSeconds, 0, maxBaselineSeconds},
-		{"--cpu-watts", &m.CPUWatts, 0, maxCPUWatts},
-		{"--price, for a kWh,", m.Rates.PricePerKWh, 0, 1e9},
-		{"--carbon-intensity, in grams for a kWh,", m.Rates.CO2GPerKWh, 0, 5000},
-		{"--pue", m.Rates.PUE, 1, 10},
+		{setting.Baseline, ", in seconds,", &m.BaselineSeconds, 0, maxBaselineSeconds},
+		{setting.CPUWatts, "", &m.CPUWatts, 0, maxCPUWatts},
+		{setting.Price, ", for a kWh,", m.Rates.PricePerKWh, 0, 1e9},
+		{setting.CarbonIntensity, ", in grams for a kWh,", m.Rates.CO2GPerKWh, 0, 5000},
+		{setting.PUE, "", m.Rates.PUE, 1, 10},
 	}
 	for _, b := range bounds {
 		if b.value == nil {
@@ -68,7 +69,7 @@ func (m Measurement) Check() error {
 		}
 		inRange := *b.value >= b.low && *b.value <= b.high // false for NaN too
 		if !inRange {
-			return fmt.Errorf("%s is %s; give a value from %s to %s", b.flag, plain(*b.value), plain(b.low), plain(b.high))
+			return notice.Errorf("%s%s is %s", b.setting, b.unit, plain(*b.value)).Fix("give a value from %s to %s", plain(b.low), plain(b.high))
 		}
 	}
 	return nil
@@ -106,7 +107,7 @@ func (m Measurement) Resolve(getenv func(string) string) (out Measurement, err e
 		out.GPUs = append(out.GPUs, strings.TrimSpace(name))
 	}
 	for i, raw := range m.MetricsURLs {
-		url, err := httpurl.Complete(fmt.Sprintf("--server-metrics-urls number %d", i+1), raw, "/metrics")
+		url, err := httpurl.Complete(m.Names.Sprintf("%s number %d", setting.MetricsURLs, i+1), raw, "/metrics")
 		if err != nil {
 			return out, err
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -33,6 +34,7 @@ type sampler struct {
 	now    func() time.Duration
 	record func(journal.Record)
 	began  time.Duration
+	names  notice.Names
 
 	mu     sync.Mutex
 	tracks []*track
@@ -55,7 +57,7 @@ type track struct {
 // startSampler takes over the sensors, and closes each when it stops.
 func startSampler(sensors *Sensors, now func() time.Duration, record func(journal.Record)) *sampler {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &sampler{now: now, record: record, began: now(), cancel: cancel}
+	s := &sampler{now: now, record: record, began: now(), names: sensors.choice.Names, cancel: cancel}
 	for i, d := range sensors.Devices() {
 		s.tracks = append(s.tracks, &track{index: i, device: d, lastPoll: s.began})
 	}
@@ -104,7 +106,7 @@ func (s *sampler) observe(t *track, r sensor.Reading, began, ended time.Duration
 	if r.Err != nil {
 		if !t.failing {
 			s.keepSkipped(t)
-			s.record(journal.Record{Fault: &journal.Fault{Device: t.index, At: ended, Message: r.Err.Error()}})
+			s.record(journal.Record{Fault: &journal.Fault{Device: t.index, At: ended, Message: s.names.Spell(r.Err).Error()}})
 		}
 		t.failing = true
 		return

@@ -5,6 +5,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -44,8 +45,10 @@ func OnlyGPUs(devices []sensor.Device) bool {
 }
 
 // CPUMissed says why they then give no figure, after a clause that shows such work.
-func CPUMissed(evidence string) string {
-	return evidence + ", so the GPU's energy is not the model's; count the CPU too with --sensor auto,rapl, or use a model and a build that keep it all on the GPU"
+func CPUMissed(evidence string) error {
+	return notice.Errorf("%s, so the GPU's energy is not the model's", evidence).
+		Fix("count the CPU too with %s", setting.Sensor.To("auto,rapl")).
+		Fix("use a model and a build that keep it all on the GPU")
 }
 
 // Keep stops counting all but the first n of this host's GPUs, in the order in which

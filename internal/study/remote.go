@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
@@ -209,5 +208,8 @@ func cancel(ctx context.Context, s cluster.Scheduler) error {
 
 // describe is a state as a run's is stored.
 func describe(state cluster.State) string {
-	return strings.TrimSuffix(fmt.Sprint(state.Phase, ": ", state.Detail), ": ")
+	if state.Detail == "" {
+		return string(state.Phase)
+	}
+	return fmt.Sprint(state.Phase, ": ", state.Detail)
 }

@@ -52,7 +52,7 @@ func Repeat(ctx context.Context, cfg spec.Measure, o measure.Options, done func(
 		return s, s.Write()
 	}
 	s.Status = journal.Failed
-	s.Error = err.Error()
+	s.Error = cfg.Measurement.Names.Spell(err).Error()
 	_ = s.Write() // what cut it short is the one to report
 	return s, err
 }

@@ -166,6 +166,7 @@ func (r *run) auditDevices(ctx context.Context) {
 		evidence = r.started.OnCPU(r.loaded.Blocks)
 	}
 	if evidence != "" {
-		r.meter.Record(journal.Record{Absent: &journal.Absent{Code: notice.EngineOnCPU, Reason: meter.CPUMissed(evidence)}})
+		reason := r.names.Spell(meter.CPUMissed(evidence)).Error()
+		r.meter.Record(journal.Record{Absent: &journal.Absent{Code: notice.EngineOnCPU, Reason: reason}})
 	}
 }

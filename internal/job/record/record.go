@@ -202,7 +202,7 @@ func (r *recording) prepare(ctx context.Context, kept *estimate.Idle) error {
 	if r.OnCPU != nil && meter.OnlyGPUs(r.live.Devices()) {
 		evidence := r.OnCPU(ctx)
 		if evidence != "" {
-			return errors.New(meter.CPUMissed(evidence))
+			return meter.CPUMissed(evidence)
 		}
 	}
 	if err := r.live.Settle(ctx, r.live.Now()); err != nil {

@@ -17,6 +17,13 @@ const (
 	NoLock      notice.Setting = "no-lock"
 )
 
+// What energy costs.
+const (
+	Price           notice.Setting = "price"
+	CarbonIntensity notice.Setting = "carbon-intensity"
+	PUE             notice.Setting = "pue"
+)
+
 // The server, and what it is sent.
 const (
 	URL          notice.Setting = "url"
@@ -42,6 +49,7 @@ const (
 	WarmupRequests   notice.Setting = "warmup-request-count"
 	RequestTimeout   notice.Setting = "request-timeout"
 	StallTimeout     notice.Setting = "stall-timeout"
+	Timeout          notice.Setting = "timeout"
 	Method           notice.Setting = "measurement.measurement_methodology"
 	LatencyProfiling notice.Setting = "measurement.latency_profiling"
 	Repeat           notice.Setting = "repeat"

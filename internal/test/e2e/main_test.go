@@ -159,13 +159,9 @@ func (r *run) wait(status int) *run {
 
 // unspeltSetting matches what a message calls a setting when nothing has told it the user's name for it.
 var unspeltSetting = sync.OnceValue(func() *regexp.Regexp {
-	source, err := os.ReadFile(filepath.Join(testbench.Root(), "internal", "notice", "setting", "setting.go"))
-	if err != nil {
-		panic(err)
-	}
 	var plain []string
-	for _, constant := range regexp.MustCompile(`notice\.Setting = "(.*)"`).FindAllSubmatch(source, -1) {
-		plain = append(plain, regexp.QuoteMeta(notice.Setting(constant[1]).String()))
+	for _, name := range testbench.Settings() {
+		plain = append(plain, regexp.QuoteMeta(notice.Setting(name).String()))
 	}
 	return regexp.MustCompile(strings.Join(plain, "|"))
 })
