@@ -50,7 +50,7 @@ func onVirtualClock(t *testing.T, test func(*testing.T, *virtualProxy)) {
 		defer p.sim.Close()
 		upstream := testbench.NewPort(8000)
 		server := &http.Server{Handler: p.sim.Handler()}
-		go server.Serve(upstream)
+		go func() { _ = server.Serve(upstream) }() // it ends with Close
 		defer server.Close()
 		p.options = Options{
 			Proxy: spec.Proxy{
