@@ -14,6 +14,8 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -42,9 +44,11 @@ func Hold(devices []sensor.Device, dir, what string) (release func(), err error)
 		lock, err := hold(path, holder)
 		if errors.Is(err, errHeld) {
 			other, _ := os.ReadFile(path)
-			err = fmt.Errorf("%s is being measured by %.200s; wait for that run, or choose another card with --gpus", d.Label(), cmp.Or(string(other), "another run"))
+			err = notice.Errorf("%s is being measured by %.200s", d.Label(), cmp.Or(string(other), "another run")).
+				Fix("wait for that run").Fix("choose another card with %s", setting.GPUs)
 		} else if err != nil {
-			err = fmt.Errorf("%s cannot be locked (%w); set WATTMARK_LOCK_DIR to a folder that all who measure can write, or give --no-lock", d.Label(), err)
+			err = notice.Errorf("%s cannot be locked (%w)", d.Label(), err).
+				Fix("set WATTMARK_LOCK_DIR to a folder that all who measure can write").Fix("give %s", setting.NoLock)
 		}
 		if err != nil {
 			release()

@@ -2,18 +2,10 @@ package layers
 
 import (
 	"fmt"
-	"go/parser"
-	"go/token"
-	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-
-	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 const (
@@ -110,33 +102,19 @@ func (g graph) violations() (found []string) {
 	return slices.Compact(found)
 }
 
-// readImports parses the files and does not build them, so that those of every platform count.
 func readImports(t *testing.T) graph {
 	imports := graph{}
-	testbench.Must(t, fs.WalkDir(os.DirFS(testbench.Root()), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		if entry.IsDir() && name != "." && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "testdata") {
-			return fs.SkipDir
-		}
-		if !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
-			return nil
-		}
-		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(testbench.Root(), name), nil, parser.ImportsOnly)
-		if err != nil {
-			return err
-		}
-		deps := imports[path.Dir(name)]
+	for _, file := range readSources(t) {
+		pkg := path.Dir(file.path)
+		deps := imports[pkg]
 		for _, spec := range file.Imports {
-			target, _ := strconv.Unquote(spec.Path.Value)
+			target := stringIn(spec.Path)
 			if within(target, module) {
 				deps = append(deps, path.Join(".", strings.TrimPrefix(target, module)))
 			}
 		}
-		imports[path.Dir(name)] = deps
-		return nil
-	}))
+		imports[pkg] = deps
+	}
 	return imports
 }
 
