@@ -53,7 +53,8 @@ func (t *Timeline) Method() Method {
 
 // Period is the time between the sensor's updates, or 0 if it is unknown.
 func (t *Timeline) Period() time.Duration {
-	if c := t.preferred(); c != nil {
+	c := t.preferred()
+	if c != nil {
 		return Duration(c.period)
 	}
 	return 0

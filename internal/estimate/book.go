@@ -24,7 +24,7 @@ func (b *Book) Names() []string { return slices.Sorted(maps.Keys(b.Profiles)) }
 // ErrNoProfile is wrapped by the error for a name that is not in the file.
 var ErrNoProfile = errors.New("no profile")
 
-// Profile finds one by its name.
+// Profile finds a profile by its name.
 func (b *Book) Profile(name string) (*Profile, error) {
 	const listed = 8
 	p := b.Profiles[name]
@@ -44,23 +44,24 @@ func (b *Book) Admits(name string, setup Setup) error {
 	if p != nil {
 		diff := p.Setup.diff(setup)
 		if len(diff) > 0 {
-			return b.unpooled(diff.of(name))
+			return b.cannotPool(diff.of(name))
 		}
 	}
 	return CheckName(name)
 }
 
-func (b *Book) unpooled(err error) error {
+// cannotPool adds the file and the fix to the reason that some rows cannot join a profile.
+func (b *Book) cannotPool(err error) error {
 	return fmt.Errorf("%s: %w; record under another name, or replace it with --reset", b.path, err)
 }
 
-// Add puts p's recordings with those of the same name, or with reset in their place.
+// Add adds p's recordings to the profile of that name. With reset, they replace its own.
 func (b *Book) Add(name string, p *Profile, reset bool) error {
 	if reset {
 		delete(b.Profiles, name)
 	}
 	if err := b.add(name, p); err != nil {
-		return b.unpooled(err)
+		return b.cannotPool(err)
 	}
 	return nil
 }

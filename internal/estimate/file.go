@@ -52,7 +52,8 @@ func loadWithText(path string) (*Book, []byte, error) {
 }
 
 func read(path string) (data []byte, err error) {
-	if info, statErr := os.Stat(path); statErr == nil && !info.Mode().IsRegular() {
+	info, statErr := os.Stat(path)
+	if statErr == nil && !info.Mode().IsRegular() {
 		err = errors.New("it is not a plain file")
 	} else {
 		data, err = fileio.ReadText(path, maxFileBytes)
@@ -131,16 +132,17 @@ func Writable(ctx context.Context, path string) (*Book, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkRoom(target); err != nil {
+	if err := checkSpace(target); err != nil {
 		return nil, fmt.Errorf("%s cannot be written (%w); make room on its disk, or give another file", path, err)
 	}
 	return b, nil
 }
 
-// checkRoom writes as much as a rewrite of the file with a few more rows would, and removes that.
-func checkRoom(path string) error {
+// checkSpace writes as much as a rewrite of the file with a few more rows would, and removes that.
+func checkSpace(path string) error {
 	size := int64(4 << 10)
-	if info, err := os.Stat(path); err == nil {
+	info, err := os.Stat(path)
+	if err == nil {
 		size += info.Size()
 	}
 	trial := path + fileio.PartialSuffix
@@ -152,9 +154,9 @@ func checkRoom(path string) error {
 // two writers could each hold one of that name.
 func lock(ctx context.Context, path string) (target string, unlock func(), err error) {
 	const retry = 10 * time.Millisecond
-	target = path
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		target = resolved
+	target, err = filepath.EvalSymlinks(path)
+	if err != nil { // as when it does not exist yet
+		target = path
 	}
 	if _, err := os.Stat(target + ".lock"); err != nil { // leave nothing beside a file that is not ours
 		if _, err := Load(path); err != nil {

@@ -56,18 +56,19 @@ func fit(rows []Row) (*model, error) {
 	toll := 1 + max(0.03, 2/float64(units))
 	for n := m.simplest; n <= len(m.names); n++ {
 		c := v.whole.NonNegative(n)
-		score := v.loss(n) * math.Pow(toll, float64(max(used(c), m.simplest)))
+		score := v.loss(n) * math.Pow(toll, float64(max(termsUsed(c), m.simplest)))
 		if score < best {
 			terms = n
 			best = score
 			m.coefficients = c
 		}
 	}
-	m.margin = margin(v.errors(terms, m.noise), units, used(m.coefficients))
+	m.margin = margin(v.errors(terms, m.noise), units, termsUsed(m.coefficients))
 	return m, nil
 }
 
-func used(c vector) int {
+// termsUsed counts the coefficients that are not 0.
+func termsUsed(c vector) int {
 	return len(slices.DeleteFunc(c[:], func(v float64) bool { return v == 0 }))
 }
 

@@ -43,7 +43,7 @@ func NewProfile(setup Setup, rows []Row) *Profile {
 	return &Profile{setup, []Recording{{ID: strings.ToLower(rand.Text()[:16]), Taken: time.Now().UTC().Truncate(time.Second), Rows: rows}}}
 }
 
-// Rows is those of all its recordings.
+// Rows lists the rows of all its recordings.
 func (p *Profile) Rows() (rows []Row) {
 	for _, r := range p.Recordings {
 		rows = append(rows, r.Rows...)
@@ -104,7 +104,7 @@ func (p *Profile) check() error {
 	return nil
 }
 
-// absorb adds those of o's recordings that p lacks.
+// absorb adds the recordings of o that p lacks, unless the two were made on different setups.
 func (p *Profile) absorb(name string, o *Profile) error {
 	diff := p.Setup.diff(o.Setup)
 	diff.note("sized by", sizedBy(p.InTokens()), sizedBy(o.InTokens()))

@@ -29,11 +29,11 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 	} {
 		p, _, err := FromTable(tableOf(t, text), "", 0)
 		testbench.Must(t, err)
-		got := string(p.Setup.Basis)
+		got := []string{string(p.Setup.Basis)}
 		for _, r := range p.Rows() {
-			got += fmt.Sprintf("; %d %d %.4f", r.Input, r.Output, *r.Joules)
+			got = append(got, fmt.Sprintf("%d %d %.4f", r.Input, r.Output, *r.Joules))
 		}
-		if got != "unstated; 1200 8 1500.5000; 16 32 7.2500" {
+		if !slices.Equal(got, []string{"unstated", "1200 8 1500.5000", "16 32 7.2500"}) {
 			t.Errorf("%q gives %s", text, got)
 		}
 	}

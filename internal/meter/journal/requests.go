@@ -27,7 +27,7 @@ func RequestsOf(list ...Request) (l Requests) {
 	return l
 }
 
-// Len is how many there are.
+// Len is the number of requests.
 func (l *Requests) Len() int { return len(l.places) }
 
 // Add appends a request.
@@ -52,7 +52,7 @@ func (l *Requests) All() iter.Seq2[int, Request] {
 	}
 }
 
-// Any reports whether one passes the test.
+// Any reports whether any request passes the test.
 func (l *Requests) Any(test func(Request) bool) bool {
 	return slices.ContainsFunc(l.places, func(place int) bool { return test(l.unpack(place)) })
 }

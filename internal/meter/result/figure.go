@@ -51,7 +51,8 @@ type figureJSON struct {
 
 // MarshalJSON writes {"value", "low", "high"} or {"value": null, "reason"}.
 func (f Figure) MarshalJSON() ([]byte, error) {
-	if e := f.Estimate; e != nil {
+	e := f.Estimate
+	if e != nil {
 		return json.Marshal(figureJSON{Value: &e.Value, Low: &e.Low, High: &e.High})
 	}
 	return json.Marshal(figureJSON{Reason: cmp.Or(f.Reason, "this result does not have it")})

@@ -105,7 +105,8 @@ func (t *tally) sketchPhases(s *sketch.Sketch) (whole energy.Window, err error) 
 			add(string(phase), w)
 		}
 	}
-	if w, ok := spans[journal.Outside]; ok && !t.fromLogs() { // a log of requests may go on for days beside that of power
+	w, ok := spans[journal.Outside]
+	if ok && !t.fromLogs() { // a log of requests may go on for days beside that of power
 		cover(&whole, w.From, w.To)
 	}
 	if t.window != nil {

@@ -28,7 +28,8 @@ func (t *tally) judgeSLO() *result.SLO {
 			if !timed(r) {
 				continue
 			}
-			if ms, ok := of(r); ok && r.OK() {
+			ms, ok := of(r)
+			if ok && r.OK() {
 				times = append(times, ms)
 			} else if !r.OK() && !r.CutOff {
 				times = append(times, math.Inf(1))

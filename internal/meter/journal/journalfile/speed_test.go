@@ -9,18 +9,18 @@ import (
 )
 
 // usualRequest is a streamed reply with its counts, an hour into a run.
-func usualRequest(id int) journal.Request {
-	start := time.Hour + time.Duration(id)*1234567
+func usualRequest() journal.Request {
+	const start = time.Hour + 1234567
 	return journal.Request{
-		Phase: journal.Measured, ID: id, Model: "org/model-8b", Start: start, Lag: 54321,
+		Phase: journal.Measured, ID: 1, Model: "org/model-8b", Start: start, Lag: 54321,
 		FirstToken: new(start + 41234567), SecondToken: new(start + 51234567), LastToken: new(start + 1941234567), End: new(start + 1941334567),
 		AskedInput: new(550), AskedOutput: new(200), InputTokens: new(561), OutputTokens: new(200), TokenSource: "usage", FinishReason: "length",
 	}
 }
 
-func usualReading(i int) journal.Reading {
-	at := time.Hour + time.Duration(i)*61234567
-	return journal.Reading{Device: i % 2, Since: at - 61234567, At: at, Joules: new(float64(123456789+i*21) / 1000), Watts: new(345.678)}
+func usualReading() journal.Reading {
+	const at = time.Hour + 61234567
+	return journal.Reading{Device: 1, Since: at - 61234567, At: at, Joules: new(123456.81), Watts: new(345.678)}
 }
 
 func benchmarkWriting(b *testing.B, r journal.Record) {
@@ -33,11 +33,11 @@ func benchmarkWriting(b *testing.B, r journal.Record) {
 }
 
 func BenchmarkWritingARequest(b *testing.B) {
-	benchmarkWriting(b, journal.Record{Request: new(usualRequest(1))})
+	benchmarkWriting(b, journal.Record{Request: new(usualRequest())})
 }
 
 func BenchmarkWritingAReading(b *testing.B) {
-	benchmarkWriting(b, journal.Record{Reading: new(usualReading(1))})
+	benchmarkWriting(b, journal.Record{Reading: new(usualReading())})
 }
 
 func benchmarkReading(b *testing.B, record journal.Record) {
@@ -54,16 +54,16 @@ func benchmarkReading(b *testing.B, record journal.Record) {
 }
 
 func BenchmarkReadingARequest(b *testing.B) {
-	benchmarkReading(b, journal.Record{Request: new(usualRequest(1))})
+	benchmarkReading(b, journal.Record{Request: new(usualRequest())})
 }
 
 func BenchmarkReadingAReading(b *testing.B) {
-	benchmarkReading(b, journal.Record{Reading: new(usualReading(1))})
+	benchmarkReading(b, journal.Record{Reading: new(usualReading())})
 }
 
 func BenchmarkPackingARequest(b *testing.B) {
 	b.ReportAllocs()
-	r := usualRequest(1)
+	r := usualRequest()
 	var list journal.Requests
 	for b.Loop() {
 		list.Add(r)
@@ -72,7 +72,7 @@ func BenchmarkPackingARequest(b *testing.B) {
 
 func BenchmarkUnpackingARequest(b *testing.B) {
 	b.ReportAllocs()
-	list := journal.RequestsOf(usualRequest(1))
+	list := journal.RequestsOf(usualRequest())
 	for b.Loop() {
 		list.Any(func(r journal.Request) bool { return r.CutOff })
 	}
