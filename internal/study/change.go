@@ -29,7 +29,8 @@ func refuseChange(old, now *aggregate.Study) error {
 			changes = append(changes, fmt.Sprintf("%s was %v and is now %v", what, before, after))
 		}
 	}
-	a, b := old.Design, now.Design
+	a := old.Design
+	b := now.Design
 	if len(changes) == 0 && a.Order == spec.Shuffle && b.Order == spec.Shuffle {
 		compare("shuffle_seed", a.Seed, b.Seed)
 	}

@@ -60,7 +60,8 @@ func inPod(cfg spec.Experiment) error {
 		return fmt.Errorf("a pod is its own container; remove runners.%s, and give its image under images", cfg.Engine)
 	}
 	for _, path := range []string{cfg.Model, cfg.Workload.InputFile} {
-		if _, err := os.Stat(path); err == nil && !strings.HasPrefix(path, cluster.ClaimMount+"/") {
+		_, err := os.Stat(path)
+		if err == nil && !strings.HasPrefix(path, cluster.ClaimMount+"/") {
 			return fmt.Errorf("a pod cannot see %s; copy it to the volume claim, and give its path there, under %s", path, cluster.ClaimMount)
 		}
 	}

@@ -46,7 +46,8 @@ func NewPlan(f *llem.File, getenv func(string) string) (*Plan, error) {
 // arrange names and orders the runs, and notes what is unwise.
 func (p *Plan) arrange() {
 	p.describe()
-	x, n := p.Execution, len(p.Cells)
+	x := p.Execution
+	n := len(p.Cells)
 	if x.Seed != nil {
 		p.seed = *x.Seed
 	}
@@ -150,7 +151,8 @@ func (p *Plan) Preview() *aggregate.StudyPlan {
 	for i, e := range p.experiments {
 		v.Experiments = append(v.Experiments, aggregate.PlannedExperiment{ID: e.ID, Name: e.Name, Engine: e.Engine, Config: e.Config, Varies: e.Varies, Seconds: p.forecasts[i].Likely})
 	}
-	most, limited := 0.0, true
+	most := 0.0
+	limited := true
 	for i, t := range p.turns {
 		v.Runs = append(v.Runs, aggregate.PlannedRun{Experiment: p.Cells[t.experiment].ID, Cycle: t.cycle})
 		f := p.forecasts[t.experiment]

@@ -177,7 +177,8 @@ func find(parent string, s *aggregate.Study, mayGrow bool) (dir string, err erro
 			unfinished = append(unfinished, fmt.Errorf("%w; or name the study with --resume-dir", err))
 			continue
 		}
-		d, now := old.Design, s.Design
+		d := old.Design
+		now := s.Design
 		if d == nil || (d.Order == searched) != (now.Order == searched) || d.Name != now.Name && d.Name != "" && now.Name != "" {
 			continue
 		}

@@ -62,7 +62,8 @@ func latest(slotDir string, remote bool) (last *result.Result, name string, err 
 		if err != nil { // it was killed before it recorded anything
 			continue
 		}
-		last, name = r, attempt.Name()
+		last = r
+		name = attempt.Name()
 		if r.Status == journal.Complete {
 			break
 		}

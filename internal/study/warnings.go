@@ -104,7 +104,8 @@ func devices(r *result.Result) any {
 }
 
 func software(r *result.Result) any {
-	s, drivers := r.Setup, ""
+	s := r.Setup
+	drivers := ""
 	for _, h := range s.Hardware {
 		if h.Driver != nil {
 			drivers += *h.Driver

@@ -56,7 +56,8 @@ func word(v any) string {
 func product(params map[string]any, names ...string) int {
 	n := 1
 	for _, name := range names {
-		if v, err := strconv.Atoi(word(params[name])); err == nil && v > 0 { // 2.0 and "2" reach the engine as 2
+		v, err := strconv.Atoi(word(params[name]))
+		if err == nil && v > 0 { // 2.0 and "2" reach the engine as 2
 			n *= v
 		}
 	}
@@ -82,13 +83,15 @@ func checkParams(engine string, params map[string]any, refused map[string]string
 	guarded := slices.Concat(sizes, slices.Sorted(maps.Keys(refused)))
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		fix := refused[name]
-		switch value := params[name]; {
+		value := params[name]
+		switch {
 		case strings.ContainsAny(name, "-= "):
 			fix = "write the setting's name alone, with underscores"
 		case value == nil || value == false:
 			continue
 		case !slices.Contains(guarded, name):
-			if i := slices.IndexFunc(guarded, func(full string) bool { return strings.HasPrefix(full, name) }); i >= 0 {
+			i := slices.IndexFunc(guarded, func(full string) bool { return strings.HasPrefix(full, name) })
+			if i >= 0 {
 				fix = "write the name in full, such as " + guarded[i]
 			}
 		}

@@ -127,7 +127,8 @@ func tensorrtBuild(options map[string]any) error {
 		}
 	}
 	// The batch API copies five limits into the build, and the server all but this one.
-	if limit := options["max_input_len"]; limit != nil && options["build_config"] == nil {
+	limit := options["max_input_len"]
+	if limit != nil && options["build_config"] == nil {
 		options["build_config"] = map[string]any{"max_input_len": limit}
 	}
 	return nil

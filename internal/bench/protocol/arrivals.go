@@ -183,11 +183,11 @@ func (r *reader) firstShare(stretch float64) float64 {
 // at the pace of the others.
 func (r *reader) leadingAreTokens(spare, count int) bool {
 	a := &r.arrivals
-	room := spare - a.later
+	unexplained := spare - a.later
 	if a.leading == 1 && a.closedSilently && r.FinishReason != "length" {
-		room-- // the end of the text is a token too
+		unexplained-- // the end of the text is a token too
 	}
-	if a.leading == 0 || room < a.leading || room > a.leading+1 {
+	if a.leading == 0 || unexplained < a.leading || unexplained > a.leading+1 {
 		return false
 	}
 	others := count - a.leading - 1
@@ -205,7 +205,8 @@ func (r *Reply) FirstTokens() int {
 	if r.OutputTokens == nil || !r.LastToken.After(r.FirstToken) {
 		return 0
 	}
-	h, count := r.head, *r.OutputTokens
+	h := r.head
+	count := *r.OutputTokens
 	tokens := h.known
 	if tokens == 0 {
 		byText := int(math.Round(h.share * float64(count-h.unseen)))

@@ -30,7 +30,8 @@ func newGenerate(t Target) (dialect, error) {
 	}
 	found := generateRoute.FindStringSubmatch(givenRoute(t))
 	if found != nil {
-		d.pinned, d.own = found[1], false
+		d.pinned = found[1]
+		d.own = false
 	}
 	return d, checkBackend(t)
 }

@@ -96,7 +96,8 @@ func readKind(doc, kind gjson.Result, r *reader) error {
 	case "message", "message_start", "response":
 		r.answered = true
 	case "message_stop", "response.completed", "response.incomplete":
-		r.answered, r.complete = true, true
+		r.answered = true
+		r.complete = true
 	case "content_block_delta":
 		r.answered = true
 	default:

@@ -97,9 +97,9 @@ func readInferResponse(message []byte, r *reader) error {
 	if len(said) > 0 && d.err == nil {
 		return &serverText{reportedError, string(said)}
 	}
-	var room [2][8][]byte // enough for most, without allocating
-	tensors := room[0][:0]
-	raws := room[1][:0]
+	var space [2][8][]byte // enough for most, without allocating
+	tensors := space[0][:0]
+	raws := space[1][:0]
 	r.complete = true // a server that marks no response as final ends with its status
 	for field, value := range d.fields(d.field(message, streamResponse)) {
 		switch field {

@@ -106,5 +106,6 @@ func (l *lineReader) replace(buffer []byte) {
 	if l.borrowed != nil {
 		wideBuffers.Put(l.borrowed)
 	}
-	l.buffer, l.borrowed = buffer, nil
+	l.buffer = buffer
+	l.borrowed = nil
 }

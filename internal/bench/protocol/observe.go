@@ -59,7 +59,8 @@ func (route Route) Observe(header http.Header, streaming bool) *Observer {
 	// The reader pulls and the reply is pushed, so it runs as a coroutine.
 	o.resume, o.stop = iter.Pull(func(wait func(struct{}) bool) {
 		defer func() { o.done = true }()
-		o.wait, o.reader.body = wait, (*pushed)(o)
+		o.wait = wait
+		o.reader.body = (*pushed)(o)
 		o.err = o.read(header, streaming)
 	})
 	return o
@@ -150,7 +151,9 @@ func (o *Observer) Close() Reply {
 	if onlyLoaded(r.Reply) && r.InputTokens == nil {
 		r.InputTokens = new(0)
 	}
-	r.text, r.Model = nil, "" // nothing here can take secrets out of them
+	// Nothing here can take secrets out of these.
+	r.text = nil
+	r.Model = ""
 	if !plainReason.MatchString(r.FinishReason) {
 		r.FinishReason = ""
 	}

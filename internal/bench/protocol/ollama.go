@@ -127,7 +127,8 @@ func (ollama) prepare(ctx context.Context, c *Client, hold time.Duration) (Readi
 	// The options go along because another context size would load it again.
 	body := ollama{}.body(Prompt{Model: c.target.Model, Extra: c.target.Extra}, false)
 	running := c.pageIfAny(ctx, "/api/ps") // without it, assume the worst
-	loaded, pinned := false, false
+	loaded := false
+	pinned := false
 	for _, m := range running.Get("models").Array() {
 		if c.isTargetModel(m.Get("name").Str) {
 			loaded = true

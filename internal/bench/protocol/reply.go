@@ -164,7 +164,8 @@ func (r *reader) readStream() error {
 		case e.isError:
 			return &serverText{reportedError, messageIn(data)}
 		case string(data) == "[DONE]":
-			r.complete, r.ended = true, true
+			r.complete = true
+			r.ended = true
 		case len(data) > 0:
 			if err := r.event(data); err != nil {
 				return err

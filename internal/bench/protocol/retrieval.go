@@ -33,9 +33,11 @@ func readResults(doc, list gjson.Result, want int, valid func(gjson.Result) bool
 		return errorIn(doc, doc.Get("error"))
 	}
 	r.noteModel(doc.Get("model"))
-	got, allValid := 0, true
+	got := 0
+	allValid := true
 	list.ForEach(func(_, result gjson.Result) bool {
-		got, allValid = got+1, valid(result)
+		got++
+		allValid = valid(result)
 		return allValid
 	})
 	switch {

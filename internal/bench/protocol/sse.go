@@ -15,7 +15,8 @@ type sseReader struct {
 
 func (s *sseReader) next() (event, error) {
 	s.data = s.data[:0]
-	isError, isPing := false, false
+	isError := false
+	isPing := false
 	for {
 		line, err := s.lines.next()
 		if err != nil {
@@ -40,7 +41,8 @@ func (s *sseReader) next() (event, error) {
 		case "event":
 			isError, isPing = string(value) == "error", string(value) == "ping" // whose data need not be JSON
 		case "error": // not in the standard; some llama.cpp versions fail a stream so
-			isError, isPing = true, false
+			isError = true
+			isPing = false
 			fallthrough
 		case "data":
 			s.data = append(append(s.data, value...), '\n')

@@ -154,7 +154,8 @@ func (u usage) wholeInput() int {
 // settleUsage fills in the reply's counts from what the server said, as far as the
 // stream bears that out. It returns the tokens of reasoning that were not streamed.
 func (r *reader) settleUsage() (unseen int) {
-	u, a := r.usage, &r.arrivals
+	u := r.usage
+	a := &r.arrivals
 	// Counts that do not grow with the events are those of each event alone.
 	if a.counted > 1 && u.output < a.counted && a.countedSum <= r.textBytes+a.silent() {
 		u.output = a.countedSum

@@ -3,7 +3,9 @@ package genaiperf
 import (
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 )
@@ -49,11 +51,12 @@ func (in Invocation) metrics() []metric {
 		{requestGoodput, "requests/sec", "per sec", nil},
 		{requestCount, "count", "count", nil},
 	}
-	switch in.endpointType() {
-	case "embeddings", "nvclip", "rankings":
-		return all
-	case "image_retrieval":
+	able, _ := protocol.Abilities(strings.ToLower(in.endpointType())) // the run has taken the type
+	if able.NeedsImages {
 		return append(all, metric{imageThroughput, "pages/sec", "images/sec", timed(imageThroughput)}, metric{imageLatency, "ms", "ms/image", timed(imageLatency)})
+	}
+	if !able.Generates {
+		return all
 	}
 	exactGap := timed(interToken)
 	gap := func(r journal.Request) float64 { return toNanosecond(exactGap(r)) }

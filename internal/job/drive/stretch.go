@@ -148,8 +148,10 @@ func (s *sending) exchange(ctx context.Context, n int, record journal.Request, r
 		record.Error = "wattmark was suspended during the request, which may be why " + record.Error
 	}
 	if reply.NeedsCount() {
-		// Off this goroutine, so that the next request does not wait for it.
-		uncounted, record := reply, record
+		// Off this goroutine, so that the next request does not wait for it. The copies keep
+		// the usual case off the heap.
+		uncounted := reply
+		record := record
 		s.counting.Go(func() { s.finish(ctx, record, &uncounted) })
 	} else {
 		s.finish(ctx, record, &reply)

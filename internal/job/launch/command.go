@@ -28,7 +28,8 @@ type invocation struct {
 }
 
 func (p *Plan) spec(port int, workDir string) engine.Spec {
-	l, w := p.Config.Launch, p.Config.Workload
+	l := p.Config.Launch
+	w := p.Config.Workload
 	s := engine.Spec{
 		Engine: p.Config.Engine, Model: p.Model, Port: port, Seed: w.Seed,
 		MaxInputTokens: cmp.Or(w.MaxInputTokens, w.InputTokens.Mean), MaxOutputTokens: w.OutputTokens.Mean,
