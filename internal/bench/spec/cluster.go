@@ -83,15 +83,15 @@ func clusterKeys() []key {
 		word(inSlurm+"constraint", "The features that a node must have", nil),
 		count(inSlurm+"max_parallel", "The most runs at once", nil, 1, maxConcurrency),
 		toggle(inSlurm+"exclusive", "Share no node with other jobs", false),
-		mapping(inSlurm+"sbatch_options", "Further long options of sbatch, as NAME: VALUE, or NAME: true for one that takes none"),
-		word(inSlurm+"setup", "Lines of bash to run first, such as module load apptainer", nil),
+		mapping(inSlurm+"sbatch_options", "Further long options of sbatch, as NAME: VALUE, or NAME: true for one that takes none. Those by which wattmark follows its jobs, such as job-name and output, are refused"),
+		word(inSlurm+"setup", "Lines of bash to run first under set -e, such as module load apptainer. They are stored, so they may hold no credential", nil),
 
-		word(inKubernetes+"context", "The kubectl context, in place of the current one", nil),
+		word(inKubernetes+"context", "The kubectl context, in place of the one that is current at the first submission", nil),
 		word(inKubernetes+"namespace", "The namespace, in place of the context's", nil),
-		word(inKubernetes+"image", "An image that holds wattmark", nil),
-		word(inKubernetes+"program", "Its path in that image, if it is not on PATH there", "wattmark"),
-		word(inKubernetes+"claim", "The volume claim for results and caches", nil),
-		word(inKubernetes+"mounted_at", "Where this machine has that volume, if it does", nil),
+		word(inKubernetes+"image", "Required: an image that holds wattmark, and needs no shell", nil),
+		word(inKubernetes+"program", "The path of wattmark in its image, if it is not on PATH there", "wattmark"),
+		word(inKubernetes+"claim", "Required: the volume claim for results and caches", nil),
+		word(inKubernetes+"mounted_at", "Where this machine has the claim's volume, if it does; results are then copied from there", nil),
 		word(inKubernetes+"gpu_resource", "The resource by which GPUs are requested", "nvidia.com/gpu"),
 		mapping(inKubernetes+"node_selector", "The labels that a node must have"),
 		words(inKubernetes+"tolerations", "Taints to tolerate, each KEY[=VALUE][:EFFECT]"),
@@ -105,8 +105,8 @@ func clusterKeys() []key {
 		all = append(all,
 			count(in+"gpus", "GPUs for each run, in place of what its engine needs; 0 asks for none", nil, 0, 1024),
 			count(in+"cpus", "CPUs for each run", nil, 1, 65536),
-			word(in+"memory", "Memory for each run, with a unit", nil),
-			word(in+"time", "The time limit of each run, such as 90m or 1:30:00, in place of one from its own timeouts", nil))
+			word(in+"memory", "Memory for each run, with a unit: 64G on Slurm, 64Gi on Kubernetes", nil),
+			word(in+"time", "The time limit of each run, such as 90m or 1:30:00, in place of one from its own timeouts; a bare number is minutes", nil))
 	}
 	return all
 }

@@ -19,10 +19,10 @@ func experimentKeys() []key {
 		choice("serving_mode", "A fixed set of prompts (offline), or traffic to a server", Offline, Server),
 		choice("engine", "What serves the model", engine.Names()...).
 			runFlag(experimentFlags, "--engine -e").saying("the `engine`, or for a study several with commas between"),
-		choice("sampling_preset", "Defaults for sampling_params", "deterministic", "standard", "creative", "factual").unset(),
-		mapping("passthrough_kwargs", "Further engine_params, for whichever engine runs"),
+		choice("sampling_preset", "Defaults for sampling_params: temperature 0 (deterministic), 1 with top_p 0.95 (standard), 0.8 with top_p 0.9 and repetition_penalty 1.1 (creative), or 0.3 (factual)", "deterministic", "standard", "creative", "factual").unset(),
+		mapping("passthrough_kwargs", "Further engine_params, for whichever engine runs; its own go over them"),
 
-		choice("measurement.energy_sampler", "LLenergyMeasure's name for the sensors; null reads none", "auto", "nvml", "zeus", "codecarbon", "none").orNull().
+		choice("measurement.energy_sampler", "LLenergyMeasure's name for the sensors: zeus adds rapl to auto, codecarbon adds cpu-model, and null reads none", "auto", "nvml", "zeus", "codecarbon", "none").orNull().
 			runFlag(sharedFlags, "--sensor").setting("auto"),
 		words("measurement.sensors", "The sensors to read, as --sensor names them, in place of energy_sampler").
 			sharedFlag("--sensor"),
@@ -31,22 +31,22 @@ func experimentKeys() []key {
 		words("measurement.server_metrics_urls", "The addresses of DCGM exporters to read").
 			sharedFlag("--server-metrics-urls --server-metrics-url"),
 		toggle("measurement.latency_profiling", "Have an offline engine time its first and last tokens", false),
-		choice("measurement.measurement_methodology", "Which part of the run the figures cover", "total", "windowed", "steady_state"),
+		choice("measurement.measurement_methodology", "Which part of the run the figures cover; if nothing would be left, they cover all of it", "total", "windowed", "steady_state"),
 		words("measurement.measurement_window", "For windowed: [from, to], in seconds from the run's start"),
 		amount("measurement.warmup_discard_fraction", "For steady_state: the share of the run to leave out at its start", 0.1, 0, 0.95),
 		wait("measurement.warmup_discard_seconds", "For steady_state: the seconds to leave out, in place of a share", nil),
-		toggle("measurement.steady_state_auto_detect", "For steady_state: begin where power levels off", false),
+		toggle("measurement.steady_state_auto_detect", "For steady_state: begin where power comes within 5 % of the second half's median, and stays there for a fifth of the run", false),
 		toggle("measurement.baseline.enabled", "Measure idle power, with the engine loaded", true),
 		wait("measurement.baseline.duration_seconds", "How long to measure idle power", 30).inProfile(ShortBaseline.Seconds()).
 			sharedFlag("--baseline").timedIn(time.Second),
-		choice("measurement.baseline.strategy", "Whether an earlier baseline of the same setup may stand in", "validated", "cached", "fresh"),
+		choice("measurement.baseline.strategy", "Whether an earlier baseline of the same setup may stand in: with a check of 5 s now and then (validated), unchecked (cached), or never (fresh)", "validated", "cached", "fresh"),
 		wait("measurement.baseline.cache_ttl_seconds", "For how long an earlier baseline may stand in", 7200),
 		count("measurement.baseline.validation_interval", "For validated: check the earlier baseline on every Nth use", 5, 1, maxRequests),
 		amount("measurement.baseline.drift_threshold", "For validated: the relative change in idle power that has it measured again", 0.1, 0, 1),
 
-		count("offline.concurrency", "Prompts in flight at once, for an engine that takes them over HTTP", 1, 1, maxConcurrency),
+		count("offline.concurrency", "Prompts in flight at once, for an engine that takes them over HTTP. llama.cpp's default is its parallel, or 4, and Ollama's its OLLAMA_NUM_PARALLEL", 1, 1, maxConcurrency),
 		toggle("offline.warmup.enabled", "Send unmeasured prompts first", true),
-		count("offline.warmup.n_prompts", "How many unmeasured prompts to send first", 5, 0, maxRequests),
+		count("offline.warmup.n_prompts", "How many unmeasured prompts to send first; unless it is 0, it is raised to the measured batch or concurrency", 5, 0, maxRequests),
 		wait("offline.warmup.thermal_floor_seconds", "The rest between the warm-up and the measurement", 60),
 		toggle("offline.warmup.convergence_detection", "Go on warming up, one prompt at a time, until their latency is steady", false),
 		amount("offline.warmup.cv_threshold", "For convergence_detection: the coefficient of variation of latency that counts as steady", 0.05, 0, 10),
@@ -61,13 +61,13 @@ func experimentKeys() []key {
 
 		word("output.results_dir", "The folder in which each run makes its own", "results").
 			sharedFlag("--output"),
-		toggle("output.save_timeseries", "Keep the sensors' readings", true),
+		toggle("output.save_timeseries", "Keep the sensors' readings; without them, the power and telemetry tables are empty", true),
 
 		wait("study_execution.experiment_timeout_seconds", "The most time for loading and generating, on top of the planned waits; 0 lifts it", 600),
 		wait("study_execution.stdout_silence_timeout_seconds", "Give up on an engine that neither prints nor answers for this long; 0 never does", 0),
-		amount("study_execution.wall_clock_timeout_hours", "The most time for the whole run, or study", nil, 0.0001, maxSeconds/3600).
+		amount("study_execution.wall_clock_timeout_hours", "The most time for the whole run, or study, image pulls included; it starts again on a resume", nil, 0.0001, maxSeconds/3600).
 			runFlag(experimentFlags, "--timeout").saying("stop after this long in all, such as 30m; a bare number is hours").timedIn(time.Hour),
-		words(gpuIndices, "The host's cards that the engine may use, by nvidia-smi's numbers"),
+		words(gpuIndices, "The host's cards that the engine may use, by nvidia-smi's numbers; it gives way to measurement.gpus and WATTMARK_DOCKER_GPUS"),
 		toggle("study_execution.skip_preflight", "Do not check the runner and the engine first", false).
 			runFlag(experimentFlags, "--skip-preflight"),
 		count("study_execution.n_cycles", "How often a study runs each experiment; over 1, it makes a study of one", 3, 1, maxCycles).
@@ -93,10 +93,10 @@ func engineKeys() []key {
 		count("transformers.llem_execution.batch_size", "Prompts in a batch", 1, 1, maxConcurrency),
 		toggle("transformers.llem_execution.torch_compile", "Compile the model", false).unset(),
 		word("transformers.llem_execution.torch_compile_mode", "The mode of torch.compile", nil),
-		word("transformers.llem_execution.torch_compile_backend", "The backend of torch.compile", nil),
+		word("transformers.llem_execution.torch_compile_backend", "The backend of torch.compile, in place of inductor", nil),
 		toggle("transformers.llem_execution.allow_tf32", "Allow TF32 arithmetic", false).unset(),
 		toggle("transformers.llem_execution.autocast_enabled", "Generate under autocast", false).unset(),
-		word("transformers.llem_execution.autocast_dtype", "The dtype of autocast", nil),
+		word("transformers.llem_execution.autocast_dtype", "The dtype of autocast: float16 or bfloat16", nil),
 	}
 	for _, name := range engine.Names() {
 		all = append(all, mapping(name+".sampling_params", "The engine's own sampling arguments"))

@@ -123,7 +123,7 @@ func promptKeys() []key {
 			runFlag(experimentFlags, "--dataset -d"),
 		count("task.dataset.n_prompts", "How many of a dataset's prompts to use; in offline mode, how many requests to send", 100, 1, maxRequests).
 			runFlag(experimentFlags, "--n-prompts -n"),
-		choice("task.dataset.order", "The order of a dataset's prompts", "interleaved", "grouped", "shuffled"),
+		choice("task.dataset.order", "The order of a dataset's prompts: the file's own (interleaved), by its source column (grouped), or as Python's random.shuffle gives for the seed", "interleaved", "grouped", "shuffled"),
 		word(inputFile, "In place of a dataset: a file of prompts that are sent whole and may name images, a folder of such files, or payload:TRACE", nil).
 			flag(promptFlags, "--input-file").saying("a `file` of prompts (JSONL, CSV, text or Parquet), a folder of them, or payload:TRACE"),
 		count(inputTokens, "A dataset's prompts are cut to this many tokens, and made-up ones have that many on average; null lifts it", 256, 1, maxTokens).orNull().inProfile(550).
