@@ -67,6 +67,7 @@ func worlds() []world {
 }
 
 func TestIntervalsHoldNewTasksAndFormsFollowTheTruth(t *testing.T) {
+	testbench.Costly(t)
 	const profiles, tasks = 100, 40
 	for _, w := range worlds() {
 		for _, n := range []int{MinRows, 12, 30, 200} {

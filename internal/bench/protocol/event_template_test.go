@@ -45,6 +45,7 @@ func TestAnEventLikeTheLastReadsAsIfParsed(t *testing.T) {
 }
 
 func TestAnEndlessStreamEndsAtTheLimit(t *testing.T) {
+	testbench.Costly(t)
 	for _, piece := range []string{sse(delta(`"content":"` + strings.Repeat("x", 1000) + `"`)), ": " + strings.Repeat("ping", 250) + "\n\n"} {
 		c := clientOf(t, Target{Type: "chat", Streaming: true}, func(w http.ResponseWriter, _ *http.Request) {
 			for many, err := strings.Repeat(piece, 100), error(nil); err == nil; {

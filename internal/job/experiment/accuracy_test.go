@@ -4,19 +4,21 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"os"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 // seeds is how many runs a bound is held over. Each costs a tenth of a second.
 func seeds() uint64 {
-	if os.Getenv("WATTMARK_TEST_ALL") == "1" {
+	if testbench.Thorough() {
 		return 30
 	}
 	return 1
@@ -73,6 +75,7 @@ func TestTheMainJobIsRightAndHasNoWarning(t *testing.T) {
 }
 
 func TestAWholeRunsEnergyAgainstTheTruth(t *testing.T) {
+	testbench.Costly(t)
 	profile := func(*testing.T) spec.Experiment { return profileSettings() }
 	short := func(*testing.T) spec.Experiment {
 		cfg := profileSettings()
@@ -142,6 +145,34 @@ func TestAWholeRunsEnergyAgainstTheTruth(t *testing.T) {
 				})
 			}
 			total.check(t, c.percent)
+		})
+	}
+}
+
+func TestWhatAnExporterWithLessToGiveIsReadBy(t *testing.T) {
+	for faults, c := range map[string]struct {
+		method  energy.Method
+		warning notice.Code
+	}{
+		"no-counter":                      {method: energy.Integral},
+		"no-counter no-instant-power":     {method: energy.Integral, warning: notice.PowerAveraged},
+		"blank-values=7 dead-exporter=11": {method: energy.Counter},
+		"counter-restart@4s":              {method: energy.Counter, warning: notice.CounterRestart},
+	} {
+		t.Run(faults, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				res := startBench(t, 1, strings.Fields(faults)...).run(t.Context(), profileSettings())
+				equal(t, "the method", res.Energy.Devices[0].Method, c.method)
+				if peak := res.Telemetry[0].Metrics["gpu_power_usage"].Max; peak < 450 {
+					t.Errorf("the peak is %g W", peak)
+				}
+				if idle := res.Energy.IdleW.Estimate; idle.Low > 75.2 || idle.High < 74.8 {
+					t.Errorf("idle power is %+v", idle)
+				}
+				if c.warning != "" {
+					wantWarning(t, res, c.warning)
+				}
+			})
 		})
 	}
 }

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build unix && browser
 
 package e2e
 
@@ -43,7 +43,7 @@ type tab struct {
 func chromium(t testing.TB) *tab {
 	t.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:], // these turn off background networking and sync
-		chromedp.ExecPath(testbench.SlowProgram(t, cmp.Or(os.Getenv("WATTMARK_TEST_CHROMIUM"), "chromium"))),
+		chromedp.ExecPath(testbench.Program(t, cmp.Or(os.Getenv("WATTMARK_TEST_CHROMIUM"), "chromium"))),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // as root it does not start otherwise
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),

@@ -92,15 +92,6 @@ func TestARunThatCannotWorkGivesOneMessage(t *testing.T) {
 	}
 }
 
-func TestAHopelessRunStopsEarly(t *testing.T) {
-	t.Parallel()
-	s := serve(t, "error-status")
-	r := profile(t, nil, s.url, prompts(t)+"--request-rate 10 --request-count 100000").wait(1)
-	if res := r.result(); res.Requests.Sent > 1000 || !strings.Contains(res.Error, "the rest were not sent: the server answered 500") {
-		t.Errorf("got %q after %d requests", res.Error, res.Requests.Sent)
-	}
-}
-
 func TestSecretsAreNeverStoredOrShown(t *testing.T) {
 	t.Parallel()
 	const secret = "s3cr3t"

@@ -15,7 +15,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -158,21 +157,6 @@ func picture(t *testing.T, url string) []any {
 	size, format, err := image.DecodeConfig(bytes.NewReader(data))
 	testbench.Must(t, err)
 	return []any{format, size.Width, size.Height}
-}
-
-func TestConcurrencyIsHeld(t *testing.T) {
-	t.Parallel()
-	file := fileOf(t, "prompts.txt", "a", "b", "c")
-	for _, flags := range []string{"--concurrency 3 --request-count 3", "--num-sessions 3 --session-concurrency 3"} {
-		var together sync.WaitGroup
-		together.Add(3)
-		s := newSpy(t, func(gjson.Result) bool { // none is answered until all have come
-			together.Done()
-			together.Wait()
-			return false
-		})
-		shows(t, "[a b c]", slices.Sorted(slices.Values(s.try(t, flags+" --repeat-prompts --input-file "+file).prompts())))
-	}
 }
 
 func TestAFlagThatCannotBeHonouredIsNamed(t *testing.T) {

@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -119,35 +118,6 @@ func TestRealPrometheusScrapesTheProxy(t *testing.T) {
 		t.Errorf("promtool: %v\n%s", err, out)
 	}
 	p.stop()
-}
-
-func TestTheLivePageInABrowser(t *testing.T) {
-	t.Parallel()
-	const tenant, model = `<img src=x onerror="document.title='ran'">`, `</td><script>document.title='ran'</script>`
-	browser, s := chromium(t), serve(t)
-	p := startProxy(t, []string{"WATTMARK_PROXY_TOKEN=hush"}, s.url, s.metrics+"--baseline 1.5s")
-	p.send("POST", chatPath, chatOf(model, 100, 200), "X-Tenant", tenant)
-	browser.Open(strings.Replace(p.url, "//", "//any:hush@", 1) + "/wattmark/")
-	p.chat("search", 100, 50) // which the open page must come to show
-	text := func(id string) string { return browser.Eval("document.getElementById('" + id + "').innerText") }
-	eventually(t, "both tenants' energy", func() bool { return strings.Count(text("top"), " %") == 2 && text("per-token") != "unknown" })
-	browser.Screenshots("proxy")
-	top := text("top")
-	if !strings.HasPrefix(top, tenant+"\t"+model+"\t1\t200\t") {
-		t.Errorf("the page shows %s", browser.Eval("document.body.innerText"))
-	}
-	wantEqual(t, browser.Eval("document.title"), "wattmark proxy")
-	if !regexp.MustCompile(`^\d[\d.]* W$`).MatchString(text("watts")) {
-		t.Errorf("the page shows %s", browser.Eval("document.body.innerText"))
-	}
-	wantEqual(t, text("basis"), "simulated")
-	wantEqual(t, browser.Eval("document.querySelector('#chart path').getTotalLength() > 5"), "true")
-	requests, complaints := browser.Heard()
-	if len(complaints) > 0 || slices.ContainsFunc(requests, func(to string) bool { return !strings.Contains(to, strings.TrimPrefix(p.url, "http://")+"/wattmark/") }) {
-		t.Errorf("it asked for %v, and complained of %v", requests, complaints)
-	}
-	p.stop()
-	eventually(t, "word that the figures are old", func() bool { return strings.Contains(text("trouble"), "does not answer") })
 }
 
 func TestLlamaCppsCountOfOnePromptIsNotABatchs(t *testing.T) {

@@ -18,44 +18,21 @@ import (
 // fiveSeconds is a load that lasts a little over that, in 3+24 requests.
 const fiveSeconds = " --streaming --concurrency 4 --request-count 24 --osl 115 --baseline 1s "
 
+// job/experiment has the exporters with less to give, on a virtual clock.
 func TestEnergyThroughDCGM(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct {
-		faults, midway string
-		percent        float64
-		method         energy.Method
-		warning        string
-	}{
-		"counter":         {percent: 1, method: energy.Counter},
-		"instant power":   {faults: "no-counter", percent: 3, method: energy.Integral},
-		"one-second mean": {faults: "no-counter no-instant-power", percent: 1, method: energy.Integral, warning: "power_averaged"},
-		"flaky exporter":  {faults: "blank-values=7 dead-exporter=11", percent: 1, method: energy.Counter},
-		"counter restart": {midway: "counter-restart", percent: 3, method: energy.Counter, warning: "counter_restart"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := serve(t, strings.Fields(c.faults)...)
-			r := profile(t, nil, s.url, s.metrics+fiveSeconds)
-			if c.midway != "" {
-				s.awaitRequests(t, 15)
-				s.switchOn(t, c.midway)
-			}
-			res := r.wait(0).result()
-			checkEnergy(t, res, res.Energy.TotalJ, s.Card, c.percent)
-			d := res.Energy.Devices[0]
-			wantAtLeast(t, *res.Window.Seconds, 5)
-			wantEqual(t, d.Method, c.method)
-			wantEqual(t, d.Basis, sensor.Simulated)
-			wantAtLeast(t, res.Telemetry[0].Metrics["gpu_power_usage"].Max, 450)
-			idle := res.Energy.IdleW.Estimate
-			wantKnown(t, idle)
-			wantAtMost(t, idle.Low, 75.2)
-			wantAtLeast(t, idle.High, 74.8)
-			if c.warning != "" {
-				wantWarning(t, res, c.warning, "GPU 0 on sim")
-			}
-		})
-	}
+	s := serve(t)
+	res := profile(t, nil, s.url, s.metrics+fiveSeconds).wait(0).result()
+	checkEnergy(t, res, res.Energy.TotalJ, s.Card, 1)
+	d := res.Energy.Devices[0]
+	wantAtLeast(t, *res.Window.Seconds, 5)
+	wantEqual(t, d.Method, energy.Counter)
+	wantEqual(t, d.Basis, sensor.Simulated)
+	wantAtLeast(t, res.Telemetry[0].Metrics["gpu_power_usage"].Max, 450)
+	idle := res.Energy.IdleW.Estimate
+	wantKnown(t, idle)
+	wantAtMost(t, idle.Low, 75.2)
+	wantAtLeast(t, idle.High, 74.8)
 }
 
 func TestAnExporterThatFailsGivesNullAndTheFix(t *testing.T) {

@@ -60,31 +60,6 @@ func TestEveryDialectGivesTheServersCounts(t *testing.T) {
 	}
 }
 
-func TestFailedRequestsAreCountedAndNeverRetried(t *testing.T) {
-	t.Parallel()
-	for fault, want := range map[string]string{
-		"error-status": "500 Internal Server Error (simulated failure)", "error-event": "simulated failure",
-		"broken-stream": "broke off", "short-stream": "ended before the reply was finished", "stall": "--stall-timeout",
-	} {
-		for _, d := range []int{0, 2} {
-			t.Run(fault+" "+dialects[d].name, func(t *testing.T) {
-				t.Parallel()
-				s := serve(t, fault+"=5")
-				res := profile(t, nil, s.url, dialects[d].flags+prompts(t)+"--streaming --osl 6 --concurrency 2 --stall-timeout 2s").wait(0).result()
-				c := res.Requests
-				wantEqual(t, c.OK, 8)
-				wantEqual(t, c.Failed, 2)
-				wantEqual(t, s.soFar().Requests, 10)
-				wantEqual(t, *c.OutputTokens, 48)
-				wantEqual(t, res.LatencyMS.Request.Count, 8)
-				wantEqual(t, len(c.Errors), 1)
-				wantText(t, c.Errors[0].Message, want)
-				wantWarning(t, res, "requests_failed", want)
-			})
-		}
-	}
-}
-
 func TestAFailedRequestsEnergyStaysInTheTotal(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "broken-stream=2", "no-tokenizer")

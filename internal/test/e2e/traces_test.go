@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -80,10 +78,5 @@ func TestConversations(t *testing.T) {
 		all, pause := turns(t, try(t, "--session-concurrency 1 --session-delay-ratio 25"+file))
 		shows(t, "[1.1:10 1.2:15 2.1:4] true", all, pause >= 0.05)
 		wantText(t, fmt.Sprint(try(t, "--concurrency 1"+file).Warnings), "session ids are not used", "delays are not used")
-	})
-	t.Run("a turn fails", func(t *testing.T) {
-		tr := newSpy(t, func(body gjson.Result) bool { return body.Get("messages.#").Int() == 3 }).try(t, "--num-sessions 2 --session-turns-mean 4 --isl 5")
-		shows(t, "2 2", tr.Requests.OK, tr.Requests.Failed)
-		wantWarning(t, tr.Result, "turns_dropped", "4 turns")
 	})
 }

@@ -20,7 +20,11 @@ func Property(t *testing.T, property func(*rapid.T)) {
 }
 
 var setRapidsDefaults = sync.OnceValue(func() error {
-	return errors.Join(replaceDefault("rapid.seed", "0", "1"), replaceDefault("rapid.checks", "100", fmt.Sprint(share(100))))
+	checks := share(100)
+	if testing.Short() {
+		checks *= 5 // which rapid divides by five again
+	}
+	return errors.Join(replaceDefault("rapid.seed", "0", "1"), replaceDefault("rapid.checks", "100", fmt.Sprint(checks)))
 })
 
 func replaceDefault(name, theirs, ours string) error {

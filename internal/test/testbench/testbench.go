@@ -83,13 +83,18 @@ func Must(t testing.TB, err error) {
 	}
 }
 
-// Cases is how many seeded cases a costly test takes: a fifth of all, unless WATTMARK_TEST_ALL=1.
-// Under -short, which is how the race detector runs, the test is skipped.
-func Cases(t testing.TB, all uint64) uint64 {
+// Costly skips a test of much arithmetic or data under -short, which is how the race detector runs.
+func Costly(t testing.TB) {
 	t.Helper()
 	if testing.Short() {
-		t.Skip("its seeded cases are costly")
+		t.Skip("it is too costly for -short")
 	}
+}
+
+// Cases is how many seeded cases a costly test takes: a fifth of all, unless WATTMARK_TEST_ALL=1.
+func Cases(t testing.TB, all uint64) uint64 {
+	t.Helper()
+	Costly(t)
 	return share(all)
 }
 
