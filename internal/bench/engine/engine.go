@@ -4,13 +4,18 @@ package engine
 
 import (
 	"context"
+	"slices"
+	"sync"
 )
 
 // Endpoint is the engine that is already running, so that there is none to start.
 const Endpoint = "endpoint"
 
 // All lists the engines, the default first.
-func All() []Engine {
+func All() []Engine { return slices.Clone(all()) }
+
+// all is built once, since a study looks into it many times for each cell.
+var all = sync.OnceValue(func() []Engine {
 	return []Engine{
 		transformers(),
 		vllm(),
@@ -21,7 +26,7 @@ func All() []Engine {
 		{Name: Endpoint, Request: asTheyAre},
 		simulator(),
 	}
-}
+})
 
 // Engine describes a server that wattmark can start, or for Endpoint only drive.
 // Any function but Server and Request may be nil.
@@ -123,7 +128,7 @@ type Loaded struct {
 // Names lists the engines' names, the default first.
 func Names() []string {
 	var names []string
-	for _, e := range All() {
+	for _, e := range all() {
 		names = append(names, e.Name)
 	}
 	return names
@@ -131,7 +136,7 @@ func Names() []string {
 
 // Lookup returns the engine with one of the Names. For any other, it returns one with nothing to start.
 func Lookup(name string) Engine {
-	for _, e := range All() {
+	for _, e := range all() {
 		if e.Name == name {
 			return e
 		}

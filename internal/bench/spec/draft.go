@@ -2,6 +2,8 @@ package spec
 
 import (
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/wattmark/wattmark/internal/bench/media"
 )
@@ -14,13 +16,15 @@ type draft struct {
 	sessions Sessions
 }
 
+// filling is the entries that name a field.
+var filling = sync.OnceValue(func() []key {
+	return slices.DeleteFunc(slices.Clone(keys()), func(k key) bool { return k.field == nil })
+})
+
 // fill gives each field that the table names its setting's value, or the default. It passes over
 // the settings of other engines and modes.
 func (r *resolver) fill() {
-	for _, k := range keys() {
-		if k.field == nil {
-			continue
-		}
+	for _, k := range filling() {
 		section := Scope(k.path)
 		if section != "" && section != r.Engine && section != r.mode {
 			continue

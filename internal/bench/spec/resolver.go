@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
@@ -218,13 +219,19 @@ func (r *resolver) locate(path string) string {
 		return path
 	}
 	path = r.home(path)
-	_, err := os.Stat(path)
-	if err != nil && path != "" && r.folder != "" && !filepath.IsAbs(path) {
-		if _, err := os.Stat(filepath.Join(r.folder, path)); err == nil {
-			return filepath.Join(r.folder, path)
-		}
+	if path == "" || r.folder == "" || filepath.IsAbs(path) || exists(path) {
+		return path
+	}
+	beside := filepath.Join(r.folder, path)
+	if exists(beside) {
+		return beside
 	}
 	return path
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // floor warns of a wait that is shorter than LLenergyMeasure would allow.
@@ -264,10 +271,12 @@ func (r *resolver) noteUnused() {
 	}
 }
 
+var engineNames = sync.OnceValue(engine.Names)
+
 // Scope is the engine or the mode that a key is for, or "" if it is for all.
 func Scope(path string) string {
 	section, rest, _ := strings.Cut(path, ".")
-	if rest != "" && (section == Offline || section == Server || slices.Contains(engine.Names(), section)) {
+	if rest != "" && (section == Offline || section == Server || slices.Contains(engineNames(), section)) {
 		return section
 	}
 	return ""

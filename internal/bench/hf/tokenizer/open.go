@@ -28,11 +28,11 @@ func Open(ctx context.Context, client *hub.Client, name, revision string) (*Toke
 	const orDrop = "drop %s, so that the server counts"
 	path, err := locate(ctx, client, name, revision)
 	if err != nil {
-		return nil, notice.Errorf("the tokenizer %s cannot be used: %w", name, err).Fix("or "+orDrop, setting.Tokenizer)
+		return nil, notice.Errorf("%s cannot be used: %w", setting.Tokenizer.To(name), err).Fix("or "+orDrop, setting.Tokenizer)
 	}
 	t, err := read(path)
 	if err != nil {
-		return nil, notice.Errorf("the tokenizer %s cannot be used: %w", path, err).Fix("give another %s", fileName).Fix(orDrop, setting.Tokenizer)
+		return nil, notice.Errorf("%s cannot be used: %w", setting.Tokenizer.To(path), err).Fix("give another %s", fileName).Fix(orDrop, setting.Tokenizer)
 	}
 	return t, nil
 }
