@@ -41,7 +41,7 @@ func TestOneLineReachesEveryForm(t *testing.T) {
 	testbench.Must(t, err)
 	for name, want := range map[string]string{
 		"packed.tmpl": "r.Queued = &held.Queued",
-		"line.tmpl":   `case "queued":`,
+		"line.tmpl":   "r.Queued = &held.Queued",
 		"row.tmpl":    "QueuedS *float64 `parquet:\"queued_s\" json:\"queued_s\"`",
 	} {
 		code := strings.Join(strings.Fields(string(files[outputs[name]])), " ")

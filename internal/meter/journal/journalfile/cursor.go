@@ -9,28 +9,26 @@ import (
 // such as an escape or a key that a later version added, and encoding/json then reads the line.
 type cursor struct {
 	rest []byte
-	key  []byte // nil before the first
 	lost bool
+	// before is the length of rest at the last call of worthAPass.
+	before int
 }
 
-// nextKey moves to the next key's value, and reports whether there is one.
-func (c *cursor) nextKey() bool {
-	before := `,"`
-	if c.key == nil {
-		before = `{"`
-	}
-	if c.lost || !c.skip(before) {
-		return false
-	}
-	c.key = c.untilQuote()
-	if !c.skip(":") {
+// worthAPass reports whether another pass over the keys is worth making: the object has not
+// ended, and the last pass read something.
+func (c *cursor) worthAPass() bool {
+	if c.before == 0 && !hasPrefix(c.rest, "{") {
 		c.lost = true
 	}
-	return !c.lost
+	if c.lost || len(c.rest) == c.before || string(c.rest) == "}}" {
+		return false
+	}
+	c.before = len(c.rest)
+	return true
 }
 
 // readAll reports whether the object was understood, and is all that its record holds.
-func (c *cursor) readAll() bool { return !c.lost && c.key != nil && string(c.rest) == "}}" }
+func (c *cursor) readAll() bool { return !c.lost && string(c.rest) == "}}" }
 
 // skip passes over a text, if that comes next.
 func (c *cursor) skip(text string) bool {

@@ -102,7 +102,8 @@ func appendRequest(out []byte, r *journal.Request) (_ []byte, ok bool) {
 	return append(out, '}'), true
 }
 
-// scanRequest reads the object at the cursor. The cursor says whether that succeeded.
+// scanRequest reads the object at the cursor, which then says whether that succeeded.
+// One pass takes the keys in the order of the fields. Another order takes more passes.
 func scanRequest(c *cursor) (r journal.Request) {
 	held := new(struct { // all that r points to, in one allocation
 		FirstToken   time.Duration
@@ -116,66 +117,85 @@ func scanRequest(c *cursor) (r journal.Request) {
 		CachedTokens int
 		ModelLoad    time.Duration
 	})
-	for c.nextKey() {
-		switch string(c.key) {
-		case "phase":
+	for c.worthAPass() {
+		if c.skip(`{"phase":`) {
 			r.Phase = journal.Phase(c.text())
-		case "id":
+		}
+		if c.skip(`,"id":`) {
 			r.ID = int(c.integer())
-		case "model":
+		}
+		if c.skip(`,"model":`) {
 			r.Model = c.text()
-		case "tenant":
+		}
+		if c.skip(`,"tenant":`) {
 			r.Tenant = c.text()
-		case "session":
+		}
+		if c.skip(`,"session":`) {
 			r.Session = int(c.integer())
-		case "turn":
+		}
+		if c.skip(`,"turn":`) {
 			r.Turn = int(c.integer())
-		case "start":
+		}
+		if c.skip(`,"start":`) {
 			r.Start = time.Duration(c.integer())
-		case "lag":
+		}
+		if c.skip(`,"lag":`) {
 			r.Lag = time.Duration(c.integer())
-		case "first_token":
+		}
+		if c.skip(`,"first_token":`) {
 			held.FirstToken = time.Duration(c.integer())
 			r.FirstToken = &held.FirstToken
-		case "second_token":
+		}
+		if c.skip(`,"second_token":`) {
 			held.SecondToken = time.Duration(c.integer())
 			r.SecondToken = &held.SecondToken
-		case "last_token":
+		}
+		if c.skip(`,"last_token":`) {
 			held.LastToken = time.Duration(c.integer())
 			r.LastToken = &held.LastToken
-		case "end":
+		}
+		if c.skip(`,"end":`) {
 			held.End = time.Duration(c.integer())
 			r.End = &held.End
-		case "asked_input":
+		}
+		if c.skip(`,"asked_input":`) {
 			held.AskedInput = int(c.integer())
 			r.AskedInput = &held.AskedInput
-		case "asked_output":
+		}
+		if c.skip(`,"asked_output":`) {
 			held.AskedOutput = int(c.integer())
 			r.AskedOutput = &held.AskedOutput
-		case "input":
+		}
+		if c.skip(`,"input":`) {
 			held.InputTokens = int(c.integer())
 			r.InputTokens = &held.InputTokens
-		case "output":
+		}
+		if c.skip(`,"output":`) {
 			held.OutputTokens = int(c.integer())
 			r.OutputTokens = &held.OutputTokens
-		case "cached":
+		}
+		if c.skip(`,"cached":`) {
 			held.CachedTokens = int(c.integer())
 			r.CachedTokens = &held.CachedTokens
-		case "first_tokens":
+		}
+		if c.skip(`,"first_tokens":`) {
 			r.FirstTokens = int(c.integer())
-		case "token_source":
+		}
+		if c.skip(`,"token_source":`) {
 			r.TokenSource = c.text()
-		case "finish_reason":
+		}
+		if c.skip(`,"finish_reason":`) {
 			r.FinishReason = c.text()
-		case "model_load":
+		}
+		if c.skip(`,"model_load":`) {
 			held.ModelLoad = time.Duration(c.integer())
 			r.ModelLoad = &held.ModelLoad
-		case "error":
+		}
+		if c.skip(`,"error":`) {
 			r.Error = c.text()
-		case "cut_off":
+		}
+		if c.skip(`,"cut_off":`) {
 			r.CutOff = c.bool()
-		default:
-			c.lost = true
 		}
 	}
 	return r
@@ -208,28 +228,30 @@ func appendReading(out []byte, r *journal.Reading) (_ []byte, ok bool) {
 	return append(out, '}'), true
 }
 
-// scanReading reads the object at the cursor. The cursor says whether that succeeded.
+// scanReading reads the object at the cursor, which then says whether that succeeded.
+// One pass takes the keys in the order of the fields. Another order takes more passes.
 func scanReading(c *cursor) (r journal.Reading) {
 	held := new(struct { // all that r points to, in one allocation
 		Joules float64
 		Watts  float64
 	})
-	for c.nextKey() {
-		switch string(c.key) {
-		case "device":
+	for c.worthAPass() {
+		if c.skip(`{"device":`) {
 			r.Device = int(c.integer())
-		case "since":
+		}
+		if c.skip(`,"since":`) {
 			r.Since = time.Duration(c.integer())
-		case "at":
+		}
+		if c.skip(`,"at":`) {
 			r.At = time.Duration(c.integer())
-		case "j":
+		}
+		if c.skip(`,"j":`) {
 			held.Joules = c.float()
 			r.Joules = &held.Joules
-		case "w":
+		}
+		if c.skip(`,"w":`) {
 			held.Watts = c.float()
 			r.Watts = &held.Watts
-		default:
-			c.lost = true
 		}
 	}
 	return r
