@@ -175,7 +175,7 @@ func (s *Sensors) findGPUs(ctx context.Context) (noGPU string) {
 	}
 	var looked []string
 	var unreadable error
-	var asides string
+	var asides strings.Builder
 	for _, sensors := range byVendor(c.automaticFor(sensor.GPU)) {
 		vendor := strings.ToUpper(sensors[0].Vendor) + "'s"
 		looked = append(looked, vendor)
@@ -183,7 +183,7 @@ func (s *Sensors) findGPUs(ctx context.Context) (noGPU string) {
 		switch {
 		case err == nil, errors.Is(err, sensor.ErrAbsent):
 		case sensors[0].MayFail:
-			asides += fmt.Sprintf(" (%v)", c.Names.Spell(err))
+			fmt.Fprintf(&asides, " (%v)", c.Names.Spell(err))
 		case unreadable == nil:
 			unreadable = notice.Errorf("%s driver cannot be read (%w)", vendor, err).
 				Fix("mend that").Fix("name another sensor with %s or %s", setting.Sensor, setting.MetricsURLs)
@@ -200,7 +200,7 @@ func (s *Sensors) findGPUs(ctx context.Context) (noGPU string) {
 		s.miss(notice.NoSensor, unreadable)
 		return ""
 	}
-	return fmt.Sprintf("no GPU sensor was found, of %s or at %s%s", strings.Join(looked, ", "), secret.URL(c.DefaultMetricsURL), asides)
+	return fmt.Sprintf("no GPU sensor was found, of %s or at %s%s", strings.Join(looked, ", "), secret.URL(c.DefaultMetricsURL), &asides)
 }
 
 // byVendor groups sensors, and keeps their order.
