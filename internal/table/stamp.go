@@ -48,11 +48,11 @@ type stampReader struct {
 }
 
 func (r *stampReader) read(cell string) (stamp, bool) {
-	colon := strings.IndexByte(cell, ':')
-	if colon < 0 {
+	toHour, _, hasColon := strings.Cut(cell, ":")
+	if !hasColon {
 		return compactStamp(cell)
 	}
-	beforeHour := strings.TrimRight(cell[:colon], "0123456789")
+	beforeHour := strings.TrimRight(toHour, "0123456789")
 	s, ok := timeOfDay(cell[len(beforeHour):])
 	switch {
 	case !ok && !startsWithDigit(cell):

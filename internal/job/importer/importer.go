@@ -27,26 +27,35 @@ type failure struct{ error }
 // Run imports the logs. If they are at fault the error is a notice.BadInput, and then,
 // as when ctx ends, nothing is left behind.
 func Run(ctx context.Context, cfg spec.Import, version string) (*result.Result, error) {
+	run, err := fill(ctx, cfg, version)
+	_, ours := errors.AsType[failure](err)
+	switch {
+	case ours:
+		return nil, err
+	case err != nil:
+		return nil, notice.BadInput{Err: err}
+	}
+	return run.Finish(journal.End{Status: journal.Complete})
+}
+
+// fill puts the logs in a new folder's journal. Their memory is free by the time it is tallied.
+func fill(ctx context.Context, cfg spec.Import, version string) (*folder.Run, error) {
 	logs, err := openLogs(cfg)
 	if err != nil {
-		return nil, notice.BadInput{Err: err}
+		return nil, err
 	}
 	defer logs.power.Close()
 	name := filepath.Base(cfg.Power)
 	options := folder.Options{Parent: cfg.ResultsDir, Label: strings.TrimSuffix(name, filepath.Ext(name)), Config: cfg.Redacted()}
 	run, err := folder.Start(logs.header(name, version), nil, options)
 	if err != nil {
-		return nil, notice.BadInput{Err: err}
-	}
-	err = logs.copyTo(ctx, run)
-	if err == nil {
-		return run.Finish(journal.End{Status: journal.Complete})
-	}
-	run.Discard()
-	if _, ours := errors.AsType[failure](err); ours {
 		return nil, err
 	}
-	return nil, notice.BadInput{Err: err}
+	if err := logs.copyTo(ctx, run); err != nil {
+		run.Discard()
+		return nil, err
+	}
+	return run, nil
 }
 
 // logs is what is imported. The power log is open, and the requests, if there are any, are read.
