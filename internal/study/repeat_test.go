@@ -20,6 +20,7 @@ import (
 // A card that senses 25 ms of each 100 sees a 130 ms burst once or twice, and so one
 // run is 20 to 45 % off. The random gaps must bring the mean back.
 func TestRepeatsUndoAliasing(t *testing.T) {
+	testbench.Costly(t)
 	const burst, truth = 130 * time.Millisecond, 300 * 0.13
 	synctest.Test(t, func(t *testing.T) {
 		faults, err := sim.ParseFaults([]string{"no-counter"})

@@ -70,6 +70,7 @@ func TestAQuoteThatSwallowsRowsIsRefused(t *testing.T) {
 }
 
 func TestEmptyLinesAreHeldToTheirOwnLimit(t *testing.T) {
+	testbench.Costly(t)
 	const table = "t,w\n0,1\n1,2\n2,1\n"
 	s, err := New("log", io.MultiReader(strings.NewReader(table), strings.NewReader(strings.Repeat("\n", maxEmptyRows)+"3,2\n")))
 	testbench.Must(t, err)

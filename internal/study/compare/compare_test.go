@@ -48,6 +48,7 @@ func warns(c *aggregate.Comparison, code notice.Code) bool {
 const perToken = "j_per_output_token"
 
 func TestVerdictsOverSeededPairsOfStudies(t *testing.T) {
+	testbench.Costly(t)
 	random := rand.New(rand.NewPCG(9, 3))
 	noisy := func(level float64, cycles int) study.Pool {
 		values := make([]float64, cycles)

@@ -120,6 +120,7 @@ func contest(t testing.TB, all []family, firstSeed, seeds uint64, noise float64)
 // within the noise of its limit is dropped, and even a whole study hits only about 9 in 10.
 // The bar for that case is what the search reaches, and keeps it from slipping.
 func TestSimulatedGrids(t *testing.T) {
+	testbench.Costly(t)
 	developed, heldOut := families()
 	for _, bar := range []struct {
 		noise          float64

@@ -164,6 +164,7 @@ func TestALaterFormatIsRefusedAndNotMiscounted(t *testing.T) {
 
 // A quadratic step would take minutes on these, and a linear one takes milliseconds.
 func TestALongWordIsNotQuadratic(t *testing.T) {
+	testbench.Costly(t)
 	t.Parallel()
 	const size = 1 << 18
 	for _, model := range []string{
