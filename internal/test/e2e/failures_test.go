@@ -45,7 +45,7 @@ func TestAnEngineThatFails(t *testing.T) {
 		"never ready":            {fault: "never-ready", settings: limit + "experiment_timeout_seconds=4", cause: "did not get ready within 4 s"},
 		"hanging":                {fault: "hang", settings: limit + "experiment_timeout_seconds=5", cause: "while measuring; the engine may hang", ok: 2},
 		"silent, and past TERM":  {fault: "deaf", settings: limit + "stdout_silence_timeout_seconds=4", cause: "neither printed nor answered", ok: 2},
-		"past the overall limit": {fault: "hang", settings: limit + "wall_clock_timeout_hours=0.0015", cause: "raise --timeout", ok: 2},
+		"past the overall limit": {fault: "hang", settings: limit + "wall_clock_timeout_hours=0.0015", cause: "raise study_execution.wall_clock_timeout_hours", ok: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -141,7 +141,7 @@ func TestTwoRunsCannotMeasureOneGPU(t *testing.T) {
 	eventually(t, "the first run to measure", holding.Busy)
 
 	refused := faulty(t, e, env, "none", "").wait(1)
-	wantText(t, refused.stderr.String(), "GPU 0 ", "is being measured by", fmt.Sprintf("(PID %d)", holder.cmd.Process.Pid), "llamacpp on wattmark", "--gpus")
+	wantText(t, refused.stderr.String(), "GPU 0 ", "is being measured by", fmt.Sprintf("(PID %d)", holder.cmd.Process.Pid), "llamacpp on wattmark", "measurement.gpus")
 	if e.Read("pids") != "" || len(files(t, refused.cmd.Dir)) > 0 {
 		t.Error("the second run went on")
 	}
