@@ -14,7 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-// These tests are of the settings that LLenergyMeasure defines. internal/test/e2e holds whole plans to its own.
+// These tests are of the settings that LLenergyMeasure defines. e2e holds whole plans to its own.
 
 const offlineGPT2 = "serving_mode: offline\ntask: {model: gpt2}\n"
 

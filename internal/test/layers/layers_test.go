@@ -13,6 +13,7 @@ const (
 	library   = "."
 	simulator = "internal/sim"
 	forTests  = "internal/test"
+	endToEnd  = "e2e"
 )
 
 // layers lists the folders from the top. A package belongs to the folder that it is in, at any
@@ -83,7 +84,7 @@ func (g graph) reachedFrom(pkg string) []string {
 
 func (g graph) violations() (found []string) {
 	for pkg, deps := range g {
-		if layerOf(pkg) < 0 && !within(pkg, simulator) && !within(pkg, forTests) {
+		if layerOf(pkg) < 0 && !within(pkg, simulator) && !within(pkg, forTests) && pkg != endToEnd {
 			found = append(found, pkg+" is in no layer")
 		}
 		for _, dep := range deps {

@@ -152,7 +152,7 @@ func TestTheManualsLinksResolve(t *testing.T) {
 func TestTheManualCitesTestsThatExist(t *testing.T) {
 	cited := 0
 	for _, p := range readManual(t) {
-		for _, m := range regexp.MustCompile("`(go test \\./internal[^`]*)`").FindAllStringSubmatch(p.prose, -1) {
+		for _, m := range regexp.MustCompile("`(go test \\./(?:internal|e2e)[^`]*)`").FindAllStringSubmatch(p.prose, -1) {
 			cited++
 			words := shellWord.FindAllString(m[1], -1)
 			var source []byte
