@@ -31,7 +31,7 @@ func TestAnErrorIsSpeltForItsReader(t *testing.T) {
 		{"a fix that a file lacks", keys.Spell(busy), "measurement.gpus names a busy card; wait"},
 		{"a flag's value", flags.Spell(failed), "--sensor rapl: --gpus names a busy card; wait, or give --no-lock"},
 		{"a key's value", keys.Spell(failed), "measurement.sensors: rapl: measurement.gpus names a busy card; wait"},
-		{"wrapped", keys.Spell(BadInput{fmt.Errorf("run 2: %w.", busy)}), "run 2: measurement.gpus names a busy card; wait."},
+		{"wrapped", keys.Spell(BadInput{fmt.Errorf("run 2 (%w)", busy)}), "run 2 (measurement.gpus names a busy card; wait)"},
 		{"joined", keys.Spell(errors.Join(fs.ErrClosed, busy)), "file already closed\nmeasurement.gpus names a busy card; wait"},
 		{"spelt twice", flags.Spell(fmt.Errorf("run 2: %w", keys.Spell(busy))), "run 2: measurement.gpus names a busy card; wait"},
 		{"a user's text", flags.Spell(Errorf("%s names %s", gpus, "the gpus setting %s")), "--gpus names the gpus setting %s"},
