@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -141,9 +142,7 @@ server.traffic: {concurrency: 2, window_requests: 5}`,
 		if got, want := sent(t, experimentOfFile(t, file)), sent(t, ofFlags); got != want {
 			t.Errorf("%s\nthe file gives %s\nthe flags give %s", flags, got, want)
 		}
-		for name, value := range given {
-			tried[name] = value
-		}
+		maps.Copy(tried, given)
 	}
 	for _, f := range spec.Profile.Flags() {
 		if tried[f.Name] == nil && f.Section != "" {

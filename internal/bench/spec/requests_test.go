@@ -20,7 +20,7 @@ func TestARequestThatCannotBeSentIsRefusedByItsLine(t *testing.T) {
 	testbench.Must(t, os.WriteFile(filepath.Join(dir, "t.jsonl"), nil, 0o600))
 	const trace = "task: {model: m, dataset: {input_file: 'payload:t.jsonl'}}\n"
 	for text, want := range map[string]string{
-		onServer + madeUp + "endpoint.type: template":                                     "line 6: endpoint.type",
+		onServer + madeUp + "endpoint.type: template":                                     `line 6: endpoint.type "template" is not supported; use the type nearest to your API, with endpoint.path`,
 		onServer + madeUp + "task.texts_per_request: 2":                                   "line 6: task.texts_per_request cannot be honoured, as endpoint.type chat takes one text",
 		onServer + madeUp + "task.models: [a, b]":                                         "line 6: task.model and task.models both",
 		onServer + madeUp + "task.images.width_mean: 9":                                   "line 6: task.images.width_mean is given, and an image needs both",

@@ -69,7 +69,10 @@ func (r *resolver) take(path string, s Setting) error {
 	}
 	value, err := k.of(r.origin.dialect).check(name, s.Value)
 	if err != nil {
-		return s.Errorf("%w", notice.Names{"endpoint-type": name}.Spell(err))
+		// The engine is not settled yet, so the fix is for the one that the setting belongs to.
+		from := r.origin
+		from.given = Settings{path: s}
+		return s.Errorf("%w", Experiment{Engine: Scope(path), origin: from}.Names().Spell(err))
 	}
 	if value != nil || k.nullable {
 		s.Value = value
