@@ -8,7 +8,7 @@ import (
 )
 
 func TestAMissingSensorIsToldBeforeTheFirstRun(t *testing.T) {
-	const why = ": no sensor was read, as --sensor none asked."
+	const why = ": no sensor was read, as measurement.sensors: none asked."
 	for samplers, want := range map[string][]string{
 		"[auto]":       nil,
 		"[none]":       {"Note: Energy will be unknown in every run" + why},

@@ -105,13 +105,13 @@ func devices(r *result.Result) any {
 
 func software(r *result.Result) any {
 	s := r.Setup
-	drivers := ""
+	var drivers []string
 	for _, h := range s.Hardware {
 		if h.Driver != nil {
-			drivers += *h.Driver
+			drivers = append(drivers, *h.Driver)
 		}
 	}
-	return fmt.Sprintf("%q %d", []string{s.Runner, drivers}, r.MethodVersion)
+	return fmt.Sprintf("%q %d", append(drivers, s.Runner), r.MethodVersion)
 }
 
 func commitMoved(runs []*result.Result) bool {

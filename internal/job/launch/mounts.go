@@ -4,7 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	
+
 	"github.com/wattmark/wattmark/internal/bench/hf/model"
 )
 
