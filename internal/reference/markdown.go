@@ -28,11 +28,11 @@ func (m *markdown) table(header []string, rows [][]string) {
 }
 
 func tableLine(cells []string) string {
-	line := "|"
+	var escaped []string
 	for _, cell := range cells {
-		line += " " + strings.ReplaceAll(oneLine(cell), "|", `\|`) + " |"
+		escaped = append(escaped, strings.ReplaceAll(oneLine(cell), "|", `\|`))
 	}
-	return line
+	return "| " + strings.Join(escaped, " | ") + " |"
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
