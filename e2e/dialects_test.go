@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"math"
+	"net/http/httptest"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -137,8 +138,17 @@ func TestALateErrorNamesWhereTheValueWasGiven(t *testing.T) {
 		"sweep:\n  measurement.sensors: [nvlm, nvmll]":          "e.yaml, line 3: measurement.sensors",
 		"task:\n  audio:\n    seconds_mean: 1\n    format: mp3": "e.yaml, line 5: task.audio.format",
 		"task:\n  dataset:\n    input_file: absent.jsonl":       "e.yaml, line 4: absent.jsonl",
+		"task:\n  dataset:\n    source: absent/set":             "e.yaml, line 4: ",
+		"task:\n  tokenizer:\n    name: absent/one":             "e.yaml, line 4: the tokenizer absent/one",
+		"output:\n  results_dir: /dev/null/results":             "e.yaml, line 3: no result folder",
 	} {
 		start(t, nil, "run", fileOf(t, "e.yaml", "engine: sim", lines)).wait(2).says(want)
 	}
 	start(t, nil, "run", fileOf(t, "e.yaml", "engine: sim"), "--sensor", "nvlm").wait(2).says("wattmark: --sensor")
+
+	const running = "engine: endpoint\ntask: {model: sim, dataset: {source: synthetic}}\nmeasurement: {sensors: [none]}\nendpoint:"
+	start(t, nil, "run", fileOf(t, "e.yaml", running, "  url: "+serve(t).url, "  path: nope")).wait(1).says("e.yaml, line 6: the server answered 404")
+	gone := httptest.NewServer(nil)
+	gone.Close()
+	start(t, nil, "run", fileOf(t, "e.yaml", running, "  url: "+gone.URL)).wait(1).says("e.yaml, line 5: cannot connect")
 }

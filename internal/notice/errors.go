@@ -59,20 +59,30 @@ func withFix(what, fix string) string {
 	return what + "; " + fix
 }
 
-// About is the setting that an error finds fault with: the first one named outside its fixes.
+// Blame marks an error as the fault of a setting that its message need not name.
+func Blame(s Setting, err error) error { return blamed{err, s} }
+
+type blamed struct {
+	error
+	setting Setting
+}
+
+func (b blamed) Unwrap() error { return b.error }
+
+// About is the setting that an error finds fault with: the first one named outside its fixes, or
+// else the one that it blames.
 func About(err error) (Setting, bool) {
-	for {
-		e, ok := errors.AsType[*Error](err)
-		if !ok {
-			return "", false
-		}
+	e, ok := errors.AsType[*Error](err)
+	for ok {
 		for _, arg := range e.what.args {
 			if s, isSetting := settingOf(arg); isSetting {
 				return s, true
 			}
 		}
-		err = e.plain
+		e, ok = errors.AsType[*Error](e.plain)
 	}
+	b, ok := errors.AsType[blamed](err)
+	return b.setting, ok
 }
 
 // Spell returns err with the settings in it spelt for this user, however deeply they are wrapped.

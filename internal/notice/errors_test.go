@@ -83,3 +83,16 @@ func TestAdviceIsOnlyForThoseWhoCanTakeIt(t *testing.T) {
 		t.Errorf("without it: %q", got)
 	}
 }
+
+func TestABlamedErrorKeepsItsWordsAndItsCause(t *testing.T) {
+	err := fmt.Errorf("run 2: %w", Blame(gpus, fs.ErrClosed))
+	if got, _ := About(err); got != gpus {
+		t.Errorf("it is about %q", got)
+	}
+	if got := err.Error(); got != "run 2: file already closed" {
+		t.Errorf("it says %q", got)
+	}
+	if !errors.Is(err, fs.ErrClosed) {
+		t.Error("the cause is lost")
+	}
+}

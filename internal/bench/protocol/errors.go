@@ -15,6 +15,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/secret"
 )
@@ -134,7 +135,7 @@ func (c *Client) unanswered(ctx context.Context, err error) error {
 	op, ok := errors.AsType[*net.OpError](err)
 	if ok && op.Op == "dial" {
 		fix := "start the server" + c.target.Names.Advise(", or give its address with %s", setting.URL)
-		return &refusal{connect: true, message: fmt.Sprintf("cannot connect to %s (%v); %s", server, reason, fix)}
+		return notice.Blame(setting.URL, &refusal{connect: true, message: fmt.Sprintf("cannot connect to %s (%v); %s", server, reason, fix)})
 	}
 	if errors.Is(err, io.EOF) {
 		reason = errors.New("it closed the connection; see its log")
@@ -152,20 +153,31 @@ func (c *Client) refused(resp *http.Response) error {
 		message += " (" + said + ")"
 	}
 	status := resp.StatusCode
+	var atFault notice.Setting
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		message += "; set WATTMARK_API_KEY to a key that it accepts"
 	case status == http.StatusNotFound && strings.Contains(strings.ToLower(said), "model"), strings.Contains(said, unknownModel):
 		message += "; " + c.otherModel()
+		atFault = setting.Model
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		message += "; check that it serves " + c.clean(resp.Request.URL.Path)
 		message += c.target.Names.Advise(", or change %s", setting.EndpointType) + c.target.Names.Advise(" or %s", setting.Route)
+		atFault = setting.EndpointType
+		if c.target.Path != "" {
+			atFault = setting.Route
+		}
 	case status == http.StatusTooManyRequests:
 		message += c.lowerLoad("; ")
 	case status/100 == 3:
 		message += "; redirects are not followed" + c.target.Names.Advise(", so find the final server and give its address with %s", setting.URL)
+		atFault = setting.URL
 	}
-	return &refusal{status: status, noModel: strings.Contains(said, unknownModel), message: message}
+	refused := &refusal{status: status, noModel: strings.Contains(said, unknownModel), message: message}
+	if atFault == "" {
+		return refused
+	}
+	return notice.Blame(atFault, refused)
 }
 
 // unknownModel is Triton's wording, which comes with status 400 in some releases.

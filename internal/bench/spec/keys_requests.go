@@ -25,6 +25,7 @@ const (
 	tokenizerName   = "task.tokenizer.name"
 	concurrency     = "server.traffic.concurrency"
 	requestRate     = "server.traffic.rate"
+	arrival         = "server.traffic.arrival"
 	requestCount    = "server.traffic.window_requests"
 	fixedSchedule   = "server.traffic.fixed_schedule"
 )

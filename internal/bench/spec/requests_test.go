@@ -33,7 +33,7 @@ func TestARequestThatCannotBeSentIsRefusedByItsLine(t *testing.T) {
 		onServer + madeUp + "request.extra_inputs: {stream: true}":                        `line 6: request.extra_inputs cannot set "stream"`,
 		onServer + madeUp + "server.traffic.goodput: {latency: 1}":                        `line 6: server.traffic.goodput has no metric "latency"`,
 		onServer + madeUp + "server.traffic.speed: 2":                                     "line 6: server.traffic.speed is for a trace",
-		onServer + madeUp + "request.streaming: off\nserver.traffic.slo.ttft_ms: 1":       "line 7: server.traffic.slo.ttft_ms needs the tokens' times; give request.streaming",
+		onServer + madeUp + "request.streaming: off\nserver.traffic.slo.ttft_ms: 1":       "line 7: server.traffic.slo.ttft_ms needs the tokens' times; turn on request.streaming",
 		onServer + madeUp + "server.traffic: {interval_ms: 50, window_seconds: 240}":      "two ways to end a run",
 		onServer + trace + "server.traffic.window_seconds: 240":                           "line 5: server.traffic.window_seconds cannot be honoured with a trace",
 		onServer + trace + "task.dataset.source: synthetic":                               "both give the prompts",

@@ -114,7 +114,7 @@ func (r *resolver) inputFile() {
 		r.refuse(inputFile, "a trace is traffic to a server; give serving_mode: server")
 	case path != "" && !r.isElsewhere(path):
 		if _, err := os.Stat(w.InputFile); os.IsNotExist(err) {
-			r.refuse(inputFile, "%s, of {task.dataset.input_file}, does not exist; check its path", w.InputFile)
+			r.refuse(inputFile, "%s, of {task.dataset.input_file}, does not exist; give a JSONL, CSV, text or Parquet file of prompts", w.InputFile)
 		}
 	}
 }

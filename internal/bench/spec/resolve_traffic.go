@@ -41,6 +41,10 @@ func (r *resolver) pace() {
 			r.refuse("serving_mode", "a server needs traffic; add server: {traffic: {rate: N}}, or concurrency: N there")
 		}
 	}
+	if r.origin.dialect == Profile && t.Rate == 0 && r.differs(arrival) {
+		r.used[arrival] = true
+		r.unused("{server.traffic.arrival} changes nothing without {server.traffic.rate}")
+	}
 	if r.differs(speed) && t.Speed == 0 {
 		r.refuse(speed, "{server.traffic.speed} is for a trace that is sent at its own times; give {task.dataset.input_file} payload:FILE, and no other pace")
 	}
@@ -70,7 +74,7 @@ func (r *resolver) rate() {
 
 // burstiness is the coefficient of variation of a rate's gaps.
 func (r *resolver) burstiness() float64 {
-	const arrival, burstiness, smoothness = "server.traffic.arrival", "server.traffic.burstiness", "server.traffic.smoothness"
+	const burstiness, smoothness = "server.traffic.burstiness", "server.traffic.smoothness"
 	pattern := r.text(arrival)
 	own := 1.0
 	if pattern == constant {
@@ -168,7 +172,7 @@ func (r *resolver) slo() {
 	case !r.able.Streams:
 		r.refuseAPI(limit, "%s cannot be judged with %s, which streams no tokens; use {server.traffic.goodput} with request_latency", r.name(limit), r.apiName())
 	case !r.Endpoint.Streaming:
-		r.refuse(limit, "%s needs the tokens' times; give {request.streaming}", r.name(limit))
+		r.refuse(limit, "%s needs the tokens' times; turn on {request.streaming}", r.name(limit))
 	default:
 		r.SLO = &slo
 	}
@@ -206,7 +210,7 @@ func (r *resolver) goodput() {
 		case ofImages != r.able.NeedsImages || !ofImages && !r.able.Streams:
 			r.refuseAPI(path, "{server.traffic.goodput} %s cannot be judged with %s; use request_latency", metric, r.apiName())
 		case !ofImages && !r.Endpoint.Streaming:
-			r.refuse(path, "{server.traffic.goodput} %s needs the tokens' times; give {request.streaming}, or use request_latency", metric)
+			r.refuse(path, "{server.traffic.goodput} %s needs the tokens' times; turn on {request.streaming}, or use request_latency", metric)
 		}
 	}
 }

@@ -140,7 +140,11 @@ func (c *Content) openTokenizer(ctx context.Context) error {
 	w := c.cfg.Workload
 	t, err := tokenizer.Open(ctx, c.Hub, w.Tokenizer, w.TokenizerRevision)
 	if err != nil {
-		return err
+		chosenBy := setting.Tokenizer
+		if w.TokenizerRevision != "" && w.Tokenizer == cmp.Or(cmp.Or(c.cfg.Models...), c.cfg.Model) {
+			chosenBy = setting.TokenizerRevision // which alone stands for the model's own tokenizer
+		}
+		return notice.Blame(chosenBy, notice.Errorf("%w", err).Fix("or drop %s, so that the server counts", chosenBy))
 	}
 	_, err = os.Stat(w.Tokenizer)
 	if err == nil && w.TokenizerRevision != "" && w.TokenizerRevision != "main" {

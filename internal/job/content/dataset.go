@@ -6,6 +6,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 // This file is the prompts of a dataset, which are cut to length by the server's tokenizer.
@@ -16,7 +17,7 @@ func (c *Content) loadDataset(ctx context.Context) error {
 	dataset := workload.Dataset{Source: w.InputFile, Order: w.Order, Seed: w.Seed}
 	all, lengths, identity, err := dataset.LoadWithLengths(ctx, c.Hub)
 	if err != nil {
-		return err
+		return notice.Blame(setting.Dataset, err)
 	}
 	used := min(w.Prompts, len(all))
 	measured := all[:used]

@@ -230,7 +230,7 @@ func (r *run) finish(ctx context.Context, failure error) (*result.Result, error)
 		end.Log, explained = r.started.Explain(failure)
 		diskFailed = isFullDisk(failure) || isFullDisk(explained)
 		end.Status = journal.Failed
-		end.Error = r.names.Spell(explained).Error()
+		end.Error = r.Config.Explain(explained).Error()
 	}
 	r.meter.AwaitDisk(ctx, func(time.Duration) { r.progress.enter(AwaitingDisk, 0) })
 	res, err := r.meter.Finish(end)

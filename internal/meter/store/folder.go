@@ -15,6 +15,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 const (
@@ -42,7 +44,7 @@ func lockOf(dir string, flag int) *flock.Flock {
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._]+`)
 
 func noFolder(parent string, err error) error {
-	return fmt.Errorf("no result folder can be made in %s (%w); choose another with -o", parent, err)
+	return notice.Blame(setting.Output, fmt.Errorf("no result folder can be made in %s (%w); choose another with -o", parent, err))
 }
 
 // MakeDir makes a new folder in parent, named after the time and label, and returns

@@ -14,6 +14,7 @@ const (
 	MetricsURLs notice.Setting = "server-metrics-urls"
 	CPUWatts    notice.Setting = "cpu-watts"
 	Baseline    notice.Setting = "baseline"
+	Output      notice.Setting = "output"
 	NoLock      notice.Setting = "no-lock"
 )
 
@@ -36,6 +37,7 @@ const (
 	ImageHeight  notice.Setting = "image-height-mean"
 	ImageWidth   notice.Setting = "image-width-mean"
 	TextBatch    notice.Setting = "batch-size-text"
+	Dataset      notice.Setting = "dataset"
 	InputFile    notice.Setting = "input-file"
 	Tokenizer    notice.Setting = "tokenizer"
 	ExactOutput  notice.Setting = "output-tokens-mean-deterministic"

@@ -10,8 +10,6 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/hf/hub"
 	"github.com/wattmark/wattmark/internal/fileio"
-	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
 const (
@@ -25,14 +23,13 @@ var errTooLarge = fmt.Errorf("it is larger than %d MiB", maxFileBytes>>20)
 // Open reads a tokenizer.json, a folder with one, or that of a model on the hub.
 // revision applies only to the last.
 func Open(ctx context.Context, client *hub.Client, name, revision string) (*Tokenizer, error) {
-	const orDrop = "drop %s, so that the server counts"
 	path, err := locate(ctx, client, name, revision)
 	if err != nil {
-		return nil, notice.Errorf("%s cannot be used: %w", setting.Tokenizer.To(name), err).Fix("or "+orDrop, setting.Tokenizer)
+		return nil, fmt.Errorf("the tokenizer %s cannot be used: %w", name, err)
 	}
 	t, err := read(path)
 	if err != nil {
-		return nil, notice.Errorf("%s cannot be used: %w", setting.Tokenizer.To(path), err).Fix("give another %s", fileName).Fix(orDrop, setting.Tokenizer)
+		return nil, fmt.Errorf("the tokenizer %s cannot be used: %w; give another %s", path, err, fileName)
 	}
 	return t, nil
 }

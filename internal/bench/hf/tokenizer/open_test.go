@@ -10,8 +10,6 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/bench/hf/hub"
-	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -29,8 +27,8 @@ func write(t *testing.T, content string) string {
 
 func wantRefusal(t *testing.T, err error, words ...string) {
 	t.Helper()
-	got := fmt.Sprint(notice.Names{setting.Tokenizer: "--tokenizer"}.Spell(err))
-	for _, want := range append(words, "drop --tokenizer") {
+	got := fmt.Sprint(err)
+	for _, want := range append(words, "cannot be used") {
 		if !strings.Contains(got, want) {
 			t.Errorf("got %s, want %q", got, want)
 		}
