@@ -13,6 +13,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -175,7 +176,8 @@ func TestAFaultyAccumulatorGivesWayToPower(t *testing.T) {
 func TestAThousandthOfThePowerIsRefused(t *testing.T) {
 	tr := newTree(t)
 	tr.card(0, 3, "1002:13C0", files{hwmon + "in1_label": "vddnb", hwmon + instantPower: 12_000})
-	if _, err := Open(tr.root, "host"); err == nil || !strings.Contains(err.Error(), "--sensor rapl") {
+	_, err := Open(tr.root, "host")
+	if got := fmt.Sprint(notice.Names{setting.Sensor: "--sensor"}.Spell(err)); !strings.Contains(got, "--sensor rapl") {
 		t.Errorf("got %v", err)
 	}
 	tr.set(0, files{hwmon + instantPower: 2_000_000})
