@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -109,7 +108,10 @@ func (e *estimating) check(cmd *cobra.Command, args []string) (err error) {
 			return fmt.Errorf("%s is not a magnitude; write a number like 1200 or 1.5, with no separator or unit, or give --input-tokens and --output-tokens", notice.Quote(args[1]))
 		}
 	}
-	return cmp.Or(e.size.Check(), refuseFlags(flags, "decimal", "without --trace"))
+	if err := e.size.Check(); err != nil {
+		return err
+	}
+	return refuseFlags(flags, "decimal", "without --trace")
 }
 
 func (e *estimating) estimator(cmd *cobra.Command, env Environment, name string) (*estimate.Estimator, error) {

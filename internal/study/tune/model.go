@@ -21,9 +21,9 @@ type model struct {
 	// within is the sum of squares among repeats, with its degrees of freedom.
 	within, repeats float64
 
-	variances  []float64
-	factor blas64.Triangular
-	solved []float64
+	variances []float64
+	factor    blas64.Triangular
+	solved    []float64
 }
 
 // The positions in a model's variances. A weight for each key follows them.
