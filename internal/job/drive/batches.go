@@ -46,7 +46,8 @@ func (s *sending) sendBatch(ctx context.Context, first, count int) error {
 	s.warmedUp += count
 	s.peakBytes = max(s.peakBytes, peak)
 	for i, reply := range replies {
-		s.finish(ctx, s.withTimes(ctx, records[i], reply, due), &reply)
+		s.addTimes(ctx, &records[i], &reply, due)
+		s.finish(ctx, &records[i], &reply)
 		s.count(reply.Err, reply.End)
 	}
 	return replies[0].Err

@@ -58,7 +58,7 @@ func (c *conversing) hold(ctx context.Context, session int) {
 		whole.History = history
 		whole.KeepText = !last
 		request := c.server.NewRequest(whole)
-		reply := c.exchange(ctx, id, record, request, time.Now())
+		reply := c.exchange(ctx, id, &record, request, time.Now())
 		if reply.Err != nil {
 			c.dropped.Add(int64(turns - number - 1))
 			return

@@ -88,8 +88,8 @@ func (d *Driver) SendOne(ctx context.Context, phase journal.Phase, id int, item 
 }
 
 func (d *Driver) sendAlone(ctx context.Context, record journal.Request, request protocol.Request) (journal.Request, error) {
-	record, reply := d.send(ctx, record, request, time.Now())
-	record = d.finish(ctx, record, &reply)
+	reply := d.send(ctx, &record, request, time.Now())
+	d.finish(ctx, &record, &reply)
 	d.quietSince = d.recorder.Now()
 	return record, reply.Err
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
-// This file takes one request from a workload's item to its record in the journal.
+// This file takes one request from a workload's item to its record in the journal. Records and
+// replies go by pointer, since each copy would lie on the stack of every open stream.
 
 func promptOf(item workload.Item) protocol.Prompt {
 	p := protocol.Prompt{Texts: append([]string{item.Prompt}, item.Batch...), Images: item.Images, Model: item.Model, Extra: item.Extra, MaxTokens: item.ReplyTokens()}
@@ -33,17 +34,18 @@ func asked(tokens int) *int {
 }
 
 // send records that the request left, sends it, and adds its times to the record.
-func (d *Driver) send(ctx context.Context, record journal.Request, request protocol.Request, due time.Time) (journal.Request, protocol.Reply) {
+func (d *Driver) send(ctx context.Context, record *journal.Request, request protocol.Request, due time.Time) protocol.Reply {
 	record.Start = d.recorder.At(due)
-	d.recorder.Request(record)
+	d.recorder.Request(*record)
 	d.options.Watcher.Asking()
 	reply := d.server.Send(ctx, request)
 	d.options.Watcher.Answered()
-	return d.withTimes(ctx, record, reply, due), reply
+	d.addTimes(ctx, record, &reply, due)
+	return reply
 }
 
-// withTimes adds to the record when the reply came, and any error.
-func (d *Driver) withTimes(ctx context.Context, record journal.Request, reply protocol.Reply, due time.Time) journal.Request {
+// addTimes adds to the record when the reply came, and any error.
+func (d *Driver) addTimes(ctx context.Context, record *journal.Request, reply *protocol.Reply, due time.Time) {
 	at := func(t time.Time) *time.Duration {
 		if t.IsZero() {
 			return nil
@@ -56,17 +58,16 @@ func (d *Driver) withTimes(ctx context.Context, record journal.Request, reply pr
 	record.LastToken = at(reply.LastToken)
 	record.End = at(reply.End)
 	if reply.Err == nil {
-		return record
+		return
 	}
 	record.CutOff = ctx.Err() != nil
 	if !record.CutOff {
 		record.Error = d.options.Watcher.Failed(d.options.Names.Spell(reply.Err).Error())
 	}
-	return record
 }
 
 // finish adds the reply's counts to the record, and writes it.
-func (d *Driver) finish(ctx context.Context, record journal.Request, reply *protocol.Reply) journal.Request {
+func (d *Driver) finish(ctx context.Context, record *journal.Request, reply *protocol.Reply) {
 	if reply.NeedsCount() {
 		d.server.Count(context.WithoutCancel(ctx), reply) // it finished, even if the run did not
 	}
@@ -80,6 +81,5 @@ func (d *Driver) finish(ctx context.Context, record journal.Request, reply *prot
 	if record.Phase == journal.Measured && record.OK() {
 		d.replied.add(record.Model, reply.Model)
 	}
-	d.recorder.Request(record)
-	return record
+	d.recorder.Request(*record)
 }

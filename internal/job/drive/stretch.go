@@ -82,7 +82,7 @@ func (d *Driver) Send(ctx context.Context, stretch Stretch) (Outcome, error) {
 		s.making.Add(int64(time.Since(began)))
 		return func(due time.Time) {
 			if s.admit == nil || s.admit(due) {
-				s.exchange(ctx, n, record, request, due)
+				s.exchange(ctx, n, &record, request, due)
 			}
 		}
 	})
@@ -142,17 +142,13 @@ func (s *sending) item(n int) (journal.Request, workload.Item) {
 }
 
 // exchange sends the stretch's request n, and records all that comes of it.
-func (s *sending) exchange(ctx context.Context, n int, record journal.Request, request protocol.Request, due time.Time) protocol.Reply {
-	record, reply := s.send(ctx, record, request, due)
+func (s *sending) exchange(ctx context.Context, n int, record *journal.Request, request protocol.Request, due time.Time) protocol.Reply {
+	reply := s.send(ctx, record, request, due)
 	if record.Error != "" && s.pauses.pausedSince(record.Start) {
 		record.Error = "wattmark was suspended during the request, which may be why " + record.Error
 	}
 	if reply.NeedsCount() {
-		// Off this goroutine, so that the next request does not wait for it. The copies keep
-		// the usual case off the heap.
-		uncounted := reply
-		record := record
-		s.counting.Go(func() { s.finish(ctx, record, &uncounted) })
+		s.finishLater(ctx, record, &reply)
 	} else {
 		s.finish(ctx, record, &reply)
 	}
@@ -166,6 +162,14 @@ func (s *sending) exchange(ctx context.Context, n int, record journal.Request, r
 		s.succeeded(reply.End.Sub(due))
 	}
 	return reply
+}
+
+// finishLater counts a reply's tokens off this goroutine, so that the next request does not wait for it.
+func (s *sending) finishLater(ctx context.Context, record *journal.Request, reply *protocol.Reply) {
+	// The copies keep the usual case off the heap.
+	ownRecord := *record
+	ownReply := *reply
+	s.counting.Go(func() { s.finish(ctx, &ownRecord, &ownReply) })
 }
 
 // afterFailure slows a stretch down, or gives it up, if failing is all that it does.
