@@ -25,6 +25,7 @@ type history struct {
 	mu      sync.Mutex
 	records []stamped
 	forgot  time.Duration // when it last did
+	closed  bool          // nothing more will be asked of it
 	// wanted counts the windows that are not yet computed, by their start.
 	wanted map[time.Duration]int
 }
@@ -41,6 +42,9 @@ func newHistory(opening []journal.Record, now func() time.Duration) *history {
 func (h *history) append(r journal.Record) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.closed {
+		return
+	}
 	now := h.now()
 	h.records = append(h.records, stamped{now, r})
 	if now-h.forgot < forgetEvery {
@@ -53,6 +57,13 @@ func (h *history) append(r journal.Record) {
 	}
 	// The next append that outgrows the array frees what is before this.
 	h.records = h.since(oldest - lead)
+}
+
+func (h *history) close() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.closed = true
+	h.records = nil
 }
 
 // want keeps the records that a window from then on needs, until release is called.

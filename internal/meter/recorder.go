@@ -93,6 +93,9 @@ func (r *Recorder) Stop() {
 	})
 }
 
+// Forget stops keeping recent readings in memory, for a run that will ask for no more live figures.
+func (r *Recorder) Forget() { r.history.close() }
+
 // Record adds a record to the journal.
 func (r *Recorder) Record(record journal.Record) {
 	if r.sink != nil {

@@ -19,11 +19,27 @@ type Run struct {
 // Finish or Discard.
 func Start(header journal.Header, sensors *meter.Sensors, o Options) (*Run, error) {
 	sink := NewSink(o)
-	recorder, err := meter.Start(header, sensors, sink)
+	watching := &untilWindow{Sink: sink}
+	recorder, err := meter.Start(header, sensors, watching)
 	if err != nil {
 		return nil, err
 	}
+	watching.opened = recorder.Forget
 	return &Run{recorder, sink}, nil
+}
+
+// An untilWindow is a sink that says when the window opens. Idle power is known by then, and
+// all other figures come from the folder, so the recorder need keep no readings of its own.
+type untilWindow struct {
+	*Sink
+	opened func()
+}
+
+func (u *untilWindow) Append(r journal.Record) {
+	if r.Window != nil {
+		u.opened()
+	}
+	u.Sink.Append(r)
 }
 
 // Dir is the result folder.
