@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/metricspage"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -20,10 +21,7 @@ import (
 // Name is the sensor's name in flags and results.
 const Name = "dcgm"
 
-const (
-	scrapeTimeout = 3 * time.Second
-	slowFix       = "a DCGM exporter refreshes every 30 s unless told otherwise: start it with DCGM_EXPORTER_INTERVAL=33 and the file from wattmark doctor --dcgm-config, and see that it answers quickly"
-)
+const slowFix = "a DCGM exporter refreshes every 30 s unless told otherwise: start it with DCGM_EXPORTER_INTERVAL=33 and the file from wattmark doctor --dcgm-config, and see that it answers quickly"
 
 // pollInterval is how often each of that many exporters is read. Neither figure
 // divides a card's 100 ms or the advised refresh of 33 ms, so the polls slide across
@@ -38,6 +36,7 @@ func pollInterval(exporters int) time.Duration {
 type source struct {
 	client      *http.Client
 	url, host   string
+	hostAndPort string
 	interval    time.Duration
 	energy, all selection
 	devices     []sensor.Device
@@ -57,7 +56,7 @@ func Open(ctx context.Context, client *http.Client, address string, exporters in
 	if err != nil {
 		return nil, errors.New("a metrics URL is not valid")
 	}
-	s := &source{client: client, url: address, host: u.Hostname(), interval: pollInterval(exporters), energy: energyFields(), all: allFields()}
+	s := &source{client: client, url: address, host: u.Hostname(), hostAndPort: u.Host, interval: pollInterval(exporters), energy: energyFields(), all: allFields()}
 	cards, err := s.scrape(ctx, s.all)
 	if err != nil {
 		return nil, err
@@ -112,38 +111,15 @@ func (s *source) describe(uuid string, c card) sensor.Device {
 }
 
 func (s *source) scrape(ctx context.Context, wanted selection) (map[string]card, error) {
-	ctx, cancel := context.WithTimeout(ctx, scrapeTimeout)
-	defer cancel()
-	cards, err := s.get(ctx, wanted)
-	if err == nil {
-		return cards, nil
+	samples, err := metricspage.Fetch(ctx, s.client, s.url, wanted.has)
+	if err != nil {
+		return nil, notice.Errorf("the exporter at %s cannot be read (%w)", secret.URL(s.url), err).Fix("check that it is running and that the URL is right")
 	}
-	if withURL, ok := errors.AsType[*url.Error](err); ok { // it quotes the URL, query and all
-		err = withURL.Err
-	}
-	if errors.Is(err, errNoUUID) {
+	cards, err := cardsIn(samples, wanted, s.hostAndPort)
+	if err != nil {
 		return nil, fmt.Errorf("at %s, %w", secret.URL(s.url), err)
 	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("no answer within %s", scrapeTimeout)
-	}
-	return nil, notice.Errorf("the exporter at %s cannot be read (%w)", secret.URL(s.url), err).Fix("check that it is running and that the URL is right")
-}
-
-func (s *source) get(ctx context.Context, wanted selection) (map[string]card, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url, nil)
-	if err != nil {
-		return nil, err
-	}
-	resp, err := s.client.Do(req)
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("status %d", resp.StatusCode)
-	}
-	return parsePage(resp.Body, wanted, req.URL.Host)
+	return cards, nil
 }
 
 func (s *source) Devices() []sensor.Device { return s.devices }

@@ -15,6 +15,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/wattmark/wattmark/internal/metricspage"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -98,10 +99,10 @@ func TestInstantPowerIsPreferred(t *testing.T) {
 
 func TestWrongPagesAreExplained(t *testing.T) {
 	for page, want := range map[string]string{
-		"<html>hello</html>":                  "lists neither",
-		fieldPower + `{gpu="0"} 5`:            "no UUID label",
-		fieldPower + `{UUID="a"} many`:        "not in Prometheus format",
-		strings.Repeat("x", maxLineBytes+100): "over 1 MiB",
+		"<html>hello</html>":           "lists neither",
+		fieldPower + `{gpu="0"} 5`:     "no UUID label",
+		fieldPower + `{UUID="a"} many`: "not in Prometheus format",
+		strings.Repeat("x", 1<<20+100): "over 1 MiB",
 	} {
 		if _, err := open(t, page); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hidden") {
 			t.Errorf("%.30q: got %v, want %q and no token", page, err, want)
@@ -196,4 +197,12 @@ func FuzzPage(f *testing.F) {
 			}
 		}
 	})
+}
+
+func parsePage(page io.Reader, wanted selection, urlHost string) (map[string]card, error) {
+	samples, err := metricspage.Parse(page, wanted.has)
+	if err != nil {
+		return nil, err
+	}
+	return cardsIn(samples, wanted, urlHost)
 }

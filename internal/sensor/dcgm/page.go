@@ -1,25 +1,13 @@
 package dcgm
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
-
-	"github.com/wattmark/wattmark/internal/fileio"
+	"github.com/wattmark/wattmark/internal/metricspage"
 	"github.com/wattmark/wattmark/internal/notice"
-)
-
-const (
-	maxPageBytes = 32 << 20
-	maxLineBytes = 1 << 20
 )
 
 var errNoUUID = notice.Errorf("no UUID label, so its cards cannot be told apart").Fix("keep that label when relabelling")
@@ -64,43 +52,29 @@ func (l *labels) set(name, value string) {
 	default:
 		return
 	}
-	*into = value
+	*into = max(*into, value) // whatever the order of two labels that mean the same
 }
 
-// parsePage returns the cards on a metrics page, by UUID. A card whose page gives
+// cardsIn returns the cards among a page's samples, by UUID. A card whose page gives
 // only its slices' UUIDs is named after its host and index.
-func parsePage(page io.Reader, wanted selection, urlHost string) (map[string]card, error) {
-	lines, err := wantedLines(page, wanted)
-	if err != nil {
-		return nil, err
-	}
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(bytes.NewReader(lines))
-	if err != nil {
-		if bad, ok := errors.AsType[expfmt.ParseError](err); ok {
-			err = errors.New(bad.Msg) // its line number counts only the lines kept
-		}
-		return nil, fmt.Errorf("a line of DCGM's is not in Prometheus format: %w", err)
-	}
+func cardsIn(samples []metricspage.Sample, wanted selection, urlHost string) (map[string]card, error) {
 	cards := map[string]card{}
-	for name, family := range families {
-		for _, metric := range family.GetMetric() {
-			s := series{field: wanted[name], value: metric.GetUntyped().GetValue()}
-			for _, l := range metric.GetLabel() {
-				s.set(l.GetName(), l.GetValue())
-			}
-			switch {
-			case strings.HasPrefix(s.uuid, "MIG-") && s.index != "":
-				s.sliceUUID = s.uuid
-				s.uuid = fmt.Sprintf("%s/gpu%s", cmp.Or(s.host, urlHost), s.index)
-				s.instance = cmp.Or(s.instance, s.sliceUUID)
-			case s.uuid == "" && givesEnergy(s.field):
-				return nil, fmt.Errorf("%s has %w", s.field, errNoUUID)
-			case s.uuid == "":
-				continue
-			}
-			cards[s.uuid] = append(cards[s.uuid], s)
+	for _, sample := range samples {
+		s := series{field: wanted[sample.Name], value: sample.Value}
+		for name, value := range sample.Labels {
+			s.set(name, value)
 		}
+		switch {
+		case strings.HasPrefix(s.uuid, "MIG-") && s.index != "":
+			s.sliceUUID = s.uuid
+			s.uuid = fmt.Sprintf("%s/gpu%s", cmp.Or(s.host, urlHost), s.index)
+			s.instance = cmp.Or(s.instance, s.sliceUUID)
+		case s.uuid == "" && givesEnergy(s.field):
+			return nil, fmt.Errorf("%s has %w", s.field, errNoUUID)
+		case s.uuid == "":
+			continue
+		}
+		cards[s.uuid] = append(cards[s.uuid], s)
 	}
 	joinSlices(cards)
 	for _, c := range cards {
@@ -128,21 +102,4 @@ func joinSlices(cards map[string]card) {
 
 func byNumber(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
 
-// wantedLines keeps the samples of the wanted fields. The rest of a page would cost
-// far more to parse than to skip.
-func wantedLines(page io.Reader, wanted selection) ([]byte, error) {
-	limited := &io.LimitedReader{R: page, N: maxPageBytes + 1}
-	lines := bufio.NewScanner(limited)
-	lines.Buffer(make([]byte, 32<<10), maxLineBytes)
-	var kept []byte
-	for lines.Scan() {
-		line := bytes.TrimSpace(fileio.TrimMark(lines.Bytes()))
-		if end := bytes.IndexAny(line, "{ \t"); end > 0 && wanted[string(line[:end])] != "" {
-			kept = append(append(kept, line...), '\n')
-		}
-	}
-	if limited.N == 0 || errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return nil, fmt.Errorf("the page is over %d MiB, or has a line over %d MiB", maxPageBytes>>20, maxLineBytes>>20)
-	}
-	return kept, lines.Err()
-}
+func (s selection) has(name string) bool { return s[name] != "" }

@@ -32,7 +32,7 @@ var layers = [][]string{
 	{"internal/meter"},
 	{"internal/sensor"},
 	{"internal/energy", "internal/stats"},
-	{"internal/notice", "internal/table", "internal/fileio", "internal/secret", "internal/httpurl", "internal/process"},
+	{"internal/notice", "internal/table", "internal/fileio", "internal/secret", "internal/httpurl", "internal/metricspage", "internal/process"},
 }
 
 // keptApart lists what a folder may not reach, even through other packages and though the layers allow it.
