@@ -55,6 +55,8 @@ type Run struct {
 	Baseline    *Span           `json:"baseline"`
 	Idle        []Idle          `json:"idle,omitempty"`
 	Window      *Window         `json:"window,omitempty"`
+	Replicas    []Replica       `json:"replicas,omitempty"`
+	Served      []Served        `json:"served,omitempty"`
 	Client      *Client         `json:"client,omitempty"`
 	Notes       []notice.Notice `json:"notes"`
 	End         *End            `json:"end"`
@@ -104,6 +106,10 @@ func (l *Log) Append(r Record) {
 		l.Pauses = append(l.Pauses, *r.Pause)
 	case r.Baseline != nil:
 		l.Baseline = r.Baseline
+	case r.Replica != nil:
+		l.Replicas = append(l.Replicas, *r.Replica)
+	case r.Served != nil:
+		l.Served = append(l.Served, *r.Served)
 	case r.Client != nil:
 		l.Client = r.Client
 	case r.Note != nil:

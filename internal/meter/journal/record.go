@@ -28,6 +28,8 @@ type Record struct {
 	Idle     *Idle          `json:"idle,omitempty"`
 	Window   *Window        `json:"window,omitempty"`
 	Request  *Request       `json:"request,omitempty"`
+	Replica  *Replica       `json:"replica,omitempty"`
+	Served   *Served        `json:"served,omitempty"`
 	Client   *Client        `json:"client,omitempty"`
 	Note     *notice.Notice `json:"note,omitempty"`
 	End      *End           `json:"end,omitempty"`
