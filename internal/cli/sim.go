@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/wattmark/wattmark/internal/sim"
 )
@@ -30,6 +31,9 @@ func simCommand(env Environment) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if options.Sensor.Period < time.Millisecond || options.Sensor.Lag < 0 {
+				return errors.New("the sensor cannot be that fast; give a --sensor-period of 1ms or more, and a --sensor-lag of 0 or more")
+			}
 			if keyVariable != "" {
 				options.APIKey = env.Getenv(keyVariable)
 				if options.APIKey == "" {
@@ -48,7 +52,22 @@ func simCommand(env Environment) *cobra.Command {
 	flags.StringSliceVar(&faults, "fault", nil, "a `fault` to switch on; repeatable")
 	flags.StringVar(&keyVariable, "api-key-env", "", "require the API key that is in this environment `variable`")
 	flags.Uint64Var(&options.Seed, "random-seed", 0, "seed for the card's UUID, phase and noise (default: a new one)")
+	addHabitFlags(flags, &options)
 	return cmd
+}
+
+func addHabitFlags(flags *pflag.FlagSet, options *sim.Options) {
+	habits := &options.Habits
+	flags.DurationVar(&options.Refresh, "exporter-refresh", options.Refresh, "the `time` between the exporter's reads of the card")
+	flags.DurationVar(&options.Sensor.Period, "sensor-period", options.Sensor.Period, "the `time` between the sensor's updates; at 100ms, 10 requests a second keep step with it")
+	flags.DurationVar(&options.Sensor.Lag, "sensor-lag", options.Sensor.Lag, "the `age` of a value when it appears")
+	flags.DurationVar(&habits.Fall, "power-fall", 0, "the `time` constant with which power falls after work")
+	flags.Float64Var(&habits.IdleRiseW, "idle-rise", 0, "the `watts` by which idle power rises at the first request")
+	flags.Float64Var(&habits.CounterStepJ, "counter-step", 0, "the `joules` in one step of the counter")
+	flags.Float64Var(&habits.CounterLoss, "counter-loss", 0, "the `share` of the energy that the counter misses; if negative, it runs high")
+	flags.DurationVar(&habits.ReadLoss, "counter-read-loss", 0, "the `time` whose energy the counter loses at each of the exporter's reads")
+	flags.Float64Var(&habits.StepBackJ, "counter-step-back", 0, fmt.Sprintf("the `joules` by which the counter falls back every %s", sim.StepBackEvery))
+	flags.IntVar(&habits.GlitchEvery, "power-glitch", 0, fmt.Sprintf("show %d W at one update in this `number`", sim.GlitchW))
 }
 
 func simHelp() string {

@@ -35,11 +35,12 @@ type Reading struct {
 // maxSegments bounds the history, to some hours under load.
 const maxSegments = 1 << 20
 
-// A segment is a constant power from some time on.
+// A segment is a constant power from some time on, and what is left of a higher one before it.
 type segment struct {
-	from   time.Duration
-	watts  float64
-	joules float64 // drawn before from
+	from     time.Duration
+	watts    float64
+	fallingW float64 // above watts at from; it dies away with Habits.Fall
+	joules   float64 // drawn before from
 }
 
 // Card is a GPU: its true power over time, and a sensor on it. It is safe for
@@ -56,6 +57,9 @@ type Card struct {
 	// The counter's error adds up, to driftJ at update number drifted.
 	drifted int
 	driftJ  float64
+	habits  Habits
+	lost    loss
+	worked  bool
 }
 
 // NewCard returns a card that has been idle for a long time.
@@ -72,7 +76,22 @@ func NewCard(sensor Sensor, seed uint64) *Card {
 func (c *Card) Draw(watts float64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.worked = true
 	c.set(time.Since(c.epoch), watts)
+}
+
+// IdleW is the power that the card comes to rest at, as it is now.
+func (c *Card) IdleW() float64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.restingW()
+}
+
+func (c *Card) restingW() float64 {
+	if c.worked {
+		return idleW + c.habits.IdleRiseW
+	}
+	return idleW
 }
 
 // Rest lets the power trail off to idle.
@@ -81,20 +100,33 @@ func (c *Card) Rest() {
 	defer c.mu.Unlock()
 	now := time.Since(c.epoch)
 	for _, step := range tail() {
-		c.set(now+step.after, idleW+step.extraW)
+		c.set(now+step.after, c.restingW()+step.extraW)
 	}
 }
 
 // set replaces all that was planned from t on.
 func (c *Card) set(t time.Duration, watts float64) {
 	c.segments = c.segments[:c.find(t)+1]
-	if c.segments[len(c.segments)-1].watts == watts {
+	last := c.segments[len(c.segments)-1]
+	if last.watts == watts {
 		return
 	}
 	if len(c.segments) >= maxSegments {
 		c.segments = slices.Delete(c.segments, 0, maxSegments/2)
 	}
-	c.segments = append(c.segments, segment{t, watts, c.joulesAt(t)})
+	next := segment{from: t, watts: watts, joules: c.joulesAt(t)}
+	if c.habits.Fall > 0 {
+		next.fallingW = max(0, last.watts+c.stillFallingW(last, t)-watts)
+	}
+	c.segments = append(c.segments, next)
+}
+
+// stillFallingW is what is left at t of a segment's fallingW.
+func (c *Card) stillFallingW(s segment, t time.Duration) float64 {
+	if s.fallingW == 0 {
+		return 0
+	}
+	return s.fallingW * math.Exp(-(t-s.from).Seconds()/c.habits.Fall.Seconds())
 }
 
 func (c *Card) find(t time.Duration) int {
@@ -107,7 +139,8 @@ func (c *Card) joulesAt(t time.Duration) float64 {
 		return first.joules - idleW*(first.from-t).Seconds()
 	}
 	s := c.segments[c.find(t)]
-	return s.joules + s.watts*(t-s.from).Seconds()
+	fallenJ := (s.fallingW - c.stillFallingW(s, t)) * c.habits.Fall.Seconds()
+	return s.joules + s.watts*(t-s.from).Seconds() + fallenJ
 }
 
 // Energy is the true energy between two times.
@@ -118,10 +151,13 @@ func (c *Card) Energy(from, to time.Time) float64 {
 }
 
 // Read is what the sensor showed at t, which must not be in the future.
-func (c *Card) Read(t time.Time) Reading {
+func (c *Card) Read(t time.Time) Reading { return c.Exported(t, 0) }
+
+// Exported is the reading that an exporter with that refresh shows at t.
+func (c *Card) Exported(t time.Time, refresh time.Duration) Reading {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	update := int((t.Sub(c.epoch) + c.phase) / c.sensor.Period)
+	update := c.updateAt(t.Sub(c.epoch).Truncate(refresh))
 	for c.drifted < update {
 		c.drifted++
 		c.driftJ += c.counterError(c.drifted)
@@ -133,12 +169,19 @@ func (c *Card) Read(t time.Time) Reading {
 	gain := 1 + c.noise(update)
 	mean := func(over time.Duration) float64 { return (c.joulesAt(at) - c.joulesAt(at-over)) / over.Seconds() }
 	milli := func(v float64) float64 { return math.Round(v*1000) / 1000 }
-	return Reading{
-		CounterJ: milli(c.bootJ + c.joulesAt(at) + c.driftJ),
+	r := Reading{
+		CounterJ: milli(c.counter(update, refresh)),
 		InstantW: milli(mean(c.sensor.Aperture) * gain),
 		AverageW: milli(mean(time.Second) * gain),
 	}
+	if c.habits.GlitchEvery > 0 && (update+1)%c.habits.GlitchEvery == 0 {
+		r.InstantW = GlitchW
+		r.AverageW = GlitchW
+	}
+	return r
 }
+
+func (c *Card) updateAt(t time.Duration) int { return int((t + c.phase) / c.sensor.Period) }
 
 // describes is the moment that an update's values are true of.
 func (c *Card) describes(update int) time.Duration {

@@ -13,11 +13,6 @@ const (
 	blankFloat   = 140737488355330
 )
 
-// Exported is the reading that an exporter with that refresh shows at t.
-func (c *Card) Exported(t time.Time, refresh time.Duration) Reading {
-	return c.Read(c.epoch.Add(t.Sub(c.epoch).Truncate(refresh)))
-}
-
 // export serves the card as dcgm-exporter would, but for the label "simulated".
 func (s *Simulator) export(w http.ResponseWriter, _ *http.Request) {
 	schedule := s.faults.Load()

@@ -20,6 +20,7 @@ type Options struct {
 	APIKey string // if set, the inference routes require it
 	Seed   uint64
 	Sensor Sensor
+	Habits Habits
 	// Refresh is how often its exporter reads the card.
 	Refresh time.Duration
 	Faults  Faults
@@ -72,6 +73,7 @@ type Billed struct {
 func Start(o Options) *Simulator {
 	ctx, stop := context.WithCancel(context.Background())
 	card := NewCard(o.Sensor, o.Seed)
+	card.SetHabits(o.Habits)
 	s := &Simulator{Card: card, Batcher: newBatcher(card), options: o, stop: stop, cached: map[uint64]bool{}}
 	s.SetFaults(o.Faults)
 	s.running.Go(func() { s.Batcher.run(ctx) })
@@ -93,7 +95,7 @@ func (s *Simulator) Truth(from, to time.Time) Truth {
 	defer s.mu.Unlock()
 	truth := s.truth
 	truth.Basis = "simulated"
-	truth.IdleW = idleW
+	truth.IdleW = s.Card.IdleW()
 	truth.EnergyJ = s.Card.Energy(from, to)
 	truth.TTFTMS = append([]float64{}, truth.TTFTMS...)
 	truth.Charges = append([]Billed{}, truth.Charges...)
