@@ -7,6 +7,8 @@ import (
 // Plan is what is wanted of a stream.
 type Plan struct {
 	Window, Baseline *Window // nil if there is none
+	// Quiet is further stretches, of some seconds at most, whose power is wanted as a baseline's is.
+	Quiet []Window
 	// Cut says that nothing is known to be quiet beside the window.
 	Cut bool
 	// Abuts says that the windows on both sides of a cut are measured, and must add up.
@@ -47,11 +49,14 @@ type Outcome struct {
 	Period  time.Duration
 	IdleW   Estimate
 	IdleErr error
+	// QuietW has the power in each of the plan's quiet stretches, or nil where it is unknown.
+	QuietW []*Estimate
 }
 
 // NewStream starts one device's stream.
 func NewStream(traits Traits, plan Plan) *Stream {
 	s := &Stream{traits: traits, plan: plan, finished: plan.Window == nil}
+	s.out.QuietW = make([]*Estimate, len(plan.Quiet))
 	if plan.Window != nil {
 		s.reached = plan.Window.From
 	}
@@ -104,7 +109,8 @@ func (s *Stream) measure(seam *time.Duration) {
 	wantsIdle := baseline != nil && s.idle == nil && (last || *seam >= baseline.To)
 	wantsEnergy := !s.finished && (last || *seam > s.reached)
 	wantsRhythm := last && !s.started
-	if !wantsIdle && !wantsEnergy && !wantsRhythm && s.plan.Steps == nil {
+	wantsQuiet := len(s.plan.Quiet) > 0 && (last || *seam >= s.plan.Quiet[0].To)
+	if !wantsIdle && !wantsQuiet && !wantsEnergy && !wantsRhythm && s.plan.Steps == nil {
 		return
 	}
 	timeline := s.Timeline(s.traits)
@@ -122,6 +128,19 @@ func (s *Stream) measure(seam *time.Duration) {
 	if wantsEnergy {
 		s.measurePiece(timeline, seam)
 	}
+	if wantsQuiet {
+		s.measureQuiet(timeline)
+	}
+}
+
+func (s *Stream) measureQuiet(timeline *Timeline) {
+	for i, w := range s.plan.Quiet {
+		watts, err := timeline.Idle(w, s.out.Method)
+		if err == nil {
+			s.out.QuietW[i] = &watts
+		}
+	}
+	s.plan.Quiet = nil
 }
 
 // measureIdle tries both methods, since it is not yet known which will measure the window.

@@ -141,9 +141,7 @@ func virtualRun(t *testing.T, via route, seed uint64) (res *result.Result, truth
 				}
 			}
 		})
-		if err := s.Settle(t.Context(), now()); err != nil {
-			t.Fatal(err)
-		}
+		time.Sleep(5500 * time.Millisecond) // the quiet that confirms idle power
 		s.Stop()
 		run, err := tally.Compute(memory.Log(), "")
 		if err != nil {

@@ -25,7 +25,7 @@ type history struct {
 	mu      sync.Mutex
 	records []stamped
 	forgot  time.Duration // when it last did
-	closed  bool          // nothing more will be asked of it
+	sparing bool          // it keeps nothing while nothing is wanted
 	// wanted counts the windows that are not yet computed, by their start.
 	wanted map[time.Duration]int
 }
@@ -42,7 +42,8 @@ func newHistory(opening []journal.Record, now func() time.Duration) *history {
 func (h *history) append(r journal.Record) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.closed {
+	if h.sparing && len(h.wanted) == 0 {
+		h.records = nil
 		return
 	}
 	now := h.now()
@@ -59,11 +60,10 @@ func (h *history) append(r journal.Record) {
 	h.records = h.since(oldest - lead)
 }
 
-func (h *history) close() {
+func (h *history) forget() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.closed = true
-	h.records = nil
+	h.sparing = true
 }
 
 // want keeps the records that a window from then on needs, until release is called.

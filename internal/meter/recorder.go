@@ -13,13 +13,13 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
-// RestAfterLoad outlasts the raised power that follows work: about 1.8 s on an
-// RTX 3090.
-const RestAfterLoad = 2 * time.Second
+// RestAfterLoad outlasts the raised power that follows work.
+const RestAfterLoad = draw.RestAfterLoad
 
 // ErrStopped is the error of whatever waits on a recorder that has stopped.
 var ErrStopped = errors.New("the meter is closed")
@@ -93,8 +93,8 @@ func (r *Recorder) Stop() {
 	})
 }
 
-// Forget stops keeping recent readings in memory, for a run that will ask for no more live figures.
-func (r *Recorder) Forget() { r.history.close() }
+// Forget keeps readings in memory from now on only while a mark holds them, and none from before it.
+func (r *Recorder) Forget() { r.history.forget() }
 
 // Record adds a record to the journal.
 func (r *Recorder) Record(record journal.Record) {

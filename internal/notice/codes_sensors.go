@@ -118,8 +118,16 @@ const (
 	// Measure it for longer, once the devices have rested.
 	BaselineUnsteady Code = "baseline_unsteady"
 
-	// BaselineCached: Idle power is that of an earlier run of the same setup. Its interval does not
-	// cover any drift since.
+	// BaselineBusy: A GPU was at work during the baseline. Its idle power is that of the quiet after
+	// the run, or null. Stop whatever else uses it.
+	BaselineBusy Code = "baseline_busy"
+
+	// IdleChanged: A device came to rest at over 10 % more or less than its baseline, as a card may
+	// once it has worked. The later level is its idle power.
+	IdleChanged Code = "idle_changed"
+
+	// BaselineCached: Idle power is that of an earlier run of the same setup. It is checked against
+	// the quiet after the run.
 	BaselineCached Code = "baseline_cached"
 
 	// Throttled: A card was slowed by its power limit or by heat, so its speed and energy hold only

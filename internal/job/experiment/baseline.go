@@ -28,8 +28,8 @@ type keptBaseline struct {
 	Idle   idle.Power `json:"idle"`
 }
 
-// takeBaseline measures idle power with the model loaded and the server quiet,
-// which is before any request has warmed the card.
+// takeBaseline measures idle power with the model loaded and the server quiet. No request has
+// warmed the card yet, so it is confirmed after the window.
 func (r *run) takeBaseline(ctx context.Context) error {
 	length := duration(r.Config.Measurement.BaselineSeconds)
 	r.progress.enter(Connecting, 0)
@@ -47,7 +47,7 @@ func (r *run) takeBaseline(ctx context.Context) error {
 	r.progress.enter(Baseline, 0)
 	policy := idle.Policy{Rest: rest, Length: length}
 	if strategy := r.Config.Baseline.Strategy; strategy == "" || strategy == "fresh" {
-		_, _, err := idle.Establish(ctx, r.meter.Recorder, policy)
+		r.baseline, _, err = idle.Establish(ctx, r.meter.Recorder, policy)
 		return err
 	}
 	return r.reuseBaseline(ctx, policy)
@@ -66,6 +66,7 @@ func (r *run) reuseBaseline(ctx context.Context, policy idle.Policy) error {
 		}
 	}
 	look, source, err := idle.Establish(ctx, r.meter.Recorder, policy)
+	r.baseline = look
 	if look.Power == nil {
 		return err
 	}
@@ -77,7 +78,7 @@ func (r *run) reuseBaseline(ctx context.Context, policy idle.Policy) error {
 	if source == idle.Checked {
 		checked = ", which a short look has just borne out"
 	}
-	r.meter.Warn(notice.BaselineCached, "Idle power is that of the same setup %s ago%s. Its interval does not cover any drift since.", time.Since(kept.Taken).Round(time.Second), checked)
+	r.meter.Warn(notice.BaselineCached, "Idle power is that of the same setup %s ago%s. It is checked against the quiet after the run.", time.Since(kept.Taken).Round(time.Second), checked)
 	keepBaseline(path, kept)
 	return nil
 }

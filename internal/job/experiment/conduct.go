@@ -9,6 +9,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/drive"
 	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
 )
@@ -115,8 +116,11 @@ func (r *run) measure(ctx context.Context) error {
 		err = r.checkEngine(o)
 	}
 
-	// Even after a Ctrl-C: the last joules are not known until the next updates.
 	r.progress.enter(Finishing, 0)
+	if err == nil {
+		idle.Confirm(ctx, r.meter.Recorder, r.baseline, r.quietSince())
+	}
+	// Even after a Ctrl-C: the last joules are not known until the next updates.
 	settled := r.meter.Settle(context.WithoutCancel(ctx), r.quietSince())
 	r.auditDevices(ctx)
 	return errors.Join(err, settled)

@@ -20,6 +20,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/folder"
+	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -62,8 +63,9 @@ type run struct {
 	server   *drive.Server
 	loaded   loaded
 
-	meter  *folder.Run
-	driver *drive.Driver
+	meter    *folder.Run
+	driver   *drive.Driver
+	baseline idle.Look
 	// loadedAt is when the model was last known to be loading, on the meter's clock.
 	loadedAt      time.Duration
 	journalFailed atomic.Bool

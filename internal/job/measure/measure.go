@@ -69,7 +69,8 @@ func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, erro
 	if err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
-	if prepare(ctx, m, cfg, o) != nil {
+	baseline, err := prepare(ctx, m, cfg, o)
+	if err != nil {
 		return m.Finish(journal.End{Status: journal.Interrupted})
 	}
 
@@ -83,6 +84,7 @@ func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, erro
 	}
 	m.Record(journal.Record{Window: &window})
 	end := ending(exit, ctx.Err() != nil)
+	idle.Confirm(ctx, m.Recorder, baseline, *window.To)
 	// Even after a Ctrl-C: the last joules are not known until the next updates.
 	_ = m.Settle(context.WithoutCancel(ctx), *window.To) // only its context can fail it
 	m.AwaitDisk(ctx, o.AwaitingDisk)
@@ -90,7 +92,7 @@ func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, erro
 }
 
 // prepare fails only if ctx ends.
-func prepare(ctx context.Context, m *folder.Run, cfg spec.Measure, o Options) error {
+func prepare(ctx context.Context, m *folder.Run, cfg spec.Measure, o Options) (idle.Look, error) {
 	var policy idle.Policy
 	if o.IdleFrom != nil {
 		policy.Known = idle.Of(o.IdleFrom.Energy)
@@ -100,13 +102,14 @@ func prepare(ctx context.Context, m *folder.Run, cfg spec.Measure, o Options) er
 	if o.Started != nil {
 		o.Started(m.Dir(), policy.Length)
 	}
-	if _, _, err := idle.Establish(ctx, m.Recorder, policy); err != nil {
-		return err
+	look, _, err := idle.Establish(ctx, m.Recorder, policy)
+	if err != nil {
+		return look, err
 	}
 	if err := m.Settle(ctx, 0); err != nil {
-		return err
+		return look, err
 	}
-	return m.Sleep(ctx, time.Until(o.NotBefore))
+	return look, m.Sleep(ctx, time.Until(o.NotBefore))
 }
 
 func ending(exit runner.Exit, signalled bool) journal.End {

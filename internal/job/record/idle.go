@@ -85,9 +85,9 @@ func IdleWarnings(live *meter.Recorder, watts energy.Estimate) notice.List {
 	return warnings
 }
 
-// establishIdle finds the power that is taken out of the rows. The recorded one is checked first,
-// as an error in it shifts every row alike, which the fit cannot see.
-func (r *recording) establishIdle(ctx context.Context, kept *estimate.Idle) error {
+// establishIdle finds the power that is taken out of the rows, once the devices have worked. The
+// recorded one is checked first, as an error in it shifts every row alike, which the fit cannot see.
+func (r *recording) establishIdle(ctx context.Context) error {
 	const (
 		// glance is long enough to tell whether the recorded power has moved by more than slack.
 		glance = time.Second
@@ -95,12 +95,13 @@ func (r *recording) establishIdle(ctx context.Context, kept *estimate.Idle) erro
 		// stale is the age past which the room, or what is loaded, has probably changed.
 		stale = 24 * time.Hour
 	)
+	kept := r.keptIdle
 	policy := idle.Policy{Length: cmp.Or(r.Baseline, idle.UsualLength)}
 	policy.Measuring = func() { r.Progress(fmt.Sprint("Measuring idle power for ", policy.Length)) }
 	if kept != nil && r.Baseline == 0 {
 		policy.Known = idle.Power{{Watts: kept.Power()}}
 		policy.Check = idle.Check{Length: glance, Drift: slack}
-	} else if r.Prepare != nil {
+	} else {
 		policy.Rest = meter.RestAfterLoad
 	}
 	look, source, err := idle.Establish(ctx, r.live, policy)

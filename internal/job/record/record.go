@@ -105,6 +105,8 @@ type recording struct {
 	setup estimate.Setup
 	rows  []estimate.Row
 	draft draft
+	// keptIdle is the file's idle power for these devices, or nil.
+	keptIdle *estimate.Idle
 	// like is a row that the profile has or will have, if there is one yet.
 	like *estimate.Row
 	// unresolved is why the last run that has no energy has none.
@@ -137,7 +139,8 @@ func Run(ctx context.Context, live *meter.Recorder, p Plan) (*Outcome, error) {
 	if earlier != nil && !p.Reset {
 		r.like = &earlier.Recordings[0].Rows[0]
 	}
-	if err := r.prepare(ctx, book.IdleOf(live.Devices())); err != nil {
+	r.keptIdle = book.IdleOf(live.Devices())
+	if err := r.prepare(ctx); err != nil {
 		return nil, err
 	}
 	for run := 0; run < p.Runs && err == nil; run++ {
@@ -191,8 +194,8 @@ func (p Plan) check(ctx context.Context, setup estimate.Setup) (*estimate.Book, 
 	return book, err
 }
 
-// prepare takes any baseline after the task's own preparation, as a loaded model raises idle power.
-func (r *recording) prepare(ctx context.Context, kept *estimate.Idle) error {
+// prepare finds idle power if the task has a warm-up. Any other's first run serves as one.
+func (r *recording) prepare(ctx context.Context) error {
 	if r.Prepare != nil {
 		r.Progress("Warming up")
 		if err := r.Prepare(ctx); err != nil {
@@ -208,7 +211,10 @@ func (r *recording) prepare(ctx context.Context, kept *estimate.Idle) error {
 	if err := r.live.Settle(ctx, r.live.Now()); err != nil {
 		return err
 	}
-	return r.establishIdle(ctx, kept)
+	if r.Prepare == nil {
+		return nil
+	}
+	return r.establishIdle(ctx)
 }
 
 // once leaves the devices quiet beside the run, which is what resolves a short one's edges.
@@ -248,6 +254,11 @@ func (r *recording) once(ctx context.Context, run int) error {
 		return nil
 	}
 	r.Warnings.Merge(res.Warnings...)
+	if r.IdleW.Estimate == nil {
+		if err := r.establishIdle(ctx); err != nil {
+			return err
+		}
+	}
 	// Not held above 0: to drop or raise the runs that noise took below idle would bias the fit.
 	seconds := energy.Window{From: from.At, To: to}.Seconds()
 	above := total.Estimate.Minus(r.IdleW.Estimate.Times(seconds))

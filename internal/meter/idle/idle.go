@@ -1,6 +1,6 @@
 // Package idle finds what the devices draw at rest. Every figure comes from a look at a quiet
-// stretch of a recorder's readings. A run that can keep the devices quiet calls Establish, one
-// that cannot feeds a Tracker, and a Survey takes many looks for a figure that is to be kept.
+// stretch of a recorder's readings. A run that can keep the devices quiet calls Establish before
+// its work and Confirm after it, one that cannot feeds a Tracker, and a Survey takes many looks for a figure that is to be kept.
 package idle
 
 import (
@@ -53,6 +53,8 @@ type Look struct {
 	Reason string
 	// unsteady says that a device's power is known only loosely.
 	unsteady bool
+	// busy says that a device was at work.
+	busy bool
 }
 
 // lookBack looks at a stretch that has passed, and whose readings are kept by a mark.
@@ -60,6 +62,7 @@ func lookBack(r *meter.Recorder, span journal.Span) Look {
 	res := r.Measure(span.From, journal.Record{Baseline: &span})
 	look := Look{Reason: res.Energy.IdleW.Reason}
 	look.unsteady = res.Warnings.Has(notice.BaselineUnsteady)
+	look.busy = res.Warnings.Has(notice.BaselineBusy)
 	if res.Energy.IdleW.Estimate != nil {
 		look.Power = Of(res.Energy)
 	}

@@ -2,6 +2,7 @@ package idle
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -86,6 +88,26 @@ func TestASurveyWhoseIntervalIsTooShortSaysSo(t *testing.T) {
 		_, err := Survey{Interval: 50 * time.Millisecond, Batches: 1, Repetitions: 2}.Run(t.Context(), r, func(int, float64) {})
 		if err == nil || !strings.Contains(err.Error(), "too few sensor updates") {
 			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestATrackerDropsWhatItSawOfACardThatHadNotWorked(t *testing.T) {
+	onCard(t, func(t *testing.T, r *meter.Recorder, card *sim.Card) {
+		tracker := Tracker{Length: time.Second}
+		look := func(watts float64) float64 {
+			card.Draw(watts)
+			time.Sleep(time.Second)
+			from := r.Now()
+			time.Sleep(2 * time.Second)
+			tracker.Observe(r, journal.Span{From: from, To: r.Now()})
+			return math.Round(tracker.Power().Sum().Value / 10)
+		}
+		got := []float64{look(60), look(60)}
+		tracker.Worked()
+		got = append(got, look(100), look(100), look(200))
+		if want := []float64{6, 6, 10, 10, 10}; !slices.Equal(got, want) {
+			t.Errorf("got %v tens of watts, want %v", got, want)
 		}
 	})
 }

@@ -17,6 +17,8 @@ type Tracker struct {
 
 	latest   []Power
 	lookedTo time.Time
+	// worked says that the devices have worked, and warm that the looks were taken since.
+	worked, warm bool
 }
 
 // Power is the figure that stands, or nil if there is none yet.
@@ -41,6 +43,10 @@ func (t *Tracker) Observe(r *meter.Recorder, quiet journal.Span) bool {
 	if look.Power == nil || look.unsteady {
 		return false
 	}
+	if t.worked && !t.warm {
+		t.latest = nil
+		t.warm = true
+	}
 	const kept = 3
 	t.latest = append(t.latest, look.Power)
 	t.latest = t.latest[max(0, len(t.latest)-kept):]
@@ -48,5 +54,9 @@ func (t *Tracker) Observe(r *meter.Recorder, quiet journal.Span) bool {
 	return true
 }
 
+// Worked is told that the devices have done some work. Idle power may rise with the first, so the
+// next look replaces all those before.
+func (t *Tracker) Worked() { t.worked = true }
+
 // Forget drops what was learnt, for devices that are no longer the same.
-func (t *Tracker) Forget() { t.latest = nil }
+func (t *Tracker) Forget() { *t = Tracker{Length: t.Length, lookedTo: t.lookedTo} }

@@ -12,7 +12,7 @@ import (
 
 // measureDevices fills in what needs no request. traced keeps the traces that attribution needs.
 func (t *tally) measureDevices(traced bool) error {
-	plan := draw.Plan{Window: t.window, Cut: t.cut, Worked: t.worked()}
+	plan := draw.Plan{Window: t.window, Cut: t.cut, Worked: t.worked(), QuietFrom: t.quietFrom}
 	if traced && t.window != nil {
 		plan.Marks = t.marks()
 	}

@@ -5,6 +5,8 @@
 package tally
 
 import (
+	"time"
+
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
@@ -16,12 +18,13 @@ import (
 const methodVersion = 5
 
 type tally struct {
-	log      *journal.Log
-	window   *energy.Window   // nil if nothing was measured
-	cut      bool             // the work goes on beside it
-	outcomes []energy.Outcome // by device
-	run      *result.Run
-	res      *result.Result
+	log       *journal.Log
+	window    *energy.Window   // nil if nothing was measured
+	cut       bool             // the work goes on beside it
+	quietFrom *time.Duration   // when the work ended, if nothing follows it
+	outcomes  []energy.Outcome // by device
+	run       *result.Run
+	res       *result.Result
 }
 
 // Compute makes the result of a sealed log, for the folder dir, and in the log sets
@@ -60,7 +63,7 @@ func newTally(log *journal.Log, dir string) (*tally, error) {
 		Warnings: notice.List{}, Setup: setupOf(log),
 	}}
 	whole := draw.PlanOf(log)
-	t := &tally{log: log, window: whole.Window, cut: whole.Cut, run: run, res: &run.Result}
+	t := &tally{log: log, window: whole.Window, cut: whole.Cut, quietFrom: whole.QuietFrom, run: run, res: &run.Result}
 	var err error
 	t.res.Window.Method, err = t.narrow()
 	if err != nil {

@@ -1,7 +1,6 @@
 package draw
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -20,8 +19,6 @@ const (
 	SlowSensor = 500 * time.Millisecond
 	// idleTolerance is how far above its baseline a GPU that did no work may be.
 	idleTolerance = 1.05
-	// unsteadyShare is the baseline's margin, relative to it, that earns a warning.
-	unsteadyShare = 0.1
 )
 
 const noWindow = "the run ended before anything was measured"
@@ -58,8 +55,9 @@ func (m *measuring) measureDevice(index int) result.Device {
 	if d.Basis == sensor.Modelled {
 		m.warnOf(d.Label(), notice.Modelled, " is modelled, not measured, as %s. The interval does not cover the model's error.", d.Accuracy.Note)
 	}
-	out.IdleW = m.idlePower(d, r)
+	out.IdleW = m.idlePower(d, r, out.TotalJ.Estimate)
 	if out.IdleW.Estimate != nil {
+		m.warnOfLooseIdle(d, *out.IdleW.Estimate)
 		busy := cpumodel.Busy(d, out.IdleW.Estimate.Value)
 		if busy != "" {
 			m.Warnings.Add(notice.HostBusy, "%s", busy)
@@ -111,28 +109,6 @@ func (m *measuring) explain(index int, err error, period time.Duration) string {
 	reason := fmt.Sprintf(" has no energy figure: %v%s", err, clause(cause))
 	m.warnOf(d.Label(), code, "%s.", reason)
 	return d.Label() + reason
-}
-
-func (m *measuring) idlePower(d sensor.Device, r *scanned) result.Figure {
-	i := slices.IndexFunc(m.log.Idle, func(idle journal.Idle) bool { return idle.Device == d.ID })
-	if i >= 0 {
-		return result.Known(m.log.Idle[i].Watts)
-	}
-	if m.log.Baseline == nil && m.log.Header.Facts.PassingTraffic {
-		return result.Null("idle power was not yet known; it is learnt when no request is in flight for some seconds")
-	}
-	if m.log.Baseline == nil {
-		return result.Null("no idle baseline was taken" + m.advise("; set one with %s", setting.Baseline))
-	}
-	if r.IdleErr != nil {
-		return result.Null(fmt.Sprintf("%s has no idle figure: %v", d.Label(), m.log.Header.Facts.Names.Spell(r.IdleErr)))
-	}
-	idle := r.IdleW
-	if d.Basis != sensor.Modelled && idle.High-idle.Value > unsteadyShare*idle.Value {
-		m.warnOf(d.Label(), notice.BaselineUnsteady, " has an idle power known only to %.0f to %.0f W, so the figures above idle are loose. "+
-			"Lengthen %s, and let it rest first if it was in use.", idle.Low, idle.High, cmp.Or(m.advise("%s", setting.Baseline), "the baseline"))
-	}
-	return result.Known(idle)
 }
 
 func clause(s string) string {

@@ -23,6 +23,10 @@ type Plan struct {
 	Cut bool
 	// Worked says that the window is known to hold some work, so that an idle card is worth a warning.
 	Worked bool
+	// QuietFrom is when the work ended, if nothing is known to follow it. Resting says that the
+	// devices are being watched at rest, and that any without an idle power had a busy baseline.
+	QuietFrom *time.Duration
+	Resting   bool
 	// Marks are the times, in order, at which the devices' traces must be exact.
 	Marks []time.Duration
 }
@@ -35,11 +39,21 @@ type Measurement struct {
 	Warnings  notice.List
 	// Outcomes has each device's trace and gaps.
 	Outcomes []energy.Outcome
+	// IdleOpen says that a longer quiet after the work may settle a device's idle power.
+	IdleOpen bool
 }
 
 // PlanOf is the plan for the whole of a log's window.
 func PlanOf(log *journal.Log) Plan {
-	return Plan{Window: WindowOf(log), Cut: log.Window != nil && log.Window.Cut}
+	plan := Plan{Window: WindowOf(log), Cut: log.Window != nil && log.Window.Cut}
+	if plan.Window == nil || log.Header.Facts.PassingTraffic {
+		return plan
+	}
+	last := lastRequest(log)
+	if last > 0 || !plan.Cut {
+		plan.QuietFrom = new(max(plan.Window.To, last))
+	}
+	return plan
 }
 
 // Measure reads a sealed log's tables, once each, and fails only if it cannot.

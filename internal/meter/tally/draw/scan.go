@@ -18,6 +18,7 @@ type scanned struct {
 	energy.Outcome
 	power stats.Sample // in the window
 	stateSums
+	busyBefore bool // it was at work during the baseline
 }
 
 // PieceOf is how many of each device's readings a stream over the log may hold.
@@ -48,7 +49,7 @@ func Stream(log *journal.Log, plan energy.Plan, also func(journal.Reading)) ([]e
 
 // scan reads the log's tables, once each.
 func (m *measuring) scan() error {
-	plan := energy.Plan{Window: m.plan.Window, Cut: m.plan.Cut, Abuts: m.log.Header.Facts.PassingTraffic, Marks: m.plan.Marks}
+	plan := energy.Plan{Window: m.plan.Window, Cut: m.plan.Cut, Abuts: m.log.Header.Facts.PassingTraffic, Marks: m.plan.Marks, Quiet: m.restLooks()}
 	b := m.log.Baseline
 	if b != nil {
 		plan.Baseline = &energy.Window{From: b.From, To: b.To}

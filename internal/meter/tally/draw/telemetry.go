@@ -16,14 +16,15 @@ import (
 
 // stateSums sums up one device's states.
 type stateSums struct {
-	metrics       map[sensor.Metric]*stats.Sample
-	activity      map[string]*stats.Sample
-	baselineC     stats.Sample
-	first, last   *journal.State // in the window
-	throttled     map[string]float64
-	throttlePolls float64
-	processes     map[int]sensor.Process
-	before        []sensor.Process // at the last poll before the window
+	metrics              map[sensor.Metric]*stats.Sample
+	activity             map[string]*stats.Sample
+	baselineC            stats.Sample
+	baselineUse, restUse stats.Sample   // utilization, before and after the work
+	first, last          *journal.State // in the window
+	throttled            map[string]float64
+	throttlePolls        float64
+	processes            map[int]sensor.Process
+	before               []sensor.Process // at the last poll before the window
 }
 
 func addSamples[Key comparable](samples *map[Key]*stats.Sample, values map[Key]float64) {
@@ -43,6 +44,14 @@ func (m *measuring) observe(w *stateSums, s journal.State) {
 	inBaseline := b != nil && s.At >= b.From && s.At <= b.To
 	if c, ok := s.Metrics[sensor.Temperature]; ok && inBaseline {
 		w.baselineC.Add(c)
+	}
+	use, hasUse := s.Metrics[sensor.Utilization]
+	if hasUse && inBaseline {
+		w.baselineUse.Add(use)
+	}
+	quiet := m.plan.QuietFrom
+	if hasUse && quiet != nil && s.At >= *quiet+RestAfterLoad && s.At <= *quiet+LongestRest {
+		w.restUse.Add(use)
 	}
 	if m.plan.Window != nil && s.At < m.plan.Window.From {
 		w.before = s.Processes
