@@ -100,4 +100,9 @@ const (
 	// Overloaded: The server fell behind the rate that it was offered, so latency grows for as long as
 	// the run lasts. Lower the rate.
 	Overloaded Code = "overloaded"
+
+	// OtherClients: The server's own metrics show work that wattmark did not send, and its energy is in
+	// the total. Up to 2 % more widens the figures for a token or a request, and beyond that they are
+	// null. Measure a server that nobody else uses, or meter this one with `watch`.
+	OtherClients Code = "other_clients"
 )

@@ -38,11 +38,11 @@ func TestServerCommandLines(t *testing.T) {
 			"vllm", named{"compilation_config": 3, "disable_log_stats": false, "enable_prefix_caching": false, "seed": 0, "trust_remote_code": true},
 			vllmStart + `--compilation-config {"mode":3} --disable-uvicorn-access-log --no-enable-prefix-caching --enable-prompt-tokens-details --generation-config vllm --seed 0 --trust-remote-code` + served, "",
 		},
-		{"sglang", nil, sglangStart + "--enable-cache-report --log-level-http warning --random-seed 42 --model-path org/m" + served, ""},
+		{"sglang", nil, sglangStart + "--enable-cache-report --enable-metrics --log-level-http warning --random-seed 42 --model-path org/m" + served, ""},
 		{
 			"sglang", named{"disable_cuda_graph": false, "disable_radix_cache": false, "dllm_fdfo": false, "fp8_gemm_runner_backend": "triton", "cuda_graph_bs_decode": []any{1, 2}, "sidecar_args": []any{"a"}},
 			"py /run/wattmark_sglang_switches.py --disable-cuda-graph,--disable-radix-cache,--dllm-fdfo " +
-				`--cuda-graph-bs-decode 1 2 --enable-cache-report --fp8-gemm-backend triton --log-level-http warning --random-seed 42 --sidecar-args ["a"] --model-path org/m` + served, "",
+				`--cuda-graph-bs-decode 1 2 --enable-cache-report --enable-metrics --fp8-gemm-backend triton --log-level-http warning --random-seed 42 --sidecar-args ["a"] --model-path org/m` + served, "",
 		},
 		{
 			"tensorrt", named{"kv_cache_config": named{"enable_block_reuse": false}}, trtStart + "pytorch" + trtEnd,

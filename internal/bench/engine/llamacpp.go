@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -52,7 +51,10 @@ func llamaServer(s Spec) (Launch, error) {
 			return Launch{}, fmt.Errorf("engine_params cannot set %s, which wattmark chooses; remove it", name)
 		}
 	}
-	params := maps.Clone(s.Params)
+	params := overDefaults(s.Params, map[string]any{"metrics": true})
+	if params["metrics"] == false { // it has no --no- form
+		delete(params, "metrics")
+	}
 	delete(params, "revision") // it has chosen the file, and is no flag
 	if _, set := params["n_predict"]; set && s.MaxOutputTokens > 0 {
 		return Launch{}, errors.New("each request's task.max_output_tokens would go over engine_params.n_predict; set the first alone")

@@ -29,7 +29,7 @@ func TestLlamaCppStartsInItsImageFromAnyFolder(t *testing.T) {
 	}
 	cmd := exec.CommandContext(t.Context(), l.Args[0], l.Args[1:]...)
 	cmd.Env = []string{"LD_LIBRARY_PATH=/cuda"}
-	want := fmt.Sprintf("%s:/cuda|--model|%s|--alias|%[2]s|--host|127.0.0.1|--port|81|--seed|42|", app, s.Model)
+	want := fmt.Sprintf("%s:/cuda|--model|%s|--alias|%[2]s|--host|127.0.0.1|--port|81|--seed|42|--metrics|", app, s.Model)
 	if out, err := cmd.CombinedOutput(); err != nil || string(out) != want {
 		t.Errorf("got %s, %v; want %s", out, err, want)
 	}

@@ -59,6 +59,7 @@ func sglangServer(s Spec) (Launch, error) {
 	settings := overDefaults(s.Params, map[string]any{
 		"random_seed":         s.Seed,
 		"enable_cache_report": true,
+		"enable_metrics":      true,
 		"log_level_http":      "warning", // no line for each request
 	})
 	if _, set := settings["trust_remote_code"]; !set && s.TrustRemoteCode {

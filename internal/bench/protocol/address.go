@@ -35,6 +35,18 @@ func locateRoute(base *url.URL, t Target, route string, pasted ...string) (root,
 	return root, endpoint
 }
 
+// MetricsURL is where the server would keep metrics of its own, beside its API.
+func (c *Client) MetricsURL() string { return c.root.JoinPath("metrics").String() }
+
+// IsTriton reports whether the API is one of Triton's, whose metrics have a port of their own.
+func (c *Client) IsTriton() bool {
+	switch c.dialect.(type) {
+	case kserve, generate:
+		return true
+	}
+	return false
+}
+
 // givenRoute ends in the route that the user gave, in either place.
 func givenRoute(t Target) string {
 	route, _, _ := strings.Cut(cmp.Or(t.Path, t.URL), "?")

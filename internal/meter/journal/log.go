@@ -38,6 +38,7 @@ type Log struct {
 	Run
 	Readings   Table[Reading]
 	States     Table[State]
+	Served     Table[Served]
 	Requests   Requests // the measured ones
 	Unmeasured Requests
 
@@ -56,7 +57,6 @@ type Run struct {
 	Idle        []Idle          `json:"idle,omitempty"`
 	Window      *Window         `json:"window,omitempty"`
 	Replicas    []Replica       `json:"replicas,omitempty"`
-	Served      []Served        `json:"served,omitempty"`
 	Client      *Client         `json:"client,omitempty"`
 	Notes       []notice.Notice `json:"notes"`
 	End         *End            `json:"end"`
@@ -78,7 +78,7 @@ type requestKey struct {
 	id    int
 }
 
-// Append applies one record, other than a reading or a state. A device that is
+// Append applies one record, other than a row of a Table. A device that is
 // described again keeps its place.
 func (l *Log) Append(r Record) {
 	switch {
@@ -108,8 +108,6 @@ func (l *Log) Append(r Record) {
 		l.Baseline = r.Baseline
 	case r.Replica != nil:
 		l.Replicas = append(l.Replicas, *r.Replica)
-	case r.Served != nil:
-		l.Served = append(l.Served, *r.Served)
 	case r.Client != nil:
 		l.Client = r.Client
 	case r.Note != nil:

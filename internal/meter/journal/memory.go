@@ -8,6 +8,7 @@ type Memory struct {
 	log      Log
 	readings []Reading
 	states   []State
+	served   []Served
 }
 
 // Append adds a record.
@@ -20,6 +21,8 @@ func (m *Memory) Append(r Record) {
 		m.log.LastReading = max(m.log.LastReading, r.Reading.At)
 	case r.State != nil:
 		m.states = append(m.states, *r.State)
+	case r.Served != nil:
+		m.served = append(m.served, *r.Served)
 	default:
 		m.log.Append(r)
 	}
@@ -33,5 +36,6 @@ func (m *Memory) Log() *Log {
 	log.Seal()
 	log.Readings = Rows(m.readings)
 	log.States = Rows(m.states)
+	log.Served = Rows(m.served)
 	return &log
 }

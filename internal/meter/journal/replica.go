@@ -26,4 +26,10 @@ type Served struct {
 	Requests     int  `json:"requests,omitempty"`
 	InputTokens  int  `json:"input,omitempty"`
 	OutputTokens int  `json:"output,omitempty"`
+	CachedTokens int  `json:"cached,omitempty"`
+	Preemptions  int  `json:"preemptions,omitempty"`
+	// Restarted says that the server did, so that what it made after the read before is lost.
+	Restarted bool `json:"restarted,omitempty"`
+	// Page is as it stood at To. It is nil if it could not be read, though the server may be at work.
+	Page *Page `json:"page,omitempty"`
 }

@@ -32,6 +32,7 @@ type Result struct {
 	Goodput       *Goodput       `json:"goodput,omitempty"`
 	Overload      *Overload      `json:"overload,omitempty"`
 	ByModel       []ModelPart    `json:"by_model,omitempty"`
+	Servers       []Server       `json:"servers,omitempty"`
 	Usage         []Usage        `json:"usage,omitempty"`
 	Client        *Client        `json:"client,omitempty"`
 	SLO           *SLO           `json:"slo"`

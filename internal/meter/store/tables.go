@@ -17,6 +17,7 @@ const (
 	unmeasuredFile = "warmup.parquet"
 	timeseriesFile = "timeseries.parquet"
 	telemetryFile  = "telemetry.parquet"
+	servedFile     = "served.parquet"
 
 	// Each table names its format in its metadata. timeseries.parquet also holds
 	// there what the journal knew beyond the tables.
@@ -50,6 +51,11 @@ func writeTables(dir string, run *result.Run) error {
 	if err := writeTable(filepath.Join(dir, telemetryFile), states); err != nil {
 		return err
 	}
+	if len(run.Result.Servers) > 0 {
+		if err := writeTable(filepath.Join(dir, servedFile), servedRows(run)); err != nil {
+			return err
+		}
+	}
 	if run.Log.Unmeasured.Len() > 0 {
 		if err := writeTable(filepath.Join(dir, unmeasuredFile), unmeasuredRows(run)); err != nil {
 			return err
@@ -80,6 +86,9 @@ func ReadRun(dir string) (*result.Run, error) {
 	run.Log.States = convert(table[stateRow](dir, telemetryFile), func(row stateRow) journal.State {
 		return row.state(devices[row.Device], run.Origin)
 	})
+	if len(summary.Servers) > 0 {
+		run.Log.Served = convert(table[servedRow](dir, servedFile), func(row servedRow) journal.Served { return row.served(run.Origin) })
+	}
 	err = table[RequestRow](dir, requestsFile).Each(func(row RequestRow) error {
 		run.Log.Requests.Add(row.request(run.Origin))
 		run.Charges = append(run.Charges, row.charged())

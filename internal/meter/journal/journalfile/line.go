@@ -23,6 +23,7 @@ const (
 	readingPrefix = `{"reading":`
 	requestPrefix = `{"request":`
 	statePrefix   = `{"state":`
+	servedPrefix  = `{"served":`
 )
 
 // appendLine encodes a record, or leaves out as it was.

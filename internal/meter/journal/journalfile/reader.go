@@ -39,6 +39,15 @@ func read(dir string, files segments) (*journal.Log, error) {
 		}
 		return *record.State, r.describes(record.State.Device)
 	})
+	if r.hasServed { // few journals do, and to look would cost a pass over the files
+		log.Served = tableOf(files, servedPrefix, func(body []byte) (journal.Served, bool) {
+			record, ok := decodeRecord(body)
+			if !ok || record.Served == nil {
+				return journal.Served{}, false
+			}
+			return *record.Served, true
+		})
+	}
 	return log, nil
 }
 
@@ -66,6 +75,7 @@ type reader struct {
 	afterDamage    bool // the line before was unreadable
 	openingDamaged bool
 	strayReading   bool
+	hasServed      bool
 }
 
 func (r *reader) line(line []byte) error {
@@ -80,11 +90,14 @@ func (r *reader) line(line []byte) error {
 	return nil
 }
 
-// apply adds a line's record to the log, and reports whether it could be read. Readings and
-// states stay on disk.
+// apply adds a line's record to the log, and reports whether it could be read. The rows of
+// its tables stay on disk.
 func (r *reader) apply(body []byte) bool {
 	switch {
 	case hasPrefix(body, statePrefix):
+		return true
+	case hasPrefix(body, servedPrefix):
+		r.hasServed = true
 		return true
 	case hasPrefix(body, readingPrefix):
 		reading, ok := decodeReading(body)
