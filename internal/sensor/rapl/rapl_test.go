@@ -104,6 +104,33 @@ func TestNoPartIsAddedToItsWhole(t *testing.T) {
 			t.Errorf("got %+v", d)
 		}
 	})
+	inTree(t, "memory beside its package", func(_ *testing.T, tr tree) {
+		tr.zone("intel-rapl:0", "package-0", 10)
+		tr.zone("intel-rapl:1", "dram", 20)
+		tr.zone("intel-rapl:2", "package-1", 30)
+		tr.zone("intel-rapl:3", "dram", 40)
+		tr.expect("host/cpu0=11 host/dram0=21 host/cpu1=31 host/dram1=41")
+	})
+	inTree(t, "memory under psys", func(_ *testing.T, tr tree) {
+		tr.zone("intel-rapl:0", "psys", 10)
+		tr.zone("intel-rapl:0:0", "dram", 20)
+		tr.zone("intel-rapl:1", "package-0", 30)
+		tr.expect("host/cpu0=31 host/dram0=21")
+	})
+	inTree(t, "memory by mmio only", func(_ *testing.T, tr tree) {
+		tr.zone("intel-rapl:0", "package-0", 10)
+		tr.zone("intel-rapl-mmio:0", "package-0", 20)
+		tr.zone("intel-rapl-mmio:0:0", "dram", 30)
+		tr.expect("host/cpu0=11 host/dram0=31")
+	})
+	inTree(t, "memory seen three ways", func(_ *testing.T, tr tree) {
+		tr.zone("intel-rapl:0", "package-0", 10)
+		tr.zone("intel-rapl:0:0", "dram", 20)
+		tr.zone("intel-rapl:1", "dram", 30)
+		tr.zone("intel-rapl-mmio:0", "package-0", 40)
+		tr.zone("intel-rapl-mmio:0:0", "dram", 50)
+		tr.expect("host/cpu0=11 host/dram0=21")
+	})
 	inTree(t, "mmio alone", func(_ *testing.T, tr tree) {
 		tr.zone("intel-rapl-mmio:0", "package-0", 10)
 		tr.expect("host/cpu0=11")

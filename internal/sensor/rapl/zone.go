@@ -38,22 +38,60 @@ func (z zone) index() string {
 // zones leaves out core and uncore, which lie within a package, and psys, which
 // holds it. AMD's processors are listed as intel-rapl too.
 func (p powercap) zones() ([]zone, error) {
-	// The second is another way to the same package.
-	for _, control := range []string{"intel-rapl", "intel-rapl-mmio"} {
-		if zones, err := p.zonesOf(control); err != nil || len(zones) > 0 {
-			return zones, err
-		}
+	packages, memories, err := p.zonesOf("intel-rapl")
+	if err != nil {
+		return nil, err
 	}
-	return nil, notice.Errorf("a CPU package's RAPL counter was %w in %s", sensor.ErrAbsent, p.dir).
-		Fix("it needs Linux on Intel or AMD hardware, the intel_rapl_msr module, and usually no virtual machine")
+	// This is another way to the same packages, and may have memory that the first lacks.
+	samePackages, moreMemories, err := p.zonesOf("intel-rapl-mmio")
+	if len(packages) == 0 && err != nil {
+		return nil, err
+	}
+	if len(packages) == 0 {
+		packages = samePackages
+	}
+	if len(packages) == 0 {
+		return nil, notice.Errorf("a CPU package's RAPL counter was %w in %s", sensor.ErrAbsent, p.dir).
+			Fix("it needs Linux on Intel or AMD hardware, the intel_rapl_msr module, and usually no virtual machine")
+	}
+	if len(memories) == 0 {
+		memories = moreMemories
+	}
+	slices.SortStableFunc(packages, func(a, b zone) int {
+		return slices.Compare([]int{a.socket, a.die}, []int{b.socket, b.die})
+	})
+	return withMemories(packages, memories), nil
 }
 
-func (p powercap) zonesOf(control string) (zones []zone, err error) {
+// withMemories puts after each package the memory within it. One that has none takes the next that
+// lies in no package. Any more of those would be second views of memory that is counted.
+func withMemories(packages, memories []zone) (zones []zone) {
+	loose := slices.DeleteFunc(slices.Clone(memories), func(m zone) bool { return m.owner != "" })
+	for _, z := range packages {
+		zones = append(zones, z)
+		z.kind = sensor.DRAM
+		within := slices.IndexFunc(memories, func(m zone) bool { return m.owner == z.owner })
+		switch {
+		case within >= 0:
+			z.folder = memories[within].folder
+		case len(loose) > 0:
+			z.folder = loose[0].folder
+			loose = loose[1:]
+		default:
+			continue
+		}
+		zones = append(zones, z)
+	}
+	return zones
+}
+
+// zonesOf gives a memory's zone only its folder, and its owner if it lies within a package.
+func (p powercap) zonesOf(control string) (packages, memories []zone, err error) {
 	entries, err := fs.ReadDir(p.files, ".")
 	if errors.Is(err, fs.ErrPermission) {
-		return nil, notice.Errorf("%s cannot be listed (%w)", p.dir, err).Fix("run as root")
+		return nil, nil, notice.Errorf("%s cannot be listed (%w)", p.dir, err).Fix("run as root")
 	}
-	packages := map[string]zone{}
+	owners := map[string]string{}
 	// Entries are sorted, so a zone comes before those within it.
 	for _, entry := range entries {
 		folder := entry.Name()
@@ -62,23 +100,21 @@ func (p powercap) zonesOf(control string) (zones []zone, err error) {
 		}
 		name, err := p.text(folder, "name")
 		if err != nil {
-			return nil, p.explain(err)
+			return nil, nil, p.explain(err)
 		}
 		// A folder's number is its order of registration: only the name gives the package.
 		z := zone{folder: folder, kind: sensor.CPU, owner: name, die: -1}
-		if n, _ := fmt.Sscanf(name, "package-%d-die-%d", &z.socket, &z.die); n > 0 {
-			packages[folder] = z
-			zones = append(zones, z)
-		} else if z, ok := packages[folder[:strings.LastIndex(folder, ":")]]; ok && name == "dram" {
-			z.folder = folder
-			z.kind = sensor.DRAM
-			zones = append(zones, z)
+		numbers, _ := fmt.Sscanf(name, "package-%d-die-%d", &z.socket, &z.die)
+		switch {
+		case numbers > 0:
+			owners[folder] = name
+			packages = append(packages, z)
+		case name == "dram" || strings.HasPrefix(name, "dram-"):
+			parent := folder[:strings.LastIndex(folder, ":")]
+			memories = append(memories, zone{folder: folder, owner: owners[parent]})
 		}
 	}
-	slices.SortStableFunc(zones, func(a, b zone) int {
-		return slices.Compare([]int{a.socket, a.die}, []int{b.socket, b.die})
-	})
-	return zones, nil
+	return packages, memories, nil
 }
 
 // limitWatts is the zone's long-term power limit, or 0 if none is known to be in force:
