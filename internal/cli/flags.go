@@ -10,14 +10,15 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/sensor/fullcatalog"
 )
 
 // This file has the flags that several commands share.
 
 // sensing is the flags that choose devices.
 type sensing struct {
-	sensors, gpus, urls []string
-	cpuWatts            float64
+	sensors, gpus, urls, meters []string
+	cpuWatts                    float64
 	// command is all the flags of the command, which messages may name.
 	command *pflag.FlagSet
 }
@@ -28,8 +29,9 @@ func (s *sensing) register(flags *pflag.FlagSet) {
 }
 
 func (s *sensing) add(flags *pflag.FlagSet) {
-	flags.StringSliceVar(&s.sensors, "sensor", nil, "`sensor` to read: "+strings.Join(meter.SensorNames(), ", ")+"; repeatable (default auto)")
-	flags.StringArrayVar(&s.urls, "server-metrics-urls", nil, "`URLs` of DCGM exporters, separated by spaces; one that cannot be read only warns, unless --sensor dcgm is given too")
+	flags.StringSliceVar(&s.sensors, "sensor", nil, "`sensor` to read: auto, "+strings.Join(fullcatalog.Names(), ", ")+", none; repeatable (default auto)")
+	flags.StringArrayVar(&s.urls, "server-metrics-urls", nil, "`URLs` of DCGM or AMD exporters, Triton or macmon, separated by spaces; one that cannot be read only warns, unless --sensor dcgm or prometheus is given too")
+	flags.StringArrayVar(&s.meters, "meter", nil, "a wall `meter`, shown beside the cards: a Redfish controller's URL, or URL,metric=NAME[,unit=W][,LABEL=VALUE] on a Prometheus page; with kind=gpu, cpu or dram it is counted as that; repeatable")
 	flags.StringSliceVar(&s.gpus, "gpus", nil, "`list` of the GPUs to count, by index, UUID, MIG UUID or PCI address")
 	flags.Float64Var(&s.cpuWatts, "cpu-watts", 0, "the CPUs' power rating in `watts`, for --sensor cpu-model")
 }
@@ -42,7 +44,11 @@ func trimmed(list []string) (out []string) {
 }
 
 func (s *sensing) resolve(env Environment) (meter.Measurement, error) {
-	m := meter.Measurement{Sensors: s.sensors, GPUs: s.gpus, MetricsURLs: s.urls, CPUWatts: s.cpuWatts, Names: flagNames(s.command)}
+	meters, err := fullcatalog.ParseMeters("--meter", s.meters)
+	if err != nil {
+		return meter.Measurement{}, err
+	}
+	m := meter.Measurement{Sensors: s.sensors, GPUs: s.gpus, MetricsURLs: s.urls, Meters: meters, CPUWatts: s.cpuWatts, Names: flagNames(s.command)}
 	return m.Resolve(env.Getenv)
 }
 

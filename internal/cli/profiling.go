@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/store"
+	"github.com/wattmark/wattmark/internal/sensor/fullcatalog"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -42,7 +43,7 @@ func (p *profiling) choice(env Environment) (meter.Choice, error) {
 		return meter.Choice{}, err
 	}
 	m.Visible = env.visibility()
-	return meter.Choice{Measurement: m}, m.Check()
+	return meter.Choice{Measurement: m, Catalog: fullcatalog.All()}, m.Check()
 }
 
 func (p *profiling) progress(env Environment) func(string) {

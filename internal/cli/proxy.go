@@ -13,6 +13,7 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/job/proxy"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/sensor/fullcatalog"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -79,7 +80,7 @@ func (p *proxying) run(cmd *cobra.Command, env Environment) error {
 	}
 	res, err := proxy.Run(ctx, listener, proxy.Options{
 		Proxy: s, Version: version(), Token: env.Getenv("WATTMARK_PROXY_TOKEN"),
-		Choice: meter.Choice{Measurement: measurement, RemoteHost: meter.RemoteHost(ctx, s.Upstream)},
+		Choice: meter.Choice{Measurement: measurement, Catalog: fullcatalog.All(), RemoteHost: meter.RemoteHost(ctx, s.Upstream)},
 		Log:    func(line string) { say(env.Stderr, line) },
 		Progress: func(line string) {
 			if !p.quiet {

@@ -32,7 +32,7 @@ type Choice struct {
 	ByIndex bool
 	// Transport reaches the exporters; nil is the network.
 	Transport http.RoundTripper
-	// Catalog is the sensors to choose from; nil is all that wattmark has.
+	// Catalog is the sensors to choose from; nil is those of the library.
 	Catalog []sensor.Definition
 	// Diagnosing says that the reader is already in doctor, and is not to be sent there.
 	Diagnosing bool
@@ -46,8 +46,19 @@ func (c Choice) Definitions() []sensor.Definition {
 	return catalog.All()
 }
 
-// SensorNames lists the values that choose sensors.
-func SensorNames() []string { return slices.Concat([]string{auto}, catalog.Names(), []string{none}) }
+// definition is the zero value if c has no sensor of that name.
+func (c Choice) definition(name string) sensor.Definition {
+	for _, d := range c.Definitions() {
+		if d.Name == name {
+			return d
+		}
+	}
+	return sensor.Definition{}
+}
+
+func (c Choice) hasWall() bool {
+	return slices.ContainsFunc(c.Meters, func(m sensor.Address) bool { return m.Kind == sensor.Wall })
+}
 
 func (c Choice) named(name string) bool { return slices.Contains(c.Sensors, name) }
 
@@ -75,6 +86,29 @@ func (c Choice) Check() error {
 		return notice.Errorf("%s is the rating for %s", setting.CPUWatts, setting.Sensor.To(cpumodel.Name)).Fix("add that, or drop it")
 	case slices.Contains(c.GPUs, ""):
 		return notice.Errorf("%s has an empty entry", setting.GPUs).Fix("give indices or UUIDs, such as 0,1")
+	}
+	return c.checkMeters()
+}
+
+func (c Choice) checkMeters() error {
+	addressed := map[string]bool{sensor.AnyPage: len(c.MetricsURLs) > 0}
+	ofWall := map[string]bool{}
+	for _, m := range c.Meters {
+		addressed[m.Sensor] = true
+		if m.Kind == sensor.Wall {
+			ofWall[m.Sensor] = true
+		}
+	}
+	for _, name := range c.Sensors {
+		if c.definition(name).OpenAt != nil && !addressed[name] {
+			return notice.Errorf("%s needs an address", setting.Sensor.To(name)).Fix("give it with %s", setting.Meter)
+		}
+	}
+	switch {
+	case c.named(none) && len(c.Meters) > 0:
+		return notice.Errorf("%s rules out %s", setting.Sensor.To(none), setting.Meter).Fix("drop one or the other")
+	case len(ofWall) > 1:
+		return notice.Errorf("%s names both a controller and a page, which could count one machine twice", setting.Meter).Fix("keep one sort")
 	}
 	return nil
 }

@@ -33,8 +33,21 @@ func (s *Sensors) candidates() (all []candidate) {
 			}
 		}
 	}
-	return all
+	// A driver or DCGM sees all of a maker's cards on its machine.
+	return only(all, func(c candidate) bool { return c.Vendor == "" || !slices.ContainsFunc(all, c.mayRepeat) })
 }
+
+// mayRepeat reports whether c, from a page that gives no UUID to go by, may be a device that
+// another sensor reads: one of the same sort on the same machine.
+func (c candidate) mayRepeat(other candidate) bool {
+	unnamed := c.Sensor == sensor.AnyPage && !strings.HasPrefix(c.ID, "GPU-")
+	sameSort := c.Kind == other.Kind && (c.Vendor == "" || c.Vendor == other.Vendor)
+	sameMachine := c.Host == other.Host || !c.feed.remote && !other.feed.remote
+	return unnamed && other.Sensor != c.Sensor && sameSort && sameMachine
+}
+
+// isLocal reports whether the runtimes of this host know the card by the sensor's number.
+func (c candidate) isLocal() bool { return !c.feed.remote && c.Sensor != sensor.AnyPage }
 
 func only(all []candidate, keep func(candidate) bool) []candidate {
 	return slices.DeleteFunc(slices.Clone(all), func(c candidate) bool { return !keep(c) })
@@ -49,11 +62,18 @@ func (s *Sensors) discreteGPUs() []candidate {
 }
 
 func (s *Sensors) count() error {
+	s.sortFeeds()
+	all := s.candidates()
+	for _, c := range all {
+		if at := slices.IndexFunc(all, c.mayRepeat); at >= 0 {
+			return notice.Errorf("%s names %s, which may be of %s, as %s reads that", setting.Meter, c.Name, all[at].Label(), all[at].Sensor).Fix("keep one of the two")
+		}
+	}
 	gpus, err := s.chooseGPUs()
 	if err != nil {
 		return err
 	}
-	s.chosen = gpus
+	s.chosen = only(gpus, candidate.isLocal)
 	chosen := map[string]bool{}
 	coversCPU := false
 	for _, c := range gpus {
@@ -63,7 +83,7 @@ func (s *Sensors) count() error {
 			s.notes.Add(notice.IntegratedGPU, "%s shares its chip with the CPU, and its reading covers both. The CPU is not counted again.", c.Label())
 		}
 	}
-	for _, c := range s.candidates() {
+	for _, c := range all {
 		if chosen[c.ID] || c.Kind != sensor.GPU && (c.Kind != sensor.CPU || !coversCPU) {
 			c.feed.counted = append(c.feed.counted, c.position)
 		}
@@ -88,12 +108,12 @@ func (s *Sensors) chooseGPUs() (chosen []candidate, err error) {
 		return chosen, nil
 	}
 	for _, vendor := range vendorsOf(all) {
-		chosen = append(chosen, s.visible(vendor, only(all, func(c candidate) bool { return c.Vendor == vendor && !c.feed.remote }))...)
+		chosen = append(chosen, s.visible(vendor, only(all, func(c candidate) bool { return c.Vendor == vendor && c.isLocal() }))...)
 	}
-	chosen = append(chosen, only(all, func(c candidate) bool { return c.feed.remote })...)
+	chosen = append(chosen, only(all, func(c candidate) bool { return !c.isLocal() })...)
 	// Most desktop processors have a GPU that nobody computes on.
-	if discrete := only(chosen, func(c candidate) bool { return !c.Integrated }); len(discrete) > 0 {
-		return discrete, nil
+	if meant := only(chosen, func(c candidate) bool { return !c.Integrated || !c.isLocal() }); len(meant) > 0 {
+		return meant, nil
 	}
 	return chosen, nil
 }

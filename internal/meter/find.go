@@ -5,11 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -46,6 +45,9 @@ func (s *Sensors) open(ctx context.Context) error {
 	if err := s.openNamedExporters(ctx); err != nil {
 		return err
 	}
+	if err := s.openMeters(ctx); err != nil {
+		return err
+	}
 	noGPU := "no GPU is visible to the command"
 	if c.automatic() && len(s.gpus()) == 0 {
 		noGPU = cmp.Or(s.findGPUs(ctx), noGPU)
@@ -56,6 +58,7 @@ func (s *Sensors) open(ctx context.Context) error {
 	counted := s.Devices()
 	countsGPU := slices.ContainsFunc(counted, func(d sensor.Device) bool { return d.Kind == sensor.GPU })
 	switch {
+	case c.hasWall(): // which misses nothing
 	case c.automatic() && !countsGPU:
 		s.fallBackToCPU(ctx, noGPU, len(counted) > 0)
 	case len(counted) == 0:
@@ -96,8 +99,10 @@ func (s *Sensors) openNamedExporters(ctx context.Context) error {
 		urls = []string{c.DefaultMetricsURL}
 	}
 	failures := s.addExporters(ctx, urls)
-	if c.named(dcgm.Name) && len(failures) == len(urls) {
-		return SensorError{Name: dcgm.Name, Cause: failures[0]}
+	for _, name := range []string{dcgm.Name, sensor.AnyPage} {
+		if c.named(name) && len(failures) > 0 && len(failures) == len(urls) {
+			return SensorError{Name: name, Cause: failures[0]}
+		}
 	}
 	for _, err := range failures {
 		s.miss(notice.SensorUnreachable, err)
@@ -168,6 +173,9 @@ func (s *Sensors) findCPU(ctx context.Context) error {
 // seems to have no GPU, it says so.
 func (s *Sensors) findGPUs(ctx context.Context) (noGPU string) {
 	c := s.choice
+	if c.RemoteHost != "" && c.hasWall() {
+		return ""
+	}
 	if c.RemoteHost != "" {
 		s.miss(notice.NoSensor, notice.Errorf("the server is on %s, so this host's sensors say nothing about it", c.RemoteHost).
 			Fix("run a DCGM exporter there and give %s", setting.MetricsURLs).Fix("run wattmark there"))
@@ -239,6 +247,9 @@ func (s *Sensors) missEverything(noGPU string, cpuErr error) {
 	if !errors.Is(cpuErr, sensor.ErrAbsent) {
 		nothing = notice.Errorf("%s, and the CPU's cannot be read (%w)", noGPU, cpuErr)
 	}
+	if runtime.GOOS == "darwin" && s.choice.definition(sensor.AnyPage).OpenAt != nil {
+		nothing = nothing.Fix("run macmon serve, and give %s", setting.MetricsURLs.To("localhost:9090"))
+	}
 	if !s.choice.Diagnosing {
 		nothing = nothing.Fix("see wattmark doctor")
 	}
@@ -249,30 +260,4 @@ func (s *Sensors) missEverything(noGPU string, cpuErr error) {
 func (s *Sensors) miss(code notice.Code, why error) {
 	s.absent = append(s.absent, journal.Absent{Code: code, Reason: s.choice.Names.Spell(why).Error()})
 	s.missing = append(s.missing, why)
-}
-
-// addExporters opens them all at once, so that dead ones cost one timeout.
-func (s *Sensors) addExporters(ctx context.Context, urls []string) (failures []error) {
-	feeds := make([]feed, len(urls))
-	errs := make([]error, len(urls))
-	var opening sync.WaitGroup
-	for i, url := range urls {
-		opening.Go(func() {
-			client := &http.Client{Transport: s.choice.Transport}
-			if client.Transport == nil {
-				client.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, ReadBufferSize: 32 << 10}
-			}
-			feeds[i].source, errs[i] = dcgm.Open(ctx, client, url, len(urls))
-			feeds[i].remote = errs[i] == nil && RemoteHost(ctx, url) != ""
-		})
-	}
-	opening.Wait()
-	for i, err := range errs {
-		if err == nil {
-			s.feeds = append(s.feeds, feeds[i])
-		} else {
-			failures = append(failures, err)
-		}
-	}
-	return failures
 }

@@ -2,6 +2,7 @@ package meter
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/secret"
+	"github.com/wattmark/wattmark/internal/sensor"
 )
 
 // Measurement is what is counted, and what it costs. Every measuring command has one.
@@ -17,6 +19,8 @@ type Measurement struct {
 	Sensors     []string `json:"sensors,omitempty"` // none at all means auto, unless there are MetricsURLs
 	GPUs        []string `json:"gpus,omitempty"`    // none means all
 	MetricsURLs []string `json:"server_metrics_urls,omitempty"`
+	// Meters are read beside whatever else is chosen.
+	Meters []sensor.Address `json:"meters,omitempty"`
 	// DefaultMetricsURL is where an exporter is looked for when none is given.
 	DefaultMetricsURL string `json:"default_metrics_url,omitempty"`
 	// SysRoot is where Linux's sysfs is, if not at /sys.
@@ -84,6 +88,10 @@ func (m Measurement) Redacted() Measurement {
 		urls = append(urls, secret.URL(u))
 	}
 	m.MetricsURLs = urls
+	m.Meters = slices.Clone(m.Meters)
+	for i := range m.Meters {
+		m.Meters[i].URL = secret.URL(m.Meters[i].URL)
+	}
 	if m.DefaultMetricsURL != "" {
 		m.DefaultMetricsURL = secret.URL(m.DefaultMetricsURL)
 	}

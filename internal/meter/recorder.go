@@ -59,7 +59,7 @@ func Start(header journal.Header, sensors *Sensors, sink Sink) (*Recorder, error
 	}
 	defer sensors.Close() // the sampler leaves none to close
 
-	r := &Recorder{zero: time.Now(), devices: sensors.Devices(), notes: sensors.notes, sink: sink}
+	r := &Recorder{zero: time.Now(), devices: sensor.Counted(sensors.Devices()), notes: sensors.notes, sink: sink}
 	header.Setup.Platform = runtime.GOOS + "/" + runtime.GOARCH
 	if header.Started.IsZero() {
 		header.Started = r.zero.UTC()
@@ -123,7 +123,7 @@ func (r *Recorder) Time(at time.Duration) time.Time { return r.zero.Add(at) }
 // Header is the journal's.
 func (r *Recorder) Header() journal.Header { return *r.history.opening[0].Header }
 
-// Devices lists those that count.
+// Devices lists those that are added up, and so no wall meter that stands beside them.
 func (r *Recorder) Devices() []sensor.Device { return r.devices }
 
 // HasDevices reports whether any energy is being counted.

@@ -2,6 +2,7 @@ package sensor
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/wattmark/wattmark/internal/notice"
 )
@@ -18,6 +19,8 @@ type Definition struct {
 	Vendor string
 	// Open finds the devices. It is nil for a sensor that is reached by an address.
 	Open func(context.Context, Machine) (Source, error)
+	// OpenAt opens such a sensor. A nil transport is the network.
+	OpenAt func(context.Context, Address, http.RoundTripper) (Source, error)
 
 	// Auto has it looked for when the user names no sensor: for GPUs the first of each vendor that
 	// opens, and where there is no GPU the first for the CPU.

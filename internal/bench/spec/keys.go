@@ -28,8 +28,10 @@ func experimentKeys() []key {
 			sharedFlag("--sensor"),
 		words("measurement.gpus", "The cards that the engine gets, and that count: by index, UUID, MIG UUID or PCI address").
 			sharedFlag("--gpus"),
-		words("measurement.server_metrics_urls", "The addresses of DCGM exporters to read").
+		words("measurement.server_metrics_urls", "The addresses of DCGM or AMD exporters, Triton or macmon to read").
 			sharedFlag("--server-metrics-urls --server-metrics-url"),
+		words("measurement.meters", "Redfish controllers, and metrics of Prometheus pages, as --meter takes them").
+			sharedFlag("--meter"),
 		toggle("measurement.latency_profiling", "Have an offline engine time its first and last tokens", false),
 		choice("measurement.measurement_methodology", "Which part of the run the figures cover; if nothing would be left, they cover all of it", "total", "windowed", "steady_state"),
 		words("measurement.measurement_window", "For windowed: [from, to], in seconds from the run's start"),

@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/httpurl"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/sensor/fullcatalog"
 )
 
 // This file turns settings into an Experiment, a section at a time.
@@ -87,7 +88,7 @@ func (w *Workload) omitSingleBatches() {
 
 // devices reads which sensors and cards count.
 func (r *resolver) devices() {
-	const exporters = "measurement.server_metrics_urls"
+	const exporters, meters = "measurement.server_metrics_urls", "measurement.meters"
 	m := &r.Measurement
 	m.GPUs = r.list("measurement.gpus")
 	for _, name := range r.list("measurement.sensors") {
@@ -99,6 +100,11 @@ func (r *resolver) devices() {
 			r.reject(exporters, err)
 		}
 		m.MetricsURLs = append(m.MetricsURLs, url)
+	}
+	var err error
+	m.Meters, err = fullcatalog.ParseMeters(r.name(meters), r.list(meters))
+	if err != nil {
+		r.reject(meters, err)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/sensor/fullcatalog"
 	"github.com/wattmark/wattmark/internal/sensor/nvml"
 )
 
@@ -71,7 +72,7 @@ func (r *Report) warning(name string, n notice.Notice) {
 
 // Run makes every check, for runs with the settings m whose results go in resultsDir.
 func Run(ctx context.Context, m meter.Measurement, host launch.Host, resultsDir, version string) (*Report, error) {
-	choice := meter.Choice{Measurement: m, Transport: host.Transport, Diagnosing: true}
+	choice := meter.Choice{Measurement: m, Catalog: fullcatalog.All(), Transport: host.Transport, Diagnosing: true}
 	if err := choice.Check(); err != nil {
 		return nil, err
 	}
@@ -114,7 +115,8 @@ func (r *Report) checkChoice(ctx context.Context, choice meter.Choice) {
 		return
 	}
 	var counted, lost []string
-	for _, d := range sensors.Devices() {
+	all := sensors.Devices()
+	for _, d := range sensor.Counted(all) {
 		label := fmt.Sprintf("%s (%s)", d.Label(), d.Sensor)
 		counted = append(counted, label)
 		if slices.ContainsFunc(r.lost, func(l sensor.Device) bool { return l.ID == d.ID && l.Sensor == d.Sensor }) {
@@ -125,5 +127,9 @@ func (r *Report) checkChoice(ctx context.Context, choice meter.Choice) {
 		r.problem(name, Fail, "NOT READY: energy would be null, for want of readings from "+notice.SomeOf(lost), r.fixFor(notice.SensorLost))
 		return
 	}
-	r.ok(name, "READY: wattmark measure would count %s", notice.SomeOf(counted))
+	beside := ""
+	if len(all) > len(counted) {
+		beside = ", and show the wall's figure beside that"
+	}
+	r.ok(name, "READY: wattmark measure would count %s%s", notice.SomeOf(counted), beside)
 }

@@ -28,6 +28,7 @@ const watchTime = 1500 * time.Millisecond
 // A trial is a short reading of one sensor.
 type trial struct {
 	sensor, url string
+	meters      []sensor.Address
 	asked       bool // for by the user, and not just looked for
 
 	devices []sensor.Device
@@ -42,11 +43,14 @@ func (t *trial) run(ctx context.Context, choice meter.Choice) {
 	if t.err == nil && t.result.Warnings.Has(notice.SensorUnresolved) {
 		t.watch(ctx, choice, 4*watchTime)
 	}
+	if t.url != "" && len(t.devices) > 0 {
+		t.sensor = t.devices[0].Sensor // the page may not be DCGM's
+	}
 }
 
 func (t *trial) watch(ctx context.Context, choice meter.Choice, span time.Duration) {
 	m := choice.Measurement
-	choice.Measurement = meter.Measurement{Sensors: []string{t.sensor}, SysRoot: m.SysRoot, CPUWatts: m.CPUWatts, DefaultMetricsURL: t.url, Names: m.Names}
+	choice.Measurement = meter.Measurement{Sensors: []string{t.sensor}, Meters: t.meters, SysRoot: m.SysRoot, CPUWatts: m.CPUWatts, DefaultMetricsURL: t.url, Names: m.Names}
 	sensors, err := meter.OpenSensors(ctx, choice)
 	if named, ok := errors.AsType[meter.SensorError](err); ok {
 		err = named.Cause // the line already begins with the sensor's name
@@ -89,6 +93,9 @@ func trialsOf(choice meter.Choice) (trials []*trial) {
 	}
 	for _, url := range choice.MetricsURLs {
 		trials = append(trials, &trial{sensor: dcgm.Name, url: url, asked: true})
+	}
+	for _, m := range choice.Meters {
+		trials = append(trials, &trial{sensor: m.Sensor, meters: []sensor.Address{m}, asked: true})
 	}
 	if len(choice.MetricsURLs) == 0 {
 		trials = append(trials, &trial{sensor: dcgm.Name, url: choice.DefaultMetricsURL, asked: slices.Contains(choice.Sensors, dcgm.Name)})
@@ -165,7 +172,7 @@ func (r *Report) describe(t *trial, seen map[string]bool) {
 			r.warning(t.sensor, w)
 		}
 	}
-	if t.url != "" {
+	if t.sensor == dcgm.Name {
 		r.checkFields(t)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/sensor/fullcatalog"
 )
 
 // This file is what a study needs to know of an experiment ahead of its runs.
@@ -30,7 +31,7 @@ func checkMeasurement(m meter.Measurement) error {
 	if err := m.Check(); err != nil {
 		return err
 	}
-	return meter.Choice{Measurement: m}.Check()
+	return meter.Choice{Measurement: m, Catalog: fullcatalog.All()}.Check()
 }
 
 // VetWorkload reads the input file and the tokenizer of an experiment that has no dataset.

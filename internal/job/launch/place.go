@@ -15,6 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
+	"github.com/wattmark/wattmark/internal/sensor/fullcatalog"
 )
 
 // This file makes the cards that an engine gets, and those that count, the same ones.
@@ -60,7 +61,7 @@ func (s *Server) OpenExporter(ctx context.Context) (*meter.Sensors, error) {
 
 // openSensors opens those of the cards that the engine may choose from.
 func (p *Plan) openSensors(ctx context.Context) (*meter.Sensors, error) {
-	choice := meter.Choice{Measurement: p.Config.Measurement, Transport: p.Host.Transport}
+	choice := meter.Choice{Measurement: p.Config.Measurement, Catalog: fullcatalog.All(), Transport: p.Host.Transport}
 	pool := p.dockerPool()
 	switch {
 	case !p.StartsEngine():

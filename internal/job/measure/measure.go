@@ -17,6 +17,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/sensor/fullcatalog"
 )
 
 // Options is what a run needs besides its settings.
@@ -43,7 +44,7 @@ func Check(cfg spec.Measure) error {
 	if err := cfg.Check(); err != nil {
 		return notice.BadInput{Err: err}
 	}
-	choice := meter.Choice{Measurement: cfg.Measurement}
+	choice := meter.Choice{Measurement: cfg.Measurement, Catalog: fullcatalog.All()}
 	if err := choice.Check(); err != nil {
 		return notice.BadInput{Err: err}
 	}
@@ -54,7 +55,7 @@ func Check(cfg spec.Measure) error {
 // started interrupts the run. A run whose command failed still has a result. An
 // error means that there is no result, or that the one returned could not be stored.
 func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, error) {
-	sensors, err := meter.OpenSensors(ctx, meter.Choice{Measurement: cfg.Measurement, Transport: o.Transport})
+	sensors, err := meter.OpenSensors(ctx, meter.Choice{Measurement: cfg.Measurement, Catalog: fullcatalog.All(), Transport: o.Transport})
 	if err != nil {
 		return nil, notice.BadInput{Err: err}
 	}

@@ -22,7 +22,7 @@ func DevicesHere(ctx context.Context, c meter.Choice, setup estimate.Setup) ([]s
 	if len(setup.Devices) == 0 {
 		return nil, nil
 	}
-	if len(c.Sensors)+len(c.MetricsURLs)+len(c.GPUs) > 0 {
+	if len(c.Sensors)+len(c.MetricsURLs)+len(c.Meters)+len(c.GPUs) > 0 {
 		return devices(ctx, c)
 	}
 	var found []sensor.Device
@@ -51,6 +51,8 @@ func choiceFor(d estimate.Device, c meter.Choice) meter.Choice {
 	case d.Sensor == cpumodel.Name:
 		c.Sensors = []string{cpumodel.Name}
 		c.CPUWatts = d.PowerLimitW
+	case d.Kind == sensor.Wall: // which only its address finds
+		c.Sensors = []string{"none"}
 	case d.Kind != sensor.GPU:
 		c.Sensors = []string{rapl.Name}
 	default:
@@ -69,5 +71,5 @@ func devices(ctx context.Context, c meter.Choice) ([]sensor.Device, error) {
 	if len(absent) > 0 && len(c.MetricsURLs) > 0 {
 		return nil, fmt.Errorf("the setup cannot be checked: %s", absent[0].Reason)
 	}
-	return sensors.Devices(), nil
+	return sensor.Counted(sensors.Devices()), nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/sensor"
 )
 
 // methodVersion rises whenever the same log would give other figures.
@@ -122,7 +123,7 @@ func setupOf(log *journal.Log) result.Setup {
 	if log.End != nil && log.End.RepliedModels != nil {
 		setup.RepliedModels = log.End.RepliedModels
 	}
-	for _, d := range log.Devices {
+	for _, d := range sensor.Counted(log.Devices) {
 		h := result.Hardware{ID: d.ID, Name: d.Name, PowerLimitW: d.PowerLimitW}
 		if d.Driver != "" {
 			h.Driver = &d.Driver

@@ -12,6 +12,7 @@ const (
 	Sensor      notice.Setting = "sensor"
 	GPUs        notice.Setting = "gpus"
 	MetricsURLs notice.Setting = "server-metrics-urls"
+	Meter       notice.Setting = "meter"
 	CPUWatts    notice.Setting = "cpu-watts"
 	Baseline    notice.Setting = "baseline"
 	Output      notice.Setting = "output"

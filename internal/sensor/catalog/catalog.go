@@ -1,10 +1,8 @@
-// Package catalog is the one list of sensors. The choice of devices, doctor, the help and the
-// reports all follow from it.
+// Package catalog lists the sensors that the library carries. Package fullcatalog adds the
+// command's.
 package catalog
 
 import (
-	"slices"
-
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/amd"
 	"github.com/wattmark/wattmark/internal/sensor/cpumodel"
@@ -24,22 +22,4 @@ func All() []sensor.Definition {
 		rapl.Definition(),
 		cpumodel.Definition(),
 	}
-}
-
-// Names lists their names.
-func Names() (names []string) {
-	for _, d := range All() {
-		names = append(names, d.Name)
-	}
-	return names
-}
-
-// Title names a sensor in a sentence. One that this release does not know goes by its name.
-func Title(name string) string {
-	all := All()
-	at := slices.IndexFunc(all, func(d sensor.Definition) bool { return d.Name == name })
-	if at < 0 {
-		return name
-	}
-	return all[at].Title
 }

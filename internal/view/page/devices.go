@@ -8,7 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
-	"github.com/wattmark/wattmark/internal/sensor/catalog"
+	"github.com/wattmark/wattmark/internal/sensor/fullcatalog"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -98,7 +98,7 @@ func (s deviceSet) account(detail string) string {
 	if s.method == energy.Counter {
 		how = "from its energy counter"
 	}
-	source := "read through " + catalog.Title(s.sensor)
+	source := "read through " + fullcatalog.Title(s.sensor)
 	if s.sensor == "import" {
 		source = "in a recorded log"
 	}

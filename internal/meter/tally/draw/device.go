@@ -23,8 +23,8 @@ const (
 
 const noWindow = "the run ended before anything was measured"
 
-// measureDevice returns the figures of the device at index.
-func (m *measuring) measureDevice(index int) result.Device {
+// measureTotal returns the energy of the device at index, and how it was read.
+func (m *measuring) measureTotal(index int) result.Device {
 	d := m.log.Devices[index]
 	r := &m.scanned[index]
 	out := result.Device{
@@ -55,6 +55,14 @@ func (m *measuring) measureDevice(index int) result.Device {
 	if d.Basis == sensor.Modelled {
 		m.warnOf(d.Label(), notice.Modelled, " is modelled, not measured, as %s. The interval does not cover the model's error.", d.Accuracy.Note)
 	}
+	return out
+}
+
+// measureDevice adds the figures that rest on its idle power.
+func (m *measuring) measureDevice(index int) result.Device {
+	d := m.log.Devices[index]
+	r := &m.scanned[index]
+	out := m.measureTotal(index)
 	out.IdleW = m.idlePower(d, r, out.TotalJ.Estimate)
 	if out.IdleW.Estimate != nil {
 		m.warnOfLooseIdle(d, *out.IdleW.Estimate)

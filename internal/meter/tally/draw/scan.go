@@ -1,6 +1,7 @@
 package draw
 
 import (
+	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -63,7 +64,7 @@ func (m *measuring) scan() error {
 	if err != nil {
 		return err
 	}
-	m.Outcomes = outcomes
+	m.Outcomes = outcomes[:len(sensor.Counted(m.log.Devices))]
 	for i, o := range outcomes {
 		m.scanned[i].Outcome = o
 	}

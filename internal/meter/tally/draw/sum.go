@@ -18,7 +18,7 @@ func (m *measuring) sumEnergy() {
 
 	e.TotalJ = result.Null(noWindow)
 	e.IdleW = result.Null(noWindow)
-	for i, d := range m.log.Devices {
+	for i, d := range sensor.Counted(m.log.Devices) {
 		device := m.measureDevice(i)
 		e.Devices = append(e.Devices, device)
 		m.Telemetry = append(m.Telemetry, m.telemetry(device, &m.scanned[i]))
