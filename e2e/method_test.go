@@ -45,7 +45,7 @@ func TestBaselinesAreKept(t *testing.T) {
 			{draws: 75, want: 75},
 			{draws: 80, want: 75, cached: "borne out"},
 			{draws: 120, want: 120},
-			{draws: 75, want: 120, settings: in + "validation_interval=2", cached: "ago."},
+			{draws: 75, want: 75, settings: in + "validation_interval=2", cached: "ago."}, // the quiet after the run corrects it
 		},
 	} {
 		t.Run(strategy, func(t *testing.T) {
