@@ -52,6 +52,9 @@ func simCommand(env Environment) *cobra.Command {
 	flags.StringSliceVar(&faults, "fault", nil, "a `fault` to switch on; repeatable")
 	flags.StringVar(&keyVariable, "api-key-env", "", "require the API key that is in this environment `variable`")
 	flags.Uint64Var(&options.Seed, "random-seed", 0, "seed for the card's UUID, phase and noise (default: a new one)")
+	flags.UintVar(&options.Index, "gpu-index", 0, "the card's `number`, where several simulators stand for one node")
+	flags.StringVar(&options.Pod, "pod", "", "label the card with the pod of this `name`")
+	flags.StringVar(&options.Namespace, "namespace", "default", "the `name` of that pod's namespace")
 	addHabitFlags(flags, &options)
 	return cmd
 }
@@ -75,7 +78,8 @@ func simHelp() string {
 	help.WriteString(`Serve a simulated LLM server, and its GPU as a DCGM exporter, until interrupted.
 
 It speaks OpenAI's chat and completions APIs and Ollama's. /metrics is the exporter,
-and /sim/truth?start=TIME&seconds=S gives the true energy of a window.
+and has the server's own counts under vLLM's names.
+/sim/truth?start=TIME&seconds=S gives the true energy of a window.
 
 A fault is written NAME[=N][@DELAY]: it strikes every Nth request or scrape, from DELAY
 on. A PUT of such a list to /sim/faults replaces them all.

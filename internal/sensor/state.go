@@ -16,20 +16,25 @@ type Growing interface {
 	Latecomers() []string
 }
 
-// State is a GPU's telemetry at one moment. Journals store it as it is.
+// State is a GPU's telemetry at one moment. Journals store it, but for its pods.
 type State struct {
 	Metrics map[Metric]float64 `json:"metrics,omitempty"`
 	// Throttle is why its clocks are held down: empty if they are not, nil if unknown.
 	Throttle  []string  `json:"throttle,omitzero"`
 	Processes []Process `json:"processes,omitempty"`
+	// Pods is those that Kubernetes has given it, or a part of it, in order.
+	Pods []Pod `json:"-"`
 	// Activity is the busy share of each MIG slice, from 0 to 1, by Slice.Instance.
 	Activity map[string]float64 `json:"activity,omitempty"`
 }
 
 // Empty reports whether nothing could be read.
 func (s State) Empty() bool {
-	return len(s.Metrics)+len(s.Processes)+len(s.Activity) == 0 && s.Throttle == nil
+	return len(s.Metrics)+len(s.Processes)+len(s.Pods)+len(s.Activity) == 0 && s.Throttle == nil
 }
+
+// A Pod is one of Kubernetes's.
+type Pod struct{ Namespace, Name string }
 
 // Process is a program that computes on a card. A source need give only the PID.
 type Process struct {

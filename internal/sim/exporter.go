@@ -13,7 +13,8 @@ const (
 	blankFloat   = 140737488355330
 )
 
-// export serves the card as dcgm-exporter would, but for the label "simulated".
+// export serves the card as dcgm-exporter would, but for the label "simulated", and on the same
+// page the server's own metrics.
 func (s *Simulator) export(w http.ResponseWriter, _ *http.Request) {
 	schedule := s.faults.Load()
 	strikes := schedule.striking(schedule.scrapes.Add(1))
@@ -35,8 +36,12 @@ func (s *Simulator) export(w http.ResponseWriter, _ *http.Request) {
 	r := s.Card.Exported(now, refresh)
 
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4")
-	labels := fmt.Sprintf(`gpu="0",UUID="GPU-00000000-0000-0000-0000-%012x",device="nvidia0",modelName="Simulated H100",Hostname="sim",simulated="true"`,
-		s.options.Seed&(1<<48-1))
+	labels := fmt.Sprintf(`gpu="%d",UUID="GPU-00000000-0000-0000-0000-%012x",device="nvidia%[1]d",modelName="Simulated H100",Hostname="sim",simulated="true"`,
+		s.options.Index, s.options.Seed&(1<<48-1))
+	if s.options.Pod != "" {
+		labels += fmt.Sprintf(`,container="server",namespace=%s,pod=%s`, quoteLabel(s.options.Namespace), quoteLabel(s.options.Pod))
+	}
+	s.metrics.write(w, s.options.Model, s.Card.epoch)
 	metric := func(name, kind, help string, value float64, decimals int, blank int64) {
 		text := strconv.FormatFloat(value, 'f', decimals, 64)
 		if strikes(blankValues) {

@@ -168,7 +168,9 @@ func (s *Simulator) reply(w http.ResponseWriter, r *http.Request, wire wire, j *
 		perEvent = 3
 	}
 	sent := 0
+	s.metrics.begin(j)
 	made, charge := s.Batcher.Generate(r.Context(), j.input-j.cached, last, func(n int) bool {
+		s.metrics.token(j, n)
 		if !j.streaming || n-sent < perEvent && n < last {
 			return true
 		}
@@ -179,6 +181,7 @@ func (s *Simulator) reply(w http.ResponseWriter, r *http.Request, wire wire, j *
 		sent = n
 		return send(wire.piece(j, text))
 	})
+	s.metrics.end(j, made)
 
 	switch {
 	case made < last || j.strikes(shortStream): // the client has gone, or the reply just ends

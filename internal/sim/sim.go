@@ -19,6 +19,10 @@ type Options struct {
 	Model  string // the name it lists; it answers to any
 	APIKey string // if set, the inference routes require it
 	Seed   uint64
+	// Index is the card's number. Pod and Namespace, if set, label it as under Kubernetes.
+	Index          uint
+	Pod, Namespace string
+
 	Sensor Sensor
 	Habits Habits
 	// Refresh is how often its exporter reads the card.
@@ -40,6 +44,7 @@ type Simulator struct {
 	faults  atomic.Pointer[schedule]
 	stop    context.CancelFunc
 	running sync.WaitGroup
+	metrics engineMetrics
 
 	mu     sync.Mutex
 	truth  Truth

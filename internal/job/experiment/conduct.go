@@ -25,7 +25,7 @@ func (r *run) conduct(ctx context.Context) error {
 		Watcher:   watcher{r.progress, r.started},
 		Usage:     r.Host.Usage,
 	})
-	for _, step := range []func(context.Context) error{r.takeBaseline, r.cutPrompts, r.calibrate, r.warmUp, r.rest, r.measure} {
+	for _, step := range []func(context.Context) error{r.findServerPage, r.takeBaseline, r.cutPrompts, r.calibrate, r.warmUp, r.rest, r.measure} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -104,7 +104,9 @@ func (r *run) rest(ctx context.Context) error {
 
 func (r *run) measure(ctx context.Context) error {
 	compiled := r.started.WatchCompiling()
+	stopFollowing := r.followServer(ctx)
 	o, err := r.sendMeasured(ctx)
+	stopFollowing()
 	if compiled() {
 		r.meter.Warn(notice.CompiledWhileMeasuring, "The engine compiled kernels for a batch shape that the warm-up had not reached, and that wait is in the figures. "+
 			"Run it again, now that they are cached, or lengthen the warm-up.")

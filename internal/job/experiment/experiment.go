@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/enginepage"
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/content"
@@ -57,15 +58,16 @@ type run struct {
 	notes    notice.List // until there is a meter
 	sensors  *meter.Sensors
 	onlyGPUs bool
-	undo     []func() // what was done to the cards
+	undo     []func() // what was done to the cards, and what was opened
 	content  *content.Content
 	started  *launch.Server // nil for a server that is already running
 	server   *drive.Server
 	loaded   loaded
 
-	meter    *folder.Run
-	driver   *drive.Driver
-	baseline idle.Look
+	meter      *folder.Run
+	driver     *drive.Driver
+	serverPage *enginepage.Follower // nil if the server has no metrics of its own
+	baseline   idle.Look
 	// loadedAt is when the model was last known to be loading, on the meter's clock.
 	loadedAt      time.Duration
 	journalFailed atomic.Bool

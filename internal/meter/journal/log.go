@@ -61,6 +61,7 @@ type Run struct {
 	Notes       []notice.Notice `json:"notes"`
 	End         *End            `json:"end"`
 	LastReading time.Duration   `json:"last_reading"`
+	LastServed  time.Duration   `json:"last_served,omitempty"`
 	// Damaged counts the entries, other than a torn last one, that were unreadable.
 	Damaged int `json:"damaged"`
 }

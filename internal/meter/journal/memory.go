@@ -23,6 +23,7 @@ func (m *Memory) Append(r Record) {
 		m.states = append(m.states, *r.State)
 	case r.Served != nil:
 		m.served = append(m.served, *r.Served)
+		m.log.LastServed = max(m.log.LastServed, r.Served.To)
 	default:
 		m.log.Append(r)
 	}

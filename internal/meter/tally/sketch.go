@@ -67,7 +67,7 @@ func Sketch(run *result.Run, metrics []sensor.Metric) (*sketch.Sketch, error) {
 	t.sketchFlights(s, spans, timelines)
 	t.sketchLatency(s)
 	t.sketchSizes(s)
-	return s, nil
+	return s, t.sketchServers(timelines)
 }
 
 func (t *tally) since(at time.Duration) float64 { return (at - t.run.Origin).Seconds() }

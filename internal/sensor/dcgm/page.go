@@ -19,10 +19,11 @@ type series struct {
 	labels
 }
 
-// labels is those that are read. The rest, such as a pod's, may change mid-run.
+// labels is those that are read. A pod's may change mid-run.
 type labels struct {
 	uuid, index, host, model, driver, bus string
 	instance, profile, sliceUUID          string // under MIG
+	pod, namespace                        string
 	simulated                             string
 }
 
@@ -47,6 +48,10 @@ func (l *labels) set(name, value string) {
 		into = &l.profile
 	case "dcgm_fi_dev_uuid", "dcgm_fi_dev_gpu_uuid":
 		into = &l.sliceUUID
+	case "pod", "pod_name": // the second with --use-old-namespace
+		into = &l.pod
+	case "namespace", "pod_namespace":
+		into = &l.namespace
 	case "simulated":
 		into = &l.simulated
 	default:

@@ -1,6 +1,7 @@
 package dcgm
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -25,7 +26,7 @@ func (s *source) Observe(ctx context.Context, devices []int) []sensor.State {
 func (s *source) Latecomers() []string { return s.late }
 
 func (c card) state(parts []sensor.Slice) sensor.State {
-	state := sensor.State{Metrics: map[sensor.Metric]float64{}}
+	state := sensor.State{Metrics: map[sensor.Metric]float64{}, Pods: c.pods()}
 	for _, f := range fields() {
 		v, ok := c.value(f.name)
 		// A card with no sensor on its memory shows 0 °C.
@@ -49,6 +50,19 @@ func (c card) state(parts []sensor.Slice) sensor.State {
 		}
 	}
 	return state
+}
+
+// pods lists those of the card's series. A shared card's are repeated for each.
+func (c card) pods() (pods []sensor.Pod) {
+	for _, s := range c {
+		if s.pod != "" {
+			pods = append(pods, sensor.Pod{Namespace: s.namespace, Name: s.pod})
+		}
+	}
+	slices.SortFunc(pods, func(a, b sensor.Pod) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	return slices.Compact(pods)
 }
 
 // overSlices makes a MIG card's value of the two kinds of field that each slice has

@@ -148,6 +148,9 @@ func (r Run) timeline(line *sketch.Timeline, when string) block {
 		out.Legend = append(out.Legend, keys...)
 		bases = append(bases, "requests "+r.timedBy())
 	}
+	panels, keys := serverPanels(c, line)
+	out.Panels = append(out.Panels, panels...)
+	out.Legend = append(out.Legend, keys...)
 	if len(out.Panels) == 0 {
 		return block{}
 	}

@@ -32,6 +32,7 @@ func Summary(w io.Writer, r *result.Result, style Style) error {
 		s.latency()
 		s.throughput()
 		s.compute()
+		s.servers()
 		s.verdicts()
 		s.models()
 	}

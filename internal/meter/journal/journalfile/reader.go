@@ -39,16 +39,18 @@ func read(dir string, files segments) (*journal.Log, error) {
 		}
 		return *record.State, r.describes(record.State.Device)
 	})
-	if r.hasServed { // few journals do, and to look would cost a pass over the files
-		log.Served = tableOf(files, servedPrefix, func(body []byte) (journal.Served, bool) {
-			record, ok := decodeRecord(body)
-			if !ok || record.Served == nil {
-				return journal.Served{}, false
-			}
-			return *record.Served, true
-		})
+	if log.LastServed > 0 { // to look for none would cost a pass over the files
+		log.Served = tableOf(files, servedPrefix, decodeServed)
 	}
 	return log, nil
+}
+
+func decodeServed(body []byte) (journal.Served, bool) {
+	record, ok := decodeRecord(body)
+	if !ok || record.Served == nil {
+		return journal.Served{}, false
+	}
+	return *record.Served, true
 }
 
 func tableOf[Row any](files segments, prefix string, decode func([]byte) (Row, bool)) journal.Table[Row] {
@@ -75,7 +77,6 @@ type reader struct {
 	afterDamage    bool // the line before was unreadable
 	openingDamaged bool
 	strayReading   bool
-	hasServed      bool
 }
 
 func (r *reader) line(line []byte) error {
@@ -97,8 +98,9 @@ func (r *reader) apply(body []byte) bool {
 	case hasPrefix(body, statePrefix):
 		return true
 	case hasPrefix(body, servedPrefix):
-		r.hasServed = true
-		return true
+		served, ok := decodeServed(body)
+		r.log.LastServed = max(r.log.LastServed, served.To)
+		return ok
 	case hasPrefix(body, readingPrefix):
 		reading, ok := decodeReading(body)
 		if ok {

@@ -48,6 +48,10 @@ type Timeline struct {
 	Sums []Sum
 	// InFlight is the mean number of requests in each step, by how they went.
 	InFlight map[Outcome][]float64
+	// Server has the servers' own gauges, which are NaN where they were not read, and Preempted
+	// the times at which they put requests out of the batch.
+	Server    map[journal.Gauge][]float64
+	Preempted []float64
 }
 
 // A Track is one quantity over a timeline. A step in which it is not known is NaN.

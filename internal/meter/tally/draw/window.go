@@ -23,7 +23,7 @@ func WindowOf(log *journal.Log) *energy.Window {
 			w.To = min(w.To, log.LastReading) // it was killed before the end that it planned
 		}
 		// Traffic that went on without a sensor still counts.
-		last := lastRequest(log)
+		last := max(lastRequest(log), log.LastServed)
 		if log.End == nil && (log.LastReading == 0 || last > log.LastReading+sensorGone) {
 			w.To = min(last, *cmp.Or(log.Window.To, &last))
 		}
