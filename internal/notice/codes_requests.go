@@ -10,6 +10,11 @@ const (
 	// their tokens are not.
 	RequestsCutOff Code = "requests_cut_off"
 
+	// EnergyUntold: Several models or pods drew on the devices that are counted, and no sensor tells
+	// whose energy is whose. Their requests have none, and what they drew is in the `shared` row of
+	// `usage`. Name each server's cards with `--replica`.
+	EnergyUntold Code = "energy_untold"
+
 	// WarmupFailed: Some requests of the warm-up failed, so the server may not be warm. The message
 	// has the last error.
 	WarmupFailed Code = "warmup_failed"

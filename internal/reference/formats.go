@@ -22,7 +22,7 @@ var documents = []struct{ title, goType, about string }{
 	{"Tuning", "aggregate.Tuning", "`tune.json` and `tune --json`, in the format `wattmark.tune/1`."},
 	{"Comparison", "aggregate.Comparison", "`compare --json`, in the format `wattmark.compare/1`."},
 	{"Receipt", "proxy.receipt", "The proxy's `/wattmark/requests/ID`, in the format `wattmark.receipt/1`."},
-	{"Proxy status", "proxy.status", "The proxy's `/wattmark/status`, in the format `wattmark.proxy-status/1`."},
+	{"Proxy status", "service.status", "`/wattmark/status` of `proxy` and `watch`, in the format `wattmark.proxy-status/1`."},
 	{"Estimate", "estimate.Answer", "`estimate --json` and the proxy's `/wattmark/estimate`, in the format `wattmark.estimate/1`."},
 	{"Recording", "record.Outcome", "`record --json`, in the format `wattmark.recording/1`."},
 	{"Idle power", "record.IdleOutcome", "`idle --json`, in the format `wattmark.idle/1`."},

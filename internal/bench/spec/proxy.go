@@ -1,12 +1,10 @@
 package spec
 
 import (
-	"cmp"
 	"errors"
 	"net/url"
 	"regexp"
 	"strings"
-	"time"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -17,15 +15,12 @@ import (
 
 // Proxy is the settings of a proxy.
 type Proxy struct {
-	Upstream, Listen string
-	ResultsDir       string
-	TenantHeader     string
-	MaxLabels        int
-	AskUsage         bool
+	Service
+	Upstream     string
+	TenantHeader string
+	AskUsage     bool
 	// Record names the profile, in the file Profiles, that is kept up to date.
 	Record, Profiles string
-	// A Keep of 0 is for ever.
-	Baseline, Roll, Keep, Drain time.Duration
 }
 
 var credentialHeader = regexp.MustCompile(`(?i)authorization|cookie|key|token|secret|password`)
@@ -48,13 +43,8 @@ func (p *Proxy) Resolve() (err error) {
 		return errors.New("--tenant-header is not a header's name; write it like X-Team")
 	case credentialHeader.MatchString(p.TenantHeader):
 		return errors.New("--tenant-header names a header that holds a credential, and tenants are stored and shown; use one such as X-Team")
-	case p.ResultsDir == "":
-		return errNoResultsDir
 	}
-	return check(
-		bound{"--max-labels", float64(p.MaxLabels), 1, 10_000}, bound{"--roll, in seconds,", p.Roll.Seconds(), 1, maxSeconds},
-		bound{"--baseline, in seconds,", p.Baseline.Seconds(), 0, 30}, bound{"--keep, in seconds,", cmp.Or(p.Keep.Seconds(), 1), 1, 1e9},
-	)
+	return p.Check()
 }
 
 // ShownUpstream is the upstream's address without any key in its path.

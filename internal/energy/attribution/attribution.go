@@ -5,7 +5,7 @@ package attribution
 
 import (
 	"errors"
-	"slices"
+	"math"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
@@ -17,6 +17,8 @@ type Drawing struct {
 	Traces []energy.Trace
 	// Blur is how far the sensors may misplace energy in time. It must not be 0.
 	Blur time.Duration
+	// Gaps are stretches whose energy is known only as a whole, so that it is shared among all in them.
+	Gaps []energy.Window
 	// IdleW is their power with nothing to do, or else the lowest that was seen.
 	IdleW float64
 	// lag is how much later than the work the traces are taken to show it.
@@ -45,31 +47,22 @@ type Split struct {
 	Fitted bool
 }
 
+// Withhold gives a request no figure, and moves what it had to Rest.
+func (s *Split) Withhold(request int) {
+	share := &s.Shares[request]
+	s.Rest = s.Rest.Plus(energy.Exactly(share.Joules))
+	s.Prefill.Value = max(0, s.Prefill.Value-share.PrefillJ)
+	s.Prefill.Low = max(0, s.Prefill.Low-share.PrefillJ)
+	s.Prefill.High = max(0, s.Prefill.High-share.PrefillJ)
+	share.Joules = math.NaN()
+	share.PrefillJ = math.NaN()
+}
+
 // Of charges each request what it adds by prefilling or decoding, and at each
 // instant an equal share, with the others at work, of the rest. Waiting costs it nothing.
 // Without phases, it says why the flights' first tokens are not to be relied on.
 func Of(d Drawing, flights []Flight, withoutPhases error) Split {
 	return d.split(d.serviceOf(flights, withoutPhases), withoutPhases, d.Window)
-}
-
-// Since learns from all of a window whose work goes on, but splits only a part of it:
-// from since to the latest time at which a next part could begin. Its Prefill is the whole's.
-func Since(d Drawing, flights []Flight, withoutPhases error, since time.Duration) (Split, energy.Window) {
-	const overdue = 20 // blurs
-	served := d.serviceOf(flights, withoutPhases)
-	part := energy.Window{From: since, To: d.To - d.Blur}
-	for _, p := range slices.Backward(d.pauses(served.timetable)) {
-		for _, edge := range []time.Duration{p.To, p.From} {
-			if edge > d.From && (edge-part.To).Abs() < d.Blur {
-				part.To = edge - d.Blur
-			}
-		}
-	}
-	if part.To <= since && d.To-since > overdue*d.Blur {
-		part.To = d.To - d.Blur
-	}
-	part.To = max(part.To, since)
-	return d.split(served, withoutPhases, part), part
 }
 
 // pauses leaves out those that move too little to matter, as between the requests of a closed loop.

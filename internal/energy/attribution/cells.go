@@ -60,7 +60,17 @@ func (d Drawing) cutsAmong(candidates iter.Seq[time.Duration], apart time.Durati
 			last = at
 		}
 	}
-	return d.innerCuts(cuts)
+	return d.innerCuts(d.aroundGaps(cuts))
+}
+
+// aroundGaps replaces the cuts in each gap by one on either side of it.
+func (d Drawing) aroundGaps(cuts []time.Duration) []time.Duration {
+	for _, gap := range d.Gaps {
+		cuts = append(cuts, gap.From-d.Blur, gap.To+d.Blur)
+	}
+	return slices.DeleteFunc(cuts, func(at time.Duration) bool {
+		return slices.ContainsFunc(d.Gaps, func(gap energy.Window) bool { return at > gap.From-d.Blur && at < gap.To+d.Blur })
+	})
 }
 
 // innerCuts sorts cuts, and drops those that repeat or do not lie inside the window.

@@ -21,7 +21,7 @@ type call struct {
 	size          int            // of its body
 	reply         protocol.Reply // its End is zero while it is in flight
 
-	labels *labels // nil until something has been booked
+	modelLabel, tenantLabel string // empty until something has been booked
 	// charge is NaN where a part of it is not known, and why says why of its total.
 	charge result.Charge
 	why    string

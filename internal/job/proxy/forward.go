@@ -7,6 +7,7 @@ import (
 	"io"
 	"log"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/protocol"
+	"github.com/wattmark/wattmark/internal/job/service"
 )
 
 const idHeader = "X-Wattmark-Request-Id"
@@ -38,7 +40,7 @@ type forwarder struct {
 }
 
 func newForwarder(upstream *url.URL, o Options, l *ledger, onLoopback bool) *forwarder {
-	f := &forwarder{upstream: upstream, tenantHeader: o.TenantHeader, ledger: l, log: o.Log, keepHost: onLoopback && isLocal(upstream.Host)}
+	f := &forwarder{upstream: upstream, tenantHeader: o.TenantHeader, ledger: l, log: o.Log, keepHost: onLoopback && service.IsLocal(upstream.Host)}
 	f.askUsage.Store(o.AskUsage)
 	f.budget.size = budgetBytes
 	f.budget.onFull = sync.OnceFunc(func() {
@@ -60,7 +62,7 @@ func newForwarder(upstream *url.URL, o Options, l *ledger, onLoopback bool) *for
 
 func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodConnect || f.upstream.Path != "" && slices.Contains(strings.Split(r.URL.Path, "/"), "..") {
-		refuse(w, http.StatusBadRequest, "wattmark forwards only to its upstream")
+		service.Refuse(w, http.StatusBadRequest, "wattmark forwards only to its upstream")
 		return
 	}
 	route, metered := protocol.RouteOf(r.URL.Path)
@@ -75,7 +77,7 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer held.release()
 	a, err := readAsk(r, held, route, f.askUsage.Load())
 	if err != nil {
-		refuse(w, http.StatusBadRequest, "the request's body broke off")
+		service.Refuse(w, http.StatusBadRequest, "the request's body broke off")
 		return
 	}
 	t := &trip{ask: a, held: held, route: route, call: f.ledger.begin(a, name(r.Header.Get(f.tenantHeader)))}
@@ -119,7 +121,7 @@ func (f *forwarder) rewrite(r *httputil.ProxyRequest) {
 		}
 	}
 	// Ollama refuses a foreign name, which keeps web pages from it, and must still be able to.
-	if f.keepHost && !isLocal(r.In.Host) {
+	if f.keepHost && !service.IsLocal(r.In.Host) {
 		r.Out.Host = r.In.Host
 	}
 	if len(r.In.Trailer) > 0 && r.Out.Body != nil {
@@ -227,3 +229,11 @@ func (b *buffers) Get() []byte {
 }
 
 func (b *buffers) Put(buffer []byte) { b.pool.Put((*[bufferBytes]byte)(buffer)) }
+
+func unanswered(w http.ResponseWriter, err error) {
+	why := "it closed the connection, or sent no HTTP"
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		why = "no connection to it can be made"
+	}
+	service.Refuse(w, http.StatusBadGateway, "wattmark's upstream did not answer: "+why)
+}

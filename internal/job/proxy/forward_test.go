@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/service"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -60,7 +61,7 @@ func TestAnOpenWebSocketIsNoQuiet(t *testing.T) {
 		}
 	}, "GET /v1/realtime HTTP/1.1\nHost: localhost\nConnection: Upgrade\nUpgrade: websocket\n\n")
 	status, _ := next()
-	if _, quiet := l.quiet(); quiet || status != http.StatusSwitchingProtocols {
+	if _, quiet := l.Quiet(); quiet || status != http.StatusSwitchingProtocols {
 		t.Errorf("got %d, and quiet is %t", status, quiet)
 	}
 }
@@ -95,18 +96,21 @@ func forwarding(t *testing.T, upstream http.HandlerFunc) (f *forwarder, address 
 	t.Cleanup(server.Close)
 	target, err := url.Parse(server.URL)
 	testbench.Must(t, err)
-	f = newForwarder(target, Options{Proxy: spec.Proxy{AskUsage: true}, Log: func(string) {}}, unstoredLedger(t), true)
+	options := Options{Proxy: spec.Proxy{AskUsage: true}, Log: func(string) {}}
+	_, l := unstored(t, options)
+	f = newForwarder(target, options, l, true)
 	front := httptest.NewServer(f)
 	t.Cleanup(front.Close)
 	return f, front.URL
 }
 
-// unstoredLedger has a recorder with neither sensors nor a sink.
-func unstoredLedger(t *testing.T) *ledger {
+// unstored gives a ledger whose recorder has neither sensors nor a sink, and its service, which does not meter.
+func unstored(t *testing.T, o Options) (*service.Service, *ledger) {
 	recorder, err := meter.Start(journal.Header{}, nil, nil)
 	testbench.Must(t, err)
 	t.Cleanup(recorder.Stop)
-	l := newLedger(newMetrics(10))
-	l.recordTo(recorder)
-	return l
+	o.MaxLabels = 10
+	s, l := newService(o)
+	l.RecordTo(recorder)
+	return s, l
 }

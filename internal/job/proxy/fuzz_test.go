@@ -19,7 +19,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -56,7 +55,7 @@ func FuzzExchange(f *testing.F) {
 	} {
 		f.Add(seed[0], []byte(seed[1]), "text/event-stream", "", []byte(stream))
 	}
-	profiles := estimate.NewReader(filepath.Join(f.TempDir(), "profiles.json"))
+	profiles := filepath.Join(f.TempDir(), "profiles.json")
 	f.Fuzz(func(t *testing.T, head string, body []byte, kind, encoding string, reply []byte) {
 		r, err := http.ReadRequest(bufio.NewReader(strings.NewReader(head + "\n\n")))
 		if err != nil {
@@ -64,9 +63,11 @@ func FuzzExchange(f *testing.F) {
 		}
 		reply = reply[:min(len(reply), maxHeldBytes)] // what is stripped of a longer event depends on how it is cut
 		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
-		l := unstoredLedger(t)
+		s, l := unstored(t, Options{Proxy: spec.Proxy{Profiles: profiles}, Token: fuzzToken})
 		checkForwarding(t, l, r.Clone(t.Context()), body, &cannedUpstream{kind: kind, encoding: encoding, reply: reply})
-		checkOwnRoutes(t, &routes{Options: Options{Token: fuzzToken}, ledger: l, board: &board{}, profiles: profiles}, r)
+		_, err = s.Registry().Gather()
+		testbench.Must(t, err)
+		checkOwnRoutes(t, s, r)
 	})
 }
 
@@ -77,7 +78,7 @@ func checkForwarding(t *testing.T, l *ledger, r *http.Request, body []byte, upst
 	answer := httptest.NewRecorder()
 	forward.ServeHTTP(answer, r)
 
-	if _, quiet := l.quiet(); !quiet {
+	if _, quiet := l.Quiet(); !quiet {
 		t.Fatal("the request is still in flight")
 	}
 	if held := forward.budget.used.Load(); held != 0 {
@@ -90,8 +91,6 @@ func checkForwarding(t *testing.T, l *ledger, r *http.Request, body []byte, upst
 		_, err := json.Marshal(l.receipt(c))
 		testbench.Must(t, err)
 	}
-	_, err := l.metrics.registry.Gather()
-	testbench.Must(t, err)
 	if upstream.host == "" {
 		return // it was refused
 	}
@@ -137,14 +136,15 @@ func checkOnlyUsageWasAsked(t *testing.T, sent, passed []byte) {
 
 const fuzzToken = "fuzz-token"
 
-func checkOwnRoutes(t *testing.T, own *routes, r *http.Request) {
+func checkOwnRoutes(t *testing.T, own http.Handler, r *http.Request) {
 	gone, cancel := context.WithCancel(t.Context())
 	cancel() // so that no receipt is waited for
 	answer := httptest.NewRecorder()
-	own.handler().ServeHTTP(answer, r.WithContext(gone))
+	own.ServeHTTP(answer, r.WithContext(gone))
 	_, password, _ := r.BasicAuth()
 	hasToken := password == fuzzToken || strings.HasSuffix(r.Header.Get("Authorization"), " "+fuzzToken)
-	if !hasToken && answer.Code != http.StatusUnauthorized {
+	isOpen := r.URL.Path == "/wattmark/healthz" || r.URL.Path == "/wattmark/readyz"
+	if !hasToken && !isOpen && answer.Code != http.StatusUnauthorized {
 		t.Fatalf("got %d with no token", answer.Code)
 	}
 	if answer.Code >= http.StatusInternalServerError {

@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -32,9 +33,12 @@ const (
 // A learner keeps energy profiles up to date from the traffic, one for each model.
 type learner struct {
 	Options
+	meter interface {
+		Devices() []sensor.Device
+		IdlePower() idle.Power
+	}
 
 	mu        sync.Mutex
-	devices   []sensor.Device
 	unwritten map[string]*newRequests // by model
 
 	failures map[string]string // the last that was said of each model
@@ -52,13 +56,11 @@ type newRequests struct {
 	unsplit int
 }
 
-func (l *learner) setDevices(devices []sensor.Device) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.devices = devices
-}
-
-func (l *learner) take(settled []*call, idleW energy.Estimate) {
+func (l *learner) take(settled []*call) {
+	power := l.meter.IdlePower()
+	if power == nil {
+		return
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, c := range settled {
@@ -70,7 +72,7 @@ func (l *learner) take(settled []*call, idleW energy.Estimate) {
 		}
 		n := l.unwritten[c.model]
 		if n != nil && len(n.rows) < newRows {
-			n.add(c, idleW)
+			n.add(c, power.Sum())
 		}
 	}
 }
@@ -127,7 +129,7 @@ func (l *learner) write(ctx context.Context) {
 	l.mu.Lock()
 	for model, n := range l.unwritten {
 		if len(n.rows) > 0 {
-			profiles[model] = n.profile(model, l.devices)
+			profiles[model] = n.profile(model, l.meter.Devices())
 			l.unwritten[model] = &newRequests{}
 		}
 	}

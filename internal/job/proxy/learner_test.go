@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/cpumodel"
@@ -28,13 +29,13 @@ func TestAnEstimateFromLiveTrafficSaysWhatItsRowsAreWorth(t *testing.T) {
 		{20, energy.Estimate{Value: 30, Low: 15, High: 45}, "near_idle host_busy not_measured"},
 	} {
 		l := &learner{Options: Options{Proxy: spec.Proxy{Record: "p", Profiles: filepath.Join(t.TempDir(), "p.toml")}}, unwritten: map[string]*newRequests{}}
-		l.setDevices([]sensor.Device{{Kind: sensor.CPU, Sensor: cpumodel.Name, Basis: sensor.Modelled, PowerLimitW: new(40.0)}})
+		l.meter = modelledCPU{c.idleW}
 		for n := 1; n <= c.requests; n++ { // each draws 10 W above idle for n seconds
 			sent := time.Unix(1000, 0)
 			l.take([]*call{{
 				model: "m", alone: float64(n), basis: sensor.Modelled, charge: result.Charge{AboveIdleJ: 10 * float64(n)},
 				reply: protocol.Reply{Sent: sent, End: sent.Add(time.Duration(n) * time.Second), InputTokens: new(10), OutputTokens: new(10 * n), TokenSource: "usage"},
-			}}, c.idleW)
+			}})
 		}
 		l.write(t.Context())
 		e, err := estimate.NewReader(l.Profiles).Estimator("p")
@@ -49,4 +50,12 @@ func TestAnEstimateFromLiveTrafficSaysWhatItsRowsAreWorth(t *testing.T) {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}
+}
+
+type modelledCPU struct{ idleW energy.Estimate }
+
+func (m modelledCPU) IdlePower() idle.Power { return idle.Power{{Watts: m.idleW}} }
+
+func (modelledCPU) Devices() []sensor.Device {
+	return []sensor.Device{{Kind: sensor.CPU, Sensor: cpumodel.Name, Basis: sensor.Modelled, PowerLimitW: new(40.0)}}
 }

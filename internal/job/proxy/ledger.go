@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/protocol"
+	"github.com/wattmark/wattmark/internal/job/service"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -25,6 +27,7 @@ const keptCalls = 50_000
 type ledger struct {
 	prefix  string // of the ids, so that those of an earlier start are not mistaken
 	metrics *metrics
+	learner *learner // nil if no profile is kept
 
 	mu       sync.Mutex
 	recorder *meter.Recorder // is told of each call as it begins and ends
@@ -41,12 +44,12 @@ type ledger struct {
 	bytes, tokens float64
 }
 
-func newLedger(m *metrics) *ledger {
-	return &ledger{prefix: strings.ToLower(rand.Text()[:8]) + "-", metrics: m, open: map[int]*call{}, latest: make([]*call, keptCalls)}
+func newLedger() *ledger {
+	return &ledger{prefix: strings.ToLower(rand.Text()[:8]) + "-", open: map[int]*call{}, latest: make([]*call, keptCalls)}
 }
 
-// recordTo changes the recorder, tells it of the calls in flight, and returns that moment.
-func (l *ledger) recordTo(r *meter.Recorder) time.Time {
+// RecordTo changes the recorder, tells it of the calls in flight, and returns that moment.
+func (l *ledger) RecordTo(r *meter.Recorder) time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.recorder = r
@@ -128,8 +131,8 @@ func (l *ledger) end(c *call, reply protocol.Reply) {
 	l.record(c)
 }
 
-// cutOff says that the calls which are cancelled from now on were ended by the proxy.
-func (l *ledger) cutOff() {
+// CutOff says that the calls which are cancelled from now on were ended by the proxy.
+func (l *ledger) CutOff() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.stopping = true
@@ -148,28 +151,37 @@ func (l *ledger) disturb() (over func()) {
 	}
 }
 
-// quiet is since when nothing has been in flight, which is zero if nothing ever was.
-func (l *ledger) quiet() (since time.Time, ok bool) {
+// Quiet is since when nothing has been in flight, which is zero if nothing ever was.
+func (l *ledger) Quiet() (since time.Time, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.quietSince, l.working == 0
 }
 
-func (l *ledger) unsettled() int {
+// InFlight counts all that the upstream may be working on.
+func (l *ledger) InFlight() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.working
+}
+
+// Unsettled counts the calls that await their energy.
+func (l *ledger) Unsettled() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return len(l.open)
 }
 
-// forget drops the settled calls that ended before then.
-func (l *ledger) forget(before time.Time) {
+// Forget drops the settled calls that ended before then.
+func (l *ledger) Forget(before time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.recent = slices.DeleteFunc(l.recent, func(c *call) bool { return c.settled && c.reply.End.Before(before) })
 }
 
-// around gives the calls that were in flight between two times, as attribution needs them.
-func (l *ledger) around(from, to time.Duration) (calls []*call, requests journal.Requests) {
+// Around gives the calls that were in flight between two times, as attribution needs them.
+func (l *ledger) Around(from, to time.Duration) (requests journal.Requests, charge service.Charger) {
+	var calls []*call
 	l.mu.Lock()
 	zero := l.recorder.Time(0)
 	all := slices.Clone(l.recent)
@@ -191,24 +203,19 @@ func (l *ledger) around(from, to time.Duration) (calls []*call, requests journal
 		calls = append(calls, c)
 		requests.Add(r)
 	}
-	return calls, requests
+	return requests, func(part *tally.Part, since time.Time) { l.book(calls, part, since) }
 }
 
 // book charges the calls their shares of a part that began then.
 func (l *ledger) book(calls []*call, part *tally.Part, since time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.metrics.booking.Lock()
-	defer l.metrics.booking.Unlock()
-	l.metrics.bookPart(part)
-	for _, i := range part.Unseen {
-		c := calls[i]
-		if !c.settled && c.why == "" {
-			c.lose("a sensor gave no new reading for over a second while it ran")
-		}
-	}
 	for i, c := range calls {
 		if c.settled {
+			continue
+		}
+		if part.Withheld[i] != "" {
+			c.lose(cmp.Or(c.why, part.Withheld[i]))
 			continue
 		}
 		share := part.Charges[i]
@@ -227,8 +234,15 @@ func (l *ledger) book(calls []*call, part *tally.Part, since time.Time) {
 	}
 }
 
-// settle closes the calls that had ended by then, and returns them. With a reason, the time
-// since the last settling has no energy, and neither has any call that it touched.
+// Settle closes the calls that had ended by then. With a reason, the time since the last
+// settling has no energy, and neither has any call that it touched.
+func (l *ledger) Settle(until time.Time, reason string) {
+	settled := l.settle(until, reason)
+	if l.learner != nil {
+		l.learner.take(settled)
+	}
+}
+
 func (l *ledger) settle(until time.Time, reason string) (settled []*call) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

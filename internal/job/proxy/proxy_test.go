@@ -106,7 +106,10 @@ func TestPeriodsRollAndAddUp(t *testing.T) {
 			if res.Status != journal.Complete {
 				t.Errorf("period %d is %s", i, res.Status)
 			}
-			if i < len(periods)-1 {
+			if i > 0 {
+				near(t, "a period's start past the clock's even second", res.Window.Start.Sub(res.Window.Start.Truncate(2*time.Second)).Seconds(), 0, 0)
+			}
+			if i > 0 && i < len(periods)-1 {
 				near(t, "a period's length", *res.Window.Seconds, 2, 0.001)
 			}
 			near(t, "a period's idle power", res.Energy.IdleW.Estimate.Value, simulatedIdleW, 0.01)
@@ -148,31 +151,63 @@ func TestTrafficAndItsTailAreNeverTakenForIdle(t *testing.T) {
 	})
 }
 
-func TestARequestThatMeetsAnOutageHasNoEnergy(t *testing.T) {
-	// Sensors are opened again after the longer one.
+func TestRequestsShareWhatWasDrawnInAShortOutage(t *testing.T) {
 	for _, outage := range []time.Duration{5 * time.Second, 40 * time.Second} {
 		t.Run(outage.String(), func(t *testing.T) {
 			onVirtualClock(t, func(t *testing.T, p *virtualProxy) {
 				p.start()
 				p.exporterDown.Store(true)
 				time.AfterFunc(outage, func() { p.exporterDown.Store(false) })
-				during := p.chat("", 100, 100)
+				began := time.Now()
+				during := p.chat("", 100, 200)
+				trueJ := p.sim.Card.Energy(began, time.Now())
 				time.Sleep(outage + 3*time.Second)
-				after := p.chat("", 100, 100)
 
-				if got := p.own("requests/" + during); got.Get("total_j").Raw != "null" {
-					t.Errorf("during it: got %s", got.Raw)
-				}
-				if got := p.own("requests/" + after); got.Get("above_idle_j").Num <= 0 {
-					t.Errorf("after it: got %s", got.Raw)
-				}
-				// The counter may span the last 3 s of it.
-				near(t, "the unmetered time", p.metrics()("unmetered_seconds_total", ""), outage.Seconds(), 3/outage.Seconds())
-				near(t, "the lines about it", float64(p.timesLogged("its energy is not known")), 1, 0)
-				checkNoGap(t, p.periods())
+				near(t, "its receipt", p.own("requests/"+during).Get("total_j").Num, trueJ, 0.1)
+				near(t, "the unmetered time", p.metrics()("unmetered_seconds_total", ""), 0, 0)
+				near(t, "its row", usageOf(p.periods(), result.Work, "sim"), trueJ, 0.1)
 			})
 		})
 	}
+}
+
+// usageOf adds up the joules of a kind and a model. It is NaN if some are not known.
+func usageOf(periods []*result.Result, kind result.UsageKind, model string) (joules float64) {
+	for _, res := range periods {
+		for _, row := range res.Usage {
+			switch {
+			case row.Kind != kind || row.Model != model:
+			case row.TotalJ.Estimate == nil:
+				return math.NaN()
+			default:
+				joules += row.TotalJ.Estimate.Value
+			}
+		}
+	}
+	return joules
+}
+
+func TestARequestThatMeetsALongOutageHasNoEnergy(t *testing.T) {
+	const outage = 70 * time.Second
+	onVirtualClock(t, func(t *testing.T, p *virtualProxy) {
+		p.start()
+		p.exporterDown.Store(true)
+		time.AfterFunc(outage, func() { p.exporterDown.Store(false) })
+		during := p.chat("", 100, 100)
+		time.Sleep(outage + 3*time.Second)
+		after := p.chat("", 100, 100)
+
+		if got := p.own("requests/" + during); got.Get("total_j").Raw != "null" {
+			t.Errorf("during it: got %s", got.Raw)
+		}
+		if got := p.own("requests/" + after); got.Get("above_idle_j").Num <= 0 {
+			t.Errorf("after it: got %s", got.Raw)
+		}
+		// The counter may span the last 3 s of it.
+		near(t, "the unmetered time", p.metrics()("unmetered_seconds_total", ""), outage.Seconds(), 3/outage.Seconds())
+		near(t, "the lines about it", float64(p.timesLogged("its energy is not known")), 1, 0)
+		checkNoGap(t, p.periods())
+	})
 }
 
 func TestASensorThatComesLateBeginsANewPeriod(t *testing.T) {
@@ -210,7 +245,7 @@ func TestSensorsThatAnswerAreNotOpenedAgainHoweverStale(t *testing.T) {
 		stuck, err := sim.ParseFaults([]string{"stuck-sensor"})
 		testbench.Must(t, err)
 		p.sim.SetFaults(stuck)
-		time.Sleep(2 * retrySilent)
+		time.Sleep(2 * time.Minute)
 		near(t, "the lines about it", float64(p.timesLogged("its energy is not known")), 1, 0)
 		near(t, "the number of periods", float64(len(p.periods())), 1, 0)
 	})

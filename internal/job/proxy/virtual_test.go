@@ -20,6 +20,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/service"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
@@ -54,8 +55,8 @@ func onVirtualClock(t *testing.T, test func(*testing.T, *virtualProxy)) {
 		defer server.Close()
 		p.options = Options{
 			Proxy: spec.Proxy{
-				Upstream: "http://127.0.0.1:8000", ResultsDir: t.TempDir(), TenantHeader: "X-Tenant", MaxLabels: 10, AskUsage: true,
-				Baseline: 3 * time.Second, Roll: time.Hour, Drain: time.Minute,
+				Upstream: "http://127.0.0.1:8000", TenantHeader: "X-Tenant", AskUsage: true,
+				Service: spec.Service{Listen: "127.0.0.1:8080", ResultsDir: t.TempDir(), MaxLabels: 10, Baseline: 3 * time.Second, Roll: time.Hour, Drain: time.Minute},
 			},
 			Choice:   meter.Choice{Measurement: meter.Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}}, Transport: p},
 			Dial:     upstream.Dial,
@@ -144,13 +145,13 @@ func (p *virtualProxy) chat(tenant string, words, outputTokens int) string {
 
 // own asks one of the proxy's own routes.
 func (p *virtualProxy) own(route string) gjson.Result {
-	_, reply := p.send(http.MethodGet, ownPrefix+route, "", "")
+	_, reply := p.send(http.MethodGet, service.Prefix+route, "", "")
 	return gjson.Parse(reply)
 }
 
 // metrics returns a function that adds up one scrape's series of a name, that have a label.
 func (p *virtualProxy) metrics() func(name, label string) float64 {
-	_, page := p.send(http.MethodGet, ownPrefix+"metrics", "", "")
+	_, page := p.send(http.MethodGet, service.Prefix+"metrics", "", "")
 	return func(name, label string) (sum float64) {
 		for line := range strings.Lines(page) {
 			series, value, _ := strings.Cut(strings.TrimSpace(line), " ")

@@ -1,6 +1,9 @@
 package journal
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Replica says which devices serve a model. It holds from At until the next record with the same
 // Name and Model.
@@ -12,9 +15,33 @@ type Replica struct {
 	// Devices has IDs. With none, it has all the devices that no other replica has.
 	Devices []string `json:"devices,omitempty"`
 	// Doubt says why those may not be its own, and how to mend that. Its energy is then not known.
-	Doubt string        `json:"doubt,omitempty"`
-	At    time.Duration `json:"at"`
-	Gone  bool          `json:"gone,omitempty"`
+	Doubt  string        `json:"doubt,omitempty"`
+	Lately Lately        `json:"lately,omitzero"`
+	At     time.Duration `json:"at"`
+	Gone   bool          `json:"gone,omitempty"`
+}
+
+// Lately is what a replica's last work showed of it, for a stretch in which it has none.
+type Lately struct {
+	Model   string   `json:"model,omitempty"`
+	Devices []string `json:"devices,omitempty"`
+}
+
+// Is reports whether two records are of the same replica and model.
+func (r Replica) Is(o Replica) bool { return r.Name == o.Name && r.Model == o.Model }
+
+// SamePlace reports whether they also agree on where it is.
+func (r Replica) SamePlace(o Replica) bool {
+	return r.Is(o) && r.Namespace == o.Namespace && r.Doubt == o.Doubt && slices.Equal(r.Devices, o.Devices)
+}
+
+// Applied returns the replicas that there are after this record, and leaves those from before as they were.
+func (r Replica) Applied(before []Replica) []Replica {
+	after := slices.DeleteFunc(slices.Clone(before), r.Is)
+	if r.Gone {
+		return after
+	}
+	return append(after, r)
 }
 
 // Served is what a replica's own counters gained in a span. It counts in the window that holds its To.

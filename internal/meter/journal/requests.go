@@ -30,6 +30,9 @@ func RequestsOf(list ...Request) (l Requests) {
 // Len is the number of requests.
 func (l *Requests) Len() int { return len(l.places) }
 
+// At is the request in that place.
+func (l *Requests) At(i int) Request { return l.unpack(l.places[i]) }
+
 // Add appends a request.
 func (l *Requests) Add(r Request) {
 	last := len(l.blocks) - 1

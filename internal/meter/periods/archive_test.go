@@ -17,8 +17,9 @@ import (
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-// recordPeriods keeps a window open on a simulated card while work runs, and returns the periods in order.
-func recordPeriods(t *testing.T, o Options, work func(*meter.Recorder)) (periods []*result.Result) {
+// recordPeriods keeps a window open on a simulated card while work runs, and returns the periods in
+// order. The window opens so late after an even second.
+func recordPeriods(t *testing.T, o Options, late time.Duration, work func(*meter.Recorder)) (periods []*result.Result) {
 	synctest.Test(t, func(t *testing.T) {
 		simulator := sim.Start(sim.DefaultOptions())
 		defer simulator.Close()
@@ -33,6 +34,8 @@ func recordPeriods(t *testing.T, o Options, work func(*meter.Recorder)) (periods
 		testbench.Must(t, err)
 		defer r.Stop()
 		testbench.Must(t, r.Settle(t.Context(), 0))
+		const clockTick = 2 * time.Second
+		time.Sleep(time.Until(time.Now().Truncate(clockTick).Add(clockTick + late)))
 		from := r.Now()
 		r.Record(journal.Record{Window: &journal.Window{From: from}})
 		work(r)
@@ -59,7 +62,7 @@ func TestPeriodsNeedNoRequestsAndNoneIsASliver(t *testing.T) {
 		o := testOptions(t.TempDir())
 		o.Roll = 2 * time.Second
 		var lengths []float64
-		for _, res := range recordPeriods(t, o, func(*meter.Recorder) { time.Sleep(lasts) }) {
+		for _, res := range recordPeriods(t, o, 0, func(*meter.Recorder) { time.Sleep(lasts) }) {
 			lengths = append(lengths, *res.Window.Seconds)
 			truth := 75 * *res.Window.Seconds
 			if e := res.Energy.TotalJ.Estimate; e == nil || truth < e.Low || truth > e.High {
@@ -72,11 +75,28 @@ func TestPeriodsNeedNoRequestsAndNoneIsASliver(t *testing.T) {
 	}
 }
 
+func TestPeriodsBeginAtMultiplesOfTheirLengthOnTheClock(t *testing.T) {
+	for late, want := range map[time.Duration][]float64{
+		700 * time.Millisecond:  {1.3, 2, 1.7},
+		1900 * time.Millisecond: {2.1, 2, 0.9},
+	} {
+		o := testOptions(t.TempDir())
+		o.Roll = 2 * time.Second
+		var lengths []float64
+		for _, res := range recordPeriods(t, o, late, func(*meter.Recorder) { time.Sleep(5 * time.Second) }) {
+			lengths = append(lengths, *res.Window.Seconds)
+		}
+		if !slices.Equal(lengths, want) {
+			t.Errorf("from %s on, got %v, want %v", late, lengths, want)
+		}
+	}
+}
+
 func TestARequestCountsInThePeriodWhereItEnds(t *testing.T) {
 	o := testOptions(t.TempDir())
 	o.Roll = 2 * time.Second
 	var counted []int
-	for _, res := range recordPeriods(t, o, func(r *meter.Recorder) {
+	for _, res := range recordPeriods(t, o, 0, func(r *meter.Recorder) {
 		time.Sleep(time.Second)
 		request := journal.Request{Phase: journal.Measured, Start: r.Now()}
 		r.Request(request)
@@ -96,7 +116,7 @@ func TestAFolderThatIsRemovedLeavesAGapThatIsToldOf(t *testing.T) {
 	o := testOptions(filepath.Join(t.TempDir(), "results"))
 	var unrecorded time.Duration
 	o.OnUnrecorded = func(d time.Duration) { unrecorded += d }
-	periods := recordPeriods(t, o, func(*meter.Recorder) {
+	periods := recordPeriods(t, o, 0, func(*meter.Recorder) {
 		time.Sleep(1100 * time.Millisecond)
 		testbench.Must(t, os.RemoveAll(o.Parent))
 		time.Sleep(5 * time.Second)

@@ -16,6 +16,7 @@ type period struct {
 	window   journal.Window
 	requests int // that have ended
 	hasIdle  bool
+	shown    bool // it has the readings that show its end, or none will come
 	overdue  bool // the next could not be begun
 }
 
@@ -23,11 +24,12 @@ type period struct {
 // edge, and the ends of the requests that began in it.
 func (p *period) add(b batch) {
 	end := p.window.To
-	if end == nil || b.now < *end+margin {
+	if end == nil || b.now < *end+b.margin() || !p.shown {
 		for _, r := range b.others {
 			p.folder.Append(r)
 		}
 	}
+	p.shown = end != nil && (p.shown || b.shown > *end || b.now > *end+b.margin()+b.longestGap())
 	for i := range b.requests {
 		r := &b.requests[i]
 		if end != nil && r.Start >= *end {

@@ -52,7 +52,7 @@ func TestAPeriodThatCouldNotBeFinishedIsFinishedLater(t *testing.T) {
 		t.Fatal("nothing stood in its way")
 	}
 	testbench.Must(t, os.RemoveAll(obstacle))
-	testbench.Must(t, a.begin([]journal.Record{{Header: &a.Header}}, time.Second))
+	testbench.Must(t, a.begin(batch{opening: []journal.Record{{Header: &a.Header}}, from: time.Second}))
 	defer a.finishAll(2*time.Second, nil)
 	if !store.Finished(dir) {
 		t.Error("it was left as a journal")

@@ -1,12 +1,14 @@
 package periods
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/tally"
 )
 
 // batchEvery is how often records are handed to the archive, and so how often a period can end.
@@ -20,20 +22,32 @@ type batch struct {
 	shown    time.Duration
 	requests []journal.Request // that began, or ended
 	others   []journal.Record
-	idle     []journal.Idle // the latest, if every device has one
+	idle     []journal.Idle    // the latest, if every device has one
+	replicas []journal.Replica // as they were at its start
+	refresh  time.Duration     // of the slowest sensor
 	// end is that of the series, in its last batch.
 	end       *time.Duration
 	afterLoss bool // one before it was dropped
 }
+
+// margin is the readings that an edge needs on each side.
+func (b batch) margin() time.Duration {
+	const updates = 4
+	return max(leastMargin, updates*b.refresh)
+}
+
+// longestGap is how long an outage at an edge is waited for, so that a counter can span it.
+func (b batch) longestGap() time.Duration { return tally.LongestSharedGap(b.refresh) }
 
 // A series is the sink of one recorder. It gathers the records into batches for the archive.
 type series struct {
 	archive  *Archive
 	recorder *meter.Recorder
 
-	mu   sync.Mutex
-	next batch
-	idle []journal.Idle
+	mu       sync.Mutex
+	next     batch
+	idle     []journal.Idle
+	replicas []journal.Replica
 
 	posting      sync.WaitGroup
 	windowClosed chan struct{}
@@ -54,7 +68,7 @@ func (s *series) Append(r journal.Record) {
 		close(s.windowClosed)
 	case r.End != nil:
 		s.posting.Wait()
-		last := s.cut()
+		last := s.cut(s.recorder.Now())
 		last.end = new(max(s.end, last.from))
 		s.archive.post(last)
 	default:
@@ -71,6 +85,9 @@ func (s *series) gather(r journal.Record) {
 	case r.Idle != nil:
 		s.idle = slices.DeleteFunc(s.idle, func(old journal.Idle) bool { return old.Device == r.Idle.Device })
 		s.idle = append(s.idle, *r.Idle)
+	case r.Replica != nil:
+		s.replicas = r.Replica.Applied(s.replicas)
+		s.next.others = append(s.next.others, r)
 	default:
 		s.next.others = append(s.next.others, r)
 	}
@@ -82,12 +99,10 @@ func (s *series) openWindow(from time.Duration) {
 	defer s.mu.Unlock()
 	s.next.from = from
 	s.posting.Go(func() {
-		tick := time.NewTicker(batchEvery)
-		defer tick.Stop()
-		for {
-			s.archive.post(s.cut())
+		for now := from; ; now = s.lastTick() {
+			s.archive.post(s.cut(now))
 			select {
-			case <-tick.C:
+			case <-time.After(s.lastTick() + batchEvery - s.recorder.Now()):
 			case <-s.windowClosed:
 				return
 			}
@@ -95,14 +110,32 @@ func (s *series) openWindow(from time.Duration) {
 	})
 }
 
-func (s *series) cut() batch {
-	shown := s.recorder.Shown() // not under the lock, which the sampler takes with its own
+// lastTick is the latest multiple of batchEvery on the wall clock, where a period may end.
+func (s *series) lastTick() time.Duration {
+	zero := s.recorder.Header().Started
+	return zero.Add(s.recorder.Now()).Truncate(batchEvery).Sub(zero)
+}
+
+// cut ends a batch then. What a request did later waits for the next, or the period that it
+// belongs to might never hear of it.
+func (s *series) cut(now time.Duration) batch {
+	// Not under the lock, which the sampler takes with its own.
+	shown := s.recorder.Shown()
+	refresh := time.Duration(0) // REFRESH
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	b := s.next
-	b.now = s.recorder.Now()
-	s.next = batch{opening: b.opening, from: b.now}
+	b.now = now
 	b.shown = shown
+	b.refresh = refresh
+	s.next = batch{opening: b.opening, from: now, replicas: s.replicas}
+	b.requests = slices.DeleteFunc(b.requests, func(r journal.Request) bool {
+		isLater := *cmp.Or(r.End, &r.Start) > now
+		if isLater {
+			s.next.requests = append(s.next.requests, r)
+		}
+		return isLater
+	})
 	if len(s.idle) == len(s.recorder.Devices()) {
 		b.idle = slices.Clone(s.idle)
 	}

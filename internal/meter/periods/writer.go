@@ -16,8 +16,8 @@ import (
 const (
 	// mostRequests ends a period early, which bounds the memory that finishing it takes.
 	mostRequests = 100_000
-	// margin is the readings from either side of a period that its folder has, for the edges.
-	margin = 10 * time.Second
+	// leastMargin is the readings from either side of a period that its folder has, for the edges.
+	leastMargin = 10 * time.Second
 	// lingering is how long a period that has ended waits for the requests that began in it.
 	lingering = 10 * time.Minute
 	// retryAfter is the pause after the disk has failed.
@@ -58,7 +58,7 @@ func (w *writer) take(b batch) {
 		w.prune()
 	}
 	if len(w.periods) == 0 && time.Since(w.tried) > retryAfter {
-		if err := w.begin(b.opening, b.from); err != nil {
+		if err := w.begin(b); err != nil {
 			w.breakOff(err)
 		}
 	}
@@ -93,7 +93,7 @@ func (w *writer) remember(b batch) {
 		}
 	}
 	b.requests = nil
-	w.recent = slices.DeleteFunc(w.recent, func(old batch) bool { return old.now < b.now-margin })
+	w.recent = slices.DeleteFunc(w.recent, func(old batch) bool { return old.now < max(b.shown, b.now-b.longestGap())-b.margin() })
 	w.recent = append(w.recent, b)
 }
 
@@ -133,10 +133,10 @@ func (w *writer) write(b batch) {
 // Until a folder can be made for it, the present one goes on.
 func (w *writer) roll(b batch) {
 	present := w.periods[len(w.periods)-1]
-	if b.from-present.window.From < w.Roll && present.requests < mostRequests {
+	if b.from < w.due(b, present.window.From) && present.requests < mostRequests {
 		return
 	}
-	err := w.begin(b.opening, b.from)
+	err := w.begin(b)
 	if err == nil {
 		present.end(b.from)
 	} else if !present.overdue {
@@ -145,14 +145,20 @@ func (w *writer) roll(b batch) {
 	}
 }
 
-// begin opens the folder of the period that begins then.
-func (w *writer) begin(opening []journal.Record, from time.Duration) error {
+// due is when a period that began then ends: at the next multiple of Roll on the clock that leaves it no sliver.
+func (w *writer) due(b batch, from time.Duration) time.Duration {
+	zero := b.opening[0].Header.Started
+	return zero.Add(from + batchEvery - 1).Truncate(w.Roll).Add(w.Roll).Sub(zero)
+}
+
+// begin opens the folder of the period that begins with a batch.
+func (w *writer) begin(first batch) error {
 	w.tried = time.Now()
 	p := &period{
 		folder: folder.NewSink(folder.Options{Parent: w.Parent, Label: w.Header.Setup.Command, Config: w.Config}),
-		window: journal.Window{From: from, Cut: true},
+		window: journal.Window{From: first.from, Cut: true},
 	}
-	if err := p.folder.Begin(slices.Concat(opening, []journal.Record{{Window: &p.window}})); err != nil {
+	if err := p.folder.Begin(slices.Concat(first.opening, []journal.Record{{Window: &p.window}})); err != nil {
 		return err
 	}
 	if !w.lostSince.IsZero() {
@@ -166,6 +172,9 @@ func (w *writer) begin(opening []journal.Record, from time.Duration) error {
 	w.OnDisk("")
 	for _, b := range w.recent {
 		p.add(b)
+	}
+	for _, replica := range first.replicas {
+		p.folder.Append(journal.Record{Replica: &replica})
 	}
 	p.add(batch{requests: slices.Collect(maps.Values(w.inFlight))})
 	w.finishUnfinished()
@@ -193,7 +202,7 @@ func (w *writer) finishEnded(b batch) {
 
 // awaitsMore reports whether readings or requests are still to come for a period that ended then.
 func (w *writer) awaitsMore(end time.Duration, b batch) bool {
-	if b.shown <= end && b.now < end+margin {
+	if b.shown <= end && b.now < end+b.margin()+b.longestGap() {
 		return true
 	}
 	for _, r := range w.inFlight {

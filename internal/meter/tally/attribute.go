@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
@@ -76,37 +77,75 @@ func (t *tally) flights() ([]attribution.Flight, error) {
 	return flights, doubt
 }
 
-// drawing is the devices' energy, as attribution needs it.
-func (t *tally) drawing() attribution.Drawing {
-	d := attribution.Drawing{Window: *t.window, Blur: t.markStep()}
-	for _, r := range t.outcomes {
+// drawing is some devices' energy in a part of the window, as attribution needs it.
+func (t *tally) drawing(w energy.Window, devices []int) attribution.Drawing {
+	d := attribution.Drawing{Window: w, Blur: t.markStep()}
+	for _, i := range devices {
+		r := &t.outcomes[i]
 		d.Traces = append(d.Traces, r.Trace)
 		d.Blur = max(d.Blur, energy.BlurOf(r.Period))
-		d.IdleW += r.Trace.FloorW()
-	}
-	if t.res.Energy.AboveIdleJ.Estimate != nil {
-		d.IdleW = t.res.Energy.IdleW.Estimate.Value
+		d.Gaps = append(d.Gaps, t.sharedGaps(r)...)
+		idleW := r.Trace.FloorW()
+		if t.res.Energy.AboveIdleJ.Estimate != nil {
+			idleW = t.res.Energy.Devices[i].IdleW.Estimate.Value
+		}
+		d.IdleW += idleW
 	}
 	return d
 }
 
-// attribute fills the request table, and returns the part of the cut-off requests.
+// allDevices lists those that are counted, by their places.
+func (t *tally) allDevices() (devices []int) {
+	for i := range t.outcomes {
+		devices = append(devices, i)
+	}
+	return devices
+}
+
+// attribute fills the request table of a run whose requests all had all the devices, and returns
+// the part of the cut-off ones.
 func (t *tally) attribute() (cutOff result.Charge) {
-	e := &t.res.Energy
+	devices := t.allDevices()
 	flights, untimed := t.flights()
-	split := attribution.Of(t.drawing(), flights, untimed)
-	t.withholdInGaps(&split)
+	split := attribution.Of(t.drawing(*t.window, devices), flights, untimed)
+	withheld := 0
+	for i, r := range t.log.Requests.All() { // and not the flights, which can be freed during the split
+		if t.unseen(t.atServer(r), devices) {
+			split.Withhold(i)
+			withheld++
+		}
+	}
+	t.warnOfUnseen(withheld)
+	idleW := t.idleW(devices)
+	return t.fillCharges(split, func(i int) result.Charge { return charge(split.Shares[i], idleW) })
+}
+
+// idleW is some devices' idle power, or NaN if that is not known.
+func (t *tally) idleW(devices []int) (watts float64) {
+	e := &t.res.Energy
+	for _, i := range devices {
+		idle := e.Devices[i].IdleW.Estimate
+		if idle == nil {
+			return math.NaN()
+		}
+		watts += idle.Value
+	}
+	return watts
+}
+
+// fillCharges describes a split, and fills the request table. It returns the part of the cut-off requests.
+func (t *tally) fillCharges(split attribution.Split, chargeOf func(request int) result.Charge) (cutOff result.Charge) {
+	e := &t.res.Energy
 	e.UnattributedJ = result.Known(split.Rest)
 	e.Attribution = describeSplit(split, *e.TotalJ.Estimate)
 	e.Attribution.Basis = e.Basis.Weaker(sensor.Modelled)
 
-	idleW := e.IdleW
-	if e.AboveIdleJ.Estimate == nil { // the baseline is no idle power
-		idleW = e.AboveIdleJ
-	}
 	t.run.Charges = make([]result.Charge, len(split.Shares))
 	for i, r := range t.log.Requests.All() {
-		c := charge(split.Shares[i], idleW)
+		c := chargeOf(i)
+		if e.AboveIdleJ.Estimate == nil { // the baseline is no idle power
+			c.AboveIdleJ = math.NaN()
+		}
 		if split.NoPhases != nil || r.FirstToken == nil {
 			c.PrefillJ = math.NaN()
 		}
@@ -119,50 +158,44 @@ func (t *tally) attribute() (cutOff result.Charge) {
 	return cutOff
 }
 
-// unseen reports whether a sensor gave nothing new in much of w.
-func (t *tally) unseen(w energy.Window) bool {
-	const slowest = 3 * time.Second // which is as long as a proxy waits for a reading
-	for i := range t.outcomes {
+// LongestSharedGap is the longest outage whose energy is shared among the passing requests in it.
+func LongestSharedGap(refresh time.Duration) time.Duration { return time.Minute + 2*refresh }
+
+// sharedGaps lists those of a device that its counter spans, where the requests are other
+// people's, and so cannot be sent again.
+func (t *tally) sharedGaps(r *energy.Outcome) (gaps []energy.Window) {
+	if !t.passingTraffic() || r.Method != energy.Counter {
+		return nil
+	}
+	for _, gap := range r.Gaps {
+		if gap.To-gap.From <= LongestSharedGap(r.Period) {
+			gaps = append(gaps, gap)
+		}
+	}
+	return gaps
+}
+
+// unseen reports whether one of some devices gave nothing new in much of w. A request's share
+// would then be the gap's mean power, whatever it drew.
+func (t *tally) unseen(w energy.Window, devices []int) bool {
+	for _, i := range devices {
 		r := &t.outcomes[i]
-		if r.Period > slowest && t.passingTraffic() || r.Misses(w) {
+		holdsIt := func(gap energy.Window) bool { return gap.From < w.To && gap.To > w.From }
+		if r.Misses(w) && !slices.ContainsFunc(t.sharedGaps(r), holdsIt) {
 			return true
 		}
 	}
 	return false
 }
 
-// withholdInGaps gives no figure to a request that a sensor did not see. Its share would be the
-// gap's mean power, whatever it drew. It reads the log, so that the flights can be freed during the split.
-func (t *tally) withholdInGaps(split *attribution.Split) {
-	withheld := 0
-	for i, r := range t.log.Requests.All() {
-		if !t.unseen(t.atServer(r)) {
-			continue
-		}
-		s := &split.Shares[i]
-		rest := &split.Rest
-		prefill := &split.Prefill
-		rest.Value += s.Joules
-		rest.Low += s.Joules
-		rest.High += s.Joules
-		prefill.Value = max(0, prefill.Value-s.PrefillJ)
-		prefill.High = max(0, prefill.High-s.PrefillJ)
-		prefill.Low = max(0, prefill.Low-s.PrefillJ)
-		s.Joules = math.NaN()
-		s.PrefillJ = math.NaN()
-		withheld++
-	}
-	if withheld > 0 {
-		t.res.Warnings.Add(notice.RequestsUnmetered, "%d of %d requests were in flight while a sensor gave no new readings. Their rows have no energy, and what they drew is in unattributed_j.", withheld, len(split.Shares))
+func (t *tally) warnOfUnseen(requests int) {
+	if requests > 0 {
+		t.res.Warnings.Add(notice.RequestsUnmetered, "%d of %d requests were in flight while a sensor gave no new readings. Their rows have no energy, and what they drew is in unattributed_j.", requests, t.log.Requests.Len())
 	}
 }
 
-func charge(s attribution.Share, idleW result.Figure) result.Charge {
-	c := result.Charge{TotalJ: s.Joules, AboveIdleJ: math.NaN(), PrefillJ: s.PrefillJ}
-	if idleW.Estimate != nil {
-		c.AboveIdleJ = s.Joules - idleW.Estimate.Value*s.Seconds
-	}
-	return c
+func charge(s attribution.Share, idleW float64) result.Charge {
+	return result.Charge{TotalJ: s.Joules, AboveIdleJ: s.Joules - idleW*s.Seconds, PrefillJ: s.PrefillJ}
 }
 
 func describeSplit(s attribution.Split, total energy.Estimate) *result.Attribution {

@@ -31,24 +31,39 @@ func (t *tally) measureDevices(traced bool) error {
 func (t *tally) worked() bool { return t.served() || t.res.ExitStatus != nil }
 
 // splitEnergy divides the total by requests and tokens.
-func (t *tally) splitEnergy() {
+func (t *tally) splitEnergy() error {
 	e := &t.res.Energy
+	total, aboveIdle := e.TotalJ, e.AboveIdleJ
+	hasCharges := total.Estimate != nil && t.log.Requests.Len() > 0
 	var cutOff result.Charge
-	if e.TotalJ.Estimate != nil {
-		seconds := t.window.Seconds()
-		if t.log.Requests.Len() > 0 {
-			cutOff = t.attribute()
+	if t.passingTraffic() && t.log.Window != nil {
+		b, err := t.bookPeriod()
+		if err != nil {
+			return err
 		}
-		if seconds < draw.SteadySeconds && t.worked() {
-			fix := t.forSender(fmt.Sprintf(" Send enough requests for %d s or more.", draw.SteadySeconds))
-			if t.res.ExitStatus != nil {
-				fix = " One run says little" + t.advise(": use %s", setting.Repeat) + "."
-			}
-			t.res.Warnings.Add(notice.ShortWindow, "The measurement lasted only %.2g s, too short for power to settle.%s", seconds, fix)
+		if hasCharges {
+			cutOff = t.fillCharges(b.split, func(i int) result.Charge { return b.charges[i] })
+			total = b.ofRequests(total, b.unused.TotalJ)
+			aboveIdle = b.ofRequests(aboveIdle, b.unused.AboveIdleJ)
 		}
+	} else if hasCharges {
+		cutOff = t.attribute()
 	}
-	e.JPerRequest, e.JPerOutputToken, e.JPerToken = t.ratios(e.TotalJ, cutOff.TotalJ)
-	e.AboveIdleJPerRequest, e.AboveIdleJPerOutputToken, e.AboveIdleJPerToken = t.ratios(e.AboveIdleJ, cutOff.AboveIdleJ)
+	t.warnOfShortWindow()
+	e.JPerRequest, e.JPerOutputToken, e.JPerToken = t.ratios(total, cutOff.TotalJ)
+	e.AboveIdleJPerRequest, e.AboveIdleJPerOutputToken, e.AboveIdleJPerToken = t.ratios(aboveIdle, cutOff.AboveIdleJ)
+	return nil
+}
+
+func (t *tally) warnOfShortWindow() {
+	if t.res.Energy.TotalJ.Estimate == nil || t.window.Seconds() >= draw.SteadySeconds || !t.worked() {
+		return
+	}
+	fix := t.forSender(fmt.Sprintf(" Send enough requests for %d s or more.", draw.SteadySeconds))
+	if t.res.ExitStatus != nil {
+		fix = " One run says little" + t.advise(": use %s", setting.Repeat) + "."
+	}
+	t.res.Warnings.Add(notice.ShortWindow, "The measurement lasted only %.2g s, too short for power to settle.%s", t.window.Seconds(), fix)
 }
 
 // ratios divides joules by requests, output tokens and all tokens. The part that

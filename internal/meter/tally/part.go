@@ -3,9 +3,10 @@ package tally
 import (
 	"errors"
 	"fmt"
-	"math"
+	"slices"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/energy/attribution"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
@@ -19,11 +20,14 @@ type Part struct {
 	// Joules is RestJ and the charges together.
 	Joules, RestJ     float64
 	Basis, SplitBasis sensor.Basis
-	// Charges has each of the log's requests' share of it, and Seconds that of its time.
-	Charges []result.Charge
-	Seconds []float64
-	// Unseen lists those that met a gap which a counter spans. They have only its mean power.
-	Unseen []int
+	// FromCounters says that each device has a counter, which would span an outage.
+	FromCounters bool
+	// Usage has the requests and tokens that ended in it.
+	Usage []result.Usage
+	// For each of the log's requests: its share of the energy and of the time, or why it has none.
+	Charges  []result.Charge
+	Seconds  []float64
+	Withheld []string
 }
 
 // partGap is the most seconds of a window that may be filled in. A part is short, and might
@@ -52,20 +56,43 @@ func ComputePart(log *journal.Log, since time.Duration) (p *Part, null []int, er
 	if e.TotalJ.Estimate == nil {
 		return nil, null, errors.New(e.TotalJ.Reason)
 	}
-	flights, untimed := t.flights()
-	split, part := attribution.Since(t.drawing(), flights, untimed, since)
-	p = &Part{Until: part.To, Joules: split.Rest.Value, RestJ: split.Rest.Value, Basis: *e.Basis, SplitBasis: e.Basis.Weaker(sensor.Modelled)}
-	for i, s := range split.Shares {
-		if t.unseen(flights[i].Window) {
-			p.Unseen = append(p.Unseen, i)
+	served, err := t.readServed()
+	if err != nil {
+		return nil, nil, err
+	}
+	divisions := t.divide(*t.window, served)
+	var works []*attribution.Work
+	for _, d := range divisions {
+		if d.work != nil {
+			works = append(works, d.work)
 		}
-		c := charge(s, e.IdleW)
-		if split.NoPhases != nil {
-			c.PrefillJ = math.NaN()
+	}
+	part := attribution.NextPart(t.drawing(*t.window, t.allDevices()), works, since)
+	b := t.book(divisions, part)
+	b.count(served, part.From, part.To)
+
+	p = &Part{
+		Until: part.To, Joules: b.split.Rest.Value, RestJ: b.split.Rest.Value, Basis: *e.Basis, SplitBasis: e.Basis.Weaker(sensor.Modelled),
+		Usage: b.usage(), Charges: b.charges, Withheld: b.withheld,
+	}
+	p.FromCounters = !slices.ContainsFunc(t.outcomes, func(r energy.Outcome) bool { return r.Method != energy.Counter })
+	for i, s := range b.split.Shares {
+		if b.withheld[i] == "" {
+			p.Joules += b.charges[i].TotalJ
 		}
-		p.Joules += s.Joules
-		p.Charges = append(p.Charges, c)
 		p.Seconds = append(p.Seconds, s.Seconds)
 	}
 	return p, nil, nil
+}
+
+// CountPart gives the requests and tokens that ended in a stretch whose energy is not known.
+func CountPart(log *journal.Log, part energy.Window) ([]result.Usage, error) {
+	t := &tally{log: log, window: &part, res: &result.Result{}}
+	served, err := t.readServed()
+	if err != nil {
+		return nil, err
+	}
+	b := t.book(t.divide(part, served), part)
+	b.count(served, part.From, part.To)
+	return b.usage(), nil
 }

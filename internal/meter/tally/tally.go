@@ -46,10 +46,12 @@ func Compute(log *journal.Log, dir string) (*result.Run, error) {
 	t.res.Overload = t.overload()
 	t.measureLengths()
 	t.warnOfEdges()
-	if err := t.measureDevices(log.Requests.Len() > 0); err != nil {
+	if err := t.measureDevices(log.Requests.Len() > 0 || t.passingTraffic()); err != nil {
 		return nil, err
 	}
-	t.splitEnergy()
+	if err := t.splitEnergy(); err != nil {
+		return nil, err
+	}
 	t.listGaps()
 	t.res.SLO = t.judgeSLO()
 	t.res.Compute = t.compute()

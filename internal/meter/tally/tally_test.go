@@ -167,18 +167,22 @@ func period(from, to, step time.Duration, joules func(at time.Duration) (j float
 	return log
 }
 
-func TestAProxysRequestsInAGapHaveNoEnergy(t *testing.T) {
+func TestAProxysRequestsShareWhatACounterShowsOfAGap(t *testing.T) {
 	log := period(s, 20*s, s/10, func(at time.Duration) (float64, bool) {
 		return 50*at.Seconds() + 200*(min(max(at, 2*s), 12*s)-2*s).Seconds(), at < 23*s/2 || at > 18*s
 	})
 	run := compute(t, log)
-	if part, _, err := ComputePart(&log.Log, 10*s); err != nil || fmt.Sprint(part.Unseen) != "[2]" {
-		t.Errorf("live, got %+v, %v", part, err)
+	sum := run.Result.Energy.UnattributedJ.Estimate.Value
+	for i, r := range log.Requests {
+		got := run.Charges[i].TotalJ
+		sum += got
+		want := 250 * (*r.End - r.Start).Seconds()
+		if !(math.Abs(got/want-1) < 0.03) {
+			t.Errorf("request %d has %g J, want %g", i, got, want)
+		}
 	}
-	e, c := run.Result.Energy, run.Charges
-	if math.Abs(c[0].TotalJ-1000) > 30 || !math.IsNaN(c[2].TotalJ) || !strings.Contains(codes(run.Result), "requests_unmetered") ||
-		math.Abs(c[0].TotalJ+c[1].TotalJ+e.UnattributedJ.Estimate.Value-e.TotalJ.Estimate.Value) > 1e-6 {
-		t.Errorf("got %+v, with %+v of %+v left, and %v", c, e.UnattributedJ.Estimate, e.TotalJ.Estimate, run.Result.Warnings)
+	if total := run.Result.Energy.TotalJ.Estimate.Value; math.Abs(sum-total) > 1e-6 {
+		t.Errorf("the parts add up to %g J of %g", sum, total)
 	}
 }
 
@@ -208,10 +212,12 @@ func TestAProxyIsGivenNoAdviceOnItsLoad(t *testing.T) {
 	}
 }
 
-func TestAProxysRequestsHaveNoEnergyFromASlowSensor(t *testing.T) {
+func TestAProxysRequestsShareASlowSensorsSteps(t *testing.T) {
 	log := period(5*s, 25*s, s/4, func(at time.Duration) (float64, bool) { return 50 * at.Truncate(4*s).Seconds(), true })
 	log.Devices[0].Traits = energy.Traits{}
-	if run := compute(t, log); run.Result.Energy.TotalJ.Estimate == nil || !math.IsNaN(run.Charges[1].TotalJ) {
-		t.Errorf("got %+v of %+v", run.Charges, run.Result.Energy.TotalJ)
+	second := log.Requests[1]
+	want := 50 * (*second.End - second.Start).Seconds()
+	if got := compute(t, log).Charges[1].TotalJ; !(math.Abs(got-want) < 1) {
+		t.Errorf("got %g J, want %g", got, want)
 	}
 }

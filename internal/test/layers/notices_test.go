@@ -72,7 +72,9 @@ func tallyNamesNoCommand(s source) (found []string) {
 		if field, ok := node.(*ast.SelectorExpr); ok && field.Sel.Name == "Command" {
 			found = append(found, "asks for the command in "+types.ExprString(field))
 		}
-		if text := stringIn(node); commandName.MatchString(text) {
+		text := stringIn(node)
+		isKindOfUsage := text == "idle" && s.path == "internal/meter/result/usage.go"
+		if commandName.MatchString(text) && !isKindOfUsage {
 			found = append(found, fmt.Sprintf("names a command in %q", text))
 		}
 	}
@@ -122,7 +124,8 @@ var mayNameFlags = []string{
 var ownFlags = map[string][]string{
 	"internal/estimate":        {"--reset", "--any-setup"},
 	"internal/job/experiment":  {"--prepare"},
-	"internal/job/proxy":       {"--listen", "--upstream", "--record", "--max-labels", "--baseline"},
+	"internal/job/proxy":       {"--listen", "--upstream", "--record", "--replica", "--gpus"},
+	"internal/job/service":     {"--listen", "--record", "--max-labels", "--baseline"},
 	"internal/job/record":      {"--reset", "--from", "--decimal"},
 	"internal/meter/tally":     {"--price", "--carbon-intensity", "--pue"}, // report takes them for any result
 	"internal/sensor/cpumodel": {"--cpu-watts"},

@@ -1,4 +1,4 @@
-package proxy
+package service
 
 import (
 	"context"
@@ -11,11 +11,11 @@ import (
 
 // takeBaseline holds the traffic back for the first quiet stretch. It fails only if ctx ends.
 func (m *metering) takeBaseline(ctx context.Context) error {
-	if m.Baseline == 0 || !m.recorder.HasDevices() {
+	if m.Settings.Baseline == 0 || !m.recorder.HasDevices() {
 		return nil
 	}
 	m.Progress("Measuring idle power")
-	if err := meter.Sleep(ctx, m.Baseline); err != nil {
+	if err := meter.Sleep(ctx, m.Settings.Baseline); err != nil {
 		return err
 	}
 	m.learnIdle(m.recorder.Now())
@@ -28,12 +28,17 @@ func (m *metering) takeBaseline(ctx context.Context) error {
 
 // learnIdle offers the time since the last request, less its tail, as a quiet stretch.
 func (m *metering) learnIdle(now time.Duration) {
-	since, isQuiet := m.ledger.quiet()
+	since, isQuiet := m.Traffic.Quiet()
 	if !isQuiet {
 		return
 	}
+	busyUntil := m.replicas.lastBusy()
+	if busyUntil.After(since) {
+		since = busyUntil
+	}
 	quiet := journal.Span{From: m.sound, To: now}
 	if !since.IsZero() {
+		m.idle.Worked()
 		quiet.From = max(quiet.From, m.recorder.At(since)+meter.RestAfterLoad)
 	}
 	if !m.idle.Observe(m.recorder, quiet) {

@@ -1,4 +1,4 @@
-package proxy
+package service
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -25,6 +26,7 @@ const (
 
 // start opens the sensors and takes the first baseline. Only a sensor that was named must be there.
 func (m *metering) start(ctx context.Context) error {
+	m.idle.Length = cmp.Or(m.Settings.Baseline, idle.UsualLength)
 	recorder, err := m.open(ctx)
 	if none, ok := errors.AsType[meter.NoEnergy](err); ok {
 		m.missing = none.Reason
@@ -36,11 +38,12 @@ func (m *metering) start(ctx context.Context) error {
 	for _, note := range recorder.Notes() {
 		m.Log(note.Message)
 	}
-	m.adopt(recorder, m.ledger.recordTo(recorder))
+	m.adopt(recorder, m.Traffic.RecordTo(recorder))
 	if err := m.takeBaseline(ctx); err != nil {
 		recorder.Stop()
 		return notice.BadInput{Err: err}
 	}
+	m.hasCounters = true // until a part shows otherwise
 	m.booked = recorder.Now()
 	m.openWindow()
 	return nil
@@ -83,7 +86,9 @@ func (m *metering) reopen(ctx context.Context) {
 		return // the reason has been logged already
 	}
 	old := m.recorder
-	moment := m.ledger.recordTo(next)
+	resume := m.replicas.pause()
+	defer resume()
+	moment := m.Traffic.RecordTo(next)
 	m.lose(old.At(moment), cmp.Or(m.missing, "the sensors gave no readings"))
 	m.closeWindow(old.At(moment))
 	m.endJournal()
@@ -106,14 +111,12 @@ func (m *metering) adopt(r *meter.Recorder, moment time.Time) {
 	m.idle.Power().Record(r)
 	m.board.setIdle(m.idle.Power())
 	m.board.setDevices(r.Devices(), m.missing)
-	if m.learner != nil {
-		m.learner.setDevices(r.Devices())
-	}
 }
 
 // openWindow begins the periods, where the booking stands.
 func (m *metering) openWindow() {
 	m.windowFrom = m.booked
+	m.replicas.recordTo(m.recorder, m.windowFrom)
 	m.recorder.Record(journal.Record{Window: &journal.Window{From: m.windowFrom, Cut: true}})
 }
 
