@@ -58,7 +58,8 @@ type Follower struct {
 	lastDown time.Time
 	// hasOrigin says that a counter which last does not have began at 0 after lastRead.
 	hasOrigin bool
-	confirmed bool // as one server
+	// confirmed says that it is one server. several says that it is not, and is final.
+	confirmed, several bool
 }
 
 // Follow reads nothing yet.
@@ -114,6 +115,9 @@ func (f *Follower) Read(ctx context.Context) ([]Gain, error) {
 }
 
 func (f *Follower) readOneServer(ctx context.Context) (snapshot, error) {
+	if f.several {
+		return snapshot{}, ErrSeveralServers
+	}
 	shot, err := f.read(ctx)
 	if err != nil {
 		return shot, err
@@ -123,6 +127,7 @@ func (f *Follower) readOneServer(ctx context.Context) (snapshot, error) {
 	}
 	shot, err = f.confirm(ctx, shot)
 	f.confirmed = err == nil
+	f.several = errors.Is(err, ErrSeveralServers)
 	return shot, err
 }
 

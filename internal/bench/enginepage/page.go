@@ -17,8 +17,8 @@ import (
 // ErrNoEngine is the error of a page that no known engine wrote.
 var ErrNoEngine = errors.New("it has no metrics of vLLM, SGLang, llama.cpp or Triton")
 
-// largestCount is the most that a float64 counts exactly.
-const largestCount = 1 << 53
+// largestCount is beyond what any server counts, and low enough for a page's series to be summed.
+const largestCount = 1 << 44
 
 // A snapshot is one read of a page.
 type snapshot struct {
@@ -67,7 +67,9 @@ func interpret(samples []metricspage.Sample, process string) (snapshot, error) {
 	return shot, ErrNoEngine
 }
 
-func modelLabel(s metricspage.Sample) string { return cmp.Or(s.Labels["model_name"], s.Labels["model"]) }
+func modelLabel(s metricspage.Sample) string {
+	return cmp.Or(s.Labels["model_name"], s.Labels["model"])
+}
 
 func (e engine) models(samples []metricspage.Sample, process string) map[string]journal.Page {
 	// A scheduler's gauge is repeated for each card and priority, and only schedulers add up.

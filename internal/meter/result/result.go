@@ -33,6 +33,7 @@ type Result struct {
 	Overload      *Overload      `json:"overload,omitempty"`
 	ByModel       []ModelPart    `json:"by_model,omitempty"`
 	Servers       []Server       `json:"servers,omitempty"`
+	ServedModels  []ServedModel  `json:"served_models,omitempty"`
 	Usage         []Usage        `json:"usage,omitempty"`
 	Client        *Client        `json:"client,omitempty"`
 	SLO           *SLO           `json:"slo"`

@@ -17,6 +17,14 @@ type Server struct {
 	LastS float64      `json:"last_s"`
 }
 
+// ServedModel is all the replicas of a model, in a period of watch.
+type ServedModel struct {
+	Model                string `json:"model"`
+	TotalJ               Figure `json:"total_j"`
+	OutputTokensInWindow Figure `json:"output_tokens_in_window"`
+	JPerOutputToken      Figure `json:"j_per_output_token"`
+}
+
 // Level is a gauge's mean over time, and the most that it showed.
 type Level struct {
 	Mean float64 `json:"mean"`

@@ -120,9 +120,6 @@ func (t *tally) lastReply() (last time.Duration) {
 
 // allowForOthers keeps the energy of other clients' work from being put on our tokens.
 func (t *tally) allowForOthers() error {
-	if len(t.res.Servers) == 0 || t.passingTraffic() {
-		return nil
-	}
 	audit, err := t.auditServer()
 	if err != nil {
 		return err

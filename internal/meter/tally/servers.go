@@ -30,10 +30,24 @@ type serverSum struct {
 
 // counts reports whether a read is the window's. Of periods that follow each other only one has it.
 func (t *tally) counts(s journal.Served) bool {
-	if t.passingTraffic() {
-		return s.To > t.window.From && s.To <= t.window.To
+	if t.passingTraffic() { // one that was killed has no end
+		stated := t.log.Window
+		return s.To > stated.From && (stated.To == nil || s.To <= *stated.To)
 	}
 	return s.To > t.window.From && s.From < t.window.To
+}
+
+// readServers comes after the energy has been split, which it may correct.
+func (t *tally) readServers() error {
+	err := t.sumServers()
+	if err != nil || len(t.res.Servers) == 0 {
+		return err
+	}
+	if t.passingTraffic() {
+		t.divideByReplica()
+		return nil
+	}
+	return t.allowForOthers()
 }
 
 func (t *tally) sumServers() error {
@@ -78,7 +92,7 @@ func (sum *serverSum) add(s journal.Served) {
 		sum.counted[counter] += gained[counter]
 	}
 
-	inside := min(s.To, sum.window.To) - max(s.From, sum.window.From)
+	inside := max(0, min(s.To, sum.window.To)-max(s.From, sum.window.From))
 	sum.seconds += inside.Seconds()
 	for gauge, value := range s.Page.Gauges {
 		level := sum.levels[gauge]
