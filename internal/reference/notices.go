@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/token"
+	"go/types"
 	"io/fs"
 	"strconv"
 	"strings"
@@ -34,7 +35,7 @@ func writeNotices(out *markdown, root fs.FS) error {
 func codeRows(block *ast.GenDecl) (rows [][]string, err error) {
 	for _, spec := range block.Specs {
 		constant := spec.(*ast.ValueSpec)
-		if name, ok := constant.Type.(*ast.Ident); !ok || name.Name != "Code" {
+		if constant.Type == nil || strings.TrimPrefix(types.ExprString(constant.Type), "notice.") != "Code" {
 			continue
 		}
 		name := constant.Names[0].Name

@@ -23,6 +23,20 @@ type Locale struct {
 	Zone      *time.Location
 }
 
+// ParseZone reads a time zone's name, or its offset.
+func ParseZone(text string) (*time.Location, error) {
+	offset, err := time.Parse("-07:00", text)
+	if err == nil {
+		_, east := offset.Zone()
+		return time.FixedZone(text, east), nil
+	}
+	zone, err := time.LoadLocation(text)
+	if err != nil {
+		return nil, notice.Errorf("%s %q is unknown", setting.Timezone, text).Fix("write it like Europe/Berlin, UTC or +02:00")
+	}
+	return zone, nil
+}
+
 // Clock reads a column of times, in the order of its rows.
 type Clock struct {
 	// Dated says that its times count from 1970, and not from an unknown origin.

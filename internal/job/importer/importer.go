@@ -149,16 +149,10 @@ func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Se
 
 func localeOf(cfg spec.Import) (l table.Locale, err error) {
 	l = table.Locale{Decimal: map[string]table.Mark{"point": '.', "comma": ','}[cfg.Decimal], DateOrder: cfg.DateOrder, Zone: time.Local}
-	if offset, err := time.Parse("-07:00", cfg.Timezone); err == nil {
-		_, east := offset.Zone()
-		l.Zone = time.FixedZone(cfg.Timezone, east)
-	} else if cfg.Timezone != "" {
-		l.Zone, err = time.LoadLocation(cfg.Timezone)
-		if err != nil {
-			return l, notice.Errorf("%s %q is unknown", setting.Timezone, cfg.Timezone).Fix("write it like Europe/Berlin, UTC or +02:00")
-		}
+	if cfg.Timezone != "" {
+		l.Zone, err = table.ParseZone(cfg.Timezone)
 	}
-	return l, nil
+	return l, err
 }
 
 // chooseWindow puts the ends that the user gave in place of those of the usual window.

@@ -51,3 +51,9 @@ func Locate(dir string) string {
 	}
 	return dir
 }
+
+// HasTables reports whether dir has a run's tables, as one that lost its result.json does.
+func HasTables(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, timeseriesFile))
+	return err == nil
+}

@@ -113,6 +113,7 @@ func codesAreConstants(s source) (found []string) {
 
 // mayNameFlags is the places that know how their user gives settings.
 var mayNameFlags = []string{
+	"internal/meter/bill", // one command's, whose settings no file gives
 	"internal/cli", "internal/compat", "internal/bench/spec", "internal/reference", simulator, forTests,
 	"internal/meter/journal/facts.go",  // how the first release spelt them
 	"internal/study/compare/repeat.go", // whole command lines, for a stored result's own command
