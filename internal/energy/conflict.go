@@ -1,94 +1,114 @@
 package energy
 
-import "github.com/wattmark/wattmark/internal/notice"
+import (
+	"math"
+	"slices"
+
+	"github.com/wattmark/wattmark/internal/notice"
+)
 
 // This file holds a device's counter against its power.
 
 const (
-	// tolerated is how far apart, beyond their intervals, a counter and integrated
-	// power may be: twice the 5 % that NVIDIA states for a power reading.
-	tolerated = 0.10
-	// brokenFactor is the disagreement that only a counter in the wrong unit explains.
+	// leastSkew is the smallest steady disagreement that is looked for, as a share.
+	leastSkew = 0.01
+	// tolerated is the disagreement that the interval covers without a warning.
+	tolerated = 0.03
+	// brokenFactor is the disagreement that only a faulty counter explains.
 	brokenFactor = 2
 )
 
-// An overlap is what a counter and integrated power say of the time that both measured.
-type overlap struct {
-	countedJ, integratedJ float64
-	seconds               float64
-	// These are the seconds in which the counter was further than tolerated from power.
-	above, below float64
+// A stretch is the mean power over some time, by the counter and by the power reading.
+type stretch struct{ counterW, powerW float64 }
+
+func (s stretch) plus(o stretch) stretch {
+	return stretch{s.counterW + o.counterW, s.powerW + o.powerW}
 }
 
-func overlapOf(counter, power *curve) (o overlap) {
-	j := 1
-	for i := 1; i < len(counter.knots); i++ {
-		for ; j < len(power.knots); j++ {
-			from := max(counter.knots[i-1].at, power.knots[j-1].at)
-			to := min(counter.knots[i].at, power.knots[j].at)
-			if to > from && !counter.knots[i].bridged && !power.knots[j].bridged {
-				o.add(to-from, counter.watts(i-1, i), power.watts(j-1, j))
-			}
-			if power.knots[j].at > counter.knots[i].at {
-				break
-			}
+// skew is the logarithm of their ratio.
+func (s stretch) skew() float64 { return math.Log(s.counterW / s.powerW) }
+
+// stretchesOf cuts the time that both measured into stretches of a few updates.
+func stretchesOf(counter, power *curve) (stretches []stretch) {
+	const updates = 5
+	for i := updates; i < len(counter.knots); i += updates {
+		from := counter.knots[i-updates].at
+		to := counter.knots[i].at
+		first := power.lastAt(from)
+		last := power.lastAt(to) + 1
+		if !power.has(first) || !power.has(last) || power.bridges(first, last) || counter.bridges(i-updates, i) {
+			continue
+		}
+		powerW := (power.joulesAt(to) - power.joulesAt(from)) / (to - from)
+		if powerW > 0 {
+			stretches = append(stretches, stretch{counter.watts(i-updates, i), powerW})
 		}
 	}
-	return o
+	return stretches
 }
 
-func (o *overlap) add(seconds, counterW, powerW float64) {
-	o.countedJ += counterW * seconds
-	o.integratedJ += powerW * seconds
-	o.seconds += seconds
-	if counterW > (1+tolerated)*powerW {
-		o.above += seconds
-	} else if counterW < (1-tolerated)*powerW {
-		o.below += seconds
-	}
-}
-
-// scaleErrors compares a counter with integrated power over all the time that both
-// measured, in the window or not. It returns their ratio as broken if that shows the
-// counter to be so, and as skew if it is smaller but holds at most moments; else 0.
+// skewOf is the factor by which a counter steadily differs from power, in the window or not, or 1.
 //
-// Totals alone cannot show that: power sampled in step with a periodic load can
-// miss most of it. Such aliasing cannot move the lowest power, so that must be out
-// by brokenFactor too.
-func scaleErrors(counter, power *curve) (broken, skew float64) {
-	o := overlapOf(counter, power)
-	ratio := o.countedJ / o.integratedJ
-	apart := func(a, b float64) bool { return min(a, b) > 0 && max(a, b) > brokenFactor*min(a, b) }
-	counterFloor, _ := counter.powerRange()
-	powerFloor, _ := power.powerRange()
-	if apart(o.countedJ, o.integratedJ) && apart(counterFloor, powerFloor) {
-		return ratio, 0
+// Three stretches in four must differ in the same way, by more than luck explains. The sums
+// must bear that out too, and not only over all: power that is sampled in step with a load can
+// differ steadily, but not while the card is at its quietest.
+func skewOf(counter, power *curve) float64 {
+	stretches := stretchesOf(counter, power)
+	n := len(stretches)
+	if n < 3 {
+		return 1
 	}
-	most := 2 * o.seconds / 3
-	runsHigh := ratio > 1+tolerated && o.above > most
-	runsLow := ratio < 1-tolerated && o.below > most
-	if runsHigh || runsLow {
-		return 0, ratio
+	lowestW := math.Inf(1)
+	for _, s := range stretches {
+		lowestW = min(lowestW, s.counterW)
 	}
-	return 0, 0
+	var all, atRest stretch
+	var skews []float64
+	for _, s := range stretches {
+		skews = append(skews, s.skew())
+		all = all.plus(s)
+		if s.counterW <= idleBand*lowestW {
+			atRest = atRest.plus(s)
+		}
+	}
+	slices.Sort(skews)
+	median := skews[n/2]
+	steady := skews[n/4] > 0 || skews[n-1-n/4] < 0
+	// This is how far out one stretch may be. Power that is passed on seldom samples little of it.
+	luck := min(1, 0.15*max(1, counter.period/cardPeriod))
+	borneOut := min(all.skew()/median, atRest.skew()/median) > 0.5
+	if steady && borneOut && math.Abs(median) > leastSkew+luck/float64(n) {
+		return math.Exp(median)
+	}
+	return 1
 }
 
-// reconcile keeps the counter unless it conflicts with integrated power and is
-// doubtful. In a conflict the interval covers both.
-func reconcile(counter, power Measurement, skew float64, doubtful bool) Measurement {
+// apart is how far two intervals are from meeting. It is negative if they overlap.
+func apart(a, b Estimate) float64 { return max(a.Low-b.High, b.Low-a.High) }
+
+// conflict reports whether two estimates are further apart than the second's bad luck explains.
+func conflict(a, b Estimate) bool { return apart(a, b) > b.width()/2+leastSkew*a.Value }
+
+// covering widens e to hold another estimate of the same thing.
+func (e Estimate) covering(o Estimate) Estimate {
+	return Estimate{e.Value, min(e.Low, o.Low), max(e.High, o.High)}
+}
+
+// reconcile settles a conflict between a counter and integrated power. The interval covers both.
+func (t *Timeline) reconcile(counter, power Measurement) Measurement {
 	c, p := counter.Joules, power.Joules
-	if skew != 0 { // it is surer than the integral of a short window
-		p = c.Times(1 / skew)
-	} else if max(c.Low-p.High, p.Low-c.High) <= tolerated*c.Value {
-		return counter
+	serious := apart(c, p) > 2*tolerated*c.Value || math.Abs(t.skew-1) > tolerated
+	if t.skew != 1 { // it is surer than the integral of a short window
+		p = c.Times(1 / t.skew)
 	}
 	m, used := counter, "the counter"
-	if doubtful {
+	if t.runsLow() || serious && t.traits.Doubtful && power.Method == Integral {
 		m, used = power, "power"
 	}
-	m.Joules.Low = min(c.Low, p.Low, power.Joules.Low)
-	m.Joules.High = max(c.High, p.High, power.Joules.High)
-	m.Findings.Add(notice.SensorConflict,
-		"its counter gives %.1f J but its power integrates to %.1f J; %s is used, and the interval covers both", c.Value, p.Value, used)
+	m.Joules = m.Joules.covering(c).covering(p).covering(power.Joules)
+	if serious {
+		m.Findings.Add(notice.SensorConflict,
+			"its counter gives %.1f J but its power integrates to %.1f J; %s is used, and the interval covers both", c.Value, p.Value, used)
+	}
 	return m
 }

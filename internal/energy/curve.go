@@ -2,6 +2,7 @@ package energy
 
 import (
 	"math"
+	"slices"
 	"sort"
 	"time"
 )
@@ -10,6 +11,8 @@ const (
 	// minLag is the least age, in seconds, allowed for when a value appears: a
 	// fast sensor can still sit behind a driver's or an exporter's cache.
 	minLag = 0.15
+	// cardPeriod is the seconds between the updates of a card's own sensor.
+	cardPeriod = 0.1
 	// outage is the silence, in periods, after which updates were surely missed.
 	outage = 3
 	// SensorNoise is the independent error of one update, as a share of it. The
@@ -28,6 +31,8 @@ type knot struct {
 	// The rest describes the step from the knot before.
 	variance float64 // J²
 	bridged  bool    // nothing was measured; the neighbours' power fills it
+	// steppedBack says that the counter fell meanwhile, and may have lost that much.
+	steppedBack bool
 	// repeat is the last row of a counter's log, if no update was yet due. It shows no power.
 	repeat bool
 }
@@ -41,7 +46,12 @@ type curve struct {
 	delay  float64 // the longest that a change of power takes to show in full
 	smear  float64 // the length of the sensor's moving mean, if it has one
 	lags   bool    // of a log: its values come late, as a GPU's do
-	coarse bool    // of a log: its meter may rightly show one value for long
+	coarse bool    // its meter may rightly show one value for long
+	stepJ  float64 // of a counter: it moves in whole steps of this size
+	// guessed says that the readings change too seldom to show the period.
+	guessed bool
+	// beats are the times of an integral's updates, whether or not they showed a new value.
+	beats []float64
 	// For an integral: how often power changed, when last, and where it long did not.
 	changes    int
 	lastChange float64
@@ -52,7 +62,9 @@ type curve struct {
 func BlurOf(period time.Duration) time.Duration { return Duration(lagBound(period.Seconds())) }
 
 // lagBound is the greatest age of a value when it appears, in seconds.
-func lagBound(period float64) float64 { return max(1.5*period, minLag) }
+func lagBound(period float64) float64 {
+	return max(period+min(period/2, cardPeriod+longestLag), minLag)
+}
 
 // add appends k unless it fails to advance in time.
 func (c *curve) add(k knot) bool {
@@ -67,6 +79,20 @@ func (c *curve) add(k knot) bool {
 // watts is the mean power between two different knots.
 func (c *curve) watts(i, j int) float64 {
 	return (c.knots[j].joules - c.knots[i].joules) / (c.knots[j].at - c.knots[i].at)
+}
+
+// stepAt is the knot that begins the step in which t lies, or else the nearest step.
+func (c *curve) stepAt(t float64) int { return min(max(c.lastAt(t), 0), len(c.knots)-2) }
+
+// joulesAt reads the curve between two knots, or past its end.
+func (c *curve) joulesAt(t float64) float64 {
+	i := c.stepAt(t)
+	return c.knots[i].joules + c.watts(i, i+1)*(t-c.knots[i].at)
+}
+
+// bridges reports whether any step between two knots was filled in.
+func (c *curve) bridges(first, last int) bool {
+	return slices.ContainsFunc(c.knots[first+1:last+1], func(k knot) bool { return k.bridged })
 }
 
 // lastBefore is the last knot that holds nothing drawn after t, or -1.

@@ -9,26 +9,19 @@ import (
 // that is picked in a recorded log or amid a load, and the seam between two pieces.
 
 // interpolate reads the curve at t, and says how far past its ends that is.
-func (c *curve) interpolate(t float64, side int) (e edge, beyond float64, err error) {
+func (c *curve) interpolate(t float64, side int) (e edge, beyond float64) {
 	n := len(c.knots)
-	if n < 2 {
-		return edge{}, 0, errTooFewUpdates
-	}
-	i := min(max(c.lastAt(t), 0), n-2)
-	e = edge{anchor: i, watts: c.watts(i, i+1), reach: t}
-	e.joules = c.knots[i].joules + e.watts*(t-c.knots[i].at)
+	i := c.stepAt(t)
+	e = edge{joules: c.joulesAt(t), anchor: i, watts: c.watts(i, i+1), reach: t}
 	if side == closing && t > c.knots[i].at {
 		e.anchor++
 	}
-	return e, max(0, c.knots[0].at-t, t-c.knots[n-1].at), nil
+	return e, max(0, c.knots[0].at-t, t-c.knots[n-1].at)
 }
 
 // seamAt resolves the edge between two pieces. It adds no doubt: what one piece gains there, the next loses.
 func (c *curve) seamAt(t float64, side int) (edge, error) {
-	e, beyond, err := c.interpolate(t, side)
-	if err != nil {
-		return e, err
-	}
+	e, beyond := c.interpolate(t, side)
 	if beyond > 0 {
 		return e, fmt.Errorf("its readings stood still for too long, %.0f s into the run", t)
 	}
@@ -45,11 +38,8 @@ func (c *curve) seamAt(t float64, side int) (edge, error) {
 // But if power is flat outside the window, and a step at t itself would explain the
 // readings, then that is taken to be what happened, as it is in a live run. Not so where
 // another window abuts, as both would be given the step.
-func (c *curve) cutAt(t float64, side int, abuts bool) (edge, error) {
-	e, beyond, err := c.interpolate(t, side)
-	if err != nil {
-		return edge{}, err
-	}
+func (c *curve) cutAt(t float64, side int, abuts bool) edge {
+	e, beyond := c.interpolate(t, side)
 	// A moving mean is placed half its length early, so the last row ends short.
 	if beyond > c.delay+c.period || beyond > 0 && c.period > slowestPeriod && !c.coarse {
 		e.blind = beyond
@@ -64,7 +54,7 @@ func (c *curve) cutAt(t float64, side int, abuts bool) (edge, error) {
 	e.less, e.more = doubt, doubt
 	e.variance = square(e.watts) * (square(c.knots[e.anchor].sd) + square(besideDrift*beyond))
 
-	i := min(max(c.lastAt(t), 0), len(c.knots)-2)
+	i := c.stepAt(t)
 	longStep := c.knots[i+1].at-c.knots[i].at > max(outage*c.period, LongGap)
 	if c.method == Counter && beyond == 0 && longStep {
 		// Nothing says when in that step its energy was drawn.
@@ -75,12 +65,12 @@ func (c *curve) cutAt(t float64, side int, abuts bool) (edge, error) {
 		}
 		e.more = max(doubt, earlier)
 		e.less = max(doubt, later)
-		return e, nil
+		return e
 	}
 	if abuts {
-		return e, nil
+		return e
 	}
-	return c.withStepAt(t, side, e, low, high), nil
+	return c.withStepAt(t, side, e, low, high)
 }
 
 // withStepAt changes a cut's edge, near which power runs from low to high, if a step at t
@@ -109,6 +99,25 @@ func (c *curve) withStepAt(t float64, side int, e edge, low, high float64) edge 
 		e.more = 0
 	} else if high-outside.watts < flatW {
 		e.less = 0
+	}
+	return e
+}
+
+// allowForLag widens the closing cut of a window, which holds those joules, to what it would hold if
+// the sensor is as late as it may be.
+func (c *curve) allowForLag(e edge, w Window, joules float64, l lag) edge {
+	if c.guessed {
+		l.most = slowestMeter
+	}
+	if l.most <= c.usualLag()+c.period/2+c.smear {
+		return e
+	}
+	for lag := 0.0; lag <= l.most; lag += c.period / 4 {
+		other := c.joulesAt(w.To.Seconds()+lag) - c.joulesAt(w.From.Seconds()+lag)
+		// A step's energy may lie anywhere in it.
+		blur := l.workW * c.period / 2
+		e.less = max(e.less, joules-other+blur)
+		e.more = max(e.more, other-joules+blur)
 	}
 	return e
 }

@@ -37,8 +37,9 @@ type edge struct {
 	reach      float64 // how far out the steps beside it count
 }
 
-// edges resolves both ends of a piece, each in the way that suits it.
-func (c *curve) edges(p piece, recorded bool) (start, end edge, err error) {
+// edges resolves both ends of a piece, each in the way that suits it. floorW is the lowest power,
+// and power the integral of the same sensor, or nil.
+func (c *curve) edges(p piece, recorded bool, floorW float64, power *curve) (start, end edge, err error) {
 	if len(c.knots) < 2 {
 		return edge{}, edge{}, errTooFewUpdates
 	}
@@ -48,20 +49,35 @@ func (c *curve) edges(p piece, recorded bool) (start, end edge, err error) {
 	if recorded && p.Window == p.whole && offEnds < sameRound {
 		return c.endOf(from, opening), c.endOf(to, closing), nil
 	}
+	l := c.lagOf(from, to, floorW)
+	if p.Window != p.whole { // the two edges are in different pieces, and must move together
+		l.least = min(l.least, 0)
+	}
+	cut := recorded || p.cut
 	resolve := func(t float64, side int, seam bool) (edge, error) {
 		switch {
 		case seam:
 			return c.seamAt(t, side)
-		case recorded || p.cut:
-			return c.cutAt(t, side, p.abuts)
+		case cut:
+			return c.cutAt(t, side, p.abuts), nil
 		}
-		return c.edgeAt(from, to, side)
+		return c.edgeAt(from, to, side, l)
 	}
 	start, err = resolve(from, opening, p.From != p.whole.From)
 	if err != nil {
 		return start, end, err
 	}
 	end, err = resolve(to, closing, p.To != p.whole.To)
+	switch {
+	case err != nil || p.To != p.whole.To:
+	case cut:
+		end = c.allowForLag(end, p.Window, end.joules-start.joules, l)
+	case end.blind == 0:
+		// The lag beyond the usual cancels between the edges too, but for the difference in power.
+		unusual := max(0, l.most-c.usualLag()-c.smear/2) / 1.5
+		end = c.allowForFall(end, to, l, floorW, c.clearest(power).fallsGradually(from, to, floorW))
+		end.variance += square((end.watts - start.watts) * unusual)
+	}
 	return start, end, err
 }
 
@@ -71,38 +87,73 @@ func (c *curve) edges(p piece, recorded bool) (start, end edge, err error) {
 // starts from the nearest update wholly outside, and takes out what was drawn
 // between there and the edge at the power of the updates beside it. An error in
 // time then costs the quiet power outside, not the load inside.
-func (c *curve) edgeAt(from, to float64, side int) (edge, error) {
-	t := from
-	outer := c.lastBefore(from)
-	inner := c.firstAfter(from)
+func (c *curve) edgeAt(from, to float64, side int, l lag) (edge, error) {
+	shift := max(0, l.least)
+	t := from + shift
+	outer := c.lastBefore(t)
 	if side == closing {
-		t = to
-		outer = c.firstAfter(to)
-		inner = c.lastBefore(to)
+		t = to + shift
+		outer = c.firstAfter(t)
 	}
-	ordinary := c.delay + (outage+1)*c.period
-	if c.has(outer) && c.period <= slowestPeriod && math.Abs(t-c.knots[outer].at) <= ordinary {
-		if e, ok := c.carry(outer, side, t, math.Inf(-1), math.Inf(1)); ok {
+	ordinary := c.delay + (outage+1)*max(c.period, cardPeriod)
+	if c.has(outer) && !c.slow() && math.Abs(t-c.knots[outer].at) <= ordinary {
+		if side == closing {
+			outer = max(outer, l.quiet)
+		}
+		e, ok := c.carry(outer, side, t, math.Inf(-1), math.Inf(1))
+		if ok {
 			e.reach = math.Inf(side)
 			return e, nil
 		}
 	}
 
-	// Nothing usable lies outside, as when a run is killed: carry the power from
-	// inside instead, and count the distance as unmeasured.
-	e, ok := c.carry(inner, -side, t, from, to)
+	// Nothing usable lies outside, as when a run is killed or the sensor is slow: carry the power
+	// from inside instead, and count the distance as unmeasured.
+	late := shift
+	if c.guessed {
+		late = max(late, c.stillAfter(from, to))
+	}
+	inner := c.firstAfter(from + late)
+	if side == closing {
+		inner = c.lastBefore(to + shift - late)
+	}
+	e, ok := c.carry(inner, -side, t, from+shift, to+shift)
 	if !ok {
 		return edge{}, errTooFewUpdates
 	}
 	e.blind = math.Abs(t - c.knots[inner].at)
 	e.reach = math.Inf(side)
-	if e.blind > ordinary && !c.has(outer) {
+	if e.blind > ordinary+late && !c.has(outer) {
 		if side == closing {
 			return edge{}, fmt.Errorf("its readings stop %.1f s before the end of the window", e.blind)
 		}
 		return edge{}, fmt.Errorf("its readings begin %.1f s into the window", e.blind)
 	}
 	return e, nil
+}
+
+// clearest is the curve that best shows how power moves: c, or the integral, which may be nil.
+func (c *curve) clearest(power *curve) *curve {
+	if power != nil && power.smear == 0 && power.varies() && power.period < consecutive*max(c.period, cardPeriod) {
+		return power
+	}
+	return c
+}
+
+// slow reports whether the sensor updates too seldom for what lies beside a window to be used.
+func (c *curve) slow() bool { return c.period > slowestPeriod || c.guessed }
+
+// stillAfter is the seconds for which power does not move after from, if it does by to and the
+// slowest meter could be that late. Else it is 0.
+func (c *curve) stillAfter(from, to float64) float64 {
+	first := c.stepAt(from - c.delay)
+	before := c.watts(first, first+1)
+	for i := first + 1; i+1 < len(c.knots) && c.knots[i].latest < min(to, from+slowestMeter); i++ {
+		if math.Abs(c.watts(i, i+1)-before) > holdStep*before {
+			return max(0, c.knots[i].latest-from)
+		}
+	}
+	return 0
 }
 
 var errTooFewUpdates = errors.New("its readings changed too seldom to cover the window")

@@ -44,6 +44,8 @@ func (e Estimate) Times(k float64) Estimate {
 	return Estimate{e.Value * k, e.Low * k, e.High * k}
 }
 
+func (e Estimate) width() float64 { return e.High - e.Low }
+
 // Window is a stretch of the run's clock.
 type Window struct{ From, To time.Duration }
 

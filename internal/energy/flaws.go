@@ -12,6 +12,7 @@ type flaws struct {
 	gaps       float64 // filled in between power readings
 	silence    float64 // the longest that a sound counter showed nothing new
 	blindEdges float64
+	slowEdges  float64 // the part of those that a slow sensor always leaves
 	held       float64 // the longest time on one value
 	smear      float64
 	aliased    Sensing // set if the readings may have missed the load
@@ -23,6 +24,7 @@ func (f flaws) plus(o flaws) flaws {
 		gaps:       f.gaps + o.gaps,
 		silence:    max(f.silence, o.silence),
 		blindEdges: f.blindEdges + o.blindEdges,
+		slowEdges:  f.slowEdges + o.slowEdges,
 		held:       max(f.held, o.held),
 		smear:      max(f.smear, o.smear),
 		aliased:    max(f.aliased, o.aliased),

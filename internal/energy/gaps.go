@@ -22,13 +22,18 @@ func withGap(gaps []Window, next Window) []Window {
 	return append(gaps, next)
 }
 
-// longGaps orders and joins gaps, and leaves out the short ones.
-func longGaps(gaps []Window) (long []Window) {
-	slices.SortFunc(gaps, func(a, b Window) int { return cmp.Compare(a.From, b.From) })
-	for _, gap := range gaps {
-		long = withGap(long, gap)
+// Joined orders stretches, and joins those that meet.
+func Joined(stretches []Window) (joined []Window) {
+	slices.SortFunc(stretches, func(a, b Window) int { return cmp.Compare(a.From, b.From) })
+	for _, w := range stretches {
+		joined = withGap(joined, w)
 	}
-	return slices.DeleteFunc(long, func(gap Window) bool { return gap.Seconds() <= LongGap })
+	return joined
+}
+
+// longGaps orders and joins gaps, and leaves out the short ones.
+func longGaps(gaps []Window) []Window {
+	return slices.DeleteFunc(Joined(gaps), func(gap Window) bool { return gap.Seconds() <= LongGap })
 }
 
 // Misses reports whether so much of w lies in gaps that its own energy would be a guess.

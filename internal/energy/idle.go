@@ -15,11 +15,26 @@ const idleBatches = 5
 // Idle is the mean power, in watts, over a window in which the device was left
 // quiet. It uses the method that measured the run, so that the two share their
 // calibration. The error completes "no idle figure, because".
+//
+// Where the other method disagrees, the interval covers both.
 func (t *Timeline) Idle(w Window, method Method) (Estimate, error) {
-	c := t.counter
+	used, other := t.counter, t.integral
 	if method == Integral {
-		c = t.integral
+		used, other = other, used
 	}
+	watts, err := used.idle(w)
+	if err != nil || t.broken() {
+		return watts, err
+	}
+	otherW, otherErr := other.idle(w)
+	if otherErr == nil && (t.skew != 1 || conflict(watts, otherW)) {
+		watts = watts.covering(otherW)
+	}
+	return watts, nil
+}
+
+// idle is the mean power of a curve, which may be nil, over a quiet window.
+func (c *curve) idle(w Window) (Estimate, error) {
 	errShort := notice.Errorf("the time at idle holds too few sensor updates").Fix("lengthen %s", setting.Baseline)
 	if c == nil {
 		return Estimate{}, errShort
@@ -37,7 +52,7 @@ func (t *Timeline) Idle(w Window, method Method) (Estimate, error) {
 	// Both ends lag alike, so only the part of their timing that varies counts.
 	a := c.knots[first]
 	b := c.knots[last]
-	ends := math.Hypot(watts*math.Hypot(a.sd, b.sd)/2, t.traits.ResolutionJ/math.Sqrt(6))
+	ends := math.Hypot(watts*math.Hypot(a.sd, b.sd)/2, c.stepJ/math.Sqrt(6))
 	margin := math.Hypot(stats.MeanMargin(powers), stats.Z95*ends/(b.at-a.at))
 	return Estimate{watts, max(0, watts-margin), watts + margin}, nil
 }

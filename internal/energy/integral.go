@@ -8,6 +8,10 @@ type level struct {
 	bridged     bool
 }
 
+// A rounded meter that shows no rhythm is taken to update every guessedPeriod seconds, and to be up
+// to slowestMeter late.
+const guessedPeriod, slowestMeter = 1.0, 60.0
+
 // bridgeSteps bounds the knots that fill a gap, which may last for days.
 const bridgeSteps = 1000
 
@@ -15,11 +19,12 @@ const bridgeSteps = 1000
 // update. counter is the same sensor's, or nil: it shows the sensor's period, and
 // that it is alive, while power is steady. fromPower returns nil if the period is
 // neither known nor learnable.
-func fromPower(samples []Sample, traits Traits, counter *curve) *curve {
+func fromPower(power possiblePower, traits Traits, counter *curve) *curve {
+	samples := power.samples
 	updates := changes(samples)
 	known := traits.Period.Seconds()
 	aliveUntil := math.Inf(1)
-	if known == 0 {
+	if known == 0 && !traits.Rounded {
 		// An exporter goes on serving its last value after it has lost the card.
 		aliveUntil = 0
 		if counter != nil && len(counter.knots) > 0 {
@@ -28,7 +33,11 @@ func fromPower(samples []Sample, traits Traits, counter *curve) *curve {
 		}
 	}
 	// Steady power repeats its value, so it can only make the period look longer.
-	period := powerPeriod(updates)
+	period, rhythmic := powerPeriod(updates)
+	guessed := traits.Rounded && known == 0 && !rhythmic
+	if guessed {
+		period = guessedPeriod
+	}
 	if known > 0 && (period == 0 || period > consecutive*known) {
 		period = known
 	}
@@ -37,13 +46,19 @@ func fromPower(samples []Sample, traits Traits, counter *curve) *curve {
 	}
 	place(updates, period)
 
-	span := max(period, traits.Averaging.Seconds())
+	span := period
+	if traits.Sensing != "" { // a card's value is of one update of its own, however seldom it is passed on
+		span = min(period, cardPeriod)
+	}
+	span = max(span, traits.Averaging.Seconds())
 	c := &curve{
 		method:  Integral,
 		period:  period,
 		changes: len(updates),
 		delay:   period + span + lagBound(period),
 		smear:   traits.Averaging.Seconds(),
+		coarse:  traits.Rounded,
+		guessed: guessed,
 	}
 	if len(updates) > 0 {
 		c.lastChange = updates[len(updates)-1].seen
@@ -58,11 +73,11 @@ func fromPower(samples []Sample, traits Traits, counter *curve) *curve {
 		})
 	}
 
-	levels := levelsOf(samples, updates, period)
+	levels := levelsOf(power, updates, period)
 	end := len(levels) - 1
 	believed := max(cachedUpdates*period, c.delay+2*besideSeconds) // at least what an edge needs
 	levels[end].from = min(levels[end].from, max(aliveUntil, levels[end-1].from+believed))
-	c.holds = findHolds(levels, period, false)
+	c.holds = findHolds(levels, period, c.coarse)
 	mark(levels[0].from, 0, false)
 	for i, l := range levels[:end] {
 		length := levels[i+1].from - l.from
@@ -78,13 +93,14 @@ func fromPower(samples []Sample, traits Traits, counter *curve) *curve {
 			variance = 0
 		}
 	}
+	c.beats = beatsOf(levels, period)
 	return c
 }
 
 // powerPeriod is learnPeriod for a power that may change only with the load. Such
 // changes keep no rhythm, and show only that the sensor is as fast as the closest two.
-func powerPeriod(updates []update) float64 {
-	period := learnPeriod(updates)
+func powerPeriod(updates []update) (period float64, rhythmic bool) {
+	period = learnPeriod(updates)
 	var regular int
 	closest := period
 	for i := 1; i < len(updates); i++ {
@@ -95,21 +111,22 @@ func powerPeriod(updates []update) float64 {
 		closest = min(closest, spacing)
 	}
 	if period == 0 || len(updates) >= rhythmChanges {
-		return period
+		return period, period > 0
 	}
 	// The rhythm of a sensor fills much of its record; that of a load's edges, little.
 	lasted := updates[len(updates)-1].placed - updates[0].placed
 	if float64(regular)*period < lasted/2 {
-		return closest
+		return closest, false
 	}
-	return period
+	return period, true
 }
 
 // cachedUpdates is how long a last value is believed, from a sensor that may cache.
 const cachedUpdates = 10
 
 // levelsOf lists the held values in order. The last entry only marks the end.
-func levelsOf(samples []Sample, updates []update, period float64) []level {
+func levelsOf(power possiblePower, updates []update, period float64) []level {
+	samples := power.samples
 	levels := []level{{from: samples[0].At.Seconds(), watts: samples[0].Value}}
 	begin := func(l level) {
 		l.from = max(l.from, levels[len(levels)-1].from)
@@ -121,7 +138,7 @@ func levelsOf(samples []Sample, updates []update, period float64) []level {
 		before := samples[i-1]
 		changed := s.Value != before.Value
 		switch {
-		case (s.At - s.Since).Seconds() > max(outage*period, minLag):
+		case (s.At-s.Since).Seconds() > max(outage*period, minLag) || power.resumed[s.At]:
 			begin(level{from: s.Since.Seconds(), watts: (before.Value + s.Value) / 2, bridged: true})
 			begin(level{from: s.At.Seconds(), watts: s.Value})
 		case changed:

@@ -3,6 +3,7 @@ package energy
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/wattmark/wattmark/internal/notice"
 )
@@ -20,10 +21,17 @@ const (
 	// maxBlindShare is the most of a window that may go unmeasured before its
 	// energy is a guess and so is not given.
 	maxBlindShare = 0.2
+	// maxSlowShare takes its place for the edges that a slow sensor leaves. The updates between
+	// them do show the work.
+	maxSlowShare = 2.0 / 3
 	// LongGap is the silence, in seconds, that is worth a warning even though a
 	// counter loses nothing by it.
 	LongGap = 1.0
 )
+
+// LongEnough is how long a steady window must be to get a figure from a sensor that updates that
+// often, with no wait beside it. Its two edges leave up to five updates unmeasured.
+func LongEnough(period time.Duration) time.Duration { return 8 * period }
 
 // Measurement is one device's energy over a window.
 type Measurement struct {
@@ -46,7 +54,7 @@ type Measurement struct {
 // check refuses a measurement that is too much of a guess. One that is not complete
 // covers only a piece of w.
 func (m Measurement) check(w Window, complete bool) error {
-	if m.Unmeasured > maxBlindShare*w.Seconds() {
+	if m.Unmeasured-m.flaws.slowEdges > maxBlindShare*w.Seconds() || m.Unmeasured > maxSlowShare*w.Seconds() {
 		err := fmt.Errorf("no reading covers %.2f s of the %.2f s window", min(m.Unmeasured, w.Seconds()), w.Seconds())
 		if m.frozen {
 			err = fmt.Errorf("%w, as its power sat on one value and seems stuck", err)

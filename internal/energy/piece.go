@@ -19,16 +19,22 @@ type piece struct {
 	whole Window
 	// These are as in a Plan.
 	cut, abuts bool
+	work       func() []Window
 }
 
 // measure gives a piece's energy. Its flaws are not yet among its findings.
-func (c *curve) measure(p piece, traits Traits) (Measurement, error) {
-	start, end, err := c.edges(p, traits.Recorded)
+// power is the integral of the same sensor, or nil.
+func (c *curve) measure(p piece, traits Traits, power *curve) (Measurement, error) {
+	lowestW, highestW := c.powerRange()
+	if c.slow() && power != nil { // none of a counter's steps need lie wholly at rest
+		seenW, _ := power.powerRange()
+		lowestW = min(lowestW, seenW)
+	}
+	start, end, err := c.edges(p, traits.Recorded, lowestW, power)
 	if err != nil {
 		return Measurement{}, err
 	}
-	s := survey{curve: c, variance: c.edgeVariance(p, start, end, traits)}
-	s.lowestW, s.highestW = c.powerRange()
+	s := survey{curve: c, variance: c.edgeVariance(p, start, end, traits), lowestW: lowestW, highestW: highestW}
 	s.Method = c.method
 	s.flaws.smear = c.smear
 
@@ -37,6 +43,9 @@ func (c *curve) measure(p piece, traits Traits) (Measurement, error) {
 		s.addHolds(p.Window)
 	}
 	s.flaws.blindEdges = start.blind + end.blind
+	if c.slow() {
+		s.flaws.slowEdges = s.flaws.blindEdges
+	}
 	s.fillIn(p.From.Seconds(), start.blind, start.watts)
 	s.fillIn(p.To.Seconds()-end.blind, end.blind, end.watts)
 	if c.mayMissLoad(traits.Sensing, start.anchor, end.anchor) {
@@ -66,7 +75,7 @@ func (c *curve) edgeVariance(p piece, start, end edge, traits Traits) float64 {
 	}
 	variance := start.variance + end.variance + square((end.watts-start.watts)*lag)
 	if p.To == p.whole.To {
-		variance += square(traits.ResolutionJ) / 6
+		variance += square(c.stepJ) / 6
 	}
 	return variance
 }
@@ -96,7 +105,7 @@ func (s *survey) addSteps(start, end edge) {
 		case k.bridged:
 			s.flaws.gaps += seconds
 			s.fillIn(from, seconds, c.watts(i-1, i))
-		case c.method == Counter && seconds > max(LongGap, outage*c.period) && !c.coarse:
+		case c.method == Counter && seconds > max(LongGap, outage*c.period) && !c.coarse && k.joules-c.knots[i-1].joules > 2*c.stepJ:
 			s.flaws.silence = max(s.flaws.silence, seconds)
 			s.addGap(from, seconds)
 		}
@@ -112,7 +121,7 @@ func (s *survey) addHolds(w Window) {
 		case h.frozen:
 			s.frozen = true
 			s.fillIn(h.from, h.to-h.from, h.watts)
-		case !s.curve.coarse:
+		case !s.curve.coarse || s.curve.guessed && s.curve.changes == 0:
 			s.suspect = s.suspect.Plus(s.doubt(h.to-h.from, h.watts))
 		}
 	}

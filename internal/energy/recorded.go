@@ -3,7 +3,6 @@ package energy
 import (
 	"math"
 	"slices"
-	"time"
 )
 
 // This file builds curves from the rows of a log that another program kept. Such a
@@ -33,8 +32,9 @@ func newRowCurve(method Method, rows []Sample, traits Traits) (c *curve, spacing
 	known := traits.Period.Seconds()
 	// Only a GPU's period is known. Any other meter may round to whole watts.
 	c = &curve{method: method, period: max(known, spacing), changes: len(updates), coarse: known == 0}
-	learnt := learnPeriod(updates)
-	if len(updates) > rhythmChanges && (known == 0 || learnt <= consecutive*c.period) {
+	// Rows that repeat in a steady rhythm were read more often than they were refreshed.
+	learnt, rhythmic := powerPeriod(updates)
+	if rhythmic && (known > 0 || len(updates) > rhythmChanges) {
 		c.period = max(learnt, spacing)
 	}
 	if len(updates) > 0 {
@@ -43,7 +43,9 @@ func newRowCurve(method Method, rows []Sample, traits Traits) (c *curve, spacing
 	// A meter's row may describe any time since the one before it.
 	c.delay = c.period
 	c.lags = known > 0 || c.period > consecutive*spacing
-	if known > 0 {
+	// A GPU's rows then came from a cache, as an exporter's do. So may a counter's.
+	cached := method == Counter || c.period > consecutive*max(known, spacing)
+	if known > 0 && !(cached && c.period > consecutive*known) {
 		period := min(c.period, known)
 		c.delay = period + max(period, traits.Averaging.Seconds()) + lagBound(period)
 	} else if c.lags {
@@ -53,7 +55,8 @@ func newRowCurve(method Method, rows []Sample, traits Traits) (c *curve, spacing
 }
 
 // fromPowerRows integrates by the trapezoid rule.
-func fromPowerRows(rows []Sample, traits Traits) *curve {
+func fromPowerRows(power possiblePower, traits Traits) *curve {
+	rows := power.samples
 	c, spacing := newRowCurve(Integral, rows, traits)
 	if c == nil {
 		return nil
@@ -61,7 +64,6 @@ func fromPowerRows(rows []Sample, traits Traits) *curve {
 	// A logger on a busy host is often a few rows late, and one that writes on each
 	// change has a far slower beat for when there is none.
 	gap := max(5*spacing, 1.5*rowSpacing(rows, 0.9), LongGap)
-	rows, glitches := withoutGlitches(rows)
 	c.smear = traits.Averaging.Seconds()
 	c.knots = make([]knot, 0, len(rows))
 	levels := []level{{from: rows[0].At.Seconds(), watts: rows[0].Value}}
@@ -73,7 +75,7 @@ func fromPowerRows(rows []Sample, traits Traits) *curve {
 			before := rows[i-1]
 			seconds := t - before.At.Seconds()
 			joules += (before.Value + r.Value) / 2 * seconds
-			k.bridged = seconds > gap || glitches[r.At]
+			k.bridged = seconds > gap || power.resumed[r.At]
 			// The error of an update is shared by all the rows that repeat it.
 			span := max(seconds, c.period)
 			k.variance = square(SensorNoise*r.Value) * seconds * span
@@ -94,24 +96,10 @@ func fromPowerRows(rows []Sample, traits Traits) *curve {
 		c.add(k)
 	}
 	last := rows[len(rows)-1]
-	c.holds = findHolds(append(levels, level{from: last.At.Seconds(), watts: last.Value}), c.period, c.coarse)
+	levels = append(levels, level{from: last.At.Seconds(), watts: last.Value})
+	c.holds = findHolds(levels, c.period, c.coarse)
+	c.beats = beatsOf(levels, c.period)
 	return c
-}
-
-// withoutGlitches leaves out a lone row of more than a socket supplies, such as 65535.
-// after has the times of the rows that follow them.
-func withoutGlitches(rows []Sample) (kept []Sample, after map[time.Duration]bool) {
-	kept = make([]Sample, 0, len(rows))
-	after = map[time.Duration]bool{}
-	for i, r := range rows {
-		inner := i > 0 && i+1 < len(rows)
-		if inner && r.Value > max(socketWatts, loneFactor*max(rows[i-1].Value, rows[i+1].Value)) {
-			after[rows[i+1].At] = true
-		} else {
-			kept = append(kept, r)
-		}
-	}
-	return kept, after
 }
 
 // fromCounterRows puts a knot at the first and last rows, and at each change.
@@ -125,6 +113,11 @@ func fromCounterRows(rows []Sample, traits Traits) *curve {
 	updates := withoutBadReads(append([]update{{seen: first, value: rows[0].Value}}, changes(rows)...))
 	last := updates[len(updates)-1]
 	updates = append(updates, update{seen: end, value: last.value})
+	c.stepJ = traits.ResolutionJ
+	if !c.coarse {
+		stepJ, _ := learnStep(updates)
+		c.stepJ = max(c.stepJ, stepJ)
+	}
 	// A row may come at any time between two updates: those that a GPU is known to make, or
 	// those that rows show by repeating a value.
 	age := traits.Period.Seconds() / math.Sqrt(12)
@@ -132,7 +125,7 @@ func fromCounterRows(rows []Sample, traits Traits) *curve {
 		age = c.period / math.Sqrt(12)
 	}
 	for i, u := range updates {
-		k := knot{at: u.seen, sd: age, earliest: u.seen - c.delay, latest: u.seen}
+		k := knot{at: u.seen, sd: age, earliest: u.seen - c.delay, latest: u.seen, steppedBack: u.steppedBack}
 		k.repeat = i == len(updates)-1 && end-last.seen < c.period
 		if i > 0 {
 			k.bridged = u.value < updates[i-1].value
@@ -143,9 +136,9 @@ func fromCounterRows(rows []Sample, traits Traits) *curve {
 		c.add(k)
 	}
 	if c.coarse {
-		c.bridgeJumps(traits.ResolutionJ)
+		c.bridgeJumps()
 	} else {
-		c.bridgeFaults()
+		c.bridgeFaults(traits)
 	}
 	c.accumulate()
 	still := end - last.seen

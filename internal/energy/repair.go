@@ -13,14 +13,18 @@ import "slices"
 func withoutBadReads(updates []update) []update {
 	const longestDip = 5
 	var kept []update
+	steppedBack := false
 	for i := 0; i < len(updates); i++ {
 		u := updates[i]
 		n := len(kept)
 		if n == 0 || u.value > kept[n-1].value {
+			u.steppedBack = steppedBack
+			steppedBack = false
 			kept = append(kept, u)
 			continue
 		}
 		before := kept[n-1].value
+		steppedBack = true
 		ahead := updates[i+1 : min(len(updates), i+1+longestDip)]
 		back := slices.IndexFunc(ahead, func(a update) bool { return a.value >= before })
 		switch {
@@ -29,6 +33,7 @@ func withoutBadReads(updates []update) []update {
 			kept = kept[:n-1]
 		case n > 1 && u.value > kept[n-2].value: // likewise, and the counter has moved on
 			kept[n-1] = u
+			kept[n-1].steppedBack = true
 		case back >= 0: // a dip
 			i += back
 		case len(ahead) > 0: // a restart
@@ -41,13 +46,15 @@ func withoutBadReads(updates []update) []update {
 
 // bridgeFaults bridges the steps that cannot be energy. Each knot still holds its own
 // step, and not yet a running total.
-func (c *curve) bridgeFaults() {
+func (c *curve) bridgeFaults(traits Traits) {
 	const (
 		// A card's limit is under a hundred times its idle power.
 		impossible = 200
 		// A counter that was silent for stallPeriods, and then moved on by no more
 		// than stallUpdates, has lost that time and not merely hidden it.
 		stallPeriods, stallUpdates = 4.5, 2.5
+		// One that fell has lost energy if it then shows under madeUp of the power beside it.
+		madeUp = 0.9
 	)
 	seconds := func(i int) float64 { return c.knots[i].at - c.knots[i-1].at }
 	var powers []float64
@@ -69,8 +76,9 @@ func (c *curve) bridgeFaults() {
 			k.joules <= stallUpdates*min(c.knots[i-1].joules, c.knots[i+1].joules)
 		// A jump need not come with an update, so the step after it is as unsure.
 		afterJump := jumped
-		jumped = k.joules > ceiling*seconds(i)
-		if stalled || jumped || afterJump {
+		jumped = k.joules > ceiling*seconds(i) || traits.Impossible((k.joules-c.stepJ)/(k.latest-c.knots[i-1].earliest))
+		lost := k.steppedBack && k.joules < madeUp*seconds(i)*c.wattsBeside(i)
+		if stalled || jumped || afterJump || lost {
 			k.joules = 0
 			k.variance = 0
 			k.bridged = true
@@ -78,12 +86,9 @@ func (c *curve) bridgeFaults() {
 	}
 }
 
-// No lone row of a meter is both over socketWatts, and loneFactor times its neighbours.
-const socketWatts, loneFactor = 10_000, 20
-
 // bridgeJumps is bridgeFaults for a meter whose load may be a thousand times its standby.
 // Only a lone step that no socket could have supplied is a jump.
-func (c *curve) bridgeJumps(resolutionJ float64) {
+func (c *curve) bridgeJumps() {
 	watts := func(i int) float64 {
 		if i < 1 || i >= len(c.knots) {
 			return 0
@@ -94,7 +99,7 @@ func (c *curve) bridgeJumps(resolutionJ float64) {
 		beside := max(watts(i-1), watts(i+1))
 		lone := beside > 0 && watts(i) > max(socketWatts, loneFactor*beside)
 		k := &c.knots[i]
-		if lone && k.joules > loneFactor*resolutionJ {
+		if lone && k.joules > loneFactor*c.stepJ {
 			k.joules = 0
 			k.bridged = true
 		}

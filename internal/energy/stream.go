@@ -13,6 +13,9 @@ type Plan struct {
 	Cut bool
 	// Abuts says that the windows on both sides of a cut are measured, and must add up.
 	Abuts bool
+	// Work, if it is set, lists the stretches in which work was in flight, in order and apart. It is
+	// called only where power is sampled.
+	Work func() []Window
 	// Marks are the times, in order, at which the trace must be exact.
 	Marks []time.Duration
 	// Piece is how many polls are held at once. It must be some thousands.
@@ -154,7 +157,7 @@ func (s *Stream) measureIdle(timeline *Timeline) {
 
 func (s *Stream) measurePiece(timeline *Timeline, seam *time.Duration) {
 	whole := *s.plan.Window
-	p := piece{Window: Window{s.reached, whole.To}, whole: whole, cut: s.plan.Cut, abuts: s.plan.Abuts}
+	p := piece{Window: Window{s.reached, whole.To}, whole: whole, cut: s.plan.Cut, abuts: s.plan.Abuts, work: s.plan.Work}
 	if seam != nil {
 		p.To = min(p.To, *seam)
 	}

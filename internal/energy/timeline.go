@@ -14,47 +14,54 @@ type Timeline struct {
 	counter, integral *curve // nil where the samples give none
 	hasCounter        bool
 	hasPower          bool
-	brokenScale       float64 // how far out the counter is, if it is broken; else 0
-	skew              float64 // likewise, if it is out by less
+	skew              float64 // the counter as a multiple of power; 1 unless they steadily differ
+	refusal           string  // of the impossible power readings, if there were any
 }
 
 // NewTimeline takes a device's counter (joules) and power (watts) samples, each
 // in time order. Either may be empty.
 func NewTimeline(counter, power []Sample, traits Traits) *Timeline {
-	t := &Timeline{traits: traits, hasCounter: len(counter) > 0, hasPower: len(power) > 0}
+	possible := withoutImpossible(power, traits)
+	t := &Timeline{traits: traits, hasCounter: len(counter) > 0, hasPower: len(power) > 0, skew: 1, refusal: possible.refusal}
 	if traits.Recorded {
 		t.counter = fromCounterRows(counter, traits)
-		t.integral = fromPowerRows(power, traits)
+		t.integral = fromPowerRows(possible, traits)
 	} else {
 		t.counter = fromCounter(counter, traits)
-		t.integral = fromPower(power, traits, t.counter)
+		t.integral = fromPower(possible, traits, t.counter)
 	}
 	if t.counter != nil && t.integral != nil && t.integral.varies() {
-		t.brokenScale, t.skew = scaleErrors(t.counter, t.integral)
+		t.skew = skewOf(t.counter, t.integral)
 	}
 	return t
 }
 
-// preferred is the curve that is tried first, or nil.
-func (t *Timeline) preferred() *curve {
-	if t.counter != nil && t.brokenScale == 0 {
-		return t.counter
-	}
-	return t.integral
-}
+// broken reports whether the counter is so far out that it says nothing.
+func (t *Timeline) broken() bool { return max(t.skew, 1/t.skew) > brokenFactor }
+
+// runsLow reports whether the counter loses energy, as some do each time that they are read.
+func (t *Timeline) runsLow() bool { return t.skew < 1-tolerated }
 
 // Method is the one that is tried first.
 func (t *Timeline) Method() Method {
-	if t.hasCounter && t.brokenScale == 0 {
+	if t.hasCounter && !t.broken() && !t.runsLow() {
 		return Counter
 	}
 	return Integral
 }
 
+// preferred is the curve that is tried first, or nil.
+func (t *Timeline) preferred() *curve {
+	if t.counter != nil && t.Method() == Counter {
+		return t.counter
+	}
+	return t.integral
+}
+
 // Period is the time between the sensor's updates, or 0 if it is unknown.
 func (t *Timeline) Period() time.Duration {
 	c := t.preferred()
-	if c != nil {
+	if c != nil && !c.guessed {
 		return Duration(c.period)
 	}
 	return 0
@@ -62,39 +69,79 @@ func (t *Timeline) Period() time.Duration {
 
 // Margin is how long the device must be read, and left quiet, on each side of a
 // window for its edges to be resolved. It is 0 for a sensor too slow to wait for.
-func (t *Timeline) Margin() time.Duration {
-	c := t.preferred()
-	if c == nil || c.period > slowestPeriod {
-		return 0
+func (t *Timeline) Margin() time.Duration { return Duration(t.preferred().settledAt(0, false)) }
+
+// SettledAt is when the device will have shown enough of a quiet that began at some moment for an
+// edge there to be resolved. A sensor that is too slow is not waited for.
+func (t *Timeline) SettledAt(quietSince time.Duration) time.Duration {
+	ready := t.preferred().settledAt(quietSince.Seconds(), true)
+	if t.counter != nil && t.counter.stepJ > fineStepJ { // power may then be the surer
+		ready = max(ready, t.integral.settledAt(quietSince.Seconds(), true))
 	}
-	return Duration(c.delay + 1.5*c.period + max(besideUpdates*c.period, besideSeconds))
+	return Duration(ready)
+}
+
+// settledAt is SettledAt for a curve, which may be nil.
+func (c *curve) settledAt(quietSince float64, adapt bool) float64 {
+	if c == nil || c.slow() {
+		return quietSince
+	}
+	beside := 1.5*c.period + max(besideUpdates*c.period, besideSeconds)
+	ready := quietSince + c.delay + beside
+	// Where power still falls after the usual lag, the quiet shows that much later.
+	late := quietSince + c.usualLag() + c.period + c.smear/2
+	for i := max(c.lastAt(late), 1); adapt && i+1 < len(c.knots) && c.knots[i].at < late+longestLag; i++ {
+		watts := c.watts(i, i+1)
+		if c.watts(i-1, i)-watts > c.noiseW(watts, leastContrast) {
+			ready = max(ready, c.knots[i+1].latest+beside)
+		}
+	}
+	return ready
 }
 
 // energy measures a piece. The error completes "no energy figure, because".
-//
-// The counter is used if it is sound and covers the piece, else the integral of power.
 func (t *Timeline) energy(p piece) (Measurement, error) {
 	if !t.hasCounter && !t.hasPower {
 		return Measurement{}, errors.New("it gave no energy or power reading")
 	}
+	m, err := t.choose(p)
+	if err != nil && t.refusal != "" {
+		return Measurement{}, fmt.Errorf("%s, and without such readings %w", t.refusal, err)
+	}
+	return m, err
+}
+
+// choose uses the counter if it is sound and covers the piece, else the integral of power.
+func (t *Timeline) choose(p piece) (Measurement, error) {
 	byCounter, counterErr := t.measure(t.counter, p)
 	byPower, powerErr := t.measure(t.integral, p)
+	agree := func() bool { return t.skew == 1 && !conflict(byCounter.Joules, byPower.Joules) }
+	coarse := func() bool { return t.counter.stepJ > fineStepJ && byCounter.Joules.width() > byPower.Joules.width() }
+	if counterErr == nil && (t.traits.Current || powerErr == nil && agree() && !coarse()) {
+		return byCounter, nil
+	}
+	if powerErr == nil {
+		byPower, powerErr = t.integral.allowForSampling(byPower, p, t.traits)
+	}
+	fault := fmt.Sprintf("its counter runs at %.3g times its power reading, and is taken to be faulty", t.skew)
 	switch {
 	case !t.hasCounter:
 		return byPower, powerErr
-	case t.brokenScale != 0:
-		fault := fmt.Sprintf("its counter runs at %.3g times its power reading, and is taken to be faulty", t.brokenScale)
-		if powerErr != nil {
-			return Measurement{}, fmt.Errorf("%s; as for its power, %w", fault, powerErr)
-		}
+	case t.Method() == Integral && powerErr != nil:
+		return Measurement{}, fmt.Errorf("%s; as for its power, %w", fault, powerErr)
+	case t.broken() || t.runsLow() && counterErr != nil:
 		byPower.Findings.Add(notice.SensorConflict, "%s; power is integrated instead", fault)
 		return byPower, nil
-	case counterErr == nil && powerErr != nil && t.skew != 0:
-		return reconcile(byCounter, byCounter, t.skew, false), nil
+	case counterErr == nil && powerErr != nil && t.skew != 1:
+		return t.reconcile(byCounter, byCounter), nil
 	case t.traits.Current || powerErr != nil:
 		return byCounter, counterErr
+	case counterErr == nil && !agree():
+		return t.reconcile(byCounter, byPower), nil
+	case counterErr == nil && coarse():
+		return byPower, nil
 	case counterErr == nil:
-		return reconcile(byCounter, byPower, t.skew, t.traits.Doubtful), nil
+		return byCounter, nil
 	case !t.integral.varies() || t.integral.lastChange < p.To.Seconds()-outage*t.integral.period || byPower.flaws.held > 0:
 		// Power that stands still too is what a frozen sensor shows.
 		return byCounter, counterErr
@@ -107,7 +154,7 @@ func (t *Timeline) measure(c *curve, p piece) (Measurement, error) {
 	if c == nil {
 		return Measurement{}, errTooFewUpdates
 	}
-	return c.measure(p, t.traits)
+	return c.measure(p, t.traits, t.integral)
 }
 
 // steps gives the mean power of each measured step that ends after from and, if there is

@@ -18,6 +18,10 @@ type Traits struct {
 	Sensing     Sensing `json:"sensing,omitempty"`
 	// Doubtful says that such counters are known to be off, so that power wins a conflict.
 	Doubtful bool `json:"doubtful,omitempty"`
+	// Rounded says that its power is so coarse that it may rightly sit on one value, as a plug's does.
+	Rounded bool `json:"rounded,omitempty"`
+	// LimitW is a GPU's power limit, or 0 if it is unknown. It is stored with the device.
+	LimitW float64 `json:"-"`
 	// Recorded says that the samples are the rows of another program's log: none is
 	// left out, and nothing is known to be quiet beside a window.
 	Recorded bool `json:"recorded,omitempty"`

@@ -20,6 +20,8 @@ type update struct {
 	value       float64
 	// offBeat says that the updates since the one before cannot be counted.
 	offBeat bool
+	// steppedBack says that the counter fell since the one before.
+	steppedBack bool
 }
 
 // changes lists the samples that show a new value.

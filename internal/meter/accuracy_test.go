@@ -27,6 +27,7 @@ type route struct {
 	interval, latency time.Duration
 	refresh           time.Duration // the exporter's; 0 reads the card itself
 	counter, averaged bool
+	described         bool // the card gives its limit, and may sense only part of the time
 }
 
 var (
@@ -47,6 +48,10 @@ func (s cardSource) Devices() []sensor.Device {
 	}
 	if s.averaged {
 		d.Traits.Averaging = time.Second
+	}
+	if s.described {
+		d.PowerLimitW = new(700.0)
+		d.Traits.Sensing = energy.SensesUnsure
 	}
 	return []sensor.Device{d}
 }

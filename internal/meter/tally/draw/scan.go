@@ -1,6 +1,8 @@
 package draw
 
 import (
+	"sync"
+
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
@@ -31,10 +33,11 @@ func PieceOf(log *journal.Log) int {
 func Stream(log *journal.Log, plan energy.Plan, also func(journal.Reading)) ([]energy.Outcome, error) {
 	devices := log.Devices
 	plan.Piece = PieceOf(log)
+	plan.Work = sync.OnceValue(func() []energy.Window { return workOf(log) })
 	streams := make([]*energy.Stream, len(devices))
 	outcomes := make([]energy.Outcome, len(devices))
 	for i, d := range devices {
-		streams[i] = energy.NewStream(d.Traits, plan)
+		streams[i] = energy.NewStream(TraitsOf(d), plan)
 	}
 	err := log.Readings.Each(func(r journal.Reading) error {
 		streams[r.Device].Add(r.Since, r.At, r.Joules, r.Watts)
@@ -57,7 +60,7 @@ func (m *measuring) scan() error {
 	}
 	m.scanned = make([]scanned, len(m.log.Devices))
 	outcomes, err := Stream(m.log, plan, func(r journal.Reading) {
-		if r.Watts != nil && m.inWindow(r.At) {
+		if r.Watts != nil && m.inWindow(r.At) && !TraitsOf(m.log.Devices[r.Device]).Impossible(*r.Watts) {
 			m.scanned[r.Device].power.Add(*r.Watts)
 		}
 	})
