@@ -14,16 +14,22 @@ import (
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
-// earlierFolders lists those that are named as periods are, and that this process is not writing.
-func (w *writer) earlierFolders() (dirs []string) {
-	entries, _ := os.ReadDir(w.Parent) // if it cannot be read, it cannot be written, which is reported
+// Folders lists those in parent that are named as a command's periods are, the oldest first.
+func Folders(parent, command string) (dirs []string) {
+	entries, _ := os.ReadDir(parent) // if it cannot be read, it cannot be written, which is reported
 	for _, entry := range entries {
-		open := slices.ContainsFunc(w.periods, func(p *period) bool { return filepath.Base(p.folder.Dir()) == entry.Name() })
-		if entry.IsDir() && strings.Contains(entry.Name(), "-"+w.Header.Setup.Command) && !open {
-			dirs = append(dirs, filepath.Join(w.Parent, entry.Name()))
+		if entry.IsDir() && strings.Contains(entry.Name(), "-"+command) {
+			dirs = append(dirs, filepath.Join(parent, entry.Name()))
 		}
 	}
 	return dirs
+}
+
+// earlierFolders lists the periods that this process is not writing.
+func (w *writer) earlierFolders() []string {
+	return slices.DeleteFunc(Folders(w.Parent, w.Header.Setup.Command), func(dir string) bool {
+		return slices.ContainsFunc(w.periods, func(p *period) bool { return filepath.Base(p.folder.Dir()) == filepath.Base(dir) })
+	})
 }
 
 // finishKilled makes results of the periods that a killed process left open. Opening one finishes

@@ -52,6 +52,9 @@ func Compute(log *journal.Log, dir string) (*result.Run, error) {
 	if err := t.splitEnergy(); err != nil {
 		return nil, err
 	}
+	if err := t.readServers(); err != nil {
+		return nil, err
+	}
 	t.listGaps()
 	t.res.SLO = t.judgeSLO()
 	t.res.Compute = t.compute()
