@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -222,7 +223,9 @@ func TestTheLivePageInABrowser(t *testing.T) {
 	t.Parallel()
 	const tenant, model = `<img src=x onerror="document.title='ran'">`, `</td><script>document.title='ran'</script>`
 	browser, s := chromium(t), serve(t)
-	p := startProxy(t, []string{"WATTMARK_PROXY_TOKEN=hush"}, s.url, s.metrics+"--baseline 1.5s")
+	upstream := httptest.NewServer(s.Handler())
+	defer upstream.Close()
+	p := startProxy(t, []string{"WATTMARK_PROXY_TOKEN=hush"}, upstream.URL, s.metrics+"--baseline 1.5s")
 	p.send("POST", chatPath, chatOf(model, 100, 200), "X-Tenant", tenant)
 	browser.Open(strings.Replace(p.url, "//", "//any:hush@", 1) + "/wattmark/")
 	p.chat("search", 100, 50) // which the open page must come to show
@@ -230,7 +233,7 @@ func TestTheLivePageInABrowser(t *testing.T) {
 	eventually(t, "both tenants' energy", func() bool { return strings.Count(text("top"), " %") == 2 && text("per-token") != "unknown" })
 	browser.Screenshots("proxy")
 	top := text("top")
-	if !strings.HasPrefix(top, tenant+"\t"+model+"\t1\t200\t") {
+	if !strings.HasPrefix(top, tenant+"\t"+model+"\t1\t0\t200\t") {
 		t.Errorf("the page shows %s", browser.Eval("document.body.innerText"))
 	}
 	wantEqual(t, browser.Eval("document.title"), "wattmark proxy")
@@ -243,6 +246,18 @@ func TestTheLivePageInABrowser(t *testing.T) {
 	if len(complaints) > 0 || slices.ContainsFunc(requests, func(to string) bool { return !strings.Contains(to, strings.TrimPrefix(p.url, "http://")+"/wattmark/") }) {
 		t.Errorf("it asked for %v, and complained of %v", requests, complaints)
 	}
+	wantText(t, text("rest"), "Idle\tno request in flight")
+
+	upstream.Close()
+	eventually(t, "word that the upstream is down", func() bool { return strings.Contains(text("trouble"), "The upstream is down") })
+	p.chat("search", 100, 50)
+	eventually(t, "the tenant's failure", func() bool { return strings.Contains(text("tenants"), "search\t2\t1\t50\t") })
+	browser.Run(chromedp.EmulateViewport(360, 740))
+	eventually(t, "a chart that fits a phone", func() bool {
+		return strings.Contains(browser.Eval("document.getElementById('chart').textContent"), "−5 min")
+	})
+	browser.Screenshots("proxy-phone")
+	wantEqual(t, browser.Eval("document.documentElement.scrollWidth <= 360"), "true")
 	p.stop()
 	eventually(t, "word that the figures are old", func() bool { return strings.Contains(text("trouble"), "does not answer") })
 }

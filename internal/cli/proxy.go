@@ -9,14 +9,16 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/job/proxy"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/replica"
 	"github.com/wattmark/wattmark/internal/sensor/fullcatalog"
 )
 
 // proxying is the flags of proxy.
 type proxying struct {
 	serving
-	proxy   spec.Proxy
-	noUsage bool
+	proxy    spec.Proxy
+	replicas []string
+	noUsage  bool
 }
 
 func proxyCommand(env Environment) *cobra.Command {
@@ -38,8 +40,11 @@ for Prometheus. Beyond loopback, those routes need the token in WATTMARK_PROXY_T
 	flags, s := cmd.Flags(), &p.proxy
 	flags.SortFlags = false
 	flags.StringVar(&s.Upstream, "upstream", "", "the server's `address`")
+	flags.StringArrayVar(&p.replicas, "replica", nil, "a `server` behind the upstream and its cards, as "+replica.Form+"; repeatable. Without model=, it is asked for its models")
+	flags.StringSliceVar(&s.TenantFrom, "tenant-from", []string{spec.TenantFromHeader}, "the `places` that name a request's tenant, tried in turn: header; user, in the body; or key, for key- and 12 digits of the API key's SHA-256")
 	flags.StringVar(&s.TenantHeader, "tenant-header", "X-Tenant", "the `header` that says whose request it is")
 	flags.BoolVar(&p.noUsage, "no-ask-usage", false, "do not ask for the token counts of a stream whose client did not")
+	flags.BoolVar(&s.ReplyEnergy, "reply-energy", false, "put its energy into every reply, and not only where X-Wattmark-Energy: true asks for it")
 	flags.StringVar(&s.Record, "record", "", "keep the energy profile of this `name` up to date")
 	flags.StringVar(&s.Profiles, "profiles", estimate.DefaultFile, "the `file` of profiles")
 	flags.Var((*seconds)(&p.service.Drain), "drain", "when stopped, wait this long for the requests in flight")
@@ -51,6 +56,13 @@ func (p *proxying) run(cmd *cobra.Command, env Environment) error {
 	ctx, s := cmd.Context(), p.proxy
 	s.AskUsage = !p.noUsage
 	s.Service = p.settings()
+	for _, text := range p.replicas {
+		parsed, err := replica.Parse(text)
+		if err != nil {
+			return err
+		}
+		s.Replicas = append(s.Replicas, parsed)
+	}
 	if err := s.Resolve(); err != nil {
 		return err
 	}

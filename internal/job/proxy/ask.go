@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -8,12 +9,12 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/wattmark/wattmark/internal/bench/protocol"
-	"github.com/wattmark/wattmark/internal/estimate"
 )
 
 // An ask is what a request to a model says of itself.
 type ask struct {
 	model     string
+	user      string // whom it says it is for
 	streaming bool
 	size      int
 	// body is the client's, if all of it was read, and withUsage that with usage asked for, if
@@ -41,7 +42,11 @@ func readAsk(r *http.Request, held *reservation, route protocol.Route, askUsage 
 	gjson.Parse(body).ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "model":
-			a.model = name(estimate.ModelName(value.Str))
+			a.model = modelName(value.Str)
+		case "user":
+			a.user = cmp.Or(name(value.Str), a.user)
+		case "metadata": // Anthropic's
+			a.user = cmp.Or(a.user, name(value.Get("user_id").Str))
 		case "stream":
 			a.streaming = value.Type == gjson.True || value.Type == gjson.Null && route.Streams
 		case "stream_options":

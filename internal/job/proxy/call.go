@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"math"
 	"time"
@@ -33,6 +34,15 @@ type call struct {
 }
 
 func (c *call) ended() bool { return !c.reply.End.IsZero() }
+
+// await waits until it is settled, but for no longer than that.
+func (c *call) await(ctx context.Context, longest time.Duration) {
+	select {
+	case <-c.done:
+	case <-ctx.Done():
+	case <-time.After(longest):
+	}
+}
 
 // request is the call as a journal has it, on the clock that was zero then.
 func (c *call) request(zero time.Time) journal.Request {

@@ -12,12 +12,14 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/protocol"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/service"
 )
 
@@ -25,13 +27,15 @@ const idHeader = "X-Wattmark-Request-Id"
 
 // A forwarder passes requests to the upstream, and tells the ledger of those to a model.
 type forwarder struct {
-	upstream     *url.URL
-	tenantHeader string
-	ledger       *ledger
-	log          func(string)
+	upstream *url.URL
+	settings spec.Proxy
+	ledger   *ledger
+	log      func(string)
 	// keepHost is set where both ends are on loopback.
 	keepHost bool
 	budget   budget
+	// isPrompt reports whether a request's energy is known soon after its end.
+	isPrompt func() bool
 
 	reverse      httputil.ReverseProxy
 	kept, unkept *http.Transport
@@ -39,8 +43,9 @@ type forwarder struct {
 	noReuse, askUsage atomic.Bool
 }
 
-func newForwarder(upstream *url.URL, o Options, l *ledger, onLoopback bool) *forwarder {
-	f := &forwarder{upstream: upstream, tenantHeader: o.TenantHeader, ledger: l, log: o.Log, keepHost: onLoopback && service.IsLocal(upstream.Host)}
+func newForwarder(upstream *url.URL, o Options, s *service.Service, l *ledger, onLoopback bool) *forwarder {
+	f := &forwarder{upstream: upstream, settings: o.Proxy, ledger: l, log: o.Log, keepHost: onLoopback && service.IsLocal(upstream.Host)}
+	f.isPrompt = s.IsPrompt
 	f.askUsage.Store(o.AskUsage)
 	f.budget.size = budgetBytes
 	f.budget.onFull = sync.OnceFunc(func() {
@@ -80,10 +85,37 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		service.Refuse(w, http.StatusBadRequest, "the request's body broke off")
 		return
 	}
-	t := &trip{ask: a, held: held, route: route, call: f.ledger.begin(a, name(r.Header.Get(f.tenantHeader)))}
-	r.Header.Del("Expect")                                          // reading the body has answered it
-	defer func() { f.ledger.end(t.call, t.outcome(r.Context())) }() // a broken stream ends in a panic
+	t := &trip{ask: a, held: held, route: route, call: f.ledger.begin(a, tenantOf(f.settings, r.Header, a))}
+	r.Header.Del("Expect") // reading the body has answered it
+	t.carries = f.settings.ReplyEnergy
+	wish := r.Header.Get(energyHeader)
+	if wish != "" {
+		t.carries, _ = strconv.ParseBool(wish)
+	}
+	if t.carries {
+		r.Header.Del("Accept-Encoding") // nothing can be put into a compressed reply
+	}
+	defer f.end(r.Context(), t) // a broken stream ends in a panic
 	f.pass(w, r.WithContext(context.WithValue(r.Context(), tripKey{}, t)), f.ledger.id(t.call))
+}
+
+// end tells the ledger, once, that the upstream's work is over.
+func (f *forwarder) end(ctx context.Context, t *trip) {
+	if !t.ended {
+		t.ended = true
+		f.ledger.end(t.call, t.outcome(ctx))
+	}
+}
+
+// awaitEnergy ends a trip, and gives what its reply is to carry. It does not wait for a sensor that is slow or down.
+func (f *forwarder) awaitEnergy(ctx context.Context, t *trip) []byte {
+	const longest = 5 * time.Second
+	t.reply.err = io.EOF // whatever follows is not waited for
+	f.end(ctx, t)
+	if f.isPrompt() {
+		t.call.await(ctx, longest)
+	}
+	return carriedOf(f.ledger.receipt(t.call))
 }
 
 // pass sets the headers only for the final reply, as a 1xx before it takes along all that are set.
@@ -171,11 +203,14 @@ func (f *forwarder) RoundTrip(r *http.Request) (*http.Response, error) {
 	default:
 		t.reply = &replyBody{ReadCloser: resp.Body, observer: t.route.Observe(resp.Header, t.streaming), onFirstToken: func(at time.Time) { f.ledger.firstToken(t.call, at) }}
 		if asked && resp.Header.Get("Content-Encoding") == "" && strings.HasPrefix(strings.ToLower(resp.Header.Get("Content-Type")), "text/event-stream") {
-			t.reply.stripper = &stripper{}
+			t.reply.stripper = &stripper{drops: onlyUsage}
 			resp.ContentLength = -1
 			resp.Header.Del("Content-Length")
 		}
 		resp.Body = t.reply
+		if t.carries {
+			carry(resp, func() []byte { return f.awaitEnergy(r.Context(), t) })
+		}
 	}
 	return resp, err
 }

@@ -97,8 +97,8 @@ func forwarding(t *testing.T, upstream http.HandlerFunc) (f *forwarder, address 
 	target, err := url.Parse(server.URL)
 	testbench.Must(t, err)
 	options := Options{Proxy: spec.Proxy{AskUsage: true}, Log: func(string) {}}
-	_, l := unstored(t, options)
-	f = newForwarder(target, options, l, true)
+	s, l := unstored(t, options)
+	f = newForwarder(target, options, s, l, true)
 	front := httptest.NewServer(f)
 	t.Cleanup(front.Close)
 	return f, front.URL
@@ -110,7 +110,7 @@ func unstored(t *testing.T, o Options) (*service.Service, *ledger) {
 	testbench.Must(t, err)
 	t.Cleanup(recorder.Stop)
 	o.MaxLabels = 10
-	s, l := newService(o)
+	s, l := newService(o, nil)
 	l.RecordTo(recorder)
 	return s, l
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/service"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -64,17 +65,18 @@ func FuzzExchange(f *testing.F) {
 		reply = reply[:min(len(reply), maxHeldBytes)] // what is stripped of a longer event depends on how it is cut
 		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 		s, l := unstored(t, Options{Proxy: spec.Proxy{Profiles: profiles}, Token: fuzzToken})
-		checkForwarding(t, l, r.Clone(t.Context()), body, &cannedUpstream{kind: kind, encoding: encoding, reply: reply})
+		checkForwarding(t, s, l, r.Clone(t.Context()), body, &cannedUpstream{kind: kind, encoding: encoding, reply: reply})
 		_, err = s.Registry().Gather()
 		testbench.Must(t, err)
 		checkOwnRoutes(t, s, r)
 	})
 }
 
-func checkForwarding(t *testing.T, l *ledger, r *http.Request, body []byte, upstream *cannedUpstream) {
-	options := Options{Proxy: spec.Proxy{AskUsage: true, TenantHeader: "X-Tenant"}, Log: func(string) {}}
-	forward := newForwarder(&url.URL{Scheme: "canned", Host: "upstream"}, options, l, true)
+func checkForwarding(t *testing.T, s *service.Service, l *ledger, r *http.Request, body []byte, upstream *cannedUpstream) {
+	options := Options{Proxy: spec.Proxy{AskUsage: true, TenantHeader: "X-Tenant", TenantFrom: []string{"header", "user", "key"}}, Log: func(string) {}}
+	forward := newForwarder(&url.URL{Scheme: "canned", Host: "upstream"}, options, s, l, true)
 	forward.kept.RegisterProtocol("canned", upstream)
+	r.Header.Del(energyHeader) // FuzzCarry has that
 	answer := httptest.NewRecorder()
 	forward.ServeHTTP(answer, r)
 
@@ -102,7 +104,7 @@ func checkForwarding(t *testing.T, l *ledger, r *http.Request, body []byte, upst
 	if !bytes.Equal(upstream.body, body) {
 		checkOnlyUsageWasAsked(t, body, upstream.body)
 		if upstream.encoding == "" && strings.HasPrefix(strings.ToLower(upstream.kind), "text/event-stream") {
-			var s stripper
+			s := stripper{drops: onlyUsage}
 			want = s.flush(s.filter(nil, upstream.reply))
 		}
 	}

@@ -14,9 +14,9 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/job/service"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/sensor"
 )
 
 // Options is a proxy's settings, which the caller has checked.
@@ -31,7 +31,7 @@ type Options struct {
 	Ready         func()
 	Log, Progress func(string)
 	// Dial connects to the upstream and the replicas; nil is the network.
-	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	Dial dialer
 }
 
 // Run serves on the listener until ctx ends, lets the requests in flight finish, and returns the
@@ -45,32 +45,39 @@ func Run(ctx context.Context, listener net.Listener, o Options) (*result.Result,
 	if err := check(ctx, o, listener.Addr().String(), upstream); err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
-	s, ledger := newService(o)
+	probe := newProbe()
+	s, ledger := newService(o, probe.wake)
 	if err := s.Begin(ctx); err != nil {
 		return nil, err
 	}
-	s.Place([]journal.Replica{{Name: upstream.Host}})
+	forward := newForwarder(upstream, o, s, ledger, service.IsLocal(listener.Addr().String()))
+	defer forward.close()
+	placer := newPlacer(ctx, o, s, forward.unkept)
+	placer.place(ctx)
 
 	stopLearner := func() {}
 	if ledger.learner != nil {
 		stopLearner = service.InBackground(ctx, ledger.learner.run)
 	}
-	forward := newForwarder(upstream, o, ledger, service.IsLocal(listener.Addr().String()))
-	defer forward.close()
+	stopPlacer := service.InBackground(ctx, placer.run)
+	stopProbe := service.InBackground(ctx, func(ctx context.Context) { probe.run(ctx, upstream, forward.kept.DialContext, s.SetUpstream) })
 	o.Ready()
 	err = s.Serve(ctx, listener, forward)
+	stopProbe()
+	stopPlacer()
 	last := s.Stop()
 	stopLearner() // which outlives the metering that feeds it
 	return last, err
 }
 
 // newService joins a ledger, its metrics and its routes to a service.
-func newService(o Options) (*service.Service, *ledger) {
+func newService(o Options, watched func()) (*service.Service, *ledger) {
 	l := newLedger()
 	s := service.New(service.Options{
 		Command: "proxy", Subject: "traffic to " + o.ShownUpstream(), URL: o.ShownUpstream(),
 		Settings: o.Service, Choice: o.Choice, Version: o.Version, Token: o.Token, Config: o.Stored(o.Choice.Measurement),
-		Log: o.Log, Progress: o.Progress, Traffic: l,
+		Log: o.Log, Progress: o.Progress, Traffic: l, Watched: watched,
+		CheckDevices: func(devices []sensor.Device) error { return checkCards(o.Replicas, devices) },
 	})
 	l.metrics = newMetrics(s)
 	if o.Record != "" {

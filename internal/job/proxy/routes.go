@@ -30,11 +30,7 @@ func (s *routes) request(w http.ResponseWriter, r *http.Request) {
 		service.Refuse(w, http.StatusNotFound, fmt.Sprintf("no request among the last %d since the proxy started has that id; older ones are in the result folders", keptCalls))
 		return
 	}
-	select {
-	case <-c.done:
-	case <-r.Context().Done():
-	case <-time.After(receiptWait):
-	}
+	c.await(r.Context(), receiptWait)
 	got := s.ledger.receipt(c)
 	status := http.StatusOK
 	if got.Status != "done" {

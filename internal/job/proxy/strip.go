@@ -9,9 +9,10 @@ import (
 // maxHeldBytes is far above any event of usage. A longer one passes as it comes.
 const maxHeldBytes = 64 << 10
 
-// A stripper takes out of a stream of server-sent events those that hold only usage. It
+// A stripper takes out of a stream of server-sent events those that it drops. It
 // holds back nothing but an event that is not yet whole, which no client could use.
 type stripper struct {
+	drops   func(event []byte) bool
 	held    []byte
 	midLine bool // the line so far is not empty
 	afterCR bool
@@ -47,7 +48,7 @@ func (s *stripper) filter(out, data []byte) []byte {
 			if len(s.held) > 0 {
 				event = append(s.held, event...)
 			}
-			s.dropped = !s.long && onlyUsage(event)
+			s.dropped = !s.long && s.drops(event)
 			if !s.dropped {
 				out = append(out, event...)
 			}

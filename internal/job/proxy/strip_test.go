@@ -31,7 +31,7 @@ func TestOnlyUsageIsStrippedHoweverTheBytesAreCut(t *testing.T) {
 				want.WriteString(framed)
 			}
 		}
-		var s stripper
+		s := stripper{drops: onlyUsage}
 		var got []byte
 		for rest := sent.String(); rest != ""; {
 			n := min(len(rest), rapid.IntRange(1, 90).Draw(t, "piece"))
@@ -47,7 +47,7 @@ func TestOnlyUsageIsStrippedHoweverTheBytesAreCut(t *testing.T) {
 }
 
 func TestAnEndlessEventIsNotHeld(t *testing.T) {
-	var s stripper
+	s := stripper{drops: onlyUsage}
 	line := "data: " + strings.Repeat("x", maxHeldBytes)
 	if got := s.filter(s.filter(nil, []byte(line)), []byte("y")); string(got) != line+"y" {
 		t.Errorf("%d of %d bytes passed", len(got), len(line)+1)

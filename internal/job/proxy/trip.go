@@ -17,6 +17,8 @@ type trip struct {
 	call  *call
 	reply *replyBody
 	err   error
+	// carries says that its reply is to have its energy, and ended that the ledger knows of its end.
+	carries, ended bool
 }
 
 type tripKey struct{}

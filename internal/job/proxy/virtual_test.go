@@ -1,11 +1,13 @@
 package proxy
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"net"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -24,6 +26,8 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -32,8 +36,11 @@ import (
 type virtualProxy struct {
 	t       *testing.T
 	options Options
-	sim     *sim.Simulator
-	client  *http.Client
+	sim     *sim.Simulator // the first of sims
+	sims    []*sim.Simulator
+	// upstream answers in their place, if it is set.
+	upstream http.Handler
+	client   *http.Client
 	// exporterDown makes the sensor unreachable.
 	exporterDown atomic.Bool
 	cancel       context.CancelFunc
@@ -45,20 +52,34 @@ type virtualProxy struct {
 
 // onVirtualClock calls test with a proxy that it can set up, and must then start.
 func onVirtualClock(t *testing.T, test func(*testing.T, *virtualProxy)) {
+	onVirtualNode(t, []sim.Options{sim.DefaultOptions()}, test)
+}
+
+// onVirtualNode is onVirtualClock with a server for each card, at the ports from 9000 on. The
+// upstream is a gateway to them.
+func onVirtualNode(t *testing.T, cards []sim.Options, test func(*testing.T, *virtualProxy)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		p := &virtualProxy{t: t, sim: sim.Start(sim.DefaultOptions())}
-		defer p.sim.Close()
+		p := &virtualProxy{t: t}
+		var exporters []string
+		for i, card := range cards {
+			card.Index = uint(i)
+			card.Seed = uint64(i)
+			p.sims = append(p.sims, sim.Start(card))
+			defer p.sims[i].Close()
+			exporters = append(exporters, fmt.Sprintf("http://127.0.0.1:%d/metrics", firstPort+i))
+		}
+		p.sim = p.sims[0]
 		upstream := testbench.NewPort(8000)
-		server := &http.Server{Handler: p.sim.Handler()}
+		server := &http.Server{Handler: p.network(cards)}
 		go func() { _ = server.Serve(upstream) }() // it ends with Close
 		defer server.Close()
 		p.options = Options{
 			Proxy: spec.Proxy{
-				Upstream: "http://127.0.0.1:8000", TenantHeader: "X-Tenant", AskUsage: true,
+				Upstream: "http://127.0.0.1:8000", TenantHeader: "X-Tenant", TenantFrom: []string{"header"}, AskUsage: true,
 				Service: spec.Service{Listen: "127.0.0.1:8080", ResultsDir: t.TempDir(), MaxLabels: 10, Baseline: 3 * time.Second, Roll: time.Hour, Drain: time.Minute},
 			},
-			Choice:   meter.Choice{Measurement: meter.Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}}, Transport: p},
+			Choice:   meter.Choice{Measurement: meter.Measurement{MetricsURLs: exporters, Names: notice.Names{setting.Replica: "--replica"}}, Transport: p},
 			Dial:     upstream.Dial,
 			Log:      p.log,
 			Progress: func(string) {},
@@ -68,12 +89,41 @@ func onVirtualClock(t *testing.T, test func(*testing.T, *virtualProxy)) {
 	})
 }
 
-// RoundTrip reaches the simulator's exporter.
+const firstPort = 9000
+
+func (p *virtualProxy) simAt(host string) *sim.Simulator {
+	_, port, _ := net.SplitHostPort(host)
+	number, _ := strconv.Atoi(port)
+	if number < firstPort {
+		return nil
+	}
+	return p.sims[number-firstPort]
+}
+
+// network is all the servers. The gateway sends a request to the first that has its model, or else to the first of all.
+func (p *virtualProxy) network(cards []sim.Options) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if p.upstream != nil {
+			p.upstream.ServeHTTP(w, r)
+			return
+		}
+		server := p.simAt(r.Host)
+		if server == nil {
+			body, _ := io.ReadAll(r.Body) // the server refuses one that is cut
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			hasModel := func(card sim.Options) bool { return card.Model == gjson.GetBytes(body, "model").Str }
+			server = p.sims[max(0, slices.IndexFunc(cards, hasModel))]
+		}
+		server.Handler().ServeHTTP(w, r)
+	}
+}
+
+// RoundTrip reaches the simulators' exporters.
 func (p *virtualProxy) RoundTrip(r *http.Request) (*http.Response, error) {
 	if p.exporterDown.Load() {
 		return nil, errors.New("the exporter is down")
 	}
-	return testbench.InProcess{Handler: p.sim.Handler()}.RoundTrip(r)
+	return testbench.InProcess{Handler: p.simAt(r.URL.Host).Handler()}.RoundTrip(r)
 }
 
 func (p *virtualProxy) log(line string) {
@@ -124,10 +174,13 @@ func (p *virtualProxy) periods() (periods []*result.Result) {
 	return periods
 }
 
-func (p *virtualProxy) send(method, path, tenant, body string) (id, reply string) {
+func (p *virtualProxy) send(method, path, tenant, body string, headers ...string) (id, reply string) {
 	request, err := http.NewRequestWithContext(p.t.Context(), method, "http://localhost"+path, strings.NewReader(body))
 	testbench.Must(p.t, err)
 	request.Header.Set("X-Tenant", tenant)
+	for pair := range slices.Chunk(headers, 2) {
+		request.Header.Set(pair[0], pair[1])
+	}
 	response, err := p.client.Do(request)
 	testbench.Must(p.t, err)
 	defer response.Body.Close()
@@ -138,9 +191,15 @@ func (p *virtualProxy) send(method, path, tenant, body string) (id, reply string
 
 // chat streams one reply, and returns the request's id.
 func (p *virtualProxy) chat(tenant string, words, outputTokens int) string {
-	const form = `{"model":"sim","stream":true,"max_tokens":%d,"ignore_eos":true,"messages":[{"role":"user","content":%q}]}`
-	id, _ := p.send(http.MethodPost, "/v1/chat/completions", tenant, fmt.Sprintf(form, outputTokens, strings.Repeat("the ", words)))
+	id, _ := p.send(http.MethodPost, chatPath, tenant, chatBody("sim", words, outputTokens))
 	return id
+}
+
+const chatPath = "/v1/chat/completions"
+
+func chatBody(model string, words, outputTokens int) string {
+	const form = `{"model":%q,"stream":true,"max_tokens":%d,"ignore_eos":true,"messages":[{"role":"user","content":%q}]}`
+	return fmt.Sprintf(form, model, outputTokens, strings.Repeat("the ", words))
 }
 
 // own asks one of the proxy's own routes.

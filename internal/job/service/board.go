@@ -20,6 +20,8 @@ const (
 	shown = 5 * time.Minute
 	// listed is how many pairs of model and tenant it has.
 	listed = 20
+	// slack is how much older than usual the figures may be before they are stale.
+	slack = 10 * time.Second
 )
 
 // A board holds the present state for the live page, and for the gauges.
@@ -95,6 +97,12 @@ func (b *board) setUsualAge(age time.Duration) {
 	b.usualAge = age
 }
 
+func (b *board) isPrompt() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.Unmetered == "" && b.usualAge < slack
+}
+
 // setSilent says why nothing is booked, while that may yet be made up for.
 func (b *board) setSilent(reason string) {
 	b.mu.Lock()
@@ -163,7 +171,6 @@ func (b *board) count(p *point, row result.Usage) {
 }
 
 func (b *board) read() status {
-	const slack = 10 * time.Second
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	s := b.status

@@ -83,11 +83,12 @@ func (r *replicas) place(present []journal.Replica) {
 	}
 	present = slices.Clone(present)
 	for i, replica := range present {
-		old := slices.IndexFunc(r.placed, replica.SamePlace)
+		old := slices.IndexFunc(r.placed, replica.Is)
 		if old >= 0 {
-			present[i] = r.placed[old]
-		} else {
-			r.record(replica, at)
+			present[i].Lately = r.placed[old].Lately
+		}
+		if old < 0 || !replica.SamePlace(r.placed[old]) {
+			r.record(present[i], at)
 		}
 	}
 	r.placed = present
@@ -103,7 +104,7 @@ func (r *replicas) learn(usage []result.Usage) {
 			return slices.IndexFunc(usage, func(row result.Usage) bool { return row.Replica == replica.Name && row.Kind == kind })
 		}
 		rest := rowOf(result.Idle)
-		isNamed := replica.Model != "" && len(replica.Devices) > 0
+		isNamed := replica.Model != "" && len(replica.Devices) > 0 && !replica.Inferred
 		if isNamed || rest < 0 || rowOf(result.Work) < 0 {
 			continue
 		}

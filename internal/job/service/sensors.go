@@ -35,6 +35,13 @@ func (m *metering) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if m.CheckDevices != nil && recorder.HasDevices() {
+		err = m.CheckDevices(recorder.Devices())
+	}
+	if err != nil {
+		recorder.Stop()
+		return notice.BadInput{Err: err}
+	}
 	for _, note := range recorder.Notes() {
 		m.Log(note.Message)
 	}

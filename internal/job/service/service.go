@@ -40,6 +40,8 @@ type Options struct {
 
 	// Traffic is nil for a command that sees no requests.
 	Traffic Traffic
+	// CheckDevices, if set, may refuse those that are found at the start.
+	CheckDevices func([]sensor.Device) error
 	// Watched, if set, is called when someone reads the live figures. It must not wait.
 	Watched func()
 }
@@ -154,6 +156,9 @@ func (s *Service) States() map[string]sensor.State {
 
 // IdlePower is the devices', or nil while it is not known.
 func (s *Service) IdlePower() idle.Power { return s.board.idlePower() }
+
+// IsPrompt reports whether energy is being booked within seconds.
+func (s *Service) IsPrompt() bool { return s.board.isPrompt() }
 
 // Place takes all the replicas that there are now, and records how they have changed.
 func (s *Service) Place(present []journal.Replica) {

@@ -14,6 +14,8 @@ type Replica struct {
 	Namespace string `json:"namespace,omitempty"`
 	// Devices has IDs. With none, it has all the devices that no other replica has.
 	Devices []string `json:"devices,omitempty"`
+	// Inferred says that the user did not name it, so that it may be a gateway to several on those devices.
+	Inferred bool `json:"inferred,omitempty"`
 	// Doubt says why those may not be its own, and how to mend that. Its energy is then not known.
 	Doubt  string        `json:"doubt,omitempty"`
 	Lately Lately        `json:"lately,omitzero"`

@@ -106,7 +106,7 @@ func (p *pool) serves(model string) bool {
 
 // isNamed reports whether each replica's devices are known, and not merely those that are left.
 func (p *pool) isNamed() bool {
-	return !slices.ContainsFunc(p.replicas, func(r journal.Replica) bool { return len(r.Devices) == 0 })
+	return !slices.ContainsFunc(p.replicas, func(r journal.Replica) bool { return len(r.Devices) == 0 || r.Inferred })
 }
 
 // serversOf lists the replicas that a request for a model may have gone to.
