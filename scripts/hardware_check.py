@@ -1,4 +1,8 @@
-"""Check wattmark against a real NVIDIA card, with an nvidia-smi log as a witness."""
+"""Check wattmark against a real NVIDIA card, and keep the card's raw readings.
+
+The witness is the card's plain power, which disturbs nothing, and its counter read at the two
+ends of a phase. wattmark has no part in working either out.
+"""
 
 from __future__ import annotations
 
@@ -11,22 +15,30 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from card_readings import Card
 from model_check import check_model
 
 HERE = Path(__file__).resolve().parent
 BURST_SECONDS = 0.35
-# Both readings come from the card's one sensor, and NVIDIA states 5 % for that.
+# All readings come from the card's one sensor, and NVIDIA states 5 % for that.
 AGREEMENT_PERCENT = 5
+# A counter's two ends may each be this old.
+UPDATE_SECONDS = 0.1
+# Plain power may be the mean of the last second, so it has caught up with a change after this long.
+LAG_SECONDS = 1.3
+# The raised power that follows work is gone after this long.
+REST_SECONDS = 2
+POLL_SECONDS = 0.02
 CSV = "--format=csv,noheader,nounits"
 
 Json = dict[str, Any]
+Seen = TypeVar("Seen")
 
 
 def output_of(*command: str | Path) -> str:
@@ -57,39 +69,71 @@ def running(command: list[str], **options: Any) -> Iterator[subprocess.Popen[str
 
 
 @dataclass
+class Witnessed:
+    """A phase's mean watts, by each instrument that was read and answered."""
+
+    seconds: float
+    counter: float | None
+    plain: float | None
+
+    def lost_energy(self, unread: Witnessed) -> bool:
+        """Say whether the counter ran slower than it did unread, by more than timing and drift explain."""
+        slack = AGREEMENT_PERCENT / 100 + UPDATE_SECONDS / self.seconds + UPDATE_SECONDS / unread.seconds
+        return self.counter is not None and unread.counter is not None and self.counter < (1 - slack) * unread.counter
+
+
+@dataclass
 class Bench:
-    """One card, with its load ready and its witness logging."""
+    """One card, with its load ready."""
 
     wattmark: str
     out: Path
     uuid: str
+    card: Card
     load: subprocess.Popen[str]
 
-    def measure(self, seconds: float, busy: bool, *flags: str) -> tuple[Json, float]:
-        """Return the document, and wattmark's use of a core in percent."""
+    @contextmanager
+    def working(self, seconds: float) -> Iterator[None]:
+        """Load the card for that long, and wait at the end until it is done."""
         assert self.load.stdin and self.load.stdout
-        pipes = (self.load.stdin.fileno(), self.load.stdout.fileno())
-        line = f"echo {seconds} >/dev/fd/{pipes[0]}; read -r reply </dev/fd/{pipes[1]}" if busy else f"sleep {seconds}"
-        command = [self.wattmark, "measure", "--json", "-q", "--gpus", self.uuid, "-o", str(self.out), *flags]
-        before = os.times()
-        done = subprocess.run([*command, "--", "sh", "-c", line], stdout=subprocess.PIPE, pass_fds=pipes, check=False)
-        after = os.times()
-        if done.returncode != 0:
-            sys.exit(f"wattmark measure exited with status {done.returncode}")
-        used = after.children_user + after.children_system - before.children_user - before.children_system
-        return json.loads(done.stdout), 100 * used / (after.elapsed - before.elapsed)
+        self.card.keep("load", seconds, self.card.now())
+        print(seconds, file=self.load.stdin, flush=True)
+        yield
+        if self.load.stdout.readline() != "done\n":
+            sys.exit("the load stopped")
+        self.card.keep("load", 0, self.card.now())
 
-    def witnessed(self, result: Json) -> Json:
-        """Return the nvidia-smi log's figure for a result's window."""
-        log = self.out / "nvidia-smi.csv"
-        first = datetime.strptime(log.read_text().partition(",")[0], "%Y/%m/%d %H:%M:%S.%f").astimezone()
-        whole, _, fraction = result["window"]["start"].rstrip("Z").partition(".")
-        start = datetime.fromisoformat(f"{whole}+00:00").timestamp() + float(f"0.{fraction}") - first.timestamp()
-        window = [f"--from={start:.3f}", f"--to={start + result['window']['seconds']:.3f}"]
-        columns = ["--column=1=time", "--column=2=power[W]", "--device-count=1"]
-        imported = output_of(self.wattmark, "import", "--json", "-q", "--power", log, "-o", self.out, *window, *columns)
-        figure: Json = json.loads(imported)["energy"]["total_j"]
-        return figure
+    def witness(self, phase: str, calls: Sequence[str], seconds: float, every: float = POLL_SECONDS) -> Witnessed:
+        self.card.phase = phase
+        first = self.card.read("counter")
+        watts = [reading.value for reading in self.card.poll(calls, every, seconds) if reading.call == "plain"]
+        last = self.card.read("counter")
+        counter = (last.value - first.value) / (last.at - first.at) if first and last else None
+        return Witnessed(seconds, counter, statistics.mean(watts) if watts else None)
+
+    def measure(self, during: Callable[[], Seen], *flags: str) -> tuple[Json, Seen, float]:
+        """Have wattmark measure a function. Return its document, what the function last gave, and wattmark's percent of a core."""
+        opened, tell_opened = os.pipe()
+        await_done, done = os.pipe()
+        handshake = f"echo >/dev/fd/{tell_opened}; read -r line </dev/fd/{await_done}"
+        command = [self.wattmark, "measure", "--json", "-q", "--gpus", self.uuid, "-o", str(self.out), *flags, "--", "sh", "-c", handshake]
+        before = os.times()
+        with tempfile.TemporaryFile() as document, open(opened) as windows, open(done, "w") as replies:
+            with subprocess.Popen(command, stdout=document, pass_fds=(tell_opened, await_done)) as process:
+                os.close(tell_opened)
+                os.close(await_done)
+                try:
+                    for _ in windows:
+                        seen = during()
+                        print(file=replies, flush=True)
+                finally:
+                    replies.close()  # or a command that waits for its reply would never end
+            if process.returncode != 0:
+                sys.exit(f"wattmark measure exited with status {process.returncode}")
+            after = os.times()
+            used = after.children_user + after.children_system - before.children_user - before.children_system
+            document.seek(0)
+            return json.load(document), seen, 100 * used / (after.elapsed - before.elapsed)
 
 
 def show(figure: Json, unit: str) -> str:
@@ -98,71 +142,129 @@ def show(figure: Json, unit: str) -> str:
     return f"{figure['value']:.1f} {unit} ({figure['low']:.1f} to {figure['high']:.1f})"
 
 
-def apart(a: Json, b: Json) -> float | None:
+def apart(a: float | None, b: float | None) -> float | None:
     """Return how far a is from b, in percent."""
-    return None if None in (a["value"], b["value"]) else 100 * (a["value"] / b["value"] - 1)
+    return 100 * (a / b - 1) if a is not None and b else None
 
 
 def percent(value: float | None) -> str:
     return "unknown" if value is None else f"{value:+.1f} %"
 
 
-def run_checks(bench: Bench, seconds: float, repeats: int) -> list[str]:
-    """Print the figures, and return what is wrong."""
-    idle, idle_cpu = bench.measure(seconds / 2, False, "--name=idle", "--baseline=0")
-    steady, steady_cpu = bench.measure(seconds, True, "--name=steady", "--baseline=0")
-    device = steady["energy"]["devices"][0]
-    print(f"card                {device['name']}, driver {steady['setup']['hardware'][0]['driver']}")
-    print(f"read by             {device['sensor']} {device['method']}")
-    print(f"update period       {device['update_period_ms'] or float('nan'):.1f} ms")
-    problems = []
-    for name, result in (("idle", idle), ("steady load", steady)):
-        total, witness = result["energy"]["total_j"], bench.witnessed(result)
-        off = apart(total, witness)
-        print(f"{name:<20}{show(result['energy']['mean_w'], 'W')}")
-        print(f"  {device['method']:<18}{show(total, 'J')}")
-        print(f"  nvidia-smi's log  {show(witness, 'J')} integrated; wattmark is {percent(off)} from it")
-        if off is None or abs(off) > AGREEMENT_PERCENT:
-            problems.append(f"at {name}, wattmark and the log are not within {AGREEMENT_PERCENT} %")
-    if (apart(steady["energy"]["mean_w"], idle["energy"]["mean_w"]) or 0) < 20:
-        problems.append("the load did not raise the card's power")
+def try_counter(bench: Bench, seconds: float) -> tuple[Witnessed, bool]:
+    """With no wattmark running, return the loaded card's counter when nothing polls, and whether polling costs it energy."""
+    ways = {
+        "plain at 50 Hz": ("plain", POLL_SECONDS),
+        "counter at 10 Hz": ("counter", 0.1),
+        "counter at 50 Hz": ("counter", POLL_SECONDS),
+        "instant at 50 Hz": ("instant", POLL_SECONDS),
+    }
+    spare_seconds = 1
+    with bench.working((len(ways) + 3) * seconds + spare_seconds):
+        bench.witness("warming", [], seconds)
+        before = bench.witness("unread before", [], seconds)
+        polled = {name: bench.witness(name, [call], seconds, every) for name, (call, every) in ways.items()}
+        after = bench.witness("unread after", [], seconds)
+    if before.counter is None or after.counter is None:
+        print("counter             the card has none")
+        return after, False
+    print(f"counter, unread     {before.counter:.1f} W, and {after.counter:.1f} W after these")
+    for name, phase in polled.items():
+        print(f"  {name:<18}{percent(apart(phase.counter, (before.counter + after.counter) / 2))}")
+    loses = any(phase.lost_energy(before) and phase.lost_energy(after) for phase in polled.values())
+    print(f"  polling           {'makes it lose energy' if loses else 'costs it nothing'}")
+    return after, loses
 
-    time.sleep(2)  # the raised power that follows work
-    study, _ = bench.measure(BURST_SECONDS, True, "--name=bursts", "--baseline=1", f"--repeat={repeats}")
+
+def record_steps(bench: Bench, calls: Sequence[str]) -> None:
+    """Keep close readings of power's rise and fall, which show the sensor's period and lag."""
+    bench.card.phase = "steps"
+    every = POLL_SECONDS / 2
+    bench.card.poll(calls, every, REST_SECONDS)
+    for seconds in (LAG_SECONDS, BURST_SECONDS):
+        with bench.working(seconds):
+            bench.card.poll(calls, every, seconds)
+        bench.card.poll(calls, every, REST_SECONDS)
+
+
+def compare(name: str, result: Json, witnessed: Witnessed) -> list[str]:
+    mean = result["energy"]["mean_w"]
+    off = apart(mean["value"], witnessed.plain)
+    print(f"{name:<20}{show(mean, 'W')}")
+    print(f"  plain power       {witnessed.plain or float('nan'):.1f} W; wattmark is {percent(off)} from it")
+    if off is None or abs(off) > AGREEMENT_PERCENT:
+        return [f"at {name}, wattmark and plain power are not within {AGREEMENT_PERCENT} %"]
+    return []
+
+
+def check_bursts(bench: Bench, repeats: int, steady_watts: float | None) -> tuple[Json, list[str]]:
+    def burst() -> None:
+        with bench.working(BURST_SECONDS):
+            pass
+
+    bench.card.phase = "bursts"
+    time.sleep(REST_SECONDS)
+    study, _, _ = bench.measure(burst, "--name=bursts", "--baseline=1", f"--repeat={repeats}")
     runs = [json.loads(Path(study["dir"], run["dir"], "result.json").read_text()) for run in study["runs"]]
     summary = study["experiments"][0]["summary"]
     print(f"{repeats} bursts of {BURST_SECONDS} s".ljust(20) + show(summary["total_j"], "J") + " each")
-    if each := summary["each_total_j"]:
-        own = statistics.mean((f["high"] - f["low"]) / 2 / f["value"] for f in (r["energy"]["total_j"] for r in runs))
-        logged = [f["value"] for f in map(bench.witnessed, runs) if f["value"] is not None]
-        print(f"  spread            {100 * each['std'] / each['avg']:.1f} %; a run's own half-width is {100 * own:.1f} %")
-        if len(logged) == len(runs):
-            print(f"  nvidia-smi's log  {statistics.mean(logged):.1f} J each, spread {statistics.pstdev(logged):.1f} J")
-    else:
-        problems.append("a burst has no figure")
+    each = summary["each_total_j"]
+    if not each:
+        return study, ["a burst has no figure"]
+    own = statistics.mean((f["high"] - f["low"]) / 2 / f["value"] for f in (r["energy"]["total_j"] for r in runs))
+    watts = statistics.mean(r["energy"]["mean_w"]["value"] for r in runs)
+    print(f"  spread            {100 * each['std'] / each['avg']:.1f} %; a run's own half-width is {100 * own:.1f} %")
+    print(f"  power             {percent(apart(watts, steady_watts))} from the steady load's")
+    return study, []
+
+
+def run_checks(bench: Bench, seconds: float, repeats: int) -> list[str]:
+    """Print the figures, and return what is wrong."""
+
+    def under_load() -> Witnessed:
+        with bench.working(LAG_SECONDS + seconds):
+            bench.card.phase = "steady"
+            bench.card.poll(["plain"], POLL_SECONDS, LAG_SECONDS)
+            return bench.witness("steady", ["plain"], seconds)
+
+    print(f"card                {bench.card.name}, driver {bench.card.driver}")
+    idle, idle_witnessed, idle_cpu = bench.measure(lambda: bench.witness("idle", ["plain"], seconds / 2), "--name=idle", "--baseline=0")
+    unread, loses = try_counter(bench, max(seconds / 4, 1))
+    steady, witnessed, steady_cpu = bench.measure(under_load, "--name=steady", "--baseline=0")
+    device = steady["energy"]["devices"][0]
+    print(f"read by             {device['sensor']} {device['method']}")
+    print(f"update period       {device['update_period_ms'] or float('nan'):.1f} ms")
+    problems = compare("idle", idle, idle_witnessed) + compare("steady load", steady, witnessed)
+    print(f"  counter meanwhile {percent(apart(witnessed.counter, unread.counter))} from its unread rate")
+    if witnessed.lost_energy(unread):
+        problems.append("the counter lost energy while wattmark ran")
+    if not loses and any(warning["code"] == "counter_loses_energy" for warning in steady["warnings"]):
+        problems.append("wattmark gave up a counter that bears polling")
+    if (apart(witnessed.plain, idle_witnessed.plain) or 0) < 20:
+        problems.append("the load did not raise the card's power")
+
+    record_steps(bench, ["plain"] if loses else ["counter", "instant", "plain"])
+    study, burst_problems = check_bursts(bench, repeats, witnessed.plain)
     print(f"wattmark's CPU      {idle_cpu:.2f} % of a core at idle, {steady_cpu:.2f} % under load")
 
     # The load is started apart from wattmark, so it is always the other process.
     for code, message in {w["code"]: w["message"] for d in (idle, steady, study) for w in d["warnings"]}.items():
         if code not in ("device_shared", "short_window"):
             print(f"warning             {message}")
-    return problems
+    return problems + burst_problems
 
 
 def check_sensor(wattmark: str, out: Path, uuid: str, visible: str, seconds: float, repeats: int) -> list[str]:
-    instant = subprocess.run(["nvidia-smi", "-i", uuid, "--query-gpu=power.draw.instant", CSV], capture_output=True, check=False)
-    field = "power.draw.instant" if instant.stdout[:1].isdigit() else "power.draw"
-    witness = ["nvidia-smi", "-i", uuid, f"--query-gpu=timestamp,{field}", CSV, "-lms", "20"]
-    if shutil.which("stdbuf"):  # the log is read while it is written
-        witness = ["stdbuf", "-oL", *witness]
     load = [sys.executable, "-B", str(HERE / "gpu_load.py")]
     environment = {**os.environ, "CUDA_VISIBLE_DEVICES": visible}
-    with running(load, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as loader:
+    readings = out / "readings.jsonl"
+    with running(load, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as loader, readings.open("w") as file:
         if not loader.stdout or loader.stdout.readline() != "ready\n":
             sys.exit("the load did not start")
-        with (out / "nvidia-smi.csv").open("w") as log, running(witness, stdout=log):
-            time.sleep(2)
-            return run_checks(Bench(wattmark, out, uuid, loader), seconds, repeats)
+        time.sleep(REST_SECONDS)
+        problems = run_checks(Bench(wattmark, out, uuid, Card(uuid, file), loader), seconds, repeats)
+    print(f"raw readings        {readings}")
+    return problems
 
 
 def main() -> None:
