@@ -39,7 +39,7 @@ func newNode(host string, cards int) *node {
 // serve returns the node's URL, with a space before it.
 func (n *node) serve(t testing.TB) string {
 	// The profiling fields are served too, as by the heaviest exporter that a user would run.
-	file := csv.NewReader(strings.NewReader(strings.ReplaceAll(dcgm.Config(), "# DCGM_FI_PROF", "DCGM_FI_PROF")))
+	file := csv.NewReader(strings.NewReader(strings.ReplaceAll(dcgm.Config(true), "# DCGM_FI_PROF", "DCGM_FI_PROF")))
 	file.Comment, file.FieldsPerRecord, file.TrimLeadingSpace = '#', 3, true
 	fields, err := file.ReadAll()
 	testbench.Must(t, err)

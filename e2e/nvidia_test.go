@@ -162,7 +162,7 @@ func TestMeasureFollowsWhatCUDASees(t *testing.T) {
 
 func TestEnergyThroughNvidiaSMI(t *testing.T) {
 	t.Parallel()
-	for name, old := range map[string]bool{"instant power": false, "a driver that refuses newer fields": true} {
+	for name, old := range map[string]bool{"a recent driver": false, "a driver that refuses newer fields": true} {
 		t.Run(name, func(t *testing.T) {
 			cards, env := standIns(t, testbench.NVML{Cards: 2, SMI: true, OldDriver: old}, map[string]float64{"gpu_clock_sm": 1410, "hot": 1})
 			res := shell(t, env, "--json --baseline 0 --sensor nvidia-smi --gpus 1", load(t, 3, cards[1])).wait(0).result()
@@ -170,7 +170,7 @@ func TestEnergyThroughNvidiaSMI(t *testing.T) {
 			clock := res.Telemetry[0].Metrics[sensor.ClockSM]
 			d := res.Energy.Devices[0]
 			wantEqual(t, d.Sensor, "nvidia-smi")
-			wantEqual(t, warning(res, "power_averaged") != "", old)
+			wantWarning(t, res, "power_averaged", "mean of the last 1s")
 			if !old && (clock == nil || clock.Avg != 1410 || warning(res, "throttled") == "") {
 				t.Errorf("got %+v, %+v, %v", d, clock, res.Warnings)
 			}

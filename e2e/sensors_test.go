@@ -56,6 +56,10 @@ func TestAnExporterThatFailsGivesNullAndTheFix(t *testing.T) {
 			wantNull(t, res.Energy.TotalJ, c.text)
 			wantNull(t, res.Energy.JPerOutputToken, c.text)
 			wantWarning(t, res, c.warning, c.text)
+			if c.faults == "stale-exporter" {
+				before, _, _ := strings.Cut(r.stderr.String(), "\nMeasuring")
+				wantText(t, before, "with one every 30s, a steady run needs")
+			}
 			if res.Requests.OK != 10 || res.LatencyMS.TTFT == nil {
 				t.Errorf("got %+v", res.Requests)
 			}
@@ -110,6 +114,9 @@ func TestTheCPUModelIsLabelled(t *testing.T) {
 func nvmlAnswer(card *sim.Card, quantity, lacks string) (string, float64) {
 	if strings.Contains(lacks, quantity) {
 		return testbench.NVMLUnsupported, 0
+	}
+	if quantity == "energy" || quantity == "instant" {
+		card.Disturb()
 	}
 	r := card.Read(time.Now()) // whatever else is asked is 0
 	return testbench.NVMLOK, map[string]float64{"energy": r.CounterJ, "instant": r.InstantW, "power": r.AverageW, "limit": 700}[quantity]

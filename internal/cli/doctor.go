@@ -10,7 +10,6 @@ import (
 
 	"github.com/wattmark/wattmark/internal/job/doctor"
 	"github.com/wattmark/wattmark/internal/meter/store"
-	"github.com/wattmark/wattmark/internal/sensor/dcgm"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -32,10 +31,10 @@ status is 1 if any check fails.`,
 		Args: takes(0, 0, "only flags"),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if dcgmConfig && asJSON {
-				return outputError(store.EncodeJSON(env.Stdout, map[string]string{"dcgm_config": dcgm.Config()}))
+				return outputError(store.EncodeJSON(env.Stdout, map[string]string{"dcgm_config": doctor.DCGMConfig(cmd.Context())}))
 			}
 			if dcgmConfig {
-				_, err = io.WriteString(env.Stdout, dcgm.Config())
+				_, err = io.WriteString(env.Stdout, doctor.DCGMConfig(cmd.Context()))
 				return outputError(err)
 			}
 			settings, err := s.resolve(env)
@@ -62,7 +61,7 @@ status is 1 if any check fails.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.BoolVar(&dcgmConfig, "dcgm-config", false, "print a DCGM exporter's metrics file, with the command that starts it")
+	flags.BoolVar(&dcgmConfig, "dcgm-config", false, "print a DCGM exporter's metrics file for the cards here, with the command that starts it")
 	s.register(flags)
 	flags.StringVarP(&output, "output", "o", "results", "the `folder` that results will go in")
 	flags.BoolVar(&asJSON, "json", false, "print the checks as JSON")

@@ -102,6 +102,7 @@ func measureRuns(ctx context.Context, env Environment, m *measuring, cfg spec.Me
 				fmt.Fprintln(progress, "Measuring idle power for", baseline)
 			}
 		},
+		Advise: func(advice string) { fmt.Fprintln(progress, report.Printable(advice)) },
 		AwaitingDisk: func(patience time.Duration) {
 			fmt.Fprintf(env.Stderr, "The result cannot be written; make room within %s\n", patience.Round(time.Second))
 		},

@@ -19,6 +19,7 @@ type progressView struct {
 	stage    experiment.Stage
 	printed  time.Duration
 	namedDir bool
+	advised  bool
 }
 
 const (
@@ -33,6 +34,11 @@ func (v *progressView) show(p experiment.Progress) {
 		v.clear()
 		fmt.Fprintln(v.out, "Recording to", report.Printable(p.Dir))
 		v.namedDir = true
+	}
+	if p.Advice != "" && !v.advised {
+		v.clear()
+		fmt.Fprintln(v.out, report.Printable(p.Advice))
+		v.advised = true
 	}
 	if v.width > 0 {
 		line := []rune(progressLine(p, true))

@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	// lead is how much is kept from before a window: enough to learn the rhythm of any sensor
-	// that is worth waiting for.
-	lead = 15 * time.Second
+	// leastLead and leadPeriods say how much is kept from before a window: enough to learn the
+	// rhythm of each sensor.
+	leastLead   = 15 * time.Second
+	leadPeriods = 4
 	// forgetEvery is how often the records that nothing needs are dropped.
 	forgetEvery = 30 * time.Second
 )
@@ -24,6 +25,7 @@ type history struct {
 
 	mu      sync.Mutex
 	records []stamped
+	lead    time.Duration
 	forgot  time.Duration // when it last did
 	sparing bool          // it keeps nothing while nothing is wanted
 	// wanted counts the windows that are not yet computed, by their start.
@@ -36,7 +38,14 @@ type stamped struct {
 }
 
 func newHistory(opening []journal.Record, now func() time.Duration) *history {
-	return &history{opening: opening, now: now, wanted: map[time.Duration]int{}}
+	return &history{opening: opening, now: now, lead: leastLead, wanted: map[time.Duration]int{}}
+}
+
+// allowFor keeps enough for a sensor that updates that seldom.
+func (h *history) allowFor(period time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lead = max(h.lead, leadPeriods*period)
 }
 
 func (h *history) append(r journal.Record) {
@@ -57,7 +66,7 @@ func (h *history) append(r journal.Record) {
 		oldest = min(oldest, from)
 	}
 	// The next append that outgrows the array frees what is before this.
-	h.records = h.since(oldest - lead)
+	h.records = h.since(oldest - h.lead)
 }
 
 func (h *history) forget() {
@@ -89,7 +98,7 @@ func (h *history) since(from time.Duration) []stamped {
 // log is the journal of a run that began at from, with some records of the caller's.
 func (h *history) log(from time.Duration, more ...journal.Record) *journal.Log {
 	h.mu.Lock()
-	records := h.since(from - lead) // never changed in place
+	records := h.since(from - h.lead) // never changed in place
 	h.mu.Unlock()
 	var memory journal.Memory
 	for _, r := range h.opening {

@@ -50,7 +50,7 @@ func TestTheRunningTotalFollowsTheCardWhileOldReadingsGo(t *testing.T) {
 			time.Sleep(4321 * time.Millisecond)
 		}
 		live.Stop()
-		if oldest := live.Now() - live.history.records[0].at; oldest > foldEvery+forgetEvery+lead {
+		if oldest := live.Now() - live.history.records[0].at; oldest > foldEvery+forgetEvery+leastLead {
 			t.Errorf("readings of %s ago are still held", oldest)
 		}
 		if _, err := sum.Joules(); !errors.Is(err, ErrStopped) {

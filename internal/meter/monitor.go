@@ -3,6 +3,7 @@ package meter
 import (
 	"context"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -31,13 +32,20 @@ func (s *sampler) monitor(ctx context.Context, m sensor.Monitor, f feed, first i
 			s.record(journal.Record{Note: &notice.Notice{Code: notice.DeviceLate, Message: "Cards came onto an exporter's page after the run began, and are not counted: " + notice.SomeOf(g.Latecomers()) + "."}})
 		}
 	}()
+	var states []sensor.State
+	var observed time.Duration
 	for {
-		states := m.Observe(ctx, f.counted)
+		if states == nil || s.mayBeNew(s.tracks[first:first+len(f.counted)], observed) {
+			observed = s.now()
+			states = m.Observe(ctx, f.counted)
+			for _, state := range states {
+				for p := range state.Processes {
+					identify(&state.Processes[p])
+				}
+			}
+		}
 		at := s.now()
 		for i, state := range states {
-			for p := range state.Processes {
-				identify(&state.Processes[p])
-			}
 			if ctx.Err() == nil && !state.Empty() {
 				s.record(journal.Record{State: &journal.State{Device: first + i, At: at, State: state}})
 				s.mu.Lock()
@@ -51,6 +59,16 @@ func (s *sampler) monitor(ctx context.Context, m sensor.Monitor, f feed, first i
 		case <-tick.C:
 		}
 	}
+}
+
+// mayBeNew is false if the readings of a slow source show that it has not refreshed since then.
+func (s *sampler) mayBeNew(tracks []*track, since time.Duration) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(tracks, func(t *track) bool {
+		period, _ := t.slowPeriod(s.now())
+		return period == 0 || t.pace.changed >= since || s.now()-since > period
+	})
 }
 
 func (s *sampler) states() (latest []sensor.State) {

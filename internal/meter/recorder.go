@@ -7,6 +7,7 @@ package meter
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"runtime"
 	"sync"
@@ -20,6 +21,9 @@ import (
 
 // RestAfterLoad outlasts the raised power that follows work.
 const RestAfterLoad = draw.RestAfterLoad
+
+// recheck is how often a wait for the sensors looks at them.
+const recheck = 100 * time.Millisecond
 
 // ErrStopped is the error of whatever waits on a recorder that has stopped.
 var ErrStopped = errors.New("the meter is closed")
@@ -59,6 +63,7 @@ func Start(header journal.Header, sensors *Sensors, sink Sink) (*Recorder, error
 	}
 	defer sensors.Close() // the sampler leaves none to close
 
+	sensors.prepare(context.Background())
 	r := &Recorder{zero: time.Now(), devices: sensor.Counted(sensors.Devices()), notes: sensors.notes, sink: sink}
 	header.Setup.Platform = runtime.GOOS + "/" + runtime.GOARCH
 	if header.Started.IsZero() {
@@ -76,7 +81,7 @@ func Start(header journal.Header, sensors *Sensors, sink Sink) (*Recorder, error
 	}
 	r.history = newHistory(opening, r.Now)
 	r.running, r.cancel = context.WithCancelCause(context.Background())
-	r.sampler = startSampler(sensors, r.Now, func(record journal.Record) {
+	r.sampler = startSampler(sensors, r.Now, r.history.allowFor, func(record journal.Record) {
 		r.history.append(masked(record))
 		r.Record(record)
 	})
@@ -144,14 +149,13 @@ func (r *Recorder) Silence() time.Duration { return r.sampler.silence() }
 // Shown is the latest moment that every sensor has shown both sides of.
 func (r *Recorder) Shown() time.Duration {
 	now := r.Now()
-	return now - max(r.sampler.settledAt(now)-now, r.Silence())
+	return min(now-max(r.sampler.settledAt(now)-now, r.Silence()), r.sampler.slowShown(math.MaxInt64))
 }
 
 // Settle waits until the sensors have shown the quiet that began at quietSince.
 // Call it before a window opens and after it closes: the energy at an edge is
 // worked out from the updates beside it.
 func (r *Recorder) Settle(ctx context.Context, quietSince time.Duration) error {
-	const recheck = 100 * time.Millisecond
 	for {
 		left := r.sampler.settledAt(quietSince) - r.Now()
 		if left <= 0 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -32,9 +33,12 @@ const (
 // other, and records what changed.
 type sampler struct {
 	now    func() time.Duration
+	isSlow func(period time.Duration) // is told of each slow sensor
 	record func(journal.Record)
 	began  time.Duration
 	names  notice.Names
+	// counted is how many of the first tracks are added up. The rest are wall meters beside them.
+	counted int
 
 	mu     sync.Mutex
 	tracks []*track
@@ -52,14 +56,20 @@ type track struct {
 	lastPoll time.Duration    // when the last successful poll began
 	failing  bool
 	state    sensor.State // the latest
+	pace     *pace        // nil if its period is known, or it has none
 }
 
 // startSampler takes over the sensors, and closes each when it stops.
-func startSampler(sensors *Sensors, now func() time.Duration, record func(journal.Record)) *sampler {
+func startSampler(sensors *Sensors, now func() time.Duration, isSlow func(period time.Duration), record func(journal.Record)) *sampler {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &sampler{now: now, record: record, began: now(), names: sensors.choice.Names, cancel: cancel}
+	s := &sampler{now: now, isSlow: isSlow, record: record, began: now(), names: sensors.choice.Names, cancel: cancel}
+	s.counted = len(sensor.Counted(sensors.Devices()))
 	for i, d := range sensors.Devices() {
-		s.tracks = append(s.tracks, &track{index: i, device: d, lastPoll: s.began})
+		t := &track{index: i, device: d, lastPoll: s.began}
+		if d.Traits.Period == 0 && !d.Traits.Current {
+			t.pace = &pace{began: s.began, changed: s.began}
+		}
+		s.tracks = append(s.tracks, t)
 	}
 	next := s.tracks
 	for _, f := range sensors.feeds {
@@ -80,7 +90,8 @@ func startSampler(sensors *Sensors, now func() time.Duration, record func(journa
 }
 
 func (s *sampler) poll(ctx context.Context, f feed, tracks []*track) {
-	tick := time.NewTicker(f.source.Interval())
+	interval := f.source.Interval()
+	tick := time.NewTicker(interval)
 	defer tick.Stop()
 	for len(tracks) > 0 {
 		began := s.now()
@@ -93,13 +104,35 @@ func (s *sampler) poll(ctx context.Context, f feed, tracks []*track) {
 		for i, r := range readings {
 			s.observe(tracks[i], r, began, ended)
 		}
+		wanted := max(f.source.Interval(), waitOf(tracks, ended))
 		s.mu.Unlock()
+		if wanted != interval {
+			interval = wanted
+			tick.Reset(interval)
+		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
 		}
 	}
+}
+
+// waitOf is how long all of a source's devices that answer can go unpolled.
+func waitOf(tracks []*track, now time.Duration) time.Duration {
+	var waits []time.Duration
+	for _, t := range tracks {
+		if t.pace == nil {
+			return 0
+		}
+		if !t.failing {
+			waits = append(waits, t.pace.wait(now))
+		}
+	}
+	if len(waits) == 0 {
+		return 0
+	}
+	return slices.Min(waits)
 }
 
 func (s *sampler) observe(t *track, r sensor.Reading, began, ended time.Duration) {
@@ -120,7 +153,17 @@ func (s *sampler) observe(t *track, r sensor.Reading, began, ended time.Duration
 	t.skipped = &reading
 	if len(t.recent) > 0 && !t.device.Traits.Current {
 		last := t.recent[len(t.recent)-1]
-		if same(last.Joules, r.Joules) && same(last.Watts, r.Watts) && ended-last.At < heartbeat {
+		repeats := same(last.Joules, r.Joules) && same(last.Watts, r.Watts)
+		if t.pace != nil {
+			t.pace.counts = r.Joules != nil
+			if !repeats {
+				t.pace.changedAt(ended)
+			}
+			if period, _ := t.slowPeriod(ended); period > 0 {
+				s.isSlow(period)
+			}
+		}
+		if repeats && ended-last.At < heartbeat {
 			return
 		}
 	}
@@ -145,7 +188,7 @@ func (s *sampler) live() []track {
 	var tracks []track
 	for _, t := range s.tracks {
 		if !t.failing || s.now()-t.lastPoll < deadAfter {
-			tracks = append(tracks, track{device: t.device, recent: slices.Clone(t.recent)})
+			tracks = append(tracks, track{index: t.index, device: t.device, recent: slices.Clone(t.recent)})
 		}
 	}
 	return tracks
@@ -159,9 +202,9 @@ func (s *sampler) settledAt(quietSince time.Duration) (ready time.Duration) {
 		for _, r := range t.recent {
 			series.Add(r.Since, r.At, r.Joules, r.Watts)
 		}
-		timeline := series.Timeline(t.device.Traits)
+		timeline := series.Timeline(draw.TraitsOf(t.device))
 		if timeline.Period() > 0 {
-			ready = max(ready, max(quietSince, s.began)+timeline.Margin())
+			ready = max(ready, timeline.SettledAt(max(quietSince, s.began)))
 		} else {
 			ready = max(ready, s.began+learnTime)
 		}
@@ -172,7 +215,7 @@ func (s *sampler) settledAt(quietSince time.Duration) (ready time.Duration) {
 func (s *sampler) silence() (longest time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, t := range s.tracks {
+	for _, t := range s.tracks[:s.counted] {
 		longest = max(longest, s.now()-t.lastPoll)
 	}
 	return longest
@@ -180,7 +223,7 @@ func (s *sampler) silence() (longest time.Duration) {
 
 // power is the devices' present draw and its basis, for display only.
 func (s *sampler) power() (watts float64, basis sensor.Basis, ok bool) {
-	tracks := s.live()
+	tracks := slices.DeleteFunc(s.live(), func(t track) bool { return t.index >= s.counted })
 	basis = sensor.Measured
 	for _, t := range tracks {
 		if len(t.recent) == 0 {
@@ -189,7 +232,7 @@ func (s *sampler) power() (watts float64, basis sensor.Basis, ok bool) {
 		first := t.recent[max(0, len(t.recent)-10)]
 		last := t.recent[len(t.recent)-1]
 		switch {
-		case last.Watts != nil:
+		case last.Watts != nil && !draw.TraitsOf(t.device).Impossible(*last.Watts):
 			watts += *last.Watts
 		case first.Joules != nil && last.Joules != nil && *last.Joules > *first.Joules:
 			watts += (*last.Joules - *first.Joules) / (last.At - first.At).Seconds()
@@ -198,7 +241,7 @@ func (s *sampler) power() (watts float64, basis sensor.Basis, ok bool) {
 		}
 		basis = basis.Weaker(t.device.Basis)
 	}
-	return watts, basis, len(tracks) > 0 && len(tracks) == len(s.tracks)
+	return watts, basis, len(tracks) > 0 && len(tracks) == s.counted
 }
 
 func (s *sampler) stop() {

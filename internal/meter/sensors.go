@@ -1,6 +1,7 @@
 package meter
 
 import (
+	"context"
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
@@ -41,7 +42,7 @@ func (s *Sensors) Devices() []sensor.Device {
 
 // OnlyGPUs reports whether those devices would miss work on the CPU.
 func OnlyGPUs(devices []sensor.Device) bool {
-	return len(devices) > 0 && !slices.ContainsFunc(devices, func(d sensor.Device) bool { return d.Kind != sensor.GPU })
+	return len(devices) > 0 && !slices.ContainsFunc(devices, func(d sensor.Device) bool { return d.Kind != sensor.GPU || d.Scope == sensor.Module })
 }
 
 // CPUMissed says why they then give no figure, after a clause that shows such work.
@@ -75,6 +76,20 @@ func (s *Sensors) Caveats() ([]journal.Absent, notice.List) { return s.absent, s
 
 // Missing has the cause of each thing that Caveats says would be absent.
 func (s *Sensors) Missing() []error { return s.missing }
+
+// prepare lets each source try the devices that count, and no others.
+func (s *Sensors) prepare(ctx context.Context) {
+	for _, f := range s.feeds {
+		if p, ok := f.source.(sensor.Preparer); ok {
+			s.notes = append(s.notes, p.Prepare(ctx, f.counted)...)
+		}
+	}
+	for _, d := range s.Devices() {
+		if d.Scope == sensor.Module {
+			s.notes.Add(notice.ModuleScope, "The energy of %s is that of its whole module: the GPU, its CPU and their memory.", d.Label())
+		}
+	}
+}
 
 // opening is what a journal must say of the sensors before any reading.
 func (s *Sensors) opening() (records []journal.Record) {

@@ -50,6 +50,10 @@ const (
 	// driver, or accept the wider interval.
 	CounterUnusable Code = "counter_unusable"
 
+	// CounterLosesEnergy: The card's energy counter runs slow or stands still when it is polled, as on
+	// some GeForce cards, so it is left alone and power is integrated. Measure for 8 s or more.
+	CounterLosesEnergy Code = "counter_loses_energy"
+
 	// SensorStuck: A reading sat on one value for long, so the sensor may be stuck and its value
 	// wrong. Check under load that the power moves.
 	SensorStuck Code = "sensor_stuck"
@@ -101,6 +105,10 @@ const (
 	// HostBusy: Other programs kept the CPUs busy, and their work is in the CPU's energy. Measure on a
 	// quiet machine.
 	HostBusy Code = "host_busy"
+
+	// ModuleScope: The GPU is part of a superchip, and its energy is the whole module's, with the CPU
+	// and memory. Compare it only with other modules; `nvidia-smi` reads the GPU alone.
+	ModuleScope Code = "module_scope"
 
 	// IntegratedGPU: The GPU shares its chip with the CPU, and its reading covers both. The CPU is not
 	// counted again.

@@ -13,6 +13,12 @@ const (
 	Wall Kind = "wall"
 )
 
+// Scope is what a GPU's readings cover.
+type Scope string
+
+// Module is a superchip: the GPU, its CPU, and the memory of both.
+const Module Scope = "module"
+
 // The makers of GPUs, whose runtimes number their cards apart.
 const (
 	NVIDIA = "nvidia"
@@ -32,6 +38,8 @@ type Device struct {
 	Name    string   `json:"name"`
 	Kind    Kind     `json:"kind"`
 	Vendor  string   `json:"vendor,omitempty"`
+	// Scope is set for a GPU whose readings cover more than its board.
+	Scope Scope `json:"scope,omitempty"`
 	// Integrated marks a GPU whose power reading covers the CPU on its chip too.
 	Integrated bool    `json:"integrated,omitempty"`
 	Slices     []Slice `json:"slices,omitempty"`

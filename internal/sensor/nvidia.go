@@ -16,6 +16,8 @@ const NVIDIAPeriod = 100 * time.Millisecond
 var (
 	sensesPart   = regexp.MustCompile(`\b[AH]100(\D|$)`) // and not an RTX A1000
 	beforeAmpere = regexp.MustCompile(`(?i)\b(Tesla [KMPVT]\d+|V100|P100|T4\b|GTX|TITAN|RTX 20[678]0|Quadro)`)
+	ownsModule   = regexp.MustCompile(`\bGH200\b`)
+	sharesModule = regexp.MustCompile(`\bGB[23]00\b`)
 	sliceProfile = regexp.MustCompile(`\b(\d\d?)g\.\d+gb\S*`)
 )
 
@@ -43,6 +45,13 @@ func NVIDIACard(sensorName, model string, instant bool) Device {
 	}
 	return d
 }
+
+// OwnsModule reports whether the model is the one GPU of a module, all of which its counter covers.
+func OwnsModule(model string) bool { return ownsModule.MatchString(model) }
+
+// SharesModule reports whether the model is one of two GPUs on a module. Their counters may each
+// cover all of it, and so cannot be added up.
+func SharesModule(model string) bool { return sharesModule.MatchString(model) }
 
 // NewSlice describes the MIG instance whose profile, such as 3g.20gb, is in text.
 func NewSlice(instance, text string) Slice {

@@ -7,6 +7,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // Basis says where a figure comes from.
@@ -44,6 +46,13 @@ type Source interface {
 	// Interval is how often the source is worth polling.
 	Interval() time.Duration
 	Close() error
+}
+
+// Preparer is a Source that must try its devices to learn how they can be read.
+type Preparer interface {
+	// Prepare is called once, before the first Read, for the devices that count. It may change
+	// their traits, and returns what the user should know of that.
+	Prepare(ctx context.Context, devices []int) notice.List
 }
 
 // ErrAbsent is wrapped by the error of a sensor whose hardware this machine lacks,

@@ -33,7 +33,8 @@ type trial struct {
 
 	devices []sensor.Device
 	result  *draw.Measurement
-	seconds float64 // that it covers
+	seconds float64       // that it covers
+	refresh time.Duration // of a slow sensor, as far as it has shown it
 	err     error
 }
 
@@ -80,6 +81,7 @@ func (t *trial) probe(ctx context.Context, sensors *meter.Sensors, span time.Dur
 	to := recorder.Now()
 	t.seconds = (to - from.At).Seconds()
 	t.result, err = recorder.Window(ctx, journal.Window{From: from.At, To: &to})
+	t.refresh = recorder.Refresh()
 	return err
 }
 
@@ -210,19 +212,25 @@ func (r *Report) describeSlowness(t *trial) {
 	}
 	var slow []string
 	fix := ""
+	refresh := t.refresh
 	for i, d := range t.devices {
-		period := t.result.Energy.Devices[i].UpdatePeriodMS
+		periodMS := t.result.Energy.Devices[i].UpdatePeriodMS
 		switch {
-		case period == nil:
+		case periodMS == nil:
 			slow = append(slow, fmt.Sprintf("%s (too few to time in %.1f s)", d.Label(), t.seconds))
-		case *period > float64(draw.SlowSensor.Milliseconds()):
-			slow = append(slow, fmt.Sprintf("%s (every %.1f s)", d.Label(), *period/1000))
+		case *periodMS > float64(draw.SlowSensor.Milliseconds()):
+			slow = append(slow, fmt.Sprintf("%s (every %.1f s)", d.Label(), *periodMS/1000))
+			refresh = max(refresh, time.Duration(*periodMS*float64(time.Millisecond)))
 		default:
 			continue
 		}
 		fix = d.SlowFix
 	}
-	r.problem(t.sensor, Warn, "new readings come seldom, so energy is null or its interval wide: "+notice.SomeOf(slow), cmp.Or(fix, "measure for longer"))
+	detail := "new readings come seldom: " + notice.SomeOf(slow)
+	if refresh > 0 {
+		detail += "; " + meter.LengthFor(refresh)
+	}
+	r.problem(t.sensor, Warn, detail, cmp.Or(fix, "measure for longer"))
 }
 
 func (r *Report) introduce(d sensor.Device) {

@@ -97,7 +97,7 @@ func TestWhatDoctorSaysOfASensor(t *testing.T) {
 		}},
 		{"a slow one", nil, []sensor.Definition{working("new", sensor.GPU, 30*time.Second, nil)}, []string{
 			"ok gpu: GPU 0 is Chip, gpu",
-			"warn new: new readings come seldom, so energy is null or its interval wide: GPU 0 (too few to time in 1.5 s) -> turn it up",
+			"warn new: new readings come seldom: GPU 0 (too few to time in 1.5 s); with one every 30s, a steady run needs 4m0s or more -> turn it up",
 			"ok counted: READY: wattmark measure would count GPU 0 (new)",
 		}},
 		{"one that is asked for and lost", []string{"new"}, []sensor.Definition{working("new", sensor.GPU, quick, locked)}, []string{

@@ -105,6 +105,7 @@ func (r *run) rest(ctx context.Context) error {
 func (r *run) measure(ctx context.Context) error {
 	compiled := r.started.WatchCompiling()
 	stopFollowing := r.followServer(ctx)
+	began := r.meter.Now()
 	o, err := r.sendMeasured(ctx)
 	stopFollowing()
 	if compiled() {
@@ -124,6 +125,7 @@ func (r *run) measure(ctx context.Context) error {
 	}
 	// Even after a Ctrl-C: the last joules are not known until the next updates.
 	settled := r.meter.Settle(context.WithoutCancel(ctx), r.quietSince())
+	_ = r.meter.AwaitUpdates(ctx, began, r.quietSince()) // a Ctrl-C gives up only this wait
 	r.auditDevices(ctx)
 	return errors.Join(err, settled)
 }

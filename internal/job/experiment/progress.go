@@ -35,6 +35,8 @@ type Progress struct {
 	Basis               sensor.Basis
 	Dir                 string // the result folder, once there is one
 	DiskFailing         bool
+	// Advice says how long to run, if a sensor is slow.
+	Advice string
 }
 
 // A tracker counts a stage's requests, and reports to the observer.
@@ -120,6 +122,7 @@ func (t *tracker) report() {
 	if m != nil {
 		p.Dir = m.Dir()
 		p.DiskFailing = m.DiskFailing()
+		p.Advice = m.LengthAdvice()
 		if watts, basis, ok := m.Power(); ok {
 			p.Watts = &watts
 			p.Basis = basis

@@ -29,6 +29,8 @@ type Options struct {
 	Transport http.RoundTripper
 	// Started, if set, is told the result folder, and how long the baseline will take.
 	Started func(dir string, baseline time.Duration)
+	// Advise, if set, is told how long to run, before the command starts, if a sensor is slow.
+	Advise func(string)
 	// AwaitingDisk, if set, is told how long a disk that is failing will be waited for.
 	AwaitingDisk func(time.Duration)
 
@@ -88,6 +90,7 @@ func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, erro
 	idle.Confirm(ctx, m.Recorder, baseline, *window.To)
 	// Even after a Ctrl-C: the last joules are not known until the next updates.
 	_ = m.Settle(context.WithoutCancel(ctx), *window.To) // only its context can fail it
+	_ = m.AwaitUpdates(ctx, window.From, *window.To)     // likewise
 	m.AwaitDisk(ctx, o.AwaitingDisk)
 	return m.Finish(end)
 }
@@ -109,6 +112,10 @@ func prepare(ctx context.Context, m *folder.Run, cfg spec.Measure, o Options) (i
 	}
 	if err := m.Settle(ctx, 0); err != nil {
 		return look, err
+	}
+	advice := m.LengthAdvice()
+	if advice != "" && o.Advise != nil {
+		o.Advise(advice)
 	}
 	return look, m.Sleep(ctx, time.Until(o.NotBefore))
 }

@@ -3,12 +3,14 @@ package measure
 import (
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sim"
@@ -71,5 +73,46 @@ func TestAShortBurstAtAnyPhase(t *testing.T) {
 				t.Error("want 2 % on average, the truth held 93 times in 100 and a half-width under 10 %, where the plain method is 10 % off")
 			}
 		})
+	}
+}
+
+func TestBehindASlowExporter(t *testing.T) {
+	const refresh = 30 * time.Second
+	for _, length := range []time.Duration{energy.LongEnough(refresh), 5 * time.Minute} {
+		for seed := range uint64(testbench.Cases(t, 1)) {
+			synctest.Test(t, func(t *testing.T) {
+				s := sim.Start(sim.Options{Seed: seed, Refresh: refresh, Sensor: sim.DefaultSensor()})
+				defer s.Close()
+				time.Sleep(refresh + time.Duration(seed)*7*time.Second)
+				var advice, toldBefore string
+				res, err := Run(t.Context(), spec.Measure{
+					Args: []string{"steady"}, ResultsDir: t.TempDir(), Measurement: meter.Measurement{MetricsURLs: []string{"http://127.0.0.1/metrics"}},
+				}, Options{
+					Transport: testbench.InProcess{Handler: s.Handler()},
+					Advise:    func(text string) { advice = text },
+					Execute: func() (runner.Exit, error) {
+						toldBefore = advice
+						s.Card.Draw(300)
+						time.Sleep(length)
+						s.Card.Rest()
+						return runner.Exit{}, nil
+					},
+				})
+				testbench.Must(t, err)
+				if !strings.Contains(toldBefore, "a steady run needs 4m0s or more") {
+					t.Errorf("before the command it said %q", toldBefore)
+				}
+				total, truth := res.Energy.TotalJ.Estimate, 300*length.Seconds()
+				if total == nil {
+					t.Fatalf("%s, seed %d: %s", length, seed, res.Energy.TotalJ.Reason)
+				}
+				if math.Abs(total.Value/truth-1) > 0.05 {
+					t.Errorf("%s, seed %d: %.0f J is over 5 %% from %.0f J", length, seed, total.Value, truth)
+				}
+				if truth < total.Low || truth > total.High {
+					t.Errorf("%s, seed %d: %+v misses %.0f J", length, seed, total, truth)
+				}
+			})
+		}
 	}
 }

@@ -115,11 +115,13 @@ type Attribution struct {
 
 // Device is one physical device's part.
 type Device struct {
-	ID             string          `json:"id"`
-	Index          string          `json:"index,omitempty"`
-	Host           string          `json:"host"`
-	Name           string          `json:"name"`
-	Kind           sensor.Kind     `json:"kind"`
+	ID    string      `json:"id"`
+	Index string      `json:"index,omitempty"`
+	Host  string      `json:"host"`
+	Name  string      `json:"name"`
+	Kind  sensor.Kind `json:"kind"`
+	// Scope is module for a GPU whose figures cover its superchip's CPU and memory too.
+	Scope          sensor.Scope    `json:"scope,omitempty"`
 	Sensor         string          `json:"sensor"`
 	Basis          sensor.Basis    `json:"basis"`
 	Method         energy.Method   `json:"method"`

@@ -6,8 +6,9 @@ import (
 )
 
 // Config is a metrics file that has the exporter collect what wattmark reads.
-// Its comments hold the command that starts the exporter with it.
-func Config() string {
+// Its comments hold the command that starts the exporter with it. It asks for the counter and
+// instant power only if the cards are known to bear being polled.
+func Config(bearPolling bool) string {
 	var file strings.Builder
 	file.WriteString(`# Save this as wattmark-dcgm.csv, and start the exporter on each GPU node:
 #
@@ -24,9 +25,19 @@ func Config() string {
 # The profiling fields are commented out, as NVIDIA holds them invalid at an interval
 # under 100 ms. For SM use, PCIe traffic and a MIG slice's activity, uncomment them
 # and give an interval of 107, which places the energy's updates less well.
+#
+# On some cards each read of the energy counter or of instant power makes the counter
+# lose energy: over half of it at this interval.
 `)
+	if bearPolling {
+		file.WriteString("# The cards where this file was written lost none. Use it only for cards like those.\n")
+	} else {
+		file.WriteString("# So both are commented out, and energy comes from mean power, which blurs short work.\n" +
+			"# wattmark doctor --dcgm-config leaves them in when it is run beside cards that lose none.\n")
+	}
 	for _, f := range fields() {
-		if strings.HasPrefix(f.name, "DCGM_FI_PROF_") {
+		disturbs := f.name == fieldEnergy || f.name == fieldInstant
+		if strings.HasPrefix(f.name, "DCGM_FI_PROF_") || disturbs && !bearPolling {
 			file.WriteString("# ")
 		}
 		fmt.Fprintf(&file, "%s, %s, %s\n", f.name, f.kind, f.help)

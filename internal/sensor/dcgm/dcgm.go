@@ -21,7 +21,7 @@ import (
 // Name is the sensor's name in flags and results.
 const Name = "dcgm"
 
-const slowFix = "a DCGM exporter refreshes every 30 s unless told otherwise: start it with DCGM_EXPORTER_INTERVAL=33 and the file from wattmark doctor --dcgm-config, and see that it answers quickly"
+const slowFix = "a DCGM exporter refreshes every 30 s unless told otherwise: run for longer, or start it with the file that wattmark doctor --dcgm-config writes on its node, and only then with DCGM_EXPORTER_INTERVAL=33"
 
 // pollInterval is how often each of that many exporters is read. Neither figure
 // divides a card's 100 ms or the advised refresh of 33 ms, so the polls slide across
@@ -67,7 +67,7 @@ func Open(ctx context.Context, client *http.Client, address string, exporters in
 		s.devices = append(s.devices, s.describe(uuid, c))
 	}
 	if !powered {
-		return nil, notice.Errorf("%s lists neither %s nor %s", secret.URL(address), fieldEnergy, fieldPower).Fix("give the URL of a DCGM exporter that collects them (see wattmark doctor --dcgm-config)")
+		return nil, notice.Errorf("%s lists neither %s nor %s, so a card was %w", secret.URL(address), fieldEnergy, fieldPower, sensor.ErrAbsent).Fix("give the URL of a DCGM exporter that collects them (see wattmark doctor --dcgm-config)")
 	}
 	slices.SortFunc(s.devices, func(a, b sensor.Device) int { return cmp.Or(byNumber(a.Index, b.Index), cmp.Compare(a.ID, b.ID)) })
 	for _, d := range s.devices {
@@ -93,8 +93,8 @@ func (s *source) describe(uuid string, c card) sensor.Device {
 		d.Basis = sensor.Simulated
 		d.Accuracy = sensor.Accuracy{Note: "a simulated sensor has no calibration"}
 	}
-	if !c.lists(fieldEnergy) {
-		d.SlowFix += ", and have it collect " + fieldEnergy
+	if sensor.OwnsModule(d.Name) && c.lists(fieldEnergy) {
+		d.Scope = sensor.Module
 	}
 	if limit, ok := c.state(nil).Metrics[sensor.PowerLimit]; ok {
 		d.PowerLimitW = &limit
@@ -132,10 +132,13 @@ func (s *source) Read(ctx context.Context, devices []int) []sensor.Reading {
 	for i, d := range devices {
 		r := &readings[i]
 		c := cards[s.devices[d].ID]
-		if millijoules, ok := c.value(fieldEnergy); ok {
+		// Beside a module's counter, DCGM has only the power of the GPU.
+		millijoules, hasCounter := c.value(fieldEnergy)
+		if hasCounter && !sensor.SharesModule(s.devices[d].Name) {
 			r.Joules = new(millijoules / 1000)
 		}
-		if watts, ok := c.value(s.powerFields[d]); ok {
+		watts, hasPower := c.value(s.powerFields[d])
+		if hasPower && s.devices[d].Scope != sensor.Module {
 			r.Watts = &watts
 		}
 		if r.Joules == nil && r.Watts == nil {

@@ -172,13 +172,37 @@ func TestAPodsMemoryDoesNotPassForItsSlices(t *testing.T) {
 	}
 }
 
-func TestTheMetricsFileAsksForNoProfilingFieldAt33ms(t *testing.T) {
-	file := csv.NewReader(strings.NewReader(Config())) // as the exporter reads it
-	file.Comment, file.FieldsPerRecord = '#', 3
-	lines, err := file.ReadAll()
-	testbench.Must(t, err)
-	if asked := fmt.Sprint(lines); strings.Contains(asked, "_PROF_") || !strings.Contains(asked, fieldEnergy) {
-		t.Errorf("it asks for %s", asked)
+func TestTheMetricsFileAsksForNothingThatIsHarmedAt33ms(t *testing.T) {
+	for _, bearPolling := range []bool{false, true} {
+		file := csv.NewReader(strings.NewReader(Config(bearPolling))) // as the exporter reads it
+		file.Comment, file.FieldsPerRecord = '#', 3
+		lines, err := file.ReadAll()
+		testbench.Must(t, err)
+		for field, want := range map[string]bool{"_PROF_": false, fieldEnergy: bearPolling, fieldInstant: bearPolling, fieldPower + " ": true, fieldEnforced: true} {
+			if got := strings.Contains(fmt.Sprint(lines), field); got != want {
+				t.Errorf("for cards that bear polling: %t, it asks for %s: %t", bearPolling, field, got)
+			}
+		}
+	}
+}
+
+func TestAModulesCounterIsNotHeldAgainstItsGPUsPower(t *testing.T) {
+	type read struct {
+		scope          sensor.Scope
+		counter, power bool
+	}
+	for model, want := range map[string]read{
+		"NVIDIA H200":        {counter: true, power: true},
+		"NVIDIA GH200 480GB": {scope: sensor.Module, counter: true},
+		"NVIDIA GB200":       {power: true},
+	} {
+		labels := fmt.Sprintf(`{UUID="GPU-a",modelName=%q}`, model)
+		source, err := open(t, fieldEnergy+labels+" 5000\n"+fieldPower+labels+" 100")
+		testbench.Must(t, err)
+		r := source.Read(t.Context(), []int{0})[0]
+		if got := (read{source.Devices()[0].Scope, r.Joules != nil, r.Watts != nil}); got != want {
+			t.Errorf("%s: got %+v, want %+v", model, got, want)
+		}
 	}
 }
 

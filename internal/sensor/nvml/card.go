@@ -14,14 +14,20 @@ import (
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
+// A powerCall gives one kind of power reading.
+type powerCall func(nvml.Device) (milliwatts float64, ret nvml.Return)
+
 // A card remembers which calls it answers, so that a series never switches
 // between instant and averaged power.
 type card struct {
 	handle     nvml.Device
 	hasCounter bool
 	volta      bool // it updates every 20 ms
-	power      func(nvml.Device) (milliwatts float64, ret nvml.Return)
-	err        error // why it could not be opened
+	power      powerCall
+	// plain is the call that disturbs no counter, and plainIsMean says that it gives the mean of a second.
+	plain       powerCall
+	plainIsMean bool
+	err         error // why it cannot be read
 
 	// The rest belongs to Observe.
 	dashboard
@@ -31,27 +37,27 @@ type card struct {
 }
 
 func (s *source) probe(handle nvml.Device) (card, sensor.Device) {
-	c := card{handle: handle, power: plainPower, dashboard: s.newDashboard(), throttle: s.throttleCall(handle)}
+	c := card{handle: handle, power: plainPower, plain: plainPower, plainIsMean: true, dashboard: s.newDashboard(), throttle: s.throttleCall(handle)}
 	if s.exports("nvmlDeviceGetTotalEnergyConsumption") {
 		_, ret := handle.GetTotalEnergyConsumption()
 		c.hasCounter = ret != nvml.ERROR_NOT_SUPPORTED
 	}
-	instant := false
-	if s.exports("nvmlDeviceGetFieldValues") {
-		if _, ret := instantPower(handle); ret == nvml.SUCCESS {
-			c.power = instantPower
-			instant = true
-		}
-	}
 	if s.exports("nvmlDeviceGetArchitecture") {
 		if arch, ret := handle.GetArchitecture(); ret == nvml.SUCCESS {
-			instant = instant || arch < nvml.DEVICE_ARCH_AMPERE
+			c.plainIsMean = arch >= nvml.DEVICE_ARCH_AMPERE
 			c.volta = arch == nvml.DEVICE_ARCH_VOLTA
 		}
 	}
+	instant := powerField(nvml.FI_DEV_POWER_INSTANT, nvml.POWER_SCOPE_GPU)
+	hasInstant := s.exports("nvmlDeviceGetFieldValues") && instant.answers(handle)
 
 	name, _ := handle.GetName() // it is only a label
-	device := sensor.NVIDIACard(Name, name, instant)
+	device := sensor.NVIDIACard(Name, name, hasInstant || !c.plainIsMean)
+	device.PowerLimitW = s.powerLimit(handle)
+	if hasInstant {
+		c.power = instant
+		c.matchCounterScope(&device)
+	}
 	if uuid, ret := handle.GetUUID(); ret == nvml.SUCCESS {
 		device.ID = uuid
 	}
@@ -60,13 +66,60 @@ func (s *source) probe(handle nvml.Device) (card, sensor.Device) {
 			device.AddBus(fmt.Sprintf("%x:%x:%x.0", pci.Domain, pci.Bus, pci.Device))
 		}
 	}
-	if s.exports("nvmlDeviceGetEnforcedPowerLimit") {
-		if milliwatts, ret := handle.GetEnforcedPowerLimit(); ret == nvml.SUCCESS {
-			device.PowerLimitW = new(float64(milliwatts) / 1000)
-		}
-	}
 	c.parts = s.findParts(handle, &device)
 	return c, device
+}
+
+func (s *source) powerLimit(handle nvml.Device) *float64 {
+	milliwatts, ret := uint32(0), nvml.ERROR_NOT_SUPPORTED
+	if s.exports("nvmlDeviceGetEnforcedPowerLimit") {
+		milliwatts, ret = handle.GetEnforcedPowerLimit()
+	}
+	if ret != nvml.SUCCESS && s.exports("nvmlDeviceGetPowerManagementLimit") {
+		milliwatts, ret = handle.GetPowerManagementLimit()
+	}
+	if ret != nvml.SUCCESS || milliwatts == 0 {
+		return nil
+	}
+	return new(float64(milliwatts) / 1000)
+}
+
+// matchCounterScope is for a GPU on a module with a Grace CPU. Its counter covers all of the
+// module (ml-energy/zeus 172), so the module's power is read beside it.
+func (c *card) matchCounterScope(device *sensor.Device) {
+	const leastCPUMilliwatts = 10_000
+	module := powerField(nvml.FI_DEV_POWER_INSTANT, nvml.POWER_SCOPE_MODULE)
+	moduleMilliwatts, ret := module(c.handle)
+	if ret != nvml.SUCCESS || !c.hasCounter {
+		return
+	}
+	gpuMilliwatts, _ := c.power(c.handle)
+	if moduleMilliwatts < gpuMilliwatts+leastCPUMilliwatts {
+		return
+	}
+	if sensor.SharesModule(device.Name) {
+		c.hasCounter = false
+		return
+	}
+	device.Scope = sensor.Module
+	c.power = module
+	c.plain = powerField(nvml.FI_DEV_POWER_AVERAGE, nvml.POWER_SCOPE_MODULE)
+}
+
+// spareCounter stops every call that may make the counter lose energy, which it would for all its readers.
+func (c *card) spareCounter(device *sensor.Device) {
+	c.hasCounter = false
+	if c.plain.answers(c.handle) {
+		c.power = c.plain
+		device.Traits.Averaging = sensor.NVIDIACard(Name, device.Name, !c.plainIsMean).Traits.Averaging
+	} else if !c.power.answers(c.handle) {
+		c.err = notice.Errorf("its counter loses energy when it is read, and it reports no power").Fix("leave it out with %s", setting.GPUs)
+	}
+}
+
+func (call powerCall) answers(handle nvml.Device) bool {
+	_, ret := call(handle)
+	return ret == nvml.SUCCESS
 }
 
 func plainPower(handle nvml.Device) (float64, nvml.Return) {
@@ -74,12 +127,14 @@ func plainPower(handle nvml.Device) (float64, nvml.Return) {
 	return float64(milliwatts), ret
 }
 
-func instantPower(handle nvml.Device) (float64, nvml.Return) {
-	fields := []nvml.FieldValue{{FieldId: nvml.FI_DEV_POWER_INSTANT}}
-	if ret := handle.GetFieldValues(fields); ret != nvml.SUCCESS {
-		return 0, ret
+func powerField(field, scope uint32) powerCall {
+	return func(handle nvml.Device) (float64, nvml.Return) {
+		fields := []nvml.FieldValue{{FieldId: field, ScopeId: scope}}
+		if ret := handle.GetFieldValues(fields); ret != nvml.SUCCESS {
+			return 0, ret
+		}
+		return fieldValue(fields[0])
 	}
-	return fieldValue(fields[0])
 }
 
 func fieldValue(field nvml.FieldValue) (float64, nvml.Return) {
@@ -105,15 +160,22 @@ func fieldValue(field nvml.FieldValue) (float64, nvml.Return) {
 	}
 }
 
-func (c *card) read() sensor.Reading {
+func (c *card) read() sensor.Reading { return c.withPower(sensor.Reading{Joules: c.joules()}) }
+
+func (c *card) joules() *float64 {
+	if !c.hasCounter {
+		return nil
+	}
+	millijoules, ret := c.handle.GetTotalEnergyConsumption()
+	if ret != nvml.SUCCESS {
+		return nil
+	}
+	return new(float64(millijoules) / 1000)
+}
+
+func (c *card) withPower(r sensor.Reading) sensor.Reading {
 	if c.err != nil {
 		return sensor.Reading{Err: c.err}
-	}
-	var r sensor.Reading
-	if c.hasCounter {
-		if millijoules, ret := c.handle.GetTotalEnergyConsumption(); ret == nvml.SUCCESS {
-			r.Joules = new(float64(millijoules) / 1000)
-		}
 	}
 	milliwatts, ret := c.power(c.handle)
 	switch {
@@ -130,7 +192,8 @@ func failure(ret nvml.Return) error {
 	case nvml.ERROR_GPU_IS_LOST:
 		return notice.Errorf("the card was lost (it fell off the bus)").Fix("look for an Xid error in dmesg")
 	case nvml.ERROR_NOT_SUPPORTED:
-		return notice.Errorf("the card reports neither energy nor power").Fix("leave it out with %s", setting.GPUs)
+		return notice.Errorf("NVML gives neither its energy nor its power, as on a Jetson or a virtual GPU").
+			Fix("read a wall meter with %s", setting.Sensor).Fix("leave it out with %s", setting.GPUs)
 	default:
 		return fmt.Errorf("NVML answered %q", ret.Error())
 	}

@@ -4,7 +4,6 @@ package nvml
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,6 +32,10 @@ type source struct {
 	devices  []sensor.Device
 	cards    []card
 	interval time.Duration
+
+	queues    bool          // the driver takes slow calls one at a time
+	turn      int           // of the card whose power was last read from such a driver
+	lastRound time.Duration // what all the cards' calls took
 
 	listsProcesses bool
 	events         nvml.EventSet // nil if the driver has none
@@ -96,14 +99,6 @@ func (s *source) exports(symbols ...string) bool {
 func (s *source) Devices() []sensor.Device { return s.devices }
 
 func (s *source) Interval() time.Duration { return s.interval }
-
-func (s *source) Read(_ context.Context, devices []int) []sensor.Reading {
-	readings := make([]sensor.Reading, len(devices))
-	for i, d := range devices {
-		readings[i] = s.cards[d].read()
-	}
-	return readings
-}
 
 func (s *source) Close() error {
 	// Shutting down reports what matters; these only give memory back.

@@ -1,6 +1,9 @@
 // Package smi reads NVIDIA cards through the nvidia-smi program, for a build or a
 // system that cannot load NVML. It gives power and no energy counter. It only
 // queries, and changes no setting.
+//
+// It never asks for instant power. On some cards that makes the counter lose energy, for
+// every program that reads it, and nvidia-smi cannot show the counter to find out.
 package smi
 
 import (
@@ -45,7 +48,6 @@ const (
 type source struct {
 	program          string
 	devices          []sensor.Device
-	powerFields      []string // by device; fixed, so that a series never changes meaning
 	power, telemetry loop
 
 	processes map[string][]sensor.Process // by card
@@ -63,7 +65,7 @@ func Open(ctx context.Context, host string) (sensor.Source, error) {
 	for _, f := range fields() {
 		slow = append(slow, f.names[0])
 	}
-	answered, cards, err := s.ask(ctx, slices.Concat(slow, []string{"index", "name", "pci.bus_id", "driver_version", Plain, Instant}))
+	answered, cards, err := s.ask(ctx, slices.Concat(slow, []string{"index", "name", "pci.bus_id", "driver_version", "power.limit"}))
 	// Its manual gives this status for no such device.
 	const noDevice = 6
 	if exit, ok := errors.AsType[*exec.ExitError](err); err == nil && len(cards) == 0 || ok && exit.ExitCode() == noDevice {
@@ -77,31 +79,25 @@ func Open(ctx context.Context, host string) (sensor.Source, error) {
 		i, _ := number(cards[uuid]["index"])
 		return i
 	}
-	quick := []string{"uuid"}
 	for _, uuid := range slices.SortedFunc(maps.Keys(cards), func(a, b string) int { return cmp.Compare(index(a), index(b)) }) {
-		row, field := cards[uuid], Plain
-		if _, ok := number(row[Instant]); ok {
-			field = Instant
-		}
-		d := sensor.NVIDIACard(Name, row["name"], field == Instant)
+		row := cards[uuid]
+		d := sensor.NVIDIACard(Name, row["name"], false)
 		d.ID = uuid
 		d.Index = row["index"]
 		d.Host = host
 		d.Driver = row["driver_version"]
 		d.Slices = slicesOf(uuid, listing)
 		d.AddBus(row["pci.bus_id"])
-		if limit, ok := number(row["enforced.power.limit"]); ok {
-			d.PowerLimitW = &limit
+		for _, field := range []string{"power.limit", "enforced.power.limit"} { // the later wins
+			if limit, ok := number(row[field]); ok && limit > 0 {
+				d.PowerLimitW = &limit
+			}
 		}
 		s.devices = append(s.devices, d)
-		s.powerFields = append(s.powerFields, field)
-		if !slices.Contains(quick, field) {
-			quick = append(quick, field)
-		}
 	}
 	slow = slices.DeleteFunc(slow, func(f string) bool { return !slices.Contains(answered, f) })
 	command := lineBuffered(ctx, program)
-	s.power = loop{command: command, fields: quick, cards: len(cards), every: pollInterval}
+	s.power = loop{command: command, fields: []string{"uuid", Plain}, cards: len(cards), every: pollInterval}
 	s.telemetry = loop{command: command, fields: slow, cards: len(cards), every: telemetryInterval}
 	return s, nil
 }
@@ -141,7 +137,7 @@ func (s *source) Read(ctx context.Context, devices []int) []sensor.Reading {
 	cards, err := s.power.next(ctx)
 	readings := make([]sensor.Reading, len(devices))
 	for i, d := range devices {
-		cell := cards[s.devices[d].ID][s.powerFields[d]]
+		cell := cards[s.devices[d].ID][Plain]
 		watts, isNumber := number(cell)
 		switch {
 		case isNumber:

@@ -29,6 +29,7 @@ type NVML struct {
 	OldDriver bool
 	// Answer is asked for a card's "energy" (J), "instant", "power" or "limit" (W), and
 	// the rest that testdata/nvml.c names. If it is nil, the library answers by itself.
+	// Different cards are asked concurrently.
 	Answer func(quantity string, card int) (status string, value float64)
 	// SMI puts a stand-in nvidia-smi, which reads the same cards, on PATH.
 	SMI bool

@@ -29,7 +29,7 @@ func (m *measuring) measureTotal(index int) result.Device {
 	r := &m.scanned[index]
 	out := result.Device{
 		ID: d.ID, Index: d.Index, Host: d.Host, Name: d.Name, Kind: d.Kind, Sensor: d.Sensor, Basis: d.Basis, SensorAccuracy: d.Accuracy,
-		Method: r.Method, TotalJ: result.Null(noWindow),
+		Scope: d.Scope, Method: r.Method, TotalJ: result.Null(noWindow),
 	}
 	period := r.Period
 	if period > 0 {

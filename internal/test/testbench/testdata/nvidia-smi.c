@@ -39,6 +39,9 @@ static void print_field(const char *field, unsigned index, nvmlDevice_t card) {
         nvmlFieldValue_t instant = {.fieldId = NVML_FI_DEV_POWER_INSTANT};
         nvmlDeviceGetFieldValues(card, 1, &instant);
         watts(instant.nvmlReturn, instant.value.uiVal);
+    } else if (!strcmp(field, "enforced.power.limit")) {
+        nvmlReturn_t status = nvmlDeviceGetEnforcedPowerLimit(card, &value);
+        watts(status, value);
     } else if (!strcmp(field, "clocks.sm") && nvmlDeviceGetClockInfo(card, NVML_CLOCK_SM, &value) == NVML_SUCCESS) {
         printf("%u", value);
     } else if (!strcmp(field, "clocks_throttle_reasons.active")) {

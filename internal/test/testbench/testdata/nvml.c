@@ -34,17 +34,20 @@ nvmlReturn_t nvmlShutdown(void) { return NVML_SUCCESS; }
 
 #else
 
-static FILE *answers;
+// Each card has a connection of its own, so that one card's slow answer holds up no other.
+enum { CHANNELS = 8 };
+static FILE *answers[CHANNELS];
+static pthread_mutex_t asking[CHANNELS] = {[0 ... CHANNELS - 1] = PTHREAD_MUTEX_INITIALIZER};
 static int sessions; // the header says that they are counted
-static pthread_mutex_t asking = PTHREAD_MUTEX_INITIALIZER;
 
 static nvmlReturn_t ask(const char *name, unsigned card, unsigned long long *value) {
     char status[32] = "";
-    if (!answers) return NVML_ERROR_UNINITIALIZED;
-    pthread_mutex_lock(&asking);
-    dprintf(fileno(answers), "%s %u\n", name, card);
-    int fields = fscanf(answers, "%31s %llu", status, value);
-    pthread_mutex_unlock(&asking);
+    unsigned channel = card % CHANNELS;
+    if (!sessions) return NVML_ERROR_UNINITIALIZED;
+    pthread_mutex_lock(&asking[channel]);
+    dprintf(fileno(answers[channel]), "%s %u\n", name, card);
+    int fields = fscanf(answers[channel], "%31s %llu", status, value);
+    pthread_mutex_unlock(&asking[channel]);
     if (fields != 2) return NVML_ERROR_UNKNOWN;
     if (!strcmp(status, "ok")) return NVML_SUCCESS;
     if (!strcmp(status, "unsupported")) return NVML_ERROR_NOT_SUPPORTED;
@@ -57,20 +60,21 @@ nvmlReturn_t nvmlInit_v2(void) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     const char *path = getenv("WATTMARK_TEST_NVML_SOCKET");
     if (!path) return NVML_ERROR_DRIVER_NOT_LOADED;
-    if (answers) return sessions++, NVML_SUCCESS;
+    if (sessions) return sessions++, NVML_SUCCESS;
     snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (connect(fd, (struct sockaddr *)&address, sizeof address)) return NVML_ERROR_DRIVER_NOT_LOADED;
-    answers = fdopen(fd, "r");
+    for (int i = 0; i < CHANNELS; i++) {
+        int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+        if (connect(fd, (struct sockaddr *)&address, sizeof address)) return NVML_ERROR_DRIVER_NOT_LOADED;
+        answers[i] = fdopen(fd, "r");
+    }
     sessions = 1;
     return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlShutdown(void) {
-    if (!answers) return NVML_ERROR_UNINITIALIZED;
+    if (!sessions) return NVML_ERROR_UNINITIALIZED;
     if (--sessions) return NVML_SUCCESS;
-    fclose(answers);
-    answers = NULL;
+    for (int i = 0; i < CHANNELS; i++) fclose(answers[i]);
     return NVML_SUCCESS;
 }
 
@@ -133,10 +137,12 @@ nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int len
     return NVML_SUCCESS;
 }
 
+static const char *models[] = {"Stand-in GPU", "NVIDIA A100-SXM4-40GB", "NVIDIA GH200 480GB", "NVIDIA GB200", "Orin (nvgpu)"};
+
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length) {
     unsigned card = card_of(device);
     if (card >= 100) snprintf(name, length, "NVIDIA A100-SXM4-40GB MIG %ug.20gb", whole_or_0("size", card));
-    else snprintf(name, length, whole_or_0("model", card) ? "NVIDIA A100-SXM4-40GB" : "Stand-in GPU");
+    else snprintf(name, length, "%s", models[whole_or_0("model", card) % (sizeof models / sizeof *models)]);
     return NVML_SUCCESS;
 }
 
@@ -208,8 +214,11 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
         memset(&v->value, 0xff, sizeof v->value); // only the typed member is defined
         v->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
         v->nvmlReturn = NVML_ERROR_NOT_SUPPORTED;
+        int module = v->scopeId == NVML_POWER_SCOPE_MODULE;
         if (v->fieldId == NVML_FI_DEV_POWER_INSTANT) {
-            v->nvmlReturn = ask_uint("instant", card_of(device), &v->value.uiVal);
+            v->nvmlReturn = ask_uint(module ? "module_instant" : "instant", card_of(device), &v->value.uiVal);
+        } else if (v->fieldId == NVML_FI_DEV_POWER_AVERAGE) {
+            v->nvmlReturn = ask_uint(module ? "module_power" : "power", card_of(device), &v->value.uiVal);
         } else if (field_name(v->fieldId)) {
             v->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
             v->nvmlReturn = ask(field_name(v->fieldId), card_of(device), &v->value.ullVal);
@@ -369,6 +378,25 @@ nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t *query) {
     query->metrics[0].nvmlReturn = ask_whole("sm_utilization", *sampled(query->sample2), &percent);
     query->metrics[0].value = percent;
     return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t clock, unsigned int *mhz) {
+    if (clock != NVML_CLOCK_GRAPHICS) return NVML_ERROR_INVALID_ARGUMENT;
+    return ask_whole("fastest_clock", card_of(device), mhz);
+}
+
+// The question is "lock_clock=LEAST,MOST", in MHz.
+nvmlReturn_t nvmlDeviceSetGpuLockedClocks(nvmlDevice_t device, unsigned int least, unsigned int most) {
+    char question[48];
+    unsigned ignored;
+    if (least > most) return NVML_ERROR_INVALID_ARGUMENT;
+    snprintf(question, sizeof question, "lock_clock=%u,%u", least, most);
+    return ask_uint(question, card_of(device), &ignored);
+}
+
+nvmlReturn_t nvmlDeviceResetGpuLockedClocks(nvmlDevice_t device) {
+    unsigned ignored;
+    return ask_uint("reset_clock", card_of(device), &ignored);
 }
 
 #endif
