@@ -89,7 +89,7 @@ func TestNoRequestBeginsAsAnEarlierOneDid(t *testing.T) {
 			return start(t, nil, "tune", search, "--cycles", "2", "--no-gaps")
 		},
 		"record": func(t *testing.T, url string) *run {
-			flags := "record chat -m m --endpoint-type chat --sensor cpu-model --baseline 0.2s --batches 3 --input-file " + file + " -u " + url
+			flags := "record chat -m m --endpoint-type chat --sensor cpu-model --baseline 0.2s --batches 3 --max-concurrency 0 --input-file " + file + " -u " + url
 			return start(t, nil, strings.Fields(flags)...)
 		},
 	} {

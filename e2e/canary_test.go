@@ -135,7 +135,7 @@ func TestNoCanaryIsStoredOrShown(t *testing.T) {
 		"profile": {func(t *testing.T) *run { return start(t, key, toServer(t, "profile"+load)...) }, 0, refusal},
 		"analyze": {func(t *testing.T) *run { return start(t, key, toServer(t, "analyze --sweep-list 1,2"+load)...) }, 0, refusal},
 		"record": {func(t *testing.T) *run {
-			return start(t, key, toServer(t, "record p --batches 3 --repetitions 1 --max-output-tokens 16 --baseline 2s"+serve(t).metrics)...)
+			return start(t, key, toServer(t, "record p --max-concurrency 1 --batches 3 --repetitions 1 --max-output-tokens 16 --baseline 2s"+serve(t).metrics)...)
 		}, 0, refusal},
 		"a dry run": {func(t *testing.T) *run {
 			return start(t, nil, "run", "--dry-run", canaryFile(t, "engine_params", prompts, ""))

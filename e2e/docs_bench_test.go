@@ -126,7 +126,7 @@ func (b *manualBench) try(t *testing.T, words []string) {
 // provide puts on the desk what earlier commands would have left there, and expands a * to it.
 func (b *manualBench) provide(d *desk, args []string) {
 	switch {
-	case args[0] == "estimate" || args[0] == "profiles":
+	case args[0] == "estimate" || args[0] == "capacity" || args[0] == "profiles":
 		b.giveProfiles(d, "wattmark-profiles.toml")
 		for _, arg := range args {
 			if strings.HasSuffix(arg, ".toml") {
@@ -242,7 +242,7 @@ func (d *desk) shorten(args []string) []string {
 			add("--baseline 1s --batches 2 --repetitions 1")
 		}
 		if has("-u", "--url") {
-			add("--max-output-tokens 16")
+			add("--max-output-tokens 16 --max-concurrency 0")
 		}
 	case "proxy":
 		add("--baseline 1s --listen 127.0.0.1:0")

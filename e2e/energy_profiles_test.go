@@ -109,7 +109,7 @@ func TestTheThreeStepsOnRealOllama(t *testing.T) {
 		t.Errorf("idle power is %+v", e)
 	}
 	// Ollama breaks off a reply that repeats one token 30 times, as the random model's may.
-	o := printed[record.Outcome](f.start("record chat --json -m tiny --batches 8 --repetitions 1 --max-input-tokens 200 --max-output-tokens 28 -u " + address))
+	o := printed[record.Outcome](f.start("record chat --json -m tiny --batches 8 --repetitions 1 --max-input-tokens 200 --max-output-tokens 28 --max-concurrency 0 -u " + address))
 	p := o.Profile
 	wantAtLeast(t, o.Added, estimate.MinRows)
 	wantEqual(t, *o.IdleW.Estimate, *idle.IdleW.Estimate)
@@ -240,7 +240,7 @@ func TestAResultBecomesAProfileThatKnowsItsSetup(t *testing.T) {
 	e, want := a.EnergyJ.Estimate, res.Energy.AboveIdleJ.Estimate.Value
 	wantEqual(t, a.Tasks, 36)
 	wantEqual(t, a.Extrapolated, false)
-	wantNear(t, e.Value/want, 1, 0.15)
+	wantNear(t, e.Value/want, 1, 0.03)
 	f.start("estimate served 300 --concurrency 1").refuses(2, "concurrency: ")
 	if _, err := os.Stat("/proc/stat"); err == nil {
 		f.start("estimate served 300 --sensor cpu-model").refuses(2, "hardware: Simulated H100, not ")

@@ -68,7 +68,7 @@ func rootCommand(env Environment) *cobra.Command {
 	group(root, "Load a running server", profileCommand(env), analyzeCommand(env), configCommand(env))
 	group(root, "Measure other work", measureCommand(env), proxyCommand(env), importCommand(env))
 	group(root, "Read results", reportCommand(env), exportCommand(env), compareCommand(env))
-	group(root, "Predict energy", idleCommand(env), recordCommand(env), estimateCommand(env), profilesCommand(env))
+	group(root, "Predict energy", idleCommand(env), recordCommand(env), estimateCommand(env), capacityCommand(env), profilesCommand(env))
 	group(root, "Set up", doctorCommand(env), simCommand(env))
 	root.SetCompletionCommandGroupID("Set up")
 	root.AddCommand(append(signposts(), nodeCommand(env), bridgeCommand(env))...)

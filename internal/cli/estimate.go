@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/estimate/loads"
 	"github.com/wattmark/wattmark/internal/estimate/source"
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter/journal"
@@ -25,6 +28,7 @@ type estimating struct {
 	size    estimate.Size
 	use     estimate.Use
 	trace   string
+	speed   float64
 	decimal decimalMark
 	rates   rates
 }
@@ -35,6 +39,9 @@ func estimateCommand(env Environment) *cobra.Command {
 		Use:   "estimate NAME (MAGNITUDE | --input-tokens N --output-tokens M | --trace FILE) [flags]",
 		Short: "Predict a task's energy from a recorded profile",
 		Long: `Predict a task's energy above idle from a recorded profile, with a 95 % prediction interval.
+
+A trace with start and end times is priced as it ran. From arrivals alone, the run is predicted
+too. One with no times is the sum of its tasks.
 
 On a profile of tokens, a magnitude is input plus output. It needs no GPU; but where the
 devices can be read and are not those of the profile, it refuses.`,
@@ -53,14 +60,7 @@ devices can be read and are not those of the profile, it refuses.`,
 			if err != nil {
 				return err
 			}
-			var answer *estimate.Answer
-			asked := e.trace
-			if asked != "" {
-				answer, err = estimator.Trace(e.trace, source.Trace(cmd.Context(), e.trace, table.Mark(e.decimal)))
-			} else {
-				asked = e.size.String()
-				answer, err = estimator.Task(e.size)
-			}
+			answer, err := e.answer(cmd.Context(), estimator)
 			if cmd.Context().Err() != nil {
 				return exit{status: exitInterrupted}
 			}
@@ -70,16 +70,19 @@ devices can be read and are not those of the profile, it refuses.`,
 			if rates != (journal.Rates{}) {
 				answer.Footprint = new(tally.Footprint(answer.Energy(), rates))
 			}
-			return e.show(env, answer, func(w io.Writer, style report.Style) error { return report.Estimate(w, answer, asked, style) })
+			return e.show(env, answer, func(w io.Writer, style report.Style) error {
+				return report.Estimate(w, answer, cmp.Or(e.trace, e.size.String()), style)
+			})
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.IntVar(&e.size.Input, "input-tokens", 0, "the tokens of the request's prompt")
 	flags.IntVar(&e.size.Output, "output-tokens", 0, "the tokens of its reply")
-	flags.StringVar(&e.trace, "trace", "", "a `file` with each task's input_tokens and output_tokens, or magnitude, to add up")
+	flags.StringVar(&e.trace, "trace", "", "a `file` with each task's input_tokens and output_tokens, or magnitude; and any start_s and end_s")
+	flags.Float64Var(&e.speed, "speed", 0, "predict the run from the trace's arrivals alone, at this `multiple` of their speed")
 	flags.Var(&e.decimal, "decimal", decimalUsage)
-	flags.IntVar(&e.use.Concurrency, "concurrency", 0, "requests in flight in use, to hold against the profile's")
+	flags.IntVar(&e.use.Concurrency, "concurrency", 0, "requests in flight in use; a trace is then added up whatever its times")
 	flags.BoolVar(&e.use.AnySetup, "any-setup", false, "answer even if this setup is not the profile's")
 	e.register(flags)
 	e.registerFile(flags)
@@ -100,6 +103,11 @@ func (e *estimating) check(cmd *cobra.Command, args []string) (err error) {
 		return errors.New("--input-tokens and --output-tokens go together; give both, or their sum as the magnitude")
 	case flags.Changed("concurrency") && e.use.Concurrency < 1:
 		return errors.New("--concurrency is under 1; give the requests in flight at once")
+	case traced && flags.Changed("speed"):
+		if err := refuseFlags(flags, "concurrency", "with --speed"); err != nil {
+			return err
+		}
+		return checkSpeed(e.speed)
 	case traced:
 		return nil
 	case magnitude:
@@ -111,7 +119,19 @@ func (e *estimating) check(cmd *cobra.Command, args []string) (err error) {
 	if err := e.size.Check(); err != nil {
 		return err
 	}
-	return refuseFlags(flags, "decimal", "without --trace")
+	return refuseFlags(flags, "decimal speed", "without --trace")
+}
+
+func (e *estimating) answer(ctx context.Context, estimator *estimate.Estimator) (*loads.Answer, error) {
+	if e.trace == "" {
+		return loads.Task(estimator, e.size, e.use.Concurrency)
+	}
+	trace, err := source.OpenTrace(e.trace, table.Mark(e.decimal))
+	if err != nil {
+		return nil, err
+	}
+	defer trace.Close()
+	return loads.Trace(ctx, estimator, trace, loads.Asking{Sum: e.use.Concurrency != 0, Speed: e.speed, AnySetup: e.use.AnySetup})
 }
 
 func (e *estimating) estimator(cmd *cobra.Command, env Environment, name string) (*estimate.Estimator, error) {
@@ -134,7 +154,11 @@ func (e *estimating) estimator(cmd *cobra.Command, env Environment, name string)
 	if err != nil && (!e.use.AnySetup || choice.Check() != nil) {
 		return nil, err
 	}
-	estimator, err = estimator.For(e.use)
+	use := e.use
+	if e.trace == "" && loads.PredictsTask(estimator.Profile(), e.size, use.Concurrency) {
+		use.Concurrency = 0
+	}
+	estimator, err = estimator.For(use)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; record it here, name its devices with --gpus or --server-metrics-urls, or give --any-setup", e.file, err)
 	}

@@ -8,7 +8,8 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/compat/llem"
-	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/estimate/capacity"
+	"github.com/wattmark/wattmark/internal/estimate/loads"
 	"github.com/wattmark/wattmark/internal/job/doctor"
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
@@ -54,7 +55,7 @@ func TestNoReleasedKeyHasGone(t *testing.T) {
 	for name, document := range map[string]any{
 		"result": result.Result{}, "stats": stats.Summary{}, "request": store.RequestRow{}, "study": aggregate.Study{}, "plan": aggregate.StudyPlan{},
 		"compare": aggregate.Comparison{}, "tune": aggregate.Tuning{}, "doctor": doctor.Report{},
-		"estimate": estimate.Answer{}, "record": record.Outcome{}, "idle": record.IdleOutcome{},
+		"estimate": loads.Answer{}, "capacity": capacity.Plan{}, "record": record.Outcome{}, "idle": record.IdleOutcome{},
 	} {
 		keys = append(keys, keysOf(name, reflect.TypeOf(document))...)
 	}

@@ -36,12 +36,13 @@ type recording struct {
 	baseline             seconds
 	server               protocol.Target
 	spread               served.Spread
+	maxConcurrency       int
 	headers, extra       []string
 	from                 string
 	decimal              decimalMark
 }
 
-const serverFlags = "endpoint-type header extra-inputs input-file repeat-prompts max-input-tokens max-output-tokens"
+const serverFlags = "endpoint-type header extra-inputs input-file repeat-prompts max-input-tokens max-output-tokens max-concurrency"
 
 func recordCommand(env Environment) *cobra.Command {
 	var r recording
@@ -51,9 +52,10 @@ func recordCommand(env Environment) *cobra.Command {
 		Long: `Record what a task costs above idle at several sizes. Recordings under one name add up.
 
 A command's last line of output is its magnitude, and 0 skips that run. A server is warmed,
-and then sent one request at a time over a spread of lengths; if it needs a key, put that in
-WATTMARK_API_KEY. --from takes a result folder, or a CSV of input_tokens,output_tokens,energy_j
-or of magnitude,energy_j.`,
+sent one request at a time over a spread of lengths, and then loaded with 1, 4, 16 and more at
+once, until it gains little by that; if it needs a key, put that in WATTMARK_API_KEY. --from
+takes a result folder at any load, or a CSV of input_tokens,output_tokens,energy_j or of
+magnitude,energy_j.`,
 		Example: `  wattmark record chat -u localhost:11434 -m llama3.2
   wattmark record resize --batches 5 -- python resize.py
   wattmark record served --from results/my-run`,
@@ -74,6 +76,7 @@ or of magnitude,energy_j.`,
 	flags.BoolVar(&r.spread.Verbatim, "repeat-prompts", false, "send the file's prompts exactly as they are, even if a cache may answer them")
 	flags.IntVar(&r.spread.MaxInput, "max-input-tokens", served.DefaultMaxInput, "the longest made-up prompt")
 	flags.IntVar(&r.spread.MaxOutput, "max-output-tokens", served.DefaultMaxOutput, "the longest reply to ask for")
+	flags.IntVar(&r.maxConcurrency, "max-concurrency", served.DefaultMaxConcurrency, "the most requests to have in flight in the sweep of loads; 0 for no sweep")
 	flags.StringVar(&r.from, "from", "", "a result folder or a CSV file, whose joules are taken as given, at this `path`")
 	flags.Var(&r.decimal, "decimal", decimalUsage)
 	r.registerMeasuring(flags)
@@ -171,7 +174,7 @@ func (r *recording) fromCommand(env Environment, args []string) (*record.Outcome
 			return err
 		})
 		return size, err
-	}})
+	}}, nil)
 }
 
 func (r *recording) fromServer(env Environment) (*record.Outcome, error) {
@@ -180,7 +183,7 @@ func (r *recording) fromServer(env Environment) (*record.Outcome, error) {
 		return nil, notice.BadInput{Err: err}
 	}
 	defer requests.Close()
-	o, err := r.measure(env, meter.RemoteHost(r.cmd.Context(), r.server.URL), requests.Plan())
+	o, err := r.measure(env, meter.RemoteHost(r.cmd.Context(), r.server.URL), requests.Plan(), requests)
 	if o != nil {
 		o.Warnings.Merge(requests.Warnings()...)
 	}
@@ -188,6 +191,7 @@ func (r *recording) fromServer(env Environment) (*record.Outcome, error) {
 }
 
 func (r *recording) requests(env Environment) (_ *served.Requests, err error) {
+	const mostConcurrency = 4096
 	flags := r.cmd.Flags()
 	s := &r.server
 	if s.Model == "" {
@@ -195,6 +199,9 @@ func (r *recording) requests(env Environment) (_ *served.Requests, err error) {
 	}
 	if err := refuseFlags(flags, "decimal", "for a server"); err != nil {
 		return nil, err
+	}
+	if r.maxConcurrency < 0 || r.maxConcurrency > mostConcurrency {
+		return nil, fmt.Errorf("--max-concurrency is out of range; give from 1 to %d, or 0 for no sweep of loads", mostConcurrency)
 	}
 	if r.spread.File != "" {
 		err = refuseFlags(flags, "max-input-tokens", "with --input-file, whose prompts are sent whole")
@@ -228,7 +235,8 @@ func (r *recording) requests(env Environment) (_ *served.Requests, err error) {
 	return served.New(*s, r.spread)
 }
 
-func (r *recording) measure(env Environment, remoteHost string, plan record.Plan) (*record.Outcome, error) {
+// measure follows the plan, and then sweeps the loads of the server, if there is one.
+func (r *recording) measure(env Environment, remoteHost string, plan record.Plan, server *served.Requests) (*record.Outcome, error) {
 	choice, err := r.choice(env)
 	choice.RemoteHost = remoteHost
 	if err != nil {
@@ -245,6 +253,9 @@ func (r *recording) measure(env Environment, remoteHost string, plan record.Plan
 	plan.Baseline = time.Duration(r.baseline)
 	plan.Progress = r.progress(env)
 	o, err := record.Run(r.cmd.Context(), live, plan)
+	if err == nil && server != nil && r.maxConcurrency > 0 {
+		err = server.Sweep(r.cmd.Context(), live, served.Sweep{Target: r.target, MaxConcurrency: r.maxConcurrency, Progress: plan.Progress}, o)
+	}
 	if o != nil {
 		plan.Progress("")
 	}

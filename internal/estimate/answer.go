@@ -41,26 +41,32 @@ func (a *Answer) Energy() result.Energy {
 // Estimator answers from one profile, as it was when the estimator was made. It fits
 // once, and is safe for concurrent use.
 type Estimator struct {
-	name     string
+	name string
+	// whole is the profile at all its loads. The rest is of its rows at one concurrency.
+	whole    *Profile
 	setup    Setup
 	rows     int
 	inTokens bool
-	anySetup bool
 	// byTotal is a fit of its own, so that its interval covers not knowing the split.
 	bySize, byTotal func() (*model, error)
-	caveats         notice.List
+	doubts, caveats notice.List
 	// commonError is the share by which the rows may all be off together, which no fit can see.
 	commonError float64
 }
 
-// Estimator makes the estimator of the named profile.
+// Estimator makes the estimator of the named profile, at the concurrency of its first recording.
 func (b *Book) Estimator(name string) (*Estimator, error) {
 	p, err := b.Profile(name)
 	if err != nil {
 		return nil, err
 	}
+	whole := &Profile{p.Setup, slices.Clone(p.Recordings)}
+	return newEstimator(name, whole, p.at(p.concurrencyOf(p.Recordings[0]))), nil
+}
+
+func newEstimator(name string, whole, p *Profile) *Estimator {
 	rows := p.Rows()
-	e := &Estimator{name: name, setup: p.Setup, rows: len(rows), inTokens: p.InTokens(), commonError: p.commonError()}
+	e := &Estimator{name: name, whole: whole, doubts: p.Doubts(), setup: p.Setup, rows: len(rows), inTokens: p.InTokens(), commonError: p.commonError()}
 	e.setup.Devices = append([]Device{}, p.Setup.Devices...)
 	e.bySize = sync.OnceValues(func() (*model, error) { return fit(rows) })
 	e.byTotal = sync.OnceValues(func() (*model, error) {
@@ -70,14 +76,21 @@ func (b *Book) Estimator(name string) (*Estimator, error) {
 		}
 		return fit(totals)
 	})
-	e.warnOfDoubts(p)
 	switch p.Setup.Basis {
 	case Unstated:
 		e.caveats.Add(notice.AsGiven, "The profile's joules were taken as given. Their basis and hardware are not known, nor whether they leave idle power out.")
 	case sensor.Simulated, sensor.Modelled:
 		e.caveats.Add(notice.NotMeasured, "The profile's rows are themselves %s, not measured. The interval does not cover their error.", p.Setup.Basis)
 	}
-	return e, nil
+	return e
+}
+
+// Profile is all that was recorded, at every load. It must not be changed.
+func (e *Estimator) Profile() *Profile { return e.whole }
+
+// NewAnswer has no figure yet, and only the warnings that concern the setup.
+func (e *Estimator) NewAnswer() *Answer {
+	return &Answer{Format: "wattmark.estimate/1", Profile: e.name, Basis: sensor.Modelled, Rows: e.rows, Setup: e.setup, Warnings: append(notice.List{}, e.caveats...)}
 }
 
 // Setup is what the profile was recorded on.
@@ -95,9 +108,14 @@ type Use struct {
 
 // For returns an estimator for a use, or an ErrSetup if that is not the profile's setup.
 func (e *Estimator) For(use Use) (*Estimator, error) {
+	if use.Concurrency != 0 && !Alike(e.setup.Concurrency, use.Concurrency) {
+		part := e.whole.at(use.Concurrency)
+		if len(part.Recordings) > 0 {
+			e = newEstimator(e.name, e.whole, part)
+		}
+	}
 	checked := *e
 	checked.caveats = slices.Clone(e.caveats)
-	checked.anySetup = use.AnySetup
 	var diff differences
 	known := len(e.setup.Devices) > 0
 	if known && len(use.Devices) > 0 {
@@ -109,7 +127,7 @@ func (e *Estimator) For(use Use) (*Estimator, error) {
 	switch {
 	case use.Concurrency != 0 && recorded == 0:
 		checked.caveats.Add(notice.ConcurrencyUnknown, "The profile does not say at what concurrency it was recorded.")
-	case use.Concurrency != 0 && !alike(recorded, use.Concurrency):
+	case use.Concurrency != 0 && !Alike(recorded, use.Concurrency):
 		diff.note("concurrency", recorded, use.Concurrency)
 	}
 	if len(diff) > 0 {
@@ -130,7 +148,8 @@ func (e *Estimator) Task(s Size) (*Answer, error) {
 // Tasks estimates the sum of tasks that are all sized alike. The interval is the sum of
 // theirs, since the fit's error is the same each time that a size comes round.
 func (e *Estimator) Tasks(tasks func(each func(Size) error) error) (*Answer, error) {
-	a := &Answer{Format: "wattmark.estimate/1", Profile: e.name, Basis: sensor.Modelled, Rows: e.rows, Setup: e.setup, Warnings: append(notice.List{}, e.caveats...)}
+	a := e.NewAnswer()
+	a.Warnings = slices.Insert(a.Warnings, 0, e.doubts...)
 	var m *model
 	var unfit error
 	var sum energy.Estimate

@@ -104,3 +104,12 @@ func TestRowsThatSupportNoFigureGiveNullAndNotZero(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLatestTagNamesNoOtherModel(t *testing.T) {
+	var b Book
+	testbench.Must(t, b.Add("p", NewProfile(Setup{Model: "llama"}, tokenRows(1)), false))
+	testbench.Must(t, b.Admits("p", Setup{Model: "llama:latest"}))
+	if err := b.Admits("p", Setup{Model: "llama:1b"}); !errors.Is(err, ErrSetup) {
+		t.Errorf("with another tag, got %v", err)
+	}
+}

@@ -96,9 +96,11 @@ func (p *Profile) commonError() float64 {
 	return sum / rows
 }
 
-func (e *Estimator) warnOfDoubts(p *Profile) {
+// Doubts is the warnings of its recordings that estimates repeat.
+func (p *Profile) Doubts() (warnings notice.List) {
 	// Live traffic makes a recording every few seconds, and a few of those are always in doubt.
 	const liveShare = 0.1
+	all := len(p.Rows())
 	live := p.Setup.Method == Live
 	for _, d := range doubts() {
 		rows := 0
@@ -107,15 +109,16 @@ func (e *Estimator) warnOfDoubts(p *Profile) {
 				rows += len(r.Rows)
 			}
 		}
-		share := float64(rows) / float64(e.rows)
+		share := float64(rows) / float64(all)
 		switch {
 		case live && share >= liveShare:
-			e.caveats.Add(d.code, "%.0f %% of the profile's rows %s. Use wattmark record on a quiet machine.", 100*share, d.clause)
+			warnings.Add(d.code, "%.0f %% of the profile's rows %s. Use wattmark record on a quiet machine.", 100*share, d.clause)
 		case !live && rows > 0:
-			e.caveats.Add(d.code, "Some of the profile's rows %s. Record it again with wattmark record --reset.", d.clause)
+			warnings.Add(d.code, "Some of the profile's rows %s. Record it again with wattmark record --reset.", d.clause)
 		}
 	}
-	if live && e.rows >= MinRows && e.rows < AmpleRows {
-		e.caveats.Add(notice.FewRows, "The profile has only %d requests so far, too few to show how they scatter. Trust its interval from %d on.", e.rows, AmpleRows)
+	if live && all >= MinRows && all < AmpleRows {
+		warnings.Add(notice.FewRows, "The profile has only %d requests so far, too few to show how they scatter. Trust its interval from %d on.", all, AmpleRows)
 	}
+	return warnings
 }

@@ -26,6 +26,7 @@ const (
 	// A file states the first that has all its keys, as colleagues share one.
 	format       = "wattmark.profiles/1"
 	secondFormat = "wattmark.profiles/2"
+	thirdFormat  = "wattmark.profiles/3"
 	maxFileBytes = 64 << 20
 	preamble     = "# Energy profiles, for wattmark estimate."
 	// firstPreamble heads stored files, and is no comment of their users'.
@@ -76,8 +77,8 @@ func (b *Book) decode(data []byte) error {
 	switch {
 	case stated == nil:
 		return fmt.Errorf("is not a file of wattmark's profiles, as it has no line format = %q; it is left as it is, so give another file", format)
-	case string(stated[1]) != format && string(stated[1]) != secondFormat:
-		return fmt.Errorf("is in format %q, and this wattmark reads %s and %s; it is left as it is, so use a newer wattmark", stated[1], format, secondFormat)
+	case !slices.Contains([]string{format, secondFormat, thirdFormat}, string(stated[1])):
+		return fmt.Errorf("is in format %q, and this wattmark reads %s to %s; it is left as it is, so use a newer wattmark", stated[1], format, thirdFormat)
 	}
 	if err := checkKeys(data); err != nil {
 		return fmt.Errorf("%w; %s", err, mend)
@@ -184,12 +185,17 @@ func lock(ctx context.Context, path string) (target string, unlock func(), err e
 // leastFormat is the first that has all the keys in use.
 func (b *Book) leastFormat() string {
 	hasIdleError := func(r Recording) bool { return r.IdleError != 0 }
+	hasLoad := func(r Recording) bool { return r.Run != nil || r.Concurrency != 0 }
+	least := format
 	for _, p := range b.Profiles {
+		if slices.ContainsFunc(p.Recordings, hasLoad) {
+			return thirdFormat
+		}
 		if p.Setup.Weights != "" || p.Setup.EngineVersion != "" || slices.ContainsFunc(p.Recordings, hasIdleError) {
-			return secondFormat
+			least = secondFormat
 		}
 	}
-	return format
+	return least
 }
 
 func (b *Book) write(path string, comments []comment) error {

@@ -76,9 +76,9 @@ func TestMergesInAnyOrderAndNumberHoldEachRecordingOnce(t *testing.T) {
 func TestRowsOfAnotherSetupAreNotPooled(t *testing.T) {
 	for want, change := range map[string]func(*Profile){
 		"basis: measured, not modelled":   func(p *Profile) { p.Setup.Basis = sensor.Modelled },
-		"method: alone, not attributed":   func(p *Profile) { p.Setup.Method = Attributed },
+		"method: alone, not live":         func(p *Profile) { p.Setup.Method = Live },
 		"model: none, not llama":          func(p *Profile) { p.Setup.Model = "llama" },
-		"concurrency: 1, not 2":           func(p *Profile) { p.Setup.Concurrency = 2 },
+		"concurrency: 1, not 2":           func(p *Profile) { p.Setup.Method, p.Setup.Concurrency = Live, 2 },
 		"H100, not unknown hardware":      func(p *Profile) { p.Setup.Devices = nil },
 		"driver: 550, not 570":            func(p *Profile) { p.Setup.Devices[0].Driver = "570" },
 		"sized by: tokens, not magnitude": func(p *Profile) { p.Recordings[0].Rows[0].Size = Size{Magnitude: 1} },
@@ -121,7 +121,7 @@ func TestABadFileIsExplainedAndLeftAsItIs(t *testing.T) {
 		{strings.Replace(good, "rows = [", "rows = ["+strings.Repeat("{joules = 1},\n", 100_000), 1), `the key "joules" is unknown`},
 		{"[llama]\nmean = 3.2\n", "is not a file of wattmark's profiles"},
 		{"\x00\x01\xff", "is not a file of wattmark's profiles"},
-		{strings.Replace(good, "profiles/1", "profiles/3", 1) + "[[new", "use a newer wattmark"},
+		{strings.Replace(good, "profiles/1", "profiles/4", 1) + "[[new", "use a newer wattmark"},
 		{strings.Replace(good, "profiles/1", "profiles/10", 1), `is in format "wattmark.profiles/10", and this wattmark reads wattmark.profiles/1`},
 		{good + "doubts = " + strings.Repeat("[", 100_000), "10000 levels deep"},
 		{good[:len(good)-20], "is damaged at line"},
@@ -132,6 +132,9 @@ func TestABadFileIsExplainedAndLeftAsItIs(t *testing.T) {
 		{strings.Replace(good, "= 64", "= -64", 1), "row 2: 9 input and -64 output"},
 		{strings.Replace(good, "input_tokens = 9, output_tokens = 64", "magnitude = 7", 1), "row 2: it is sized by magnitude"},
 		{strings.Replace(good, "'measured'", "'guessed'", 1), "guessed"},
+		{good + "run = {step_s = 1.0}\n", "its run lacks"},
+		{good + "run = {step_s = 1.0, above_idle_w = [nan], requests = [{latency_s = 1.0}]}\n", "a power or an error out of range"},
+		{good + "run = {step_s = 1.0, above_idle_w = [9.0], requests = [{latency_s = 1.0, ttft_s = 2.0}]}\n", "request 1 of its run"},
 		{strings.Split(good, "[[profiles.p.recordings]]")[0], "no recordings"},
 		{good + "[[idle]]\ndevices = ['a']\nbasis = 'measured'\n", "idle entry 1"},
 	} {
@@ -232,7 +235,7 @@ func TestAKeyThatTheFirstFormatLacksMakesItTheSecond(t *testing.T) {
 	} {
 		for field := range reflect.TypeOf(part(NewProfile(Setup{}, nil))).Elem().Fields() {
 			key, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
-			if slices.Contains(firstKeys, key) {
+			if slices.Contains(firstKeys, key) || key == "run" { // which makes it the third
 				continue
 			}
 			p := NewProfile(SetupOf(card(nil)), tokenRows(1))

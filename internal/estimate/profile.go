@@ -31,7 +31,11 @@ type Recording struct {
 	Doubts []notice.Code `toml:"doubts,omitempty"`
 	// IdleError is the share by which an error in idle power may have shifted all its rows.
 	IdleError float64 `toml:"idle_error,omitempty"`
-	Rows      []Row   `toml:"rows,inline,multiline"`
+	// Concurrency is that of its rows, if it is not the setup's.
+	Concurrency int   `toml:"concurrency,omitempty"`
+	Rows        []Row `toml:"rows,inline,multiline"`
+	// Run is the traffic that its rows are shares of, if they are.
+	Run *Run `toml:"run,omitempty"`
 }
 
 // NewProfile is a profile of one new recording.
@@ -86,6 +90,14 @@ func (p *Profile) check() error {
 		if !(r.IdleError >= 0 && r.IdleError <= mostIdleError) {
 			return fmt.Errorf("recording %d has an idle_error of %g; give a share from 0 to %d", n+1, r.IdleError, mostIdleError)
 		}
+		if r.Concurrency < 0 {
+			return fmt.Errorf("recording %d has a concurrency under 0", n+1)
+		}
+		if r.Run != nil {
+			if err := r.Run.check(); err != nil {
+				return fmt.Errorf("recording %d: %w", n+1, err)
+			}
+		}
 		seen[r.ID] = true
 		total += len(r.Rows)
 		for i, row := range r.Rows {
@@ -117,6 +129,10 @@ func (p *Profile) absorb(name string, o *Profile) error {
 		seen[r.ID] = true
 	}
 	for _, r := range o.Recordings {
+		r.Concurrency = o.concurrencyOf(r)
+		if Alike(r.Concurrency, p.Setup.Concurrency) {
+			r.Concurrency = 0
+		}
 		if !seen[r.ID] {
 			p.Recordings = append(p.Recordings, r)
 		}

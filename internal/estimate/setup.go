@@ -139,7 +139,12 @@ func (s Setup) hardwareDiff(o Setup) (diff differences) {
 func (s Setup) diff(o Setup) differences {
 	diff := s.hardwareDiff(o)
 	diff.note("basis", s.Basis, o.Basis)
-	diff.note("method", s.Method, o.Method)
+	if !s.takesLoads() || !o.takesLoads() {
+		diff.note("method", s.Method, o.Method)
+		if s.Concurrency != 0 && o.Concurrency != 0 && !Alike(s.Concurrency, o.Concurrency) {
+			diff.note("concurrency", s.Concurrency, o.Concurrency)
+		}
+	}
 	if !SameModel(s.Model, o.Model) {
 		diff.note("model", cmp.Or(s.Model, "none"), cmp.Or(o.Model, "none"))
 	}
@@ -150,14 +155,14 @@ func (s Setup) diff(o Setup) differences {
 		diff.note("engine's version", s.EngineVersion, o.EngineVersion)
 	}
 	diff.note("engine", cmp.Or(s.Engine, "unknown"), cmp.Or(o.Engine, "unknown"))
-	if s.Concurrency != 0 && o.Concurrency != 0 && !alike(s.Concurrency, o.Concurrency) {
-		diff.note("concurrency", s.Concurrency, o.Concurrency)
-	}
 	return diff
 }
 
-// alike allows for arrivals at a rate, whose concurrency is never twice the same.
-func alike(a, b int) bool { return float64(max(a, b)) <= 1.25*float64(min(a, b)) }
+// takesLoads reports whether such a profile may hold recordings at several concurrencies.
+func (s Setup) takesLoads() bool { return s.Method == Alone || s.Method == Attributed }
+
+// Alike reports whether two concurrencies count as one. That of arrivals at a rate is never twice the same.
+func Alike[N int | float64](a, b N) bool { return float64(max(a, b)) <= 1.25*float64(min(a, b)) }
 
 // learn fills in what the rows of an equal setup know and s does not, so
 // that a profile which knows no driver cannot come to pool two.

@@ -1,6 +1,7 @@
 package estimate
 
 import (
+	"slices"
 	"time"
 )
 
@@ -16,6 +17,8 @@ type Summary struct {
 	Smallest Size  `json:"smallest"`
 	Largest  Size  `json:"largest"`
 	Setup    Setup `json:"setup"`
+	// Loads has the concurrency of each run that traces are predicted from.
+	Loads []int `json:"loads"`
 	// Fit is nil, with the Reason, if the rows give none.
 	Fit    *Fit   `json:"fit"`
 	Reason string `json:"reason,omitempty"`
@@ -29,16 +32,20 @@ func (b *Book) Summarize(name string) (Summary, error) {
 	}
 	p := b.Profiles[name]
 	first := p.Recordings[0].Rows[0].Size
-	s := Summary{Name: name, SizedBy: sizedBy(e.inTokens), Rows: e.rows, Recordings: len(p.Recordings), Smallest: first, Largest: first, Setup: e.setup}
+	s := Summary{Name: name, SizedBy: sizedBy(e.inTokens), Rows: len(p.Rows()), Loads: []int{}, Recordings: len(p.Recordings), Smallest: first, Largest: first, Setup: e.setup}
 	for _, r := range p.Recordings {
 		if r.Taken.After(s.Updated) {
 			s.Updated = r.Taken
+		}
+		if r.Run != nil {
+			s.Loads = append(s.Loads, p.concurrencyOf(r))
 		}
 		for _, row := range r.Rows {
 			s.Smallest = Size{min(s.Smallest.Magnitude, row.Magnitude), min(s.Smallest.Input, row.Input), min(s.Smallest.Output, row.Output)}
 			s.Largest = Size{max(s.Largest.Magnitude, row.Magnitude), max(s.Largest.Input, row.Input), max(s.Largest.Output, row.Output)}
 		}
 	}
+	slices.Sort(s.Loads)
 	a, err := e.Task(s.Largest)
 	if err == nil {
 		s.Fit = a.Fit

@@ -69,6 +69,14 @@ const (
 	// Extrapolated: A task lies outside the sizes that were recorded. Record tasks of its size.
 	Extrapolated Code = "extrapolated"
 
+	// OtherLoad: The traffic's load is not one that was recorded, or its trace does not say. Record
+	// such a load, or give the trace its times.
+	OtherLoad Code = "other_load"
+
+	// LoadNotKept: A run could not be kept for predicting traces, so the profile lacks its load. The
+	// message gives the cause.
+	LoadNotKept Code = "load_not_kept"
+
 	// SplitUnknown: A magnitude does not say how many of its tokens are output, which cost far more
 	// than input. Give the two apart for a much closer estimate.
 	SplitUnknown Code = "split_unknown"

@@ -26,3 +26,22 @@ func FuzzTable(f *testing.F) {
 		}
 	})
 }
+
+// A trace is refused by name, or gives requests whose times are in order.
+func FuzzTrace(f *testing.F) {
+	f.Add("start_s,first_token_s,end_s,input_tokens,output_tokens,cached_tokens\n1,1.5,2,100,8,64\n0.5,,3,7,9,\n")
+	f.Add("TIMESTAMP;ContextTokens;GeneratedTokens;latency_ms\n2023-11-16 18:15:46,68;374;44;900\n")
+	path := filepath.Join(f.TempDir(), "trace.csv")
+	f.Fuzz(func(t *testing.T, text string) {
+		testbench.Must(t, os.WriteFile(path, []byte(text), 0o600))
+		tasks, err := timedTasks(t, path)
+		if err != nil && !strings.HasPrefix(err.Error(), path) {
+			t.Fatalf("the file is not named in: %v", err)
+		}
+		for _, task := range tasks {
+			if !(task.Flight.TTFTS >= 0 && task.Flight.TTFTS <= task.Flight.LatencyS) {
+				t.Fatalf("got %+v", task)
+			}
+		}
+	})
+}

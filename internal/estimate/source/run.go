@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -93,6 +94,14 @@ func FromRun(run *result.Run, model string) (p *estimate.Profile, skipped int, w
 			"In these rows long prompts may read cheap and long replies dear, so estimates' intervals are wider: %s.", a.PrefillJ.Reason)
 	}
 	p = estimate.NewProfile(setup, stats.Thin(rows, mostFromRun))
+	p.Recordings[0].Run, err = trafficOf(run, func(r journal.Request) bool {
+		return unnamed || estimate.SameModel(cmp.Or(r.Model, res.Setup.Model), setup.Model)
+	})
+	if errors.Is(err, errNotKept) {
+		warnings.Add(notice.LoadNotKept, "The rows were kept, but %v. Record another at its load.", err)
+	} else if err != nil {
+		return nil, 0, nil, err
+	}
 	if res.Energy.IdleW.Estimate != nil {
 		p.AllowForIdle(*res.Energy.IdleW.Estimate, *res.Window.Seconds, res.Energy.AboveIdleJ.Estimate.Value)
 	}

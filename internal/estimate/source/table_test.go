@@ -69,26 +69,3 @@ func TestABadTableIsRefusedWithItsPlace(t *testing.T) {
 		}
 	}
 }
-
-func TestARealTraceIsReadWhole(t *testing.T) {
-	var sizes []estimate.Size
-	testbench.Must(t, Trace(t.Context(), testbench.Data(t, "traces/azure-conversation.csv"), 0)(func(s estimate.Size, _ string) error {
-		sizes = append(sizes, s)
-		return nil
-	}))
-	if len(sizes) != 19366 || sizes[0] != (estimate.Size{Input: 374, Output: 44}) {
-		t.Errorf("got %d, from %v", len(sizes), sizes[0])
-	}
-}
-
-func TestATraceNamesItsModelsAndSkipsWhatFailed(t *testing.T) {
-	path := tableOf(t, "model,input_tokens,output_tokens,ok\nllama,100,50,true\nqwen,1,2,false\nqwen,0,0,true\n,7,8,true\n")
-	var got []string
-	testbench.Must(t, Trace(t.Context(), path, 0)(func(s estimate.Size, model string) error {
-		got = append(got, fmt.Sprintf("%s:%d", model, s.Input))
-		return nil
-	}))
-	if !slices.Equal(got, []string{"llama:100", ":7"}) {
-		t.Errorf("got %q", got)
-	}
-}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/estimate/loads"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -18,7 +19,7 @@ import (
 // This file shows energy profiles, and what is estimated from them.
 
 // Estimate shows an answer. asked says of what.
-func Estimate(w io.Writer, a *estimate.Answer, asked string, style Style) error {
+func Estimate(w io.Writer, a *loads.Answer, asked string, style Style) error {
 	s := &screen{style: style}
 	s.prose("", fmt.Sprintf("%s: %s", a.Profile, asked))
 	unit := "J above idle"
@@ -35,8 +36,15 @@ func Estimate(w io.Writer, a *estimate.Answer, asked string, style Style) error 
 	if a.Footprint != nil && a.EnergyJ.Estimate != nil {
 		s.footprint(*a.Footprint, false)
 	}
+	if a.Timed != nil && a.EnergyJ.Estimate != nil {
+		s.timed(a.Timed)
+	}
 	s.line("")
-	s.recordedOn(a.Rows, a.Setup)
+	if a.Timed != nil {
+		s.prose("  Setup  ", strings.Join(setupParts(a.Setup), ", "))
+	} else {
+		s.recordedOn(a.Rows, a.Setup, false)
+	}
 	s.fit(a.Fit)
 	return s.end(w, a.Warnings)
 }
@@ -54,7 +62,7 @@ func Profile(w io.Writer, title string, p estimate.Summary, warnings notice.List
 	s := &screen{style: style}
 	s.prose("", title)
 	s.line("")
-	s.recordedOn(p.Rows, p.Setup)
+	s.recordedOn(p.Rows, p.Setup, len(p.Loads) > 0)
 	var details []string
 	for _, d := range p.Setup.Devices {
 		detail := fmt.Sprintf("%s through %s", kindName(d.Kind), d.Sensor)
@@ -75,6 +83,13 @@ func Profile(w io.Writer, title string, p estimate.Summary, warnings notice.List
 		s.prose("  Sizes  ", fmt.Sprintf("%s to %s input and %s to %s output tokens", FormatCount(low.Input), FormatCount(high.Input), FormatCount(low.Output), FormatCount(high.Output)))
 	} else {
 		s.prose("  Sizes  ", fmt.Sprintf("magnitudes of %.12g to %.12g", low.Magnitude, high.Magnitude))
+	}
+	var concurrencies []string
+	for _, concurrency := range p.Loads {
+		concurrencies = append(concurrencies, FormatCount(concurrency))
+	}
+	if len(concurrencies) > 0 {
+		s.prose("  Loads  ", "runs at a concurrency of "+strings.Join(concurrencies, ", "))
 	}
 	s.fit(p.Fit)
 	if p.Fit == nil {
@@ -114,28 +129,35 @@ func Profiles(w io.Writer, file string, all []estimate.Summary, idle []estimate.
 	return s.end(w, nil)
 }
 
-func (s *screen) recordedOn(rows int, setup estimate.Setup) {
+func (s *screen) recordedOn(rows int, setup estimate.Setup, withRuns bool) {
 	how := map[string]string{
 		estimate.Alone:      "each task by itself",
 		estimate.Attributed: "as shares of a run",
 		estimate.Live:       "as shares of live traffic",
 		estimate.Given:      "as given",
 	}[setup.Method]
+	if withRuns && setup.Method == estimate.Alone {
+		how += " or as shares of runs"
+	}
 	basis := setup.Basis
 	if basis == estimate.Unstated {
 		basis = sensor.Basis("of unstated basis")
 	}
 	s.prose("  Rows   ", fmt.Sprintf("%s, %s, %s", FormatCount(rows), basis, how))
+	concurrency := unknown
+	if setup.Concurrency > 0 {
+		concurrency = FormatCount(setup.Concurrency)
+	}
+	s.prose("  Setup  ", strings.Join(append(setupParts(setup), "concurrency "+concurrency), ", "))
+}
+
+func setupParts(setup estimate.Setup) []string {
 	parts := []string{setup.Hardware()}
 	what := strings.TrimSpace(setup.Engine + " " + setup.Model)
 	if what != "" {
 		parts = append(parts, what)
 	}
-	concurrency := unknown
-	if setup.Concurrency > 0 {
-		concurrency = FormatCount(setup.Concurrency)
-	}
-	s.prose("  Setup  ", strings.Join(append(parts, "concurrency "+concurrency), ", "))
+	return parts
 }
 
 func (s *screen) fit(f *estimate.Fit) {

@@ -85,6 +85,16 @@ func (p *prompts) item(run int) workload.Item {
 	return p.compose(run, input, output)
 }
 
+// loadItem is a request of a sweep. Its reply is long enough to keep a batch together.
+func (p *prompts) loadItem(n int, longPrompt bool) workload.Item {
+	input, output := place(n)
+	output = 0.6 + 0.4*output
+	if longPrompt {
+		return p.compose(n, 0.75+0.25*input, output)
+	}
+	return p.compose(n, 0.6*input, output)
+}
+
 // warmUp is the shortest, so that it fails only where no request could succeed.
 func (p *prompts) warmUp() workload.Item { return p.compose(-1, 0, 0) }
 

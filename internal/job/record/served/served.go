@@ -1,5 +1,5 @@
 // Package served fills a profile from a server: it chooses a spread of lengths, and has package
-// drive send one request in each run. It is apart from package record so that the library
+// drive send one request in each run, and then many at once. It is apart from package record so that the library
 // reaches no protocol.
 package served
 
@@ -32,14 +32,18 @@ var (
 
 // Requests is a server's side of a recording.
 type Requests struct {
-	target  protocol.Target
-	prompts *prompts
-	server  *drive.Server
-	driver  *drive.Driver
-	log     warningLog
+	target protocol.Target
+	// endpointType is the one in use, which the target may leave open.
+	endpointType string
+	prompts      *prompts
+	server       *drive.Server
+	driver       *drive.Driver
+	log          warningLog
 
 	sent, cold, failed, byChunks int
 	failure                      error // the last
+	// swept counts the requests of a sweep, which come after those.
+	swept int
 }
 
 // New checks the settings, and sends nothing. A target without a type is Ollama's API if the
@@ -69,6 +73,7 @@ func New(target protocol.Target, spread Spread) (*Requests, error) {
 func (r *Requests) connect(endpointType string) error {
 	target := r.target
 	target.Type = endpointType
+	r.endpointType = endpointType
 	server, err := drive.Connect(target, nil)
 	if err != nil {
 		return err
@@ -178,8 +183,8 @@ func (r *Requests) Warnings() notice.List {
 	if r.byChunks > 0 {
 		warnings.AddOnce(notice.TokensFromChunks, "The server did not count the output of %d requests, so their events were counted. That may be too few.", r.byChunks)
 	}
-	if r.prompts.Verbatim && r.prompts.file != nil && r.prompts.file.Len() <= r.sent {
-		warnings.AddOnce(notice.PromptsRepeated, "The file has %d prompts for a warm-up and %d requests. A server that caches prompts spends less on a repeated one.", r.prompts.file.Len(), r.sent)
+	if r.prompts.Verbatim && r.prompts.file != nil && r.prompts.file.Len() <= r.sent+r.swept {
+		warnings.AddOnce(notice.PromptsRepeated, "The file has %d prompts for a warm-up and %d requests. A server that caches prompts spends less on a repeated one.", r.prompts.file.Len(), r.sent+r.swept)
 	}
 	return *warnings
 }

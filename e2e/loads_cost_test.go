@@ -1,0 +1,109 @@
+//go:build linux
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wattmark/wattmark/internal/estimate/capacity"
+	"github.com/wattmark/wattmark/internal/estimate/loads"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/test/testbench"
+)
+
+// writeDay writes a trace in Azure's layout, whose rate swings by half about its mean.
+func writeDay(b *testing.B, path string, requests int) {
+	const perSecond = 1e6 / 86400
+	r := rand.New(rand.NewPCG(1, 1))
+	var text strings.Builder
+	text.WriteString("TIMESTAMP,ContextTokens,GeneratedTokens\n")
+	at := time.Date(2027, 1, 15, 0, 0, 0, 0, time.UTC)
+	for i := range requests {
+		swing := 1 + math.Sin(2*math.Pi*float64(i)/float64(requests))/2
+		at = at.Add(time.Duration(swing * r.ExpFloat64() / perSecond * float64(time.Second)))
+		fmt.Fprintf(&text, "%s,%d,%d\n", at.Format("2006-01-02 15:04:05.0000000"), 20+r.IntN(1500), 10+r.IntN(200))
+	}
+	testbench.Must(b, os.WriteFile(path, []byte(text.String()), 0o600))
+}
+
+func BenchmarkADaysTrace(b *testing.B) {
+	s := serve(b)
+	dir := b.TempDir()
+	file := " --json --profiles " + filepath.Join(dir, "p.toml")
+	sweep := testbench.Size("", " --max-concurrency 4 --max-output-tokens 32")
+	start(b, nil, strings.Fields("record chat -m sim --baseline 1s --batches 1 -u "+s.url+s.metrics+file+sweep)...).wait(0)
+	trace := filepath.Join(dir, "day.csv")
+	requests := testbench.Size(1_000_000, 1000)
+	writeDay(b, trace, requests)
+	timed := func(name, line string, document any) {
+		forgetPeak(b)
+		began := time.Now()
+		r := start(b, nil, strings.Fields(line+file+" --trace "+trace)...).wait(0)
+		testbench.Under(b, time.Since(began).Seconds(), 30, name+"-s")
+		testbench.Under(b, peakMB(r), 500, name+"-MB")
+		testbench.Must(b, json.Unmarshal(r.stdout.Bytes(), document))
+	}
+	for b.Loop() {
+		var answer loads.Answer
+		timed("estimate", "estimate chat", &answer)
+		if answer.Tasks != requests || answer.EnergyJ.Estimate == nil {
+			b.Errorf("got %d tasks, and %+v", answer.Tasks, answer.EnergyJ)
+		}
+		var plan capacity.Plan
+		timed("capacity", "capacity chat --speed 5 --slo-ttft 500", &plan)
+		if plan.Deployments[0].DayJ.Estimate == nil {
+			b.Error(plan.Deployments[0].DayJ.Reason)
+		}
+	}
+}
+
+// It records llama.cpp, replays a trace on it, and predicts that from its arrivals. It has no
+// target, as the machine's other work decides how steady the engine is.
+func BenchmarkAPredictionOfLlamaCpp(b *testing.B) {
+	url := testbench.Size(testbench.ChatLlamaCpp, testbench.LlamaCpp)(b)
+	dir := b.TempDir()
+	server := " --json --sensor cpu-model --extra-inputs ignore_eos:true --endpoint-type chat -u " + url + " -m " + testbench.Size("chat", "tiny")
+	file := " --profiles " + filepath.Join(dir, "p.toml")
+	sweep := testbench.Size(" --max-concurrency 16", " --max-concurrency 4")
+	start(b, nil, strings.Fields("record chat --batches 1 --max-input-tokens 128 --max-output-tokens 32"+server+file+sweep)...).wait(0)
+
+	r := rand.New(rand.NewPCG(1, 1))
+	var text strings.Builder
+	var at float64
+	for range testbench.Size(50, 3) {
+		fmt.Fprintf(&text, "{\"timestamp\": %.0f, \"input_length\": %d, \"output_length\": %d}\n", 1000*at, 40+r.IntN(100), 8+r.IntN(30))
+		at += r.ExpFloat64()
+	}
+	trace := filepath.Join(dir, "trace.jsonl")
+	testbench.Must(b, os.WriteFile(trace, []byte(text.String()), 0o600))
+	for b.Loop() {
+		truth := start(b, nil, strings.Fields("profile --streaming --baseline 0 -o "+dir+" --input-file payload:"+trace+server)...).wait(0).result()
+		var a loads.Answer
+		predicted := start(b, nil, strings.Fields("estimate chat --json --any-setup --trace "+trace+file)...).wait(0)
+		testbench.Must(b, json.Unmarshal(predicted.stdout.Bytes(), &a))
+		compare := func(name string, f result.Figure, truth float64) {
+			if f.Estimate == nil {
+				b.Logf("%s is null: %s", name, f.Reason)
+				return
+			}
+			b.Logf("%s: %.4g (%.4g to %.4g), and truly %.4g", name, f.Estimate.Value, f.Estimate.Low, f.Estimate.High, truth)
+			b.ReportMetric(100*(f.Estimate.Value/truth-1), "%"+name)
+		}
+		if a.Tasks != truth.Requests.OK {
+			b.Errorf("%d requests were predicted, and %d served", a.Tasks, truth.Requests.OK)
+		}
+		compare("seconds", a.Seconds, *truth.Window.Seconds)
+		compare("latency-p50", a.LatencyMS.Request.P50, truth.LatencyMS.Request.P50)
+		compare("latency-p90", a.LatencyMS.Request.P90, truth.LatencyMS.Request.P90)
+		compare("ttft-p50", a.LatencyMS.TTFT.P50, truth.LatencyMS.TTFT.P50)
+		compare("itl-p50", a.LatencyMS.ITL.P50, truth.LatencyMS.ITL.P50)
+	}
+}
