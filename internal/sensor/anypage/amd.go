@@ -104,13 +104,13 @@ func findAMDCards(p page, at *url.URL) (cards []device, err error) {
 		return cmp.Or(cmp.Compare(len(a.index), len(b.index)), cmp.Compare(a.index, b.index))
 	})
 	// A card with no reading at all is listed, so that the total is null and not short of it.
-	parts := map[amdGPU][]string{}
+	parts := map[amdGPU][]amdGPU{}
 	var wholes []amdGPU
 	for _, g := range gpus {
 		whole := slices.IndexFunc(gpus, func(o amdGPU) bool { return o.serial != "" && o.serial == g.serial && o.hasSensor(p) })
 		switch {
 		case !g.hasSensor(p) && whole >= 0:
-			parts[gpus[whole]] = append(parts[gpus[whole]], g.index)
+			parts[gpus[whole]] = append(parts[gpus[whole]], g)
 		case g.partition == "" || g.partition == "0":
 			wholes = append(wholes, g)
 		}
@@ -118,7 +118,11 @@ func findAMDCards(p page, at *url.URL) (cards []device, err error) {
 	for _, g := range wholes {
 		card := g.describe(p, at)
 		card.Name = cmp.Or(models[g], "AMD GPU")
-		card.Aliases = parts[g]
+		for _, part := range parts[g] {
+			card.Aliases = append(card.Aliases, part.index)
+		}
+		withParts := append(parts[g], g)
+		card.pods = func(p page) []sensor.Pod { return amdPods(p, withParts) }
 		cards = append(cards, card)
 	}
 	return cards, nil
@@ -143,5 +147,19 @@ func (g amdGPU) describe(p page, at *url.URL) device {
 	read := func(p page) sensor.Reading {
 		return sensor.Reading{Joules: g.value(p, amdMicrojoules, 1e-6), Watts: g.value(p, power, 1)}
 	}
-	return device{card, read}
+	return device{Device: card, read: read}
+}
+
+// amdPods lists the pods of any of the GPUs.
+func amdPods(p page, gpus []amdGPU) (pods []sensor.Pod) {
+	for _, sample := range p {
+		pod := sensor.Pod{Namespace: amdLabel(sample, "namespace"), Name: amdLabel(sample, "pod")}
+		if pod.Name != "" && slices.Contains(gpus, amdGPUOf(sample)) && !slices.Contains(pods, pod) {
+			pods = append(pods, pod)
+		}
+	}
+	slices.SortFunc(pods, func(a, b sensor.Pod) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	return pods
 }

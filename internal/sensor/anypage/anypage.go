@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/metricspage"
@@ -39,6 +40,8 @@ type dialect struct {
 type device struct {
 	sensor.Device
 	read func(page) sensor.Reading
+	// pods is nil unless the page says which pods have the device.
+	pods func(page) []sensor.Pod
 }
 
 // Definition is the sensor's entry in the catalog.
@@ -52,7 +55,8 @@ type source struct {
 	interval time.Duration
 	dialects []dialect
 	devices  []sensor.Device
-	readers  []func(page) sensor.Reading
+	found    []device
+	latest   atomic.Pointer[page]
 }
 
 func open(ctx context.Context, at sensor.Address, transport http.RoundTripper) (sensor.Source, error) {
@@ -88,7 +92,7 @@ func (s *source) findDevices(ctx context.Context) error {
 		for _, device := range found {
 			device.Sensor = sensor.AnyPage
 			s.devices = append(s.devices, device.Device)
-			s.readers = append(s.readers, device.read)
+			s.found = append(s.found, device)
 		}
 	}
 	if len(s.devices) == 0 {
@@ -106,6 +110,7 @@ func (s *source) fetch(ctx context.Context) (page, error) {
 	if err != nil {
 		return nil, notice.Errorf("the page at %s cannot be read (%w)", secret.URL(s.url), err).Fix("check that its server is running and that the URL is right")
 	}
+	s.latest.Store(new(page(samples)))
 	return samples, nil
 }
 
@@ -120,12 +125,23 @@ func (s *source) Read(ctx context.Context, devices []int) []sensor.Reading {
 	}
 	readings := make([]sensor.Reading, len(devices))
 	for i, d := range devices {
-		readings[i] = s.readers[d](p)
+		readings[i] = s.found[d].read(p)
 		if readings[i].Joules == nil && readings[i].Watts == nil {
 			readings[i].Err = err
 		}
 	}
 	return readings
+}
+
+// Observe asks for no page of its own.
+func (s *source) Observe(_ context.Context, devices []int) []sensor.State {
+	states := make([]sensor.State, len(devices))
+	for i, d := range devices {
+		if pods := s.found[d].pods; pods != nil {
+			states[i].Pods = pods(*s.latest.Load())
+		}
+	}
+	return states
 }
 
 func (s *source) Close() error {

@@ -111,6 +111,18 @@ func TestKnownPages(t *testing.T) {
 	}
 }
 
+func TestAnAMDCardHasThePodsOfItsPartitions(t *testing.T) {
+	page := &served{`gpu_package_power{gpu_id="0",gpu_partition_id="0",serial_number="A",namespace="n",pod="b"} 600
+gpu_package_power{gpu_id="1",gpu_partition_id="1",serial_number="A",namespace="n",pod="a"} 0
+gpu_package_power{gpu_id="2",gpu_partition_id="0",serial_number="B",namespace="",pod=""} 150`}
+	source, err := open(t.Context(), sensor.Address{URL: "http://node/metrics"}, page)
+	testbench.Must(t, err)
+	states := source.(sensor.Monitor).Observe(t.Context(), []int{0, 1})
+	if got := fmt.Sprint(states[0].Pods, states[1].Pods); got != "[{n a} {n b}] []" {
+		t.Errorf("got %s", got)
+	}
+}
+
 const outlets = `power{job="pdu",outlet="1"} 0.25
 power{job="pdu",outlet="2"} 0.5
 energy 1.5

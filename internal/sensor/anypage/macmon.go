@@ -40,7 +40,7 @@ func macmon() dialect {
 			Accuracy:   sensor.Accuracy{Note: "Apple's figures for the GPU, CPU, Neural Engine and memory are thought to be estimates"},
 			SlowFix:    "macmon refreshes every second unless told otherwise: start it with --interval 400",
 		}
-		return []device{{chip, read}}, nil
+		return []device{{Device: chip, read: read}}, nil
 	}
 	wants := func(metric string) bool {
 		return strings.HasPrefix(metric, prefix) && strings.HasSuffix(metric, suffix)

@@ -97,7 +97,7 @@ func namedDevice(meter sensor.Address, labels map[string]string, at *url.URL) de
 		}
 		return sensor.Reading{Watts: positive(series.value(size))}
 	}
-	return device{d, read}
+	return device{Device: d, read: read}
 }
 
 // queryMark tells apart the pages of one host, such as /probe?target=plug1, and shows no key.

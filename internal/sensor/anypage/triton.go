@@ -26,7 +26,7 @@ func triton() dialect {
 			read := func(p page) sensor.Reading {
 				return sensor.Reading{Joules: positive(p.series(joules, own).value(1)), Watts: positive(p.series(watts, own).value(1))}
 			}
-			cards = append(cards, device{card, read})
+			cards = append(cards, device{Device: card, read: read})
 		}
 		return cards, nil
 	}
