@@ -138,7 +138,14 @@ func (r *Recorder) HasDevices() bool { return len(r.devices) > 0 }
 func (r *Recorder) Notes() notice.List { return r.notes }
 
 // Power is the devices' present draw, for display; ok is false if one is silent.
-func (r *Recorder) Power() (watts float64, basis sensor.Basis, ok bool) { return r.sampler.power() }
+func (r *Recorder) Power() (watts float64, basis sensor.Basis, ok bool) {
+	return r.sampler.power(0, len(r.devices))
+}
+
+// WallPower is the same of the wall meters that stand beside them, if there are any.
+func (r *Recorder) WallPower() (watts float64, basis sensor.Basis, ok bool) {
+	return r.sampler.power(len(r.devices), len(r.sampler.tracks))
+}
 
 // States is the latest telemetry of each device that has any.
 func (r *Recorder) States() []sensor.State { return r.sampler.states() }

@@ -221,9 +221,9 @@ func (s *sampler) silence() (longest time.Duration) {
 	return longest
 }
 
-// power is the devices' present draw and its basis, for display only.
-func (s *sampler) power() (watts float64, basis sensor.Basis, ok bool) {
-	tracks := slices.DeleteFunc(s.live(), func(t track) bool { return t.index >= s.counted })
+// power is the present draw of the devices from first to before end, and its basis, for display only.
+func (s *sampler) power(first, end int) (watts float64, basis sensor.Basis, ok bool) {
+	tracks := slices.DeleteFunc(s.live(), func(t track) bool { return t.index < first || t.index >= end })
 	basis = sensor.Measured
 	for _, t := range tracks {
 		if len(t.recent) == 0 {
@@ -241,7 +241,7 @@ func (s *sampler) power() (watts float64, basis sensor.Basis, ok bool) {
 		}
 		basis = basis.Weaker(t.device.Basis)
 	}
-	return watts, basis, len(tracks) > 0 && len(tracks) == s.counted
+	return watts, basis, len(tracks) > 0 && len(tracks) == end-first
 }
 
 func (s *sampler) stop() {

@@ -42,7 +42,8 @@ func (s *Sensors) Devices() []sensor.Device {
 
 // OnlyGPUs reports whether those devices would miss work on the CPU.
 func OnlyGPUs(devices []sensor.Device) bool {
-	return len(devices) > 0 && !slices.ContainsFunc(devices, func(d sensor.Device) bool { return d.Kind != sensor.GPU || d.Scope == sensor.Module })
+	coversCPU := func(d sensor.Device) bool { return d.Kind != sensor.GPU || d.Scope == sensor.Module || d.Integrated }
+	return len(devices) > 0 && !slices.ContainsFunc(sensor.Counted(devices), coversCPU)
 }
 
 // CPUMissed says why they then give no figure, after a clause that shows such work.

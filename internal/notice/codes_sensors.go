@@ -122,6 +122,10 @@ const (
 	// error. For a measurement, use RAPL or a wall meter.
 	Modelled Code = "modelled"
 
+	// WallMeter: Something is amiss with a wall meter that stands beside the devices counted. It bears
+	// only on energy.wall.
+	WallMeter Code = "wall_meter"
+
 	// BaselineUnsteady: Idle power is known to worse than 10 %, so the figures above idle are loose.
 	// Measure it for longer, once the devices have rested.
 	BaselineUnsteady Code = "baseline_unsteady"

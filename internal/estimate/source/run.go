@@ -39,7 +39,7 @@ func FromRun(run *result.Run, model string) (p *estimate.Profile, skipped int, w
 			model = models
 		}
 	}
-	setup := estimate.SetupOf(run.Log.Devices)
+	setup := estimate.SetupOf(sensor.Counted(run.Log.Devices))
 	setup.Method = estimate.Attributed
 	setup.Model = cmp.Or(model, res.Setup.Model)
 	setup.EngineVersion = res.Setup.EngineVersion

@@ -100,6 +100,7 @@ type Energy struct {
 	UnattributedJ Figure       `json:"unattributed_j"`
 	Attribution   *Attribution `json:"attribution"`
 	Devices       []Device     `json:"devices"`
+	Wall          *Wall        `json:"wall,omitempty"`
 }
 
 // Attribution says how energy was split between requests. No sensor sees that

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/table"
@@ -84,6 +85,7 @@ func namedDevice(meter sensor.Address, labels map[string]string, at *url.URL) de
 		Kind:     meter.Kind,
 		Basis:    sensor.Measured,
 		Accuracy: sensor.Accuracy{Note: "the accuracy of what is behind this metric is not known"},
+		Traits:   energy.Traits{Rounded: meter.Kind == sensor.Wall},
 		SlowFix:  "have its exporter refresh more often, or measure for longer",
 	}
 	quantity, size := table.Unit(meter.Unit)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -66,6 +67,7 @@ func open(ctx context.Context, address string, transport http.RoundTripper, gete
 		Sensor:   Name,
 		Basis:    sensor.Measured,
 		Accuracy: sensor.Accuracy{Note: "the controller's reading of the whole chassis, whose accuracy is not known"},
+		Traits:   energy.Traits{Rounded: true},
 		SlowFix:  "a controller may refresh only once a minute, so measure for longer",
 	}
 	return &source{controller: c, gauge: machine.gauge, device: device}, nil

@@ -140,7 +140,13 @@ func (r Run) energy() []block {
 		phases = figureTable("By phase", basisOf(e.Scope, &a.Basis), report.PhaseFigures(e))
 		phases.Note = "No sensor sees this split."
 	}
-	return []block{tables(totals, phases), tables(footprintTable(r.Footprint, r.Requests.Sent > 0 && !r.Setup.NoOutput)), tables(r.devices())}
+	var wall *table
+	if e.Wall != nil {
+		rows, note := report.WallFigures(r.Result)
+		wall = figureTable(report.WallTitle, report.BasisName(&e.Wall.Basis), rows)
+		wall.Note = note
+	}
+	return []block{tables(totals, phases), tables(wall), tables(footprintTable(r.Footprint, r.Requests.Sent > 0 && !r.Setup.NoOutput)), tables(r.devices())}
 }
 
 func footprintTable(f result.Footprint, perToken bool) *table {

@@ -104,6 +104,7 @@ func (s *summary) energy() {
 		s.headline(e.JPerOutputToken, "J per output token", "Joules per output token are", e.Basis)
 	}
 	if e.TotalJ.Estimate == nil {
+		s.wall()
 		return
 	}
 	if len(e.Devices) > 0 && e.Devices[0].SensorAccuracy.Percent != nil && BasisName(e.Basis) == string(sensor.Measured) {
@@ -111,6 +112,7 @@ func (s *summary) energy() {
 	}
 	s.figures(energyTitle(e.Scope, e.Basis), EnergyFigures(s.r))
 	s.idleTime()
+	s.wall()
 	if a := e.Attribution; a != nil && a.PrefillJ.Estimate != nil {
 		s.figures(fmt.Sprintf("By phase (%s)", a.Basis), PhaseFigures(e))
 	} else if a != nil && s.r.Requests.OK > 0 && !s.r.Setup.NoOutput {
@@ -121,6 +123,16 @@ func (s *summary) energy() {
 		s.prose("  ", lead+a.PrefillJ.Reason+".")
 	}
 	s.footprint(s.r.Footprint, s.r.Requests.Sent > 0 && !s.r.Setup.NoOutput)
+}
+
+func (s *summary) wall() {
+	wall := s.r.Energy.Wall
+	if wall == nil {
+		return
+	}
+	rows, note := WallFigures(s.r)
+	s.figures(fmt.Sprintf("%s (%s)", WallTitle, BasisName(&wall.Basis)), rows)
+	s.prose("  ", note)
 }
 
 // idleTime is for a proxy's period, which unlike a run may be mostly waiting.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file chooses the figures that are shown, for the terminal and the page alike.
@@ -43,6 +44,28 @@ func EnergyFigures(r *result.Result) []NamedFigure {
 		}, rows...)
 	}
 	return append(rows, kWh("total", e.TotalKWh), NamedFigure{"mean power", e.MeanW, "W"}, NamedFigure{"idle power", e.IdleW, "W"})
+}
+
+// WallTitle names the figures of WallFigures.
+const WallTitle = "At the wall"
+
+// WallFigures lists those of a wall meter that stands beside the devices counted, with a note on
+// how the two relate.
+func WallFigures(r *result.Result) (rows []NamedFigure, note string) {
+	wall := r.Energy.Wall
+	if r.Requests.Sent > 0 && !r.Setup.NoOutput {
+		rows = append(rows, NamedFigure{"per output token", wall.JPerOutputToken, "J"})
+	}
+	if r.Requests.Sent > 0 {
+		rows = append(rows, NamedFigure{"per request", wall.JPerRequest, "J"})
+	}
+	rows = append(rows, NamedFigure{Total, wall.TotalJ, "J"}, NamedFigure{"mean power", wall.MeanW, "W"})
+	var meters []string
+	for _, d := range wall.Devices {
+		meters = append(meters, Printable(d.Label()+" through "+d.Sensor))
+	}
+	note = fmt.Sprintf("This is the whole machine (%s). It includes the %s energy, so the two are not to be added.", notice.SomeOf(meters), ScopeName(r.Energy.Scope...))
+	return rows, note
 }
 
 // A Limit is the verdict on one of an SLO's limits, with the name of the time that it bounds.

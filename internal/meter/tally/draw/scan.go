@@ -3,9 +3,9 @@ package draw
 import (
 	"sync"
 
-	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 

@@ -51,6 +51,7 @@ func (m *measuring) sumEnergy() {
 		}
 	}
 
+	e.Wall = m.measureWall()
 	e.TotalKWh = e.TotalJ.Per(energy.JoulesPerKWh)
 	e.MeanW = e.TotalJ
 	e.AboveIdleJ = e.TotalJ

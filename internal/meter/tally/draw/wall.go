@@ -1,0 +1,44 @@
+package draw
+
+import (
+	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/sensor"
+)
+
+// calibration is how far the counted devices and a wall meter may together be off.
+const calibration = 1.1
+
+// measureWall adds up the wall meters that stand beside the counted devices, or returns nil. Their
+// warnings have a code of their own, so that none casts doubt on the total.
+func (m *measuring) measureWall() *result.Wall {
+	first := len(m.Energy.Devices)
+	if first == len(m.log.Devices) {
+		return nil
+	}
+	apart := &measuring{log: m.log, plan: m.plan, scanned: m.scanned}
+	wall := &result.Wall{Basis: sensor.Measured, TotalJ: result.Known(energy.Exactly(0))}
+	for i := first; i < len(m.log.Devices); i++ {
+		meter := apart.measureTotal(i)
+		meter.IdleW = result.Null("idle power is taken only of the devices that are counted")
+		wall.Devices = append(wall.Devices, meter)
+		wall.TotalJ = wall.TotalJ.Plus(meter.TotalJ)
+		wall.Basis = wall.Basis.Weaker(meter.Basis)
+	}
+	apart.nameRepeats()
+	for _, w := range apart.Warnings {
+		m.Warnings.Add(notice.WallMeter, "%s", w.Message)
+	}
+
+	outer, inner := wall.TotalJ.Estimate, m.Energy.TotalJ.Estimate
+	if outer != nil && inner != nil && outer.High*calibration < inner.Low {
+		wall.TotalJ = result.Null("its meters read less than the devices counted, so they do not cover them; give a meter for each machine and power supply")
+		m.Warnings.Add(notice.WallMeter, "The wall's energy is not known: %s.", wall.TotalJ.Reason)
+	}
+	wall.MeanW = wall.TotalJ
+	if wall.TotalJ.Estimate != nil {
+		wall.MeanW = wall.TotalJ.Per(m.plan.Window.Seconds())
+	}
+	return wall
+}
