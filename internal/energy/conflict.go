@@ -2,9 +2,9 @@ package energy
 
 import (
 	"math"
-	"slices"
 
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/stats"
 )
 
 // This file holds a device's counter against its power.
@@ -21,16 +21,9 @@ const (
 // A stretch is the mean power over some time, by the counter and by the power reading.
 type stretch struct{ counterW, powerW float64 }
 
-func (s stretch) plus(o stretch) stretch {
-	return stretch{s.counterW + o.counterW, s.powerW + o.powerW}
-}
-
-// skew is the logarithm of their ratio.
-func (s stretch) skew() float64 { return math.Log(s.counterW / s.powerW) }
-
-// stretchesOf cuts the time that both measured into stretches of a few updates.
+// stretchesOf cuts the time that both measured into stretches of half a second, or of one update.
 func stretchesOf(counter, power *curve) (stretches []stretch) {
-	const updates = 5
+	updates := max(1, int(math.Round(0.5/counter.period)))
 	for i := updates; i < len(counter.knots); i += updates {
 		from := counter.knots[i-updates].at
 		to := counter.knots[i].at
@@ -39,48 +32,52 @@ func stretchesOf(counter, power *curve) (stretches []stretch) {
 		if !power.has(first) || !power.has(last) || power.bridges(first, last) || counter.bridges(i-updates, i) {
 			continue
 		}
-		powerW := (power.joulesAt(to) - power.joulesAt(from)) / (to - from)
-		if powerW > 0 {
-			stretches = append(stretches, stretch{counter.watts(i-updates, i), powerW})
+		s := stretch{counter.watts(i-updates, i), (power.joulesAt(to) - power.joulesAt(from)) / (to - from)}
+		if s.counterW > 0 && s.powerW > 0 {
+			stretches = append(stretches, s)
 		}
 	}
 	return stretches
 }
 
 // skewOf is the factor by which a counter steadily differs from power, in the window or not, or 1.
+// lowAtRest reports a counter that is well under power at rest, though not under load.
 //
-// Three stretches in four must differ in the same way, by more than luck explains. The sums
-// must bear that out too, and not only over all: power that is sampled in step with a load can
-// differ steadily, but not while the card is at its quietest.
-func skewOf(counter, power *curve) float64 {
+// It is judged where the card is quietest, as sampled power may miss or overstate a load.
+func skewOf(counter, power *curve) (skew float64, lowAtRest bool) {
 	stretches := stretchesOf(counter, power)
-	n := len(stretches)
-	if n < 3 {
-		return 1
-	}
-	lowestW := math.Inf(1)
+	lowest := stretch{math.Inf(1), math.Inf(1)}
 	for _, s := range stretches {
-		lowestW = min(lowestW, s.counterW)
+		lowest = stretch{min(lowest.counterW, s.counterW), min(lowest.powerW, s.powerW)}
 	}
-	var all, atRest stretch
-	var skews []float64
+	// A coarse counter's lowest stretch is low by up to a step.
+	restingW := idleBand*lowest.counterW + counter.stepJ/max(0.5, counter.period)
+	var all, resting []float64 // logarithms of the ratio
 	for _, s := range stretches {
-		skews = append(skews, s.skew())
-		all = all.plus(s)
-		if s.counterW <= idleBand*lowestW {
-			atRest = atRest.plus(s)
+		all = append(all, math.Log(s.counterW/s.powerW))
+		if s.counterW <= restingW && s.powerW <= idleBand*lowest.powerW {
+			resting = append(resting, math.Log(s.counterW/s.powerW))
 		}
 	}
-	slices.Sort(skews)
-	median := skews[n/2]
-	steady := skews[n/4] > 0 || skews[n-1-n/4] < 0
-	// This is how far out one stretch may be. Power that is passed on seldom samples little of it.
-	luck := min(1, 0.15*max(1, counter.period/cardPeriod))
-	borneOut := min(all.skew()/median, atRest.skew()/median) > 0.5
-	if steady && borneOut && math.Abs(median) > leastSkew+luck/float64(n) {
-		return math.Exp(median)
+	if len(resting) == 0 {
+		return 1, false
 	}
-	return 1
+	atRest := stats.Summarize(resting).Avg
+	luck := math.Log(idleBand) + counter.stepJ/lowest.counterW
+	if len(resting) >= 3 {
+		luck = 1.5 * stats.MeanMargin(resting)
+	}
+	if math.Abs(atRest) <= leastSkew+luck {
+		return 1, false
+	}
+	overall := stats.Summarize(all).P50
+	switch {
+	case overall/atRest < 0.5:
+		return 1, atRest < -2*tolerated
+	case overall/atRest > 2:
+		return math.Exp(atRest), false
+	}
+	return math.Exp(overall), false
 }
 
 // apart is how far two intervals are from meeting. It is negative if they overlap.
@@ -95,18 +92,21 @@ func (e Estimate) covering(o Estimate) Estimate {
 }
 
 // reconcile settles a conflict between a counter and integrated power. The interval covers both.
+// A counter that is well under power is not believed, as reading it can make it lose energy.
 func (t *Timeline) reconcile(counter, power Measurement) Measurement {
 	c, p := counter.Joules, power.Joules
-	serious := apart(c, p) > 2*tolerated*c.Value || math.Abs(t.skew-1) > tolerated
+	serious := apart(c, p) > 2*tolerated*c.Value || math.Abs(t.skew-1) > tolerated || t.lowAtRest
 	if t.skew != 1 { // it is surer than the integral of a short window
 		p = c.Times(1 / t.skew)
 	}
 	m, used := counter, "the counter"
-	if t.runsLow() || serious && t.traits.Doubtful && power.Method == Integral {
+	if t.runsLow() || serious && (t.traits.Doubtful || c.Value < p.Value) && power.Method == Integral {
 		m, used = power, "power"
 	}
 	m.Joules = m.Joules.covering(c).covering(p).covering(power.Joules)
-	if serious {
+	if t.lowAtRest {
+		m.Findings.Add(notice.SensorConflict, "its counter runs below its power reading at rest; power is used, and the intervals cover both")
+	} else if serious {
 		m.Findings.Add(notice.SensorConflict,
 			"its counter gives %.1f J but its power integrates to %.1f J; %s is used, and the interval covers both", c.Value, p.Value, used)
 	}

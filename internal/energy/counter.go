@@ -22,7 +22,7 @@ func fromCounter(samples []Sample, traits Traits) *curve {
 	} else {
 		updates = withoutBadReads(changes(samples))
 	}
-	c.period = learnPeriod(updates)
+	c.period = learnPeriod(updates, usualBracket(updates))
 	stepJ, single := learnStep(updates)
 	c.stepJ = cmp.Or(traits.ResolutionJ, stepJ)
 	if c.period == 0 {
@@ -31,7 +31,7 @@ func fromCounter(samples []Sample, traits Traits) *curve {
 	var lag float64
 	if !traits.Current {
 		punctual := withoutLateReads(updates, c.period)
-		period := learnPeriod(punctual)
+		period := learnPeriod(punctual, usualBracket(punctual))
 		if period > 0 {
 			updates = punctual
 			c.period = period

@@ -40,14 +40,15 @@ type knot struct {
 // A curve is cumulative energy over time, built from a counter or from power.
 // Everything that follows (edges, baseline, attribution) sees only this.
 type curve struct {
-	method Method
-	knots  []knot
-	period float64
-	delay  float64 // the longest that a change of power takes to show in full
-	smear  float64 // the length of the sensor's moving mean, if it has one
-	lags   bool    // of a log: its values come late, as a GPU's do
-	coarse bool    // its meter may rightly show one value for long
-	stepJ  float64 // of a counter: it moves in whole steps of this size
+	method      Method
+	knots       []knot
+	period      float64
+	delay       float64 // the longest that a change of power takes to show in full
+	smear       float64 // the length of the sensor's moving mean, if it has one
+	lags        bool    // of a log: its values come late, as a GPU's do
+	coarse      bool    // its meter may rightly show one value for long
+	stepJ       float64 // of a counter: it moves in whole steps of this size
+	impossibleW float64 // of a counter: the power of a step that the device cannot have drawn
 	// guessed says that the readings change too seldom to show the period.
 	guessed bool
 	// beats are the times of an integral's updates, whether or not they showed a new value.

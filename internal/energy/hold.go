@@ -1,6 +1,9 @@
 package energy
 
-import "math"
+import (
+	"errors"
+	"math"
+)
 
 // A hold is a long stretch of a power sensor on one value.
 type hold struct {
@@ -30,6 +33,14 @@ const (
 
 // varies reports whether the power has gone both to and from some value.
 func (c *curve) varies() bool { return c.changes >= 2 }
+
+var errUnmoved = errors.New("its reading did not move when the work began, so it is stuck or too slow; check that it follows the load")
+
+// unmovedBy reports whether requests came in a window with quiet beside it, and a rounded meter
+// showed no sign of them.
+func (c *curve) unmovedBy(p piece) bool {
+	return c.guessed && c.changes == 0 && !p.cut && p.From == p.whole.From && p.work != nil && len(p.work()) > 0
+}
 
 // stuckAfter is the seconds on one value after which a sensor is suspect.
 func stuckAfter(period float64) float64 { return max(stuckSeconds, stuckUpdates*period) }

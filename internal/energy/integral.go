@@ -78,6 +78,9 @@ func fromPower(power possiblePower, traits Traits, counter *curve) *curve {
 	believed := max(cachedUpdates*period, c.delay+2*besideSeconds) // at least what an edge needs
 	levels[end].from = min(levels[end].from, max(aliveUntil, levels[end-1].from+believed))
 	c.holds = findHolds(levels, period, c.coarse)
+	if guessed && len(updates) == 0 { // nothing shows that it works
+		c.holds = []hold{{from: levels[0].from, to: levels[end].from, watts: levels[0].watts}}
+	}
 	mark(levels[0].from, 0, false)
 	for i, l := range levels[:end] {
 		length := levels[i+1].from - l.from
@@ -100,15 +103,13 @@ func fromPower(power possiblePower, traits Traits, counter *curve) *curve {
 // powerPeriod is learnPeriod for a power that may change only with the load. Such
 // changes keep no rhythm, and show only that the sensor is as fast as the closest two.
 func powerPeriod(updates []update) (period float64, rhythmic bool) {
-	period = learnPeriod(updates)
+	period = learnPeriod(updates, 0)
 	var regular int
-	closest := period
 	for i := 1; i < len(updates); i++ {
 		spacing := updates[i].placed - updates[i-1].placed
 		if spacing > period/consecutive && spacing < period*consecutive {
 			regular++
 		}
-		closest = min(closest, spacing)
 	}
 	if period == 0 || len(updates) >= rhythmChanges {
 		return period, period > 0
@@ -116,7 +117,7 @@ func powerPeriod(updates []update) (period float64, rhythmic bool) {
 	// The rhythm of a sensor fills much of its record; that of a load's edges, little.
 	lasted := updates[len(updates)-1].placed - updates[0].placed
 	if float64(regular)*period < lasted/2 {
-		return closest, false
+		return min(period, closestOf(updates)), false
 	}
 	return period, true
 }

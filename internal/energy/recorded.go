@@ -33,8 +33,11 @@ func newRowCurve(method Method, rows []Sample, traits Traits) (c *curve, spacing
 	// Only a GPU's period is known. Any other meter may round to whole watts.
 	c = &curve{method: method, period: max(known, spacing), changes: len(updates), coarse: known == 0}
 	// Rows that repeat in a steady rhythm were read more often than they were refreshed.
-	learnt, rhythmic := powerPeriod(updates)
-	if rhythmic && (known > 0 || len(updates) > rhythmChanges) {
+	learnt := learnPeriod(updates, 0)
+	many := len(updates) > rhythmChanges
+	steady := closestOf(updates) > learnt/consecutive && (known > 0 || method == Counter && learnt <= slowestMeter)
+	_, rhythmic := powerPeriod(updates)
+	if steady && rhythmic || many && (known == 0 || learnt <= consecutive*c.period) {
 		c.period = max(learnt, spacing)
 	}
 	if len(updates) > 0 {
@@ -43,8 +46,8 @@ func newRowCurve(method Method, rows []Sample, traits Traits) (c *curve, spacing
 	// A meter's row may describe any time since the one before it.
 	c.delay = c.period
 	c.lags = known > 0 || c.period > consecutive*spacing
-	// A GPU's rows then came from a cache, as an exporter's do. So may a counter's.
-	cached := method == Counter || c.period > consecutive*max(known, spacing)
+	// A GPU's rows then came from a cache, as an exporter's do. So may any slow log's.
+	cached := method == Counter || c.period > min(slowestPeriod, consecutive*max(known, spacing))
 	if known > 0 && !(cached && c.period > consecutive*known) {
 		period := min(c.period, known)
 		c.delay = period + max(period, traits.Averaging.Seconds()) + lagBound(period)

@@ -67,7 +67,7 @@ func (c *curve) bridgeFaults(traits Traits) {
 		return
 	}
 	slices.Sort(powers)
-	ceiling := impossible * powers[(len(powers)-1)/2]
+	usualW := powers[(len(powers)-1)/2]
 	long := func(i int) bool { return seconds(i) > stallPeriods*c.period }
 	jumped := false
 	for i := 1; i < len(c.knots); i++ {
@@ -76,7 +76,13 @@ func (c *curve) bridgeFaults(traits Traits) {
 			k.joules <= stallUpdates*min(c.knots[i-1].joules, c.knots[i+1].joules)
 		// A jump need not come with an update, so the step after it is as unsure.
 		afterJump := jumped
-		jumped = k.joules > ceiling*seconds(i) || traits.Impossible((k.joules-c.stepJ)/(k.latest-c.knots[i-1].earliest))
+		jumped = k.joules > impossible*usualW*seconds(i)
+		// One step's time is known only to within an update, but not that of most of them.
+		watts := (k.joules - c.stepJ) / seconds(i)
+		if traits.Impossible(watts) && (traits.Impossible(usualW) || traits.Impossible(watts/2)) {
+			jumped = true
+			c.impossibleW = k.joules / seconds(i)
+		}
 		lost := k.steppedBack && k.joules < madeUp*seconds(i)*c.wattsBeside(i)
 		if stalled || jumped || afterJump || lost {
 			k.joules = 0

@@ -47,21 +47,25 @@ func (c *curve) updatesUntil(seconds float64) float64 {
 func (c *curve) allowForSampling(m Measurement, p piece, traits Traits) (Measurement, error) {
 	const mostMissed = 2 // times the value
 	// The mean of an A100 is one of its glances, so it covers only the time between slower readings.
-	averaged := c.smear >= c.period/consecutive && (traits.Sensing == SensesUnsure || c.period > c.smear/2)
-	if traits.Sensing == "" || averaged || len(c.beats) < 2 {
+	averaged := c.smear >= c.period/consecutive && (traits.Sensing != SensesPart || c.period > c.smear/2)
+	// Nothing says that the rows of a log are means.
+	sampled := traits.Sensing != "" || traits.Recorded
+	if !sampled || averaged || len(c.beats) < 2 {
 		return m, nil
 	}
 	work, worked := p.workWithin(traits.Recorded)
 	least, most := workSeen(work, c.updatesUntil)
 	// An exporter or a logger blurs the times of the card's own updates, or hides most of them.
-	if c.smear == 0 && c.period > consecutive*cardPeriod || math.Abs(c.period/cardPeriod-1) < 0.004 {
+	hidden := c.smear == 0 && c.period > consecutive*cardPeriod || math.Abs(c.period/cardPeriod-1) < 0.004
+	if hidden && traits.Sensing != "" {
 		cardLeast, cardMost := workSeen(work, func(seconds float64) float64 { return seconds / cardPeriod })
 		least = min(least, cardLeast)
 		most = max(most, cardMost)
 	}
 	limitW := traits.LimitW
 	if limitW == 0 {
-		limitW = mostCardW
+		_, highestW := c.powerRange()
+		limitW = max(mostCardW, limitFactor*highestW)
 	}
 	j := &m.Joules
 	aboveFloor := max(0, j.Value-m.Trace.floorW*p.Seconds())

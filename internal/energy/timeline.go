@@ -15,7 +15,8 @@ type Timeline struct {
 	hasCounter        bool
 	hasPower          bool
 	skew              float64 // the counter as a multiple of power; 1 unless they steadily differ
-	refusal           string  // of the impossible power readings, if there were any
+	lowAtRest         bool
+	refusal           string // of the impossible power readings, if there were any
 }
 
 // NewTimeline takes a device's counter (joules) and power (watts) samples, each
@@ -30,8 +31,11 @@ func NewTimeline(counter, power []Sample, traits Traits) *Timeline {
 		t.counter = fromCounter(counter, traits)
 		t.integral = fromPower(possible, traits, t.counter)
 	}
+	if t.refusal == "" && t.counter != nil && t.counter.impossibleW > 0 {
+		t.refusal = traits.refusalOf(t.counter.impossibleW)
+	}
 	if t.counter != nil && t.integral != nil && t.integral.varies() {
-		t.skew = skewOf(t.counter, t.integral)
+		t.skew, t.lowAtRest = skewOf(t.counter, t.integral)
 	}
 	return t
 }
@@ -40,7 +44,7 @@ func NewTimeline(counter, power []Sample, traits Traits) *Timeline {
 func (t *Timeline) broken() bool { return max(t.skew, 1/t.skew) > brokenFactor }
 
 // runsLow reports whether the counter loses energy, as some do each time that they are read.
-func (t *Timeline) runsLow() bool { return t.skew < 1-tolerated }
+func (t *Timeline) runsLow() bool { return t.skew < 1-tolerated || t.lowAtRest }
 
 // Method is the one that is tried first.
 func (t *Timeline) Method() Method {
@@ -105,8 +109,11 @@ func (t *Timeline) energy(p piece) (Measurement, error) {
 		return Measurement{}, errors.New("it gave no energy or power reading")
 	}
 	m, err := t.choose(p)
+	if errors.Is(err, errTooFewUpdates) && t.refusal != "" {
+		return Measurement{}, errors.New(t.refusal)
+	}
 	if err != nil && t.refusal != "" {
-		return Measurement{}, fmt.Errorf("%s, and without such readings %w", t.refusal, err)
+		return Measurement{}, fmt.Errorf("%s; without such readings, %w", t.refusal, err)
 	}
 	return m, err
 }
@@ -115,7 +122,7 @@ func (t *Timeline) energy(p piece) (Measurement, error) {
 func (t *Timeline) choose(p piece) (Measurement, error) {
 	byCounter, counterErr := t.measure(t.counter, p)
 	byPower, powerErr := t.measure(t.integral, p)
-	agree := func() bool { return t.skew == 1 && !conflict(byCounter.Joules, byPower.Joules) }
+	agree := func() bool { return t.skew == 1 && !t.lowAtRest && !conflict(byCounter.Joules, byPower.Joules) }
 	coarse := func() bool { return t.counter.stepJ > fineStepJ && byCounter.Joules.width() > byPower.Joules.width() }
 	if counterErr == nil && (t.traits.Current || powerErr == nil && agree() && !coarse()) {
 		return byCounter, nil
@@ -123,8 +130,13 @@ func (t *Timeline) choose(p piece) (Measurement, error) {
 	if powerErr == nil {
 		byPower, powerErr = t.integral.allowForSampling(byPower, p, t.traits)
 	}
-	fault := fmt.Sprintf("its counter runs at %.3g times its power reading, and is taken to be faulty", t.skew)
+	fault := "its counter runs below its power reading at rest, and is taken to be faulty"
+	if t.skew != 1 {
+		fault = fmt.Sprintf("its counter runs at %.3g times its power reading, and is taken to be faulty", t.skew)
+	}
 	switch {
+	case !t.hasCounter && powerErr == nil && t.integral.unmovedBy(p):
+		return Measurement{}, errUnmoved
 	case !t.hasCounter:
 		return byPower, powerErr
 	case t.Method() == Integral && powerErr != nil:

@@ -1,6 +1,7 @@
 package energy
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -44,16 +45,11 @@ func changes(samples []Sample) []update {
 func withoutLateReads(updates []update, period float64) []update {
 	// The period was learnt with those values in it, which can only have lengthened it.
 	const shortestPeriod, heldUp = 0.9, 1.5
-	brackets := make([]float64, len(updates))
-	for i, u := range updates {
-		brackets[i] = u.seen - u.since
-	}
-	usual := slices.Sorted(slices.Values(brackets))[len(brackets)/2]
-	longest := max(shortestPeriod*period, heldUp*usual)
+	longest := max(shortestPeriod*period, heldUp*usualBracket(updates))
 	var kept []update
 	skipped := false
-	for i, u := range updates {
-		if brackets[i] > longest {
+	for _, u := range updates {
+		if u.seen-u.since > longest {
 			skipped = true
 			continue
 		}
@@ -64,13 +60,36 @@ func withoutLateReads(updates []update, period float64) []update {
 	return kept
 }
 
+// usualBracket is the seconds within which most updates are known to have come.
+func usualBracket(updates []update) float64 {
+	if len(updates) == 0 {
+		return 0
+	}
+	brackets := make([]float64, len(updates))
+	for i, u := range updates {
+		brackets[i] = u.seen - u.since
+	}
+	slices.Sort(brackets)
+	return brackets[len(brackets)/2]
+}
+
+// closestOf is the least spacing of some updates, or +Inf.
+func closestOf(updates []update) float64 {
+	closest := math.Inf(1)
+	for i := 1; i < len(updates); i++ {
+		closest = min(closest, updates[i].placed-updates[i-1].placed)
+	}
+	return closest
+}
+
 // consecutive is the spacing, in periods, below which no update was skipped.
 // Polling and an exporter's own refresh stretch single spacings by over a half.
 const consecutive = 1.75
 
 // learnPeriod returns the seconds between updates, or 0 if there are too few.
 // The median finds the rhythm; the mean around it removes the rounding by polls.
-func learnPeriod(updates []update) float64 {
+// Where every update shows, a spacing may be longer than the median by a poll of that many seconds.
+func learnPeriod(updates []update, poll float64) float64 {
 	if len(updates) < 3 {
 		return 0
 	}
@@ -87,7 +106,7 @@ func learnPeriod(updates []update) float64 {
 	median := spacings[(len(spacings)-1)/2]
 	var sum, n float64
 	for _, s := range spacings {
-		if s <= consecutive*median {
+		if s <= max(consecutive*median, median+poll) {
 			sum += s
 			n++
 		}

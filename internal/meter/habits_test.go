@@ -28,13 +28,16 @@ type trial struct {
 	// input and output are the tokens of each request.
 	input, output int
 	warm          bool
+	// cut says that the window is taken as a library's is, with nothing known of what is beside it.
+	cut bool
 }
+
+const tokenSeconds = 0.007
 
 func between(r *rand.Rand, low, high float64) float64 { return low + (high-low)*r.Float64() }
 
 // plainTrial has a good sensor, and lasts from 50 ms to a minute, evenly in the logarithm.
 func plainTrial(r *rand.Rand, seed uint64) trial {
-	const tokenSeconds = 0.007
 	seconds := 0.05 * math.Pow(1200, r.Float64())
 	tr := trial{options: sim.DefaultOptions(), via: viaNVML, length: energy.Duration(seconds), warm: r.IntN(2) == 0}
 	tr.options.Seed = seed
@@ -93,6 +96,14 @@ func habits() []habit {
 	}
 }
 
+func drawHabits(tr *trial, r *rand.Rand) {
+	for _, h := range habits() {
+		if r.IntN(6) == 0 {
+			h.apply(tr, r)
+		}
+	}
+}
+
 // run takes a trial through the recorder and tally. A run that rests waits as long as any does for
 // idle power to be confirmed; the others stop as soon as the window's end is resolved.
 func (tr trial) run(t *testing.T, rests bool) (res *result.Result, truth sim.Truth) {
@@ -108,7 +119,9 @@ func (tr trial) run(t *testing.T, rests bool) (res *result.Result, truth sim.Tru
 			quietSince = b.now()
 		}
 		testbench.Must(t, b.recorder.Settle(t.Context(), quietSince))
-		sending, stop := context.WithTimeout(t.Context(), tr.length*3/4)
+		began := b.now()
+		lastRequest := energy.Duration(float64(tr.output) * tokenSeconds)
+		sending, stop := context.WithTimeout(t.Context(), max(tr.length-lastRequest, time.Millisecond))
 		defer stop()
 		tr.pattern.Run(sending, math.MaxInt, func(id int) load.Send {
 			return func(time.Time) {
@@ -120,6 +133,9 @@ func (tr trial) run(t *testing.T, rests bool) (res *result.Result, truth sim.Tru
 			}
 		})
 		ended := b.now()
+		if tr.cut {
+			b.record(journal.Record{Window: &journal.Window{From: began, To: &ended, Cut: true}})
+		}
 		testbench.Must(t, b.recorder.Settle(t.Context(), ended))
 		if rests {
 			time.Sleep(ended + draw.LongestRest - b.now())
@@ -180,20 +196,25 @@ func checkTrials(t *testing.T, runs uint64, leastHeld, leastGiven float64, chang
 
 func TestIntervalsHoldWithHabitsDrawnAtRandom(t *testing.T) {
 	t.Parallel()
-	checkTrials(t, 1000, 93, 80, func(tr *trial, r *rand.Rand) {
-		for _, h := range habits() {
-			if r.IntN(6) == 0 {
-				h.apply(tr, r)
-			}
-		}
+	checkTrials(t, 1000, 93, 95, drawHabits)
+}
+
+func TestCutWindowsHoldWithHabitsDrawnAtRandom(t *testing.T) {
+	t.Parallel()
+	checkTrials(t, 200, 93, 85, func(tr *trial, r *rand.Rand) {
+		drawHabits(tr, r)
+		tr.cut = true
 	})
 }
 
 func TestIntervalsHoldWithEachHabitAlone(t *testing.T) {
+	if !testbench.Thorough() {
+		t.Skip("a share of its runs says too little; set WATTMARK_TEST_ALL=1")
+	}
 	for _, h := range append(habits(), habit{"none", func(*trial, *rand.Rand) {}}) {
 		t.Run(h.name, func(t *testing.T) {
 			t.Parallel()
-			checkTrials(t, 200, 85, 50, h.apply)
+			checkTrials(t, 150, 85, 80, h.apply)
 		})
 	}
 }
@@ -205,7 +226,7 @@ func TestASteadyRunBehindAnExporterAt30Seconds(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 30))
 			tr := plainTrial(r, seed)
 			tr.via = route{interval: time.Second, refresh: 30 * time.Second, counter: counter, averaged: true, described: true}
-			tr.length = energy.Duration(between(r, 400, 440))
+			tr.length = energy.Duration(between(r, 300, 330))
 			tr.pattern, tr.input, tr.output = load.Concurrency(1+r.IntN(2)), 500, 200
 			res, truth := tr.run(t, false)
 			total.add(t, res.Energy.TotalJ, truth.EnergyJ)
