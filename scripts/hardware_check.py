@@ -112,11 +112,12 @@ class Bench:
         return Witnessed(seconds, counter, statistics.mean(watts) if watts else None)
 
     def measure(self, during: Callable[[], Seen], *flags: str) -> tuple[Json, Seen, float]:
-        """Have wattmark measure a function. Return its document, what the function last gave, and wattmark's percent of a core."""
+        """Have wattmark measure a function. Return its document, what the function last gave, and its percent of a core."""
         opened, tell_opened = os.pipe()
         await_done, done = os.pipe()
         handshake = f"echo >/dev/fd/{tell_opened}; read -r line </dev/fd/{await_done}"
-        command = [self.wattmark, "measure", "--json", "-q", "--gpus", self.uuid, "-o", str(self.out), *flags, "--", "sh", "-c", handshake]
+        command = [self.wattmark, "measure", "--json", "-q", "--gpus", self.uuid, "-o", str(self.out), *flags]
+        command += ["--", "sh", "-c", handshake]
         before = os.times()
         with tempfile.TemporaryFile() as document, open(opened) as windows, open(done, "w") as replies:
             with subprocess.Popen(command, stdout=document, pass_fds=(tell_opened, await_done)) as process:
@@ -221,6 +222,9 @@ def check_bursts(bench: Bench, repeats: int, steady_watts: float | None) -> tupl
 def run_checks(bench: Bench, seconds: float, repeats: int) -> list[str]:
     """Print the figures, and return what is wrong."""
 
+    def at_idle() -> Witnessed:
+        return bench.witness("idle", ["plain"], seconds / 2)
+
     def under_load() -> Witnessed:
         with bench.working(LAG_SECONDS + seconds):
             bench.card.phase = "steady"
@@ -228,7 +232,7 @@ def run_checks(bench: Bench, seconds: float, repeats: int) -> list[str]:
             return bench.witness("steady", ["plain"], seconds)
 
     print(f"card                {bench.card.name}, driver {bench.card.driver}")
-    idle, idle_witnessed, idle_cpu = bench.measure(lambda: bench.witness("idle", ["plain"], seconds / 2), "--name=idle", "--baseline=0")
+    idle, idle_witnessed, idle_cpu = bench.measure(at_idle, "--name=idle", "--baseline=0")
     unread, loses = try_counter(bench, max(seconds / 4, 1))
     steady, witnessed, steady_cpu = bench.measure(under_load, "--name=steady", "--baseline=0")
     device = steady["energy"]["devices"][0]

@@ -79,7 +79,7 @@ func TestAShortBurstAtAnyPhase(t *testing.T) {
 func TestBehindASlowExporter(t *testing.T) {
 	const refresh = 30 * time.Second
 	for _, length := range []time.Duration{energy.LongEnough(refresh), 5 * time.Minute} {
-		for seed := range uint64(testbench.Cases(t, 1)) {
+		for seed := range testbench.Cases(t, 1) {
 			synctest.Test(t, func(t *testing.T) {
 				s := sim.Start(sim.Options{Seed: seed, Refresh: refresh, Sensor: sim.DefaultSensor()})
 				defer s.Close()
