@@ -19,6 +19,7 @@ func simCommand(env Environment) *cobra.Command {
 	options := sim.DefaultOptions()
 	var address, keyVariable string
 	var faults []string
+	var card sim.Settings
 	cmd := &cobra.Command{
 		Use:   "sim",
 		Short: "Serve a simulated LLM server and GPU, to try wattmark or test against",
@@ -43,7 +44,7 @@ func simCommand(env Environment) *cobra.Command {
 			if !cmd.Flags().Changed("random-seed") {
 				options.Seed = rand.Uint64()
 			}
-			return serveSim(cmd.Context(), env, address, options)
+			return serveSim(cmd.Context(), env, address, options, card)
 		},
 	}
 	flags := cmd.Flags()
@@ -55,6 +56,8 @@ func simCommand(env Environment) *cobra.Command {
 	flags.UintVar(&options.Index, "gpu-index", 0, "the card's `number`, where several simulators stand for one node")
 	flags.StringVar(&options.Pod, "pod", "", "label the card with the pod of this `name`")
 	flags.StringVar(&options.Namespace, "namespace", "default", "the `name` of that pod's namespace")
+	flags.Float64Var(&card.PowerLimitW, "power-limit", 0, "the card's power limit, from 200 to 700 `watts` (default 700)")
+	flags.IntVar(&card.ClockMHz, "clock", 0, "lock the card's clock, at 345 to 1980 `MHz` (default: unlocked)")
 	addHabitFlags(flags, &options)
 	return cmd
 }
@@ -91,13 +94,16 @@ on. A PUT of such a list to /sim/faults replaces them all.
 	return help.String()
 }
 
-func serveSim(ctx context.Context, env Environment, address string, options sim.Options) error {
+func serveSim(ctx context.Context, env Environment, address string, options sim.Options, card sim.Settings) error {
+	simulator := sim.Start(options)
+	defer simulator.Close()
+	if err := simulator.Batcher.Govern(card); err != nil {
+		return err
+	}
 	listener, err := listen(ctx, address)
 	if err != nil {
 		return err
 	}
-	simulator := sim.Start(options)
-	defer simulator.Close()
 	server := &http.Server{Handler: simulator.Handler(), ReadHeaderTimeout: time.Minute}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	fmt.Fprintf(env.Stdout, "Simulated server at http://%s\nSimulated GPU at http://%[1]s/metrics\n", listener.Addr())

@@ -15,8 +15,9 @@ type Batcher struct {
 	card *Card
 	wake chan struct{}
 
-	mu      sync.Mutex
-	waiting []*sequence
+	mu       sync.Mutex
+	waiting  []*sequence
+	settings Settings
 }
 
 // A sequence is one request in the batch, or waiting for it.
@@ -91,7 +92,7 @@ func (b *Batcher) run(ctx context.Context) {
 			continue
 		}
 
-		next := plan(batch)
+		next := plan(batch).under(b.Settings())
 		length := next.prefill + next.decode
 		b.card.Draw(next.watts)
 		if billed.IsZero() {
@@ -128,6 +129,9 @@ type step struct {
 	taken           []int // the input tokens that it takes in, for each request
 	prefill, decode time.Duration
 	watts           float64
+	decoding        int
+	// speed is its clock, and effort its power above idle, as shares of those at the fastest clock.
+	speed, effort float64
 }
 
 // plan takes the next step's input tokens off the batch.
@@ -146,5 +150,5 @@ func plan(batch []*sequence) step {
 	prefill := time.Duration(maxPrefillTokens-budget) * prefillPerToken
 	decode := decodeStep(decoding)
 	joules := saturatedW*prefill.Seconds() + decodeW(decoding)*decode.Seconds()
-	return step{taken, prefill, decode, joules / (prefill + decode).Seconds()}
+	return step{taken: taken, prefill: prefill, decode: decode, watts: joules / (prefill + decode).Seconds(), decoding: decoding, speed: 1, effort: 1}
 }

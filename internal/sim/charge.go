@@ -30,16 +30,17 @@ func (p step) charge(batch []*sequence, took time.Duration) {
 	decodeS := stretch * p.decode.Seconds()
 	each := (prefillS + decodeS) / float64(len(batch))
 	for i, s := range batch {
-		own := stretch * (time.Duration(taken[i]) * prefillPerToken).Seconds()
+		own := stretch * (time.Duration(taken[i]) * prefillPerToken).Seconds() / p.speed
 		paid := (decodeW(0)-idleW)*each + (saturatedW-decodeW(before))*own
-		s.charge.ByWorkJ += (saturatedW - idleW) * own
+		s.charge.ByWorkJ += p.effort * (saturatedW - idleW) * own
 		if s.prefill == 0 {
 			paid += (decodeW(after) - decodeW(0)) * decodeS / float64(after)
-			s.charge.ByWorkJ += (decodeW(after) - idleW) * decodeS / float64(after)
+			s.charge.ByWorkJ += p.effort * (decodeW(after) - idleW) * decodeS / float64(after)
 		}
 		if s.prefill == 0 && taken[i] == 0 {
 			paid += (decodeW(before) - decodeW(0)) * prefillS / float64(before)
 		}
+		paid *= p.effort
 		s.charge.AboveIdleJ += paid
 		if s.made.Load() == 0 {
 			s.charge.PrefillJ += paid + idleW*each

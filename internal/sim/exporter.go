@@ -50,7 +50,7 @@ func (s *Simulator) export(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, "# HELP %s %s\n# TYPE %[1]s %[3]s\n%[1]s{%[4]s} %[5]s\n", name, help, kind, labels, text)
 	}
 	metric("DCGM_FI_DEV_POWER_USAGE", "gauge", "Simulated power over the last second, in W.", r.AverageW, 6, blankFloat)
-	metric("DCGM_FI_DEV_POWER_MGMT_LIMIT", "gauge", "Simulated power limit, in W.", powerLimitW, 6, blankFloat)
+	metric("DCGM_FI_DEV_POWER_MGMT_LIMIT", "gauge", "Simulated power limit, in W.", s.Batcher.Settings().PowerLimitW, 6, blankFloat)
 	if !strikes(noInstantPower) {
 		metric("DCGM_FI_DEV_POWER_USAGE_INSTANT", "gauge", "Simulated present power, in W.", r.InstantW, 6, blankFloat)
 	}
