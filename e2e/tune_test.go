@@ -127,7 +127,10 @@ func TestTuneRefusesWhatItCannotSearch(t *testing.T) {
 		{"sweep: {server.traffic.slo.ttft_ms: [1, 2]}", "", "holds all to one SLO", 2},
 		{sweep + "\ncluster: {slurm: {}}", "", "names a cluster", 2},
 		{sweep, "--max-runs 4", "give at least 5", 2},
-		{sweep, "--power-limits 300", "gives this engine no GPU", 2},
+		{sweep, "--clocks 0", "from 100", 2},
+		{"gpu: {clock_mhz: 900}\n" + sweep, "", "allow that with --change-gpus", 2},
+		{"gpu: {clock_mhz: 900}", "--clocks 1200", "sets gpu.clock_mhz too", 2},
+		{sweep, "--power-limits 300 --sensor cpu-model", "finds no GPU of this engine's", 2},
 		{sweep, "--sensor none", "no energy per output token", 1},
 	} {
 		newLab(t, "engine: sim\n"+shortTask+briefServer("concurrency: 4")+c.text).tune(strings.Fields(c.flags)...).wait(c.status).says(c.want)
@@ -163,13 +166,15 @@ func TestTuneOnRealLlamaCpp(t *testing.T) {
 	wantEqual(t, res.Setup.Engine, "llamacpp")
 }
 
-// A rack is two stand-in cards whose power limits can be set, from 200 to 700 W.
+// A rack is two stand-in cards whose power limits can be set, from 200 to 700 W, and whose clocks can be locked.
 type rack struct {
 	*lab
 	mu      sync.Mutex
 	limits  [2]float64
 	sets    []string
 	running *run
+	// onLock may refuse a clock, or a reset, which is 0.
+	onLock func(mhz int) string
 }
 
 // newRack has a search that uses card 1, whose limit is not the highest. onSet may refuse a change.
@@ -186,7 +191,16 @@ func newRack(t *testing.T, fault string, onSet func(k *rack, watts float64) stri
 			}
 			return status, 0
 		}
-		if v, ok := map[string]float64{"limit": k.limits[i], "least_limit": 200, "most_limit": 700}[quantity]; ok {
+		var least, most int
+		_, err := fmt.Sscanf(quantity, "lock_clock=%d,%d", &least, &most)
+		if err == nil && least == most || quantity == "reset_clock" {
+			status := k.onLock(most)
+			if status == testbench.NVMLOK {
+				k.sets = append(k.sets, fmt.Sprint(i, ":", most, "MHz"))
+			}
+			return status, 0
+		}
+		if v, ok := map[string]float64{"fastest_clock": 1980, "limit": k.limits[i], "least_limit": 200, "most_limit": 700}[quantity]; ok {
 			return testbench.NVMLOK, v
 		}
 		return nvmlAnswer(card, quantity, "")
@@ -214,7 +228,7 @@ func (k *rack) history() string {
 func (k *rack) want(history string) {
 	k.t.Helper()
 	if got := k.history(); got != history {
-		k.t.Errorf("the limits were set as %q; want %q", got, history)
+		k.t.Errorf("the cards were set as %q; want %q", got, history)
 	}
 }
 

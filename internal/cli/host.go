@@ -9,7 +9,7 @@ import (
 	"runtime"
 
 	"github.com/wattmark/wattmark/internal/job/launch"
-	"github.com/wattmark/wattmark/internal/sensor/powerlimit"
+	"github.com/wattmark/wattmark/internal/sensor/control"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -33,9 +33,9 @@ func (env Environment) host(quiet bool) launch.Host {
 	return h
 }
 
-// restorePowerLimits comes before every command, so that none measures a card that a crash has left capped.
+// restorePowerLimits comes before every command, so that none measures a card that a crash has left capped or locked.
 func (env Environment) restorePowerLimits() {
-	done, err := powerlimit.New(env.host(true).CacheDir).Recover()
+	done, err := control.New(env.host(true).CacheDir).Recover()
 	if err != nil {
 		done = append(done, "Warning: "+err.Error())
 	}

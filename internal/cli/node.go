@@ -36,7 +36,7 @@ func nodeCommand(env Environment) *cobra.Command {
 		},
 	}, &cobra.Command{
 		Use:   "guard",
-		Short: "At the end of the input, stop the engines of runs that are no more, and restore their power limits",
+		Short: "At the end of the input, stop the engines of runs that are no more, and restore their cards",
 		Args:  cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
 			_, _ = io.Copy(io.Discard, env.Stdin) // it ends with the process that holds its other end

@@ -25,7 +25,7 @@ import (
 type running struct {
 	measuring
 	dryRun, prepare, schema bool
-	noLock                  bool
+	noLock, changeGPUs      bool
 
 	// The rest is a study's.
 	resumeDir      string
@@ -86,10 +86,20 @@ func (r *running) registerDesign(flags *pflag.FlagSet) {
 	flags.Lookup("baseline").Usage += " (default 30s; for sim, 2s)"
 	section(flags, "Sensors", func(flags *pflag.FlagSet) {
 		flags.BoolVar(&r.noLock, "no-lock", false, "measure a GPU even if another run holds it")
+		flags.BoolVar(&r.changeGPUs, "change-gpus", false, "allow the file's gpu.power_limit_w and gpu.clock_mhz, which change the engine's cards during each run; needs root")
 	})
 }
 
+// guardCards starts the guard at once if cards may be changed, as some signals leave no time to call for one.
+func (r *running) guardCards() (dismiss func()) {
+	if !r.changeGPUs || r.dryRun {
+		return func() {}
+	}
+	return Guard([]string{"run"})
+}
+
 func (r *running) run(ctx context.Context, env Environment, file string) error {
+	defer r.guardCards()()
 	f, complete, err := r.read(env, file)
 	switch {
 	case err != nil:
@@ -139,7 +149,10 @@ func (r *running) read(env Environment, file string) (f *llem.File, complete fun
 		}
 	}
 	f.SetFlags(given)
-	return f, env.completer(flagged, r.noLock), nil
+	return f, func(cfg *spec.Experiment) {
+		env.completer(flagged, r.noLock)(cfg)
+		cfg.Launch.ChangeGPUs = r.changeGPUs
+	}, nil
 }
 
 func (env Environment) completer(flagged meter.Measurement, noLock bool) func(*spec.Experiment) {

@@ -17,8 +17,8 @@ import (
 
 type tuning struct {
 	running
-	maxRuns     int
-	powerLimits []int
+	maxRuns             int
+	powerLimits, clocks []int
 }
 
 func tuneCommand(env Environment) *cobra.Command {
@@ -32,13 +32,17 @@ for wattmark run, with its saving against the starting point.
 
 The starting point has the file's own value of each swept key, or else the sweep's first.
 The exit status is 3 if no setting was found to meet the SLO.`,
-		Example: "  wattmark tune study.yaml --dry-run\n  wattmark tune study.yaml --resume\n  sudo wattmark tune study.yaml --power-limits 250,300,400",
+		Example: "  wattmark tune study.yaml --dry-run\n  wattmark tune study.yaml --resume\n  sudo wattmark tune study.yaml --power-limits 250,300,400 --clocks 1100,1400",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case len(args) != 1:
 				return errors.New("tune takes one study file; wattmark study init writes one")
 			case cmd.Flags().Changed("max-runs") && t.maxRuns < 1:
 				return errors.New("--max-runs must be above 0; leave it out for the default")
+			case slices.ContainsFunc(t.clocks, func(mhz int) bool { return mhz < 100 }):
+				return errors.New("--clocks takes MHz, from 100; the search always tries the cards unlocked too")
+			case slices.ContainsFunc(t.powerLimits, func(watts int) bool { return watts < 1 }):
+				return errors.New("--power-limits takes watts, from 1; the search always tries the present limit too")
 			}
 			return t.tune(cmd.Context(), env, args[0])
 		},
@@ -48,6 +52,7 @@ The exit status is 3 if no setting was found to meet the SLO.`,
 	flags.SortFlags = false
 	flags.IntVar(&t.maxRuns, "max-runs", 0, "make at most `N` runs in all (default: a quarter of the settings, from 25 to 109 at three cycles)")
 	flags.IntSliceVar(&t.powerLimits, "power-limits", nil, "also try these `watts` as the power limit of the engine's NVIDIA cards; needs root")
+	flags.IntSliceVar(&t.clocks, "clocks", nil, "also try locking their graphics clock at each of these `MHz`; needs root")
 	flags.BoolVar(&t.dryRun, "dry-run", false, "show the size of the search and its starting point, and run nothing")
 	flags.BoolVar(&t.resume, "resume", false, "go on with the newest search of this design under -o")
 	flags.StringVar(&t.resumeDir, "resume-dir", "", "go on with the search in this `folder`")
@@ -63,11 +68,12 @@ The exit status is 3 if no setting was found to meet the SLO.`,
 }
 
 func (t *tuning) tune(ctx context.Context, env Environment, file string) error {
+	t.changeGPUs = t.changeGPUs || len(t.powerLimits)+len(t.clocks) > 0
 	f, complete, err := t.read(env, file)
 	if err != nil {
 		return err
 	}
-	o := tune.Options{Options: env.studyOptions(t.quiet, complete), MaxRuns: t.maxRuns, PowerLimits: t.powerLimits}
+	o := tune.Options{Options: env.studyOptions(t.quiet, complete), MaxRuns: t.maxRuns, PowerLimits: t.powerLimits, Clocks: t.clocks}
 	o.Resume = t.resume
 	o.ResumeDir = t.resumeDir
 	p, err := tune.NewPlan(ctx, f, o)
@@ -79,9 +85,7 @@ func (t *tuning) tune(ctx context.Context, env Environment, file string) error {
 		t.quiet = t.json
 		return outputError(t.show(env, env.Stdout, v, func(w io.Writer, style report.Style) error { return report.TuningPlan(w, v, style) }))
 	}
-	if len(t.powerLimits) > 0 { // from the start, as some signals leave no time to call for one
-		defer Guard([]string{"tune"})()
-	}
+	defer t.guardCards()()
 	found, err := p.Run(ctx)
 	if found == nil {
 		return noResult(ctx, err)

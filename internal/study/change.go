@@ -19,11 +19,14 @@ func refuseChange(old, now *aggregate.Study) error {
 	if old.Design == nil {
 		return fmt.Errorf("%s holds the repeats of a command, which cannot be resumed", old.Dir)
 	}
-	tuned := old.Design.Order == searched
-	if tuned != (now.Design.Order == searched) {
-		return fmt.Errorf("the study in %s was started by wattmark %s; resume it with that", old.Dir, map[bool]string{true: "tune", false: "run"}[tuned])
+	if starter(old.Design.Order) != starter(now.Design.Order) {
+		return fmt.Errorf("the study in %s was started by wattmark %s; resume it with that", old.Dir, starter(old.Design.Order))
 	}
-	changes := changedExperiments(old.Experiments, now.Experiments)
+	planned := old.Experiments
+	if old.Design.Order == openEnded {
+		planned = planned[:1]
+	}
+	changes := changedExperiments(planned, now.Experiments)
 	compare := func(what string, before, after any) {
 		if before != after {
 			changes = append(changes, fmt.Sprintf("%s was %v and is now %v", what, before, after))

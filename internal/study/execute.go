@@ -143,7 +143,7 @@ func (s *Series) plannedSteps() func() (*step, error) {
 			announcement: fmt.Sprintf("Run %d of %d: %s, cycle %d; about %s left", t.index+1, len(s.runs.Runs), name, t.cycle, report.Span(left.seconds())),
 			make: func(ctx context.Context) (attempted, error) {
 				began := time.Now()
-				last, err := s.makeRun(ctx, t.index, s.options.Adjust)
+				last, err := s.makeRun(ctx, t.index)
 				typical := err == nil && last.Status == journal.Complete
 				left.done(s.plan.forecasts[t.experiment].Likely, time.Since(began), typical)
 				return last, err

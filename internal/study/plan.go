@@ -90,7 +90,6 @@ func (p *Plan) describe() {
 		cellsOf[c.Engine]++
 	}
 	p.seed = int64(sum)
-	last := func(key string) string { return key[strings.LastIndex(key, ".")+1:] }
 	sharing := map[string]map[string]bool{}
 	for key := range keys {
 		// Engines' keys may end alike, as no cell has both.
@@ -98,10 +97,10 @@ func (p *Plan) describe() {
 		if cellsOf[section] > 0 {
 			key = rest
 		}
-		if sharing[last(key)] == nil {
-			sharing[last(key)] = map[string]bool{}
+		if sharing[shortKey(key)] == nil {
+			sharing[shortKey(key)] = map[string]bool{}
 		}
-		sharing[last(key)][key] = true
+		sharing[shortKey(key)][key] = true
 	}
 	for _, c := range p.Cells {
 		varies := c.Config.Flat()
@@ -114,7 +113,7 @@ func (p *Plan) describe() {
 		})
 		words := []string{c.Engine}
 		for _, key := range slices.Sorted(maps.Keys(varies)) {
-			short := last(key)
+			short := shortKey(key)
 			if len(sharing[short]) > 1 {
 				words = append(words, strings.TrimPrefix(key, c.Engine+".")+"="+spec.Text(varies[key]))
 			} else if key != "engine" {

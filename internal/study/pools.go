@@ -43,7 +43,7 @@ func Pools(dir string) (*aggregate.Study, []Pool, error) {
 }
 
 // Hardware describes what a run counted. Runs are pooled only if it is the same.
-func Hardware(r *result.Result) string { return hardware(r, true) }
+func Hardware(r *result.Result) string { return hardware(r, true, true) }
 
 // Metrics names the figures that a study averages.
 func Metrics() (names []string) {

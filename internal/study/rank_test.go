@@ -177,3 +177,62 @@ func TestSeededRepliesThatEndByThemselvesAreLikeWork(t *testing.T) {
 		t.Error("too many were joined")
 	}
 }
+
+func TestAnSLOIsJudgedOverTheRunsTogether(t *testing.T) {
+	for name, c := range map[string]struct {
+		ms   []float64
+		want bool
+	}{
+		"none over":                 {[]float64{100, 100, 20}, true},
+		"a near miss with a margin": {[]float64{95, 101, 96}, true},
+		"a near miss at the limit":  {[]float64{99, 101, 99.5}, false},
+		"a wide miss":               {[]float64{20, 106, 20}, false},
+		"one run, just over":        {[]float64{100.1}, false},
+		"a failed request":          {[]float64{20, 0, 20}, false},
+	} {
+		var runs []*result.Result
+		for _, ms := range c.ms {
+			v := &result.Verdict{LimitMS: 100, Met: new(ms > 0 && ms <= 100)}
+			if ms > 0 {
+				v.ObservedMS = &ms
+			}
+			runs = append(runs, &result.Result{Status: journal.Complete, SLO: &result.SLO{Met: v.Met, TPOT: v}})
+		}
+		if got := len(Shortfalls(runs)) == 0; got != c.want {
+			t.Errorf("%s: it keeps the SLO: got %t", name, got)
+		}
+	}
+}
+
+func TestSeededRepeatsTellASettingJustUnderItsLimitFromOneJustOver(t *testing.T) {
+	const cases, repeats, noise = 2000, 8, 0.02
+	random := rand.New(rand.NewPCG(1, 2))
+	passing := func(strain float64) (share float64) {
+		for range cases {
+			strains := make([]float64, repeats)
+			for i := range strains {
+				strains[i] = strain * (1 + noise*random.NormFloat64())
+			}
+			if KeepsLimit(strains) {
+				share += 1.0 / cases
+			}
+		}
+		return share
+	}
+	if under := passing(0.98); under < 0.9 {
+		t.Errorf("2 %% under its limit, %.3f pass", under)
+	}
+	if over := passing(1.01); over > 0.02 {
+		t.Errorf("1 %% over its limit, %.3f pass", over)
+	}
+}
+
+func TestSweptPowerLimitsAreRankedTogether(t *testing.T) {
+	p := mustPlan(t, "engine: sim\nserving_mode: server\nsweep: {gpu.power_limit_w: [700, 300]}")
+	r := played(p, func(_, cell int) (float64, string) { return 2 - float64(cell), "H100" })
+	for i, turn := range p.turns {
+		r.results[i].Setup.Hardware = []result.Hardware{{PowerLimitW: new(700 - 400*float64(turn.experiment))}}
+	}
+	r.conclude()
+	wantRanks(t, r, "2 1")
+}

@@ -179,7 +179,7 @@ func find(parent string, s *aggregate.Study, mayGrow bool) (dir string, err erro
 		}
 		d := old.Design
 		now := s.Design
-		if d == nil || (d.Order == searched) != (now.Order == searched) || d.Name != now.Name && d.Name != "" && now.Name != "" {
+		if d == nil || starter(d.Order) != starter(now.Order) || d.Name != now.Name && d.Name != "" && now.Name != "" {
 			continue
 		}
 		old.Dir = dir

@@ -5,42 +5,70 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
-	"github.com/wattmark/wattmark/internal/sensor"
 )
 
 // This file is a study whose runs are chosen one at a time, by a search.
 
-// searched is the order of such a study.
-const searched = "search"
+// The orders of such a study: among cells that are planned, or that it adds as it goes.
+const searched, openEnded = "search", "load_search"
+
+// starter is the command that makes a study in that order.
+func starter(order string) string {
+	switch order {
+	case searched:
+		return "tune"
+	case openEnded:
+		return "analyze --highest-load"
+	}
+	return "run"
+}
 
 // Experiments has one for each cell.
 func (p *Plan) Experiments() []aggregate.Experiment { return p.experiments }
 
-// Vary crosses the cells with a setting that no file holds, and that the caller applies.
-func (p *Plan) Vary(key string, values []float64) {
+// Vary crosses the cells with values of a setting that the file leaves alone. The cells as they
+// are come first, and own is the value that they have without it, or 0 if that is not known. unit
+// follows a value in an id.
+func (p *Plan) Vary(key, unit string, own float64, values []float64) error {
+	if len(values) == 0 {
+		return nil
+	}
+	if slices.ContainsFunc(p.Cells, func(c spec.Cell) bool { return c.Settings[key].Value != nil }) {
+		return fmt.Errorf("%s sets %s too; keep one", p.File, key)
+	}
+	others := slices.DeleteFunc(slices.Clone(values), func(v float64) bool { return v == own })
 	cells := p.Cells
 	experiments := p.experiments
-	forecasts := p.forecasts
 	p.Cells = nil
 	p.experiments = nil
-	p.forecasts = slices.Repeat(forecasts, len(values))
+	p.forecasts = slices.Repeat(p.forecasts, 1+len(others))
 	p.turns = nil
-	for _, v := range values {
+	for _, v := range slices.Insert(others, 0, own) {
 		for i, c := range cells {
 			e := experiments[i]
-			c.ID = c.ID + "-" + spec.Text(v)
-			e.ID = c.ID
-			e.Name = fmt.Sprintf("%s %s=%s", e.Name, key, spec.Text(v))
-			e.Varies = maps.Clone(e.Varies)
-			e.Varies[key] = v
+			if v != own {
+				c.Settings = c.Settings.With(spec.Settings{key: {Value: v}})
+			}
+			if v != 0 {
+				c.ID += "-" + spec.Text(v) + unit
+				e.ID = c.ID
+				e.Name = fmt.Sprintf("%s %s=%s", e.Name, shortKey(key), spec.Text(v))
+				e.Varies = maps.Clone(e.Varies)
+				e.Varies[shortKey(key)] = v
+			}
 			p.Cells = append(p.Cells, c)
 			p.experiments = append(p.experiments, e)
 		}
 	}
+	return nil
 }
+
+// shortKey is the last part of a dotted one.
+func shortKey(key string) string { return key[strings.LastIndex(key, ".")+1:] }
 
 // Forecast is the likely seconds that so many runs would take, of cells not yet chosen.
 func (p *Plan) Forecast(runs int) float64 {
@@ -54,8 +82,42 @@ func (p *Plan) Forecast(runs int) float64 {
 // Begin makes the study's folder or finds it again, with none of the plan's own runs.
 // The caller must End it.
 func (p *Plan) Begin(ctx context.Context, o Options) (*Series, error) {
+	return p.beginIn(ctx, searched, o)
+}
+
+// BeginOpenEnded is Begin for a sweep of one point, which is to Include others.
+func (p *Plan) BeginOpenEnded(ctx context.Context, o Options) (*Series, error) {
+	return p.beginIn(ctx, openEnded, o)
+}
+
+// Include gives the cell of a point, which it adds to an open-ended sweep unless that has it. key
+// is the one in which its points differ.
+func (s *Series) Include(point Point, key string) (cell int, id string) {
+	p := s.plan
+	id = point.id()
+	cell, planned := s.cellOf[id]
+	if !planned {
+		cell = len(p.Cells)
+		s.cellOf[id] = cell
+		p.addPoint(point)
+		p.experiments = append(p.experiments, aggregate.Experiment{ID: id, Engine: point.Experiment.Engine, Config: p.Cells[cell].Config})
+	}
+	p.ready[cell] = point.Experiment
+	e := &p.experiments[cell]
+	e.Name = fmt.Sprintf("%s %s=%s", e.Engine, key, spec.Text(point.Config[key]))
+	e.Varies = map[string]any{key: point.Config[key]}
+	stored := slices.IndexFunc(s.runs.Experiments, func(other aggregate.Experiment) bool { return other.ID == id })
+	if stored < 0 {
+		s.runs.Experiments = append(s.runs.Experiments, *e)
+	} else {
+		s.runs.Experiments[stored] = *e
+	}
+	return cell, id
+}
+
+func (p *Plan) beginIn(ctx context.Context, order string, o Options) (*Series, error) {
 	p.turns = nil
-	p.Execution.Order = searched
+	p.Execution.Order = order
 	s, err := p.open(o)
 	if err != nil {
 		return nil, err
@@ -89,8 +151,6 @@ func (s *Series) Add(cell int, stage string) error {
 type Choice struct {
 	Index        int // among the study's runs
 	Announcement string
-	// Adjust is as experiment.Options has it.
-	Adjust func([]sensor.Device) (undo func(), err error)
 }
 
 // Search makes the runs that choose gives, until that gives nil. An error says what cut it short.
@@ -103,7 +163,7 @@ func (s *Series) Search(ctx context.Context, choose func() (*Choice, error)) err
 		return &step{
 			gap:          s.plan.Execution.GapSeconds,
 			announcement: c.Announcement,
-			make:         func(ctx context.Context) (attempted, error) { return s.makeRun(ctx, c.Index, c.Adjust) },
+			make:         func(ctx context.Context) (attempted, error) { return s.makeRun(ctx, c.Index) },
 		}, nil
 	})
 }

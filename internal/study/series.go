@@ -16,7 +16,6 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -67,6 +66,9 @@ func (s *Series) begin(ctx context.Context, cells []int) (err error) {
 			_ = os.RemoveAll(s.runs.Dir) // nothing ran; the reason is the one to report
 		}
 	}()
+	if err := s.plan.tryCards(ctx, cells, s.options); err != nil {
+		return err
+	}
 	var images []launch.Image
 	if s.plan.Cluster != nil {
 		images, err = s.preflightCluster(ctx, cells)
@@ -100,9 +102,8 @@ func (s *Series) begin(ctx context.Context, cells []int) (err error) {
 	return nil
 }
 
-// makeRun makes one of the study's runs, with adjust as experiment.Options has it. An error
-// means that the study cannot go on.
-func (s *Series) makeRun(ctx context.Context, index int, adjust func([]sensor.Device) (func(), error)) (attempted, error) {
+// makeRun makes one of the study's runs. An error means that the study cannot go on.
+func (s *Series) makeRun(ctx context.Context, index int) (attempted, error) {
 	cell, _ := s.At(index)
 	cfg, invalid := s.plan.Resolve(cell, s.options)
 	if s.plan.ready != nil && cfg.Workload.FreshSeed { // or the server would have the last run's prompts in its cache
@@ -111,7 +112,6 @@ func (s *Series) makeRun(ctx context.Context, index int, adjust func([]sensor.De
 	var refusal error
 	diskFailed := false
 	o := s.options.Options
-	o.Adjust = adjust
 	o.Admit = func(setup journal.Setup) error {
 		refusal = s.admit(cell, setup)
 		return refusal
@@ -119,7 +119,8 @@ func (s *Series) makeRun(ctx context.Context, index int, adjust func([]sensor.De
 	o.OnDiskFailure = func() { diskFailed = true }
 	last, err := attempt(ctx, cfg, invalid, filepath.Join(s.runs.Dir, slot(index, s.runs.Runs[index])), o)
 	lookErr := s.runs.look(index, false)
-	if ctx.Err() != nil {
+	_, ofCards := errors.AsType[experiment.CardError](err)
+	if ctx.Err() != nil && !ofCards {
 		return last, context.Cause(ctx)
 	}
 	switch {
@@ -145,7 +146,8 @@ func (s *Series) makeRun(ctx context.Context, index int, adjust func([]sensor.De
 }
 
 // attempt runs a cell once, into a slot. A run that is invalid by now, or cannot start, gets a failed result too.
-// An error means that the run was interrupted before it had one, or that it cannot be stored.
+// An error means that the run was interrupted before it had one, that it cannot be stored, or that its
+// cards could not be changed or put back.
 func attempt(ctx context.Context, cfg spec.Experiment, invalid error, slotDir string, o experiment.Options) (attempted, error) {
 	cfg.ResultsDir = slotDir
 	cfg.Name = nextTry(slotDir)
@@ -158,5 +160,9 @@ func attempt(ctx context.Context, cfg spec.Experiment, invalid error, slotDir st
 		failure = err
 	}
 	res, err := experiment.RecordFailure(cfg, o, cfg.Explain(failure))
+	_, ofCards := errors.AsType[experiment.CardError](failure)
+	if ofCards {
+		err = errors.Join(cfg.Explain(failure), err)
+	}
 	return attempted{res, false}, err
 }

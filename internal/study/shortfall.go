@@ -2,6 +2,8 @@ package study
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
@@ -9,8 +11,8 @@ import (
 )
 
 const (
-	// goodShare is the part of the successful requests that must keep to the goodput limits.
-	goodShare = 0.9
+	// GoodShare is the part of the successful requests that must keep to the goodput limits.
+	GoodShare = 0.9
 	// failedPercent is how many requests in a hundred may fail, as under an SLO's default percentile.
 	failedPercent = 1
 )
@@ -24,12 +26,12 @@ func Shortfalls(runs []*result.Result) notice.List {
 			found.AddOnce(code, "%s", message)
 		}
 	}
-	var sent, failed, completeRuns, failedRuns int
+	complete := slices.DeleteFunc(slices.Clone(runs), func(r *result.Result) bool { return r.Status != journal.Complete })
+	add(notice.SLOMissed, missedSLO(complete))
+	var sent, failed, failedRuns int
 	for _, r := range runs {
 		switch r.Status {
 		case journal.Complete:
-			completeRuns++
-			add(notice.SLOMissed, missedSLO(r.SLO))
 			add(notice.GoodputMissed, missedGoodput(r.Goodput))
 			add(notice.Overloaded, fellBehind(r.Overload))
 			add(notice.ConcurrencyUnreached, unreached(r))
@@ -44,19 +46,20 @@ func Shortfalls(runs []*result.Result) notice.List {
 	if 100*failed > failedPercent*sent {
 		add(notice.RequestsFailed, fmt.Sprintf("%d of %d requests failed", failed, sent))
 	}
-	if failedRuns > completeRuns {
-		add(notice.RunsFailed, fmt.Sprintf("%d of %d runs failed", failedRuns, failedRuns+completeRuns))
+	if failedRuns > len(complete) {
+		add(notice.RunsFailed, fmt.Sprintf("%d of %d runs failed", failedRuns, failedRuns+len(complete)))
 	}
 	return found
 }
 
-func missedSLO(slo *result.SLO) string {
+func missedSLO(runs []*result.Result) string {
+	kept := KeepsSLO(runs)
 	switch {
-	case slo == nil:
+	case !slices.ContainsFunc(runs, func(r *result.Result) bool { return r.SLO != nil }):
 		return ""
-	case slo.Met == nil:
+	case kept == nil:
 		return "its SLO could not be judged"
-	case !*slo.Met:
+	case !*kept:
 		return "missed its SLO"
 	}
 	return ""
@@ -68,7 +71,7 @@ func missedGoodput(g *result.Goodput) string {
 		return ""
 	case g.Share == nil:
 		return "its goodput could not be judged"
-	case *g.Share < goodShare:
+	case *g.Share < GoodShare:
 		return fmt.Sprintf("only %.3g %% of its requests kept to the goodput limits", 100**g.Share)
 	}
 	return ""
@@ -86,4 +89,32 @@ func unreached(r *result.Result) string {
 		return ""
 	}
 	return "had too little to send to reach its concurrency"
+}
+
+// WhyShort says why one complete run falls short, with its figures, or is empty if nothing went wrong in it.
+func WhyShort(r *result.Result) string {
+	var reasons []string
+	if r.SLO != nil {
+		reasons = slices.Concat(missedLimit("ttft_ms", r.SLO.TTFT), missedLimit("tpot_ms", r.SLO.TPOT))
+	}
+	for _, s := range Shortfalls([]*result.Result{r}) {
+		if s.Code != notice.SLOMissed && s.Code != notice.RequestsFailed { // which are worded more exactly here
+			reasons = append(reasons, s.Message)
+		}
+	}
+	if r.Requests.Failed > 0 {
+		reasons = append(reasons, fmt.Sprintf("%d of %d requests failed", r.Requests.Failed, r.Requests.Sent))
+	}
+	return strings.Join(reasons, ", and ")
+}
+
+func missedLimit(key string, v *result.Verdict) (reasons []string) {
+	switch {
+	case v == nil:
+	case v.Met == nil:
+		return []string{key + " could not be judged"}
+	case !*v.Met && v.ObservedMS != nil:
+		return []string{fmt.Sprintf("%s was %.5g against a limit of %g", key, *v.ObservedMS, v.LimitMS)}
+	}
+	return nil
 }

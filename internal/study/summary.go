@@ -30,11 +30,13 @@ func (r runSet) summarize() {
 		}
 	}
 	failed := r.withStatus(journal.Failed)
+	limitSwept := sweepsPowerLimit(r.Experiments)
 	var pools [][]*result.Result
 	var contenders []contender
 	enter := func(s *aggregate.Summary, id string, runs []*result.Result) {
 		work := LengthsOf(runs)
 		*s = pool(runs, rates)
+		s.HardwareKind = hardware(runs[0], false, !limitSwept)
 		s.Shortfalls = Shortfalls(slices.Concat(runs, failed[id]))
 		s.InputTokensPerRequest = work.input.mean
 		s.OutputTokensPerRequest = work.output.mean
@@ -97,13 +99,14 @@ func groupBy[T any](items []T, key func(T) string) (groups [][]T) {
 }
 
 // hardware describes what a run counted, and how. Figures may be pooled only if it is the
-// same, and ranked together only if it is so but for the number of devices.
-func hardware(r *result.Result, counted bool) string {
+// same, and ranked together only if it is so but for the number of devices, and for a power limit
+// that the study sweeps.
+func hardware(r *result.Result, counted, withLimit bool) string {
 	var devices, kinds []string
 	for i, d := range r.Energy.Devices {
 		name := fmt.Sprintf("%s (%s)", cmp.Or(d.Name, string(d.Kind)), d.Basis)
 		h := r.Setup.Hardware
-		if i < len(h) && h[i].PowerLimitW != nil {
+		if withLimit && i < len(h) && h[i].PowerLimitW != nil {
 			name = fmt.Sprintf("%s at %g W (%s)", d.Name, *h[i].PowerLimitW, d.Basis)
 		}
 		for _, s := range d.Slices {
@@ -136,7 +139,7 @@ func empty(reason string) aggregate.Summary {
 // pool sums up complete runs on the same kind of hardware.
 func pool(runs []*result.Result, rates journal.Rates) aggregate.Summary {
 	first := runs[0]
-	s := aggregate.Summary{Runs: len(runs), Scope: first.Energy.Scope, Basis: first.Energy.Basis, Hardware: hardware(first, true), HardwareKind: hardware(first, false)}
+	s := aggregate.Summary{Runs: len(runs), Scope: first.Energy.Scope, Basis: first.Energy.Basis, Hardware: hardware(first, true, true), HardwareKind: hardware(first, false, true)}
 	oneBaseline := true
 	for _, r := range runs {
 		s.FailedRequests += r.Requests.Failed
@@ -156,13 +159,7 @@ func pool(runs []*result.Result, rates journal.Rates) aggregate.Summary {
 		}
 		s.EachTotalJ = stats.Summarize(totals)
 	}
-	verdict := func(met bool) func(*result.Result) bool {
-		return func(r *result.Result) bool { return r.SLO != nil && r.SLO.Met != nil && *r.SLO.Met == met }
-	}
-	missed := slices.ContainsFunc(runs, verdict(false))
-	if missed || !slices.ContainsFunc(runs, func(r *result.Result) bool { return !verdict(true)(r) }) {
-		s.SLOMet = new(!missed)
-	}
+	s.SLOMet = KeepsSLO(runs)
 	s.TotalKWh = tally.KWh(s.TotalJ)
 	s.Footprint = tally.Footprint(s.Energy(), rates)
 	return s

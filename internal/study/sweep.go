@@ -28,13 +28,21 @@ func NewSweep(name string, points []Point, cycles int) *Plan {
 		Execution: spec.Execution{Cycles: cycles, Order: spec.Interleave, GapSeconds: rest, CycleGapSeconds: rest, MaxFailures: failuresInARow},
 	}}
 	for _, point := range points {
-		cfg := point.Experiment
-		identity, _ := json.Marshal(point.Config) // it holds only what JSON can
-		p.Cells = append(p.Cells, spec.Cell{ID: fmt.Sprintf("%s-%.5x", cfg.Engine, sha256.Sum256(identity)), Engine: cfg.Engine, Config: point.Config.WithoutPrompts()})
-		p.ready = append(p.ready, cfg)
-		p.forecasts = append(p.forecasts, experiment.Foresee(cfg))
-		p.datasets[cfg.Workload.InputFile] = true
+		p.addPoint(point)
 	}
 	p.arrange()
 	return p
+}
+
+func (point Point) id() string {
+	identity, _ := json.Marshal(point.Config) // it holds only what JSON can
+	return fmt.Sprintf("%s-%.5x", point.Experiment.Engine, sha256.Sum256(identity))
+}
+
+func (p *Plan) addPoint(point Point) {
+	cfg := point.Experiment
+	p.Cells = append(p.Cells, spec.Cell{ID: point.id(), Engine: cfg.Engine, Config: point.Config.WithoutPrompts()})
+	p.ready = append(p.ready, cfg)
+	p.forecasts = append(p.forecasts, experiment.Foresee(cfg))
+	p.datasets[cfg.Workload.InputFile] = true
 }

@@ -29,6 +29,9 @@ type Spec struct {
 	// launch's files, read-only, for this run.
 	CacheDir string `json:"cache_dir"`
 	WorkDir  string `json:"-"`
+	// PowerLimitW and ClockMHz are for the card of an engine that brings its own, or 0.
+	PowerLimitW float64 `json:"-"`
+	ClockMHz    int     `json:"-"`
 	// InImage says that the engine runs in a container, of that Image.
 	Image   string `json:"-"`
 	InImage bool   `json:"-"`

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"net"
 	"os"
 	"strconv"
@@ -51,5 +52,11 @@ func simulatorServer(s Spec) (Launch, error) {
 		return Launch{}, err
 	}
 	args := []string{self, "sim", "--listen", net.JoinHostPort(s.Host, strconv.Itoa(s.Port)), "--model=" + s.Model}
+	if s.PowerLimitW > 0 {
+		args = append(args, fmt.Sprint("--power-limit=", s.PowerLimitW))
+	}
+	if s.ClockMHz > 0 {
+		args = append(args, fmt.Sprint("--clock=", s.ClockMHz))
+	}
 	return Launch{Args: append(args, more...)}, nil
 }

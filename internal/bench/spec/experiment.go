@@ -53,6 +53,7 @@ type Experiment struct {
 	Baseline     Baseline       `json:"baseline,omitzero"`
 	Method       journal.Method `json:"method,omitzero"`
 	SLO          *journal.SLO   `json:"slo,omitempty"`
+	GPU          GPU            `json:"gpu,omitzero"`
 	Limits       Limits         `json:"limits,omitzero"`
 	DropReadings bool           `json:"drop_readings,omitempty"`
 	// Notes is what reading the settings had to assume, or found unwise.
@@ -93,6 +94,14 @@ type Launch struct {
 	LatencyProfiling bool `json:"latency_profiling"`
 	SkipPreflight    bool `json:"skip_preflight,omitempty"`
 	NoLock           bool `json:"no_lock,omitempty"`
+	// ChangeGPUs allows an experiment's GPU. Only a flag gives it, and it is never stored.
+	ChangeGPUs bool `json:"-"`
+}
+
+// GPU is what the engine's cards are set to for the run. A zero leaves that one alone.
+type GPU struct {
+	PowerLimitW float64 `json:"power_limit_w,omitempty"`
+	ClockMHz    int     `json:"clock_mhz,omitempty"`
 }
 
 // Within says that wattmark is itself inside the engine's image, as in a pod.

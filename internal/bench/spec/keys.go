@@ -12,6 +12,9 @@ import (
 
 const gpuIndices = "study_execution.gpu_indices"
 
+// The keys that change the cards.
+const PowerLimitKey, ClockKey = "gpu.power_limit_w", "gpu.clock_mhz"
+
 func experimentKeys() []key {
 	return []key{
 		word("version", "A label of your own, which changes nothing", nil),
@@ -45,6 +48,11 @@ func experimentKeys() []key {
 		wait("measurement.baseline.cache_ttl_seconds", "For how long an earlier baseline may stand in", 7200),
 		count("measurement.baseline.validation_interval", "For validated: check the earlier baseline on every Nth use", 5, 1, maxRequests),
 		amount("measurement.baseline.drift_threshold", "For validated: the relative change in idle power that has it measured again", 0.1, 0, 1),
+
+		amount(PowerLimitKey, "The power limit of the engine's NVIDIA cards during the run, in watts. It needs --change-gpus and root, unless they have it already", nil, 1, 10_000).
+			fills(func(d *draft) any { return &d.GPU.PowerLimitW }),
+		count(ClockKey, "The graphics clock at which the engine's NVIDIA cards are locked during the run. It needs --change-gpus and root", nil, 100, 10_000).
+			fills(func(d *draft) any { return &d.GPU.ClockMHz }),
 
 		count("offline.concurrency", "Prompts in flight at once, for an engine that takes them over HTTP. llama.cpp's default is its parallel, or 4, and Ollama's its OLLAMA_NUM_PARALLEL", 1, 1, maxConcurrency),
 		toggle("offline.warmup.enabled", "Send unmeasured prompts first", true),

@@ -13,7 +13,6 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/fullcatalog"
 )
 
@@ -134,20 +133,6 @@ func Unmetered(ctx context.Context, cfg spec.Experiment, host launch.Host) strin
 		return ""
 	}
 	return absent[0].Reason
-}
-
-// Cards is the local GPUs that the engine would be given. It has none if wattmark does not
-// place it, as for a server that is already running.
-func Cards(ctx context.Context, cfg spec.Experiment, host launch.Host) ([]sensor.Device, error) {
-	p, err := check(ctx, cfg, host)
-	if err != nil || !p.StartsEngine() {
-		return nil, err
-	}
-	sensors, where, err := p.Survey(ctx)
-	if sensors != nil {
-		sensors.Close()
-	}
-	return where.Cards, badInput(err)
 }
 
 // RecordFailure gives a failed result to a run that ended without one.

@@ -94,6 +94,9 @@ func (r *run) baselinePath() string {
 	for _, d := range r.meter.Devices() {
 		key = append(key, d.ID, d.Name, d.Driver, d.PowerLimitW, d.Basis)
 	}
+	if s.LockedClockMHz != 0 {
+		key = append(key, s.LockedClockMHz)
+	}
 	sum := sha256.New()
 	_ = json.NewEncoder(sum).Encode(key) // it holds only what JSON was decoded into
 	return filepath.Join(r.Host.CacheDir, "baselines", fmt.Sprintf("%.12x.json", sum.Sum(nil)))

@@ -25,7 +25,6 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/sensor"
 )
 
 // Options is what a run needs besides its settings.
@@ -34,9 +33,6 @@ type Options struct {
 	Host    launch.Host
 	// Progress is called at each stage, and a few times a second, never concurrently.
 	Progress func(Progress)
-	// Adjust, if set, changes the engine's cards once the run holds them. undo is called
-	// when the engine has gone, before they are let go.
-	Adjust func(cards []sensor.Device) (undo func(), err error)
 	// Admit, if set, may refuse the run once its weights, engine and prompts are known. It is
 	// asked again when the replies have named their model, and a refusal then fails the run.
 	Admit func(journal.Setup) error
@@ -54,15 +50,16 @@ type run struct {
 	postpone func(by time.Duration)
 
 	// These are set as the run gets ready.
-	setup    journal.Setup
-	notes    notice.List // until there is a meter
-	sensors  *meter.Sensors
-	onlyGPUs bool
-	undo     []func() // what was done to the cards, and what was opened
-	content  *content.Content
-	started  *launch.Server // nil for a server that is already running
-	server   *drive.Server
-	loaded   loaded
+	setup      journal.Setup
+	notes      notice.List // until there is a meter
+	sensors    *meter.Sensors
+	onlyGPUs   bool
+	undo       []func() // what was done to the cards, and what was opened
+	restoreErr error    // why the cards could not be put back
+	content    *content.Content
+	started    *launch.Server // nil for a server that is already running
+	server     *drive.Server
+	loaded     loaded
 
 	meter      *folder.Run
 	driver     *drive.Driver
@@ -96,8 +93,9 @@ func check(ctx context.Context, cfg spec.Experiment, host launch.Host) (*launch.
 
 // Run conducts the experiment. Cancelling ctx interrupts it. A run that was
 // interrupted, or whose engine failed, still has a result, and its status says so. An
-// error means that there is no result, or that the one returned could not be stored.
-func Run(ctx context.Context, cfg spec.Experiment, o Options) (*result.Result, error) {
+// error means that there is no result, or that the one returned could not be stored,
+// or is a CardError.
+func Run(ctx context.Context, cfg spec.Experiment, o Options) (_ *result.Result, err error) {
 	p, err := check(ctx, cfg, o.Host)
 	if err != nil {
 		return nil, err
@@ -106,6 +104,7 @@ func Run(ctx context.Context, cfg spec.Experiment, o Options) (*result.Result, e
 	defer abort(nil)
 	r := &run{Plan: p, options: o, names: cfg.Names(), abort: abort, notes: slices.Clone(cfg.Notes), progress: startTracker(o.Progress)}
 	defer r.progress.stop()
+	defer func() { err = r.withRestore(err) }()
 	defer r.close()
 	defer r.limitWallTime()()
 	err = r.prepare(work)

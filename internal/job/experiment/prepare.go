@@ -54,7 +54,7 @@ func loadContent(ctx context.Context, p *launch.Plan) (*content.Content, error) 
 	return content.Load(ctx, p.Config, content.Options{Hub: p.Hub, NewEngine: p.StartsEngine(), Batched: p.Batched()})
 }
 
-// takeCards opens the sensors, keeps other runs off their cards, and has the caller adjust those.
+// takeCards opens the sensors, keeps other runs off their cards, and changes those as asked.
 func (r *run) takeCards(ctx context.Context) (where launch.Placement, err error) {
 	r.sensors, where, err = r.Survey(ctx)
 	if err != nil {
@@ -67,16 +67,9 @@ func (r *run) takeCards(ctx context.Context) (where launch.Placement, err error)
 		}
 		r.undo = append(r.undo, release)
 	}
-	if r.options.Adjust == nil {
-		return where, nil
-	}
-	undo, err := r.options.Adjust(where.Cards)
-	if err != nil {
+	changed, err := r.changeCards(ctx, where)
+	if !changed {
 		return where, err
-	}
-	r.undo = append(r.undo, undo)
-	if len(where.Cards) == 0 {
-		return where, nil
 	}
 	// A sensor describes its cards as it opens, and the result must have them as they now are.
 	r.sensors.Close()

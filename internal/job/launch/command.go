@@ -36,6 +36,10 @@ func (p *Plan) spec(port int, workDir string) engine.Spec {
 		Params: l.Params, Sampling: l.Sampling, Execution: l.Execution, TrustRemoteCode: l.TrustRemoteCode, LatencyProfiling: l.LatencyProfiling,
 		CacheDir: filepath.Join(p.Host.CacheDir, "engines", p.Config.Engine), WorkDir: workDir, Python: p.Host.Python(), Image: l.Image, InImage: p.InImage() || l.Inside,
 	}
+	if p.OwnExporter {
+		s.PowerLimitW = p.Config.GPU.PowerLimitW
+		s.ClockMHz = p.Config.GPU.ClockMHz
+	}
 	if p.InImage() {
 		// A container's files may be root's, and would then lock a process out.
 		s.Python = "python3"

@@ -29,7 +29,7 @@ type Tuning struct {
 
 	// Settings is how many the sweep has.
 	Settings int `json:"settings"`
-	// Repeats is the fresh runs that confirm a winner: one for each cycle, and at least two.
+	// Repeats is the fresh runs that confirm a winner: one for each cycle, and at least two. One near its limit gets more.
 	Repeats int          `json:"repeats"`
 	MaxRuns int          `json:"max_runs"`
 	SLO     *journal.SLO `json:"slo"`
@@ -57,10 +57,15 @@ type Choice struct {
 	Name       string         `json:"name"`
 	Config     map[string]any `json:"config"`
 	// PowerLimitW is given if the cards' limit was changed for it.
-	PowerLimitW     *float64      `json:"power_limit_w"`
+	PowerLimitW *float64 `json:"power_limit_w"`
+	// ClockMHz is given if their clock was locked for it.
+	ClockMHz        *int          `json:"clock_mhz"`
 	Runs            int           `json:"runs"`
 	JPerOutputToken result.Figure `json:"j_per_output_token"`
-	SLOMet          *bool         `json:"slo_met"`
+	// SLOMet is the verdict on all its runs together, the search's included.
+	SLOMet *bool `json:"slo_met"`
+	// RunsOverSLO counts those of them that missed it. A winner's can only be near misses.
+	RunsOverSLO int `json:"runs_over_slo"`
 	// TTFTMS is the worst of its runs, at the SLO's percentile.
 	TTFTMS *float64 `json:"ttft_ms"`
 	// TPOTMS is likewise the worst.

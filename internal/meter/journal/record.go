@@ -119,6 +119,8 @@ type Setup struct {
 	ExtraWeights map[string]string `json:"extra_weights,omitempty"`
 	// RepliedModels is End's, as a header is written before any reply.
 	RepliedModels map[string]string `json:"replied_models,omitempty"`
+	// LockedClockMHz is given if wattmark locked the cards' clock for the run.
+	LockedClockMHz int `json:"locked_clock_mhz,omitempty"`
 	// ActiveParameters is the model's weights that each token passes through.
 	ActiveParameters int64 `json:"active_parameters,omitempty"`
 }

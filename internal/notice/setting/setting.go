@@ -17,6 +17,7 @@ const (
 	Baseline    notice.Setting = "baseline"
 	Output      notice.Setting = "output"
 	NoLock      notice.Setting = "no-lock"
+	ChangeGPUs  notice.Setting = "change-gpus"
 )
 
 // What energy costs.

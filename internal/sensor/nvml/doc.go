@@ -1,6 +1,6 @@
 // Package nvml reads NVIDIA cards through the driver's management library. The
 // library is loaded at run time, so the program starts where there is no driver.
-// Only a Limiter changes a card's settings.
+// It changes none of a card's settings.
 package nvml
 
 import (
@@ -19,6 +19,3 @@ func Definition() sensor.Definition {
 		Open: func(_ context.Context, m sensor.Machine) (sensor.Source, error) { return Open(m.Host) },
 	}
 }
-
-// Limit is a card's power limit and the range that it takes, all in milliwatts.
-type Limit struct{ Milliwatts, Least, Most uint32 }

@@ -6,16 +6,17 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
+// runsNearALimit is about how many a setting there gets, and the most that go into searching it.
+const runsNearALimit = 5
+
 // A belief is what the models make of every setting.
 type belief struct {
 	standing
 	// mean and variance are of the logarithm of energy, and noise is one run's variance.
 	mean, variance []float64
 	noise          float64
-	// passes is the chance of getting through the repeats.
-	passes []float64
-	// best is the one to confirm if the search stopped now, or -1.
-	best int
+	// keepsChance is the chance that it truly keeps to the limits, and passes that its runs will show so.
+	keepsChance, passes []float64
 }
 
 func (s search) believe(history []trial, st standing) belief {
@@ -24,13 +25,13 @@ func (s search) believe(history []trial, st standing) belief {
 	strains := []map[int][]float64{}
 	anyFailed := false
 	for _, t := range history {
-		explained := t.met
+		explained := !t.unsound
 		for k, strain := range t.strain {
 			if k == len(strains) {
 				strains = append(strains, map[int][]float64{})
 			}
-			explained = explained || strain > 1
-			if strain > 0 {
+			if strain > 0 && !math.IsInf(strain, 1) {
+				explained = explained || strain > 1
 				strains[k][t.cell] = append(strains[k][t.cell], temper(math.Log(strain)))
 			}
 		}
@@ -44,20 +45,21 @@ func (s search) believe(history []trial, st standing) belief {
 		}
 	}
 	m := fit(s.space, energy, st.order)
-	b := belief{standing: st, noise: m.variances[noise], best: -1}
+	b := belief{standing: st, noise: m.variances[noise]}
 	for cell := range s.size {
 		mean, variance := m.at(cell)
 		b.mean = append(b.mean, mean)
 		b.variance = append(b.variance, variance)
 		b.passes = append(b.passes, 1)
+		b.keepsChance = append(b.keepsChance, 1)
 	}
-	// The worst of the repeats lies about this many deviations above their mean (Blom).
-	worst := distuv.UnitNormal.Quantile((float64(s.repeats) - 0.375) / (float64(s.repeats) + 0.25))
 	for _, values := range strains {
 		m := fit(s.space, values, st.order)
 		for cell := range s.size {
 			mean, variance := m.at(cell)
-			b.passes[cell] *= distuv.UnitNormal.CDF(-(mean + worst*math.Sqrt(m.variances[noise])) / math.Sqrt(variance+m.variances[noise]/2))
+			margin := math.Sqrt(m.variances[noise] / runsNearALimit) // the standard error that the verdict asks for
+			b.keepsChance[cell] *= distuv.UnitNormal.CDF(-mean / math.Sqrt(variance))
+			b.passes[cell] *= distuv.UnitNormal.CDF(-(mean + margin) / math.Sqrt(variance))
 		}
 	}
 	if anyFailed {
@@ -69,17 +71,16 @@ func (s search) believe(history []trial, st standing) belief {
 			}
 		}
 	}
-	b.best = b.cheapest(0)
 	return b
 }
 
-// cheapest is the best of those that have been tried and are not out, or -1. risk is what
-// failing the repeats would cost, as a share of the energy.
-func (b belief) cheapest(risk float64) int {
-	best, least := -1, math.Inf(1)
+// incumbent is the cheapest of those that have been tried and are likely to pass, or -1.
+func (b belief) incumbent() int {
+	best := -1
 	for _, cell := range b.order {
-		if cost := b.mean[cell] + risk*(1-b.passes[cell]); !b.out[cell] && cost < least {
-			best, least = cell, cost
+		likely := !b.out[cell] && b.passes[cell] >= 0.6
+		if likely && (best < 0 || b.mean[cell] < b.mean[best]) {
+			best = cell
 		}
 	}
 	return best
@@ -96,15 +97,16 @@ func temper(logStrain float64) float64 {
 // mostPromising weighs each setting's expected improvement by its chance of passing.
 func (b belief) mostPromising() (cell int, worth bool) {
 	const negligible = 1e-4
+	best := b.incumbent()
 	most := -1.0
 	for c, passes := range b.passes {
-		if b.out[c] || c == b.best {
+		if b.out[c] || c == best || b.runs[c] >= runsNearALimit {
 			continue
 		}
 		gain := passes
-		if b.best >= 0 {
+		if best >= 0 {
 			sd := math.Sqrt(b.variance[c])
-			ahead := b.mean[b.best] - b.mean[c]
+			ahead := b.mean[best] - b.mean[c]
 			gain *= ahead*distuv.UnitNormal.CDF(ahead/sd) + sd*distuv.UnitNormal.Prob(ahead/sd)
 			gain *= 1 - math.Sqrt(b.noise/(b.noise+b.variance[c])) // a run tells little of what is known to within its noise
 		}
@@ -112,5 +114,5 @@ func (b belief) mostPromising() (cell int, worth bool) {
 			cell, most = c, gain
 		}
 	}
-	return cell, most > negligible || b.best < 0 && most >= 0
+	return cell, most > negligible || best < 0 && most >= 0
 }

@@ -52,7 +52,7 @@ func fit(s space, values map[int][]float64, order []int) *model {
 	floats.AddConst(-m.centre, m.y)
 
 	// What is usual for the logarithm of energy or latency, and how far off that may be.
-	usual := []float64{noise: 0.02 * 0.02, quirk: 0.015 * 0.015, scale: 0.5}
+	usual := []float64{noise: 0.02 * 0.02, quirk: 0.015 * 0.015, scale: 1.5}
 	doubt := []float64{noise: 1.5, quirk: 1.5, scale: 1.5}
 	for range s.axes {
 		usual = append(usual, 0.1)

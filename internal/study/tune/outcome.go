@@ -45,18 +45,20 @@ func (s underWay) outcome(cause error) *aggregate.Tuning {
 	}
 
 	history, results := s.history()
-	// The runs of the search are left out: the least of many noisy figures reads low.
-	fresh := func(cell int) (runs []*result.Result) {
+	complete := func(cell int, stages ...string) (runs []*result.Result) {
 		for i, trial := range history {
-			if trial.cell == cell && trial.stage != searching && results[i].Status == journal.Complete {
+			inStage := len(stages) == 0 || slices.Contains(stages, trial.stage)
+			if trial.cell == cell && inStage && results[i].Status == journal.Complete {
 				runs = append(runs, results[i])
 			}
 		}
 		return runs
 	}
+	// The runs of the search are left out: the least of many noisy figures reads low.
+	fresh := func(cell int) []*result.Result { return complete(cell, starting, confirming) }
 	st := standingOf(history)
 	before := fresh(start)
-	t.Start = s.choice(start, before)
+	t.Start = s.choice(start, before, complete(start))
 	if at := slices.IndexFunc(results, func(r *result.Result) bool { return r.Status == journal.Failed }); at >= 0 {
 		t.Warnings.AddOnce(notice.RunsFailed, "A setting whose run failed is out. The first was %s: %s.", s.study.Experiments()[history[at].cell].Name, results[at].Error)
 	}
@@ -64,8 +66,8 @@ func (s underWay) outcome(cause error) *aggregate.Tuning {
 		t.Warnings.AddOnce(notice.OutByClient, "%s missed the SLO in a run whose pace wattmark set, and not only the server, so it might pass if wattmark had more cores.", s.study.Experiments()[history[at].cell].Name)
 	}
 	for i, r := range results {
-		if hasEnergy(r) && meets(r) && !history[i].met {
-			t.Warnings.AddOnce(notice.UnequalWork, "A setting that does other work than the starting point is out. The first was %s: %s. %s", s.study.Experiments()[history[i].cell].Name, s.whyOut(r), study.HowToEqualise)
+		if hasEnergy(r) && meets(r) && !history[i].met() {
+			t.Warnings.AddOnce(notice.UnequalWork, "A setting that does other work than the starting point is out. The first was %s: %s. %s", s.study.Experiments()[history[i].cell].Name, s.whyShort(r), study.HowToEqualise)
 		}
 	}
 	winner, found := s.winner(history)
@@ -77,7 +79,7 @@ func (s underWay) outcome(cause error) *aggregate.Tuning {
 	if winner == start && st.confirmed[start] > 0 { // its first run helped to choose it
 		after = after[1:]
 	}
-	t.Winner = new(s.choice(winner, after))
+	t.Winner = new(s.choice(winner, after, complete(winner)))
 	t.Saving = saving(before, after)
 	if winner == start {
 		t.Start = *t.Winner
@@ -85,11 +87,11 @@ func (s underWay) outcome(cause error) *aggregate.Tuning {
 	}
 
 	for i, trial := range history {
-		if trial.stage == confirming && !trial.met && results[i].Status == journal.Complete {
-			t.Warnings.AddOnce(notice.FellBack, "An earlier choice, %s, did not pass its repeats: %s.", s.study.Experiments()[trial.cell].Name, s.whyOut(results[i]))
+		if trial.stage == confirming && !st.keeps(trial.cell) && !trial.met() && results[i].Status == journal.Complete {
+			t.Warnings.AddOnce(notice.FellBack, "An earlier choice, %s, did not pass its repeats: %s.", s.study.Experiments()[trial.cell].Name, s.whyShort(results[i]))
 		}
 	}
-	if st.out[start] && t.Saving.Estimate != nil {
+	if !st.keeps(start) && t.Saving.Estimate != nil {
 		t.Warnings.AddOnce(notice.StartOut, "The starting point itself fell short or failed, so the saving is against a setting that would not do.")
 	}
 	if len(before) == 1 {
@@ -121,7 +123,7 @@ func (s underWay) outcome(cause error) *aggregate.Tuning {
 // and the starting point's own warnings are passed on, so nothing else would tell of it.
 func heldBack(history []trial, results []*result.Result) int {
 	for i, t := range history {
-		if t.joules > 0 && !t.met && results[i].Warnings.Has(notice.ClientBound) {
+		if t.joules > 0 && !t.met() && results[i].Warnings.Has(notice.ClientBound) {
 			return i
 		}
 	}
@@ -141,7 +143,7 @@ func saving(before, after []*result.Result) result.Figure {
 
 func (s underWay) whyNone(history []trial, results []*result.Result) string {
 	st := standingOf(history)
-	if slices.ContainsFunc(st.order, func(cell int) bool { return !st.out[cell] }) {
+	if slices.ContainsFunc(st.order, st.keeps) {
 		return "some settings met the SLO, but too few runs were left to confirm one; resume with a larger --max-runs"
 	}
 	reason := fmt.Sprintf("none of the %d settings meets the SLO", s.size)
@@ -150,22 +152,35 @@ func (s underWay) whyNone(history []trial, results []*result.Result) string {
 	}
 	closest, least := -1, math.Inf(1)
 	for i, t := range history {
-		if worst := slices.Max(append([]float64{0}, t.strain...)); t.joules > 0 && !t.met && (closest < 0 || worst > 1 && (worst < least || least <= 1)) {
+		if worst := t.worst(); t.joules > 0 && !t.met() && (closest < 0 || worst > 1 && (worst < least || least <= 1)) {
 			closest, least = i, worst
 		}
 	}
 	if closest >= 0 {
-		reason += fmt.Sprintf(". The closest was %s, where %s", s.study.Experiments()[history[closest].cell].Name, s.whyOut(results[closest]))
+		reason += fmt.Sprintf(". The closest was %s, where %s", s.study.Experiments()[history[closest].cell].Name, s.whyShort(results[closest]))
 	}
 	return reason
 }
 
-func (p *Plan) choice(cell int, runs []*result.Result) aggregate.Choice {
+// choice takes its figures from runs, and its verdict from all the complete ones of the setting.
+func (p *Plan) choice(cell int, runs, all []*result.Result) aggregate.Choice {
 	e := p.study.Experiments()[cell]
 	cfg, _ := p.study.Resolve(cell, p.o.Options) // it did when it was planned
-	c := aggregate.Choice{Experiment: e.ID, Name: e.Name, Config: p.study.Cells[cell].Alone(cfg), PowerLimitW: p.watts(cell), Runs: len(runs), JPerOutputToken: study.AverageOf(objective, runs).Mean}
+	c := aggregate.Choice{Experiment: e.ID, Name: e.Name, Config: p.study.Cells[cell].Alone(cfg), Runs: len(runs), JPerOutputToken: study.AverageOf(objective, runs).Mean}
+	if cfg.GPU.PowerLimitW > 0 {
+		c.PowerLimitW = &cfg.GPU.PowerLimitW
+	}
+	if cfg.GPU.ClockMHz > 0 {
+		c.ClockMHz = &cfg.GPU.ClockMHz
+	}
 	if p.slo != nil && len(runs) > 0 {
-		c.SLOMet = new(!slices.ContainsFunc(runs, func(r *result.Result) bool { return r.SLO == nil || r.SLO.Met == nil || !*r.SLO.Met }))
+		kept := study.KeepsSLO(all)
+		c.SLOMet = new(kept != nil && *kept)
+		for _, r := range all {
+			if r.SLO.Met != nil && !*r.SLO.Met {
+				c.RunsOverSLO++
+			}
+		}
 		c.TTFTMS = worst(runs, func(s *result.SLO) *result.Verdict { return s.TTFT })
 		c.TPOTMS = worst(runs, func(s *result.SLO) *result.Verdict { return s.TPOT })
 	}

@@ -12,13 +12,11 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/compat/llem"
-	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
-	"github.com/wattmark/wattmark/internal/sensor/powerlimit"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
@@ -27,12 +25,9 @@ type Options struct {
 	study.Options
 	// MaxRuns counts every run, and is 0 for the default.
 	MaxRuns int
-	// PowerLimits are in watts, and crossed with the sweep.
-	PowerLimits []int
+	// PowerLimits, in watts, and Clocks, in MHz, are crossed with the sweep.
+	PowerLimits, Clocks []int
 }
-
-// powerKey names the power limit among an experiment's varied settings.
-const powerKey = "power_limit_w"
 
 // Plan is a search, ready to run.
 type Plan struct {
@@ -40,9 +35,6 @@ type Plan struct {
 	study *study.Plan
 	o     Options
 	slo   *journal.SLO
-	// cards is the starting point's, and ownWatts their limit, if that is swept.
-	cards    []sensor.Device
-	ownWatts float64
 }
 
 // NewPlan expands a file, which it changes. It starts nothing, and only reads the cards.
@@ -65,14 +57,12 @@ func NewPlan(ctx context.Context, f *llem.File, o Options) (*Plan, error) {
 		return nil, err
 	}
 	p := &Plan{study: s, o: o, slo: first.SLO}
-	if len(o.PowerLimits) > 0 {
-		if err := p.crossWithLimits(ctx, first); err != nil {
-			return nil, fmt.Errorf("--power-limits: %w", err)
-		}
+	if err := p.crossWithCards(ctx, first); err != nil {
+		return nil, err
 	}
 	var settings []map[string]any
 	for _, e := range s.Experiments() {
-		settings = append(settings, e.Varies)
+		settings = append(settings, inOrder(e.Varies))
 	}
 	s.Execution.Cycles = max(s.Execution.Cycles, 2) // one run has no spread
 	p.search = search{newSpace(settings), s.Execution.Cycles, cmp.Or(o.MaxRuns, defaultBudget(len(settings), s.Execution.Cycles))}
@@ -85,33 +75,6 @@ func NewPlan(ctx context.Context, f *llem.File, o Options) (*Plan, error) {
 		return nil, fmt.Errorf("--max-runs is %d, and the winner and the starting point take %d each; give at least %d", p.budget, p.repeats, 2*p.repeats+1)
 	}
 	return p, nil
-}
-
-func (p *Plan) crossWithLimits(ctx context.Context, first spec.Experiment) (err error) {
-	const mostSettings = 100_000
-	var watts []float64
-	for _, w := range slices.Compact(slices.Sorted(slices.Values(p.o.PowerLimits))) {
-		watts = append(watts, float64(w))
-	}
-	if len(p.study.Cells)*len(watts) > mostSettings {
-		return fmt.Errorf("with the sweep they make over %d settings; give fewer", mostSettings)
-	}
-	p.cards, err = experiment.Cards(ctx, first, p.o.Host)
-	if err == nil {
-		p.ownWatts, err = powerlimit.New(p.o.Host.CacheDir).Check(p.cards, watts...)
-	}
-	if err == nil {
-		p.study.Vary(powerKey, append([]float64{p.ownWatts}, slices.DeleteFunc(watts, func(w float64) bool { return w == p.ownWatts })...))
-	}
-	return err
-}
-
-// watts is the power limit to set for a cell, or nil to leave the cards alone.
-func (p *Plan) watts(cell int) *float64 {
-	if w, swept := p.study.Experiments()[cell].Varies[powerKey].(float64); swept && w != p.ownWatts {
-		return &w
-	}
-	return nil
 }
 
 // varies gives the first key with one of the prefixes in which the settings differ, or "".
@@ -130,7 +93,7 @@ func (p *Plan) varies(prefixes ...string) (first string) {
 func (p *Plan) Preview() *aggregate.Tuning {
 	t := &aggregate.Tuning{
 		Format: aggregate.TuningFormat, Status: aggregate.Pending, Settings: p.size, Repeats: p.repeats, MaxRuns: p.budget, SLO: p.slo, ForecastRuns: p.likelyRuns(), ForecastS: p.study.Forecast(p.likelyRuns()),
-		Runs: []aggregate.StudyRun{}, Scope: []sensor.Kind{}, Start: p.choice(start, nil), Saving: result.Null("the search has not ended"), Warnings: notice.List{},
+		Runs: []aggregate.StudyRun{}, Scope: []sensor.Kind{}, Start: p.choice(start, nil, nil), Saving: result.Null("the search has not ended"), Warnings: notice.List{},
 	}
 	if p.slo == nil {
 		t.Warnings.AddOnce(notice.NoSLO, "There is no SLO, so the least energy wins however slow it is. Set server.traffic.slo, with serving_mode: server.")

@@ -11,8 +11,6 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/sensor"
-	"github.com/wattmark/wattmark/internal/sensor/powerlimit"
 	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/study/compare"
 )
@@ -31,15 +29,6 @@ type underWay struct {
 func (p *Plan) Run(ctx context.Context) (*aggregate.Tuning, error) {
 	ctx, stop := p.study.WithinTime(ctx)
 	defer stop()
-	if p.cards != nil { // a refusal should come now, while the user is there to see it
-		restore, err := powerlimit.New(p.o.Host.CacheDir).Set(ctx, p.cards, powerlimit.Own)
-		if err == nil {
-			err = restore()
-		}
-		if err != nil {
-			return nil, notice.BadInput{Err: fmt.Errorf("--power-limits: %w", err)}
-		}
-	}
 	series, err := p.study.Begin(ctx, p.o.Options)
 	if err != nil {
 		return nil, err
@@ -77,11 +66,7 @@ func (s underWay) goOn(ctx context.Context, hadFailed bool) error {
 		}
 	}
 	c := &chooser{underWay: s, first: first, index: first}
-	err := s.series.Search(ctx, func() (*study.Choice, error) { return c.choose(ctx) })
-	if c.limitErr != nil && !errors.Is(c.limitErr, context.Canceled) {
-		return c.limitErr
-	}
-	return err
+	return s.series.Search(ctx, c.choose)
 }
 
 // A chooser gives a search's runs to the study's loop.
@@ -89,15 +74,9 @@ type chooser struct {
 	underWay
 	// first is the first run that this process makes, and index the next.
 	first, index int
-	// limitErr is why a power limit could not be set or put back. That is no fault of the
-	// setting's, and ends the search.
-	limitErr error
 }
 
-func (c *chooser) choose(ctx context.Context) (*study.Choice, error) {
-	if c.limitErr != nil {
-		return nil, c.limitErr
-	}
+func (c *chooser) choose() (*study.Choice, error) {
 	if c.index > c.first {
 		if err := c.judge(c.index - 1); err != nil {
 			return nil, err
@@ -116,25 +95,16 @@ func (c *chooser) choose(ctx context.Context) (*study.Choice, error) {
 			return nil, err
 		}
 	}
-	choice := c.choice(ctx, c.index)
+	choice := c.choice(c.index)
 	c.index++
 	return choice, nil
 }
 
-func (c *chooser) choice(ctx context.Context, index int) *study.Choice {
+func (c *chooser) choice(index int) *study.Choice {
 	cell, _ := c.series.At(index)
 	purposes := map[string]string{searching: "searching", confirming: "confirming", starting: "the starting point"}
 	purpose := purposes[c.series.Study().Runs[index].Stage]
-	choice := &study.Choice{Index: index, Announcement: fmt.Sprintf("Run %d of at most %d, %s: %s", index+1, c.budget, purpose, c.study.Experiments()[cell].Name)}
-	watts := c.watts(cell)
-	if watts != nil {
-		choice.Adjust = func(cards []sensor.Device) (func(), error) {
-			var restore func() error
-			restore, c.limitErr = powerlimit.New(c.o.Host.CacheDir).Set(ctx, cards, *watts)
-			return func() { c.limitErr = restore() }, c.limitErr
-		}
-	}
-	return choice
+	return &study.Choice{Index: index, Announcement: fmt.Sprintf("Run %d of at most %d, %s: %s", index+1, c.budget, purpose, c.study.Experiments()[cell].Name)}
 }
 
 // judge says if a run puts its setting out, and ends a search that has no energy to go by.
@@ -146,9 +116,13 @@ func (s underWay) judge(index int) error {
 	if s.firstWithEnergy() == nil {
 		return Final{fmt.Errorf("there is no energy per output token to go by: %s. Put that right", res.Energy.JPerOutputToken.Reason)}
 	}
-	why := s.whyOut(res)
-	if why != "" && s.o.Say != nil {
+	why := s.whyShort(res)
+	switch {
+	case why == "" || s.o.Say == nil:
+	case s.trialOf(index).rulesOut():
 		s.o.Say("  It is out: " + why)
+	default:
+		s.o.Say("  A near miss, which further runs may outweigh: " + why)
 	}
 	return nil
 }
@@ -197,21 +171,23 @@ func (s underWay) checkAnyRan() error {
 
 // history is the runs that have ended, as the search sees them, and their results.
 func (s underWay) history() (trials []trial, results []*result.Result) {
-	for i, run := range s.series.Study().Runs {
-		cell, res := s.series.At(i)
-		if res == nil || res.Status == journal.Interrupted {
-			continue
+	for i := range s.series.Study().Runs {
+		_, res := s.series.At(i)
+		if res != nil && res.Status != journal.Interrupted {
+			trials = append(trials, s.trialOf(i))
+			results = append(results, res)
 		}
-		t := trial{step: step{cell, run.Stage}}
-		if hasEnergy(res) {
-			t.joules = res.Energy.JPerOutputToken.Estimate.Value
-			t.met = meets(res) && otherWork(res, s.firstWithEnergy()) == ""
-			for _, v := range verdicts(res) {
-				t.strain = append(t.strain, strain(v))
-			}
-		}
-		trials = append(trials, t)
-		results = append(results, res)
 	}
 	return trials, results
+}
+
+func (s underWay) trialOf(index int) trial {
+	cell, res := s.series.At(index)
+	t := trial{step: step{cell, s.series.Study().Runs[index].Stage}}
+	if hasEnergy(res) {
+		t.joules = res.Energy.JPerOutputToken.Estimate.Value
+		t.unsound = !sound(res) || otherWork(res, s.firstWithEnergy()) != ""
+		t.strain = study.Strains(res)
+	}
+	return t
 }

@@ -20,10 +20,9 @@ func (g grid) measure(s step, noise float64, random *rand.Rand) trial {
 	if c.fails {
 		return t
 	}
-	t.joules, t.met = c.joules*math.Exp(noise*random.NormFloat64()), true
+	t.joules = c.joules * math.Exp(noise*random.NormFloat64())
 	for k, limit := range g.limits {
 		t.strain = append(t.strain, c.latency[k]*math.Exp(noise*random.NormFloat64())/limit)
-		t.met = t.met && t.strain[k] <= 1
 	}
 	return t
 }
@@ -48,13 +47,13 @@ func (g grid) play(s search, noise float64, seed uint64) (history []trial) {
 func (g grid) exhaustive(noise float64, seed uint64) (best int, found bool) {
 	random, least := rand.New(rand.NewPCG(seed, 2)), math.Inf(1)
 	for cell := range g.cells {
-		sum, met := 0.0, true
+		var runs []trial
 		for range 3 {
-			t := g.measure(step{cell: cell}, noise, random)
-			sum, met = sum+t.joules, met && t.met
+			runs = append(runs, g.measure(step{cell: cell}, noise, random))
 		}
-		if met && sum < least {
-			best, least, found = cell, sum, true
+		joules := meanJoules(runs, step{cell: cell})
+		if standingOf(runs).keeps(cell) && joules < least {
+			best, least, found = cell, joules, true
 		}
 	}
 	return best, found
@@ -99,8 +98,8 @@ func contest(t testing.TB, all []family, firstSeed, seeds uint64, noise float64)
 			if runs, size = runs+len(history), len(g.cells); size < 100 || 4*len(history) > size {
 				t.Fatalf("%s, seed %d: %d runs for %d settings", f.name, seed, len(history), size)
 			}
-			if found && slices.ContainsFunc(history, func(r trial) bool { return r.cell == cell && !r.met }) {
-				t.Fatalf("%s, seed %d: the winner missed the SLO in a run", f.name, seed)
+			if found && !standingOf(history).keeps(cell) {
+				t.Fatalf("%s, seed %d: the winner would fall short in a study's ranking", f.name, seed)
 			}
 			own.add(g, cell, found)
 			tuned.add(g, cell, found)
@@ -115,25 +114,22 @@ func contest(t testing.TB, all []family, firstSeed, seeds uint64, noise float64)
 	return tuned
 }
 
-// The aim is 9 in 10, and never to break the SLO. Without noise that is met. With it, the
-// search falls short (docs/figures.md). A winner must meet the SLO in every run, so a best setting
-// within the noise of its limit is dropped, and even a whole study hits only about 9 in 10.
-// The bar for that case is what the search reaches, and keeps it from slipping.
+// The aim is 9 in 10. Under noise no number of runs can tell a setting just over its limit from one
+// just under, so a winner may be over it, but seldom, and by less than the noise.
 func TestSimulatedGrids(t *testing.T) {
-	testbench.Costly(t)
-	developed, heldOut := families()
+	seeds := testbench.Cases(t, 50)
 	for _, bar := range []struct {
 		noise          float64
-		percent, broke int
-	}{{0, 90, 0}, {0.02, 80, 1}} {
+		percent, broke int // broke is in every 70
+	}{{0, 90, 0}, {0.02, 90, 1}} {
 		t.Run(fmt.Sprint(bar.noise), func(t *testing.T) {
 			t.Parallel()
-			got := contest(t, slices.Concat(developed, heldOut), 500, 10, bar.noise)
+			got := contest(t, slices.Concat(developedFamilies(), unseenFamilies()), 500, seeds, bar.noise)
 			if 100*got.good < bar.percent*got.all {
 				t.Errorf("%d of %d are within 3 %% of the best; want %d %%", got.good, got.all, bar.percent)
 			}
-			if got.broke > bar.broke {
-				t.Errorf("%d broke the SLO; want at most %d", got.broke, bar.broke)
+			if 70*got.broke > bar.broke*got.all {
+				t.Errorf("%d of %d broke the SLO; want at most %d in 70", got.broke, got.all, bar.broke)
 			}
 			if got.over > bar.noise {
 				t.Errorf("one broke the SLO by %.1f %%, which is more than the noise", 100*got.over)
@@ -143,20 +139,65 @@ func TestSimulatedGrids(t *testing.T) {
 }
 
 func BenchmarkSimulatedGrids(b *testing.B) {
-	developed, heldOut := families()
 	for _, noise := range []float64{0.02, 0} {
-		contest(b, developed, 1000, testbench.Size[uint64](200, 2), noise)
-		contest(b, heldOut, 1000, testbench.Size[uint64](200, 2), noise)
+		contest(b, developedFamilies(), 1000, testbench.Size[uint64](200, 2), noise)
+		contest(b, unseenFamilies(), 1000, testbench.Size[uint64](200, 2), noise)
+	}
+}
+
+func readData(t *testing.T, name string) [][]string {
+	file, err := os.Open(testbench.Data(t, name))
+	testbench.Must(t, err)
+	defer file.Close()
+	rows, err := csv.NewReader(file).ReadAll()
+	testbench.Must(t, err)
+	return rows
+}
+
+// powerSweeps has a grid for each card and model, which starts at the highest limit.
+func powerSweeps(t *testing.T) map[string]grid {
+	grids := map[string]grid{}
+	rows := readData(t, "power-limit-sweeps.csv")
+	for _, row := range slices.Backward(rows[1:]) {
+		number := func(name string) float64 {
+			v, err := strconv.ParseFloat(row[slices.Index(rows[0], name)], 64)
+			testbench.Must(t, err)
+			return v
+		}
+		name := row[0] + " " + row[1]
+		g := grids[name]
+		g.cells = append(g.cells, truth{varies: map[string]any{"watts": number("limit_w")}, joules: number("energy_j") / number("output_tokens")})
+		grids[name] = g
+	}
+	return grids
+}
+
+func TestReplayingRealPowerSweeps(t *testing.T) {
+	const seeds = 20
+	var noisy score
+	for name, g := range powerSweeps(t) {
+		s := g.search()
+		history := g.play(s, 0, 0)
+		cell, found := s.winner(history)
+		over := g.cells[cell].joules/g.cells[g.best()].joules - 1
+		t.Logf("%s: %v of %d limits in %d runs, %.1f %% over the best", name, g.cells[cell].varies, len(g.cells), len(history), 100*over)
+		if !found || over > 0.03 {
+			t.Errorf("%s is not within 3 %%", name)
+		}
+		for seed := range uint64(seeds) {
+			cell, found := s.winner(g.play(s, 0.02, seed))
+			noisy.add(g, cell, found)
+		}
+	}
+	t.Logf("With 2 %% noise added: %v", noisy)
+	if 10*noisy.good < 9*noisy.all {
+		t.Error("want 9 in 10")
 	}
 }
 
 // servingSeries reads the curves, with their rows grouped by the first so many columns.
 func servingSeries(t *testing.T, columns int, latency string) (grids []grid) {
-	file, err := os.Open(testbench.Data(t, "serving-points.csv"))
-	testbench.Must(t, err)
-	defer file.Close()
-	rows, err := csv.NewReader(file).ReadAll()
-	testbench.Must(t, err)
+	rows := readData(t, "serving-points.csv")
 	places := map[string]int{}
 	for _, row := range rows[1:] {
 		number := func(name string) float64 {
@@ -236,7 +277,7 @@ func TestAWinnerThatFailsItsRepeatsGivesWay(t *testing.T) {
 	for next, more := s.next(nil); more; next, more = s.next(history) {
 		run := g.measure(next, 0, random)
 		if next == (step{4, confirming}) && standingOf(history).confirmed[4] == 2 {
-			run.met, run.strain = false, []float64{1.01}
+			run.strain = []float64{1.06}
 		}
 		if _, found := s.winner(history); found && next.stage != starting {
 			t.Fatalf("%v came after the winner was known", next)
@@ -249,11 +290,37 @@ func TestAWinnerThatFailsItsRepeatsGivesWay(t *testing.T) {
 	}
 }
 
+func TestANearMissIsOutweighedByFurtherRuns(t *testing.T) {
+	g := line(8, 5.1)
+	s := g.search()
+	var history []trial
+	for next, more := s.next(nil); more; next, more = s.next(history) {
+		run := g.measure(next, 0, rand.New(rand.NewPCG(1, 1)))
+		if next.cell == 4 && standingOf(history).runs[4] == 0 {
+			run.strain = []float64{1.005}
+		}
+		history = append(history, run)
+	}
+	cell, _ := s.winner(history)
+	if cell != 4 {
+		t.Errorf("got %d from %v", cell, history)
+	}
+}
+
+func TestASettingThatAlwaysJustMissesNeverWins(t *testing.T) {
+	g := line(8, 4.99)
+	s := g.search()
+	cell, _ := s.winner(g.play(s, 0, 1))
+	if cell != 3 {
+		t.Errorf("got %d", cell)
+	}
+}
+
 func TestTheStartWinsIfTheFreshRunsFavourIt(t *testing.T) {
 	s := line(8, 100).search()
 	var history []trial
 	for range s.repeats {
-		history = append(history, trial{step: step{start, starting}, joules: 1, met: true}, trial{step: step{5, confirming}, joules: 1.1, met: true})
+		history = append(history, trial{step: step{start, starting}, joules: 1}, trial{step: step{5, confirming}, joules: 1.1})
 	}
 	if cell, found := s.winner(history); !found || cell != start {
 		t.Errorf("got %d, %t", cell, found)

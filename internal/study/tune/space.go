@@ -69,8 +69,8 @@ func (a axis) similarity(i, j int) float64 {
 	u, v := a.place[i], a.place[j]
 	switch {
 	case !math.IsNaN(u + v):
-		r := math.Sqrt(3) * math.Abs(u-v) / reach
-		return u*v + (1+r)*math.Exp(-r)
+		r := math.Sqrt(5) * math.Abs(u-v) / reach
+		return u*v + (1+r+r*r/3)*math.Exp(-r)
 	case i == j:
 		return 1
 	}

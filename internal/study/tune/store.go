@@ -27,8 +27,15 @@ func File(c *aggregate.Choice) string {
 		return ""
 	}
 	text := spec.Document(c.Config).YAML()
-	if c.PowerLimitW != nil {
-		text = fmt.Sprintf("# First set the power limit, as root: nvidia-smi -i GPU -pl %g\n%s", *c.PowerLimitW, text)
+	if c.PowerLimitW == nil && c.ClockMHz == nil {
+		return text
 	}
-	return text
+	advice := "# Run this with --change-gpus. To keep a card so, as root:\n"
+	if c.PowerLimitW != nil {
+		advice += fmt.Sprintf("#   nvidia-smi -i GPU -pl %g\n", *c.PowerLimitW)
+	}
+	if c.ClockMHz != nil {
+		advice += fmt.Sprintf("#   nvidia-smi -i GPU -lgc %d,%[1]d\n", *c.ClockMHz)
+	}
+	return advice + text
 }

@@ -130,7 +130,7 @@ var ownFlags = map[string][]string{
 	"internal/job/record":      {"--reset", "--from", "--decimal"},
 	"internal/meter/tally":     {"--price", "--carbon-intensity", "--pue"}, // report takes them for any result
 	"internal/sensor/cpumodel": {"--cpu-watts"},
-	"internal/study":           {"--resume", "--resume-dir", "--prepare", "--skip-preflight", "--max-runs", "--power-limits", "--into"},
+	"internal/study":           {"--resume", "--resume-dir", "--prepare", "--skip-preflight", "--max-runs", "--power-limits", "--clocks", "--change-gpus", "--highest-load", "--into"},
 	"internal/view/report":     {"--verbose", "--streaming"}, // the second only to one who ran profile
 }
 

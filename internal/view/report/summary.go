@@ -55,6 +55,9 @@ func Subject(r *result.Result) string {
 	if len(names) > 0 {
 		title += " on " + strings.Join(names, " + ")
 	}
+	if r.Setup.LockedClockMHz > 0 {
+		title += fmt.Sprintf(", locked at %d MHz", r.Setup.LockedClockMHz)
+	}
 	return title
 }
 

@@ -70,10 +70,13 @@ func Tried(runs []aggregate.StudyRun) int {
 // HowItDid gives a winner's worst latencies, or is empty without an SLO.
 func HowItDid(c *aggregate.Choice) string {
 	observed := latencies(c.TTFTMS, c.TPOTMS)
-	if observed != "" {
-		return fmt.Sprintf("It met the SLO in each of its %d fresh runs, with at worst %s.", c.Runs, observed)
+	switch {
+	case observed == "":
+		return ""
+	case c.RunsOverSLO > 0:
+		return fmt.Sprintf("It keeps the SLO on average, with little margin: %s narrowly missed it. Its %d fresh runs had at worst %s.", Counted(c.RunsOverSLO, "run"), c.Runs, observed)
 	}
-	return ""
+	return fmt.Sprintf("It met the SLO in each of its %d fresh runs, with at worst %s.", c.Runs, observed)
 }
 
 func (s *screen) recommendation(t *aggregate.Tuning) {

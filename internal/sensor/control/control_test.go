@@ -1,4 +1,4 @@
-package powerlimit
+package control
 
 import (
 	"errors"
@@ -10,27 +10,27 @@ import (
 	"testing/synctest"
 
 	"github.com/wattmark/wattmark/internal/sensor"
-	"github.com/wattmark/wattmark/internal/sensor/nvml"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 // A machine is a driver with two cards, which take limits from 200 to 700 W.
 type machine struct {
 	milliwatts map[string]uint32
-	refuses    string // the card whose limit may not be set
+	refuses    string // the card that may not be changed
 	ignores    string // the card that accepts a limit, and keeps its own
 	opened     int
+	locked     map[string]uint32
 }
 
-func (m *machine) Limit(uuid string) (nvml.Limit, error) {
+func (m *machine) Limit(uuid string) (Limit, error) {
 	now, here := m.milliwatts[uuid]
 	if !here {
-		return nvml.Limit{}, fmt.Errorf("the card was %w", sensor.ErrAbsent)
+		return Limit{}, fmt.Errorf("the card was %w", sensor.ErrAbsent)
 	}
-	return nvml.Limit{Milliwatts: now, Least: 200_000, Most: 700_000}, nil
+	return Limit{Milliwatts: now, Least: 200_000, Most: 700_000}, nil
 }
 
-func (m *machine) Set(uuid string, milliwatts uint32) error {
+func (m *machine) SetLimit(uuid string, milliwatts uint32) error {
 	if uuid == m.refuses {
 		return errors.New("only root may")
 	}
@@ -38,6 +38,31 @@ func (m *machine) Set(uuid string, milliwatts uint32) error {
 		m.milliwatts[uuid] = milliwatts
 	}
 	return nil
+}
+
+func (m *machine) FastestClock(string) (uint32, error) { return 1980, nil }
+
+func (m *machine) LockClock(uuid string, mhz uint32) error {
+	if uuid == m.refuses {
+		return errors.New("only root may")
+	}
+	m.locked[uuid] = mhz
+	return nil
+}
+
+func (m *machine) ResetClock(uuid string) error {
+	if uuid == m.refuses {
+		return errors.New("only root may")
+	}
+	delete(m.locked, uuid)
+	return nil
+}
+
+func (m *machine) wantLocked(t *testing.T, want map[string]uint32) {
+	t.Helper()
+	if !maps.Equal(m.locked, want) {
+		t.Errorf("the locked clocks are %v; want %v", m.locked, want)
+	}
 }
 
 func (m *machine) Close() {}
@@ -51,7 +76,7 @@ func (m *machine) want(t *testing.T, a, b uint32) {
 }
 
 func setUp(t *testing.T) (*machine, Keeper, []sensor.Device) {
-	m := &machine{milliwatts: map[string]uint32{"GPU-a": 700_000, "GPU-b": 500_000}}
+	m := &machine{milliwatts: map[string]uint32{"GPU-a": 700_000, "GPU-b": 500_000}, locked: map[string]uint32{}}
 	keeper := Keeper{CacheDir: t.TempDir(), OpenDriver: func() (Driver, error) {
 		m.opened++
 		return m, nil
@@ -67,7 +92,7 @@ func crash(t *testing.T, m *machine, keeper Keeper) entry {
 	t.Helper()
 	e := entryOf(keeper.CacheDir, "GPU-a")
 	testbench.Must(t, os.MkdirAll(folder(keeper.CacheDir), 0o700))
-	testbench.Must(t, e.write(change{Format: format, Was: 700_000, Set: 300_000}))
+	testbench.Must(t, e.write(change{Format: firstFormat, Was: 700_000, Set: 300_000}))
 	m.milliwatts["GPU-a"] = 300_000
 	return e
 }
@@ -81,7 +106,7 @@ func wantError(t *testing.T, err error, text string) {
 
 func TestEachCardGetsItsOwnLimitBack(t *testing.T) {
 	m, keeper, cards := setUp(t)
-	restore, err := keeper.Set(t.Context(), cards, 300)
+	restore, err := keeper.Set(t.Context(), cards, Settings{PowerLimitW: 300})
 	testbench.Must(t, err)
 	m.want(t, 300_000, 300_000)
 	testbench.Must(t, restore())
@@ -102,7 +127,7 @@ func TestAFailureOnOneCardPutsTheOthersBack(t *testing.T) {
 	} {
 		m, keeper, cards := setUp(t)
 		spoil(m)
-		_, err := keeper.Set(t.Context(), cards, 300)
+		_, err := keeper.Set(t.Context(), cards, Settings{PowerLimitW: 300})
 		wantError(t, err, says)
 		m.want(t, 700_000, 500_000)
 	}
@@ -110,20 +135,22 @@ func TestAFailureOnOneCardPutsTheOthersBack(t *testing.T) {
 
 func TestCheckRefusesWhatCannotBeSet(t *testing.T) {
 	m, keeper, cards := setUp(t)
-	own, err := keeper.Check(cards, 200, 700)
+	testbench.Must(t, keeper.Check(cards, Settings{PowerLimitW: 200}, Settings{PowerLimitW: 700, ClockMHz: 1980}))
+	wantError(t, keeper.Check(cards, Settings{ClockMHz: 1981}), "up to 1980 MHz; leave out 1981")
+	own, err := keeper.LimitOf(cards[0])
 	testbench.Must(t, err)
 	if own != 700 {
 		t.Errorf("the first card's own limit is %g W; want 700", own)
 	}
-	_, err = keeper.Check(cards, 300, 199)
+	err = keeper.Check(cards, Settings{PowerLimitW: 300}, Settings{PowerLimitW: 199})
 	wantError(t, err, "from 200 to 700 W; leave out 199")
-	_, err = keeper.Check(nil, 300)
+	err = keeper.Check(nil, Settings{PowerLimitW: 300})
 	wantError(t, err, "no GPU")
 	cards[1].Slices = []sensor.Slice{{}}
-	_, err = keeper.Check(cards, 300)
+	err = keeper.Check(cards, Settings{PowerLimitW: 300})
 	wantError(t, err, "split by MIG")
 	cards[0].Vendor = sensor.AMD
-	_, err = keeper.Check(cards, 300)
+	err = keeper.Check(cards, Settings{PowerLimitW: 300})
 	wantError(t, err, "not an NVIDIA card")
 	m.want(t, 700_000, 500_000)
 }
@@ -182,7 +209,7 @@ func TestADamagedChangeIsNamedAndNothingIsSet(t *testing.T) {
 func TestARunAfterACrashRestoresTheLimitFromBeforeIt(t *testing.T) {
 	m, keeper, cards := setUp(t)
 	crash(t, m, keeper)
-	restore, err := keeper.Set(t.Context(), cards, 400)
+	restore, err := keeper.Set(t.Context(), cards, Settings{PowerLimitW: 400})
 	testbench.Must(t, err)
 	testbench.Must(t, restore())
 	m.want(t, 700_000, 500_000)
@@ -191,11 +218,11 @@ func TestARunAfterACrashRestoresTheLimitFromBeforeIt(t *testing.T) {
 func TestALiveRunsLimitIsLeftToIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m, keeper, cards := setUp(t)
-		restore, err := keeper.Set(t.Context(), cards, 300)
+		restore, err := keeper.Set(t.Context(), cards, Settings{PowerLimitW: 300})
 		testbench.Must(t, err)
 		_, err = keeper.Recover()
 		testbench.Must(t, err)
-		_, err = keeper.Set(t.Context(), cards, 400)
+		_, err = keeper.Set(t.Context(), cards, Settings{PowerLimitW: 400})
 		wantError(t, err, "another wattmark has changed")
 		m.want(t, 300_000, 300_000)
 		testbench.Must(t, restore())
@@ -208,4 +235,49 @@ func TestALimitSurvivesBeingWrittenInWatts(t *testing.T) {
 			t.Fatalf("%d mW became %d", milliwatts, got)
 		}
 	}
+}
+
+func TestAClockIsLockedAndResetWithALimit(t *testing.T) {
+	m, keeper, cards := setUp(t)
+	restore, err := keeper.Set(t.Context(), cards, Settings{PowerLimitW: 300, ClockMHz: 1200})
+	testbench.Must(t, err)
+	m.want(t, 300_000, 300_000)
+	m.wantLocked(t, map[string]uint32{"GPU-a": 1200, "GPU-b": 1200})
+	testbench.Must(t, restore())
+	m.want(t, 700_000, 500_000)
+	m.wantLocked(t, nil)
+}
+
+func TestALimitAloneLeavesSomeoneElsesClock(t *testing.T) {
+	m, keeper, cards := setUp(t)
+	m.locked["GPU-a"] = 900
+	restore, err := keeper.Set(t.Context(), cards, Settings{PowerLimitW: 300})
+	testbench.Must(t, err)
+	testbench.Must(t, restore())
+	m.wantLocked(t, map[string]uint32{"GPU-a": 900})
+}
+
+func TestARefusedClockLeavesNothingToUndo(t *testing.T) {
+	m, keeper, cards := setUp(t)
+	m.refuses = "GPU-b"
+	_, err := keeper.Set(t.Context(), cards, Settings{ClockMHz: 1200})
+	wantError(t, err, "GPU 1 cannot be locked: only root may")
+	m.wantLocked(t, nil)
+	_, err = keeper.Recover()
+	testbench.Must(t, err)
+}
+
+func TestRecoverResetsAClockOnceItMay(t *testing.T) {
+	m, keeper, _ := setUp(t)
+	e := crash(t, m, keeper)
+	testbench.Must(t, e.write(change{Format: format, Was: 700_000, Set: 300_000, ClockMHz: 1200}))
+	m.locked["GPU-a"] = 1200
+	m.refuses = "GPU-a"
+	_, err := keeper.Recover()
+	wantError(t, err, "nvidia-smi -i GPU-a -rgc")
+	m.refuses = ""
+	_, err = keeper.Recover()
+	testbench.Must(t, err)
+	m.want(t, 700_000, 500_000)
+	m.wantLocked(t, nil)
 }
