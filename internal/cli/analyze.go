@@ -22,13 +22,21 @@ func analyzeCommand(env Environment) *cobra.Command {
 	var p profile
 	cmd := &cobra.Command{
 		Use:   "analyze -m MODEL --endpoint-type TYPE --sweep-type WHAT [flags]",
-		Short: "Profile a running server at each of several loads, and rank them",
+		Short: "Profile a running server at several loads, or find the highest that keeps an SLO",
 		Long: `Profile a running server at each of several loads, and rank them.
 
 It takes all of profile's flags. The result is a study, and GenAI-Perf's exports are
 written too, with analyze_export_genai_perf.csv under --artifact-dir. With --cycles, those
-exports hold each point's last complete run, and only the study has the means.`,
-		Example: "  wattmark analyze -m my-model --endpoint-type chat --streaming --sweep-type concurrency --sweep-range 1:64 -p 5000",
+exports hold each point's last complete run, and only the study has the means.
+
+--highest-load chooses the loads itself, and closes in on the highest that keeps the SLO
+or the goodput limits, to within 3 %. It varies the speed of a trace, from 0.05 to 1000,
+or else a rate of Poisson arrivals, from 0.05 to 10000. It starts at --speed or
+--request-rate, by default 1 and 4. Unless --request-count or -p is given, a rate is run
+for a minute, 100 requests or 20 times a request's latency, whichever is the most.
+It writes no exports. The exit status is 3 if no load keeps the SLO.`,
+		Example: `  wattmark analyze -m my-model --endpoint-type chat --streaming --sweep-type concurrency --sweep-range 1:64 -p 5000
+  wattmark analyze -m my-model --endpoint-type chat --streaming --highest-load --slo-ttft 500 --slo-tpot 40`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			p.take(genaiperf.NewCommand("analyze"), args)
 			return p.analyze(cmd.Context(), env)
@@ -44,6 +52,7 @@ func registerSweep(flags *pflag.FlagSet) {
 	flags.StringArray("sweep-type", []string{"concurrency"}, "`what` to sweep: concurrency, request_rate, input_sequence_length, num_dataset_entries or batch_size; several cross")
 	flags.String("sweep-range", "", "`MIN:MAX` in powers of two, with both ends rounded down, or MIN:MAX:STEP")
 	flags.StringArray("sweep-list", nil, "the `values` to sweep, with commas between; one list for each type")
+	flags.Bool("highest-load", false, "in place of a sweep, search for the highest rate, or speed of a trace, that keeps the SLO; --sweep-range bounds it")
 	flags.Int("cycles", 1, "run each load `N` times, for intervals that cover the spread")
 	flags.Bool("enable-checkpointing", false, "go on with the newest sweep that has these settings")
 	flags.String("checkpoint-dir", "", "the `folder` that sweeps go in and are resumed from, in place of -o")
@@ -51,18 +60,13 @@ func registerSweep(flags *pflag.FlagSet) {
 
 // planSweep checks all that it can before a point is run.
 func (p *profile) planSweep(env Environment, a *genaiperf.Analysis) (*study.Plan, error) {
-	flagged, err := p.measurement(env)
-	if err != nil {
-		return nil, err
-	}
 	var points []study.Point
 	for _, load := range a.Loads {
-		cfg := load.Experiment
-		cfg.Complete(flagged)
-		if err := experiment.Vet(cfg); err != nil {
-			return nil, cfg.Explain(err)
+		point, err := p.pointOf(env, load)
+		if err != nil {
+			return nil, err
 		}
-		points = append(points, study.Point{Experiment: cfg, Config: load.Design})
+		points = append(points, point)
 	}
 	if err := p.given.CheckArtifacts(); err != nil {
 		return nil, err
@@ -70,11 +74,27 @@ func (p *profile) planSweep(env Environment, a *genaiperf.Analysis) (*study.Plan
 	return study.NewSweep(points[0].Experiment.Model, points, a.Cycles), nil
 }
 
+func (p *profile) pointOf(env Environment, load genaiperf.Load) (study.Point, error) {
+	flagged, err := p.measurement(env)
+	if err != nil {
+		return study.Point{}, err
+	}
+	cfg := load.Experiment
+	cfg.Complete(flagged)
+	if err := experiment.Vet(cfg); err != nil {
+		return study.Point{}, cfg.Explain(err)
+	}
+	return study.Point{Experiment: cfg, Config: load.Design}, nil
+}
+
 func (p *profile) analysisFile() string {
 	return filepath.Join(p.given.Artifacts(), genaiperf.AnalysisFile)
 }
 
 func (p *profile) analyze(ctx context.Context, env Environment) error {
+	if p.given.SearchesLoad() {
+		return p.findHighestLoad(ctx, env)
+	}
 	a, err := p.given.Analysis(env.Getenv)
 	if err != nil {
 		return err

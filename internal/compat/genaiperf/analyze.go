@@ -16,7 +16,7 @@ import (
 
 // sweepFlags is the flags that only a sweep has.
 func sweepFlags() []string {
-	return []string{"sweep-type", "sweep-range", "sweep-list", "cycles", "enable-checkpointing", "checkpoint-dir"}
+	return []string{"sweep-type", "sweep-range", "sweep-list", "highest-load", "cycles", "enable-checkpointing", "checkpoint-dir"}
 }
 
 // An Analysis is a sweep, expanded and checked.
@@ -45,11 +45,11 @@ type axis struct {
 
 // Analysis expands the sweep. Its last axis changes fastest.
 func (c *Command) Analysis(getenv func(string) string) (*Analysis, error) {
-	const maxCycles = 1000
-	a := &Analysis{Cycles: option(c, "cycles", 1), Resume: option(c, "enable-checkpointing", false)}
-	if a.Cycles < 1 || a.Cycles > maxCycles {
-		return nil, fmt.Errorf("--cycles is %d; give from 1 to %d", a.Cycles, maxCycles)
+	cycles, resume, err := c.repeats()
+	if err != nil {
+		return nil, err
 	}
+	a := &Analysis{Cycles: cycles, Resume: resume}
 	axes, rounded, err := c.axes()
 	if err != nil {
 		return nil, err
@@ -60,15 +60,33 @@ func (c *Command) Analysis(getenv func(string) string) (*Analysis, error) {
 		return nil, err
 	}
 	for _, settings := range cross(base, axes) {
-		cfg, err := c.resolve(settings, getenv)
+		load, err := c.load(settings, getenv)
 		if err != nil {
 			return nil, err
 		}
-		cfg.Notes = append(cfg.Notes, notes...)
-		in := c.invocation(settings, cfg)
-		a.Loads = append(a.Loads, Load{Experiment: cfg, Invocation: in, Design: c.design(settings, in, cfg)})
+		load.Experiment.Notes = append(load.Experiment.Notes, notes...)
+		a.Loads = append(a.Loads, load)
 	}
 	return a, nil
+}
+
+// repeats says how often each point is run, and whether earlier runs count.
+func (c *Command) repeats() (cycles int, resume bool, err error) {
+	const maxCycles = 1000
+	cycles = option(c, "cycles", 1)
+	if cycles < 1 || cycles > maxCycles {
+		return 0, false, fmt.Errorf("--cycles is %d; give from 1 to %d", cycles, maxCycles)
+	}
+	return cycles, option(c, "enable-checkpointing", false), nil
+}
+
+func (c *Command) load(settings spec.Settings, getenv func(string) string) (Load, error) {
+	cfg, err := c.resolve(settings, getenv)
+	if err != nil {
+		return Load{}, err
+	}
+	in := c.invocation(settings, cfg)
+	return Load{Experiment: cfg, Invocation: in, Design: c.design(settings, in, cfg)}, nil
 }
 
 func (c *Command) axes() (axes []axis, rounded string, err error) {
@@ -115,7 +133,7 @@ func (c *Command) axisOf(p parameter, values []string) axis {
 
 // unswept is the settings that all points share. It refuses those beside which a sweep would change nothing.
 func (c *Command) unswept(axes []axis) (base spec.Settings, notes notice.List, err error) {
-	const concurrency, results = "server.traffic.concurrency", "output.results_dir"
+	const concurrency = "server.traffic.concurrency"
 	base = c.settings.With()
 	for i, a := range axes {
 		swept := a.values[0]
@@ -137,14 +155,21 @@ func (c *Command) unswept(axes []axis) (base spec.Settings, notes notice.List, e
 			delete(base, concurrency)
 		}
 	}
-	folder := c.options["checkpoint-dir"]
-	if option(c, "checkpoint-dir", "") != "" {
-		if _, given := base[results]; given {
-			return nil, nil, folder.Errorf("%s and -o both say where the sweep's results go; give one", folder.Name)
-		}
-		base[results] = folder
+	return base, notes, c.useCheckpointDir(base)
+}
+
+// useCheckpointDir has the results go there, if one is given.
+func (c *Command) useCheckpointDir(base spec.Settings) error {
+	const results = "output.results_dir"
+	if option(c, "checkpoint-dir", "") == "" {
+		return nil
 	}
-	return base, notes, nil
+	folder := c.options["checkpoint-dir"]
+	if _, given := base[results]; given {
+		return folder.Errorf("%s and -o both say where the sweep's results go; give one", folder.Name)
+	}
+	base[results] = folder
+	return nil
 }
 
 func (c *Command) sweepName() string {

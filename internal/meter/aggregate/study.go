@@ -42,6 +42,8 @@ type Study struct {
 	Runs []StudyRun `json:"runs"`
 	// Skipped is the cells that could not run.
 	Skipped []Skipped `json:"skipped,omitzero"`
+	// HighestLoad is given by analyze --highest-load.
+	HighestLoad *HighestLoad `json:"highest_load,omitempty"`
 	// Warnings has the study's own, and each kind of its runs' once.
 	Warnings notice.List `json:"warnings"`
 }
@@ -120,7 +122,7 @@ type Summary struct {
 	LatencyP50MS   result.Figure `json:"latency_p50_ms"`
 	TTFTP50MS      result.Figure `json:"ttft_p50_ms"`
 	FailedRequests int           `json:"failed_requests"` // in all the runs
-	// SLOMet is whether every run met it, and nil without one or if that is not known.
+	// SLOMet is whether its runs together keep it, and nil without one or if that is not known.
 	SLOMet *bool `json:"slo_met"`
 
 	// EachTotalJ describes the runs' totals themselves.

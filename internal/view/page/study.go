@@ -114,6 +114,9 @@ func (s Study) Article() *Article {
 	case s.Status == journal.Failed:
 		a.Alerts = []string{"Failed: " + s.Error}
 	}
+	if s.HighestLoad != nil {
+		a.Alerts = append(a.Alerts, report.HighestLoad(s.HighestLoad)+". "+s.HighestLoad.Reason)
+	}
 	a.add("Before you quote these figures", block{Warnings: s.warnings()})
 	groups := s.groups()
 	rankings := s.rankings()

@@ -14,6 +14,7 @@ func Study(w io.Writer, study *aggregate.Study, style Style) error {
 	s := &screen{style: style}
 	if study.Design != nil {
 		s.ranking(study)
+		s.highestLoad(study)
 		return s.finish(w, study.Warnings, study.Dir)
 	}
 	for _, e := range study.Experiments {
