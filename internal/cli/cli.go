@@ -61,7 +61,7 @@ func rootCommand(env Environment) *cobra.Command {
 		Version:          version(),
 		SilenceErrors:    true,
 		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { env.restorePowerLimits() },
+		PersistentPreRun: func(*cobra.Command, []string) { env.restoreCards() },
 	}
 	cobra.EnableCommandSorting = false
 	group(root, "Start an engine and measure it", runCommand(env), studyCommand(env), tuneCommand(env))

@@ -33,8 +33,8 @@ func (env Environment) host(quiet bool) launch.Host {
 	return h
 }
 
-// restorePowerLimits comes before every command, so that none measures a card that a crash has left capped or locked.
-func (env Environment) restorePowerLimits() {
+// restoreCards comes before every command, so that none measures a card that a crash has left capped or locked.
+func (env Environment) restoreCards() {
 	done, err := control.New(env.host(true).CacheDir).Recover()
 	if err != nil {
 		done = append(done, "Warning: "+err.Error())

@@ -41,7 +41,7 @@ func nodeCommand(env Environment) *cobra.Command {
 		Run: func(*cobra.Command, []string) {
 			_, _ = io.Copy(io.Discard, env.Stdin) // it ends with the process that holds its other end
 			time.Sleep(100 * time.Millisecond)    // and that one's locks go a moment later
-			env.restorePowerLimits()
+			env.restoreCards()
 			runner.Sweep(env.host(true).CacheDir)
 		},
 	}, &cobra.Command{
