@@ -221,6 +221,9 @@ func (d *desk) shorten(args []string) []string {
 		for flag, value := range map[string]string{"--osl": "8", "--request-count": "16", "--num-sessions": "8", "--session-turn-delay-mean": "10", "-p": "200", "--sweep-range": "1:2", "--sweep-list": "1,2", "--cycles": "1"} {
 			shrink(flag, value)
 		}
+		if has("--highest-load") { // one run, at the top of its range
+			add("--request-count 16 --sweep-range 2:10 --request-rate 10 --slo-ttft 60000 --slo-tpot 60000")
+		}
 	case "run", "tune":
 		file := slices.ContainsFunc(args, func(arg string) bool { return strings.HasSuffix(arg, ".yaml") })
 		if reads = false; has("--schema") || !file && has("sim") {
@@ -332,9 +335,9 @@ func (b *manualBench) load(t *testing.T, block codeBlock) {
 	}
 }
 
-// limitsOnly answers for a card that allows a power limit of 100 to 700 W.
+// limitsOnly answers for a card that allows a power limit of 100 to 700 W, and a clock of up to 1,980 MHz.
 func limitsOnly(quantity string, _ int) (string, float64) {
-	if watts, known := map[string]float64{"power": 70, "limit": 700, "least_limit": 100, "most_limit": 700}[quantity]; known {
+	if watts, known := map[string]float64{"power": 70, "limit": 700, "least_limit": 100, "most_limit": 700, "fastest_clock": 1980}[quantity]; known {
 		return testbench.NVMLOK, watts
 	}
 	return testbench.NVMLUnsupported, 0
