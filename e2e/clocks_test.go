@@ -44,7 +44,7 @@ func TestAClockIsResetOnEveryWayOut(t *testing.T) {
 	for name, test := range map[string]func(*testing.T){
 		"success": func(t *testing.T) {
 			k := newServedRack(t, allow)
-			k.tune(clocks).wait(2).says("name the server's with --gpus")
+			k.tune(clocks).wait(2).says("name the server's with measurement.gpus")
 			k.start("--clocks=2000").wait(2).says("up to 1980 MHz")
 			k.start(clocks, "--dry-run").wait(0)
 			k.want("")
