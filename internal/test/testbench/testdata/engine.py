@@ -23,6 +23,7 @@ parser = argparse.ArgumentParser()
 parser.add_argument("state", type=Path)
 for flag in ("--model", "--alias", "--host", "--port", "--seed", "--fault"):
     parser.add_argument(flag)
+parser.add_argument("--metrics", action="store_true")
 args = parser.parse_args()
 served = itertools.count(1)
 
