@@ -20,13 +20,13 @@ const (
 // slowPeriod is how often a slow device refreshes, or 0 for one that is not slow. One that
 // has not yet changed twice may be, and is given the usual period.
 func (t *track) slowPeriod(now time.Duration) (period time.Duration, shown bool) {
-	if t.pace == nil || t.failing {
+	if t.pace == nil {
 		return 0, false
 	}
 	if t.pace.period > slowRefresh {
 		return t.pace.period, true
 	}
-	if len(t.pace.spacings) == 0 && now-t.pace.began > 2*slowRefresh {
+	if !t.failing && len(t.pace.spacings) == 0 && now-t.pace.began > 2*slowRefresh {
 		return usualRefresh, false
 	}
 	return 0, false

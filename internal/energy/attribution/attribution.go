@@ -6,6 +6,7 @@ package attribution
 import (
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
@@ -23,6 +24,8 @@ type Drawing struct {
 	IdleW float64
 	// lag is how much later than the work the traces are taken to show it.
 	lag time.Duration
+	// forced has the cuts that only a part's ends call for. The work may be smeared across them.
+	forced []time.Duration
 }
 
 // Share is one request's part of a window.
@@ -72,7 +75,9 @@ func (d Drawing) pauses(t *timetable) []energy.Window { return t.pauses(d.Blur /
 func (d Drawing) split(served service, withoutPhases error, part energy.Window) Split {
 	t := served.timetable
 	pauses := d.pauses(t)
-	cuts := d.innerCuts(append(d.cutsAmong(t.edges, d.Blur, pauses), part.From, part.To))
+	cuts := d.cutsAmong(t.edges, d.Blur, pauses)
+	d.forced = slices.DeleteFunc([]time.Duration{part.From, part.To}, func(at time.Duration) bool { return slices.Contains(cuts, at) })
+	cuts = d.innerCuts(append(cuts, d.forced...))
 	cells := d.cellsOf(t, cuts)
 
 	s := Split{NoPhases: withoutPhases, Shares: make([]Share, len(t.flights))}

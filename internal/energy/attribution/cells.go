@@ -132,10 +132,10 @@ func (d Drawing) quiet(cells []cell, i int) float64 {
 	seconds := max(0, c.Seconds()-c.busy())
 	joules := seconds * d.IdleW
 	beside := func(w energy.Window) { joules += min(d.Blur.Seconds(), seconds) * (d.drawn(w)/w.Seconds() - d.IdleW) }
-	if i > 0 && cells[i-1].busy() == 0 {
+	if i > 0 && cells[i-1].busy() == 0 && !slices.Contains(d.forced, c.From) {
 		beside(energy.Window{From: max(cells[i-1].From, c.From-d.Blur), To: c.From})
 	}
-	if i+1 < len(cells) && cells[i+1].busy() == 0 {
+	if i+1 < len(cells) && cells[i+1].busy() == 0 && !slices.Contains(d.forced, c.To) {
 		beside(energy.Window{From: c.To, To: min(cells[i+1].To, c.To+d.Blur)})
 	}
 	return min(max(joules, 0), c.joules*seconds/c.Seconds())

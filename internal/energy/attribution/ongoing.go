@@ -25,13 +25,12 @@ func (w *Work) Split(part energy.Window) Split {
 	return w.drawing.split(w.served, w.withoutPhases, part)
 }
 
+// LongestWait is how long a good place for a cut is waited for, with sensors of that blur.
+func LongestWait(blur time.Duration) time.Duration { return min(20*blur, 2*time.Minute) }
+
 // NextPart is the stretch of a drawing from since to the latest time at which a further part could
 // begin, for works on its devices that go on. It may be empty.
 func NextPart(all Drawing, works []*Work, since time.Duration) energy.Window {
-	const (
-		overdueBlurs = 20
-		longestWait  = 2 * time.Minute // behind a slow sensor
-	)
 	// A cut in one of these would misplace energy.
 	var edges, gaps []energy.Window
 	for _, gap := range all.Gaps {
@@ -48,7 +47,7 @@ func NextPart(all Drawing, works []*Work, since time.Duration) energy.Window {
 		}
 	}
 	cut := latestOutside(all.To-all.Blur, slices.Concat(edges, gaps))
-	if cut <= since && all.To-since > min(overdueBlurs*all.Blur, longestWait) {
+	if cut <= since && all.To-since > LongestWait(all.Blur) {
 		cut = latestOutside(all.To-all.Blur, gaps)
 	}
 	return energy.Window{From: since, To: max(cut, since)}

@@ -82,6 +82,9 @@ func checkSums(t *testing.T, periods []*result.Result, requests int) {
 				sum += row.TotalJ.Estimate.Value
 			}
 		}
+		if res.Energy.TotalJ.Estimate == nil {
+			t.Fatalf("the period from %s has no energy: %s", res.Window.Start, res.Energy.TotalJ.Reason)
+		}
 		near(t, "the sum of a period's rows", sum, res.Energy.TotalJ.Estimate.Value, rounding)
 	}
 	near(t, "the rows' requests", float64(counted), float64(requests), 0)
@@ -243,5 +246,45 @@ func TestCardsThatWorkTogetherAreOneServers(t *testing.T) {
 		p.load("a")
 		periods := p.periods()
 		near(t, "the model's energy", chargedJ(periods, "a"), p.trueJ(0, periods)+p.trueJ(1, periods), 0.01)
+	})
+}
+
+func TestBehindASlowExporterEachStepIsSharedAmongItsRequests(t *testing.T) {
+	card := sim.DefaultOptions()
+	card.Refresh = 30 * time.Second
+	onVirtualNode(t, []sim.Options{card}, func(t *testing.T, p *virtualProxy) {
+		p.options.Roll = time.Minute
+		p.start()
+		time.AfterFunc(220*time.Second, func() { p.exporterDown.Store(true) })
+		time.AfterFunc(260*time.Second, func() { p.exporterDown.Store(false) })
+		var ids []string
+		var trueJ, receiptsJ float64
+		for began := time.Now(); time.Since(began) < 6*time.Minute; time.Sleep(13 * time.Second) {
+			sent := time.Now()
+			ids = append(ids, p.chat("", 100, 600))
+			trueJ += p.sim.Card.Energy(sent, time.Now())
+		}
+		time.Sleep(2 * time.Minute)
+
+		for _, id := range ids {
+			receipt := p.own("requests/" + id)
+			joules := receipt.Get("total_j").Num
+			near(t, "the receipt "+receipt.Raw, joules, trueJ/float64(len(ids)), 0.5)
+			receiptsJ += joules
+		}
+		near(t, "the receipts' energy", receiptsJ, trueJ, 0.1)
+		if status := p.own("status"); status.Get("stale").Bool() {
+			t.Errorf("the figures are stale at %s s", status.Get("age_s"))
+		}
+		periods := p.periods()
+		near(t, "the requests' energy", usageOf(periods, result.Work, "sim"), trueJ, 0.1)
+		checkSums(t, periods, len(ids))
+		for i, res := range periods { // nothing shows how old the exporter's values are
+			e := res.Energy.TotalJ.Estimate
+			if truth := p.trueJ(0, periods[i:i+1]); truth < e.Low || truth > e.High {
+				t.Errorf("period %d has %+v, and the truth is %g J", i, e, truth)
+			}
+		}
+		t.Logf("of the truth, the receipts have %.3f and the rows %.3f", receiptsJ/trueJ, usageOf(periods, result.Work, "sim")/trueJ)
 	})
 }

@@ -1,11 +1,13 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
@@ -21,25 +23,33 @@ func (m *metering) takeBaseline(ctx context.Context) error {
 	m.learnIdle(m.recorder.Now())
 	if m.idle.Power() == nil {
 		m.Log("Idle power is not known yet, as the readings were too few or unsteady. Until a quiet stretch shows it, " +
-			"requests have no figure above idle and --record takes none; a slow sensor needs a longer --baseline")
+			"requests have no figure above idle and --record takes none")
 	}
 	return nil
 }
 
-// learnIdle offers the time since the last request, less its tail, as a quiet stretch.
-func (m *metering) learnIdle(now time.Duration) {
-	since, isQuiet := m.Traffic.Quiet()
-	if !isQuiet {
-		return
-	}
+// quiet is since when there has been no work, which is zero if there never was.
+func (m *metering) quiet() (since time.Time, ok bool) {
+	since, ok = m.Traffic.Quiet()
 	busyUntil := m.replicas.lastBusy()
 	if busyUntil.After(since) {
 		since = busyUntil
 	}
+	return since, ok
+}
+
+// learnIdle offers the time since the last request, less its tail, as a quiet stretch.
+func (m *metering) learnIdle(now time.Duration) {
+	const leastUpdates = 4
+	since, isQuiet := m.quiet()
+	if !isQuiet {
+		return
+	}
+	m.idle.Length = max(cmp.Or(m.Settings.Baseline, idle.UsualLength), leastUpdates*m.refresh)
 	quiet := journal.Span{From: m.sound, To: now}
 	if !since.IsZero() {
 		m.idle.Worked()
-		quiet.From = max(quiet.From, m.recorder.At(since)+meter.RestAfterLoad)
+		quiet.From = max(quiet.From, m.recorder.At(since)+meter.RestAfterLoad+m.refresh)
 	}
 	if !m.idle.Observe(m.recorder, quiet) {
 		return

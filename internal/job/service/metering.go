@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/energy/attribution"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/journal"
@@ -21,8 +22,12 @@ const (
 	// Attribution learns from this much of the past, or from this many requests if fewer.
 	hindsight      = time.Minute
 	hindsightCalls = 2000
+	// Behind a slow sensor it learns from this many updates, and keeps this many from before those.
+	hindsightUpdates, leadUpdates = 10, 3
 	// patience is how long a silent sensor is waited for, unless a counter will span the silence.
 	patience = 3 * time.Second
+	// silentAfter is longer than any sensor is left unasked.
+	silentAfter = 2 * time.Second
 	// The pauses between two bookings, while requests await their energy and while none does.
 	busyPause  = 200 * time.Millisecond
 	quietPause = 600 * time.Millisecond
@@ -44,9 +49,10 @@ type metering struct {
 	failing                   time.Time  // since when; zero while it works
 	tried                     time.Time  // when the sensors were last opened, or could not be
 
-	hasCounters bool      // the last part came from them
-	silent      time.Time // when a sensor last was
-	awaiting    bool      // the log has told of that
+	refresh     time.Duration // of the slowest sensor, or 0 if none is slow
+	hasCounters bool          // the last part came from them
+	silent      time.Time     // when a sensor last was
+	awaiting    bool          // the log has told of that
 
 	idle     idle.Tracker
 	saidBusy bool
@@ -64,15 +70,27 @@ func (m *metering) run(ctx context.Context) {
 
 	stopped := m.replicas.close()
 	m.closeWindow(stopped)
-	for m.booked < stopped {
-		m.hasCounters = false // an outage is not waited out
-		m.advance(context.WithoutCancel(ctx))
-		time.Sleep(busyPause / 2)
-	}
+	m.finish(context.WithoutCancel(ctx), stopped)
 	m.endJournal()
 }
 
+// finish waits for the sensors to show the end of the work.
+func (m *metering) finish(ctx context.Context, stopped time.Duration) {
+	for m.refresh == 0 && m.booked < stopped {
+		m.hasCounters = false // an outage is not waited out
+		m.advance(ctx)
+		time.Sleep(busyPause / 2)
+	}
+	if m.refresh > 0 {
+		m.Progress(fmt.Sprintf("Waiting up to %s for the sensors' next reading", m.refresh.Round(time.Second)))
+		_ = m.recorder.AwaitUpdates(ctx, m.windowFrom, stopped) // nothing ends it early
+	}
+}
+
 func (m *metering) pause(ctx context.Context) {
+	if meter.Sleep(ctx, m.refresh/10) != nil {
+		return
+	}
 	for range quietPause / busyPause {
 		if meter.Sleep(ctx, busyPause) != nil || m.Traffic.Unsettled() > 0 {
 			return
@@ -80,10 +98,20 @@ func (m *metering) pause(ctx context.Context) {
 	}
 }
 
+// followPace notes how slow the sensors are, and when one was last silent.
+func (m *metering) followPace() {
+	if m.recorder.Silence() > silentAfter {
+		m.silent = time.Now()
+	}
+	m.refresh = m.recorder.Refresh()
+	m.board.setUsualAge(2*m.refresh + attribution.LongestWait(m.refresh))
+}
+
 // advance books the energy up to now, or gives up on it.
 func (m *metering) advance(ctx context.Context) {
 	r := m.recorder
-	to := m.replicas.countedTo()
+	m.followPace()
+	to := m.replicas.countedTo() - m.refresh // a slow sensor has shown no more
 	if to < m.booked {
 		return
 	}
@@ -95,36 +123,35 @@ func (m *metering) advance(ctx context.Context) {
 		return
 	}
 	m.learnIdle(to)
-	from := max(m.sound, m.booked-hindsight)
+	from := max(m.sound, m.booked-max(hindsight, hindsightUpdates*m.refresh))
 	m.forget(from)
 	defer m.kept.Release()
-	m.kept = r.MarkAt(from)
+	m.kept = m.markFor(from)
 
 	log, charge := m.log(from, to)
 	part, err := m.split(log)
 	switch {
-	case err != nil && m.maySpan(to):
+	case err != nil && m.maySpan():
 		m.awaitSensor(err.Error())
-	case err != nil && to-m.booked > patience:
+	case err != nil && to-m.booked > patience+energy.LongEnough(m.refresh):
 		m.lose(to, err.Error())
-	case err != nil && m.sound < m.booked:
+	case err != nil && m.sound < m.booked && m.refresh == 0:
 		m.sound = m.booked // the fault may lie in the past alone
 	case err == nil && part.Until > m.booked:
 		m.book(part, charge)
 		surplus := log.Requests.Len() - hindsightCalls
 		if surplus > 0 {
-			m.sound = max(from, min(m.booked, log.Requests.At(surplus).Start))
+			m.sound = max(from, min(m.booked-energy.LongEnough(m.refresh), log.Requests.At(surplus).Start))
 		}
 	}
 }
 
 // maySpan reports whether the sensors are silent, or just were, and their counters may yet show what was drawn meanwhile.
-func (m *metering) maySpan(to time.Duration) bool {
-	if m.recorder.Silence() > time.Second {
-		m.silent = time.Now()
-	}
-	isShort := to-m.booked < tally.LongestSharedGap(0)
-	return m.hasCounters && isShort && m.failing.IsZero() && time.Since(m.silent) < patience
+func (m *metering) maySpan() bool {
+	isShort := m.recorder.Silence() < tally.LongestSharedGap(m.refresh)
+	isRecent := time.Since(m.silent) < patience+2*m.refresh
+	isOverdue := m.recorder.Now()-m.booked > 2*tally.LongestSharedGap(m.refresh)+energy.LongEnough(m.refresh) // a sensor that comes and goes
+	return m.hasCounters && !isOverdue && isShort && m.failing.IsZero() && isRecent
 }
 
 func (m *metering) awaitSensor(reason string) {
@@ -138,6 +165,11 @@ func (m *metering) awaitSensor(reason string) {
 	m.board.setSilent(reason)
 }
 
+// markFor keeps the readings that a window from then on needs.
+func (m *metering) markFor(from time.Duration) meter.Mark {
+	return m.recorder.MarkAt(from - leadUpdates*m.refresh)
+}
+
 func (m *metering) forget(before time.Duration) {
 	m.Traffic.Forget(m.recorder.Time(before))
 	m.replicas.forget(before)
@@ -146,7 +178,7 @@ func (m *metering) forget(before time.Duration) {
 // log is the journal of a stretch, and what charges its requests.
 func (m *metering) log(from, to time.Duration) (*journal.Log, Charger) {
 	window := journal.Record{Window: &journal.Window{From: from, To: &to, Cut: true}}
-	log := m.recorder.Log(from, append(m.replicas.records(to), window)...)
+	log := m.recorder.Log(m.kept.At, append(m.replicas.records(to), window)...)
 	requests, charge := m.Traffic.Around(from, to)
 	log.Requests = requests
 	log.Idle = m.idle.Power()
@@ -213,5 +245,5 @@ func (m *metering) lose(until time.Duration, reason string) {
 	m.sound = until
 	m.forget(until)
 	m.kept.Release()
-	m.kept = m.recorder.MarkAt(until)
+	m.kept = m.markFor(until)
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -26,7 +25,6 @@ const (
 
 // start opens the sensors and takes the first baseline. Only a sensor that was named must be there.
 func (m *metering) start(ctx context.Context) error {
-	m.idle.Length = cmp.Or(m.Settings.Baseline, idle.UsualLength)
 	recorder, err := m.open(ctx)
 	if none, ok := errors.AsType[meter.NoEnergy](err); ok {
 		m.missing = none.Reason

@@ -121,12 +121,12 @@ func (s *series) lastTick() time.Duration {
 func (s *series) cut(now time.Duration) batch {
 	// Not under the lock, which the sampler takes with its own.
 	shown := s.recorder.Shown()
-	refresh := time.Duration(0) // REFRESH
+	refresh := s.recorder.Refresh()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	b := s.next
 	b.now = now
-	b.shown = shown
+	b.shown = shown - 2*refresh // its next update, which may be a whole period old
 	b.refresh = refresh
 	s.next = batch{opening: b.opening, from: now, replicas: s.replicas}
 	b.requests = slices.DeleteFunc(b.requests, func(r journal.Request) bool {

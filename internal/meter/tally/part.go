@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy/attribution"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -34,6 +35,15 @@ type Part struct {
 // otherwise be nothing but that.
 const partGap = 0.5
 
+// slowEdges is the seconds at a window's ends that a slow device may not have shown.
+func (t *tally) slowEdges(device int) float64 {
+	period := t.outcomes[device].Period
+	if period <= draw.SlowSensor {
+		return 0
+	}
+	return 2 * period.Seconds()
+}
+
 // ComputePart splits the end of a log's window, from since on, and learns how from all of it.
 // Parts that follow each other add up, as they meet where the sensors have seen both sides.
 // The error says why there is no energy, and null lists the devices that have none.
@@ -49,7 +59,7 @@ func ComputePart(log *journal.Log, since time.Duration) (p *Part, null []int, er
 	for i, d := range e.Devices {
 		if d.TotalJ.Estimate == nil {
 			null = append(null, i)
-		} else if *d.UnmeasuredS > partGap {
+		} else if *d.UnmeasuredS > max(partGap, t.slowEdges(i)) {
 			return nil, nil, fmt.Errorf("%s gave no readings for %.1f s", d.Label(), *d.UnmeasuredS)
 		}
 	}
