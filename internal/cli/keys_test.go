@@ -13,6 +13,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/doctor"
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/bill"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -54,7 +55,7 @@ func TestNoReleasedKeyHasGone(t *testing.T) {
 	keys := settingsOf("experiment.yaml", llem.Schema())
 	for name, document := range map[string]any{
 		"result": result.Result{}, "stats": stats.Summary{}, "request": store.RequestRow{}, "study": aggregate.Study{}, "plan": aggregate.StudyPlan{},
-		"compare": aggregate.Comparison{}, "tune": aggregate.Tuning{}, "doctor": doctor.Report{},
+		"compare": aggregate.Comparison{}, "tune": aggregate.Tuning{}, "doctor": doctor.Report{}, "bill": bill.Bill{},
 		"estimate": loads.Answer{}, "capacity": capacity.Plan{}, "record": record.Outcome{}, "idle": record.IdleOutcome{},
 	} {
 		keys = append(keys, keysOf(name, reflect.TypeOf(document))...)

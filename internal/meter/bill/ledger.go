@@ -24,6 +24,8 @@ type Stretch struct {
 	TotalJ  result.Figure
 	Entries []Entry
 	Rates   journal.Rates // that the meter was given
+	// SharersListed says that the untold entries are all who have a part in the shared energy.
+	SharersListed bool
 }
 
 // An Entry is one account's part of a stretch.
@@ -123,8 +125,9 @@ func (l *Ledger) Add(s Stretch) {
 		l.noteRates(part.pricing, inside)
 		l.addToTimeline(s, inside)
 	}
-	owner, told := l.soleOwner(s.Entries)
+	owner, told := l.soleOwner(s)
 	sharedJ := joulesOf(s.Entries, result.Shared)
+	var doubted []result.Account
 	for _, e := range s.Entries {
 		b := part.balanceOf(e)
 		l.addToReplica(e, b, part.share)
@@ -133,7 +136,8 @@ func (l *Ledger) Add(s Stretch) {
 			e.Account = owner
 		case e.Kind == result.Untold && told && s.TotalJ.Estimate != nil:
 			b.counts.UnmeteredOutput = e.UnmeteredOutput * part.share
-		case e.Kind == result.Untold:
+		case e.Kind == result.Untold && !slices.Contains(doubted, l.query.rowOf(e.Account)):
+			doubted = append(doubted, l.query.rowOf(e.Account))
 			b.mayHoldJ = part.of(energy.Exactly(sharedJ)).joules.High
 		}
 		l.accounts[e.Account] = l.accounts[e.Account].plus(b)
@@ -141,8 +145,11 @@ func (l *Ledger) Add(s Stretch) {
 }
 
 // soleOwner finds an account for shared energy, if all who share it are in one row of this bill.
-func (l *Ledger) soleOwner(entries []Entry) (owner result.Account, found bool) {
-	for _, e := range entries {
+func (l *Ledger) soleOwner(s Stretch) (owner result.Account, found bool) {
+	if !s.SharersListed {
+		return owner, false
+	}
+	for _, e := range s.Entries {
 		if e.Kind != result.Untold {
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/folder"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/billcode"
@@ -93,16 +94,34 @@ func readPeriod(dir string, q Query) (*period, error) {
 		}
 		p = describePeriod(dir, &run.Result) // an open one has gone on meanwhile
 		usage = usageOfRequests(run)
+		p.SharersListed = true
 	} else if len(usage) == 0 {
 		usage = usageOfRequests(&result.Run{Result: *res})
 	}
 	p.Entries = make([]Entry, len(usage))
 	for i, u := range usage {
 		counts := Counts{Requests: float64(u.Requests), InputTokens: float64(u.InputTokens), OutputTokens: float64(u.OutputTokens)}
+		counts.UnmeteredOutput = counts.OutputTokens * unmeteredShare(res, u.Model)
 		p.Entries[i] = Entry{Account: u.Account, Counts: counts, Seconds: u.Seconds, TotalJ: u.TotalJ}
 		p.Entries[i].Replica = replicaName(u.Account, res)
 	}
 	return p, nil
+}
+
+// unmeteredShare is the part of a model's output tokens that a period counted, but that were made
+// before it, as while its meter was down.
+func unmeteredShare(res *result.Result, model string) float64 {
+	var counted, inWindow float64
+	for _, s := range res.Servers {
+		if s.Model == model && s.OutputTokensInWindow.Estimate != nil {
+			counted += float64(s.Counted[journal.OutputCount])
+			inWindow += s.OutputTokensInWindow.Estimate.Value
+		}
+	}
+	if counted == 0 {
+		return 0
+	}
+	return 1 - inWindow/counted
 }
 
 // replicaName tells apart the replicas that each node knows by the same local address.

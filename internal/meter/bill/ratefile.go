@@ -97,7 +97,8 @@ func isRepeatedHour(at time.Time, zone *time.Location) bool {
 	return zone != nil && at.In(zone).Hour() == at.Add(time.Hour).In(zone).Hour()
 }
 
-// usualStep is the commonest time between rows, and an hour for a single row.
+// usualStep is the commonest time between rows. Rows that are further apart than an hour are taken to
+// lack those between them, unless there are enough to show a rhythm.
 func usualStep(times []time.Time) time.Duration {
 	slices.SortFunc(times, time.Time.Compare)
 	times = slices.CompactFunc(times, time.Time.Equal)
@@ -109,6 +110,10 @@ func usualStep(times []time.Time) time.Duration {
 		if counts[step] > counts[usual] || counts[step] == counts[usual] && step < usual {
 			usual = step
 		}
+	}
+	const rhythm = 3
+	if counts[usual] < rhythm {
+		return min(usual, time.Hour)
 	}
 	return usual
 }

@@ -142,7 +142,7 @@ func (v billView) timeline() block {
 	}
 	return wideChart(chart.Chart{
 		Title: "Energy of each " + unit, Subtitle: v.basis, X: chart.Axis{Label: label + ", " + v.Timezone, Names: names},
-		Panels: []chart.Panel{{Height: 220, Y: chart.Axis{Label: v.units.Energy, Zero: true}, Marks: []chart.Mark{work, idle}}},
+		Panels: []chart.Panel{{Height: 220, Y: chart.Axis{Label: "Energy (" + v.units.Energy + ")", Zero: true}, Marks: []chart.Mark{work, idle}}},
 		Legend: []chart.Key{{Name: "at work", Color: chart.Blue, Shape: chart.Patch}, {Name: "idle", Color: chart.Orange, Shape: chart.Patch}},
 	}, "Time that was not metered adds nothing to its bar.")
 }

@@ -80,7 +80,7 @@ func (j *join) bookDraw(card string, d draw) {
 		return
 	}
 	total := j.grid.estimate(d.joules, span)
-	j.ledger.Add(bill.Stretch{Span: span, TotalJ: result.Known(total), Entries: j.entriesOf(d, total, d.share*span.Seconds())})
+	j.ledger.Add(bill.Stretch{Span: span, TotalJ: result.Known(total), Entries: j.entriesOf(d, total, d.share*span.Seconds()), SharersListed: true})
 	j.ledger.Cover(card, span, d.share)
 }
 
