@@ -64,7 +64,7 @@ func TestTooFewReplicasMissAndDrawNoMoreThanTheyCan(t *testing.T) {
 	if *d.SLOMet {
 		t.Error("two replicas keep up with the work of five")
 	}
-	if d.MeanW.Estimate != nil && d.MeanW.Estimate.Value > 505 {
+	if math.Abs(d.MeanW.Estimate.Value-500) > 10 {
 		t.Errorf("they draw %v W", *d.MeanW.Estimate)
 	}
 }

@@ -50,7 +50,7 @@ func Unknown(why error, predicted bool) Forecast {
 
 // AsItRan prices requests at their own times. They are in order of their start, and there are some.
 func (m *Model) AsItRan(flights []estimate.Flight) Forecast {
-	return m.judged(m.price([][]estimate.Flight{flights}), flights)
+	return m.judged(m.price([][]estimate.Flight{flights}, m.speed.slots), flights)
 }
 
 // Predict plays arrivals through so many replicas, and prices that. The intervals span
@@ -60,10 +60,10 @@ func (m *Model) Predict(arrivals []estimate.Flight, replicas int) Forecast {
 	if err != nil {
 		return Unknown(err, true)
 	}
-	f := m.price(servers.Likely.Play(arrivals, replicas).Replicas)
+	f := m.price(servers.Likely.Play(arrivals, replicas).Replicas, servers.Likely.speed.slots)
 	f.Predicted = true
 	for _, s := range []Server{servers.Quick, servers.Slow} {
-		f.cover(m.price(s.Play(arrivals, replicas).Replicas))
+		f.cover(m.price(s.Play(arrivals, replicas).Replicas, s.speed.slots))
 	}
 	if !m.streamed {
 		f.LatencyMS.TTFT = noPercentiles(result.Null(ErrNotStreamed.Error()))
@@ -143,7 +143,7 @@ func (m *Model) Servers(arrivals []estimate.Flight, replicas int) (Servers, erro
 }
 
 // price gives the figures of requests that have their times.
-func (m *Model) price(replicas [][]estimate.Flight) Forecast {
+func (m *Model) price(replicas [][]estimate.Flight, slots int) Forecast {
 	d := demandOf(replicas)
 	f := Unknown(errors.New("no run in the profile drew clearly more than idle power; record longer runs, and check that the devices counted do the work"), false)
 	f.Seconds = result.Known(energy.Exactly(d.seconds()))
@@ -155,7 +155,7 @@ func (m *Model) price(replicas [][]estimate.Flight) Forecast {
 	if m.power == nil {
 		return f
 	}
-	joules, peakW := m.power.predict(d)
+	joules, peakW := m.power.predict(d, slots)
 	peakW = peakW.Plus(idleW)
 	limitW := m.limitW * float64(len(replicas))
 	joules = capped(joules, (limitW-idleW.Value)*d.seconds())

@@ -79,8 +79,8 @@ func Learn(p *estimate.Profile) (*Model, error) {
 		for _, f := range run.Requests {
 			inputs = append(inputs, float64(f.Input)+shortLength)
 			contexts = append(contexts, contextOf(f)+shortLength)
-			m.streamed = m.streamed || f.TTFTS > 0
 		}
+		m.streamed = m.streamed || streamed(&run)
 		slices.Sort(inputs)
 		slices.Sort(contexts)
 		m.inputs = m.inputs.with(stats.Percentile(inputs, edge), stats.Percentile(inputs, 1-edge))
@@ -107,6 +107,10 @@ func (m *Model) trustedLimit(devices []estimate.Device) (watts float64) {
 		return math.Inf(1)
 	}
 	return watts
+}
+
+func streamed(r *estimate.Run) bool {
+	return slices.ContainsFunc(r.Requests, func(f estimate.Flight) bool { return f.TTFTS > 0 })
 }
 
 // Streamed reports whether the runs tell the wait for a first token from the time between tokens.

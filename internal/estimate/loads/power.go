@@ -66,7 +66,9 @@ func fitPower(runs []*estimate.Run, inputTokenS float64) *power {
 	p := &power{}
 	for _, r := range runs {
 		d := recordedDemand(r)
-		d.pauseForPrompts(r.Requests, inputTokenS)
+		if streamed(r) { // or it is not known when its prompts were read
+			d.pauseForPrompts(r.Requests, inputTokenS)
+		}
 		run := &powerRun{Run: r, demand: d, total: d.total(), place: placeOf(d), scatter: firstScatter}
 		for _, watts := range r.AboveIdleW {
 			run.joules += watts * r.StepS
@@ -168,8 +170,23 @@ func (p *power) nearness(at place) (shares []float64, sum float64) {
 	return shares, sum / (sum + 1)
 }
 
+// bend is the variance of what power may do between the nearest run and a batch, as engines change
+// kernels with the batch. It is set by the ML.ENERGY Leaderboard's sweeps, whose least batch is 8.
+func (p *power) bend(batch float64) float64 {
+	const smallBatch, perFactorOfE = 8, 0.07
+	nearest, aboveAll := math.Inf(1), math.Inf(1)
+	for _, r := range p.runs {
+		above := math.Log((batch + smallBatch) / (r.place.concurrency + smallBatch))
+		nearest = min(nearest, math.Abs(above))
+		aboveAll = min(aboveAll, max(0, above))
+	}
+	// Past the highest run, a rise that no run showed may go on.
+	return perFactorOfE * perFactorOfE * (nearest + aboveAll*aboveAll)
+}
+
 // predict gives a demand's energy above idle, and its highest power above idle in one step.
-func (p *power) predict(d *demand) (joules, peakW energy.Estimate) {
+// Its servers work on at most so many requests at once.
+func (p *power) predict(d *demand, slots int) (joules, peakW energy.Estimate) {
 	// repeatShare is the part of the spread's variance that is left when a run is repeated.
 	const repeatShare = 0.25
 	total := d.total()
@@ -177,7 +194,8 @@ func (p *power) predict(d *demand) (joules, peakW energy.Estimate) {
 	if plain <= 0 {
 		return joules, peakW
 	}
-	shares, known := p.nearness(placeOf(d))
+	at := placeOf(d)
+	shares, known := p.nearness(at)
 	// lever is how the answer moves with each coefficient, as a share. The corrections take some of that back.
 	var lever stats.Vector
 	for i := range lever {
@@ -193,6 +211,7 @@ func (p *power) predict(d *demand) (joules, peakW energy.Estimate) {
 		}
 	}
 	variance := p.squares.Leverage(lever) + p.spread*p.spread*(1-(1-repeatShare)*known) + measuring*measuring
+	variance += p.bend(min(at.concurrency, float64(slots)))
 	var peak float64
 	for step := range d.inFlight {
 		peak = max(peak, p.coefficients.Dot(d.at(step))/d.stepS)
