@@ -22,7 +22,7 @@ import (
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-// A proxied is a running proxy.
+// A proxied is a running proxy, or watch.
 type proxied struct {
 	*run
 	url string
@@ -30,9 +30,15 @@ type proxied struct {
 
 func startProxy(t testing.TB, env []string, upstream, flags string) proxied {
 	t.Helper()
+	return startService(t, env, "proxy --upstream "+upstream+" "+flags)
+}
+
+// startService runs a proxy or a watch, and waits for its routes.
+func startService(t testing.TB, env []string, command string) proxied {
+	t.Helper()
 	address := fmt.Sprint("127.0.0.1:", testbench.FreePort(t))
-	p := proxied{start(t, env, strings.Fields("proxy --json --upstream "+upstream+" --listen "+address+" "+flags)...), "http://" + address}
-	eventually(t, "the proxy", func() bool {
+	p := proxied{start(t, env, strings.Fields(command+" --json --listen "+address)...), "http://" + address}
+	eventually(t, "its routes", func() bool {
 		resp, err := p.do(t.Context(), "GET", "/wattmark/status", "")
 		return err == nil && resp.Body.Close() == nil
 	})
@@ -108,7 +114,7 @@ func (p proxied) stop() (periods []*result.Result) {
 	p.t.Helper()
 	testbench.Must(p.t, p.cmd.Process.Signal(syscall.SIGTERM))
 	p.wait(0).result()
-	dirs, _ := filepath.Glob(filepath.Join(p.cmd.Dir, "results", "*-proxy*"))
+	dirs, _ := filepath.Glob(filepath.Join(p.cmd.Dir, "results", "*-"+p.cmd.Args[1]+"*"))
 	for _, dir := range dirs {
 		res, err := store.Read(dir)
 		testbench.Must(p.t, err)

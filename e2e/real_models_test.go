@@ -135,6 +135,7 @@ func checkChat(t *testing.T, url, flags string) (sum tokens) {
 		res := profile(t, nil, url, flags+streaming+" -m chat --sensor cpu-model --baseline 0 --request-count 3 --extra-inputs temperature:0 --repeat-prompts",
 			"--osl", fmt.Sprint(limit), "--input-file", fileOf(t, "question.txt", question)).wait(0).result()
 		wantJoulesPerToken(t, res, 3)
+		wantEqual(t, warning(res, "other_clients"), "")
 		got := tokensOf(res)
 		if got.In != 3*templated {
 			t.Errorf("%s: the prompts have %d tokens, want %d", streaming, got.In, 3*templated)
@@ -148,8 +149,14 @@ func checkChat(t *testing.T, url, flags string) (sum tokens) {
 	return sum
 }
 
-func TestRealVLLMUnderProfileAndTheProxy(t *testing.T) {
-	engine := testbench.VLLM(t)
+// One start serves them all, as each takes a minute.
+func TestRealVLLMUnderProfileTheProxyAndWatch(t *testing.T) {
+	testbench.Python(t, "WATTMARK_TEST_VLLM_PYTHON")
+	watchAcrossARestart(t, "chat", testbench.VLLMAt, profileAndProxyVLLM)
+}
+
+// profileAndProxyVLLM returns the tokens that their clients counted.
+func profileAndProxyVLLM(t *testing.T, engine string) tokens {
 	counters := func() tokens {
 		return tokens{counterOf(t, engine, "vllm:prompt_tokens_total"), counterOf(t, engine, "vllm:generation_tokens_total")}
 	}
@@ -175,6 +182,7 @@ func TestRealVLLMUnderProfileAndTheProxy(t *testing.T) {
 	const secondReplies = 2 * 7
 	proxied := tokens{direct.In + int(sums["input_tokens_total"]) + secondReplies, direct.Out + int(sums["output_tokens_total"])}
 	sameTokens(t, proxied, counters())
+	return proxied
 }
 
 func TestRealChatOnLlamaCpp(t *testing.T) {

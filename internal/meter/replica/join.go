@@ -139,7 +139,7 @@ func (n Node) forWantOfChoice(s Server, servers int) (devices []string, doubt st
 	case len(cards) == 1 || n.Chosen && servers == 1:
 		return cards, ""
 	}
-	return nil, fmt.Sprintf("nothing says which cards serve %s; name them, as in --replica URL,gpus=0+1, or have the exporter label them by pod", s.Name())
+	return nil, fmt.Sprintf("nothing says which cards serve %s; name them after its address, as in URL,gpus=0+1, or have the exporter label them by pod", s.Name())
 }
 
 // readPodLabels doubts a card that has more pods than servers, and learns the namespace of a server

@@ -36,10 +36,20 @@ func LlamaCppPooled(t testing.TB, pooling string) string {
 
 const twoSlots = "--metrics --parallel 2 --ctx-size 16384"
 
+// LlamaCppAt is LlamaCpp at an address, where a later subtest may start it again.
+func LlamaCppAt(t testing.TB, address string) string {
+	t.Helper()
+	return llamaCppAt(t, address, "tiny", TinyModel(t), twoSlots)
+}
+
 func llamaCppWith(t testing.TB, name, model, flags string) string {
 	t.Helper()
+	return llamaCppAt(t, freeAddress(t), name, model, flags)
+}
+
+func llamaCppAt(t testing.TB, address, name, model, flags string) string {
+	t.Helper()
 	program := Program(t, "llama-server")
-	address := freeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
 	args := []string{"-m", model, "--alias", name, "--host", host, "--port", port, "--threads", "1"}
 	serve(t, "http://"+address+"/health", nil, program, append(args, strings.Fields(flags)...)...)
@@ -84,8 +94,13 @@ func VLLMEnv() []string {
 // its URL. It caches prefixes in blocks of 32 tokens, and takes about a minute to start.
 func VLLM(t testing.TB) string {
 	t.Helper()
+	return VLLMAt(t, freeAddress(t))
+}
+
+// VLLMAt is VLLM at an address, where a later subtest may start it again.
+func VLLMAt(t testing.TB, address string) string {
+	t.Helper()
 	python := Python(t, "WATTMARK_TEST_VLLM_PYTHON")
-	address := freeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
 	serve(t, "http://"+address+"/health", VLLMEnv(), python, "-m", "vllm.entrypoints.cli.main", "serve", ChatModel(t),
 		"--served-model-name", "chat", "--host", host, "--port", port,
