@@ -34,8 +34,8 @@ func watchCommand(env Environment) *cobra.Command {
 
 A SPEC is ` + replica.Form + `. A URL without a path
 gets /metrics. A replica's cards are those that gpus= names, or else those that the exporter
-labels with its pod, or else those that the process behind its port is on. model= names the
-model of a page that does not.
+labels with its pod, or else those that the process behind its port is on. model= renames its
+model.
 
 In a DaemonSet, --kubernetes-node finds the node's pods that have a GPU. Their metrics are looked
 for at the annotations prometheus.io/port and prometheus.io/path, then on their containers' ports,
@@ -77,7 +77,7 @@ func (w *watching) run(cmd *cobra.Command, env Environment) error {
 	defer transport.CloseIdleConnections()
 	log, progress := w.logs(env)
 	o := watch.Options{Header: header, Transport: transport, Service: service.Options{
-		Subject: "the servers that were watched", Settings: s.Service, Config: s.Stored(measurement),
+		Subject: "replicas", Settings: s.Service, Config: s.Stored(measurement),
 		Choice:  meter.Choice{Measurement: measurement, Catalog: fullcatalog.All()},
 		Version: version(), Token: w.token(env), Log: log, Progress: progress,
 	}}

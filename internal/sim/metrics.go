@@ -72,5 +72,7 @@ func (m *engineMetrics) write(w io.Writer, model string, started time.Time) {
 
 // quoteLabel writes a label's value as Prometheus's text format does.
 func quoteLabel(value string) string {
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value) + `"`
+	return `"` + labelEscapes.Replace(value) + `"`
 }
+
+var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)

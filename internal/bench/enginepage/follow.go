@@ -25,7 +25,7 @@ const longestLoading = time.Hour
 type Source struct {
 	Replica string // its name in the records
 	URL     string
-	// Model is the model's name, for a page that has none.
+	// Model, if set, is the name for the model of a page that has only one.
 	Model     string
 	Header    http.Header
 	Transport http.RoundTripper
@@ -103,7 +103,7 @@ func (f *Follower) Read(ctx context.Context) ([]Gain, error) {
 			began = f.lastDown
 		}
 		served.Replica = f.Replica
-		served.Model = f.modelOf(ctx, *served.Page)
+		served.Model = f.modelOf(ctx, *served.Page, len(shot.models) == 1)
 		f.last[label] = *served.Page
 		gains = append(gains, Gain{Served: served, Began: began})
 	}

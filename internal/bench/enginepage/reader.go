@@ -1,7 +1,6 @@
 package enginepage
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -77,10 +76,12 @@ func (r *reader) confirm(ctx context.Context, shot snapshot) (snapshot, error) {
 }
 
 // modelOf names a page's model. llama.cpp's pages leave that to its list of models.
-func (r *reader) modelOf(ctx context.Context, page journal.Page) string {
-	given := cmp.Or(page.Model, r.Model)
-	if given != "" {
-		return given
+func (r *reader) modelOf(ctx context.Context, page journal.Page, isOnly bool) string {
+	if r.Model != "" && isOnly {
+		return r.Model
+	}
+	if page.Model != "" {
+		return page.Model
 	}
 	if r.listed == "" || r.listedBy != page.Process {
 		r.listed = r.listedModel(ctx)

@@ -44,6 +44,7 @@ func TestEachReplicaHasItsOwnCardsAndTokens(t *testing.T) {
 			equal(t, s.Replica+"'s tokens", s.Counted[journal.OutputCount], truth.OutputTokens)
 			holds(t, s.Replica+"'s joules per token", s.JPerOutputToken, truth.EnergyJ/float64(truth.OutputTokens))
 			holds(t, s.Model+"'s joules", res.ServedModels[i].TotalJ, truth.EnergyJ)
+			equal(t, s.Model+"'s interval is its card's", *res.ServedModels[i].TotalJ.Estimate, *res.Energy.Devices[i].TotalJ.Estimate)
 		}
 	})
 }
@@ -94,6 +95,17 @@ func TestTokensThatAreStillUnreadGiveNoWrongFigure(t *testing.T) {
 		time.AfterFunc(10*time.Second, func() { n.fail("a", io.ErrUnexpectedEOF) })
 		res := watchLoad(n, n.options("a"), "a")
 		nullFor(t, "joules per token", res.Energy.JPerOutputToken, "could not be read")
+	})
+}
+
+func TestAModelHasNoFigureWhileOneOfItsReplicasIsUnread(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := newNode(t, t.TempDir(), quickRefresh)
+		n.add("a", "big")
+		n.add("b", "big")
+		n.fail("b", io.ErrUnexpectedEOF)
+		res := watchLoad(n, n.options("a,pod=a", "b,pod=b,model=big"), "a", "b")
+		nullFor(t, "the model", res.ServedModels[0].JPerOutputToken, "metrics of b")
 	})
 }
 

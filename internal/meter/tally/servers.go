@@ -14,6 +14,8 @@ import (
 
 // This file sums what servers counted of themselves.
 
+type serverKey struct{ model, replica string }
+
 // A serverSum gathers the reads of one model of one server.
 type serverSum struct {
 	window       energy.Window
@@ -39,40 +41,45 @@ func (t *tally) counts(s journal.Served) bool {
 
 // readServers comes after the energy has been split, which it may correct.
 func (t *tally) readServers() error {
-	err := t.sumServers()
+	unread, err := t.sumServers()
 	if err != nil || len(t.res.Servers) == 0 {
 		return err
 	}
 	if t.passingTraffic() {
-		t.divideByReplica()
+		t.divideByReplica(unread)
 		return nil
 	}
 	return t.allowForOthers()
 }
 
-func (t *tally) sumServers() error {
+// sumServers leaves out those of which no page was read, and returns them.
+func (t *tally) sumServers() (unread []serverKey, err error) {
 	if t.window == nil {
-		return nil
+		return nil, nil
 	}
-	sums := map[[2]string]*serverSum{}
-	err := t.log.Served.Each(func(s journal.Served) error {
+	sums := map[serverKey]*serverSum{}
+	err = t.log.Served.Each(func(s journal.Served) error {
 		if !t.counts(s) {
 			return nil
 		}
-		key := [2]string{s.Replica, s.Model}
+		key := serverKey{s.Model, s.Replica}
 		if sums[key] == nil {
 			sums[key] = &serverSum{window: *t.window, counted: map[journal.Counter]int{}, levels: map[journal.Gauge]result.Level{}}
 		}
 		sums[key].add(s)
 		return nil
 	})
-	byName := func(a, b [2]string) int { return cmp.Or(cmp.Compare(a[1], b[1]), cmp.Compare(a[0], b[0])) }
+	byName := func(a, b serverKey) int {
+		return cmp.Or(cmp.Compare(a.model, b.model), cmp.Compare(a.replica, b.replica))
+	}
 	for _, key := range slices.SortedFunc(maps.Keys(sums), byName) {
-		if sums[key].last.Page != nil {
+		if sums[key].last.Page == nil {
+			unread = append(unread, key)
+		} else {
 			t.res.Servers = append(t.res.Servers, sums[key].server())
 		}
 	}
-	return err
+	return unread, err
 }
 
 func gains(s journal.Served) map[journal.Counter]int {

@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -11,7 +12,8 @@ import (
 
 // This file divides a period's energy by the tokens that its servers counted.
 
-func (t *tally) divideByReplica() {
+// divideByReplica is told of the replicas that may have been at work, and were never read.
+func (t *tally) divideByReplica(unread []serverKey) {
 	for i := range t.res.Servers {
 		s := &t.res.Servers[i]
 		s.JPerOutputToken = perToken(t.joulesOf(s.Model, s.Replica), s.OutputTokensInWindow)
@@ -20,12 +22,7 @@ func (t *tally) divideByReplica() {
 	nothing := result.Known(energy.Exactly(0))
 	joules, tokens := nothing, nothing
 	for _, model := range t.servedModels() {
-		m := result.ServedModel{Model: model, TotalJ: t.joulesOf(model, ""), OutputTokensInWindow: nothing}
-		for _, s := range t.res.Servers {
-			if s.Model == model {
-				m.OutputTokensInWindow = m.OutputTokensInWindow.Plus(s.OutputTokensInWindow)
-			}
-		}
+		m := result.ServedModel{Model: model, TotalJ: t.joulesOf(model, ""), OutputTokensInWindow: t.tokensOf(model, unread)}
 		m.JPerOutputToken = perToken(m.TotalJ, m.OutputTokensInWindow)
 		t.res.ServedModels = append(t.res.ServedModels, m)
 		joules = joules.Plus(m.TotalJ)
@@ -43,10 +40,26 @@ func (t *tally) servedModels() (models []string) {
 	return slices.Compact(models) // the servers are in their order
 }
 
+// tokensOf is what a model's replicas made in the window, if each that may have worked was read.
+func (t *tally) tokensOf(model string, unread []serverKey) result.Figure {
+	sum := result.Known(energy.Exactly(0))
+	for _, s := range t.res.Servers {
+		if s.Model == model {
+			sum = sum.Plus(s.OutputTokensInWindow)
+		}
+	}
+	for _, key := range unread {
+		if key.model == model {
+			return result.Null("the metrics of " + key.replica + " could not be read")
+		}
+	}
+	return sum
+}
+
 // joulesOf is all that the cards of a model's replica drew, or with no replica named, of all its replicas.
 func (t *tally) joulesOf(model, replica string) result.Figure {
 	sum := result.Known(energy.Exactly(0))
-	found := false
+	var cards []string
 	for _, row := range t.res.Usage {
 		ofReplica := replica == "" || slices.Contains(strings.Split(row.Replica, "+"), replica)
 		if row.Model != model || !ofReplica || row.Kind == result.Unused || row.Kind == result.Shared {
@@ -56,10 +69,29 @@ func (t *tally) joulesOf(model, replica string) result.Figure {
 			return result.Null("it shares its cards with another replica, so only their model has a figure; give each its own cards")
 		}
 		sum = sum.Plus(row.TotalJ)
-		found = true
+		cards = append(cards, row.Devices...)
 	}
-	if !found {
+	if sum.Estimate == nil {
+		return sum
+	}
+	if len(cards) == 0 {
 		return result.Null("no cards are known to be its own")
+	}
+	return t.narrowed(sum, cards)
+}
+
+// narrowed gives the cards' own total in place of a sum of rows that comes to it. Each row is in
+// doubt about what was work and what was idle, which cancels.
+func (t *tally) narrowed(sum result.Figure, cards []string) result.Figure {
+	const rounding = 1e-6
+	whole := result.Known(energy.Exactly(0))
+	for _, d := range t.res.Energy.Devices {
+		if slices.Contains(cards, d.ID) {
+			whole = whole.Plus(d.TotalJ)
+		}
+	}
+	if whole.Estimate != nil && math.Abs(whole.Estimate.Value-sum.Estimate.Value) <= rounding*whole.Estimate.Value {
+		return whole
 	}
 	return sum
 }

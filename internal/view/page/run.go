@@ -45,7 +45,7 @@ func (r Run) Article() *Article {
 		a.add("Latency", r.latency()...)
 		a.add("Requests", tables(r.throughput(), r.failures()), tables(r.limits()), tables(r.models()))
 	}
-	a.add("The server's own metrics", tables(r.servers()))
+	a.add("The server's own metrics", tables(figureTable("Energy per output token", basisOf(e.Scope, e.Basis), report.ModelFigures(r.Result))), tables(r.servers()))
 	a.add("GPU telemetry", r.telemetry()...)
 	a.add("From the engine's log", block{Log: r.EngineLog})
 	a.add("Setup", tables(r.setup()), tables(settingsTable("All settings", r.Settings.Flat())))

@@ -39,9 +39,20 @@ func ServerCounters() []ServerCounter {
 	}
 }
 
+// ModelFigures is the energy for a token of each model that was watched.
+func ModelFigures(r *result.Result) (rows []NamedFigure) {
+	for _, m := range r.ServedModels {
+		rows = append(rows, NamedFigure{Name: Printable(cmp.Or(m.Model, "none named")), Figure: m.JPerOutputToken, Unit: "J"})
+	}
+	return rows
+}
+
 // servers shows what each counted of itself. Its figure for a token is news only if wattmark did
 // not send all the requests.
 func (s *summary) servers() {
+	if len(s.r.ServedModels) > 0 {
+		s.figures("Per output token", ModelFigures(s.r))
+	}
 	notOurs := s.r.Requests.Sent == 0 || s.r.Warnings.Has(notice.OtherClients)
 	for _, server := range s.r.Servers {
 		title := "The server's own metrics"
