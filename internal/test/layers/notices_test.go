@@ -127,6 +127,7 @@ var ownFlags = map[string][]string{
 	"internal/job/experiment":  {"--prepare"},
 	"internal/job/proxy":       {"--listen", "--upstream", "--record", "--replica", "--gpus"},
 	"internal/job/service":     {"--listen", "--record", "--max-labels", "--baseline"},
+	"internal/job/watch":       {"--replica", "--api-key-env"},
 	"internal/job/record":      {"--reset", "--from", "--decimal"},
 	"internal/meter/tally":     {"--price", "--carbon-intensity", "--pue"}, // report takes them for any result
 	"internal/sensor/cpumodel": {"--cpu-watts"},
@@ -137,6 +138,7 @@ var ownFlags = map[string][]string{
 // foreignFlags has other programs' flags, such as Docker's, likewise.
 var foreignFlags = map[string][]string{
 	"internal/job/doctor":          {"--runtime"},
+	"internal/job/watch":           {"--metrics", "--enable-metrics"},
 	"internal/job/importer":        {"--power-usage", "--watch", "--csv", "--showpower", "--showuse"},
 	"internal/sensor/dcgm":         {"--rm", "--gpus", "--cap-add", "--collect-interval"},
 	"internal/sensor/nvml/nvml.go": {"--gpus"},
