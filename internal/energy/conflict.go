@@ -1,6 +1,7 @@
 package energy
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/wattmark/wattmark/internal/notice"
@@ -91,10 +92,33 @@ func (e Estimate) covering(o Estimate) Estimate {
 	return Estimate{e.Value, min(e.Low, o.Low), max(e.High, o.High)}
 }
 
-// reconcile settles a conflict between a counter and integrated power. The interval covers both.
+// broken reports whether the counter is so far out that it says nothing.
+func (t *Timeline) broken() bool { return max(t.skew, 1/t.skew) > brokenFactor }
+
+// runsLow reports whether the counter loses energy, as some do each time that they are read.
+func (t *Timeline) runsLow() bool { return t.skew < 1-tolerated || t.lowAtRest }
+
+func (t *Timeline) counterFault() string {
+	if t.lowAtRest {
+		return "its counter runs below its power reading at rest, and is taken to be faulty"
+	}
+	return fmt.Sprintf("its counter runs at %.3g times its power reading, and is taken to be faulty", t.skew)
+}
+
+func (t *Timeline) agree(counter, power Measurement) bool {
+	return t.skew == 1 && !t.lowAtRest && !conflict(counter.Joules, power.Joules)
+}
+
+// reconcile chooses between a counter and integrated power. In a conflict the interval covers both.
 // A counter that is well under power is not believed, as reading it can make it lose energy.
 func (t *Timeline) reconcile(counter, power Measurement) Measurement {
 	c, p := counter.Joules, power.Joules
+	if t.agree(counter, power) {
+		if t.counter.stepJ > fineStepJ && p.width() < c.width() {
+			return power
+		}
+		return counter
+	}
 	serious := apart(c, p) > 2*tolerated*c.Value || math.Abs(t.skew-1) > tolerated || t.lowAtRest
 	if t.skew != 1 { // it is surer than the integral of a short window
 		p = c.Times(1 / t.skew)
@@ -105,7 +129,7 @@ func (t *Timeline) reconcile(counter, power Measurement) Measurement {
 	}
 	m.Joules = m.Joules.covering(c).covering(p).covering(power.Joules)
 	if t.lowAtRest {
-		m.Findings.Add(notice.SensorConflict, "its counter runs below its power reading at rest; power is used, and the intervals cover both")
+		m.Findings.Add(notice.SensorConflict, "%s; power is used, and the intervals cover both", t.counterFault())
 	} else if serious {
 		m.Findings.Add(notice.SensorConflict,
 			"its counter gives %.1f J but its power integrates to %.1f J; %s is used, and the interval covers both", c.Value, p.Value, used)

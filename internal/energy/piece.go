@@ -48,9 +48,6 @@ func (c *curve) measure(p piece, traits Traits, power *curve) (Measurement, erro
 	}
 	s.fillIn(p.From.Seconds(), start.blind, start.watts)
 	s.fillIn(p.To.Seconds()-end.blind, end.blind, end.watts)
-	if c.mayMissLoad(traits.Sensing, start.anchor, end.anchor) {
-		s.flaws.aliased = traits.Sensing
-	}
 
 	joules := end.joules - start.joules
 	margin := stats.Z95 * math.Sqrt(s.variance)

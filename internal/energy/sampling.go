@@ -45,7 +45,19 @@ func (c *curve) updatesUntil(seconds float64) float64 {
 // allowForSampling widens an integral's interval by the work that its readings may have missed, or
 // counted twice. It refuses one that may be only a small part of the truth.
 func (c *curve) allowForSampling(m Measurement, p piece, traits Traits) (Measurement, error) {
-	const mostMissed = 2 // times the value
+	const (
+		mostMissed = 2 // times the value
+		fewUpdates = 20
+		manySwings = 5
+	)
+	if c.unmovedBy(p) {
+		return Measurement{}, errUnmoved
+	}
+	swings, swingW := c.swingsIn(p.Window)
+	erratic := p.Seconds() < fewUpdates*c.period || swings >= manySwings
+	if traits.Sensing == SensesPart || erratic && c.smear == 0 {
+		m.flaws.aliased = traits.Sensing
+	}
 	// The mean of an A100 is one of its glances, so it covers only the time between slower readings.
 	averaged := c.smear >= c.period/consecutive && (traits.Sensing != SensesPart || c.period > c.smear/2)
 	// Nothing says that the rows of a log are means.
@@ -54,6 +66,12 @@ func (c *curve) allowForSampling(m Measurement, p piece, traits Traits) (Measure
 		return m, nil
 	}
 	work, worked := p.workWithin(traits.Recorded)
+	j := &m.Joules
+	if len(work) <= 1 && swings >= manySwings && traits.Sensing != "" {
+		// Work that is nearly in step shows as a slow beat, whose mean is right only over whole swings.
+		part := swingW * p.Seconds() / float64(swings) / 2
+		*j = j.covering(Estimate{Low: j.Value - part, High: j.Value + part})
+	}
 	least, most := workSeen(work, c.updatesUntil)
 	// An exporter or a logger blurs the times of the card's own updates, or hides most of them.
 	hidden := c.smear == 0 && c.period > consecutive*cardPeriod || math.Abs(c.period/cardPeriod-1) < 0.004
@@ -67,7 +85,6 @@ func (c *curve) allowForSampling(m Measurement, p piece, traits Traits) (Measure
 		_, highestW := c.powerRange()
 		limitW = max(mostCardW, limitFactor*highestW)
 	}
-	j := &m.Joules
 	aboveFloor := max(0, j.Value-m.Trace.floorW*p.Seconds())
 	missed := worked * (1 - least) * (limitW - m.Trace.floorW)
 	if least > 0.1 { // else noise is all that it would be scaled from
@@ -79,6 +96,28 @@ func (c *curve) allowForSampling(m Measurement, p piece, traits Traits) (Measure
 	j.Low = min(j.Low, j.Value-aboveFloor*(1-1/most))
 	j.High = max(j.High, j.Value+missed)
 	return m, nil
+}
+
+// swingsIn counts how often power turns back by much in a window, and gives the mean size of the turns.
+func (c *curve) swingsIn(w Window) (swings int, meanW float64) {
+	const swingShare = 0.3 // of the higher of its two powers
+	first := c.stepAt(w.From.Seconds())
+	rising := true
+	turn := c.watts(first, first+1)
+	lastTurn := turn
+	for i := first + 1; i <= c.stepAt(w.To.Seconds()); i++ {
+		watts := c.watts(i, i+1)
+		switch {
+		case (watts > turn) == rising:
+			turn = watts
+		case min(watts, turn) < (1-swingShare)*max(watts, turn):
+			swings++
+			meanW += (math.Abs(turn-lastTurn) - meanW) / float64(swings)
+			rising = !rising
+			lastTurn, turn = turn, watts
+		}
+	}
+	return swings, meanW
 }
 
 // workWithin is the work in a piece, and its seconds. A window with quiet on both sides is all

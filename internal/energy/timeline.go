@@ -40,12 +40,6 @@ func NewTimeline(counter, power []Sample, traits Traits) *Timeline {
 	return t
 }
 
-// broken reports whether the counter is so far out that it says nothing.
-func (t *Timeline) broken() bool { return max(t.skew, 1/t.skew) > brokenFactor }
-
-// runsLow reports whether the counter loses energy, as some do each time that they are read.
-func (t *Timeline) runsLow() bool { return t.skew < 1-tolerated || t.lowAtRest }
-
 // Method is the one that is tried first.
 func (t *Timeline) Method() Method {
 	if t.hasCounter && !t.broken() && !t.runsLow() {
@@ -71,22 +65,18 @@ func (t *Timeline) Period() time.Duration {
 	return 0
 }
 
-// Margin is how long the device must be read, and left quiet, on each side of a
-// window for its edges to be resolved. It is 0 for a sensor too slow to wait for.
-func (t *Timeline) Margin() time.Duration { return Duration(t.preferred().settledAt(0, false)) }
-
 // SettledAt is when the device will have shown enough of a quiet that began at some moment for an
 // edge there to be resolved. A sensor that is too slow is not waited for.
 func (t *Timeline) SettledAt(quietSince time.Duration) time.Duration {
-	ready := t.preferred().settledAt(quietSince.Seconds(), true)
+	ready := t.preferred().settledAt(quietSince.Seconds())
 	if t.counter != nil && t.counter.stepJ > fineStepJ { // power may then be the surer
-		ready = max(ready, t.integral.settledAt(quietSince.Seconds(), true))
+		ready = max(ready, t.integral.settledAt(quietSince.Seconds()))
 	}
 	return Duration(ready)
 }
 
 // settledAt is SettledAt for a curve, which may be nil.
-func (c *curve) settledAt(quietSince float64, adapt bool) float64 {
+func (c *curve) settledAt(quietSince float64) float64 {
 	if c == nil || c.slow() {
 		return quietSince
 	}
@@ -94,7 +84,7 @@ func (c *curve) settledAt(quietSince float64, adapt bool) float64 {
 	ready := quietSince + c.delay + beside
 	// Where power still falls after the usual lag, the quiet shows that much later.
 	late := quietSince + c.usualLag() + c.period + c.smear/2
-	for i := max(c.lastAt(late), 1); adapt && i+1 < len(c.knots) && c.knots[i].at < late+longestLag; i++ {
+	for i := max(c.lastAt(late), 1); i+1 < len(c.knots) && c.knots[i].at < late+longestLag; i++ {
 		watts := c.watts(i, i+1)
 		if c.watts(i-1, i)-watts > c.noiseW(watts, leastContrast) {
 			ready = max(ready, c.knots[i+1].latest+beside)
@@ -121,39 +111,30 @@ func (t *Timeline) energy(p piece) (Measurement, error) {
 // choose uses the counter if it is sound and covers the piece, else the integral of power.
 func (t *Timeline) choose(p piece) (Measurement, error) {
 	byCounter, counterErr := t.measure(t.counter, p)
+	if t.hasCounter && t.traits.Current {
+		return byCounter, counterErr
+	}
 	byPower, powerErr := t.measure(t.integral, p)
-	agree := func() bool { return t.skew == 1 && !t.lowAtRest && !conflict(byCounter.Joules, byPower.Joules) }
-	coarse := func() bool { return t.counter.stepJ > fineStepJ && byCounter.Joules.width() > byPower.Joules.width() }
-	if counterErr == nil && (t.traits.Current || powerErr == nil && agree() && !coarse()) {
-		return byCounter, nil
+	if counterErr == nil && powerErr == nil && t.agree(byCounter, byPower) && t.counter.stepJ <= fineStepJ {
+		return byCounter, nil // which spares the cost of what follows
 	}
 	if powerErr == nil {
 		byPower, powerErr = t.integral.allowForSampling(byPower, p, t.traits)
 	}
-	fault := "its counter runs below its power reading at rest, and is taken to be faulty"
-	if t.skew != 1 {
-		fault = fmt.Sprintf("its counter runs at %.3g times its power reading, and is taken to be faulty", t.skew)
-	}
 	switch {
-	case !t.hasCounter && powerErr == nil && t.integral.unmovedBy(p):
-		return Measurement{}, errUnmoved
 	case !t.hasCounter:
 		return byPower, powerErr
 	case t.Method() == Integral && powerErr != nil:
-		return Measurement{}, fmt.Errorf("%s; as for its power, %w", fault, powerErr)
+		return Measurement{}, fmt.Errorf("%s; as for its power, %w", t.counterFault(), powerErr)
 	case t.broken() || t.runsLow() && counterErr != nil:
-		byPower.Findings.Add(notice.SensorConflict, "%s; power is integrated instead", fault)
+		byPower.Findings.Add(notice.SensorConflict, "%s; power is integrated instead", t.counterFault())
 		return byPower, nil
-	case counterErr == nil && powerErr != nil && t.skew != 1:
-		return t.reconcile(byCounter, byCounter), nil
-	case t.traits.Current || powerErr != nil:
-		return byCounter, counterErr
-	case counterErr == nil && !agree():
+	case counterErr == nil && powerErr == nil:
 		return t.reconcile(byCounter, byPower), nil
-	case counterErr == nil && coarse():
-		return byPower, nil
-	case counterErr == nil:
-		return byCounter, nil
+	case counterErr == nil && t.skew != 1:
+		return t.reconcile(byCounter, byCounter), nil
+	case powerErr != nil:
+		return byCounter, counterErr
 	case !t.integral.varies() || t.integral.lastChange < p.To.Seconds()-outage*t.integral.period || byPower.flaws.held > 0:
 		// Power that stands still too is what a frozen sensor shows.
 		return byCounter, counterErr

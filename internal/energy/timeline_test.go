@@ -181,8 +181,8 @@ func TestSlowExporterOverALongRun(t *testing.T) {
 	if err != nil || m.Joules.Low > b.truth() || m.Joules.High < b.truth() || timeline.Period().Round(time.Second) != 30*time.Second {
 		t.Errorf("got %+v, %v, a period of %s; the truth is %g", m.Joules, err, timeline.Period(), b.truth())
 	}
-	if timeline.Margin() != 0 {
-		t.Errorf("a run would wait %s for it", timeline.Margin())
+	if timeline.SettledAt(0) != 0 {
+		t.Errorf("a run would wait %s for it", timeline.SettledAt(0))
 	}
 }
 

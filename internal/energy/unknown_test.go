@@ -124,6 +124,20 @@ func TestThePeriodBehindPollsThatAreNearlyAsSlow(t *testing.T) {
 	}
 }
 
+// A load of 50 ms in each 100 slides past a sensor of 101 ms once in 10 s.
+func TestASlowBeatWidensTheInterval(t *testing.T) {
+	power := polled(0.017, 60, func(t float64) float64 {
+		update := math.Floor(t / 0.101)
+		return 60 + 240*math.Round(math.Mod(update*0.101, 0.1)/0.1) + 0.01*math.Mod(update, 2)
+	})
+	for to := 40.0; to < 50; to++ {
+		w := Window{5 * time.Second, Duration(to)}
+		m, err := NewTimeline(nil, power, Traits{Sensing: SensesUnsure, Recorded: true}).Energy(w)
+		testbench.Must(t, err)
+		wantHeld(t, "the mean of 180 W", m.Joules, 180*w.Seconds())
+	}
+}
+
 func TestALogAtOneHertzOfOneRequestASecond(t *testing.T) {
 	var work []Window
 	for start := 10.2; start < 70; start++ {
