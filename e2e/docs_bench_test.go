@@ -113,7 +113,7 @@ func (b *manualBench) try(t *testing.T, words []string) {
 		d.run(slices.Concat(args, []string{"--dry-run", "--sensor", "nvml", "-e", "vllm", "-m", "gpt2"}))
 	case planned:
 		d.run(plan)
-	case args[0] == "sim" || args[0] == "proxy":
+	case args[0] == "sim" || args[0] == "proxy" || args[0] == "watch":
 		d.serving(d.shorten(args), func(string) {})
 	case args[0] == "run" && engine > 0 && args[engine+1] != "sim": // its own engine is planned, and the simulator run
 		d.run(plan)
@@ -179,6 +179,9 @@ func (d *desk) aim(written []string) (args []string) {
 			arg = d.url
 		case strings.HasPrefix(flag, "--server-metrics-url"):
 			arg = d.url + "/metrics"
+		case flag == "--replica":
+			address, _, _ := strings.Cut(arg, ",")
+			arg = d.url + strings.TrimPrefix(arg, address)
 		case flag == "--listen":
 			arg = "127.0.0.1:0"
 		}
@@ -247,7 +250,7 @@ func (d *desk) shorten(args []string) []string {
 		if has("-u", "--url") {
 			add("--max-output-tokens 16 --max-concurrency 0")
 		}
-	case "proxy":
+	case "proxy", "watch":
 		add("--baseline 1s --listen 127.0.0.1:0")
 	case "sim":
 		add("--listen 127.0.0.1:0")

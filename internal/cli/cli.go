@@ -66,7 +66,7 @@ func rootCommand(env Environment) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	group(root, "Start an engine and measure it", runCommand(env), studyCommand(env), tuneCommand(env))
 	group(root, "Load a running server", profileCommand(env), analyzeCommand(env), configCommand(env))
-	group(root, "Measure other work", measureCommand(env), proxyCommand(env), importCommand(env))
+	group(root, "Measure other work", measureCommand(env), proxyCommand(env), watchCommand(env), importCommand(env))
 	group(root, "Read results", reportCommand(env), exportCommand(env), compareCommand(env), billCommand(env))
 	group(root, "Predict energy", idleCommand(env), recordCommand(env), estimateCommand(env), capacityCommand(env), profilesCommand(env))
 	group(root, "Set up", doctorCommand(env), simCommand(env))

@@ -73,6 +73,8 @@ func FromRun(run *result.Run, model string) (p *estimate.Profile, skipped int, w
 	case err != nil:
 	case len(rows)+skipped == 0:
 		err = errors.New("it has no requests; give the result of profile or run, or record a command with record NAME -- COMMAND")
+	case len(rows) == 0 && res.Warnings.Has(notice.OtherClients):
+		err = fmt.Errorf("its requests have no energy: %s", res.Energy.JPerRequest.Reason)
 	case res.Energy.AboveIdleJ.Estimate == nil:
 		err = fmt.Errorf("it has no energy above idle: %s", res.Energy.AboveIdleJ.Reason)
 	case len(rows) == 0 && (models == "" || estimate.SameModel(setup.Model, models)):
