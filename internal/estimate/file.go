@@ -188,7 +188,7 @@ func (b *Book) leastFormat() string {
 	hasLoad := func(r Recording) bool { return r.Run != nil || r.Concurrency != 0 }
 	least := format
 	for _, p := range b.Profiles {
-		if slices.ContainsFunc(p.Recordings, hasLoad) {
+		if p.Setup.LockedClockMHz != 0 || slices.ContainsFunc(p.Recordings, hasLoad) {
 			return thirdFormat
 		}
 		if p.Setup.Weights != "" || p.Setup.EngineVersion != "" || slices.ContainsFunc(p.Recordings, hasIdleError) {

@@ -77,6 +77,7 @@ func TestRowsOfAnotherSetupAreNotPooled(t *testing.T) {
 	for want, change := range map[string]func(*Profile){
 		"basis: measured, not modelled":   func(p *Profile) { p.Setup.Basis = sensor.Modelled },
 		"method: alone, not live":         func(p *Profile) { p.Setup.Method = Live },
+		"locked clock in MHz: 0, not 900": func(p *Profile) { p.Setup.LockedClockMHz = 900 },
 		"model: none, not llama":          func(p *Profile) { p.Setup.Model = "llama" },
 		"concurrency: 1, not 2":           func(p *Profile) { p.Setup.Method, p.Setup.Concurrency = Live, 2 },
 		"H100, not unknown hardware":      func(p *Profile) { p.Setup.Devices = nil },
@@ -235,7 +236,7 @@ func TestAKeyThatTheFirstFormatLacksMakesItTheSecond(t *testing.T) {
 	} {
 		for field := range reflect.TypeOf(part(NewProfile(Setup{}, nil))).Elem().Fields() {
 			key, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
-			if slices.Contains(firstKeys, key) || key == "run" { // which makes it the third
+			if slices.Contains(firstKeys, key) || key == "run" || key == "locked_clock_mhz" { // which make it the third
 				continue
 			}
 			p := NewProfile(SetupOf(card(nil)), tokenRows(1))

@@ -32,9 +32,11 @@ type Setup struct {
 	Weights       string `toml:"weights,omitempty" json:"weights,omitempty"`
 	EngineVersion string `toml:"engine_version,omitempty" json:"engine_version,omitempty"`
 	// Engine is known only of one that wattmark started.
-	Engine      string   `toml:"engine,omitempty" json:"engine,omitempty"`
-	Concurrency int      `toml:"concurrency,omitempty" json:"concurrency,omitempty"`
-	Devices     []Device `toml:"devices,omitempty" json:"devices"`
+	Engine      string `toml:"engine,omitempty" json:"engine,omitempty"`
+	Concurrency int    `toml:"concurrency,omitempty" json:"concurrency,omitempty"`
+	// LockedClockMHz is known only of a run for which wattmark locked the cards' clock.
+	LockedClockMHz int      `toml:"locked_clock_mhz,omitempty" json:"locked_clock_mhz,omitempty"`
+	Devices        []Device `toml:"devices,omitempty" json:"devices"`
 }
 
 // Device is one that was counted. It has no serial number or host, so that a profile
@@ -154,6 +156,7 @@ func (s Setup) diff(o Setup) differences {
 	if s.EngineVersion != "" && o.EngineVersion != "" {
 		diff.note("engine's version", s.EngineVersion, o.EngineVersion)
 	}
+	diff.note("locked clock in MHz", s.LockedClockMHz, o.LockedClockMHz)
 	diff.note("engine", cmp.Or(s.Engine, "unknown"), cmp.Or(o.Engine, "unknown"))
 	return diff
 }

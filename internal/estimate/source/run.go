@@ -42,6 +42,7 @@ func FromRun(run *result.Run, model string) (p *estimate.Profile, skipped int, w
 	setup := estimate.SetupOf(sensor.Counted(run.Log.Devices))
 	setup.Method = estimate.Attributed
 	setup.Model = cmp.Or(model, res.Setup.Model)
+	setup.LockedClockMHz = res.Setup.LockedClockMHz
 	setup.EngineVersion = res.Setup.EngineVersion
 	if estimate.SameModel(setup.Model, res.Setup.Model) { // of several models, it is of them all
 		setup.Weights = res.Setup.Weights

@@ -157,6 +157,9 @@ func setupParts(setup estimate.Setup) []string {
 	if what != "" {
 		parts = append(parts, what)
 	}
+	if setup.LockedClockMHz != 0 {
+		parts = append(parts, fmt.Sprintf("clock locked at %d MHz", setup.LockedClockMHz))
+	}
 	return parts
 }
 
