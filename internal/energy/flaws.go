@@ -34,7 +34,7 @@ func (f flaws) plus(o flaws) flaws {
 func (f flaws) findings() notice.List {
 	var found notice.List
 	if f.restarted > 0 {
-		found.Add(notice.CounterRestart, "its energy counter restarted, stalled or jumped; %.2f s are filled in from the power beside them, and the interval is wider for it", f.restarted)
+		found.Add(notice.CounterRestart, "its energy counter restarted, stepped back, stalled or jumped; %.2f s are filled in from the power beside them, and the interval is wider for it", f.restarted)
 	}
 	if f.gaps > 0 {
 		found.Add(notice.SensorGap, "it gave no readings for %.2f s; they are filled in from the power beside them, and the interval is wider for it", f.gaps)

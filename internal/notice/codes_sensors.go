@@ -30,8 +30,8 @@ const (
 	// interval is wider for it; look for what keeps the host or the exporter busy.
 	SensorGap Code = "sensor_gap"
 
-	// CounterRestart: The energy counter restarted, stalled or jumped. That time is filled in from
-	// power and the interval is wider for it; look for a reset of the card.
+	// CounterRestart: The energy counter restarted, stepped back, stalled or jumped. That time is
+	// filled in from power and the interval is wider for it; look for a reset of the card.
 	CounterRestart Code = "counter_restart"
 
 	// EdgeUnmeasured: No reading covers an edge of the window. That time is filled in and the interval
