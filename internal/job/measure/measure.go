@@ -90,7 +90,6 @@ func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, erro
 	idle.Confirm(ctx, m.Recorder, baseline, *window.To)
 	// Even after a Ctrl-C: the last joules are not known until the next updates.
 	_ = m.Settle(context.WithoutCancel(ctx), *window.To) // only its context can fail it
-	_ = m.AwaitUpdates(ctx, window.From, *window.To)     // likewise
 	m.AwaitDisk(ctx, o.AwaitingDisk)
 	return m.Finish(end)
 }
