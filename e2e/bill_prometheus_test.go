@@ -38,8 +38,8 @@ func (h *history) worstError(t testing.TB, b *bill.Bill) (worst float64) {
 	total := 0.0
 	for model, truth := range h.joules {
 		total += truth
-		t.Logf("%s %q: energy %+.3f %%, tokens %+.3f %%", b.Source, model, 100*(joules[model]/truth-1), 100*(tokens[model]/max(1, h.tokens[model])-1))
 		if model != "" {
+			t.Logf("%s %q: energy %+.3f %%, tokens %+.3f %%", b.Source, model, 100*(joules[model]/truth-1), 100*(tokens[model]/h.tokens[model]-1))
 			worst = max(worst, math.Abs(joules[model]/truth-1), math.Abs(tokens[model]/h.tokens[model]-1))
 		}
 	}
@@ -68,6 +68,39 @@ func TestRealPrometheusIsBilledWithinOnePercent(t *testing.T) {
 	empty := start(t, nil, "bill", "--json", "--prometheus", url, "--month", "2025-06").wait(2)
 	wantText(t, empty.stderr.String(), "has no energy from 2025-06-01 00:00:00 UTC to 2025-07-01 00:00:00 UTC")
 	wantEqual(t, empty.stdout.Len(), 0)
+}
+
+func TestRealPrometheusAndAProxysFoldersGiveTheSameBill(t *testing.T) {
+	s := serve(t)
+	began := time.Now().Add(-time.Second)
+	p := startProxy(t, nil, s.url, s.metrics+"--baseline 0")
+	url := testbench.Prometheus(t, strings.TrimPrefix(p.url, "http://"), "/wattmark/metrics")
+	p.chat("search", 20, 300)
+	p.chat(`a "team"`, 20, 150)
+	var scraped *bill.Bill
+	eventually(t, "both requests in Prometheus", func() bool {
+		time.Sleep(time.Second)
+		r := start(t, nil, "bill", "--json", "--by", "tenant", "--prometheus", url, "--from", began.Format(time.RFC3339))
+		if r.cmd.Wait() != nil {
+			return false
+		}
+		scraped = r.bill()
+		return scraped.OutputTokens == 450
+	})
+	p.stop()
+	stored := start(t, nil, "bill", "--json", "--by", "tenant", filepath.Join(p.cmd.Dir, "results")).wait(0).bill()
+	wantEqual(t, scraped.Basis, stored.Basis)
+	wantEqual(t, scraped.Nodes[0].Host, stored.Nodes[0].Host)
+	joules := map[string]float64{}
+	for _, r := range scraped.Rows {
+		joules[r.Name(bill.Tenant)] = r.TotalJ.Estimate.Value
+	}
+	for _, r := range stored.Rows {
+		if r.Name(bill.Tenant) != "" {
+			wantNear(t, joules[r.Name(bill.Tenant)]/r.TotalJ.Estimate.Value, 1, 0.1)
+		}
+	}
+	wantEqual(t, len(stored.Rows), 3)
 }
 
 func TestAPrometheusThatDoesNotAnswerGivesNoBill(t *testing.T) {

@@ -133,6 +133,12 @@ func (b *manualBench) provide(d *desk, args []string) {
 				b.giveProfiles(d, arg)
 			}
 		}
+	case args[0] == "bill":
+		args[1], _ = writeFleet(d.t, 1, 2, "search")
+		month := slices.Index(args, "--month")
+		if month > 0 {
+			args[month+1] = october.Format("2006-01")
+		}
 	case args[0] == "study" && slices.Contains(args, "init"):
 		testbench.Must(d.t, os.Remove(filepath.Join(d.dir, "study.yaml")))
 	case slices.Contains(args, "--detach"):

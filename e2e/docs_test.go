@@ -21,6 +21,7 @@ var notRun = []exemption{
 	{`^pip install \./python$`, "the Python tests install that folder's wheel"},
 	{`^pip install transformers torch$`, "it downloads gigabytes; CI has both, and runs them on that model"},
 	{`^wattmark study (collect|cancel) `, "it needs a cluster, and is run in the tests of real Slurm and Kubernetes"},
+	{`^wattmark bill --prometheus `, "it needs a Prometheus with a past, which the bill's own tests make"},
 	{`^export \w+=`, "it only sets a variable"},
 	{`^nvidia-smi `, "it needs a card, and logs until it is stopped"},
 	{`^scripts/hardware-check`, "it takes minutes, and has tests of its own"},

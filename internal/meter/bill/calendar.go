@@ -106,9 +106,12 @@ func midnight(year int, month time.Month, day int, zone *time.Location) time.Tim
 	return t
 }
 
+// LongestHourly is the longest bill whose timeline has hours, and not days.
+const LongestHourly = 72 * time.Hour
+
 // bucketsOf cuts a span into its days, or a short one into its hours.
 func bucketsOf(span Span, zone *time.Location) (buckets []Bucket) {
-	hourly := span.To.Sub(span.From) <= 72*time.Hour
+	hourly := span.To.Sub(span.From) <= LongestHourly
 	for from := span.From.In(zone); from.Before(span.To); {
 		next := midnight(from.Year(), from.Month(), from.Day()+1, zone)
 		if hourly {

@@ -75,14 +75,14 @@ func percentCell(share float64) cell {
 
 func (v billView) mostlyIdle() *table {
 	t := &table{
-		Title: "Replicas that were mostly idle", Sortable: true, Columns: []column{words("Replica"), numbers("Time idle", "%"), figures("Idle energy", v.units.Energy)},
+		Title: "Replicas that were mostly idle", Sortable: true, Columns: []column{words("Replica"), numbers("Time idle", "%")},
 		Note: "The figures are of their idle time alone. A card with no replica still draws some of that.",
 	}
 	v.addFootprint(t)
-	t.Columns = append(t.Columns, words("Model"))
+	t.Columns = append(t.Columns, figures("Energy", v.units.Energy), words("Model"))
 	for _, r := range v.MostlyIdle {
-		cells := []cell{textCell(report.ReplicaName(r)), percentCell(r.IdleShare), figureCell(r.IdleKWh.Times(v.units.FromKWh))}
-		t.add(slices.Concat(cells, v.footprintCells(r.IdleCost, r.IdleCO2G), []cell{textCell(r.Model)})...)
+		cells := []cell{textCell(report.ReplicaName(r)), percentCell(r.IdleShare)}
+		t.add(slices.Concat(cells, v.footprintCells(r.IdleCost, r.IdleCO2G), []cell{figureCell(r.IdleKWh.Times(v.units.FromKWh)), textCell(r.Model)})...)
 	}
 	return t
 }
@@ -120,7 +120,7 @@ func (v billView) timeline() block {
 		return block{}
 	}
 	unit, label, layout := "day", "Day", "2 Jan"
-	if v.Timeline[1].To.Sub(v.Timeline[1].From).Hours() <= 1 && v.Timeline[0].To.Sub(v.Timeline[0].From).Hours() <= 1 {
+	if v.To.Sub(v.From) <= bill.LongestHourly {
 		unit, label, layout = "hour", "Hour", "15:04"
 	}
 	const mostNames = 12

@@ -52,7 +52,7 @@ func enginesOf(g grid, output, input, finished []*series) (engines []*engine) {
 			e := byIdentity[identify(s)]
 			ofEngine[e] = append(ofEngine[e], s)
 		}
-		young := youngLimit(g, all)
+		young := youthOf(g, all)
 		for e, own := range ofEngine {
 			e.gains[counter] = e.sum(own, young)
 		}
@@ -60,16 +60,37 @@ func enginesOf(g grid, output, input, finished []*series) (engines []*engine) {
 	return engines
 }
 
-// youngLimit is the most that a counter can show when it is first scraped, if it had just begun: a few
-// minutes at the highest rate of any. One that shows more was there before, and only its labels are new.
-func youngLimit(g grid, all []*series) float64 {
-	highest := 0.0
+// youth judges whether a counter had just begun when it was first scraped. One that shows more than
+// it could have gained since the scrapes before was there already, and only its labels are new.
+type youth struct {
+	mostInAStep float64 // that any series gained
+	slack       float64 // in steps
+	scraped     []bool  // by step: any series was
+}
+
+func youthOf(g grid, all []*series) youth {
+	y := youth{slack: 1 + float64(2*staleness)/float64(g.step), scraped: make([]bool, g.steps)}
 	for _, s := range all {
 		for _, r := range s.rises(nil) {
-			highest = max(highest, r.amount/float64(r.to-r.from))
+			y.mostInAStep = max(y.mostInAStep, r.amount/float64(r.to-r.from))
+		}
+		for _, p := range s.points {
+			y.scraped[p.step] = true
 		}
 	}
-	return highest * (1 + float64(2*staleness)/float64(g.step))
+	return y
+}
+
+func (y youth) isYoung(s *series) bool {
+	from := s.first() - 1
+	for from >= 0 && !y.scraped[from] {
+		from--
+	}
+	steps := y.slack
+	if from >= 0 && from < s.first()-1 { // an outage, which began and ended inside steps
+		steps += float64(s.first() - from)
+	}
+	return s.points[0].value <= y.mostInAStep*steps
 }
 
 // scrapeOf tells apart the jobs and servers that may each have scraped the same pod.
@@ -78,7 +99,7 @@ func scrapeOf(s *series) string {
 }
 
 // sum adds up the series of one scrape. Of several scrapes, the one that began first has each step.
-func (e *engine) sum(all []*series, young float64) []float64 {
+func (e *engine) sum(all []*series, young youth) []float64 {
 	gains := make([]float64, e.last-e.first+1)
 	owners := make([]*series, len(gains)) // the first series of the scrape that has the step
 	var leaders []*series
@@ -90,7 +111,7 @@ func (e *engine) sum(all []*series, young float64) []float64 {
 		}
 		leader := leaders[at]
 		rises := s.rises(nil)
-		isNew := s.first() > leader.first() || s.points[0].value <= young
+		isNew := s.first() > leader.first() || young.isYoung(s)
 		if isNew {
 			rises = append(rises, rise{s.first() - 1, s.first(), s.points[0].value})
 		}

@@ -39,9 +39,13 @@ func (c *Client) bookCards(ctx context.Context, ledger *bill.Ledger, q bill.Quer
 	if err != nil {
 		return err
 	}
+	return joinCards(ledger, q, g, found[0], enginesOf(g, found[1], found[2], found[3]))
+}
+
+func joinCards(ledger *bill.Ledger, q bill.Query, g grid, counters []*series, engines []*engine) error {
 	j := join{grid: g, ledger: ledger, engines: map[pod][]*engine{}, hasCards: map[pod]bool{}}
 	cards := map[string][]*series{}
-	for _, s := range found[0] {
+	for _, s := range counters {
 		if cardID(s) != "" && q.Wants(cardBasis(s), nil) {
 			cards[cardID(s)] = append(cards[cardID(s)], s)
 			j.labelled = j.labelled || podOf(s) != pod{}
@@ -53,7 +57,6 @@ func (c *Client) bookCards(ctx context.Context, ledger *bill.Ledger, q bill.Quer
 	if len(cards) == 0 {
 		return errNoSeries
 	}
-	engines := enginesOf(g, found[1], found[2], found[3])
 	for _, e := range engines {
 		j.engines[e.pod] = append(j.engines[e.pod], e)
 	}

@@ -51,7 +51,10 @@ func (c *Client) bookOwn(ctx context.Context, ledger *bill.Ledger, q bill.Query)
 	if err != nil {
 		return err
 	}
-	meters := metersOf(found[:usageCounters], found[usageCounters], found[usageCounters+1])
+	return bookMeters(ledger, q, g, metersOf(found[:usageCounters], found[usageCounters], found[usageCounters+1]))
+}
+
+func bookMeters(ledger *bill.Ledger, q bill.Query, g grid, meters []*meter) error {
 	meters = slices.DeleteFunc(meters, func(m *meter) bool {
 		return !g.touches(m.clock.points) || len(m.usage[joules]) > 0 && !q.Wants(m.basis, m.scope)
 	})
