@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -30,6 +31,10 @@ func TestRealSGLangGeneratesInBothModes(t *testing.T) {
 		got := fmt.Sprintf("%d requests, %d tokens in and %d out by %s, on %s", c.OK, *c.InputTokens, *c.OutputTokens, *c.TokenSource, res.Setup.EngineVersion)
 		if want := "3 requests, 48 tokens in and 24 out by usage, on 1.0.1"; got != want {
 			t.Errorf("%s: got %s, want %s", mode, got, want)
+		}
+		if res.Setup.Interface == "http" {
+			wantEqual(t, res.Servers[0].Counted[journal.OutputCount], 24)
+			wantEqual(t, warning(res, "other_clients"), "")
 		}
 	}
 }

@@ -38,7 +38,7 @@ func simCommand(env Environment) *cobra.Command {
 			if keyVariable != "" {
 				options.APIKey = env.Getenv(keyVariable)
 				if options.APIKey == "" {
-					return errors.New("--api-key-env names a variable that is not set; put the key in one, and give its name")
+					return errNoKey
 				}
 			}
 			if !cmd.Flags().Changed("random-seed") {

@@ -98,6 +98,9 @@ func (f *Follower) Read(ctx context.Context) ([]Gain, error) {
 	var gains []Gain
 	for _, label := range slices.Sorted(maps.Keys(shot.models)) {
 		served := gained(f.last[label], shot.models[label])
+		if served.Restarted && f.wasAtWorkElsewhere(shot) {
+			served = journal.Served{Page: served.Page, Restarted: true}
+		}
 		began := f.lastRead
 		if served.Restarted && f.lastDown.After(began) {
 			began = f.lastDown
@@ -129,6 +132,13 @@ func (f *Follower) readOneServer(ctx context.Context) (snapshot, error) {
 	f.confirmed = err == nil
 	f.several = errors.Is(err, ErrSeveralServers)
 	return shot, err
+}
+
+// wasAtWorkElsewhere reports whether a server that has taken another's address is older than that
+// one's last read. Its counts are then not of this replica's work.
+func (f *Follower) wasAtWorkElsewhere(shot snapshot) bool {
+	const clockSkew = time.Minute
+	return !shot.started.IsZero() && shot.started.Before(f.lastRead.Add(-clockSkew))
 }
 
 // takeOrigin decides whether what a server has counted before its first read is to be counted.

@@ -21,6 +21,7 @@ type llama struct {
 	process, output int
 	err             error
 	unlisted        bool
+	started         time.Time // if set, it says so as vLLM does
 }
 
 func (l *llama) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -28,6 +29,9 @@ func (l *llama) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, l.err
 	}
 	body := fmt.Sprintf("llamacpp:tokens_predicted_total %d\n", l.output)
+	if !l.started.IsZero() {
+		body += fmt.Sprintln(processStart, l.started.Unix())
+	}
 	if r.URL.Path == "/v1/models" && !l.unlisted {
 		body = `{"data": [{"id": "tiny"}]}`
 	}
@@ -99,6 +103,19 @@ func TestWhatCameBeforeTheFirstReadCountsOnlyForANewServer(t *testing.T) {
 		got := readGain(t, f).OutputTokens
 		if got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestAnOlderServerThatTakesTheAddressBringsNoTokens(t *testing.T) {
+	for age, want := range map[time.Duration]int{0: 9000, 24 * time.Hour: 0} {
+		server := &llama{output: 10, started: time.Now().Add(-time.Hour)}
+		f := follow(server, History{CountFrom: time.Now()})
+		readGain(t, f)
+		*server = llama{output: 9000, started: time.Now().Add(-age)}
+		got := readGain(t, f).OutputTokens
+		if got != want {
+			t.Errorf("after %s at work: got %d, want %d", age, got, want)
 		}
 	}
 }

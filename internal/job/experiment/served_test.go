@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
@@ -20,7 +21,7 @@ import (
 
 // runBeside makes a run while another client sends a request after each pause, from the first
 // measured request on.
-func runBeside(b *bench, pause time.Duration, inputTokens, outputTokens int) *result.Result {
+func runBeside(b *bench, cfg spec.Experiment, pause time.Duration, inputTokens, outputTokens int) *result.Result {
 	ctx, stop := context.WithCancel(b.t.Context())
 	var other sync.WaitGroup
 	defer other.Wait()
@@ -41,7 +42,7 @@ func runBeside(b *bench, pause time.Duration, inputTokens, outputTokens int) *re
 		}
 		return false
 	}
-	return b.run(b.t.Context(), profileSettings())
+	return b.run(b.t.Context(), cfg)
 }
 
 func TestTheServersOwnCountsAreOurs(t *testing.T) {
@@ -60,7 +61,7 @@ func TestAnotherClientsTokensAreNotPutOnOurs(t *testing.T) {
 	for name, tokens := range map[string][2]int{"long replies": {10, 200}, "long prompts": {4000, 1}} {
 		synctest.Test(t, func(t *testing.T) {
 			b := startBench(t, 1)
-			res := runBeside(b, 200*time.Millisecond, tokens[0], tokens[1])
+			res := runBeside(b, profileSettings(), 200*time.Millisecond, tokens[0], tokens[1])
 			wantWarning(t, res, notice.OtherClients)
 			wantText(t, res.Energy.JPerOutputToken.Reason, "other clients")
 			wantText(t, res.Energy.JPerRequest.Reason, "other clients")
@@ -73,9 +74,20 @@ func TestAnotherClientsTokensAreNotPutOnOurs(t *testing.T) {
 	}
 }
 
+func TestATimedRunTellsItsCutOffRequestsFromAnotherClients(t *testing.T) {
+	cfg := simSettings(t, "server: {traffic: {concurrency: 4, window_seconds: 10}, warmup: {mode: fixed, duration_seconds: 2}}")
+	for pause, want := range map[time.Duration]bool{time.Hour: false, 200 * time.Millisecond: true} {
+		synctest.Test(t, func(t *testing.T) {
+			res := runBeside(startBench(t, 1), cfg, pause, 4000, 1)
+			equal(t, "servers", len(res.Servers), 1)
+			equal(t, fmt.Sprint("an alarm, with a request each ", pause), res.Warnings.Has(notice.OtherClients), want)
+		})
+	}
+}
+
 func TestAHealthCheckOnlyWidensTheInterval(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		res := runBeside(startBench(t, 1), time.Second, 1, 8)
+		res := runBeside(startBench(t, 1), profileSettings(), time.Second, 1, 8)
 		wantWarning(t, res, notice.OtherClients)
 		ours := res.Energy.JPerOutputToken.Estimate
 		everyones := res.Servers[0].JPerOutputToken.Estimate

@@ -53,17 +53,16 @@ func (t *tally) auditServer() (serverAudit, error) {
 func (t *tally) mostOurs(since time.Duration) (most map[journal.Counter]float64, allDone bool) {
 	most = map[journal.Counter]float64{}
 	allDone = t.log.End != nil
-	for _, table := range []*journal.Requests{&t.log.Requests, &t.log.Unmeasured} {
-		for _, r := range table.All() {
-			if r.OK() && *r.End < since {
-				continue
-			}
-			allDone = allDone && r.OK()
-			input, output := mostTokens(r)
-			most[journal.RequestCount]++
-			most[journal.InputCount] += input
-			most[journal.OutputCount] += output
+	growth := t.promptGrowth()
+	for r := range t.everyRequest {
+		if r.OK() && *r.End < since {
+			continue
 		}
+		allDone = allDone && r.OK()
+		input, output := mostTokens(r, growth)
+		most[journal.RequestCount]++
+		most[journal.InputCount] += input
+		most[journal.OutputCount] += output
 	}
 	if t.res.Warnings.Has(notice.SeveralReplies) { // some servers count a prompt for each reply
 		most[journal.InputCount] = math.Inf(1)
@@ -71,12 +70,40 @@ func (t *tally) mostOurs(since time.Duration) (most map[journal.Counter]float64,
 	return most, allDone
 }
 
-func mostTokens(r journal.Request) (input, output float64) {
+// everyRequest gives those of all phases.
+func (t *tally) everyRequest(yield func(journal.Request) bool) {
+	for _, table := range []*journal.Requests{&t.log.Requests, &t.log.Unmeasured} {
+		for _, r := range table.All() {
+			if !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+func isServersCount(r journal.Request) bool { return r.OK() && r.TokenSource == "usage" }
+
+// promptGrowth bounds the server's count of a prompt, as a multiple of the length asked for: twice
+// the most that was seen. It is infinite if none was.
+func (t *tally) promptGrowth() float64 {
+	most := 0.0
+	for r := range t.everyRequest {
+		if isServersCount(r) && r.InputTokens != nil && r.AskedInput != nil {
+			most = max(most, float64(*r.InputTokens)/float64(max(*r.AskedInput, 1)))
+		}
+	}
+	return cmp.Or(2*most, math.Inf(1))
+}
+
+func mostTokens(r journal.Request, promptGrowth float64) (input, output float64) {
 	input, output = math.Inf(1), math.Inf(1)
+	if r.AskedInput != nil {
+		input = promptGrowth * float64(max(*r.AskedInput, 1))
+	}
 	if r.AskedOutput != nil {
 		output = float64(max(*r.AskedOutput, *cmp.Or(r.OutputTokens, r.AskedOutput)))
 	}
-	if !r.OK() || r.TokenSource != "usage" {
+	if !isServersCount(r) {
 		return input, output
 	}
 	if r.InputTokens != nil {
@@ -110,10 +137,8 @@ func (t *tally) othersWork(audit serverAudit) (share float64, evidence string) {
 }
 
 func (t *tally) lastReply() (last time.Duration) {
-	for _, table := range []*journal.Requests{&t.log.Requests, &t.log.Unmeasured} {
-		for _, r := range table.All() {
-			last = max(last, *cmp.Or(r.End, &r.Start))
-		}
+	for r := range t.everyRequest {
+		last = max(last, *cmp.Or(r.End, &r.Start))
 	}
 	return last
 }
