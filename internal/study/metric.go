@@ -55,6 +55,29 @@ func metrics() []metric {
 	}
 }
 
+// metricsOf adds those of a wall meter, if one stood beside the devices of any of the runs.
+func metricsOf(runs []*result.Result) []metric {
+	hasWall := func(r *result.Result) bool { return r != nil && r.Energy.Wall != nil }
+	if !slices.ContainsFunc(runs, hasWall) {
+		return metrics()
+	}
+	wall := func(r *result.Result) *result.Wall {
+		if hasWall(r) {
+			return r.Energy.Wall
+		}
+		noWall := result.Null("no wall meter stood beside its devices")
+		return &result.Wall{TotalJ: noWall, JPerOutputToken: noWall}
+	}
+	return append(metrics(),
+		metric{name: "wall_j", of: func(r *result.Result) result.Figure { return wall(r).TotalJ }, pooled: func(s *aggregate.Summary) *result.Figure { return &s.WallJ }},
+		metric{
+			name:   "wall_j_per_output_token",
+			of:     func(r *result.Result) result.Figure { return wall(r).JPerOutputToken },
+			pooled: func(s *aggregate.Summary) *result.Figure { return &s.WallJPerOutputToken },
+		},
+	)
+}
+
 func sameBaseline(a, b *result.Result) bool {
 	return a.Energy.IdleW.Estimate != nil && b.Energy.IdleW.Estimate != nil && *a.Energy.IdleW.Estimate == *b.Energy.IdleW.Estimate
 }

@@ -145,7 +145,7 @@ func pool(runs []*result.Result, rates journal.Rates) aggregate.Summary {
 		s.FailedRequests += r.Requests.Failed
 		oneBaseline = oneBaseline && sameBaseline(r, first)
 	}
-	for _, m := range metrics() {
+	for _, m := range metricsOf(runs) {
 		*m.pooled(&s) = m.mean(runs)
 	}
 	if s.TotalJ.Estimate != nil {

@@ -35,7 +35,7 @@ func tableIn(dir string, table func(runSet) store.Tidy) (store.Tidy, error) {
 func (r runSet) runTable() store.Tidy {
 	t := newTabulator(r.Experiments)
 	experiments := map[string]aggregate.Experiment{}
-	figures := metrics()
+	figures := metricsOf(r.results)
 	for _, e := range r.Experiments {
 		experiments[e.ID] = e
 	}
@@ -85,7 +85,7 @@ func (r runSet) runTable() store.Tidy {
 func (r runSet) experimentTable() store.Tidy {
 	t := newTabulator(r.Experiments)
 	complete := r.complete()
-	figures := metrics()
+	figures := metricsOf(r.results)
 	for _, e := range r.Experiments {
 		summaries := []aggregate.Summary{e.Summary}
 		model := ""
@@ -193,7 +193,7 @@ func (t *tabulator) figure(name string, f result.Figure, interval bool) {
 		t.put(name+"_low", 0.0, v.Low, known)
 		t.put(name+"_high", 0.0, v.High, known)
 	}
-	if !known && !slices.Contains(t.missing, f.Reason) {
+	if !known && f.Reason != "" && !slices.Contains(t.missing, f.Reason) {
 		t.missing = append(t.missing, f.Reason)
 	}
 }

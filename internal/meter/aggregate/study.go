@@ -118,6 +118,10 @@ type Summary struct {
 	JPerRequest              result.Figure `json:"j_per_request"`
 	AboveIdleJPerOutputToken result.Figure `json:"above_idle_j_per_output_token"`
 	OutputTokensPerSecond    result.Figure `json:"output_tokens_per_second"`
+	// WallJ and WallJPerOutputToken are present where a wall meter stood beside the devices counted.
+	// They include TotalJ.
+	WallJ               result.Figure `json:"wall_j,omitzero"`
+	WallJPerOutputToken result.Figure `json:"wall_j_per_output_token,omitzero"`
 	// LatencyP50MS is the mean of the runs' medians.
 	LatencyP50MS   result.Figure `json:"latency_p50_ms"`
 	TTFTP50MS      result.Figure `json:"ttft_p50_ms"`

@@ -111,10 +111,14 @@ func kWh(name string, f result.Figure) NamedFigure {
 
 // RepeatFigures lists the figures of a command's repeats.
 func RepeatFigures(m aggregate.Summary) []NamedFigure {
-	return []NamedFigure{
+	rows := []NamedFigure{
 		{"a run", m.TotalJ, "J"}, {"  of that, above idle", m.AboveIdleJ, "J"}, kWh("a run", m.TotalKWh),
 		{"time of a run", m.Seconds, "s"}, {"mean power", m.MeanW, "W"}, {"idle power", m.IdleW, "W"},
 	}
+	if m.WallJ != (result.Figure{}) {
+		rows = append(rows, NamedFigure{"a run at the wall, these included", m.WallJ, "J"})
+	}
+	return rows
 }
 
 // FootprintFigures has only what the user gave a rate for, and a sentence on the rates.

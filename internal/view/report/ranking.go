@@ -41,6 +41,11 @@ func (s *screen) rankingTable(ranking Ranking) {
 	}
 	s.line("\n" + s.paint(bold, Printable("On "+title)))
 	rows := [][]string{{"rank", "J/output token", "95 % interval", "mean W", "tokens/s", "runs", "id"}}
+	hasWall := slices.ContainsFunc(entries, func(e Entry) bool { return e.WallJPerOutputToken.Estimate != nil })
+	const wallColumn = 3
+	if hasWall {
+		rows[0] = slices.Insert(rows[0], wallColumn, "at the wall")
+	}
 	names := []string{"experiment"}
 	for _, e := range entries[:s.shown(len(entries))] {
 		value, interval := unknown, ""
@@ -55,7 +60,11 @@ func (s *screen) rankingTable(ranking Ranking) {
 		if remarks != nil {
 			name += " (" + strings.Join(remarks, "; ") + ")"
 		}
-		rows = append(rows, []string{Rank(e.Summary), value, interval, plainFigure(e.MeanW), plainFigure(e.OutputTokensPerSecond), FormatCount(e.Runs), Printable(e.Experiment.ID)})
+		row := []string{Rank(e.Summary), value, interval, plainFigure(e.MeanW), plainFigure(e.OutputTokensPerSecond), FormatCount(e.Runs), Printable(e.Experiment.ID)}
+		if hasWall {
+			row = slices.Insert(row, wallColumn, withInterval(e.WallJPerOutputToken))
+		}
+		rows = append(rows, row)
 		names = append(names, name)
 	}
 	s.named(rows, names)
@@ -68,6 +77,14 @@ func (s *screen) rankingTable(ranking Ranking) {
 	if unmeasured >= 0 {
 		s.prose("  ", "Where energy is unknown, "+entries[unmeasured].JPerOutputToken.Reason+".")
 	}
+}
+
+func withInterval(f result.Figure) string {
+	if f.Estimate == nil {
+		return unknown
+	}
+	value, interval := FormatEstimate(*f.Estimate)
+	return value + " (" + interval + ")"
 }
 
 // Summaries has a summary for each kind of hardware on which an experiment has complete runs.
