@@ -88,7 +88,8 @@ func TestRealPrometheusScrapesTheProxy(t *testing.T) {
 	t.Parallel()
 	promtool := testbench.SlowProgram(t, "promtool")
 	s := serve(t)
-	p := startProxy(t, nil, s.url, s.metrics+"--baseline 1.5s")
+	controller, env := serveController(t, s.Card)
+	p := startProxy(t, env, s.url, s.metrics+"--baseline 1.5s --meter "+controller)
 	prometheus := proxied{p.run, testbench.Prometheus(t, strings.TrimPrefix(p.url, "http://"), "/wattmark/metrics")}
 	query := func(expression string) gjson.Result {
 		return gjson.Parse(prometheus.send("GET", "/api/v1/query?query="+url.QueryEscape(expression), "").body).Get("data.result.0.value.1")
@@ -99,16 +100,25 @@ func TestRealPrometheusScrapesTheProxy(t *testing.T) {
 	data, err := os.ReadFile(filepath.Join(testbench.Root(), "docs", "grafana-dashboard.json"))
 	testbench.Must(t, err)
 	testbench.Must(t, json.Unmarshal(data, &dashboard))
+	filled := func(expression, model, team string) string {
+		return strings.NewReplacer("$__rate_interval", "1m", "$__range", "1h", "$model", model, "$team", team, "$namespace", ".*").Replace(expression)
+	}
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
 			eventually(t, "a value of "+target.Expr, func() bool {
 				p.chat("a \"quoted\" \\ tenant", 10, 10)
 				p.chat("b", 10, 20)
-				got := query(strings.NewReplacer("$__rate_interval", "1m", "$__range", "1h").Replace(target.Expr))
+				got := query(filled(target.Expr, ".*", ".*"))
 				return got.Exists() && !math.IsNaN(got.Float())
 			})
 		}
 	}
+	byModel := dashboard.Panels[0].Targets[0].Expr
+	wantAbove(t, query(filled(byModel, "sim", "b")).Float(), 0)
+	wantEqual(t, query(filled(byModel, "other", "b")).Exists(), false)
+	wantEqual(t, query(filled(byModel, "sim", "c")).Exists(), false)
+	wantAbove(t, query("sum(wattmark_wall_power_watts)").Float(), besideTheCardW)
+	wantBelow(t, query("sum(wattmark_power_watts)").Float(), besideTheCardW)
 	if ratio := query("(sum(wattmark_request_energy_joules_total) + sum(wattmark_unattributed_energy_joules_total)) / sum(wattmark_energy_joules_total)"); math.Abs(ratio.Float()-1) > 1e-9 {
 		t.Errorf("the tenants and idle make %s of the total", ratio)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -28,8 +29,8 @@ const (
 type board struct {
 	mu sync.Mutex
 	status
-	counted []sensor.Device
-	idle    idle.Power
+	recorder *meter.Recorder // nil until the sensors are open
+	idle     idle.Power
 	// By model and tenant. Those of tenants have no model.
 	pairs, tenants map[[2]string]consumer
 	// The figures reach to bookedTo, and are usually no older than usualAge.
@@ -44,15 +45,15 @@ func newBoard(command, upstream string) *board {
 	}
 }
 
-// setDevices is told of the devices that count from now on, or why none does.
-func (b *board) setDevices(devices []sensor.Device, missing string) {
+// setRecorder is told whose devices count from now on, or why none does.
+func (b *board) setRecorder(r *meter.Recorder, missing string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.counted = devices
+	b.recorder = r
 	b.bookedTo = time.Now()
 	b.Unmetered = missing
 	b.Devices = []string{}
-	for _, d := range devices {
+	for _, d := range r.Devices() {
 		b.Devices = append(b.Devices, d.Name)
 	}
 }
@@ -60,7 +61,20 @@ func (b *board) setDevices(devices []sensor.Device, missing string) {
 func (b *board) devices() []sensor.Device {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.counted
+	if b.recorder == nil {
+		return nil
+	}
+	return b.recorder.Devices()
+}
+
+func (b *board) wallPower() (watts float64, basis sensor.Basis, ok bool) {
+	b.mu.Lock()
+	recorder := b.recorder
+	b.mu.Unlock()
+	if recorder == nil {
+		return 0, "", false
+	}
+	return recorder.WallPower()
 }
 
 func (b *board) setIdle(power idle.Power) {
@@ -212,6 +226,9 @@ func (b *board) Collect(out chan<- prometheus.Metric) {
 	}
 	if s.Watts != nil {
 		gauge("power_watts", "The devices' mean power over the part that was last booked.", *s.Watts, prometheus.Labels{"basis": string(*s.Basis)})
+	}
+	if watts, basis, ok := b.wallPower(); ok {
+		gauge("wall_power_watts", "The last reading of the wall meters beside those devices. It includes their power, and is in no other metric.", watts, prometheus.Labels{"basis": string(basis)})
 	}
 	if s.IdleW.Estimate != nil && s.Basis != nil {
 		gauge("idle_power_watts", "Their power at rest, as it was last learnt.", s.IdleW.Estimate.Value, prometheus.Labels{"basis": string(*s.Basis)})

@@ -115,7 +115,7 @@ func (m *metering) adopt(r *meter.Recorder, moment time.Time) {
 	m.kept = r.MarkAt(m.booked)
 	m.idle.Power().Record(r)
 	m.board.setIdle(m.idle.Power())
-	m.board.setDevices(r.Devices(), m.missing)
+	m.board.setRecorder(r, m.missing)
 }
 
 // openWindow begins the periods, where the booking stands.
