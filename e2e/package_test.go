@@ -33,7 +33,7 @@ func TestThePackageInstallsMeasuresAndIsRemoved(t *testing.T) {
 	testbench.Must(t, os.WriteFile(state+"/status", nil, 0o600))
 	dpkg := func(args ...string) {
 		// The empty root has no libc6, which the program takes from this machine.
-		own := []string{"--instdir=" + root, "--admindir=" + state, "--log=" + state + "/log", "--force-depends,not-root,bad-path"}
+		own := []string{"--instdir=" + root, "--admindir=" + state, "--log=" + state + "/log", "--force-depends,not-root,bad-path,script-chrootless"}
 		runIn(t, state, ownPath(), testbench.Program(t, "dpkg"), append(own, args...)...).wait(0)
 	}
 	dpkg("--install", deb)
@@ -70,7 +70,9 @@ func TestThePackageInstallsMeasuresAndIsRemoved(t *testing.T) {
 		t.Errorf("the copyright file is %.200q", terms)
 	}
 
-	dpkg("--remove", "wattmark")
+	checkUnit(t, root)
+
+	dpkg("--purge", "wattmark")
 	for name := range files(t, root) {
 		t.Errorf("%s is left", name)
 	}
