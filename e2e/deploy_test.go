@@ -83,7 +83,7 @@ func (c cluster) startPod(pod gjson.Result) *run {
 	api, err := url.Parse(server.Get("server").Str)
 	testbench.Must(t, err)
 	env := append(ownPath(), "KUBERNETES_SERVICE_HOST="+api.Hostname(), "KUBERNETES_SERVICE_PORT="+api.Port())
-	references := []string{"--listen=:", "--listen=127.0.0.1:"} // the pod's network is this host's
+	references := []string{"--listen=0.0.0.0:", "--listen=127.0.0.1:"} // the pod's network is this host's
 	for _, variable := range pod.Get("containers.0.env").Array() {
 		name := variable.Get("name").Str
 		value := variable.Get("value").Str + map[string]string{"spec.nodeName": "node1", "status.hostIP": "127.0.0.1"}[variable.Get("valueFrom.fieldRef.fieldPath").Str]
@@ -129,7 +129,7 @@ func TestRealHelmInstallsTheChart(t *testing.T) {
 	c.install("--set image=wattmark:1").wait(0)
 	exporter := c.get("service -n gpu-operator meter-wattmark-exporter").Get("spec")
 	wantEqual(t, exporter.Get("[internalTrafficPolicy,selector.app,ports.0.port]").Raw, `["Local","nvidia-dcgm-exporter",9400]`)
-	wantText(t, c.get("daemonset meter-wattmark").Raw, "--server-metrics-urls=http://meter-wattmark-exporter.gpu-operator.svc:9400/metrics")
+	wantText(t, c.get("daemonset meter-wattmark").Raw, "--listen=0.0.0.0:9410", "--server-metrics-urls=http://meter-wattmark-exporter.gpu-operator.svc:9400/metrics")
 	firstToken := c.get("secret meter-wattmark").Get("data.token").Str
 	c.run("kubectl", "auth", "can-i", "get", "secrets", "--as=system:serviceaccount:bench:meter-wattmark").wait(1)
 

@@ -35,7 +35,7 @@ spec:
             - {{ printf "--kubernetes-selector=%s" . | quote }}
             {{- end }}
             - {{ printf "--server-metrics-urls=%s" (.Values.exporter.url | default $exporter) | quote }}
-            - --listen=:{{ .Values.port }}
+            - --listen=0.0.0.0:{{ .Values.port }}
             - --output=/var/lib/wattmark
             {{- range .Values.args }}
             - {{ quote . }}
