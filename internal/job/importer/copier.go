@@ -41,6 +41,9 @@ func (c *copier) copyAll(ctx context.Context) (journal.Span, error) {
 	const bytesAtFullRate = 32 << 20
 	c.stateInterval = meter.StateInterval * time.Duration(max(1, c.log.Size/bytesAtFullRate))
 	c.tracks = map[trackKey]*track{}
+	if err := c.trackPartsFirst(); err != nil {
+		return journal.Span{}, err
+	}
 	err := c.log.each(func(turn int, e entry) error {
 		if err := c.copyRow(turn, e); err != nil {
 			return err
@@ -165,6 +168,11 @@ func (c *copier) track(key trackKey, row table.Row) (*track, error) {
 		return c.seen[i], nil
 	}
 	if len(c.wanted) == 0 || slices.ContainsFunc(c.wanted, t.answers) {
+		isWall := func(other *track) bool { return other.index >= 0 && other.device.Kind == sensor.Wall }
+		if t.device.Kind != sensor.Wall && slices.ContainsFunc(c.seen, isWall) {
+			err := notice.Errorf("%s begins long after a wall meter that may include it", t.device.Label())
+			return nil, c.log.At(row.Line, "%w", err.Fix("sort the rows by time").Fix("name the devices of one sort with %s", setting.GPUs))
+		}
 		t.index = c.counted
 		c.counted++
 		c.run.Record(journal.Record{Device: &t.device})

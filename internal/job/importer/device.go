@@ -18,6 +18,7 @@ import (
 func (c *copier) describe(key trackKey, row table.Row) sensor.Device {
 	l := c.log
 	ch := c.log.channels[key.channel]
+	kind := l.kindOf(ch, row)
 	cell := func(meaning string) string {
 		text := row.Cell(l.columns.at(meaning))
 		if !table.Missing(text) {
@@ -26,20 +27,20 @@ func (c *copier) describe(key trackKey, row table.Row) sensor.Device {
 		return ""
 	}
 	d := sensor.Device{
-		Name:  cmp.Or(cell(isModel), map[sensor.Kind]string{sensor.Wall: "a wall meter"}[l.kind], strings.ToUpper(string(l.kind))),
+		Name:  cmp.Or(cell(isModel), map[sensor.Kind]string{sensor.Wall: "a wall meter"}[kind], strings.ToUpper(string(kind))),
 		Basis: sensor.Measured, Accuracy: sensor.Accuracy{Note: "the log does not say how accurate its meter is"},
 	}
 	switch {
-	case l.kind == sensor.GPU && l.logger.vendor == sensor.NVIDIA:
+	case kind == sensor.GPU && l.logger.vendor == sensor.NVIDIA:
 		d = sensor.NVIDIACard("", cell(isModel), ch.power == nil || ch.power.name == smi.Instant || ch.power.name == "powinst")
-	case l.kind == sensor.GPU && l.logger.vendor == sensor.AMD:
+	case kind == sensor.GPU && l.logger.vendor == sensor.AMD:
 		d.Name = cmp.Or(cell(isModel), "AMD GPU")
 		d.Vendor = sensor.AMD
 		d.Traits = energy.Traits{Period: sensor.NVIDIAPeriod, Sensing: energy.SensesUnsure, Doubtful: true}
-	case l.kind == sensor.GPU:
+	case kind == sensor.GPU:
 		d.Traits = energy.Traits{Period: sensor.NVIDIAPeriod, Sensing: energy.SensesUnsure}
 	}
-	d.Kind = l.kind
+	d.Kind = kind
 	d.Sensor = sensorName
 	d.Host = cell(isHost)
 	d.Driver = cell(isDriver)
@@ -67,12 +68,12 @@ func (c *copier) describe(key trackKey, row table.Row) sensor.Device {
 		if l.rhythm.devices > 1 {
 			d.Index = fmt.Sprint(key.turn, " ", d.Index)
 		}
-	case d.Index == "" && d.ID == "" && (l.rhythm.devices > 1 || l.kind == sensor.GPU):
+	case d.Index == "" && d.ID == "" && (l.rhythm.devices > 1 || kind == sensor.GPU):
 		d.Index = cmp.Or(cell(isBus), strconv.Itoa(key.turn))
 	}
 	if d.ID == "" {
 		// Only a UUID may make one device of rows that differ in any other of their names.
-		d.ID = cmp.Or(d.Host, "log") + "/" + string(l.kind) + d.Index
+		d.ID = cmp.Or(d.Host, "log") + "/" + string(kind) + d.Index
 		if slices.ContainsFunc(c.seen, func(t *track) bool { return t.device.ID == d.ID }) {
 			d.ID += fmt.Sprint("#", len(c.seen))
 		}

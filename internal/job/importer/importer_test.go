@@ -164,6 +164,34 @@ func TestLayouts(t *testing.T) {
 	}
 }
 
+func TestAWallMeterIsNotAddedToTheDevicesInsideIt(t *testing.T) {
+	t.Parallel()
+	three := spec.Import{Columns: []string{"2=power", "3=power", "4=power"}}
+	for _, c := range []struct {
+		log, want string
+		cfg       spec.Import
+	}{
+		{"time_s,wall (W),gpu0 (W),gpu1 (W)\n0,900,300,200\n10,900,300,200\n", "[gpu] 5000 9000", three},
+		{"time_s,GPU (W),CPU (W),System (W)\n0,300,200,900\n10,300,200,900\n", "[cpu gpu] 5000 9000", three},
+		{"time_s,device,watts\n0,PDU-1,900\n0,gpu0,300\n10,PDU-1,900\n10,gpu0,300\n", "[gpu] 3000 9000", spec.Import{}},
+		{"time_s,device,watts\n0,gpu0,300\n0,node,900\n10,gpu0,300\n10,node,900\n", "[gpu] 3000 9000", spec.Import{}},
+		{"time_s,gpu,watts\n0,node1-0,300\n0,node2-0,200\n10,node1-0,300\n10,node2-0,200\n", "[gpu] 5000", spec.Import{}},
+		{"time_s,device,watts\n0,login1,900\n0,gpu01,300\n10,login1,900\n10,gpu01,300\n", "[wall] 12000", spec.Import{}},
+		{"time_s,device,watts\n0,node1,900\n0,gpu-server,300\n10,node1,900\n10,gpu-server,300\n", "[wall] 12000", spec.Import{}},
+		{"time_s,device,watts\n0,plug,900\n0,gpu01,300\n10,plug,900\n10,gpu01,300\n", "[wall] 12000", spec.Import{Kind: "wall"}},
+	} {
+		res, err := load(t, c.log, "", c.cfg)
+		testbench.Must(t, err)
+		got := fmt.Sprintf("%v %.0f", res.Energy.Scope, joules(res.Energy.TotalJ))
+		if wall := res.Energy.Wall; wall != nil {
+			got += fmt.Sprintf(" %.0f", joules(wall.TotalJ))
+		}
+		if got != c.want {
+			t.Errorf("got %s, want %s, of\n%s", got, c.want, c.log)
+		}
+	}
+}
+
 func TestWhatCouldBeReadTwoWaysIsRefusedWithTheFix(t *testing.T) {
 	t.Parallel()
 	const header = "timestamp, power.draw [W]\n"

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
@@ -36,7 +35,8 @@ func readLayout(s *table.Reader, cfg spec.Import, locale table.Locale) (l *power
 	}
 	l.mark = l.channels[0].main().mark
 	l.kind = sensor.Kind(cfg.Kind)
-	if l.kind == "" {
+	l.kindGiven = l.kind != ""
+	if !l.kindGiven {
 		l.kind = l.guessKind()
 	}
 	for _, c := range l.columns {
@@ -82,22 +82,6 @@ func (l *powerLog) findChannels(mark table.Mark) error {
 		l.channels[i].energy = g
 	}
 	return nil
-}
-
-func (l *powerLog) guessKind() sensor.Kind {
-	named := l.channels[0].main().name + " " + strings.ToLower(l.Head[0].Cell(l.columns.at(isDevice)))
-	byGPU := slices.ContainsFunc(l.columns.with(isDevice), func(c column) bool { return strings.Contains(c.name, "gpu") || c.name == "card" })
-	byUUID := strings.HasPrefix(l.Head[0].Cell(l.columns.at(isUUID)), "GPU-")
-	byName := strings.Contains(named, "gpu") || strings.Contains(named, "dcgm") || strings.Contains(named, " card")
-	if l.logger.known() || byGPU || byUUID || byName {
-		return sensor.GPU
-	}
-	for _, kind := range []sensor.Kind{sensor.CPU, sensor.DRAM} {
-		if strings.Contains(named, string(kind)) {
-			return kind
-		}
-	}
-	return sensor.Wall
 }
 
 // learn settles, from the first rows, whose rows are whose and what the energy is.

@@ -16,15 +16,16 @@ import (
 // A powerLog is an open log, and what its first rows showed of it.
 type powerLog struct {
 	*table.Reader
-	columns  columns
-	logger   logger
-	kind     sensor.Kind
-	clock    *table.Clock
-	channels []channel // each is a device, for every device that the rows name
-	keys     []int     // the columns that say whose a row is
-	fields   map[int]smi.Field
-	mark     table.Mark // of the telemetry
-	rhythm   rhythm
+	columns   columns
+	logger    logger
+	kind      sensor.Kind
+	kindGiven bool
+	clock     *table.Clock
+	channels  []channel // each is a device, for every device that the rows name
+	keys      []int     // the columns that say whose a row is
+	fields    map[int]smi.Field
+	mark      table.Mark // of the telemetry
+	rhythm    rhythm
 
 	origin time.Duration // the first row's time, on the log's own clock
 	// spread is the usual time between a device's rows, if many of them share a stamp.
