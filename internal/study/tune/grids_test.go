@@ -32,6 +32,8 @@ func developedFamilies() []family {
 	return []family{
 		{"batch, power and dtype", powerCapped}, {"open loop", openLoop}, {"tilted bowl", bowl},
 		{"CPU threads", threads}, {"three engines", engines}, {"five switches", switches}, {"rough", rough},
+		{"clocks and limits", clocksAndLimits}, {"speculation", speculation}, {"replicas and cache", replicasAndCache},
+		{"split prefill", splitPrefill}, {"terraces", terraces},
 	}
 }
 

@@ -7,92 +7,83 @@ import "math"
 
 func unseenFamilies() []family {
 	return []family{
-		{"clocks and limits", clocksAndLimits},
-		{"speculation", speculation},
-		{"replicas and cache", replicasAndCache},
-		{"split prefill", splitPrefill},
-		{"terraces", terraces},
+		{"rate and clock", rateAndClock},
+		{"experts", experts},
+		{"offloaded layers", offloaded},
+		{"batching delay", batchingDelay},
+		{"four cards", fourCards},
 	}
 }
 
-// The lower of a locked clock and the one that a limit allows sets the speed, so many settings are twins.
-func clocksAndLimits(d *dice) []truth {
-	knee := d.between(0.45, 0.75)
-	idle := d.between(50, 120)
-	memory := d.between(5, 15)
-	compute := d.between(0.03, 0.12)
+// A slower clock draws less, and leaves less room before a queue forms.
+func rateAndClock(d *dice) []truth {
+	capacity := d.between(30, 90)
+	idle := d.between(60, 140)
+	elastic := d.between(0.4, 0.9)
 	return product(func(_ []int, v []float64) truth {
-		batch := v[2]
-		dynamic := 560 - 250*math.Exp(-batch/40)
-		speed := min(v[0]/1980, math.Pow((v[1]-idle)/dynamic, 1/2.2))
-		ms := memory*max(1, knee/speed) + compute*batch/speed
-		watts := idle + dynamic*math.Pow(speed, 2.2)
-		return truth{joules: watts * ms / batch, latency: []float64{ms, (20 + batch) / speed}}
-	}, levels{"clock", []any{1980, 1700, 1400, 1200, 1000, 800}}, levels{"watts", []any{700, 500, 350, 250}}, levels{"batch", []any{8, 16, 32, 64, 128}})
+		speed := v[0] / 1980
+		most := capacity * math.Pow(speed, elastic) * v[2] / (v[2] + 40)
+		busy := v[1] / most
+		watts := idle + 550*speed*speed*(0.5+0.5*min(busy, 1))
+		return truth{joules: watts / min(v[1], most), latency: []float64{(1 + busy/max(1-busy, 0.04)) / speed, (1 + min(busy, 1)*v[2]/100) / math.Sqrt(speed)}}
+	}, levels{"clock", []any{1980, 1750, 1500, 1300, 1100, 900, 700}}, levels{"rate", []any{4, 7, 12, 20, 32}}, levels{"seqs", []any{32, 64, 128, 256}})
 }
 
-// Drafted tokens help a small batch, and waste a large one's arithmetic.
-func speculation(d *dice) []truth {
-	accepted := []float64{d.between(0.3, 0.5), d.between(0.55, 0.75), d.between(0.7, 0.85)}
-	drafting := []float64{0.01, d.between(0.05, 0.12), d.between(0.12, 0.3)}
-	compute := d.between(0.004, 0.02)
-	room := d.between(500, 1500)
+// A larger batch wakes more experts, and spreading them over cards costs messages.
+func experts(d *dice) []truth {
+	sparse := d.between(8, 32)
+	messages := d.between(0.03, 0.15)
+	layouts := d.normals(3, 0.1)
+	room := d.between(60, 250)
 	return product(func(at []int, v []float64) truth {
 		batch := v[0]
-		drafted := v[1]
-		chance := accepted[at[2]]
-		gained := (1 - math.Pow(chance, drafted+1)) / (1 - chance)
-		ms := (1 + drafting[at[2]]*drafted + compute*batch*(drafted+1)) / gained
-		watts := 650 - 300*math.Exp(-batch*(drafted+1)/120)
-		return truth{joules: watts * ms / batch, latency: []float64{ms}, fails: batch*(drafted+1) > room}
-	}, levels{"batch", []any{2, 4, 8, 16, 32, 64, 128, 256}}, levels{"drafted", []any{1, 2, 3, 5, 8}}, levels{"draft", []any{"ngram", "head", "model"}})
+		cards := v[1]
+		weights := (0.2 + 1 - math.Exp(-batch/sparse)) * []float64{1, 0.6}[at[3]]
+		ms := (weights+batch/300)/cards + messages*math.Log2(cards)*math.Exp(layouts[at[2]]*(1+batch/100))
+		return truth{joules: cards * (400 + batch) * ms / batch, latency: []float64{ms}, fails: batch > room*cards}
+	}, levels{"batch", []any{4, 8, 16, 32, 64, 128, 256}}, levels{"cards", []any{2, 4, 8}}, levels{"layout", []any{"tensor", "expert", "both"}}, levels{"weights", []any{"bf16", "fp8"}})
 }
 
-// The traffic is fixed. Fewer replicas idle less and queue more, and memory that is left for a cache saves prefill.
-func replicasAndCache(d *dice) []truth {
-	offered := d.between(1.5, 3.5)
-	reuse := d.between(0.2, 0.6)
-	idle := d.between(0.15, 0.4)
-	affinity := []float64{0.4, d.between(0.5, 0.7), 1}
-	imbalance := []float64{d.between(1.05, 1.15), 1, d.between(1.1, 1.3)}
+// Layers on the card are faster, until they and the slots' caches no longer fit.
+func offloaded(d *dice) []truth {
+	slower := d.between(3, 10)
+	memory := d.between(35, 60)
+	unpack := []float64{1, d.between(1, 1.3), d.between(1.1, 1.6)}
 	return product(func(at []int, v []float64) truth {
-		replicas := v[0]
-		work := 1 - reuse*affinity[at[2]]*(1-math.Exp(-(v[1]-60)/15))
-		busy := offered * work * imbalance[at[2]] / replicas
-		wait := work / max(1-busy, 0.03)
-		return truth{joules: idle*replicas + offered*work, latency: []float64{wait}, fails: v[1] > 95 && busy > 0.6}
-	}, levels{"replicas", []any{12, 10, 8, 6, 5, 4, 3}}, levels{"memory", []any{65, 72, 80, 88, 93, 97}}, levels{"router", []any{"random", "least", "prefix"}})
+		size := []float64{1, 0.7, 0.55}[at[2]]
+		onCard := v[0] / 40
+		slots := v[1]
+		ms := onCard*(size+0.04*slots) + (1-onCard)*slower*(size+0.2*slots*unpack[at[2]])
+		return truth{joules: (120 + 150*onCard) * ms / slots, latency: []float64{ms}, fails: v[0]*size+2*slots > memory}
+	}, levels{"layers", []any{16, 22, 28, 32, 36, 40}}, levels{"slots", []any{1, 2, 3, 4, 6, 8, 12}}, levels{"quant", []any{"q8", "q5", "q4"}})
 }
 
-// A larger chunk of prefill brings the first token sooner and the others later, so two limits pull apart.
-func splitPrefill(d *dice) []truth {
-	prompt := d.between(1500, 6000)
-	overhead := d.between(100, 400)
-	scaling := d.between(0.6, 0.9)
-	narrow := d.between(0.6, 0.85)
-	return product(func(at []int, v []float64) truth {
-		chunk := v[0]
-		users := v[1]
-		speed := math.Pow(v[2], scaling)
-		cache := []float64{1, narrow}[at[3]]
-		prefill := prompt * (1 + overhead/chunk) / 40 / speed
-		step := (8 + 0.1*users*cache) / speed
-		between := step + chunk/40/speed*users/(users+60)
-		seconds := prefill/250 + step/users
-		return truth{joules: v[2] * (600 - 200*math.Exp(-users/30)) * seconds, latency: []float64{prefill*(1+users/50) + step*prompt/chunk, between}}
-	}, levels{"chunk", []any{256, 512, 1024, 2048, 4096}}, levels{"users", []any{4, 8, 16, 32, 64, 128}}, levels{"gpus", []any{1, 2, 4}}, levels{"cache", []any{"auto", "fp8"}})
+// Waiting fills a batch, and more instances empty it again.
+func batchingDelay(d *dice) []truth {
+	rate := d.between(0.5, 4)
+	fixed := d.between(4, 12)
+	each := d.between(0.2, 0.8)
+	idle := d.between(0.02, 0.1)
+	return product(func(_ []int, v []float64) truth {
+		instances := v[2]
+		batch := min(v[1], 1+rate*(v[0]+fixed/2)/instances)
+		work := fixed + each*batch
+		busy := rate * work / batch / instances
+		return truth{joules: work/batch + idle*instances, latency: []float64{v[0]/2 + work*(1+0.15*instances)*(1+busy*busy)}}
+	}, levels{"delay", []any{0, 2, 5, 10, 20, 40}}, levels{"batch", []any{8, 16, 32, 64, 128}}, levels{"instances", []any{1, 2, 3, 4}})
 }
 
-// A batch is padded to its kernel's tile, so energy and latency move in steps.
-func terraces(d *dice) []truth {
-	base := d.between(20, 60)
-	kernels := d.normals(3, 0.08)
-	graphs := d.between(0.8, 0.95)
+// Each kind of card has its own speed and best share of its power.
+func fourCards(d *dice) []truth {
+	speed := d.normals(4, 0.35)
+	thirst := d.normals(4, 0.15)
+	knee := d.normals(4, 0.08)
+	compute := d.between(0.01, 0.04)
 	return product(func(at []int, v []float64) truth {
-		batch := v[0]
-		tile := []float64{8, 16, 32}[at[1]]
-		padded := tile * math.Ceil(batch/tile)
-		ms := (base*[]float64{1, graphs}[at[2]] + padded*math.Pow(tile/16, -0.2)) * math.Exp(kernels[at[1]]) / math.Pow(v[3]/100, 0.6)
-		return truth{joules: (0.35 + 0.65*v[3]/100) * ms / batch, latency: []float64{ms}}
-	}, levels{"batch", []any{6, 12, 20, 28, 36, 48, 60, 72, 96}}, levels{"kernel", []any{"a", "b", "c"}}, levels{"graphs", []any{false, true}}, levels{"power", []any{100, 80, 60}})
+		card := at[0]
+		share := v[1] / 100
+		starved := 1 + math.Pow((0.5+knee[card])/share, 4)
+		ms := math.Exp(-speed[card]) * (starved + compute*v[2]/share)
+		return truth{joules: math.Exp(speed[card]+thirst[card]) * share * ms / v[2], latency: []float64{ms}}
+	}, levels{"card", []any{"a", "b", "c", "d"}}, levels{"percent", []any{100, 85, 70, 60, 50, 40}}, levels{"users", []any{8, 16, 24, 40, 64, 96}})
 }
