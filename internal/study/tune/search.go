@@ -126,8 +126,9 @@ func meanJoules(history []trial, of step) float64 {
 
 // The chances by which a search judges a setting near its limit. They were chosen on made-up grids.
 const (
-	// sure is the chance of truly keeping the SLO at which a favourite needs no more runs.
-	sure = 0.95
+	// sure is the chance of truly keeping the SLO at which a favourite needs no more runs, and
+	// fairlySure that at which it needs none once there is no room left for another.
+	sure, fairlySure = 0.95, 0.85
 	// Under a chance of passing of safe, runs are kept back to find out, and under hopeless it is given up.
 	safe, hopeless = 0.93, 0.25
 	// keptBack is how many are, and mostExtra the most runs that a setting gets besides its repeats.
@@ -150,12 +151,16 @@ func (s search) next(history []trial) (next step, more bool) {
 	b := s.believe(history, st)
 	if last.stage == confirming {
 		cell := last.cell
-		settled := b.keepsChance[cell] >= sure || left <= owed || s.spent(st, cell)
+		enough := sure
+		if left <= s.repeats {
+			enough = fairlySure
+		}
+		settled := b.keepsChance[cell] >= enough || left <= owed || s.spent(st, cell)
 		if s.passed(st, cell) && settled {
 			return step{start, starting}, cell != start && owed > 0
 		}
 		hopeful := !st.out[cell] && b.passes[cell] >= hopeless && !s.spent(st, cell)
-		if hopeful && (left > s.repeats || st.keeps(cell)) { // else the rest go to another
+		if hopeful && left > s.repeats { // after that, it is weighed against a safer one
 			return step{cell, confirming}, true
 		}
 	}
@@ -181,7 +186,7 @@ func (s search) spent(st standing, cell int) bool { return st.runs[cell] >= s.re
 func (s search) favourite(b belief, left int) (cell int, found bool) {
 	// What it costs, in the logarithm of energy, to fail with room for a second try and without,
 	// and to be a last resort.
-	const setback, noAnswer, lastResort = 0.03, 0.15, 100
+	const setback, noAnswer, lastResort = 0.03, 0.6, 100
 	least := math.Inf(1)
 	for _, c := range b.order {
 		needs := max(1, s.repeats-b.confirmed[c])
