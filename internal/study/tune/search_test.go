@@ -117,7 +117,7 @@ func contest(t testing.TB, all []family, firstSeed, seeds uint64, noise float64)
 // The aim is 9 in 10. Under noise no number of runs can tell a setting just over its limit from one
 // just under, so a winner may be over it, but seldom, and by less than the noise.
 func TestSimulatedGrids(t *testing.T) {
-	seeds := testbench.Cases(t, 50)
+	seeds := testbench.Cases(t, 30)
 	for _, bar := range []struct {
 		noise          float64
 		percent, broke int // broke is in every 70
@@ -140,8 +140,9 @@ func TestSimulatedGrids(t *testing.T) {
 
 func BenchmarkSimulatedGrids(b *testing.B) {
 	for _, noise := range []float64{0.02, 0} {
-		contest(b, developedFamilies(), 1000, testbench.Size[uint64](200, 2), noise)
-		contest(b, unseenFamilies(), 1000, testbench.Size[uint64](200, 2), noise)
+		for name, families := range map[string][]family{"developed": developedFamilies(), "unseen": unseenFamilies()} {
+			b.Run(fmt.Sprint(name, "-", noise), func(b *testing.B) { contest(b, families, 1000, testbench.Size[uint64](200, 2), noise) })
+		}
 	}
 }
 

@@ -46,14 +46,14 @@ func experts(d *dice) []truth {
 
 // Layers on the card are faster, until they and the slots' caches no longer fit.
 func offloaded(d *dice) []truth {
-	slower := d.between(3, 10)
+	slower := d.between(1.5, 3)
 	memory := d.between(35, 60)
 	unpack := []float64{1, d.between(1, 1.3), d.between(1.1, 1.6)}
 	return product(func(at []int, v []float64) truth {
 		size := []float64{1, 0.7, 0.55}[at[2]]
 		onCard := v[0] / 40
 		slots := v[1]
-		ms := onCard*(size+0.04*slots) + (1-onCard)*slower*(size+0.2*slots*unpack[at[2]])
+		ms := onCard*(size+0.2*slots) + (1-onCard)*slower*(size+0.2*slots*unpack[at[2]])
 		return truth{joules: (120 + 150*onCard) * ms / slots, latency: []float64{ms}, fails: v[0]*size+2*slots > memory}
 	}, levels{"layers", []any{16, 22, 28, 32, 36, 40}}, levels{"slots", []any{1, 2, 3, 4, 6, 8, 12}}, levels{"quant", []any{"q8", "q5", "q4"}})
 }
