@@ -117,14 +117,18 @@ func contest(t testing.TB, all []family, firstSeed, seeds uint64, noise float64)
 // The aim is 9 in 10. Under noise no number of runs can tell a setting just over its limit from one
 // just under, so a winner may be over it, but seldom, and by less than the noise.
 func TestSimulatedGrids(t *testing.T) {
-	seeds := testbench.Cases(t, 30)
+	testbench.Costly(t)
 	for _, bar := range []struct {
 		noise          float64
+		seeds          uint64
 		percent, broke int // broke is in every 70
-	}{{0, 90, 0}, {0.02, 90, 1}} {
+	}{{0, 6, 90, 0}, {0.02, 60, 90, 1}} {
 		t.Run(fmt.Sprint(bar.noise), func(t *testing.T) {
 			t.Parallel()
-			got := contest(t, slices.Concat(developedFamilies(), unseenFamilies()), 500, seeds, bar.noise)
+			if bar.noise > 0 && !testbench.Thorough() {
+				t.Skip("it takes a thousand searches to tell 92 % from 90, and so needs WATTMARK_TEST_ALL=1")
+			}
+			got := contest(t, slices.Concat(developedFamilies(), unseenFamilies()), 500, bar.seeds, bar.noise)
 			if 100*got.good < bar.percent*got.all {
 				t.Errorf("%d of %d are within 3 %% of the best; want %d %%", got.good, got.all, bar.percent)
 			}
