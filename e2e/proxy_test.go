@@ -8,6 +8,7 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"sync"
 	"syscall"
@@ -288,5 +289,19 @@ func TestTheProxysOwnRoutesAreGuarded(t *testing.T) {
 	}
 	if periods := p.stop(); strings.Contains(fmt.Sprint(files(t, periods[0].Dir), p.stderr.String()), "hush") {
 		t.Error("the token was kept")
+	}
+}
+
+func TestTheProxysHealthRoutesNeedNoTokenAndItsLogHasTimes(t *testing.T) {
+	t.Parallel()
+	p := startProxy(t, []string{"WATTMARK_PROXY_TOKEN=hush"}, serve(t).url, "--sensor none --tenant-from key")
+	for _, route := range []string{"healthz", "readyz"} {
+		wantEqual(t, p.send("GET", "/wattmark/"+route, "").status, http.StatusOK)
+	}
+	p.send("POST", chatPath, chatOf("sim", 5, 5), "Authorization", "Bearer abc")
+	rows := p.stop()[0].Usage
+	wantEqual(t, rows[0].Tenant, "key-ba7816bf8f01")
+	if !regexp.MustCompile(`(?m)^\d{4}-\d\d-\d\dT[\d:]{8}Z Traffic flows`).MatchString(p.stderr.String()) {
+		t.Errorf("it logged %s", p.stderr.String())
 	}
 }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -55,10 +56,10 @@ func (p *virtualProxy) load(models ...string) gjson.Result {
 	return p.own("requests/" + ids[0])
 }
 
-// bypass sends a card's server one long request that the proxy does not see.
-func (p *virtualProxy) bypass(card, outputTokens int) {
+// bypass sends the second card's server one long request that the proxy does not see.
+func (p *virtualProxy) bypass(outputTokens int) {
 	request := httptest.NewRequestWithContext(p.t.Context(), http.MethodPost, chatPath, strings.NewReader(chatBody("other", 100, outputTokens)))
-	p.sims[card].Handler().ServeHTTP(httptest.NewRecorder(), request)
+	p.sims[1].Handler().ServeHTTP(httptest.NewRecorder(), request)
 }
 
 // trueJ is what a card drew in some periods.
@@ -174,6 +175,16 @@ func TestOneServersModelsShareItsCard(t *testing.T) {
 			p.load("a")
 			p.load("b")
 		},
+		"where one waits for the other": func(p *virtualProxy) {
+			turn := make(chan struct{}, 1)
+			p.upstream = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				turn <- struct{}{}
+				defer func() { <-turn }()
+				p.sim.Handler().ServeHTTP(w, r)
+			})
+			p.start()
+			p.load("a", "b")
+		},
 		"at once, where it is named": func(p *virtualProxy) {
 			p.name("127.0.0.1:8000,gpus=0")
 			p.start()
@@ -209,7 +220,7 @@ func TestAProxyForOneReplicaDoesNotPayForTheNode(t *testing.T) {
 				p.options.Roll = 10 * time.Second
 				p.start()
 				if c.neighbourTokens > 0 {
-					go p.bypass(1, c.neighbourTokens)
+					go p.bypass(c.neighbourTokens)
 				}
 				p.load("a")
 				time.Sleep(12 * time.Second) // a period with no requests
@@ -229,8 +240,8 @@ func TestAProxyForOneReplicaDoesNotPayForTheNode(t *testing.T) {
 func TestACardThatWorksForAnotherIsNoticed(t *testing.T) {
 	onVirtualNode(t, cardsOf("", "a", "b"), func(t *testing.T, p *virtualProxy) {
 		p.start()
-		p.bypass(1, 500)
-		go p.bypass(1, 500)
+		p.bypass(500)
+		go p.bypass(500)
 		receipt := p.load("a")
 		checkUntold(t, receipt, p.periods(), "name each server's cards")
 	})
@@ -239,7 +250,7 @@ func TestACardThatWorksForAnotherIsNoticed(t *testing.T) {
 func TestCardsThatWorkTogetherAreOneServers(t *testing.T) {
 	onVirtualNode(t, cardsOf("", "a", "b"), func(t *testing.T, p *virtualProxy) {
 		p.upstream = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			go p.bypass(1, 200)
+			go p.bypass(200)
 			p.sim.Handler().ServeHTTP(w, r)
 		})
 		p.start()
@@ -286,5 +297,20 @@ func TestBehindASlowExporterEachStepIsSharedAmongItsRequests(t *testing.T) {
 			}
 		}
 		t.Logf("of the truth, the receipts have %.3f and the rows %.3f", receiptsJ/trueJ, usageOf(periods, result.Work, "sim")/trueJ)
+	})
+}
+
+func TestOllamasUnstreamedRequestsMayWaitForEachOther(t *testing.T) {
+	onVirtualClock(t, func(t *testing.T, p *virtualProxy) {
+		p.upstream = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			time.Sleep(time.Second)
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, `{"system_fingerprint":"fp_ollama","choices":[{"message":{"content":"x"}}],"usage":{"prompt_tokens":1,"completion_tokens":1}}`)
+		})
+		p.start()
+		p.load("a")
+		if receipt := p.load("a", "b"); receipt.Get("total_j").Num <= 0 {
+			t.Errorf("got %s", receipt.Raw)
+		}
 	})
 }

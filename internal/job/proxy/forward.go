@@ -41,6 +41,8 @@ type forwarder struct {
 	kept, unkept *http.Transport
 	// noReuse is set for a server that drops connections which it offered to keep.
 	noReuse, askUsage atomic.Bool
+	// isOllama is set once a reply has shown that.
+	isOllama atomic.Bool
 }
 
 func newForwarder(upstream *url.URL, o Options, s *service.Service, l *ledger, onLoopback bool) *forwarder {
@@ -101,10 +103,15 @@ func (f *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // end tells the ledger, once, that the upstream's work is over.
 func (f *forwarder) end(ctx context.Context, t *trip) {
-	if !t.ended {
-		t.ended = true
-		f.ledger.end(t.call, t.outcome(ctx))
+	if t.ended {
+		return
 	}
+	t.ended = true
+	reply := t.outcome(ctx)
+	if reply.ModelLoad != nil || t.reply != nil && t.reply.fromOllama {
+		f.isOllama.Store(true)
+	}
+	f.ledger.end(t.call, reply)
 }
 
 // awaitEnergy ends a trip, and gives what its reply is to carry. It does not wait for a sensor that is slow or down.

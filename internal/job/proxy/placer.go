@@ -27,10 +27,11 @@ const (
 // A placer keeps the service told of which cards serve which model.
 type placer struct {
 	Options
-	service *service.Service
-	client  *http.Client
-	backs   []*backend // those that the user named
-	said    map[string]string
+	service  *service.Service
+	client   *http.Client
+	isOllama func() bool
+	backs    []*backend // those that the user named
+	said     map[string]string
 }
 
 // A backend is a replica behind the upstream.
@@ -41,9 +42,9 @@ type backend struct {
 	asked  time.Time
 }
 
-func newPlacer(ctx context.Context, o Options, s *service.Service, transport http.RoundTripper) *placer {
-	p := &placer{Options: o, service: s, said: map[string]string{}}
-	p.client = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+func newPlacer(ctx context.Context, o Options, s *service.Service, f *forwarder) *placer {
+	p := &placer{Options: o, service: s, isOllama: f.isOllama.Load, said: map[string]string{}}
+	p.client = &http.Client{Transport: f.unkept, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	for _, spec := range o.Replicas {
 		p.backs = append(p.backs, &backend{Server: replica.Server{Spec: spec, Local: meter.RemoteHost(ctx, spec.URL) == ""}})
 	}
@@ -90,7 +91,7 @@ func (p *placer) loneUpstream(node replica.Node) journal.Replica {
 	case found.Doubt == "":
 		lone.Namespace = found.Namespace
 		for _, d := range node.Devices {
-			if d.Kind != sensor.GPU || slices.Contains(found.Devices, d.ID) {
+			if !isCard(d) || slices.Contains(found.Devices, d.ID) {
 				lone.Devices = append(lone.Devices, d.ID)
 			}
 		}
@@ -100,11 +101,17 @@ func (p *placer) loneUpstream(node replica.Node) journal.Replica {
 	case len(pods) == 1:
 		lone.Namespace = pods[0].Namespace
 	}
-	if len(lone.Devices) == len(node.Devices) {
+	// On one card, Ollama is no gateway. It keeps a request waiting while it swaps models.
+	if p.isOllama() && found.Doubt == "" && (len(found.Devices) == 1 || !slices.ContainsFunc(node.Devices, isCard)) {
+		lone.Inferred = false
+	}
+	if lone.Inferred && len(lone.Devices) == len(node.Devices) {
 		lone.Devices = nil // which is all of them, so that nothing changes as processes come and go
 	}
 	return lone
 }
+
+func isCard(d sensor.Device) bool { return d.Kind == sensor.GPU }
 
 func podsOn(node replica.Node) (pods []sensor.Pod) {
 	for _, d := range node.Devices {

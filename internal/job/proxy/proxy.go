@@ -52,7 +52,7 @@ func Run(ctx context.Context, listener net.Listener, o Options) (*result.Result,
 	}
 	forward := newForwarder(upstream, o, s, ledger, service.IsLocal(listener.Addr().String()))
 	defer forward.close()
-	placer := newPlacer(ctx, o, s, forward.unkept)
+	placer := newPlacer(ctx, o, s, forward)
 	placer.place(ctx)
 
 	stopLearner := func() {}

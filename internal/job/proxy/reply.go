@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"io"
 	"time"
 
@@ -10,12 +11,13 @@ import (
 // A replyBody is the upstream's, observed as the client reads it.
 type replyBody struct {
 	io.ReadCloser
-	observer     *protocol.Observer
-	onFirstToken func(time.Time)
-	stripper     *stripper // nil if all of it passes
-	passed       []byte    // by the stripper
-	taken        int       // of that, by the client
-	err          error     // the upstream's
+	observer          *protocol.Observer
+	onFirstToken      func(time.Time)
+	stripper          *stripper // nil if all of it passes
+	passed            []byte    // by the stripper
+	taken             int       // of that, by the client
+	began, fromOllama bool
+	err               error // the upstream's
 }
 
 func (b *replyBody) Read(p []byte) (int, error) {
@@ -41,6 +43,10 @@ func (b *replyBody) Read(p []byte) (int, error) {
 func (b *replyBody) observe(p []byte) (n int) {
 	n, b.err = b.ReadCloser.Read(p)
 	b.observer.Take(p[:n])
+	if !b.began && n > 0 {
+		b.began = true
+		b.fromOllama = bytes.Contains(p[:n], []byte(`"system_fingerprint":"fp_ollama"`))
+	}
 	if b.onFirstToken != nil && !b.observer.FirstToken().IsZero() {
 		b.onFirstToken(b.observer.FirstToken())
 		b.onFirstToken = nil

@@ -22,8 +22,8 @@ const (
 	// Attribution learns from this much of the past, or from this many requests if fewer.
 	hindsight      = time.Minute
 	hindsightCalls = 2000
-	// Behind a slow sensor it learns from this many updates, and keeps this many from before those.
-	hindsightUpdates, leadUpdates = 10, 3
+	// Behind a slow sensor it learns from this many updates.
+	hindsightUpdates = 10
 	// patience is how long a silent sensor is waited for, unless a counter will span the silence.
 	patience = 3 * time.Second
 	// silentAfter is longer than any sensor is left unasked.
@@ -126,7 +126,7 @@ func (m *metering) advance(ctx context.Context) {
 	from := max(m.sound, m.booked-max(hindsight, hindsightUpdates*m.refresh))
 	m.forget(from)
 	defer m.kept.Release()
-	m.kept = m.markFor(from)
+	m.kept = r.MarkAt(from)
 
 	log, charge := m.log(from, to)
 	part, err := m.split(log)
@@ -165,11 +165,6 @@ func (m *metering) awaitSensor(reason string) {
 	m.board.setSilent(reason)
 }
 
-// markFor keeps the readings that a window from then on needs.
-func (m *metering) markFor(from time.Duration) meter.Mark {
-	return m.recorder.MarkAt(from - leadUpdates*m.refresh)
-}
-
 func (m *metering) forget(before time.Duration) {
 	m.Traffic.Forget(m.recorder.Time(before))
 	m.replicas.forget(before)
@@ -178,7 +173,7 @@ func (m *metering) forget(before time.Duration) {
 // log is the journal of a stretch, and what charges its requests.
 func (m *metering) log(from, to time.Duration) (*journal.Log, Charger) {
 	window := journal.Record{Window: &journal.Window{From: from, To: &to, Cut: true}}
-	log := m.recorder.Log(m.kept.At, append(m.replicas.records(to), window)...)
+	log := m.recorder.Log(from, append(m.replicas.records(to), window)...)
 	requests, charge := m.Traffic.Around(from, to)
 	log.Requests = requests
 	log.Idle = m.idle.Power()
@@ -245,5 +240,5 @@ func (m *metering) lose(until time.Duration, reason string) {
 	m.sound = until
 	m.forget(until)
 	m.kept.Release()
-	m.kept = m.markFor(until)
+	m.kept = m.recorder.MarkAt(until)
 }

@@ -34,7 +34,7 @@ func (r Replica) Is(o Replica) bool { return r.Name == o.Name && r.Model == o.Mo
 
 // SamePlace reports whether they also agree on where it is.
 func (r Replica) SamePlace(o Replica) bool {
-	return r.Is(o) && r.Namespace == o.Namespace && r.Doubt == o.Doubt && slices.Equal(r.Devices, o.Devices)
+	return r.Is(o) && r.Namespace == o.Namespace && r.Doubt == o.Doubt && r.Inferred == o.Inferred && slices.Equal(r.Devices, o.Devices)
 }
 
 // Applied returns the replicas that there are after this record, and leaves those from before as they were.

@@ -126,7 +126,7 @@ func (s *series) cut(now time.Duration) batch {
 	defer s.mu.Unlock()
 	b := s.next
 	b.now = now
-	b.shown = shown - 2*refresh // its next update, which may be a whole period old
+	b.shown = shown - 2*refresh // a slow sensor's value may be a period old, and an edge needs a step beyond it
 	b.refresh = refresh
 	s.next = batch{opening: b.opening, from: now, replicas: s.replicas}
 	b.requests = slices.DeleteFunc(b.requests, func(r journal.Request) bool {
