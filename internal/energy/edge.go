@@ -75,7 +75,12 @@ func (c *curve) edges(p piece, recorded bool, floorW float64, power *curve) (sta
 	case end.blind == 0:
 		// The lag beyond the usual cancels between the edges too, but for the difference in power.
 		unusual := max(0, l.most-c.usualLag()-c.smear/2) / 1.5
-		end = c.allowForFall(end, to, l, floorW, c.clearest(power).fallsGradually(from, to, floorW))
+		// No single step need show the power of short work.
+		meanW := (end.joules - start.joules) / p.Seconds()
+		end.less = c.hiddenJ(max(l.workW, meanW-floorW))
+		if c.clearest(power).fallsGradually(from, to, floorW) {
+			end = c.allowForFall(end, to, l, floorW)
+		}
 		end.variance += square((end.watts - start.watts) * unusual)
 	}
 	return start, end, err

@@ -68,6 +68,9 @@ func (c *curve) lagOf(from, to, floorW float64) lag {
 		l.most = rose + blur
 	}
 	l.quiet = min(c.lastAt(to+l.most+blur-c.period/100)+1, last, len(c.knots)-2)
+	if loud == last { // the rise may then have been that of earlier work
+		l.most = max(l.most, 2*longestLag)
+	}
 	if loud <= first || loud == last {
 		return l
 	}
@@ -124,15 +127,18 @@ func (c *curve) fallsGradually(from, to, floorW float64) bool {
 	return l.fallen > 0 && c.falling(min(l.fallen, l.quiet), l.workW)
 }
 
+// hiddenJ is the fall or tail that an update, or a moving mean, may hide if it is longer than a
+// card's own. workW is the work's power above the quiet.
+func (c *curve) hiddenJ(workW float64) float64 {
+	// These are the shares of that power which may last for so long. A mean shows some of it.
+	const updateShare, meanShare = 0.45, 0.25
+	longer := max(0, lagBound(c.period)-lagBound(1.1*cardPeriod))
+	return workW * max(updateShare*longer, meanShare*c.smear)
+}
+
 // allowForFall mends a closing edge at t, which took all the power above the quiet after it for
 // the work's own. A card draws some of that after its work, where power falls gradually.
-func (c *curve) allowForFall(e edge, t float64, l lag, quietW float64, gradual bool) edge {
-	// A fall or a tail is hidden in an update, or a moving mean, that is longer than a card's own.
-	const hiddenShare = 0.3
-	e.less = hiddenShare * l.workW * max(0, max(lagBound(c.period), c.smear)-lagBound(1.1*cardPeriod))
-	if !gradual {
-		return e
-	}
+func (c *curve) allowForFall(e edge, t float64, l lag, quietW float64) edge {
 	// A longer lag moves the opening edge too, which takes quietW.
 	withLag := func(lag float64) float64 { return c.joulesAt(t+lag) - quietW*(lag-max(0, l.least)) }
 	most := max(e.joules, withLag(l.most))

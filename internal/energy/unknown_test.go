@@ -45,6 +45,35 @@ func TestAHistoryThatWasScrapedMoreOftenThanItWasRefreshed(t *testing.T) {
 	}
 }
 
+// A card shows a burst, and a tail after it, that often and that late.
+func TestLateSensorsAndTails(t *testing.T) {
+	for _, c := range []struct{ period, lag, tailW, tailSeconds float64 }{
+		{period: 0.1, lag: 0.4}, {period: 0.1, lag: 0.55},
+		{0.1, 0.02, 120, 0.3}, {0.5, 0.02, 100, 0.5}, {1, 0.02, 60, 1}, {1, 0.02, 100, 2},
+	} {
+		for _, seconds := range []float64{0.05, 0.35, 1, 5} {
+			const phases = 20
+			held := 0
+			for phase := range phases {
+				from := 8 + c.period*(float64(phase)+0.37)/phases
+				b := burst{from, from + seconds}
+				counter := polled(0.029, 22, func(t float64) float64 {
+					at := math.Floor(t/c.period)*c.period - c.lag
+					return 1e6 + b.joules(at) + c.tailW*min(max(at-b.to, 0), c.tailSeconds) + 0.001*math.Mod(math.Floor(t/c.period), 2)
+				})
+				m, err := NewTimeline(counter, nil, Traits{}).Energy(b.window())
+				testbench.Must(t, err)
+				if m.Joules.Low <= b.truth() && b.truth() <= m.Joules.High {
+					held++
+				}
+			}
+			if held < 0.9*phases {
+				t.Errorf("%+v, %g s: %d of %d held", c, seconds, held, phases)
+			}
+		}
+	}
+}
+
 func TestARoundedMeterThatMovesOnlyWithTheLoad(t *testing.T) {
 	b := burst{10, 130}
 	for _, late := range []float64{0.5, 4, 15, 30} {
