@@ -37,6 +37,9 @@ func startProxy(t testing.TB, env []string, upstream, flags string) proxied {
 func startService(t testing.TB, env []string, command string) proxied {
 	t.Helper()
 	address := fmt.Sprint("127.0.0.1:", testbench.FreePort(t))
+	if !strings.Contains(command, "--roll") { // or a test that met the turn of an hour would have two periods
+		command += " --roll 7d"
+	}
 	p := proxied{start(t, env, strings.Fields(command+" --json --listen "+address)...), "http://" + address}
 	eventually(t, "its routes", func() bool {
 		resp, err := p.do(t.Context(), "GET", "/wattmark/status", "")

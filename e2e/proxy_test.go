@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -94,13 +96,14 @@ func TestTheProxyChargesEachRequestAndTenant(t *testing.T) {
 	wantAtLeast(t, len(periods), 2)
 	wantNear(t, joules/want, 1, 0.02)
 	wantNear(t, requests, 24, 1e-6)
-	if rows := requestRows(t, periods[0].Dir); *rows[0].Tenant != "red" && *rows[0].Tenant != "blue" {
+	busiest := slices.MaxFunc(periods, func(a, b *result.Result) int { return a.Requests.OK - b.Requests.OK })
+	if rows := requestRows(t, busiest.Dir); *rows[0].Tenant != "red" && *rows[0].Tenant != "blue" {
 		t.Errorf("got %+v", rows[0])
 	}
-	if said := start(t, nil, "record", "one", "--json", "--from", periods[0].Dir).wait(0).stdout.String(); !strings.Contains(said, `"model": "sim"`) {
+	if said := start(t, nil, "record", "one", "--json", "--from", busiest.Dir).wait(0).stdout.String(); !strings.Contains(said, `"model": "sim"`) {
 		t.Errorf("a period's only model is not the profile's: %s", said)
 	}
-	if said := start(t, nil, "record", "other", "-m", "another", "--from", periods[0].Dir).wait(2).stderr.String(); !strings.Contains(said, "was of sim") {
+	if said := start(t, nil, "record", "other", "-m", "another", "--from", busiest.Dir).wait(2).stderr.String(); !strings.Contains(said, "was of sim") {
 		t.Errorf("for a model that it never saw: %s", said)
 	}
 }

@@ -194,7 +194,11 @@ func TestARequestThatMeetsALongOutageHasNoEnergy(t *testing.T) {
 		p.exporterDown.Store(true)
 		time.AfterFunc(outage, func() { p.exporterDown.Store(false) })
 		during := p.chat("", 100, 100)
-		time.Sleep(outage + 3*time.Second)
+		time.Sleep(outage / 2)
+		if !p.own("status").Get("stale").Bool() {
+			t.Error("the figures are not said to be stale")
+		}
+		time.Sleep(outage/2 + 3*time.Second)
 		after := p.chat("", 100, 100)
 
 		if got := p.own("requests/" + during); got.Get("total_j").Raw != "null" {
