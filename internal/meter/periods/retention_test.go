@@ -71,3 +71,15 @@ func TestAnOldPeriodInANewerFormatIsKept(t *testing.T) {
 		t.Error("it was removed")
 	}
 }
+
+func TestAPeriodThatCouldNotBeFinishedIsTriedAgainAtTheEnd(t *testing.T) {
+	a, dir := openPeriod(t.TempDir(), 0)
+	obstacle := filepath.Join(dir, "requests.parquet")
+	testbench.Must(t, os.MkdirAll(filepath.Join(obstacle, "full"), 0o700))
+	a.finishAll(time.Second, nil)
+	testbench.Must(t, os.RemoveAll(obstacle))
+	a.take(batch{from: time.Second, now: 2 * time.Second, end: new(2 * time.Second)})
+	if !store.Finished(dir) {
+		t.Error("it is still not finished")
+	}
+}

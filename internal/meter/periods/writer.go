@@ -73,6 +73,7 @@ func (w *writer) take(b batch) {
 	}
 	switch {
 	case b.end != nil:
+		w.finishUnfinished()
 		w.finishAll(*b.end, nil)
 		w.forgetRecent()
 		w.tried = time.Time{}
