@@ -3,36 +3,47 @@ package prom
 import (
 	"slices"
 
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // claims says which meter has counted each device in each step. Another that counts it there is
 // mostly the same meter, scraped twice.
-type claims map[claim]*meter
+type claims map[deviceStep]claim
 
-type claim struct {
+type deviceStep struct {
 	device string
 	step   int
 }
 
-// take gives a step of some devices to a meter, or returns the meter that has it. One that began in
-// the step in which the other ended has taken over from it, and both count.
-func (c claims) take(devices []string, step int, m *meter) *meter {
+type claim struct {
+	meter   *meter
+	seconds float64 // that it metered in the step
+}
+
+// take gives a step of some devices to a meter, or returns the meter that has it.
+func (c claims) take(g grid, devices []string, step int, wanted claim) *meter {
 	for _, device := range devices {
-		other := c[claim{device, step}]
-		if other != nil && !m.takesOver(other, step) {
-			return other
+		held, isHeld := c[deviceStep{device, step}]
+		if isHeld && !wanted.meter.takesOver(g, step, held) {
+			return held.meter
 		}
 	}
 	for _, device := range devices {
-		c[claim{device, step}] = m
+		c[deviceStep{device, step}] = wanted
 	}
 	return nil
 }
 
-func (m *meter) takesOver(other *meter, step int) bool {
-	isYounger := m.clock.points[0].value < other.clock.points[len(other.clock.points)-1].value
-	return step == m.clock.first() && step == other.clock.last() && step > other.clock.first() && isYounger
+// takesOver reports whether the meter started after another's end in a step, so that both count there.
+func (m *meter) takesOver(g grid, step int, held claim) bool {
+	other := held.meter.clock
+	livedAlike := m.clock.first() == other.first() && m.clock.last() == other.last()
+	if step != other.last() || livedAlike {
+		return false
+	}
+	earliestEnd := g.time(step - 1).Add(energy.Duration(held.seconds) - staleness)
+	return !m.started(g).Before(earliestEnd)
 }
 
 // hasAll reports whether the meter knows each account of another's step.

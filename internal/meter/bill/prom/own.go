@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/bill"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -76,6 +77,9 @@ func bookMeters(ledger *bill.Ledger, q bill.Query, g grid, meters []*meter) erro
 	if err := q.CheckMixture(bases, kinds); err != nil {
 		return err
 	}
+	slices.SortStableFunc(meters, func(a, b *meter) int {
+		return cmp.Or(cmp.Compare(a.clock.first(), b.clock.first()), cmp.Compare(a.clock.last(), b.clock.last()))
+	})
 	claimed := claims{}
 	for _, m := range meters {
 		if err := m.book(ledger, g, claimed); err != nil {
@@ -85,7 +89,6 @@ func bookMeters(ledger *bill.Ledger, q bill.Query, g grid, meters []*meter) erro
 	return nil
 }
 
-// metersOf keeps the order of the clocks.
 func metersOf(usage [][]*series, clocks, devices []*series) (meters []*meter) {
 	byTarget := map[string]*meter{}
 	for _, s := range clocks {
@@ -129,6 +132,11 @@ func (m *meter) accountOf(s *series) result.Account {
 	}
 }
 
+// started is the latest moment at which the meter can have, by its first metered seconds.
+func (m *meter) started(g grid) time.Time {
+	return g.time(m.clock.first()).Add(-energy.Duration(m.clock.points[0].value))
+}
+
 // rises has all that a series of the meter gained.
 func (m *meter) rises(g grid, s *series) []rise {
 	all := s.rises(m.restarted)
@@ -137,11 +145,10 @@ func (m *meter) rises(g grid, s *series) []rise {
 		return append(all, first)
 	}
 	// It holds all since the meter started, which is known to be of this bill only if that start is.
-	age := time.Duration(m.clock.points[0].value * float64(time.Second))
-	if g.time(s.first()).Add(-age).Before(g.bill.From) {
+	if m.started(g).Before(g.bill.From) {
 		return all
 	}
-	first.from = s.first() - max(1, int(math.Ceil(float64(age)/float64(g.step))))
+	first.from = s.first() - max(1, int(math.Ceil(m.clock.points[0].value/g.step.Seconds())))
 	return append(all, first)
 }
 
@@ -214,7 +221,7 @@ func (m *meter) book(ledger *bill.Ledger, g grid, claimed claims) error {
 			continue
 		}
 		all += counted.seconds
-		other := claimed.take(ids, step, m)
+		other := claimed.take(g, ids, step, claim{m, counted.seconds})
 		if other != nil && !other.hasAll(counted) {
 			disputed += counted.seconds
 			rival = other
@@ -228,7 +235,7 @@ func (m *meter) book(ledger *bill.Ledger, g grid, claimed claims) error {
 			ledger.Cover(id, span, counted.seconds/span.Seconds())
 		}
 	}
-	if disputed > bill.MostOverlap*all {
+	if disputed > max(bill.MostOverlap*all, 2*g.step.Seconds()) { // a handover may blur a step at either end
 		return fmt.Errorf("the meters %s and %s counted the same devices at once, for different owners; choose one with --match, such as --match job=NAME", rival.name(), m.name())
 	}
 	return nil

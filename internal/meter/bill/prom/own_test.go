@@ -58,6 +58,14 @@ func TestAMetersCountersAreEachCountedOnce(t *testing.T) {
 			[]scraped{{"pod=1", "900 1200 1300", map[string]string{"x": "90 120 130"}}, {"pod=2", "- - 200 500 800", map[string]string{"x": "- - 20 50 80"}}},
 			map[string]float64{"x": 120}, 1,
 		},
+		"a meter that is replaced while Prometheus is down": {
+			[]scraped{{"pod=1", "900 1000", map[string]string{"x": "90 100"}}, {"pod=2", "- - - 750 1050", map[string]string{"y": "- - - 75 105"}}},
+			map[string]float64{"x": 10, "y": 105}, 1150.0 / 1200,
+		},
+		"a meter that lives for a part of one step": {
+			[]scraped{{"pod=2", "- 200 500 800 1100", map[string]string{"y": "- 20 50 80 110"}}, {"pod=1", "- 100", map[string]string{"x": "- 10"}}},
+			map[string]float64{"x": 10, "y": 110}, 1,
+		},
 		"a meter whose labels change": {
 			[]scraped{{"v=1", "- 300 450", map[string]string{"x": "- 30 45"}}, {"v=2", "- - 600 900 1200", map[string]string{"x": "- - 60 90 120"}}},
 			map[string]float64{"x": 105}, 0.875,
