@@ -121,7 +121,7 @@ func findAMDCards(p page, at *url.URL) (cards []device, err error) {
 		for _, part := range parts[g] {
 			card.Aliases = append(card.Aliases, part.index)
 		}
-		withParts := append(parts[g], g)
+		withParts := append([]amdGPU{g}, parts[g]...)
 		card.pods = func(p page) []sensor.Pod { return amdPods(p, withParts) }
 		cards = append(cards, card)
 	}
