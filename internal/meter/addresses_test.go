@@ -1,6 +1,7 @@
 package meter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -29,7 +30,8 @@ type node struct {
 	refresh time.Duration
 	// outlets is how many share the machine's power, of which the wall's meters see one.
 	outlets float64
-	dead    bool // the wall's meters
+	stuckW  float64 // what the wall's meters say whatever is drawn, if not 0
+	dead    bool    // the wall's meters
 }
 
 const restOfNodeW, supplyLoss = 180, 1.08
@@ -48,6 +50,7 @@ func (n *node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	cardJ := 1e6 + n.card.Energy(n.zero, last)
 	cardW := n.card.Energy(before, last) / n.refresh.Seconds()
 	wallW := math.Round(n.wallJ(before, last) / n.refresh.Seconds() / n.outlets)
+	wallW = cmp.Or(n.stuckW, wallW)
 	if n.dead {
 		wallW = 0
 	}
@@ -92,6 +95,7 @@ func (n *node) measure(t *testing.T, c Choice, seed uint64, length time.Duration
 	recorder, err := Start(journal.Header{}, sensors, b)
 	testbench.Must(t, err)
 	time.Sleep(6 * time.Second)
+	recorder.Record(journal.Record{Baseline: &journal.Span{From: time.Second, To: recorder.Now()}})
 	meanwhile()
 	from = time.Now()
 	for time.Since(from) < length {
@@ -189,6 +193,27 @@ func TestTheWallStandsBesideTheCard(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAWallThatMissesTheLoadHasNoFigure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := newNode(1, time.Second)
+		n.stuckW = 900
+		res, _, _ := n.measure(t, n.choice(t, "dcgm", controller), 1, 3*time.Minute, func() {})
+		wantText(t, res.Energy.Wall.TotalJ.Reason, "its reading never moved")
+	})
+}
+
+func TestASlowWallDoesNotMakeTheCardsSlow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		recorder, err := Open(t.Context(), newNode(1, time.Minute).choice(t, "dcgm", controller))
+		testbench.Must(t, err)
+		defer recorder.Stop()
+		time.Sleep(20 * time.Second)
+		if refresh := recorder.Refresh(); refresh != 0 {
+			t.Errorf("the cards are taken to refresh every %s", refresh)
+		}
+	})
 }
 
 // A fixed source lists one device.

@@ -32,11 +32,11 @@ func (t *track) slowPeriod(now time.Duration) (period time.Duration, shown bool)
 	return 0, false
 }
 
-// slowest is the longest of the devices' slow periods, and that device's name.
-func (s *sampler) slowest() (label string, period time.Duration, shown bool) {
+// slowest is the longest slow period of the first n devices, and that device's name.
+func (s *sampler) slowest(n int) (label string, period time.Duration, shown bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, t := range s.tracks {
+	for _, t := range s.tracks[:n] {
 		own, isShown := t.slowPeriod(s.now())
 		if own > period {
 			label, period, shown = t.device.Label(), own, isShown
@@ -45,9 +45,9 @@ func (s *sampler) slowest() (label string, period time.Duration, shown bool) {
 	return label, period, shown
 }
 
-// Refresh is the time between the updates of the slowest sensor, or 0 if none is slow.
+// Refresh is the time between the updates of the slowest device that is counted, or 0 if none is slow.
 func (r *Recorder) Refresh() time.Duration {
-	_, period, _ := r.sampler.slowest()
+	_, period, _ := r.sampler.slowest(len(r.devices))
 	return period
 }
 
@@ -58,7 +58,7 @@ func LengthFor(period time.Duration) string {
 
 // LengthAdvice says how long to measure, or is empty if no sensor is slow.
 func (r *Recorder) LengthAdvice() string {
-	label, period, shown := r.sampler.slowest()
+	label, period, shown := r.sampler.slowest(len(r.sampler.tracks))
 	switch {
 	case period == 0:
 		return ""

@@ -53,19 +53,9 @@ func (t *tally) splitEnergy() error {
 	e.JPerRequest, e.JPerOutputToken, e.JPerToken = t.ratios(total, cutOff.TotalJ)
 	e.AboveIdleJPerRequest, e.AboveIdleJPerOutputToken, e.AboveIdleJPerToken = t.ratios(aboveIdle, cutOff.AboveIdleJ)
 	if e.Wall != nil {
-		t.splitWall(cutOff)
+		return t.splitWall(cutOff)
 	}
 	return nil
-}
-
-// splitWall takes cut-off requests to have had the same share of the wall's energy as of the total.
-func (t *tally) splitWall(cutOff result.Charge) {
-	wall, total := t.res.Energy.Wall, t.res.Energy.TotalJ.Estimate
-	cutOffJ := 0.0
-	if wall.TotalJ.Estimate != nil && total != nil && total.Value > 0 {
-		cutOffJ = wall.TotalJ.Estimate.Value * cutOff.TotalJ / total.Value
-	}
-	wall.JPerRequest, wall.JPerOutputToken, _ = t.ratios(wall.TotalJ, cutOffJ)
 }
 
 func (t *tally) warnOfShortWindow() {

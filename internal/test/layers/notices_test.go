@@ -137,6 +137,7 @@ var ownFlags = map[string][]string{
 
 // foreignFlags has other programs' flags, such as Docker's, likewise.
 var foreignFlags = map[string][]string{
+	"internal/sensor/anypage":      {"--interval", "--metrics-interval-ms"},
 	"internal/job/doctor":          {"--runtime"},
 	"internal/job/watch":           {"--metrics", "--enable-metrics"},
 	"internal/job/importer":        {"--power-usage", "--watch", "--csv", "--showpower", "--showuse"},

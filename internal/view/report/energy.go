@@ -112,7 +112,6 @@ func (s *summary) energy() {
 	}
 	s.figures(energyTitle(e.Scope, e.Basis), EnergyFigures(s.r))
 	s.idleTime()
-	s.wall()
 	if a := e.Attribution; a != nil && a.PrefillJ.Estimate != nil {
 		s.figures(fmt.Sprintf("By phase (%s)", a.Basis), PhaseFigures(e))
 	} else if a != nil && s.r.Requests.OK > 0 && !s.r.Setup.NoOutput {
@@ -123,6 +122,7 @@ func (s *summary) energy() {
 		s.prose("  ", lead+a.PrefillJ.Reason+".")
 	}
 	s.footprint(s.r.Footprint, s.r.Requests.Sent > 0 && !s.r.Setup.NoOutput)
+	s.wall()
 }
 
 func (s *summary) wall() {

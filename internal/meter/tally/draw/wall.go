@@ -7,9 +7,6 @@ import (
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
-// calibration is how far the counted devices and a wall meter may together be off.
-const calibration = 1.1
-
 // measureWall adds up the wall meters that stand beside the counted devices, or returns nil. Their
 // warnings have a code of their own, so that none casts doubt on the total.
 func (m *measuring) measureWall() *result.Wall {
@@ -29,16 +26,6 @@ func (m *measuring) measureWall() *result.Wall {
 	apart.nameRepeats()
 	for _, w := range apart.Warnings {
 		m.Warnings.Add(notice.WallMeter, "%s", w.Message)
-	}
-
-	outer, inner := wall.TotalJ.Estimate, m.Energy.TotalJ.Estimate
-	if outer != nil && inner != nil && outer.High*calibration < inner.Low {
-		wall.TotalJ = result.Null("its meters read less than the devices counted, so they do not cover them; give a meter for each machine and power supply")
-		m.Warnings.Add(notice.WallMeter, "The wall's energy is not known: %s.", wall.TotalJ.Reason)
-	}
-	wall.MeanW = wall.TotalJ
-	if wall.TotalJ.Estimate != nil {
-		wall.MeanW = wall.TotalJ.Per(m.plan.Window.Seconds())
 	}
 	return wall
 }
