@@ -114,8 +114,9 @@ func (t *Timeline) choose(p piece) (Measurement, error) {
 	if t.hasCounter && t.traits.Current {
 		return byCounter, counterErr
 	}
+	counted := counterErr == nil
 	byPower, powerErr := t.measure(t.integral, p)
-	if counterErr == nil && powerErr == nil && t.agree(byCounter, byPower) && t.counter.stepJ <= fineStepJ {
+	if counted && powerErr == nil && t.agree(byCounter, byPower) && t.counter.stepJ <= fineStepJ {
 		return byCounter, nil // which spares the cost of what follows
 	}
 	if powerErr == nil {
@@ -126,12 +127,12 @@ func (t *Timeline) choose(p piece) (Measurement, error) {
 		return byPower, powerErr
 	case t.Method() == Integral && powerErr != nil:
 		return Measurement{}, fmt.Errorf("%s; as for its power, %w", t.counterFault(), powerErr)
-	case t.broken() || t.runsLow() && counterErr != nil:
+	case t.broken() || t.runsLow() && !counted:
 		byPower.Findings.Add(notice.SensorConflict, "%s; power is integrated instead", t.counterFault())
 		return byPower, nil
-	case counterErr == nil && powerErr == nil:
+	case counted && powerErr == nil:
 		return t.reconcile(byCounter, byPower), nil
-	case counterErr == nil && t.skew != 1:
+	case counted && t.skew != 1:
 		return t.reconcile(byCounter, byCounter), nil
 	case powerErr != nil:
 		return byCounter, counterErr
