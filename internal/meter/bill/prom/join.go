@@ -113,7 +113,7 @@ func (j *join) entriesOf(d draw, total energy.Estimate, seconds float64) (entrie
 			entries = append(entries, u.entry)
 		}
 		return append(entries, whole)
-	case len(users) == 1:
+	case !slices.ContainsFunc(users, func(u user) bool { return u.entry.Account != users[0].entry.Account }):
 		users[0].entry.TotalJ = whole.TotalJ
 		return []bill.Entry{users[0].entry}
 	}

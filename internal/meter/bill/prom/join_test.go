@@ -121,3 +121,9 @@ func TestAnEngineWithNoCardHasTokensAndNoEnergy(t *testing.T) {
 	b := joined(t, bill.Model, []*series{card("pod=a", "1000 1100 1200 1300 1400")}, tokens("a", "m", "0 1 2 3 4"), tokens("b", "cpu", "0 1 2 3 4"))
 	wantRows(t, b, map[string]float64{"m": 400, "cpu": math.NaN()})
 }
+
+func TestAPodThatHasEverySliceHasTheCardBeyondDoubt(t *testing.T) {
+	const counter = "1000 1100 1200 1300 1400"
+	b := joined(t, bill.Replica, []*series{card("pod=a GPU_I_ID=1", counter), card("pod=a GPU_I_ID=2", counter)})
+	wantClose(t, b.Rows[0].TotalJ.Estimate.Low, b.TotalJ.Estimate.Low)
+}
