@@ -71,6 +71,7 @@ func (m *Model) Predict(arrivals []estimate.Flight, replicas int) Forecast {
 	}
 	if f.PeakW.Estimate != nil {
 		f.PeakW = result.Known(capped(*f.PeakW.Estimate, m.limitW*float64(replicas)))
+		f.MeanW = result.Known(capped(*f.MeanW.Estimate, m.limitW*float64(replicas)))
 	}
 	f.LatencyMS.allowFor(m.speed)
 	return m.judged(f, arrivals)
@@ -222,6 +223,9 @@ func (m *Model) judged(f Forecast, flights []estimate.Flight) Forecast {
 	const widest = 3
 	concurrency := f.Concurrency.Estimate.Value
 	err := m.supports(concurrency)
+	if err == nil && !f.Predicted {
+		err = m.couldServe(flights, concurrency)
+	}
 	joules := f.AboveIdleJ.Estimate
 	if err == nil && joules != nil && joules.High > widest*joules.Low {
 		err = fmt.Errorf("this traffic, with about %.0f in flight, is too unlike the profile's runs, with %.0f to %.0f, or they are too unlike each other; %s",

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -184,7 +185,9 @@ func TestIntervalsWidenAwayFromTheRunsUntilThereIsNoFigure(t *testing.T) {
 		}
 	}
 	wantNull(t, model.Predict([]estimate.Flight{{Input: 100_000, Output: 50}}, 1).AboveIdleJ, "--max-input-tokens")
-	wantNull(t, model.AsItRan([]estimate.Flight{{LatencyS: 5, Input: 10_000_000, Output: 50}}).AboveIdleJ, "too unlike")
+	crowd := slices.Repeat([]estimate.Flight{{LatencyS: 5, Input: 500, Output: 200}}, 5000)
+	wantNull(t, model.AsItRan(crowd).AboveIdleJ, "too unlike")
+	wantNull(t, model.AsItRan(slices.Repeat([]estimate.Flight{{LatencyS: 0.1, Output: 200}}, 5)).AboveIdleJ, "of another server")
 }
 
 func ask(t *testing.T, p *estimate.Profile, text string, asking Asking) (*Answer, error) {

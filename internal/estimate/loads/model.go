@@ -97,12 +97,13 @@ func Learn(p *estimate.Profile) (*Model, error) {
 	return m, nil
 }
 
-// trustedLimit is the sum of the devices' power limits. It is infinite if one is not known, or if a run drew more.
+// trustedLimit is the sum of the devices' power limits. It is infinite if one is not known, or if a run drew well over it.
 func (m *Model) trustedLimit(devices []estimate.Device) (watts float64) {
 	for _, d := range devices {
 		watts += cmp.Or(d.PowerLimitW, math.Inf(1))
 	}
-	exceeds := func(r *estimate.Run) bool { return r.IdleW+slices.Max(r.AboveIdleW) > watts }
+	const overshoot = 1.1
+	exceeds := func(r *estimate.Run) bool { return r.IdleW+slices.Max(r.AboveIdleW) > overshoot*watts }
 	if watts == 0 || slices.ContainsFunc(m.runs, exceeds) {
 		return math.Inf(1)
 	}
@@ -125,6 +126,38 @@ func (m *Model) supports(concurrency float64) error {
 		return nil
 	}
 	return fmt.Errorf("the profile was recorded at one load, of about %.0f in flight, and this traffic has about %.0f; %s", m.concurrencies.high, concurrency, recordMore)
+}
+
+// couldServe refuses times that the recorded server cannot have given, as they are far quicker
+// than its quickest run, and at no lighter a load.
+func (m *Model) couldServe(flights []estimate.Flight, concurrency float64) error {
+	const quicker = 3
+	lighter := concurrency < m.concurrencies.low && !estimate.Alike(concurrency, m.concurrencies.low)
+	if lighter || quicker*tokenSeconds(flights) >= quickestToken(m.runs) {
+		return nil
+	}
+	return errors.New("the requests ran over three times as fast as in any of the profile's runs, so their times are of another server, or of several; " +
+		"predict them from their arrivals, with wattmark estimate --speed 1")
+}
+
+// tokenSeconds is how long some requests took for each token of output, or its like in input.
+func tokenSeconds(flights []estimate.Flight) float64 {
+	// inputPerStep is about how many input tokens take as long as one of output.
+	const inputPerStep = 100
+	var seconds, tokens float64
+	for _, f := range flights {
+		seconds += f.LatencyS
+		tokens += float64(f.Output) + float64(f.Input)/inputPerStep
+	}
+	return seconds / max(tokens, 1)
+}
+
+func quickestToken(runs []*estimate.Run) float64 {
+	seconds := math.Inf(1)
+	for _, r := range runs {
+		seconds = min(seconds, tokenSeconds(r.Requests))
+	}
+	return seconds
 }
 
 // lengthsReach is the factor by which the mean lengths of some requests lie outside those recorded.

@@ -81,7 +81,7 @@ func fitPower(runs []*estimate.Run, inputTokenS float64) *power {
 		return nil
 	}
 	for range rounds {
-		p.squares = p.expectations()
+		p.squares = p.expectations(quickestToken(runs))
 		for _, r := range p.runs {
 			r.observe(&p.squares)
 		}
@@ -104,18 +104,10 @@ func recordedDemand(r *estimate.Run) *demand {
 }
 
 // expectations holds down the terms that the runs do not settle, and so bounds their doubt.
-func (p *power) expectations() (s stats.Squares) {
-	// inputPerStep is about how many input tokens take as long as one of output.
-	const inputPerStep = 100
+func (p *power) expectations(tokenS float64) (s stats.Squares) {
 	var busyW float64
-	tokenS := math.Inf(1)
 	for _, r := range p.runs {
 		busyW += r.joules / r.total[busyTerm] / float64(len(p.runs))
-		var inFlight float64
-		for _, seconds := range r.demand.inFlight {
-			inFlight += seconds
-		}
-		tokenS = min(tokenS, inFlight/max(1, r.total[outputTerm]+r.total[inputTerm]/inputPerStep))
 	}
 	tokenJ := busyW * tokenS / balancedBatch
 	s.Add(stats.Vector{outputTerm: 1 / tokenJ}, 0, 1)
