@@ -68,27 +68,36 @@ func BenchmarkADaysTrace(b *testing.B) {
 // It records llama.cpp, replays a trace on it, and predicts that from its arrivals. It has no
 // target, as the machine's other work decides how steady the engine is.
 func BenchmarkAPredictionOfLlamaCpp(b *testing.B) {
-	url := testbench.Size(testbench.ChatLlamaCpp, testbench.LlamaCpp)(b)
+	url := testbench.Size(testbench.QuickLlamaCpp, testbench.LlamaCpp)(b)
 	dir := b.TempDir()
 	server := " --json --sensor cpu-model --extra-inputs ignore_eos:true --endpoint-type chat -u " + url + " -m " + testbench.Size("chat", "tiny")
 	file := " --profiles " + filepath.Join(dir, "p.toml")
-	sweep := testbench.Size(" --max-concurrency 16", " --max-concurrency 4")
-	start(b, nil, strings.Fields("record chat --batches 1 --max-input-tokens 128 --max-output-tokens 32"+server+file+sweep)...).wait(0)
+	start(b, nil, strings.Fields("record chat --batches 1 --max-input-tokens 128 --max-output-tokens 32 --max-concurrency 4"+server+file)...).wait(0)
 
+	predict := func(trace string) (a loads.Answer) {
+		r := start(b, nil, strings.Fields("estimate chat --json --any-setup --trace "+trace+file)...).wait(0)
+		testbench.Must(b, json.Unmarshal(r.stdout.Bytes(), &a))
+		return a
+	}
+	trace := filepath.Join(dir, "trace.jsonl")
+	testbench.Must(b, os.WriteFile(trace, []byte(`{"timestamp": 0, "input_length": 90, "output_length": 22}`+"\n"), 0o600))
+	alone := predict(trace).Seconds
+	if alone.Estimate == nil {
+		b.Skipf("the machine is too unsteady to learn from: %s", alone.Reason)
+	}
+
+	// The arrivals keep the engine busy about two thirds of the time, whatever the machine.
 	r := rand.New(rand.NewPCG(1, 1))
 	var text strings.Builder
 	var at float64
-	for range testbench.Size(50, 3) {
+	for range testbench.Size(40, 3) {
 		fmt.Fprintf(&text, "{\"timestamp\": %.0f, \"input_length\": %d, \"output_length\": %d}\n", 1000*at, 40+r.IntN(100), 8+r.IntN(30))
-		at += r.ExpFloat64()
+		at += 1.5 * alone.Estimate.Value * r.ExpFloat64()
 	}
-	trace := filepath.Join(dir, "trace.jsonl")
 	testbench.Must(b, os.WriteFile(trace, []byte(text.String()), 0o600))
 	for b.Loop() {
 		truth := start(b, nil, strings.Fields("profile --streaming --baseline 0 -o "+dir+" --input-file payload:"+trace+server)...).wait(0).result()
-		var a loads.Answer
-		predicted := start(b, nil, strings.Fields("estimate chat --json --any-setup --trace "+trace+file)...).wait(0)
-		testbench.Must(b, json.Unmarshal(predicted.stdout.Bytes(), &a))
+		a := predict(trace)
 		compare := func(name string, f result.Figure, truth float64) {
 			if f.Estimate == nil {
 				b.Logf("%s is null: %s", name, f.Reason)
