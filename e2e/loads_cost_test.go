@@ -7,9 +7,14 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -65,17 +70,42 @@ func BenchmarkADaysTrace(b *testing.B) {
 	}
 }
 
+// loading stands before an engine, and has a simulated card draw while that generates. A model of
+// the CPU would find no energy above idle on a busy machine, and so keep no run.
+func loading(b *testing.B, s server, engine string) (address string) {
+	target, err := url.Parse(engine)
+	testbench.Must(b, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.Transport = &http.Transport{DisableKeepAlives: true} // llama.cpp drops connections that it offered to keep
+	var mu sync.Mutex
+	var inFlight int
+	count := func(change int) {
+		mu.Lock()
+		defer mu.Unlock()
+		inFlight += change
+		s.Card.Draw(75 + 300*float64(min(inFlight, 1)))
+	}
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		count(1)
+		defer count(-1)
+		proxy.ServeHTTP(w, r)
+	}))
+	b.Cleanup(front.Close)
+	return front.URL
+}
+
 // It records llama.cpp, replays a trace on it, and predicts that from its arrivals. It has no
 // target, as the machine's other work decides how steady the engine is.
 func BenchmarkAPredictionOfLlamaCpp(b *testing.B) {
-	url := testbench.Size(testbench.QuickLlamaCpp, testbench.LlamaCpp)(b)
+	card := serve(b)
+	address := loading(b, card, testbench.Size(testbench.QuickLlamaCpp, testbench.LlamaCpp)(b))
 	dir := b.TempDir()
-	server := " --json --sensor cpu-model --extra-inputs ignore_eos:true --endpoint-type chat -u " + url + " -m " + testbench.Size("chat", "tiny")
+	server := card.metrics + " --json --extra-inputs ignore_eos:true --endpoint-type chat -u " + address + " -m " + testbench.Size("chat", "tiny")
 	file := " --profiles " + filepath.Join(dir, "p.toml")
 	start(b, nil, strings.Fields("record chat --batches 1 --max-input-tokens 128 --max-output-tokens 32 --max-concurrency 4"+server+file)...).wait(0)
 
 	predict := func(trace string) (a loads.Answer) {
-		r := start(b, nil, strings.Fields("estimate chat --json --any-setup --trace "+trace+file)...).wait(0)
+		r := start(b, nil, strings.Fields("estimate chat --json --trace "+trace+file)...).wait(0)
 		testbench.Must(b, json.Unmarshal(r.stdout.Bytes(), &a))
 		return a
 	}

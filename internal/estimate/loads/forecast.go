@@ -62,7 +62,10 @@ func (m *Model) Predict(arrivals []estimate.Flight, replicas int) Forecast {
 	}
 	f := m.price(servers.Likely.Play(arrivals, replicas).Replicas, servers.Likely.speed.slots)
 	f.Predicted = true
-	for _, s := range []Server{servers.Quick, servers.Slow} {
+	// Small steps keep tokens coming, and so hold prompts back: the slow server may do either.
+	piecemeal := servers.Slow
+	piecemeal.speed.stepInput = servers.Quick.speed.stepInput
+	for _, s := range []Server{servers.Quick, servers.Slow, piecemeal} {
 		f.cover(m.price(s.Play(arrivals, replicas).Replicas, s.speed.slots))
 	}
 	if !m.streamed {
@@ -126,6 +129,9 @@ func (m *Model) Servers(arrivals []estimate.Flight, replicas int) (Servers, erro
 		return Servers{}, errors.New("no request lies wholly within one of the profile's runs, which leaves their speed unknown; add a longer run")
 	}
 	quick, slow := likely, likely
+	// Engines read some thousands of tokens in a step, or all that wait. The runs do not show which.
+	quick.stepInput = 1024
+	likely.stepInput = 4096
 	// A server that was never seen to queue may do so from just past the most that it was given.
 	if likely.slots == unlimited {
 		slow.slots = m.mostInFlight

@@ -1,6 +1,7 @@
 package loads
 
 import (
+	"cmp"
 	"container/heap"
 	"math"
 
@@ -43,8 +44,10 @@ func (s speed) replay(flights []estimate.Flight) (behindS float64) {
 			now = max(now, flights[next].StartS)
 		}
 		joined := next
-		for ; next < len(flights) && flights[next].StartS <= now && len(decoding) < s.slots; next++ {
+		room := cmp.Or(s.stepInput, math.Inf(1))
+		for ; next < len(flights) && flights[next].StartS <= now && len(decoding) < s.slots && room > 0; next++ {
 			f := flights[next]
+			room -= float64(f.Input)
 			behindS = now - f.StartS
 			held += contextOf(f)
 			decoding.push(ticket{due: steps + float64(max(f.Output, 1)), flight: next})

@@ -32,6 +32,8 @@ type speed struct {
 	coefficients stats.Vector
 	// slots is the most requests that the server works on at once.
 	slots int
+	// stepInput is the input tokens past which a step takes up no more prompts, or 0 for no limit.
+	stepInput float64
 	// misfit is how far a run's requests together took longer or shorter than the fit, as a share.
 	misfit float64
 	// wholeScatter and firstScatter are the same of one request, and of its wait for a first token.

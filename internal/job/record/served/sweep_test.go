@@ -202,8 +202,10 @@ func TestASweepPredictsTheAzureTraceAndItsReplicas(t *testing.T) {
 		t.Logf("at %g times their speed: %v replicas", speed, *replicas)
 		for n := max(1, int(replicas.Value)-1); n <= int(replicas.Value); n++ {
 			truth := replayOn(t, sent, n, len(sent))
-			kept := truth.ttft.P99 <= *slo.TTFTMS && truth.itl.P99 <= *slo.TPOTMS
-			if kept != (n == int(replicas.Value)) {
+			worst := max(truth.ttft.P99 / *slo.TTFTMS, truth.itl.P99 / *slo.TPOTMS)
+			// Within 3 % of a limit the count may be one off, and its interval must say so.
+			borderline := math.Abs(worst-1) < 0.03 && replicas.Low <= float64(n) && replicas.High > float64(n)
+			if (worst <= 1) != (n == int(replicas.Value)) && !borderline {
 				t.Errorf("%d replicas truly give %.0f ms to the first token and %.1f ms between tokens", n, truth.ttft.P99, truth.itl.P99)
 			}
 		}
