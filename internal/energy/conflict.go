@@ -17,6 +17,9 @@ const (
 	tolerated = 0.03
 	// brokenFactor is the disagreement that only a faulty counter explains.
 	brokenFactor = 2
+	// longestQuietStep is the seconds between two readings beyond which whole requests fit there.
+	// Both may then show rest, and a counter that is above them is right.
+	longestQuietStep = 2
 )
 
 // A stretch is the mean power over some time, by the counter and by the power reading.
@@ -64,6 +67,9 @@ func skewOf(counter, power *curve) (skew float64, lowAtRest bool) {
 		return 1, false
 	}
 	atRest := stats.Summarize(resting).Avg
+	if atRest > 0 && counter.period > longestQuietStep {
+		return 1, false
+	}
 	luck := math.Log(idleBand) + counter.stepJ/lowest.counterW
 	if len(resting) >= 3 {
 		luck = 1.5 * stats.MeanMargin(resting)
