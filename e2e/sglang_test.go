@@ -33,6 +33,9 @@ func TestRealSGLangGeneratesInBothModes(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", mode, got, want)
 		}
 		if res.Setup.Interface == "http" {
+			if len(res.Servers) == 0 {
+				t.Fatal("its own metrics were not read")
+			}
 			wantEqual(t, res.Servers[0].Counted[journal.OutputCount], 24)
 			wantEqual(t, warning(res, "other_clients"), "")
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/metricspage"
 )
 
 // This file records the server's own metrics while the measured requests are sent.
@@ -56,13 +57,28 @@ func (r *run) findServerPage(ctx context.Context) error {
 	for _, source := range r.pageSources() {
 		source.Transport = transport
 		follower := enginepage.Follow(source, enginepage.History{CountFrom: time.Now()})
-		_, err := follower.Read(ctx)
-		if err == nil {
+		if r.answers(ctx, follower) {
 			r.serverPage = follower
 			break
 		}
 	}
 	return nil
+}
+
+// answers makes the first read. A known engine that is slow to give its page is asked again, as
+// SGLang starts a process to write it.
+func (r *run) answers(ctx context.Context, follower *enginepage.Follower) bool {
+	const tries = 10
+	isKnownEngine := r.StartsEngine() || r.setup.EngineVersion != ""
+	for range tries {
+		began := time.Now()
+		_, err := follower.Read(ctx)
+		wasSlow := time.Since(began) >= metricspage.Timeout
+		if err == nil || !wasSlow || !isKnownEngine {
+			return err == nil
+		}
+	}
+	return false
 }
 
 // followServer records what the server counts from now until stop is called, which reads it once more.
