@@ -136,10 +136,10 @@ func (a *Answer) warnOfSum(p *estimate.Profile, asking Asking) {
 // PredictsTask reports whether a task at some concurrency is predicted from a profile's runs, as
 // none of its rows are of that concurrency.
 func PredictsTask(p *estimate.Profile, size estimate.Size, concurrency int) bool {
-	const mostAtOnce = 1_000_000
+	const mostTogether = 1_000_000
 	hasRun := func(r estimate.Recording) bool { return r.Run != nil }
 	recorded := func(c int) bool { return estimate.Alike(c, concurrency) }
-	if concurrency == 0 || concurrency > mostAtOnce || !size.InTokens() {
+	if concurrency == 0 || concurrency > mostTogether || !size.InTokens() {
 		return false
 	}
 	return slices.ContainsFunc(p.Recordings, hasRun) && !slices.ContainsFunc(p.Concurrencies(), recorded)

@@ -103,12 +103,12 @@ func (r *Requests) runAt(ctx context.Context, live *meter.Recorder, concurrency 
 	if err := live.Settle(ctx, to); err != nil {
 		return nil, err
 	}
-	records := append(log.records, journal.Record{Window: &journal.Window{From: from.At, To: &to}})
+	log.records = append(log.records, journal.Record{Window: &journal.Window{From: from.At, To: &to}})
 	devices := live.Devices()
 	for _, d := range devices { // only their sum is used
-		records = append(records, journal.Record{Idle: &journal.Idle{Device: d.ID, Watts: idleW.Estimate.Times(1 / float64(len(devices)))}})
+		log.records = append(log.records, journal.Record{Idle: &journal.Idle{Device: d.ID, Watts: idleW.Estimate.Times(1 / float64(len(devices)))}})
 	}
-	return tally.Compute(live.Log(from.At, records...), "")
+	return tally.Compute(live.Log(from.At, log.records...), "")
 }
 
 func (r *Requests) keep(ctx context.Context, run *result.Run, t record.Target, o *record.Outcome) error {
