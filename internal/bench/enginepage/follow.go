@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/metricspage"
 )
 
 // Interval is how often a page is worth reading. What a server makes after its last read is lost
@@ -74,11 +73,8 @@ func Follow(source Source, history History) *Follower {
 }
 
 // IsDown reports whether an error of Read's means that no server is at work there. After any other,
-// it may be serving unseen.
-func IsDown(err error) bool {
-	loading := metricspage.StatusError{Code: http.StatusServiceUnavailable}
-	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, loading)
-}
+// it may be serving unseen: SGLang answers 503 when only its page fails.
+func IsDown(err error) bool { return errors.Is(err, syscall.ECONNREFUSED) }
 
 // Read gives each model's gain since the last read that worked. The first gain of a server that was
 // at work before it was followed is nothing.

@@ -44,7 +44,7 @@ func newNode(t *testing.T, dir string, refresh time.Duration) *node {
 }
 
 // add starts a pod in the namespace "team".
-func (n *node) add(pod, model string) *sim.Simulator {
+func (n *node) add(pod, model string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	o := sim.DefaultOptions()
@@ -59,7 +59,6 @@ func (n *node) add(pod, model string) *sim.Simulator {
 	n.sims[pod] = s
 	n.handlers[pod] = s.Handler()
 	n.cards = append(n.cards, "http://127.0.0.1:1/metrics?"+pod)
-	return s
 }
 
 // fail makes a host's requests fail so, or with nil work again.

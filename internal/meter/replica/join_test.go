@@ -99,7 +99,7 @@ func TestAWorkerBelongsToTheProcessBehindThePort(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("it needs procfs")
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := (&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	testbench.Must(t, err)
 	defer listener.Close()
 	worker := exec.CommandContext(t.Context(), "sleep", "60")

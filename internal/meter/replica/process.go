@@ -47,8 +47,9 @@ func listenersOf(fs procfs.FS, servers []Server) map[string]int {
 	if !slices.ContainsFunc(servers, func(s Server) bool { return s.Local }) {
 		return nil
 	}
-	v4, _ := fs.NetTCP() // a host may lack either kind
-	v6, _ := fs.NetTCP6()
+	// A host may lack either kind.
+	v4, _ := fs.NetTCP()  //nolint:staticcheck // netlink is quicker, but another module, and this is seldom called
+	v6, _ := fs.NetTCP6() //nolint:staticcheck // likewise
 	listeners := map[string]int{}
 	for _, socket := range slices.Concat(v4, v6) {
 		if socket.St != listening {

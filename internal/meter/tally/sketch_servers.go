@@ -56,6 +56,6 @@ func markPreemption(line *sketch.Timeline, at float64, preemptions int) {
 	}
 	marks := line.Preempted
 	if len(marks) == 0 || at-marks[len(marks)-1] >= (line.To-line.From)/gaugeSteps {
-		line.Preempted = append(marks, at)
+		line.Preempted = append(line.Preempted, at)
 	}
 }
