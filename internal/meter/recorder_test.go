@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -29,7 +29,7 @@ func TestNoSinkSeesACredential(t *testing.T) {
 	defer r.Stop()
 	request := journal.Request{Error: leak}
 	r.Record(journal.Record{Request: &request})
-	r.Warn(notice.WarmupFailed, "%s", leak)
+	r.Warn(runcode.WarmupFailed, "%s", leak)
 	r.Record(journal.Record{Fault: &journal.Fault{Message: leak}})
 	r.Record(journal.Record{End: &journal.End{Error: leak, Log: leak}})
 

@@ -33,10 +33,6 @@ const (
 	// anew.
 	RepeatedRows Code = "repeated_rows"
 
-	// Sampled: The run has more requests than a profile keeps, so they were sampled evenly from first
-	// to last.
-	Sampled Code = "sampled"
-
 	// EqualShare: The rows come from a run that could not tell prefill from decode, so long prompts
 	// may read cheap and long replies dear. Estimates' intervals are wider for that; record a streamed
 	// run.
@@ -62,20 +58,8 @@ const (
 	// difference. Record it on this one.
 	OtherSetup Code = "other_setup"
 
-	// OtherModels: The trace has tasks of other models than the profile's. Estimate those from their
-	// own profiles.
-	OtherModels Code = "other_models"
-
 	// Extrapolated: A task lies outside the sizes that were recorded. Record tasks of its size.
 	Extrapolated Code = "extrapolated"
-
-	// OtherLoad: The traffic's load is not one that was recorded, or its trace does not say. Record
-	// such a load, or give the trace its times.
-	OtherLoad Code = "other_load"
-
-	// LoadNotKept: A run could not be kept for predicting traces, so the profile lacks its load. The
-	// message gives the cause.
-	LoadNotKept Code = "load_not_kept"
 
 	// SplitUnknown: A magnitude does not say how many of its tokens are output, which cost far more
 	// than input. Give the two apart for a much closer estimate.

@@ -38,10 +38,6 @@ const (
 	// is wider for it; make the sensor update more often.
 	EdgeUnmeasured Code = "edge_unmeasured"
 
-	// RequestsUnmetered: Some requests were in flight while a sensor gave no new readings. Their rows
-	// have no energy, and what they drew is in `unattributed_j`.
-	RequestsUnmetered Code = "requests_unmetered"
-
 	// SensorConflict: A device's energy counter and its power disagree. Check the card against a wall
 	// meter before you quote its figures.
 	SensorConflict Code = "sensor_conflict"
@@ -94,10 +90,6 @@ const (
 	// again if they do some of the work.
 	DeviceLate Code = "device_late"
 
-	// EngineOnCPU: Energy is null, because the engine ran on the CPU and that is not counted. Count
-	// the CPU, or have the engine use a GPU.
-	EngineOnCPU Code = "engine_on_cpu"
-
 	// DeviceShared: Another process was on a card, and what it drew is in the total. Stop it, unless
 	// it does the work.
 	DeviceShared Code = "device_shared"
@@ -137,10 +129,6 @@ const (
 	// IdleChanged: A device came to rest at over 10 % more or less than its baseline, as a card may
 	// once it has worked. The later level is its idle power.
 	IdleChanged Code = "idle_changed"
-
-	// BaselineCached: Idle power is that of an earlier run of the same setup. It is checked against
-	// the quiet after the run.
-	BaselineCached Code = "baseline_cached"
 
 	// Throttled: A card was slowed by its power limit or by heat, so its speed and energy hold only
 	// under that limit and cooling. Quote them together.

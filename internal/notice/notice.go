@@ -1,7 +1,7 @@
 // Package notice is the one form of what wattmark has to say beside a figure.
 //
-// Every code is a constant in a codes_*.go file. Its comment is the manual's entry for it: the
-// constant's name and a colon, then what the code means and what to do.
+// Every code is a constant, in a codes_*.go file or in package runcode. Its comment is the manual's
+// entry for it: the constant's name and a colon, then what the code means and what to do.
 package notice
 
 import (

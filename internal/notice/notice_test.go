@@ -7,10 +7,10 @@ import (
 
 func TestTheFirstWarningOfEachKindStands(t *testing.T) {
 	var got List
-	got.Add(Drift, "%s", "first")
-	got.AddOnce(Drift, "second")
-	got.Merge(New(Unfair, "first"), New(Unfair, "second"))
-	want := List{{Drift, "first"}, {Unfair, "first"}}
+	got.Add(Throttled, "%s", "first")
+	got.AddOnce(Throttled, "second")
+	got.Merge(New(SensorGap, "first"), New(SensorGap, "second"))
+	want := List{{Throttled, "first"}, {SensorGap, "first"}}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

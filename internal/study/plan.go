@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -53,12 +54,12 @@ func (p *Plan) arrange() {
 	}
 	p.turns = order(x.Order, n, x.Cycles, p.seed)
 	if x.Order == spec.LatinSquare && n > 1 && x.Cycles%balancedAfter(n) != 0 {
-		p.Notes.Add(notice.SquareIncomplete,
+		p.Notes.Add(runcode.SquareIncomplete,
 			"The Latin square of %d experiments is balanced only after %d cycles, or a multiple, and there are %d.", n, balancedAfter(n), x.Cycles)
 	}
 	at := slices.IndexFunc(p.forecasts, func(f experiment.Forecast) bool { return f.TooSlow })
 	if at >= 0 {
-		p.Notes.Add(notice.MayTimeOut,
+		p.Notes.Add(runcode.MayTimeOut,
 			"Some runs, such as those of %s, may take longer than their timeout, and would then fail. Raise study_execution.experiment_timeout_seconds.", p.experiments[at].Name)
 	}
 }
@@ -169,7 +170,7 @@ func (p *Plan) Preview() *aggregate.StudyPlan {
 	}
 	wall := p.Execution.WallSeconds
 	if wall > 0 && wall < v.Time.Seconds && p.Cluster == nil {
-		v.Warnings.Add(notice.OverTime, "The study is likely to take longer than its time limit. It would stop there, and can be resumed.")
+		v.Warnings.Add(runcode.OverTime, "The study is likely to take longer than its time limit. It would stop there, and can be resumed.")
 	}
 	return v
 }

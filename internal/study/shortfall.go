@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 const (
@@ -27,14 +28,14 @@ func Shortfalls(runs []*result.Result) notice.List {
 		}
 	}
 	complete := slices.DeleteFunc(slices.Clone(runs), func(r *result.Result) bool { return r.Status != journal.Complete })
-	add(notice.SLOMissed, missedSLO(complete))
+	add(runcode.SLOMissed, missedSLO(complete))
 	var sent, failed, failedRuns int
 	for _, r := range runs {
 		switch r.Status {
 		case journal.Complete:
-			add(notice.GoodputMissed, missedGoodput(r.Goodput))
-			add(notice.Overloaded, fellBehind(r.Overload))
-			add(notice.ConcurrencyUnreached, unreached(r))
+			add(runcode.GoodputMissed, missedGoodput(r.Goodput))
+			add(runcode.Overloaded, fellBehind(r.Overload))
+			add(runcode.ConcurrencyUnreached, unreached(r))
 		case journal.Failed:
 			failedRuns++
 		default:
@@ -44,10 +45,10 @@ func Shortfalls(runs []*result.Result) notice.List {
 		failed += r.Requests.Failed - r.Requests.CutOff
 	}
 	if 100*failed > failedPercent*sent {
-		add(notice.RequestsFailed, fmt.Sprintf("%d of %d requests failed", failed, sent))
+		add(runcode.RequestsFailed, fmt.Sprintf("%d of %d requests failed", failed, sent))
 	}
 	if failedRuns > len(complete) {
-		add(notice.RunsFailed, fmt.Sprintf("%d of %d runs failed", failedRuns, failedRuns+len(complete)))
+		add(runcode.RunsFailed, fmt.Sprintf("%d of %d runs failed", failedRuns, failedRuns+len(complete)))
 	}
 	return found
 }
@@ -85,7 +86,7 @@ func fellBehind(o *result.Overload) string {
 }
 
 func unreached(r *result.Result) string {
-	if !r.Warnings.Has(notice.ConcurrencyUnreached) {
+	if !r.Warnings.Has(runcode.ConcurrencyUnreached) {
 		return ""
 	}
 	return "had too little to send to reach its concurrency"
@@ -98,7 +99,7 @@ func WhyShort(r *result.Result) string {
 		reasons = slices.Concat(missedLimit("ttft_ms", r.SLO.TTFT), missedLimit("tpot_ms", r.SLO.TPOT))
 	}
 	for _, s := range Shortfalls([]*result.Result{r}) {
-		if s.Code != notice.SLOMissed && s.Code != notice.RequestsFailed { // which are worded more exactly here
+		if s.Code != runcode.SLOMissed && s.Code != runcode.RequestsFailed { // which are worded more exactly here
 			reasons = append(reasons, s.Message)
 		}
 	}

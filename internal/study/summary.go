@@ -13,6 +13,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
 )
@@ -67,7 +68,7 @@ func (r runSet) summarize() {
 	r.warn(pools, len(groupBy(withEnergy, func(c contender) string { return c.HardwareKind })))
 	if unequalWork {
 		r.Warnings.Merge(notice.Notice{
-			Code: notice.UnequalWork, Message: "The experiments' requests differ in their tokens in or out, so only those of like work are ranked together. " + HowToEqualise,
+			Code: runcode.UnequalWork, Message: "The experiments' requests differ in their tokens in or out, so only those of like work are ranked together. " + HowToEqualise,
 		})
 	}
 }

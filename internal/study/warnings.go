@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
 )
@@ -18,14 +19,14 @@ func (r runSet) warn(pools [][]*result.Result, rankGroups int) {
 	r.Warnings = notice.List{}
 	_, change := r.history()
 	if change != "" {
-		r.Warnings.AddOnce(notice.MixedSetup, "%s. Such runs are averaged apart, and a difference between experiments may be due to it.", change)
+		r.Warnings.AddOnce(runcode.MixedSetup, "%s. Such runs are averaged apart, and a difference between experiments may be due to it.", change)
 	}
 	if rankGroups > 1 || r.mixesHardware() {
-		r.Warnings.AddOnce(notice.MixedHardware, "The runs were not all on the same hardware, read in the same way. Each kind is averaged and ranked apart.")
+		r.Warnings.AddOnce(runcode.MixedHardware, "The runs were not all on the same hardware, read in the same way. Each kind is averaged and ranked apart.")
 	}
 	if r.Design != nil {
 		if change, margin, found := drift(pools); found {
-			r.Warnings.AddOnce(notice.Drift, "Energy drifts with the order of the runs, by %+.1f %% (± %.1f) from the first to the last. Lengthen the gaps or the warm-up, and do not use the sequential order.", 100*change, 100*margin)
+			r.Warnings.AddOnce(runcode.Drift, "Energy drifts with the order of the runs, by %+.1f %% (± %.1f) from the first to the last. Lengthen the gaps or the warm-up, and do not use the sequential order.", 100*change, 100*margin)
 		}
 		r.Warnings.Merge(r.Design.Notes...)
 	}
@@ -34,15 +35,15 @@ func (r runSet) warn(pools [][]*result.Result, rankGroups int) {
 			return slices.ContainsFunc(runs, func(res *result.Result) bool { return of(res) != of(runs[0]) })
 		}
 		if len(runs) == 1 && r.Design == nil {
-			r.Warnings.AddOnce(notice.SingleRun, "Only one run is complete, so the intervals leave out the spread between runs.")
+			r.Warnings.AddOnce(runcode.SingleRun, "Only one run is complete, so the intervals leave out the spread between runs.")
 		} else if len(runs) == 1 {
-			r.Warnings.AddOnce(notice.SingleRun, "Where an experiment has only one complete run, its intervals leave out the spread between runs.")
+			r.Warnings.AddOnce(runcode.SingleRun, "Where an experiment has only one complete run, its intervals leave out the spread between runs.")
 		}
 		if differ(devices) {
-			r.Warnings.AddOnce(notice.SeveralDevices, "An experiment's runs were on different hosts or cards of one kind, so its spread includes theirs.")
+			r.Warnings.AddOnce(runcode.SeveralDevices, "An experiment's runs were on different hosts or cards of one kind, so its spread includes theirs.")
 		}
 		if differ(software) || commitMoved(runs) {
-			r.Warnings.AddOnce(notice.SetupChanged, "The runner, the driver, wattmark's method, or the model's commit but not its weights changed between an experiment's runs, which are averaged all the same.")
+			r.Warnings.AddOnce(runcode.SetupChanged, "The runner, the driver, wattmark's method, or the model's commit but not its weights changed between an experiment's runs, which are averaged all the same.")
 		}
 	}
 	r.Warnings.Merge(r.ofRuns()...)
@@ -73,7 +74,7 @@ func (r runSet) ofRuns() (warnings notice.List) {
 		var kinds notice.List
 		kinds.Merge(res.Warnings...)
 		for _, w := range kinds {
-			if w.Code != notice.ShortWindow || r.Design != nil { // repeats are the cure for it
+			if w.Code != runcode.ShortWindow || r.Design != nil { // repeats are the cure for it
 				all = append(all, raised{w, i + 1})
 			}
 		}

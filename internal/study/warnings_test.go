@@ -6,6 +6,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -26,7 +27,7 @@ func TestRunsOnAnotherMeasuredCardAreWarnedOf(t *testing.T) {
 		}
 		r.results[0].Energy.Devices[0].ID = c.id
 		r.conclude()
-		if got := r.Warnings.Has(notice.SeveralDevices); got != c.want {
+		if got := r.Warnings.Has(runcode.SeveralDevices); got != c.want {
 			t.Errorf("%+v: got %v", c, r.Warnings)
 		}
 	}

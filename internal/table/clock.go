@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 const day = 24 * time.Hour
@@ -32,7 +32,7 @@ func ParseZone(text string) (*time.Location, error) {
 	}
 	zone, err := time.LoadLocation(text)
 	if err != nil {
-		return nil, notice.Errorf("%s %q is unknown", setting.Timezone, text).Fix("write it like Europe/Berlin, UTC or +02:00")
+		return nil, notice.Errorf("%s %q is unknown", runsetting.Timezone, text).Fix("write it like Europe/Berlin, UTC or +02:00")
 	}
 	return zone, nil
 }
@@ -114,7 +114,7 @@ func (c *Clock) learnStamps(rows []Row) error {
 	first, ok := c.stamps.read(written)
 	if !ok {
 		return notice.Errorf("the date in %s may give the day or the month first", notice.Quote(written)).
-			Fix("say which with %s or %s", setting.DateOrder.To(DayFirst), setting.DateOrder.To(MonthFirst)).
+			Fix("say which with %s or %s", runsetting.DateOrder.To(DayFirst), runsetting.DateOrder.To(MonthFirst)).
 			Fix("write the dates like 2027-01-15")
 	}
 	c.Dated = first.dated

@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 // Missing reports whether a cell says that it has no value. nvidia-smi writes its
@@ -156,7 +156,7 @@ func (s *Reader) Mark(column int, given Mark) (Mark, error) {
 	}
 	line := s.Head[slices.IndexFunc(s.Head, func(r Row) bool { return r.Cell(column) == doubt })].Line
 	err := notice.Errorf("%s may hold thousands or a fraction", notice.Quote(doubt)).
-		Fix("say which mark is the decimal one with %s or %s", setting.Decimal.To("point"), setting.Decimal.To("comma")).
+		Fix("say which mark is the decimal one with %s or %s", runsetting.Decimal.To("point"), runsetting.Decimal.To("comma")).
 		Fix("save it with commas between cells, a decimal point, and no marks for thousands")
 	return 0, s.At(line, "%w", err)
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 const (
@@ -57,25 +57,25 @@ func (s Audio) Check() error {
 	within := func(value, least, most float64) bool { return value >= least && value <= most } // NaN is not
 	for _, depth := range s.Depths {
 		if !slices.Contains([]int{8, 16, 24, 32}, depth) {
-			return notice.Errorf("%s has %d", setting.AudioDepths, depth).Fix("give 8, 16, 24 or 32 bits")
+			return notice.Errorf("%s has %d", runsetting.AudioDepths, depth).Fix("give 8, 16, 24 or 32 bits")
 		}
 	}
 	for _, rate := range s.SampleRates {
 		if !within(rate, minKHz, maxKHz) {
-			return notice.Errorf("%s has %g", setting.AudioSampleRates, rate).Fix("give from %d to %d kHz, such as 16 or 44.1", minKHz, maxKHz)
+			return notice.Errorf("%s has %g", runsetting.AudioSampleRates, rate).Fix("give from %d to %d kHz, such as 16 or 44.1", minKHz, maxKHz)
 		}
 	}
 	switch {
 	case s.Format == "mp3":
-		return notice.Errorf("%s is not supported", setting.AudioFormat.To("mp3")).Fix("give wav, which is the same work for the model")
+		return notice.Errorf("%s is not supported", runsetting.AudioFormat.To("mp3")).Fix("give wav, which is the same work for the model")
 	case s.Format != "wav":
-		return notice.Errorf("%s is %q", setting.AudioFormat, s.Format).Fix("give wav")
+		return notice.Errorf("%s is %q", runsetting.AudioFormat, s.Format).Fix("give wav")
 	case s.Channels != 1 && s.Channels != 2:
-		return notice.Errorf("%s is %d", setting.AudioChannels, s.Channels).Fix("give 1 or 2")
+		return notice.Errorf("%s is %d", runsetting.AudioChannels, s.Channels).Fix("give 1 or 2")
 	case !within(s.LengthMean, minSeconds, s.maxSeconds()):
-		return notice.Errorf("%s is %g", setting.AudioLengthMean, s.LengthMean).Fix("at this depth and rate, give from %g to %g seconds", minSeconds, s.maxSeconds())
+		return notice.Errorf("%s is %g", runsetting.AudioLengthMean, s.LengthMean).Fix("at this depth and rate, give from %g to %g seconds", minSeconds, s.maxSeconds())
 	case !within(s.LengthStddev, 0, s.maxSeconds()):
-		return notice.Errorf("%s is %g", setting.AudioLengthStddev, s.LengthStddev).Fix("at this depth and rate, give from 0 to %g seconds", s.maxSeconds())
+		return notice.Errorf("%s is %g", runsetting.AudioLengthStddev, s.LengthStddev).Fix("at this depth and rate, give from 0 to %g seconds", s.maxSeconds())
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 // maxSide is above 8K video's width, and keeps one picture's pixels to 256 MiB.
@@ -33,15 +33,15 @@ func (s Images) Check() error {
 		setting      notice.Setting
 		value, least int
 	}{
-		{setting.ImageWidth, s.WidthMean, 1}, {setting.ImageWidthStddev, s.WidthStddev, 0},
-		{setting.ImageHeight, s.HeightMean, 1}, {setting.ImageHeightStddev, s.HeightStddev, 0},
+		{runsetting.ImageWidth, s.WidthMean, 1}, {runsetting.ImageWidthStddev, s.WidthStddev, 0},
+		{runsetting.ImageHeight, s.HeightMean, 1}, {runsetting.ImageHeightStddev, s.HeightStddev, 0},
 	} {
 		if size.value < size.least || size.value > maxSide {
 			return notice.Errorf("%s is %d", size.setting, size.value).Fix("give from %d to %d pixels", size.least, maxSide)
 		}
 	}
 	if s.Format != "" && s.Format != "png" && s.Format != "jpeg" {
-		return notice.Errorf("%s is %q", setting.ImageFormat, s.Format).Fix("give png or jpeg")
+		return notice.Errorf("%s is %q", runsetting.ImageFormat, s.Format).Fix("give png or jpeg")
 	}
 	return nil
 }

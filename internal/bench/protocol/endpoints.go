@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
@@ -57,14 +58,14 @@ func typeNamed(name string) (endpointType, error) {
 			return e, nil
 		}
 	}
-	err := notice.Errorf("%s %q is not supported", setting.EndpointType, name)
+	err := notice.Errorf("%s %q is not supported", runsetting.EndpointType, name)
 	switch name {
 	case "template":
-		err = err.Fix("use the type nearest to your API, with %s for its route and %s to add or remove fields", setting.Route, setting.ExtraInputs)
+		err = err.Fix("use the type nearest to your API, with %s for its route and %s to add or remove fields", runsetting.Route, runsetting.ExtraInputs)
 	case "dynamic_grpc":
 		err = err.Fix("use kserve, which speaks Triton's gRPC API")
 	case "tensorrtllm_engine":
-		err = err.Fix("serve the engine with Triton and use kserve with %s", setting.Backend.To(tensorRTLLM))
+		err = err.Fix("serve the engine with Triton and use kserve with %s", runsetting.Backend.To(tensorRTLLM))
 		err = err.Fix("serve it with trtllm-serve and use completions")
 	default:
 		err = err.Fix("use one of %s", strings.Join(Types(), ", "))
@@ -110,9 +111,9 @@ func DefaultURL(endpointType string) string {
 func (a Able) check(t Target) error {
 	switch {
 	case t.Streaming && !a.Streams:
-		return notice.Errorf("%s cannot be honoured, as %s generates nothing", setting.Streaming, setting.EndpointType.To(t.Type)).Fix("drop it")
+		return notice.Errorf("%s cannot be honoured, as %s generates nothing", setting.Streaming, runsetting.EndpointType.To(t.Type)).Fix("drop it")
 	case t.ExactOutput && !a.Generates:
-		return notice.Errorf("%s cannot be honoured, as %s generates nothing", setting.ExactOutput, setting.EndpointType.To(t.Type)).Fix("drop it")
+		return notice.Errorf("%s cannot be honoured, as %s generates nothing", setting.ExactOutput, runsetting.EndpointType.To(t.Type)).Fix("drop it")
 	}
 	return nil
 }
@@ -125,7 +126,7 @@ func noExactOutput(reason string) error {
 func (a Able) misfit(p Prompt, names notice.Names) string {
 	switch {
 	case len(p.Texts) > 1 && !a.Batches && !a.NeedsImages:
-		return names.Sprintf("takes one text in a request; drop %s, or use completions", setting.TextBatch)
+		return names.Sprintf("takes one text in a request; drop %s, or use completions", runsetting.TextBatch)
 	case len(p.Images) > 0 && !a.Images:
 		return "takes no images; leave them out, or use multimodal"
 	case len(p.Audio) > 0 && !a.Audio:
@@ -133,9 +134,9 @@ func (a Able) misfit(p Prompt, names notice.Names) string {
 	case len(p.History) > 0 && !a.Turns:
 		return "takes no earlier turns; use chat for conversations"
 	case len(p.Images) == 0 && a.NeedsImages:
-		return names.Sprintf("needs an image in each request; give %s and %s, or images in %s", setting.ImageWidth, setting.ImageHeight, setting.InputFile)
+		return names.Sprintf("needs an image in each request; give %s and %s, or images in %s", runsetting.ImageWidth, runsetting.ImageHeight, runsetting.InputFile)
 	case len(p.Texts) < 2 && a.Ranks:
-		return names.Sprintf("needs a query and at least one passage in each request; give both in %s", setting.InputFile)
+		return names.Sprintf("needs a query and at least one passage in each request; give both in %s", runsetting.InputFile)
 	}
 	return ""
 }

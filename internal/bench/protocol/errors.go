@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/secret"
 )
@@ -134,8 +135,8 @@ func (c *Client) unanswered(ctx context.Context, err error) error {
 	}
 	op, ok := errors.AsType[*net.OpError](err)
 	if ok && op.Op == "dial" {
-		fix := "start the server" + c.target.Names.Advise(", or give its address with %s", setting.URL)
-		return notice.Blame(setting.URL, &refusal{connect: true, message: fmt.Sprintf("cannot connect to %s (%v); %s", server, reason, fix)})
+		fix := "start the server" + c.target.Names.Advise(", or give its address with %s", runsetting.URL)
+		return notice.Blame(runsetting.URL, &refusal{connect: true, message: fmt.Sprintf("cannot connect to %s (%v); %s", server, reason, fix)})
 	}
 	if errors.Is(err, io.EOF) {
 		reason = errors.New("it closed the connection; see its log")
@@ -159,19 +160,19 @@ func (c *Client) refused(resp *http.Response) error {
 		message += "; set WATTMARK_API_KEY to a key that it accepts"
 	case status == http.StatusNotFound && strings.Contains(strings.ToLower(said), "model"), strings.Contains(said, unknownModel):
 		message += "; " + c.otherModel()
-		atFault = setting.Model
+		atFault = runsetting.Model
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		message += "; check that it serves " + c.clean(resp.Request.URL.Path)
-		message += c.target.Names.Advise(", or change %s", setting.EndpointType) + c.target.Names.Advise(" or %s", setting.Route)
-		atFault = setting.EndpointType
+		message += c.target.Names.Advise(", or change %s", runsetting.EndpointType) + c.target.Names.Advise(" or %s", runsetting.Route)
+		atFault = runsetting.EndpointType
 		if c.target.Path != "" {
-			atFault = setting.Route
+			atFault = runsetting.Route
 		}
 	case status == http.StatusTooManyRequests:
 		message += c.lowerLoad("; ")
 	case status/100 == 3:
-		message += "; redirects are not followed" + c.target.Names.Advise(", so find the final server and give its address with %s", setting.URL)
-		atFault = setting.URL
+		message += "; redirects are not followed" + c.target.Names.Advise(", so find the final server and give its address with %s", runsetting.URL)
+		atFault = runsetting.URL
 	}
 	refused := &refusal{status: status, noModel: strings.Contains(said, unknownModel), message: message}
 	if atFault == "" {
@@ -184,10 +185,10 @@ func (c *Client) refused(resp *http.Response) error {
 const unknownModel = "unknown model"
 
 func (c *Client) otherModel() string {
-	return "give a model that it serves" + c.target.Names.Advise(" with %s", setting.Model)
+	return "give a model that it serves" + c.target.Names.Advise(" with %s", runsetting.Model)
 }
 
 // lowerLoad is lead and then advice to send less, or "" if the user does not set the load.
 func (c *Client) lowerLoad(lead string) string {
-	return c.target.Names.Advise("%slower %s or %s", lead, setting.Concurrency, setting.RequestRate)
+	return c.target.Names.Advise("%slower %s or %s", lead, setting.Concurrency, runsetting.RequestRate)
 }

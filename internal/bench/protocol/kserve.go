@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 const tritonService = "/inference.GRPCInferenceService/"
@@ -22,8 +22,8 @@ type kserve struct{ models *tritonModels }
 
 func newKServe(t Target) (dialect, error) {
 	if t.Path != "" {
-		return nil, notice.Errorf("%s cannot be honoured, as kserve is gRPC and has no routes", setting.Route).
-			Fix("drop it").Fix("use %s", setting.EndpointType.To("generate"))
+		return nil, notice.Errorf("%s cannot be honoured, as kserve is gRPC and has no routes", runsetting.Route).
+			Fix("drop it").Fix("use %s", runsetting.EndpointType.To("generate"))
 	}
 	return kserve{&tritonModels{}}, checkBackend(t)
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 // The field numbers of the messages in Triton's grpc_service.proto and model_config.proto.
@@ -80,7 +80,7 @@ func inferRequest(c *Client, name string, model tritonModel, fields map[string]a
 		spec := model.inputs[input]
 		shape, raw, ok := spec.encode(fields[input])
 		if !ok {
-			return nil, c.unfit("the model takes %s as %s, which its value does not fit; change it in %s", input, c.clean(spec.String()), setting.ExtraInputs)
+			return nil, c.unfit("the model takes %s as %s, which its value does not fit; change it in %s", input, c.clean(spec.String()), runsetting.ExtraInputs)
 		}
 		header := appendString(appendString(nil, tensorName, input), tensorType, spec.datatype)
 		for _, size := range shape {

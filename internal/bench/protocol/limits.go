@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 const (
@@ -44,7 +44,7 @@ func (c *Client) watch(ctx context.Context) (context.Context, *watchdog) {
 	w := &watchdog{began: time.Now(), timeout: c.target.Timeout, stall: c.target.Stall, names: c.target.Names}
 	ctx, w.abandon = context.WithCancelCause(ctx)
 	w.deadline = time.AfterFunc(w.timeout, func() {
-		w.abandon(fmt.Errorf("the reply was not finished within %s%s", w.timeout, w.names.Advise("; raise %s if the server needs longer", setting.RequestTimeout)))
+		w.abandon(fmt.Errorf("the reply was not finished within %s%s", w.timeout, w.names.Advise("; raise %s if the server needs longer", runsetting.RequestTimeout)))
 	})
 	return ctx, w
 }
@@ -64,7 +64,7 @@ func (w *watchdog) checkPause() {
 	case left > 0:
 		time.AfterFunc(left, w.checkPause)
 	default:
-		w.abandon(fmt.Errorf("the stream stalled for %s%s", w.stall, w.names.Advise("; raise %s if the server pauses that long", setting.StallTimeout)))
+		w.abandon(fmt.Errorf("the stream stalled for %s%s", w.stall, w.names.Advise("; raise %s if the server pauses that long", runsetting.StallTimeout)))
 	}
 }
 

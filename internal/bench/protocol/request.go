@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 // Request is a prompt, ready to send.
@@ -51,7 +51,7 @@ func (c *Client) NewProbe(prompt string) Request {
 func (c *Client) newRequest(p Prompt) Request {
 	why := c.able.misfit(p, c.target.Names)
 	if why != "" {
-		return Request{err: c.unfit("%s %s", setting.EndpointType.To(c.target.Type), why)}
+		return Request{err: c.unfit("%s %s", runsetting.EndpointType.To(c.target.Type), why)}
 	}
 	p.Model = cmp.Or(p.Model, c.target.Model)
 	if c.able.NeedsImages {

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 // This file holds what Triton's HTTP and gRPC APIs share: what is known of a model. Its
@@ -63,7 +63,7 @@ func (m tritonModel) backend() string {
 
 func checkBackend(t Target) error {
 	if t.Backend != "" && t.Backend != tensorRTLLM && t.Backend != vLLM {
-		return notice.Errorf("%s %q is not supported", setting.Backend, t.Backend).Fix("use %s or %s", tensorRTLLM, vLLM)
+		return notice.Errorf("%s %q is not supported", runsetting.Backend, t.Backend).Fix("use %s or %s", tensorRTLLM, vLLM)
 	}
 	return nil
 }
@@ -88,11 +88,11 @@ func (ms *tritonModels) get(ctx context.Context, c *Client, name string, source 
 	}
 	m := tritonModel{inputs: inputs}
 	if inputs != nil && !m.has("text_input") {
-		return m, c.unfit("the model has no input named text_input; give %s one that takes text, such as ensemble or tensorrt_llm_bls", setting.Model)
+		return m, c.unfit("the model has no input named text_input; give %s one that takes text, such as ensemble or tensorrt_llm_bls", runsetting.Model)
 	}
 	backend := m.backend()
 	if backend != "" && c.target.Backend != "" && backend != c.target.Backend {
-		return m, c.unfit("the model's inputs are not those of %s; give %s", c.target.Backend, setting.Backend.To(backend))
+		return m, c.unfit("the model's inputs are not those of %s; give %s", c.target.Backend, runsetting.Backend.To(backend))
 	}
 	if c.target.Streaming && m.has("max_tokens") {
 		accumulate, err := source.parameter(ctx, c, name, "accumulate_tokens")

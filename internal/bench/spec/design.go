@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
@@ -122,7 +123,7 @@ func (g *gathering) outline(d Design, getenv func(string) string) error {
 	}
 	for name := range strings.FieldsSeq("experiment_gap_seconds cycle_gap_seconds max_consecutive_failures") {
 		if r.has(in+name) && r.number(in+name) > 0 {
-			g.Notes.AddOnce(notice.SchedulerDecides, "On a cluster the scheduler decides when each run starts, so the gaps and the circuit breaker do not apply.")
+			g.Notes.AddOnce(runcode.SchedulerDecides, "On a cluster the scheduler decides when each run starts, so the gaps and the circuit breaker do not apply.")
 		}
 	}
 	return r.err

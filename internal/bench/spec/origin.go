@@ -9,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
@@ -80,7 +81,7 @@ func (e Experiment) paths() map[notice.Setting]string {
 	}
 	// The flags of profile that a file has another key for, here.
 	if _, known := lookup(e.Engine + ".endpoint_type"); known {
-		paths[setting.EndpointType] = e.Engine + ".endpoint_type"
+		paths[runsetting.EndpointType] = e.Engine + ".endpoint_type"
 	}
 	if e.ServingMode == Offline {
 		paths["request-count"] = "task.dataset.n_prompts"

@@ -10,7 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/httpurl"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor/fullcatalog"
 )
 
@@ -44,7 +44,7 @@ func (r *resolver) experiment(file string) {
 		r.folder = filepath.Dir(file)
 		if !r.has("serving_mode") {
 			r.ServingMode = Offline
-			r.Notes.Add(notice.ServingModeAssumed, "The file names no serving_mode, so it is read as offline.")
+			r.Notes.Add(runcode.ServingModeAssumed, "The file names no serving_mode, so it is read as offline.")
 		}
 	}
 	r.mode = r.ServingMode

@@ -9,7 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/runner"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // This file resolves the engine: its arguments, and where it runs.
@@ -76,7 +76,7 @@ func (r *resolver) checkArguments() {
 	if unknown != nil {
 		names := unknown(l.Params, l.Sampling)
 		if len(names) > 0 {
-			r.Notes.Add(notice.SettingsUnused, "The version of %s that wattmark knows has no %.200s, and would ignore it. Check the spelling.", name, strings.Join(names, " or "))
+			r.Notes.Add(runcode.SettingsUnused, "The version of %s that wattmark knows has no %.200s, and would ignore it. Check the spelling.", name, strings.Join(names, " or "))
 		}
 	}
 	for parameter, high := range map[string]float64{"top_p": 1, "min_p": 1, "temperature": 100} {
@@ -124,7 +124,7 @@ func (r *resolver) runner() {
 	l.Image = r.locate(cmp.Or(r.variable("IMAGE_"+strings.ToUpper(name)), image, r.text("images."+name)))
 	l.DockerGPUs = cmp.Or(r.variable("DOCKER_GPUS"), l.DockerGPUs)
 	if l.Runner == runner.OnHost && r.has("images."+name) {
-		r.Notes.Add(notice.SettingsUnused, "%s runs as a process, so images.%[1]s is not used.", name)
+		r.Notes.Add(runcode.SettingsUnused, "%s runs as a process, so images.%[1]s is not used.", name)
 	}
 	if strings.HasPrefix(l.Image, "-") {
 		r.refuse("images."+name+" runners."+name, "an image's name cannot begin with a dash")

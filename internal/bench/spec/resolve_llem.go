@@ -7,7 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // This file gives their meaning to the settings that are LLenergyMeasure's own, and no engine's.
@@ -29,14 +29,14 @@ func (r *resolver) pinnedGPUs() string {
 	case len(indices) == 0:
 		r.refuse(gpuIndices, "%s is empty; list some cards, or remove it", gpuIndices)
 	case r.Engine == engine.Endpoint || engine.Lookup(r.Engine).MetricsPath != "":
-		r.Notes.Add(notice.SettingsUnused, "%s does not place the engine %s; name the cards to count in measurement.gpus.", gpuIndices, r.Engine)
+		r.Notes.Add(runcode.SettingsUnused, "%s does not place the engine %s; name the cards to count in measurement.gpus.", gpuIndices, r.Engine)
 	case r.variable("DOCKER_GPUS") != "":
-		r.Notes.Add(notice.SettingsUnused, "LLEM_DOCKER_GPUS chooses the cards, so %s is not used.", gpuIndices)
+		r.Notes.Add(runcode.SettingsUnused, "LLEM_DOCKER_GPUS chooses the cards, so %s is not used.", gpuIndices)
 	case len(r.list("measurement.gpus")) > 0:
-		r.Notes.Add(notice.SettingsUnused, "--gpus or measurement.gpus chooses the cards, so %s is not used.", gpuIndices)
+		r.Notes.Add(runcode.SettingsUnused, "--gpus or measurement.gpus chooses the cards, so %s is not used.", gpuIndices)
 	default:
 		if r.getenv(meter.CUDAVisible) != "" {
-			r.Notes.Add(notice.SettingsUnused, "An engine that runs as a process keeps to %s, and not to %s; unset the variable.", meter.CUDAVisible, gpuIndices)
+			r.Notes.Add(runcode.SettingsUnused, "An engine that runs as a process keeps to %s, and not to %s; unset the variable.", meter.CUDAVisible, gpuIndices)
 		}
 		// Docker reads the value as a line of CSV.
 		return `"device=` + strings.Join(indices, ",") + `"`

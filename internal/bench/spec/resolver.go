@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // A resolver makes an experiment of checked settings, with the defaults behind them. Its rules go
@@ -198,7 +199,7 @@ func (r *resolver) reject(paths string, err error) {
 
 // unused warns of a setting that changes nothing. Its format is as refuse's.
 func (r *resolver) unused(format string, args ...any) {
-	r.Notes.Add(notice.SettingsUnused, "%s.", fmt.Sprintf(r.origin.spell(format), args...))
+	r.Notes.Add(runcode.SettingsUnused, "%s.", fmt.Sprintf(r.origin.spell(format), args...))
 }
 
 func (r *resolver) variable(name string) string { return Variable(r.getenv, name) }
@@ -244,7 +245,7 @@ func (r *resolver) floor(path string, least float64) float64 {
 	}
 	seconds := r.number(path)
 	if seconds < least {
-		r.Notes.Add(notice.ShortWait, "%s is %g, under the usual floor of %g s, so the card may not have settled.", path, seconds, least)
+		r.Notes.Add(runcode.ShortWait, "%s is %g, under the usual floor of %g s, so the card may not have settled.", path, seconds, least)
 	}
 	return seconds
 }
@@ -270,7 +271,7 @@ func (r *resolver) noteUnused() {
 	}
 	slices.Sort(unused)
 	if len(unused) > 0 {
-		r.Notes.Add(notice.SettingsUnused, "The settings %s do not apply to %s in %s mode with this method, and are not used.", strings.Join(slices.Compact(unused), ", "), r.Engine, r.ServingMode)
+		r.Notes.Add(runcode.SettingsUnused, "The settings %s do not apply to %s in %s mode with this method, and are not used.", strings.Join(slices.Compact(unused), ", "), r.Engine, r.ServingMode)
 	}
 }
 

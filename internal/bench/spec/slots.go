@@ -10,6 +10,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // This file matches the load to an engine's slots: the requests that it works on at once.
@@ -36,7 +37,7 @@ func (t Traffic) Unreached(count int, setting string) notice.List {
 		return nil
 	}
 	message := fmt.Sprintf("A concurrency of %d is never reached, with only %d to send. Raise %s to %d or more.", t.Concurrency, count, setting, 2*t.Concurrency)
-	return notice.List{{Code: notice.ConcurrencyUnreached, Message: message}}
+	return notice.List{{Code: runcode.ConcurrencyUnreached, Message: message}}
 }
 
 // A peakLoad is the most requests that an experiment has in flight, and the key that sets it.
@@ -105,7 +106,7 @@ func (all slotLoads) check(s *Study) error {
 		if !l.batch {
 			return errors.New(message)
 		}
-		s.Notes.Merge(notice.Notice{Code: notice.SlotsUnfilled, Message: message + "."})
+		s.Notes.Merge(notice.Notice{Code: runcode.SlotsUnfilled, Message: message + "."})
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -96,7 +97,7 @@ func TestAConcurrencyThatIsNeverReachedIsNoted(t *testing.T) {
 	} {
 		s, _, err := sweepOf(t, "engine: endpoint\nendpoint.url: 127.0.0.1:1\n"+text)
 		testbench.Must(t, err)
-		got := slices.ContainsFunc(s.Notes, func(n notice.Notice) bool { return n.Code == notice.ConcurrencyUnreached })
+		got := slices.ContainsFunc(s.Notes, func(n notice.Notice) bool { return n.Code == runcode.ConcurrencyUnreached })
 		if got != want {
 			t.Errorf("%s: got %v", text, s.Notes)
 		}

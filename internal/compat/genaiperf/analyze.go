@@ -9,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
@@ -150,7 +151,7 @@ func (c *Command) unswept(axes []axis) (base spec.Settings, notes notice.List, e
 		_, caps := c.differing("concurrency")
 		if a.flag.Name == "request-rate" && !caps {
 			if base[concurrency].IsFlag() {
-				notes.Add(notice.SettingsUnused, "--concurrency 1 is the default, so it does not cap the rates that are swept.")
+				notes.Add(runcode.SettingsUnused, "--concurrency 1 is the default, so it does not cap the rates that are swept.")
 			}
 			delete(base, concurrency)
 		}

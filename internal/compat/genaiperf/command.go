@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // The defaults of the options that say where the exports go.
@@ -138,7 +138,7 @@ func (c *Command) resolve(settings spec.Settings, getenv func(string) string) (s
 		return cfg, err
 	}
 	if len(c.PassedOn) > 0 {
-		cfg.Notes.Add(notice.SettingsUnused, "perf_analyzer's arguments after -- change nothing in wattmark.")
+		cfg.Notes.Add(runcode.SettingsUnused, "perf_analyzer's arguments after -- change nothing in wattmark.")
 	}
 	return cfg, c.checkOptions(cfg.Endpoint.Type)
 }

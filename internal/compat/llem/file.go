@@ -17,6 +17,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/compat/yamlfile"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // This file reads the keys of an experiment or a study.
@@ -97,7 +98,7 @@ func (r *fileReader) top(root *yaml.Node) error {
 		f.cluster = cmp.Or(f.cluster, base.cluster)
 		f.notes = append(f.notes, base.notes...)
 		if len(base.sweep)+len(base.entries) > 0 {
-			f.notes.Add(notice.SettingsUnused, "A base gives only settings, so the sweep and experiments of %s are not used.", base.Path)
+			f.notes.Add(runcode.SettingsUnused, "A base gives only settings, so the sweep and experiments of %s are not used.", base.Path)
 		}
 	}
 	return err

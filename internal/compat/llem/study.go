@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // This file makes an experiment or a study of a file and the flags over it.
@@ -65,7 +65,7 @@ func (f *File) noteOverridden(s *spec.Study) {
 	for _, d := range f.sweep {
 		for _, a := range slices.Concat(d.grids...) {
 			if flag, flagged := f.Flags[a.path]; flagged {
-				s.Notes.AddOnce(notice.SweepOverridden, "%s goes over every cell, so %s is not swept.", flag.Place, a.path)
+				s.Notes.AddOnce(runcode.SweepOverridden, "%s goes over every cell, so %s is not swept.", flag.Place, a.path)
 			}
 		}
 	}
@@ -93,7 +93,7 @@ func (f *File) noteUnused(s *spec.Study, usage spec.Usage) {
 	}
 	slices.Sort(unused)
 	if len(unused) > 0 {
-		s.Notes.Add(notice.SettingsUnused,
+		s.Notes.Add(runcode.SettingsUnused,
 			"No experiment uses %s, as they are for another engine, mode or method. To sweep an engine, list it under engine.", strings.Join(slices.Compact(unused), ", "))
 	}
 }
@@ -113,7 +113,7 @@ func (f *File) noteSingleValues(s *spec.Study) {
 		}
 	}
 	if len(single) > 0 {
-		s.Notes.AddOnce(notice.SingleValue,
+		s.Notes.AddOnce(runcode.SingleValue,
 			"The sweep has only one value of %s. List several, as in [a, b], or move it out of the sweep.", strings.Join(single, ", and of "))
 	}
 }

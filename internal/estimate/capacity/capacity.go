@@ -15,6 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -142,7 +143,7 @@ func (q Question) forecast(ctx context.Context, p *estimate.Profile, d *Deployme
 		count.Low = float64(min(fewest, replicas))
 		count.High = float64(max(most, replicas))
 		if unsure != nil {
-			d.Warnings.Add(notice.SLOUnknown, "If the server is as slow as the profile allows, %v.", unsure)
+			d.Warnings.Add(runcode.SLOUnknown, "If the server is as slow as the profile allows, %v.", unsure)
 		}
 	}
 	d.Replicas = result.Known(count)

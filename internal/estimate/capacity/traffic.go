@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate/loads"
 	"github.com/wattmark/wattmark/internal/estimate/source"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // Traffic is the requests that are played. A day repeats them.
@@ -56,7 +57,7 @@ func FromTrace(ctx context.Context, trace *source.Trace, speed float64) (Traffic
 			model = strings.Clone(task.Model)
 		}
 		if len(warnings) == 0 && task.Model != "" && !estimate.SameModel(task.Model, model) {
-			warnings.Add(notice.OtherModels, "The trace names several models, such as %.80q and %.80q. All its requests go to each profile's.", model, task.Model)
+			warnings.Add(runcode.OtherModels, "The trace names several models, such as %.80q and %.80q. All its requests go to each profile's.", model, task.Model)
 		}
 		arrivals, err = loads.Collect(arrivals, task, trace)
 		return err

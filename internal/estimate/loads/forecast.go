@@ -9,6 +9,7 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -247,7 +248,7 @@ func (m *Model) judged(f Forecast, flights []estimate.Flight) Forecast {
 	f.Warnings = append(f.Warnings, m.doubts...)
 	if !estimate.Alike(m.concurrencies.reach(concurrency), 1) {
 		f.Extrapolated = true
-		f.Warnings.Add(notice.OtherLoad, "This traffic has about %.0f requests in flight, and the profile's runs had %.0f to %.0f. "+
+		f.Warnings.Add(runcode.OtherLoad, "This traffic has about %.0f requests in flight, and the profile's runs had %.0f to %.0f. "+
 			"The intervals are wider for that, but nothing there has tested them; record such a load too.", concurrency, m.concurrencies.low, m.concurrencies.high)
 	}
 	if !estimate.Alike(m.lengthsReach(flights), 1) {

@@ -14,7 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/estimate/source"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/stats"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -180,7 +180,7 @@ func TestIntervalsWidenAwayFromTheRunsUntilThereIsNoFigure(t *testing.T) {
 			t.Errorf("at %g a second the interval spans %.2f times, and nearer %.2f", rate, width, before)
 		}
 		before = width
-		if f.Warnings.Has(notice.OtherLoad) != (rate > 6) {
+		if f.Warnings.Has(runcode.OtherLoad) != (rate > 6) {
 			t.Errorf("at %g a second, got %v", rate, f.Warnings)
 		}
 	}
@@ -260,7 +260,7 @@ func TestATraceOfSeveralModelsIsNotSummedAsOne(t *testing.T) {
 	for _, model := range []string{"llama", ""} {
 		a, err := ask(t, profileOf(model), one, Asking{})
 		testbench.Must(t, err)
-		if a.Warnings.Has(notice.OtherModels) {
+		if a.Warnings.Has(runcode.OtherModels) {
 			t.Errorf("one model, on a profile of %q: got %v", model, a.Warnings)
 		}
 	}

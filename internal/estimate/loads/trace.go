@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/estimate/source"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // This file answers what estimate is asked of a trace, or of a task at a load that has no rows.
@@ -128,7 +129,7 @@ func (a *Answer) warnOfSum(p *estimate.Profile, asking Asking) {
 	case a.Setup.Concurrency == 0:
 		a.Warnings.Add(notice.ConcurrencyUnknown, "The profile does not say at what load it was recorded, so the tasks are added up whatever their times.")
 	default:
-		a.Warnings.Add(notice.OtherLoad, "The tasks are added up as if %d were in flight throughout, and the interval covers no other load. "+
+		a.Warnings.Add(runcode.OtherLoad, "The tasks are added up as if %d were in flight throughout, and the interval covers no other load. "+
 			"For that, give a trace with start_s to a profile that holds runs.", a.Setup.Concurrency)
 	}
 }
@@ -197,14 +198,14 @@ func (f *modelFilter) judge(a *estimate.Answer) error {
 	case f.foreign == 0:
 	case f.model == "":
 		if len(f.others) > 1 {
-			a.Warnings.Add(notice.OtherModels, "The trace names several models, such as %.80q, and the profile names none. All its tasks are estimated alike, which the interval does not cover.", f.others)
+			a.Warnings.Add(runcode.OtherModels, "The trace names several models, such as %.80q, and the profile names none. All its tasks are estimated alike, which the interval does not cover.", f.others)
 		}
 	case f.keepOthers:
-		a.Warnings.Add(notice.OtherModels, "The sum includes tasks of other models than %q, such as %.80q, as if they were its own (%d of %d). The interval does not cover the difference.", f.model, f.others, f.foreign, f.all)
+		a.Warnings.Add(runcode.OtherModels, "The sum includes tasks of other models than %q, such as %.80q, as if they were its own (%d of %d). The interval does not cover the difference.", f.model, f.others, f.foreign, f.all)
 	case f.foreign == f.all:
 		return fmt.Errorf("profile %q was recorded on %w (model: %q, not %.80q); use a profile of the trace's model, or give --any-setup", a.Profile, estimate.ErrSetup, f.model, f.others)
 	default:
-		a.Warnings.Add(notice.OtherModels, "The sum leaves out the tasks of other models than %q, such as %.80q (%d of %d). Estimate those from their own profiles.", f.model, f.others, f.foreign, f.all)
+		a.Warnings.Add(runcode.OtherModels, "The sum leaves out the tasks of other models than %q, such as %.80q (%d of %d). Estimate those from their own profiles.", f.model, f.others, f.foreign, f.all)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
 )
@@ -74,7 +75,7 @@ func FromRun(run *result.Run, model string) (p *estimate.Profile, skipped int, w
 	case err != nil:
 	case len(rows)+skipped == 0:
 		err = errors.New("it has no requests; give the result of profile or run, or record a command with record NAME -- COMMAND")
-	case len(rows) == 0 && res.Warnings.Has(notice.OtherClients):
+	case len(rows) == 0 && res.Warnings.Has(runcode.OtherClients):
 		err = fmt.Errorf("its requests have no energy: %s", res.Energy.JPerRequest.Reason)
 	case res.Energy.AboveIdleJ.Estimate == nil:
 		err = fmt.Errorf("it has no energy above idle: %s", res.Energy.AboveIdleJ.Reason)
@@ -88,7 +89,7 @@ func FromRun(run *result.Run, model string) (p *estimate.Profile, skipped int, w
 	}
 	warnings = slices.Clone(res.Warnings)
 	if len(rows) > mostFromRun {
-		warnings.Add(notice.Sampled, "%d of the %d requests were kept, evenly from first to last.", mostFromRun, len(rows))
+		warnings.Add(runcode.Sampled, "%d of the %d requests were kept, evenly from first to last.", mostFromRun, len(rows))
 	}
 	setup.Concurrency = concurrency(events)
 	a := res.Energy.Attribution
@@ -101,7 +102,7 @@ func FromRun(run *result.Run, model string) (p *estimate.Profile, skipped int, w
 		return unnamed || estimate.SameModel(cmp.Or(r.Model, res.Setup.Model), setup.Model)
 	})
 	if errors.Is(err, errNotKept) {
-		warnings.Add(notice.LoadNotKept, "The rows were kept, but %v. Record another at its load.", err)
+		warnings.Add(runcode.LoadNotKept, "The rows were kept, but %v. Record another at its load.", err)
 	} else if err != nil {
 		return nil, 0, nil, err
 	}

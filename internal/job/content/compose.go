@@ -13,6 +13,8 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
@@ -65,12 +67,12 @@ func (c *Content) compose(ctx context.Context) error {
 
 // unused warns of a setting that changes nothing.
 func (c *Content) unused(format string, args ...any) {
-	c.Notes.Add(notice.SettingsUnused, "%s", c.names.Sprintf(format, args...))
+	c.Notes.Add(runcode.SettingsUnused, "%s", c.names.Sprintf(format, args...))
 }
 
 // endpointType is that setting with its value, for a message.
 func (c *Content) endpointType() notice.Assignment {
-	return setting.EndpointType.To(c.cfg.Endpoint.Type)
+	return runsetting.EndpointType.To(c.cfg.Endpoint.Type)
 }
 
 // queries takes a source's prompts from far beyond those of the passages.
@@ -84,7 +86,7 @@ func (c *Content) readFiles(mix *workload.Mix, able protocol.Able) (err error) {
 	if able.Ranks {
 		info, err := os.Stat(texts)
 		if err == nil && !info.IsDir() {
-			return notice.Errorf("%s is one file, and a ranking takes a folder with queries.jsonl and passages.jsonl", texts).Fix("or drop %s for made-up ones", setting.InputFile)
+			return notice.Errorf("%s is one file, and a ranking takes a folder with queries.jsonl and passages.jsonl", texts).Fix("or drop %s for made-up ones", runsetting.InputFile)
 		}
 		texts = filepath.Join(w.InputFile, "passages.jsonl")
 		mix.Queries, err = workload.ReadFile(filepath.Join(w.InputFile, "queries.jsonl"), w.Prompts, w.OutputTokens, w.Seed)
@@ -110,7 +112,7 @@ func (c *Content) readFiles(mix *workload.Mix, able protocol.Able) (err error) {
 	case !c.file.HasImages() && able.NeedsImages && w.Images == nil:
 		return notice.Errorf("%s names no image, and %s needs them", texts, c.endpointType()).Fix(`write lines like {"image": "page.png"}`)
 	case !c.file.HasImages() && w.Images == nil && w.ImageBatch > 1:
-		c.unused("%s names no image, so %s changes nothing.", texts, setting.ImageBatch)
+		c.unused("%s names no image, so %s changes nothing.", texts, runsetting.ImageBatch)
 	}
 	return c.file.LoadImages(media.ImageFile)
 }
@@ -120,18 +122,18 @@ func (c *Content) settleLengths(able protocol.Able) error {
 	w := c.cfg.Workload
 	switch {
 	case w.ExactOutput && w.OutputTokens.Mean == 0 && !c.file.HasEveryLength():
-		return notice.Errorf("%s needs a length, which not every line of %s has as output_length", setting.ExactOutput, w.InputFile).Fix("give %s", setting.OutputTokens)
+		return notice.Errorf("%s needs a length, which not every line of %s has as output_length", setting.ExactOutput, w.InputFile).Fix("give %s", runsetting.OutputTokens)
 	case !c.file.HasLengths():
 	case !able.Generates:
 		c.file.SetLengths(nil)
 		c.unused("%s generates no text, so the lengths of replies in %s change nothing.", c.endpointType(), w.InputFile)
 	case w.Batch > 1:
-		return notice.Errorf("%s gives each reply a length, and a batch has one for all its texts", w.InputFile).Fix("drop %s", setting.TextBatch).Fix("remove the lengths")
+		return notice.Errorf("%s gives each reply a length, and a batch has one for all its texts", w.InputFile).Fix("drop %s", runsetting.TextBatch).Fix("remove the lengths")
 	case c.cfg.Endpoint.LengthInput() != "":
 		c.file.SetLengths(nil)
-		c.unused("%s takes the place of the lengths of replies in %s.", setting.ExtraInputs.To(c.cfg.Endpoint.LengthInput()), w.InputFile)
+		c.unused("%s takes the place of the lengths of replies in %s.", runsetting.ExtraInputs.To(c.cfg.Endpoint.LengthInput()), w.InputFile)
 	case w.OutputGiven:
-		c.unused("%s holds only for the lines of %s that give no length of their own.", setting.OutputTokens, w.InputFile)
+		c.unused("%s holds only for the lines of %s that give no length of their own.", runsetting.OutputTokens, w.InputFile)
 	}
 	return nil
 }
@@ -142,17 +144,17 @@ func (c *Content) openTokenizer(ctx context.Context) error {
 	if err != nil {
 		chosenBy := setting.Tokenizer
 		if w.TokenizerRevision != "" && w.Tokenizer == cmp.Or(cmp.Or(c.cfg.Models...), c.cfg.Model) {
-			chosenBy = setting.TokenizerRevision // which alone stands for the model's own tokenizer
+			chosenBy = runsetting.TokenizerRevision // which alone stands for the model's own tokenizer
 		}
 		return notice.Blame(chosenBy, notice.Errorf("%w", err).Fix("or drop %s, so that the server counts", chosenBy))
 	}
 	_, err = os.Stat(w.Tokenizer)
 	if err == nil && w.TokenizerRevision != "" && w.TokenizerRevision != "main" {
-		c.unused("The tokenizer is a local one, so %s changes nothing.", setting.TokenizerRevision)
+		c.unused("The tokenizer is a local one, so %s changes nothing.", runsetting.TokenizerRevision)
 	}
 	c.CountTokens = t.Count
 	if c.words != nil && !c.words.Fit(func(text string) (int, bool) { return t.Count(text), true }, true) {
-		return notice.Errorf("the tokenizer makes no tokens of English words").Fix("drop %s", setting.Tokenizer).Fix("give %s", setting.InputFile)
+		return notice.Errorf("the tokenizer makes no tokens of English words").Fix("drop %s", setting.Tokenizer).Fix("give %s", runsetting.InputFile)
 	}
 	return nil
 }

@@ -6,7 +6,8 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 // This file is the prompts of a dataset, which are cut to length by the server's tokenizer.
@@ -17,7 +18,7 @@ func (c *Content) loadDataset(ctx context.Context) error {
 	dataset := workload.Dataset{Source: w.InputFile, Order: w.Order, Seed: w.Seed}
 	all, lengths, identity, err := dataset.LoadWithLengths(ctx, c.Hub)
 	if err != nil {
-		return notice.Blame(setting.Dataset, err)
+		return notice.Blame(runsetting.Dataset, err)
 	}
 	used := min(w.Prompts, len(all))
 	measured := all[:used]
@@ -42,10 +43,10 @@ func (c *Content) boundLengths(lengths []int) []int {
 	case longest == 0:
 		return nil
 	case c.Batched:
-		c.Notes.Add(notice.SettingsUnused, "A batch has one length for all its replies, so task.max_output_tokens takes the place of the dataset's own. With serving_mode: server, each has its own.")
+		c.Notes.Add(runcode.SettingsUnused, "A batch has one length for all its replies, so task.max_output_tokens takes the place of the dataset's own. With serving_mode: server, each has its own.")
 		return nil
 	case most > 0 && longest > most:
-		c.Notes.Add(notice.SettingsUnused, "The dataset asks for replies of up to %d tokens, and task.max_output_tokens holds them to %d.", longest, most)
+		c.Notes.Add(runcode.SettingsUnused, "The dataset asks for replies of up to %d tokens, and task.max_output_tokens holds them to %d.", longest, most)
 		for i := range lengths {
 			lengths[i] = min(lengths[i], most)
 		}
@@ -95,7 +96,7 @@ func (c *Content) Cut(ctx context.Context, tokenizer Tokenizer) (warnings notice
 	}
 	c.usePrompts(measured)
 	if guessed {
-		warnings.Add(notice.CutByCharacters, "The engine offers no tokenizer, so prompts were cut at four characters for each of %d tokens. The tokens reported are its own count.", w.MaxInputTokens)
+		warnings.Add(runcode.CutByCharacters, "The engine offers no tokenizer, so prompts were cut at four characters for each of %d tokens. The tokens reported are its own count.", w.MaxInputTokens)
 	}
 	return warnings, nil
 }

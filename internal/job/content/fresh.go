@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // This file keeps a run's prompts out of the server's prefix cache, which would otherwise
@@ -20,7 +21,7 @@ func (c *Content) chooseSalt() int64 {
 	w := c.cfg.Workload
 	chosen := w.RepeatPrompts || w.Salt != nil
 	if chosen && !c.NewEngine && (!w.FreshSeed || w.InputFile != "") {
-		c.Notes.Add(notice.PromptsFixed, "Every run with these settings sends the same prompts, so the server may answer them from its cache of an earlier one.")
+		c.Notes.Add(runcode.PromptsFixed, "Every run with these settings sends the same prompts, so the server may answer them from its cache of an earlier one.")
 	}
 	if w.RepeatPrompts {
 		c.kind = journal.Repeated
@@ -104,7 +105,7 @@ func (c *Content) Repeats(requests int) (warnings notice.List) {
 	}
 	sent := requests * max(w.Batch, 1)
 	if sent > prompts {
-		warnings.Add(notice.PromptsRepeated, "There are %d prompts for %d %s, so they repeat, and the server may answer from its cache.", prompts, sent, places)
+		warnings.Add(runcode.PromptsRepeated, "There are %d prompts for %d %s, so they repeat, and the server may answer from its cache.", prompts, sent, places)
 	}
 	return warnings
 }

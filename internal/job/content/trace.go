@@ -4,6 +4,8 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
@@ -22,13 +24,13 @@ func (c *Content) readTrace(mix *workload.Mix, able protocol.Able) (err error) {
 	_, hasOutputs := c.Trace.Complete()
 	switch {
 	case able.Ranks || able.NeedsImages:
-		return notice.Errorf("a trace has one text for each request, which %s does not take", c.endpointType()).Fix("give it plain %s data", setting.InputFile)
+		return notice.Errorf("a trace has one text for each request, which %s does not take", c.endpointType()).Fix("give it plain %s data", runsetting.InputFile)
 	case t.Speed > 0 && !c.Trace.Timed():
 		return notice.Errorf("not every request in %s has a timestamp to send it at", w.InputFile).
-			Fix("pace them with %s or %s", setting.Concurrency, setting.RequestRate).
-			Fix("its conversations with %s", setting.SessionConcurrency)
+			Fix("pace them with %s or %s", setting.Concurrency, runsetting.RequestRate).
+			Fix("its conversations with %s", runsetting.SessionConcurrency)
 	case w.ExactOutput && w.OutputTokens.Mean == 0 && !hasOutputs:
-		return notice.Errorf("%s needs a length, which not every request in %s has", setting.ExactOutput, w.InputFile).Fix("give %s", setting.OutputTokens)
+		return notice.Errorf("%s needs a length, which not every request in %s has", setting.ExactOutput, w.InputFile).Fix("give %s", runsetting.OutputTokens)
 	}
 	if w.Sessions != nil {
 		c.Sessions = c.Trace.Sessions(mix, w.Sessions.DelayRatio)
@@ -43,35 +45,35 @@ func (c *Content) noteOfTrace() {
 	t := c.cfg.Traffic
 	hasInputs, hasOutputs := c.Trace.Complete()
 	if w.Sessions == nil && c.Trace.HasSessions() {
-		c.unused("The trace's session ids are not used, so no request carries earlier turns. To hold its conversations, give %s.", setting.SessionConcurrency)
+		c.unused("The trace's session ids are not used, so no request carries earlier turns. To hold its conversations, give %s.", runsetting.SessionConcurrency)
 	}
 	if c.Trace.HasPauses() && (w.Sessions == nil || !c.Trace.HasSessions()) {
-		c.unused("The trace's delays are not used. They come between the turns of one session_id, with %s.", setting.SessionConcurrency)
+		c.unused("The trace's delays are not used. They come between the turns of one session_id, with %s.", runsetting.SessionConcurrency)
 	}
 	if t.Speed == 0 && c.Trace.HasTimes() {
 		c.unused("The trace's timestamps are not used, as another pace was asked for.")
 	}
 	if t.Speed > 0 && t.Requests > c.Trace.Len() {
-		c.unused("The trace has only %d requests, so %s changes nothing.", c.Trace.Len(), setting.RequestCount)
+		c.unused("The trace has only %d requests, so %s changes nothing.", c.Trace.Len(), runsetting.RequestCount)
 	}
 	if hasInputs && w.InputGiven {
-		c.unused("Each request of the trace has a prompt or its length, so %s and its deviation change nothing.", setting.InputTokens)
+		c.unused("Each request of the trace has a prompt or its length, so %s and its deviation change nothing.", runsetting.InputTokens)
 	}
 	if hasOutputs && w.OutputGiven {
-		c.unused("Each request of the trace has a reply's length, so %s and its deviation change nothing.", setting.OutputTokens)
+		c.unused("Each request of the trace has a reply's length, so %s and its deviation change nothing.", runsetting.OutputTokens)
 	}
 	switch {
 	case c.Sessions != nil:
 		c.Notes = append(c.Notes, t.Unreached(c.Sessions.Len(), "the trace's conversations")...)
 	case t.Requests == 0 && t.IntervalSeconds == 0:
-		c.Notes = append(c.Notes, t.Unreached(c.Trace.Len(), c.names.Sprintf("%s", setting.RequestCount))...)
+		c.Notes = append(c.Notes, t.Unreached(c.Trace.Len(), c.names.Sprintf("%s", runsetting.RequestCount))...)
 	}
 	// A misspelt key would otherwise pass for a field of the request, beside a usual length.
 	keys := c.Trace.OtherKeys()
 	if len(keys) > 0 {
-		c.Notes.Add(notice.TraceAssumed, "The trace's keys %.40q are not a trace's own, so they are sent as fields of their requests.", keys[:min(len(keys), 8)])
+		c.Notes.Add(runcode.TraceAssumed, "The trace's keys %.40q are not a trace's own, so they are sent as fields of their requests.", keys[:min(len(keys), 8)])
 	}
 	if !hasInputs && !w.InputGiven {
-		c.Notes.Add(notice.TraceAssumed, "Some of the trace's requests have no text and no input_length, so they have %d tokens. %s sets that.", w.InputTokens.Mean, c.names.Sprintf("%s", setting.InputTokens))
+		c.Notes.Add(runcode.TraceAssumed, "Some of the trace's requests have no text and no input_length, so they have %d tokens. %s sets that.", w.InputTokens.Mean, c.names.Sprintf("%s", runsetting.InputTokens))
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
@@ -37,7 +37,7 @@ func (d *Driver) Calibrate(ctx context.Context, words *workload.Synthetic, suffi
 	case err != nil && !exact: // exact ones lack only the allowance for a template
 		names := d.options.Names
 		fix := names.Advise(" To make them exact, give %s.", setting.Tokenizer)
-		d.recorder.Warn(notice.NotCalibrated, "Synthetic prompts take each word to be one token, because calibrating them failed: %v.%s", names.Spell(err), fix)
+		d.recorder.Warn(runcode.NotCalibrated, "Synthetic prompts take each word to be one token, because calibrating them failed: %v.%s", names.Spell(err), fix)
 	}
 	return nil
 }

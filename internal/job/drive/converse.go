@@ -10,7 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // Converse holds conversations as the measured traffic, so many at a time.
@@ -27,7 +27,7 @@ func (d *Driver) Converse(ctx context.Context, sessions workload.Sessions, atOnc
 	})
 	dropped := c.dropped.Load()
 	if dropped > 0 && ctx.Err() == nil {
-		d.recorder.Warn(notice.TurnsDropped, "%d turns were never sent, because an earlier one of their conversation failed.", dropped)
+		d.recorder.Warn(runcode.TurnsDropped, "%d turns were never sent, because an earlier one of their conversation failed.", dropped)
 	}
 	return s.end(ctx)
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // repliedModels gathers the models that replies name, by the model that was asked for.
@@ -42,7 +42,7 @@ func (d *Driver) CheckRepliedModels() map[string]string {
 		model := cmp.Or(asked, d.server.models[0])
 		replied[model] = strings.Join(names, " and ")
 		if len(names) > 1 {
-			d.recorder.Warn(notice.ModelVaried, "The replies for %s named %s, so the figures are of a mixture. Ask for one of them by its own name.", model, replied[model])
+			d.recorder.Warn(runcode.ModelVaried, "The replies for %s named %s, so the figures are of a mixture. Ask for one of them by its own name.", model, replied[model])
 		}
 	}
 	return replied

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // A Server is where a run's requests go. Its client is that of the first of its models.
@@ -87,7 +88,7 @@ func (s *Server) Ready(ctx context.Context, hold time.Duration) (Readiness, erro
 		all.JustLoaded = all.JustLoaded || ready.JustLoaded
 		if len(ready.Listed) > 0 {
 			listed := strings.Join(ready.Listed[:min(len(ready.Listed), mostListed)], ", ")
-			all.Unlisted.Add(notice.ModelNotListed, "The server does not list the model %q, so another may have answered. It lists: %s.", model, listed)
+			all.Unlisted.Add(runcode.ModelNotListed, "The server does not list the model %q, so another may have answered. It lists: %s.", model, listed)
 		}
 		return nil
 	})

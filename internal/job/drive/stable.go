@@ -10,8 +10,8 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 // This file keeps to perf_analyzer's rule: traffic flows until the last three intervals
@@ -113,11 +113,11 @@ func (d *Driver) awaitStable(ctx context.Context, open *openInterval, began time
 			return end, nil
 		}
 	}
-	fix := d.options.Names.Sprintf("Lengthen %s.", setting.MeasurementInterval)
+	fix := d.options.Names.Sprintf("Lengthen %s.", runsetting.MeasurementInterval)
 	if math.IsInf(off, 1) {
-		d.recorder.Warn(notice.NotStable, "After %d intervals, one of the last three had no reply, so they cannot be compared. %s", len(seen), fix)
+		d.recorder.Warn(runcode.NotStable, "After %d intervals, one of the last three had no reply, so they cannot be compared. %s", len(seen), fix)
 	} else {
-		d.recorder.Warn(notice.NotStable, "After %d intervals, the last three still differed by %.3g %% in throughput or latency, where %g %% was asked for. %s", len(seen), off, percent, fix)
+		d.recorder.Warn(runcode.NotStable, "After %d intervals, the last three still differed by %.3g %% in throughput or latency, where %g %% was asked for. %s", len(seen), off, percent, fix)
 	}
 	return end, nil
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/idle"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 const (
@@ -78,7 +78,7 @@ func (r *run) reuseBaseline(ctx context.Context, policy idle.Policy) error {
 	if source == idle.Checked {
 		checked = ", which a short look has just borne out"
 	}
-	r.meter.Warn(notice.BaselineCached, "Idle power is that of the same setup %s ago%s. It is checked against the quiet after the run.", time.Since(kept.Taken).Round(time.Second), checked)
+	r.meter.Warn(runcode.BaselineCached, "Idle power is that of the same setup %s ago%s. It is checked against the quiet after the run.", time.Since(kept.Taken).Round(time.Second), checked)
 	keepBaseline(path, kept)
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/control"
@@ -46,7 +47,7 @@ func needsChange(cfg spec.Experiment, wanted spec.GPU, cards []sensor.Device) (b
 	if wanted.ClockMHz == 0 && len(cards) > 0 && !slices.ContainsFunc(cards, otherLimit) {
 		return false, nil
 	}
-	return false, notice.Errorf("the settings under gpu change the cards for all who use them").Fix("allow that with %s", setting.ChangeGPUs)
+	return false, notice.Errorf("the settings under gpu change the cards for all who use them").Fix("allow that with %s", runsetting.ChangeGPUs)
 }
 
 // changeCards reports whether it changed any. An engine that brings its own is started with the settings.

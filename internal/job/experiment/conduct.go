@@ -11,7 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // This file is the steps of a run that is being recorded.
@@ -109,7 +109,7 @@ func (r *run) measure(ctx context.Context) error {
 	o, err := r.sendMeasured(ctx)
 	stopFollowing()
 	if compiled() {
-		r.meter.Warn(notice.CompiledWhileMeasuring, "The engine compiled kernels for a batch shape that the warm-up had not reached, and that wait is in the figures. "+
+		r.meter.Warn(runcode.CompiledWhileMeasuring, "The engine compiled kernels for a batch shape that the warm-up had not reached, and that wait is in the figures. "+
 			"Run it again, now that they are cached, or lengthen the warm-up.")
 	}
 	r.warn(r.content.Repeats(o.OK + o.Failed))
@@ -175,6 +175,6 @@ func (r *run) auditDevices(ctx context.Context) {
 	}
 	if evidence != "" {
 		reason := r.names.Spell(meter.CPUMissed(evidence)).Error()
-		r.meter.Record(journal.Record{Absent: &journal.Absent{Code: notice.EngineOnCPU, Reason: reason}})
+		r.meter.Record(journal.Record{Absent: &journal.Absent{Code: runcode.EngineOnCPU, Reason: reason}})
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // fileSettings sends prompts from a file, so that no probe comes before them.
@@ -45,7 +45,7 @@ func TestFailedRequestsAreCountedAndNeverRetried(t *testing.T) {
 					equal(t, "output tokens", *res.Requests.OutputTokens, 8*20)
 					equal(t, "requests at the server", b.truth(res).Requests, 10)
 					wantText(t, res.Requests.Errors[0].Message, reason)
-					wantWarning(t, res, notice.RequestsFailed)
+					wantWarning(t, res, runcode.RequestsFailed)
 				})
 			})
 		}
@@ -89,7 +89,7 @@ func TestAFailedTurnEndsItsConversation(t *testing.T) {
 		res := b.run(t.Context(), conversationSettings(2, 4))
 		equal(t, "succeeded", res.Requests.OK, 2)
 		equal(t, "failed", res.Requests.Failed, 2)
-		wantWarning(t, res, notice.TurnsDropped)
+		wantWarning(t, res, runcode.TurnsDropped)
 	})
 }
 
@@ -101,7 +101,7 @@ func TestAnInterruptCutsOffThoseInFlightAndKeepsTheRest(t *testing.T) {
 		equal(t, "status", res.Status, journal.Interrupted)
 		equal(t, "failed, all of them cut off", res.Requests.Failed, res.Requests.CutOff)
 		equal(t, "some succeeded", res.Requests.OK > 8, true)
-		wantWarning(t, res, notice.RequestsCutOff)
+		wantWarning(t, res, runcode.RequestsCutOff)
 	})
 }
 
@@ -137,6 +137,6 @@ func TestRepliesFromSeveralModelsAreNamed(t *testing.T) {
 		b.answerAs("small", "large")
 		res := b.run(t.Context(), fileSettings(t, spec.Traffic{Concurrency: 1, Requests: 4}))
 		equal(t, "replied", res.Setup.RepliedModels["sim"], "large and small")
-		wantWarning(t, res, notice.ModelVaried)
+		wantWarning(t, res, runcode.ModelVaried)
 	})
 }

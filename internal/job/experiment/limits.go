@@ -9,7 +9,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/job/drive"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 // This file ends a run that takes too long. Each limit returns the function that lifts it.
@@ -29,7 +29,7 @@ func (r *run) abortAfter(limit time.Duration, why func() error) (lift func()) {
 func (r *run) limitWallTime() (lift func()) {
 	limit := duration(r.Config.Limits.WallSeconds)
 	return r.abortAfter(limit, func() error {
-		return notice.Errorf("the run did not finish within %s", limit).Fix("raise %s", setting.Timeout)
+		return notice.Errorf("the run did not finish within %s", limit).Fix("raise %s", runsetting.Timeout)
 	})
 }
 

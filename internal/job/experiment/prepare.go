@@ -13,7 +13,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/content"
 	"github.com/wattmark/wattmark/internal/job/drive"
 	"github.com/wattmark/wattmark/internal/job/launch"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor/gpulock"
 )
 
@@ -105,7 +105,7 @@ func (r *run) connect(ctx context.Context, model string) (err error) {
 	}
 	replies, asked := e.ExtraInputs["n"]
 	if asked && spec.Text(replies) != "1" {
-		r.notes.Add(notice.SeveralReplies, "Each request asks for several replies. Their tokens are summed, so the time between tokens is that of all of them together.")
+		r.notes.Add(runcode.SeveralReplies, "Each request asks for several replies. Their tokens are summed, so the time between tokens is that of all of them together.")
 	}
 	if r.OwnExporter {
 		r.sensors, err = r.started.OpenExporter(ctx)
@@ -148,7 +148,7 @@ func (r *run) describe(ctx context.Context) {
 	r.setup.ActiveParameters = cmp.Or(size.ActiveParameters, said.Parameters)
 	r.loaded = loaded{Device: said.Device, Blocks: size.Blocks}
 	if r.Config.ServingMode == spec.Offline && !r.Batched() {
-		r.notes.Add(notice.OfflineOverHTTP, "%s has no batch API, so its prompts were sent over HTTP, %d at a time.", r.Config.Engine, r.Config.Traffic.Concurrency)
+		r.notes.Add(runcode.OfflineOverHTTP, "%s has no batch API, so its prompts were sent over HTTP, %d at a time.", r.Config.Engine, r.Config.Traffic.Concurrency)
 	}
 }
 

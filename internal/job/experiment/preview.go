@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -43,7 +44,7 @@ func DryRun(ctx context.Context, cfg spec.Experiment, host launch.Host) (*Previe
 	v := &Preview{Format: "wattmark.plan/1", Config: p.Config.Redacted(), Commands: []string{}, GPUs: []string{}, Warnings: append(notice.List{}, cfg.Notes...), MemoryBasis: sensor.Modelled}
 	notReady := func(err error) {
 		if err != nil {
-			v.Warnings = append(v.Warnings, notice.Notice{Code: notice.NotReady, Message: secret.Text(fmt.Sprintf("It could not run here yet: %v.", cfg.Names().Spell(err)))})
+			v.Warnings = append(v.Warnings, notice.Notice{Code: runcode.NotReady, Message: secret.Text(fmt.Sprintf("It could not run here yet: %v.", cfg.Names().Spell(err)))})
 		}
 	}
 	v.MemoryGB = memory(ctx, p)

@@ -16,7 +16,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // runBeside makes a run while another client sends a request after each pause, from the first
@@ -54,7 +54,7 @@ func TestTheServersOwnCountsAreOurs(t *testing.T) {
 	equal(t, "input", server.Counted[journal.InputCount], *res.Requests.InputTokens)
 	equal(t, "output", server.Counted[journal.OutputCount], *res.Requests.OutputTokens)
 	equal(t, "the largest batch", server.Gauges[journal.Running].Max, 4)
-	equal(t, "an alarm", res.Warnings.Has(notice.OtherClients), false)
+	equal(t, "an alarm", res.Warnings.Has(runcode.OtherClients), false)
 }
 
 func TestAnotherClientsTokensAreNotPutOnOurs(t *testing.T) {
@@ -62,7 +62,7 @@ func TestAnotherClientsTokensAreNotPutOnOurs(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			b := startBench(t, 1)
 			res := runBeside(b, profileSettings(), 200*time.Millisecond, tokens[0], tokens[1])
-			wantWarning(t, res, notice.OtherClients)
+			wantWarning(t, res, runcode.OtherClients)
 			wantText(t, res.Energy.JPerOutputToken.Reason, "other clients")
 			wantText(t, res.Energy.JPerRequest.Reason, "other clients")
 
@@ -80,7 +80,7 @@ func TestATimedRunTellsItsCutOffRequestsFromAnotherClients(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			res := runBeside(startBench(t, 1), cfg, pause, 4000, 1)
 			equal(t, "servers", len(res.Servers), 1)
-			equal(t, fmt.Sprint("an alarm, with a request each ", pause), res.Warnings.Has(notice.OtherClients), want)
+			equal(t, fmt.Sprint("an alarm, with a request each ", pause), res.Warnings.Has(runcode.OtherClients), want)
 		})
 	}
 }
@@ -88,7 +88,7 @@ func TestATimedRunTellsItsCutOffRequestsFromAnotherClients(t *testing.T) {
 func TestAHealthCheckOnlyWidensTheInterval(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		res := runBeside(startBench(t, 1), profileSettings(), time.Second, 1, 8)
-		wantWarning(t, res, notice.OtherClients)
+		wantWarning(t, res, runcode.OtherClients)
 		ours := res.Energy.JPerOutputToken.Estimate
 		everyones := res.Servers[0].JPerOutputToken.Estimate
 		equal(t, fmt.Sprint(ours, " reaches ", everyones), ours.Low < everyones.Value && everyones.Value < ours.Value, true)
@@ -100,7 +100,7 @@ func TestOurOwnFailuresAreNoOtherClient(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			res := startBench(t, 1, strings.Fields(fault)...).run(t.Context(), profileSettings())
 			equal(t, fault+": servers", len(res.Servers), 1)
-			equal(t, fault+": an alarm", res.Warnings.Has(notice.OtherClients), false)
+			equal(t, fault+": an alarm", res.Warnings.Has(runcode.OtherClients), false)
 		})
 	}
 }
@@ -120,7 +120,7 @@ func runBalanced(t *testing.T, page func(read int64) (outputTokens int)) *result
 	cfg.Measurement.MetricsURLs[0] += "?exporter"
 	res, err := Run(t.Context(), cfg, Options{Host: b.host})
 	equal(t, "the error", err, nil)
-	equal(t, "an alarm", res.Warnings.Has(notice.OtherClients), false)
+	equal(t, "an alarm", res.Warnings.Has(runcode.OtherClients), false)
 	equal(t, "why there is no figure", res.Energy.JPerOutputToken.Reason, "")
 	return res
 }

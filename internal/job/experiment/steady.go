@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
 )
@@ -53,7 +53,7 @@ func (r *run) awaitSteady(timed, run context.Context) {
 		}
 	}
 	if run.Err() == nil {
-		r.meter.Warn(notice.NotSteady, "Warm-up ended before the cards were seen to be steady: %s.", unsteady)
+		r.meter.Warn(runcode.NotSteady, "Warm-up ended before the cards were seen to be steady: %s.", unsteady)
 	}
 }
 

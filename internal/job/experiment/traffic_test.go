@@ -10,7 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // briefSettings is a run of short requests with that traffic, and no baseline.
@@ -93,7 +93,7 @@ func TestIntervalsGoOnUntilThreeAgree(t *testing.T) {
 			res := startBench(t, 1).run(t.Context(), briefSettings(spec.Traffic{Concurrency: 1, IntervalSeconds: 2, StablePercent: percent}))
 			equal(t, "the window's seconds", *res.Window.Seconds, 6)
 			equal(t, "it stopped before ten intervals", time.Since(began) < 20*time.Second, settles)
-			equal(t, "it warns", res.Warnings.Has(notice.NotStable), !settles)
+			equal(t, "it warns", res.Warnings.Has(runcode.NotStable), !settles)
 		})
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/drive"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -83,7 +83,7 @@ func (r *run) warm(ctx context.Context, s drive.Stretch) error {
 	case o.OK == 0 && protocol.Lasting(o.LastError):
 		return o.LastError
 	case o.Failed > 0:
-		r.meter.Warn(notice.WarmupFailed, "%d of %d warm-up requests failed. The last error: %s", o.Failed, o.OK+o.Failed, r.started.Scrub(r.names.Spell(o.LastError).Error()))
+		r.meter.Warn(runcode.WarmupFailed, "%d of %d warm-up requests failed. The last error: %s", o.Failed, o.OK+o.Failed, r.started.Scrub(r.names.Spell(o.LastError).Error()))
 	}
 	return nil
 }
@@ -105,7 +105,7 @@ func (r *run) converge(ctx context.Context) error {
 		}
 	}
 	if variation >= c.Threshold {
-		r.meter.Warn(notice.NotConverged, "After %d warm-up prompts their latency still varied by %.0f %%, where %g %% was asked for.", c.Most, 100*variation, 100*c.Threshold)
+		r.meter.Warn(runcode.NotConverged, "After %d warm-up prompts their latency still varied by %.0f %%, where %g %% was asked for.", c.Most, 100*variation, 100*c.Threshold)
 	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/table"
 )
 
@@ -129,7 +129,7 @@ func asColumn(at int, meaning string) notice.Assignment {
 	if strings.Contains(meaning, "[") {
 		value = "'" + value + "'"
 	}
-	return setting.Column.To(value)
+	return runsetting.Column.To(value)
 }
 
 // assign applies one COLUMN=MEANING[UNIT].
@@ -143,7 +143,7 @@ func (all columns) assign(given string) error {
 	quantity, _ := table.Unit(unit)
 	unitFits := unit == "" || wanted != 0 && quantity == wanted
 	if cut < 1 || !known || !unitFits {
-		return notice.Errorf("%s is not understood", setting.Column.To(notice.Quote(given))).
+		return notice.Errorf("%s is not understood", runsetting.Column.To(notice.Quote(given))).
 			Fix("write a column's title or number, =, and time, date, power, energy, energy-step, device or ignore, with any unit in brackets, as in %s", asColumn(2, "power[kW]"))
 	}
 	name, _ := table.Name(which)
@@ -152,7 +152,7 @@ func (all columns) assign(given string) error {
 		at = slices.IndexFunc(all, func(c column) bool { return c.name == name && name != "" })
 	}
 	if at < 0 {
-		return notice.Errorf("%s names %s, but it has %s", setting.Column, notice.Quote(which), all)
+		return notice.Errorf("%s names %s, but it has %s", runsetting.Column, notice.Quote(which), all)
 	}
 	all[at].meaning = meaning
 	all[at].unit = cmp.Or(unit, all[at].unit)

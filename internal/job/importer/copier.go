@@ -14,6 +14,8 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/table"
@@ -103,10 +105,10 @@ func (c *copier) copyRow(turn int, e entry) error {
 func (c *copier) check(span journal.Span) error {
 	if c.skipped > max(10, c.rows/20) {
 		err := notice.Errorf("its time is not after that of the row above, and nor is that of %d more rows", c.skipped-1)
-		return c.log.At(c.firstSkipped, "%w", err.Fix("sort the rows").Fix("name the columns of the time and of the device with %s", setting.Column))
+		return c.log.At(c.firstSkipped, "%w", err.Fix("sort the rows").Fix("name the columns of the time and of the device with %s", runsetting.Column))
 	}
 	if c.skipped > 0 {
-		c.log.notes.Add(notice.RowsSkipped, "Rows whose time is not after that of the row above are left out: %d in all, the first being line %d.", c.skipped, c.firstSkipped)
+		c.log.notes.Add(runcode.RowsSkipped, "Rows whose time is not after that of the row above are left out: %d in all, the first being line %d.", c.skipped, c.firstSkipped)
 	}
 	var known []string
 	for _, t := range c.seen {

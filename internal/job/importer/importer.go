@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/table"
 )
@@ -172,7 +173,7 @@ func chooseWindow(cfg spec.Import, log *powerLog, span, window journal.Span) (jo
 	if window.From < span.From || window.To > span.To {
 		window.From = max(window.From, span.From)
 		window.To = min(window.To, span.To)
-		log.notes.Add(notice.WindowClipped, "The power log does not reach as far as the window would, so that runs only from %.2f to %.2f s after its first reading.",
+		log.notes.Add(runcode.WindowClipped, "The power log does not reach as far as the window would, so that runs only from %.2f to %.2f s after its first reading.",
 			(window.From - span.From).Seconds(), (window.To - span.From).Seconds())
 	}
 	return window, nil

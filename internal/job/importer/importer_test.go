@@ -15,6 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -48,7 +49,7 @@ func load(t *testing.T, power, requests string, cfg spec.Import) (*result.Result
 func flags() notice.Names {
 	names := notice.Names{}
 	for _, s := range []notice.Setting{
-		setting.Column, setting.DateOrder, setting.Decimal, setting.DeviceCount, setting.Timezone, setting.GPUs, setting.Baseline, setting.From, setting.To,
+		runsetting.Column, runsetting.DateOrder, runsetting.Decimal, runsetting.DeviceCount, runsetting.Timezone, setting.GPUs, setting.Baseline, setting.From, setting.To,
 	} {
 		names[s] = "--" + string(s)
 	}

@@ -9,7 +9,8 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 // This file lays a request log over a power log.
@@ -25,7 +26,7 @@ func (l *requestLog) align(power *powerLog, span journal.Span, zone *time.Locati
 	overlaps := func(shift time.Duration) bool { return all.From+shift < span.To && all.To+shift > span.From }
 	theirs, ours := l.clock, power.clock
 	if theirs.Assumed {
-		power.notes.Add(notice.UnitAssumed, "The requests' times have no unit, and are taken to be seconds. If they are not, name the columns start_ms and end_ms, or the like.")
+		power.notes.Add(runcode.UnitAssumed, "The requests' times have no unit, and are taken to be seconds. If they are not, name the columns start_ms and end_ms, or the like.")
 	}
 	shift := -power.origin // where both count from the same zero
 	switch {
@@ -39,12 +40,12 @@ func (l *requestLog) align(power *powerLog, span journal.Span, zone *time.Locati
 		shift = span.From
 	case !overlaps(shift) && overlaps(span.From):
 		shift = span.From
-		power.notes.Add(notice.ClocksAssumed, "The requests' times lie outside the power log's own, so they are taken to be seconds from its first reading.")
+		power.notes.Add(runcode.ClocksAssumed, "The requests' times lie outside the power log's own, so they are taken to be seconds from its first reading.")
 	}
 	if !overlaps(shift) {
 		return all, notice.Errorf("the requests in %s run from %.1f to %.1f s after the first reading of %s, which spans %.1f s",
 			l.path, (all.From+shift-span.From).Seconds(), (all.To+shift-span.From).Seconds(), power.Path, (span.To-span.From).Seconds()).
-			Fix("check that they are of the same run, and give %s for the log whose times name no zone", setting.Timezone)
+			Fix("check that they are of the same run, and give %s for the log whose times name no zone", runsetting.Timezone)
 	}
 	// Read as seconds, milliseconds run on far past the end of the power log.
 	if theirs.Assumed && all.To-all.From > 10*(span.To-span.From) {

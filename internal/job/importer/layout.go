@@ -8,7 +8,8 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/smi"
 	"github.com/wattmark/wattmark/internal/table"
@@ -28,7 +29,7 @@ func readLayout(s *table.Reader, cfg spec.Import, locale table.Locale) (l *power
 		return nil, err
 	}
 	if l.clock.Assumed {
-		l.warn(notice.UnitAssumed, "The times in %s have no unit, and are taken to be seconds. If they are not, give %s or the like.", when, asColumn(when.at, "time[ms]"))
+		l.warn(runcode.UnitAssumed, "The times in %s have no unit, and are taken to be seconds. If they are not, give %s or the like.", when, asColumn(when.at, "time[ms]"))
 	}
 	if err := l.findChannels(locale.Decimal); err != nil {
 		return nil, err
@@ -65,14 +66,14 @@ func (l *powerLog) findChannels(mark table.Mark) error {
 				if err := g.checkWatts(l.Reader); err != nil {
 					return err
 				}
-				l.warn(notice.UnitAssumed, "The power in %s has no unit, and is taken to be watts. If it is not, give %s or the like.", c, asColumn(c.at, "power[kW]"))
+				l.warn(runcode.UnitAssumed, "The power in %s has no unit, and is taken to be watts. If it is not, give %s or the like.", c, asColumn(c.at, "power[kW]"))
 			}
 		default:
 			energy = append(energy, g)
 		}
 	}
 	if len(power) > 0 && len(energy) > 0 && len(power) != len(energy) {
-		return notice.Errorf("%s: %s names %d of power and %d of energy", l.Path, setting.Column, len(power), len(energy)).Fix("give one of each for every device, or only one kind")
+		return notice.Errorf("%s: %s names %d of power and %d of energy", l.Path, runsetting.Column, len(power), len(energy)).Fix("give one of each for every device, or only one kind")
 	}
 	l.channels = make([]channel, max(len(power), len(energy)))
 	for i, g := range power {
@@ -130,7 +131,7 @@ func (l *powerLog) learnTurns(own []entry, devices int) (_ []entry, err error) {
 	named := l.columns.with(isUUID, isBus, isDevice)
 	settled := l.columns.at(isUUID) >= 0 || l.logger.known() && len(named) > 0
 	if settled && devices > 0 {
-		return nil, notice.Errorf("%s says whose each row is, in %s", l.Path, named[0]).Fix("drop %s", setting.DeviceCount)
+		return nil, notice.Errorf("%s says whose each row is, in %s", l.Path, named[0]).Fix("drop %s", runsetting.DeviceCount)
 	}
 	if !settled {
 		l.rhythm, err = findRhythm(own, devices, l.kind == sensor.GPU)
@@ -142,11 +143,11 @@ func (l *powerLog) learnTurns(own []entry, devices int) (_ []entry, err error) {
 		}
 	}
 	if err != nil {
-		return nil, notice.Errorf("%s: %w, or name a column that tells them apart with %s", l.Path, err, setting.Column.To("TITLE=device"))
+		return nil, notice.Errorf("%s: %w, or name a column that tells them apart with %s", l.Path, err, runsetting.Column.To("TITLE=device"))
 	}
 	if n > 1 && devices == 0 {
-		l.warn(notice.DevicesInferred, "The log has no index column. Its rows come in rounds of %d, so they are taken to be %d GPUs, numbered in that order. "+
-			"If that is wrong, give %s.", n, n, setting.DeviceCount)
+		l.warn(runcode.DevicesInferred, "The log has no index column. Its rows come in rounds of %d, so they are taken to be %d GPUs, numbered in that order. "+
+			"If that is wrong, give %s.", n, n, runsetting.DeviceCount)
 	}
 	for i := range len(own) / n {
 		own[i] = own[i*n]
@@ -174,7 +175,7 @@ func (l *powerLog) learnStamps(own []entry) error {
 			"or format that column as yyyy-mm-dd hh:mm:ss.000 before saving", notice.Quote(l.clock.Cell(own[0].row)))
 	}
 	l.spread = (own[stamps[n-1]].at - own[stamps[1]].at) / time.Duration(stamps[n-1]-stamps[1])
-	l.notes.Add(notice.TimesRounded, "The log's times are rounded, so that several rows share each. Those are spread evenly, %s apart.", l.spread.Round(time.Microsecond))
+	l.notes.Add(runcode.TimesRounded, "The log's times are rounded, so that several rows share each. Those are spread evenly, %s apart.", l.spread.Round(time.Microsecond))
 	return nil
 }
 
@@ -215,7 +216,7 @@ func (l *powerLog) learnEnergy(own []entry) error {
 			return notice.Errorf("%s: %s does not rise as a running total does", l.Path, c.energy.column).
 				Fix("if each row is the energy since the one before, give %s, and if it only rises later, %s", asColumn(c.energy.at, isStep), asColumn(c.energy.at, isEnergy))
 		case len(totals) < enoughRows && c.power == nil:
-			l.warn(notice.UnitAssumed, "The energy in %s is taken to be a running total, since it rises. If each row is the energy since the one before, give %s.",
+			l.warn(runcode.UnitAssumed, "The energy in %s is taken to be a running total, since it rises. If each row is the energy since the one before, give %s.",
 				c.energy.column, asColumn(c.energy.at, isStep))
 		}
 	}

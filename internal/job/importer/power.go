@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/smi"
 	"github.com/wattmark/wattmark/internal/table"
@@ -215,10 +216,10 @@ func (l *powerLog) each(give func(turn int, e entry) error) error {
 		}
 	}
 	if dropped > 0 {
-		l.notes.Add(notice.RowsSkipped, "%d rows are left out, because their rounds lack a row and so it is not known whose they are.", dropped)
+		l.notes.Add(runcode.RowsSkipped, "%d rows are left out, because their rounds lack a row and so it is not known whose they are.", dropped)
 	}
 	if len(l.strays) > 0 {
-		l.notes.Add(notice.RowsSkipped, "Lines with no time, or too few cells, are left out: %d in all, the first being line %d.", len(l.strays), l.strays[0])
+		l.notes.Add(runcode.RowsSkipped, "Lines with no time, or too few cells, are left out: %d in all, the first being line %d.", len(l.strays), l.strays[0])
 	}
 	return nil
 }

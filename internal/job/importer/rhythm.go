@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -29,7 +29,7 @@ type rhythm struct {
 
 // errInTurn refuses rows whose devices cannot be counted. hint may give a likely number.
 func errInTurn(hint string) error {
-	return notice.Errorf("its rows may be those of several devices in turn%s", hint).Fix("give their number with %s, 1 if there is only one", setting.DeviceCount)
+	return notice.Errorf("its rows may be those of several devices in turn%s", hint).Fix("give their number with %s, 1 if there is only one", runsetting.DeviceCount)
 }
 
 // findRhythm looks at a log's first rows. given is the user's count, or 0.
@@ -74,7 +74,7 @@ func findRhythm(rows []entry, given int, gpus bool) (rhythm, error) {
 	case regular && (given == usual || given == 0 && gpus && (!wholeSeconds || turns == usual)):
 		return rhythm{usual, time.Duration(pause)}, nil
 	case regular && given > 0 && gpus && !wholeSeconds:
-		return rhythm{}, notice.Errorf("%s is %d, but its rows come in rounds of %d", setting.DeviceCount, given, usual).Fix("correct that")
+		return rhythm{}, notice.Errorf("%s is %d, but its rows come in rounds of %d", runsetting.DeviceCount, given, usual).Fix("correct that")
 	case given > 0:
 		return rhythm{devices: given}, nil
 	case regular && !wholeSeconds || regular && usual < mostInRound/2 || turns > 0:

@@ -6,7 +6,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/smi"
 )
@@ -109,7 +109,7 @@ func (c *copier) write(t *track, p pending) error {
 		t.last = p.at
 	case p.at < t.last-slightly:
 		err := notice.Errorf("its time, %s, is %s before that of the row above", notice.Quote(c.log.clock.Cell(p.row)), (t.last - p.at).Round(time.Second))
-		return c.log.At(p.row.Line, "%w", err.Fix("sort the rows by time").Fix("if the clocks went back there, give the log's %s", setting.Timezone))
+		return c.log.At(p.row.Line, "%w", err.Fix("sort the rows by time").Fix("if the clocks went back there, give the log's %s", runsetting.Timezone))
 	case p.at < t.last, p.at == t.last && p.watts != nil && *p.watts != t.watts:
 		c.skipped++
 		if c.skipped == 1 {

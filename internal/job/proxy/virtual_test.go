@@ -27,7 +27,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -79,7 +79,7 @@ func onVirtualNode(t *testing.T, cards []sim.Options, test func(*testing.T, *vir
 				Upstream: "http://127.0.0.1:8000", TenantHeader: "X-Tenant", TenantFrom: []string{"header"}, AskUsage: true,
 				Service: spec.Service{Listen: "127.0.0.1:8080", ResultsDir: t.TempDir(), MaxLabels: 10, Baseline: 3 * time.Second, Roll: time.Hour, Drain: time.Minute},
 			},
-			Choice:   meter.Choice{Measurement: meter.Measurement{MetricsURLs: exporters, Names: notice.Names{setting.Replica: "--replica"}}, Transport: p},
+			Choice:   meter.Choice{Measurement: meter.Measurement{MetricsURLs: exporters, Names: notice.Names{runsetting.Replica: "--replica"}}, Transport: p},
 			Dial:     upstream.Dial,
 			Log:      p.log,
 			Progress: func(string) {},

@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // OpenResult returns the summary of the run in dir. It finishes a killed run
@@ -55,8 +56,8 @@ func open(dir string, readFinished func(string) (*result.Run, error)) (*result.R
 	warnings := &run.Result.Warnings
 	if errors.Is(claimErr, store.ErrBusy) {
 		for i, w := range *warnings {
-			if w.Code == notice.Unfinished {
-				(*warnings)[i] = notice.Notice{Code: notice.StillRunning, Message: "The run is still going. These are its figures so far."}
+			if w.Code == runcode.Unfinished {
+				(*warnings)[i] = notice.Notice{Code: runcode.StillRunning, Message: "The run is still going. These are its figures so far."}
 			}
 		}
 		return run, nil
@@ -68,7 +69,7 @@ func open(dir string, readFinished func(string) (*result.Run, error)) (*result.R
 	if err == nil {
 		return readFinished(dir) // the journal, which run reads its tables from, has gone
 	}
-	warnings.Add(notice.NotSaved, "The recovered result is shown, but not saved: %v.", err)
+	warnings.Add(runcode.NotSaved, "The recovered result is shown, but not saved: %v.", err)
 	return run, nil
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -124,7 +124,7 @@ func TestAFolderThatIsRemovedLeavesAGapThatIsToldOf(t *testing.T) {
 	if len(periods) != 1 {
 		t.Fatalf("got %d periods", len(periods))
 	}
-	if !periods[0].Warnings.Has(notice.RecordingGap) {
+	if !periods[0].Warnings.Has(runcode.RecordingGap) {
 		t.Errorf("it warns of %v", periods[0].Warnings)
 	}
 	if unrecorded != retryAfter {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/store"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
@@ -46,7 +46,7 @@ func (w *writer) finishKilled() {
 			w.Log(fmt.Sprintf("A period that an earlier %s left open cannot be finished: %v", command, err))
 		case store.Finished(dir):
 			w.Progress(fmt.Sprintf("Wrote %s, which an earlier %s left open", res.Dir, command))
-		case !res.Warnings.Has(notice.StillRunning):
+		case !res.Warnings.Has(runcode.StillRunning):
 			w.unfinished = append(w.unfinished, dir)
 		}
 	}

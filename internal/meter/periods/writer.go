@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 const (
@@ -164,7 +165,7 @@ func (w *writer) begin(first batch) error {
 	}
 	if !w.lostSince.IsZero() {
 		seconds := time.Since(w.lostSince).Seconds()
-		gap := notice.New(notice.RecordingGap, "For about %.0f s before this period nothing could be written, so no result folder has that traffic.", seconds)
+		gap := notice.New(runcode.RecordingGap, "For about %.0f s before this period nothing could be written, so no result folder has that traffic.", seconds)
 		p.folder.Append(journal.Record{Note: &gap})
 		w.Log(fmt.Sprintf("Recording has resumed, after %.0f s", seconds))
 	}

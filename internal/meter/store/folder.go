@@ -16,7 +16,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 const (
@@ -44,7 +44,7 @@ func lockOf(dir string, flag int) *flock.Flock {
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9._]+`)
 
 func noFolder(parent string, err error) error {
-	return notice.Blame(setting.Output, fmt.Errorf("no result folder can be made in %s (%w); choose another with -o", parent, err))
+	return notice.Blame(runsetting.Output, fmt.Errorf("no result folder can be made in %s (%w); choose another with -o", parent, err))
 }
 
 // MakeDir makes a new folder in parent, named after the time and label, and returns

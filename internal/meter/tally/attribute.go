@@ -11,7 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy/attribution"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -190,7 +190,7 @@ func (t *tally) unseen(w energy.Window, devices []int) bool {
 
 func (t *tally) warnOfUnseen(requests int) {
 	if requests > 0 {
-		t.res.Warnings.Add(notice.RequestsUnmetered, "%d of %d requests were in flight while a sensor gave no new readings. Their rows have no energy, and what they drew is in unattributed_j.", requests, t.log.Requests.Len())
+		t.res.Warnings.Add(runcode.RequestsUnmetered, "%d of %d requests were in flight while a sensor gave no new readings. Their rows have no energy, and what they drew is in unattributed_j.", requests, t.log.Requests.Len())
 	}
 }
 

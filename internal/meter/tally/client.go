@@ -2,7 +2,7 @@ package tally
 
 import (
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
@@ -20,7 +20,7 @@ const (
 func (t *tally) judgeClient() *result.Client {
 	lag := t.res.LatencyMS.SendLag
 	if lag != nil && lag.P95 > lagToleranceMS {
-		t.res.Warnings.Add(notice.ClientLag, "wattmark itself sent one request in twenty over %.0f ms late, and latency includes that. Lower the rate%s, or give it more CPU.",
+		t.res.Warnings.Add(runcode.ClientLag, "wattmark itself sent one request in twenty over %.0f ms late, and latency includes that. Lower the rate%s, or give it more CPU.",
 			lag.P95, t.advise(", raise any %s", setting.ConcurrencyCap))
 	}
 	seen := t.log.Client
@@ -47,9 +47,9 @@ func (t *tally) judgeClient() *result.Client {
 	switch {
 	case seconds < 1: // starting up outweighs the rest
 	case busy > busyTolerance*usable, c.CPUCores != nil && *c.CPUCores > workTolerance*usable:
-		t.res.Warnings.Add(notice.ClientBound, "wattmark was working or waiting for a CPU for %.0f %% of the time that it could use, %s Give it more cores, apart from the server's.", 100*min(busy/usable, 1), outcome)
+		t.res.Warnings.Add(runcode.ClientBound, "wattmark was working or waiting for a CPU for %.0f %% of the time that it could use, %s Give it more cores, apart from the server's.", 100*min(busy/usable, 1), outcome)
 	case c.BetweenShare != nil && *c.BetweenShare > betweenTolerance:
-		t.res.Warnings.Add(notice.ClientBound, "wattmark spent %.0f %% of the time making the next request, %s Send smaller ones%s, or give it more cores.",
+		t.res.Warnings.Add(runcode.ClientBound, "wattmark spent %.0f %% of the time making the next request, %s Send smaller ones%s, or give it more cores.",
 			100**c.BetweenShare, outcome, t.advise(", raise %s", setting.Concurrency))
 	}
 	return c

@@ -12,7 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy/attribution"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 // This file gives each pool its work, and judges whether the energy can be told to be that work's.
@@ -139,7 +139,7 @@ func (t *tally) doubtOf(d *division, f following, cards int) string {
 			return r.Doubt
 		}
 	}
-	nameCards := t.advise("; name each server's cards with %s URL,gpus=0+1", setting.Replica)
+	nameCards := t.advise("; name each server's cards with %s URL,gpus=0+1", runsetting.Replica)
 	var owners []string
 	for _, r := range d.replicas {
 		owners = append(owners, r.Namespace+"/"+r.Model)
@@ -179,7 +179,7 @@ func (t *tally) withhold(d *division) {
 		turns = append(turns, t.turnOf(r, owner))
 		takers = append(takers, i)
 	}
-	fix := t.advise("; if one server runs them all, say so with %s URL,gpus=0", setting.Replica)
+	fix := t.advise("; if one server runs them all, say so with %s URL,gpus=0", runsetting.Replica)
 	if d.isNamed() {
 		fix = "; give each replica its own"
 	}

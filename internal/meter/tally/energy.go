@@ -6,7 +6,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
@@ -66,7 +66,7 @@ func (t *tally) warnOfShortWindow() {
 	if t.res.ExitStatus != nil {
 		fix = " One run says little" + t.advise(": use %s", setting.Repeat) + "."
 	}
-	t.res.Warnings.Add(notice.ShortWindow, "The measurement lasted only %.2g s, too short for power to settle.%s", t.window.Seconds(), fix)
+	t.res.Warnings.Add(runcode.ShortWindow, "The measurement lasted only %.2g s, too short for power to settle.%s", t.window.Seconds(), fix)
 }
 
 // ratios divides joules by requests, output tokens and all tokens. The part that

@@ -8,7 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // listGaps gives the stretches of the window in which a sensor, the server, the disk or wattmark itself failed.
@@ -22,7 +22,7 @@ func (t *tally) listGaps() {
 	}
 	all := t.log.Outages
 	if len(all) > 0 {
-		t.res.Warnings.Add(notice.DiskOutage, "For %.1f s in all the journal could not be written (%s), and its entries waited in memory.", lasted.Seconds(), all[0].Message)
+		t.res.Warnings.Add(runcode.DiskOutage, "For %.1f s in all the journal could not be written (%s), and its entries waited in memory.", lasted.Seconds(), all[0].Message)
 	}
 	for _, p := range t.log.Pauses {
 		t.addGap(result.Gap{Of: "client", Reason: notRunning}, energy.Window{From: p.From, To: p.To})

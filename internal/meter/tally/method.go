@@ -8,7 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/stats"
 )
@@ -26,7 +26,7 @@ func (t *tally) narrow() (kind string, err error) {
 	if m.Kind == journal.Windowed {
 		part.To = min(after(m.ToSeconds), whole.To)
 		if after(m.ToSeconds) > whole.To && part.From < part.To {
-			t.res.Warnings.Add(notice.WindowClipped, "The run lasted %.3g s, so the window ends there and not at %g s.", whole.Seconds(), m.ToSeconds)
+			t.res.Warnings.Add(runcode.WindowClipped, "The run lasted %.3g s, so the window ends there and not at %g s.", whole.Seconds(), m.ToSeconds)
 		}
 	}
 	if m.Detect {
@@ -37,11 +37,11 @@ func (t *tally) narrow() (kind string, err error) {
 		if found {
 			part.From = from
 		} else {
-			t.res.Warnings.Add(notice.NotSteady, "Power did not level off in the first half of the run, so only the usual part of its start is left out.")
+			t.res.Warnings.Add(runcode.NotSteady, "Power did not level off in the first half of the run, so only the usual part of its start is left out.")
 		}
 	}
 	if part.From >= part.To {
-		t.res.Warnings.Add(notice.WindowClipped, "The run lasted only %.3g s, which leaves no %s part. The figures are those of all of it.", whole.Seconds(), m.Kind)
+		t.res.Warnings.Add(runcode.WindowClipped, "The run lasted only %.3g s, which leaves no %s part. The figures are those of all of it.", whole.Seconds(), m.Kind)
 		return journal.Total, nil
 	}
 	t.window = &part
@@ -98,7 +98,7 @@ func (t *tally) setAside() {
 	})
 	outside := log.Unmeasured.Len()
 	if outside > 0 && t.fromLogs() {
-		t.res.Warnings.Add(notice.RequestsOutside, "%d of the log's %d requests lie outside the window, and are not counted.", outside, outside+log.Requests.Len())
+		t.res.Warnings.Add(runcode.RequestsOutside, "%d of the log's %d requests lie outside the window, and are not counted.", outside, outside+log.Requests.Len())
 	}
 }
 
@@ -120,7 +120,7 @@ func (t *tally) warnOfEdges() {
 		return
 	}
 	if t.log.Requests.Len() == 0 && !t.passingTraffic() && t.log.Unmeasured.Any(func(r journal.Request) bool { return r.Phase == journal.Outside }) {
-		t.res.Warnings.Add(notice.WindowEmpty, "No request was in flight during the window, so its energy is that of waiting. Lengthen it, or raise the rate.")
+		t.res.Warnings.Add(runcode.WindowEmpty, "No request was in flight during the window, so its energy is that of waiting. Lengthen it, or raise the rate.")
 	}
 	var assumed float64
 	for _, r := range t.log.Requests.All() {
@@ -130,7 +130,7 @@ func (t *tally) warnOfEdges() {
 	}
 	counted := t.res.Requests.InWindow
 	if assumed > tolerance*counted {
-		t.res.Warnings.Add(notice.TokensProrated, "%.0f %% of the requests counted cross an edge of the window and have no token times, so their tokens are taken to have come evenly. "+
+		t.res.Warnings.Add(runcode.TokensProrated, "%.0f %% of the requests counted cross an edge of the window and have no token times, so their tokens are taken to have come evenly. "+
 			"The intervals per token are wider for that.%s", 100*assumed/counted,
 			t.tokenTimesAdvice())
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // This file holds a server's counts against the requests that wattmark sent. Its first read comes
@@ -64,7 +64,7 @@ func (t *tally) mostOurs(since time.Duration) (most map[journal.Counter]float64,
 		most[journal.InputCount] += input
 		most[journal.OutputCount] += output
 	}
-	if t.res.Warnings.Has(notice.SeveralReplies) { // some servers count a prompt for each reply
+	if t.res.Warnings.Has(runcode.SeveralReplies) { // some servers count a prompt for each reply
 		most[journal.InputCount] = math.Inf(1)
 	}
 	return most, allDone
@@ -162,7 +162,7 @@ func (t *tally) allowForOthers() error {
 	e := &t.res.Energy
 	ratios := []*result.Figure{&e.JPerRequest, &e.JPerOutputToken, &e.JPerToken, &e.AboveIdleJPerRequest, &e.AboveIdleJPerOutputToken, &e.AboveIdleJPerToken}
 	if share <= othersTolerance {
-		t.res.Warnings.Add(notice.OtherClients, "Another client used the server a little: %s. The intervals allow for it.", evidence)
+		t.res.Warnings.Add(runcode.OtherClients, "Another client used the server a little: %s. The intervals allow for it.", evidence)
 		for _, ratio := range ratios {
 			if known := ratio.Estimate; known != nil {
 				*ratio = result.Known(energy.Estimate{Value: known.Value, Low: min(known.Low, known.Low/(1+share)), High: known.High})
@@ -170,7 +170,7 @@ func (t *tally) allowForOthers() error {
 		}
 		return nil
 	}
-	t.res.Warnings.Add(notice.OtherClients, "Other clients used the server: %s. The energy and the latency are those of all the traffic together.", evidence)
+	t.res.Warnings.Add(runcode.OtherClients, "Other clients used the server: %s. The energy and the latency are those of all the traffic together.", evidence)
 	unknown := result.Null("other clients used the server too; measure one that nobody else uses, or meter this one with wattmark watch")
 	for _, figure := range slices.Concat(ratios, []*result.Figure{&e.UnattributedJ}) {
 		if figure.Estimate != nil {

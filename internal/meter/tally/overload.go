@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -50,7 +50,7 @@ func (t *tally) overload() *result.Overload {
 	}
 	offered := (count - 1) / (last - first)
 	o := &result.Overload{OfferedPerSecond: offered, ServedPerSecond: offered / (1 + slope)}
-	t.res.Warnings.Add(notice.Overloaded, "The server fell behind: it served about %.3g of the %.3g requests a second that it was offered, so latency grows for as long as the run lasts. Lower the rate.",
+	t.res.Warnings.Add(runcode.Overloaded, "The server fell behind: it served about %.3g of the %.3g requests a second that it was offered, so latency grows for as long as the run lasts. Lower the rate.",
 		o.ServedPerSecond, o.OfferedPerSecond)
 	return o
 }

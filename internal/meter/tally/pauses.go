@@ -6,7 +6,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // This file allows for the times in which wattmark itself did not run.
@@ -48,7 +48,7 @@ func (t *tally) judgePauses() {
 	if lasted == 0 {
 		return
 	}
-	t.res.Warnings.Add(notice.ClientSuspended, "wattmark itself was not running for %.1f s, as after Ctrl-Z or in a frozen container. Latency leaves out the requests of that time.", lasted.Seconds())
+	t.res.Warnings.Add(runcode.ClientSuspended, "wattmark itself was not running for %.1f s, as after Ctrl-Z or in a frozen container. Latency leaves out the requests of that time.", lasted.Seconds())
 	reason := t.spoiledByPause()
 	if reason == "" {
 		return

@@ -8,7 +8,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 )
 
@@ -155,15 +155,15 @@ func (t *tally) warnOfRequests() {
 	c := t.res.Requests
 	failed := c.Failed - c.CutOff
 	if failed > 0 && c.OK > 0 {
-		t.res.Warnings.Add(notice.RequestsFailed, "%d of %d requests failed. Their energy stays in the total and their tokens do not. The commonest error: %s",
+		t.res.Warnings.Add(runcode.RequestsFailed, "%d of %d requests failed. Their energy stays in the total and their tokens do not. The commonest error: %s",
 			failed, c.Sent, c.Errors[0].Message)
 	}
 	if c.CutOff > 0 && c.OK > 0 {
-		t.res.Warnings.Add(notice.RequestsCutOff, "The figures end with %d of %d requests still in flight. Their energy is in the total and their tokens are not, "+
+		t.res.Warnings.Add(runcode.RequestsCutOff, "The figures end with %d of %d requests still in flight. Their energy is in the total and their tokens are not, "+
 			"so throughput reads low and energy per token high; its interval reaches down to the figure without them.", c.CutOff, c.Sent)
 	}
 	if c.Cold > 0 {
-		t.res.Warnings.Add(notice.ColdStart, "%d of %d requests waited for the model to load, which is in their latency and energy.%s", c.Cold, t.log.Requests.Len(),
+		t.res.Warnings.Add(runcode.ColdStart, "%d of %d requests waited for the model to load, which is in their latency and energy.%s", c.Cold, t.log.Requests.Len(),
 			t.advise(" To leave that out, warm the server up with %s.", setting.WarmupRequests))
 	}
 	if !t.served() {
@@ -172,7 +172,7 @@ func (t *tally) warnOfRequests() {
 	t.warnOfTokens()
 	l := t.res.LatencyMS
 	if l.TTFT != nil && l.ITL == nil && !t.fromLogs() && c.OutputTokens != nil && *c.OutputTokens > c.OK {
-		t.res.Warnings.Add(notice.StreamBuffered, "Each streamed reply arrived all at once, so the time to the first token is that of the whole reply. A proxy may be buffering the stream.")
+		t.res.Warnings.Add(runcode.StreamBuffered, "Each streamed reply arrived all at once, so the time to the first token is that of the whole reply. A proxy may be buffering the stream.")
 	}
 }
 
@@ -184,35 +184,35 @@ func (t *tally) warnOfTokens() {
 	}
 	switch {
 	case t.fromLogs() && (c.OutputTokens == nil || c.InputTokens == nil):
-		t.res.Warnings.Add(notice.TokensUnknown, "The request log does not give input_tokens and output_tokens for every request that succeeded, so their totals are not both known.")
+		t.res.Warnings.Add(runcode.TokensUnknown, "The request log does not give input_tokens and output_tokens for every request that succeeded, so their totals are not both known.")
 	case t.log.Header.Setup.NoOutput && c.InputTokens == nil: // images have none, and the figure per token says why it is null
 	case t.passingTraffic() && c.TokenSource == nil:
-		t.res.Warnings.Add(notice.TokensUnknown, "Some replies had no token counts that could be read, so the totals are unknown. The request table has those of the others.")
+		t.res.Warnings.Add(runcode.TokensUnknown, "Some replies had no token counts that could be read, so the totals are unknown. The request table has those of the others.")
 	case t.passingTraffic() && *c.TokenSource == "chunks":
-		t.res.Warnings.Add(notice.TokensFromChunks, "Some streams had no token counts, so each of their events counts as one token. "+
+		t.res.Warnings.Add(runcode.TokensFromChunks, "Some streams had no token counts, so each of their events counts as one token. "+
 			"An event may hold several, which makes energy per token read high. Their input tokens are unknown.")
 	case c.TokenSource == nil:
-		t.res.Warnings.Add(notice.TokensUnknown, "The server reported no token counts and has no /tokenize route.%s%s",
+		t.res.Warnings.Add(runcode.TokensUnknown, "The server reported no token counts and has no /tokenize route.%s%s",
 			t.advise(" To count them, give %s.", setting.Tokenizer),
 			t.advise(" To count its events at least, give %s.", setting.Streaming))
 	case *c.TokenSource == "chunks":
-		t.res.Warnings.Add(notice.TokensFromChunks, "The server reported no token counts and has no /tokenize route, so each streamed event counts as one token. "+
+		t.res.Warnings.Add(runcode.TokensFromChunks, "The server reported no token counts and has no /tokenize route, so each streamed event counts as one token. "+
 			"An event may hold several, which makes energy per token read high. Input tokens are unknown.%s",
 			t.advise(" To count both, give %s.", setting.Tokenizer))
 	case *c.TokenSource == "tokenizer":
-		t.res.Warnings.Add(notice.TokensFromTokenizer, "The server reported no token counts, so prompts and replies were counted with the tokenizer given, or else its /tokenize route. "+
+		t.res.Warnings.Add(runcode.TokensFromTokenizer, "The server reported no token counts, so prompts and replies were counted with the tokenizer given, or else its /tokenize route. "+
 			"That leaves out the chat template, and can differ a little from what was generated.")
 	case c.InputTokens == nil:
-		t.res.Warnings.Add(notice.TokensUnknown, "The server did not report the input tokens of every request, so their total is unknown.")
+		t.res.Warnings.Add(runcode.TokensUnknown, "The server did not report the input tokens of every request, so their total is unknown.")
 	}
 	if differs(c.InputTokens, c.AskedInputTokens) {
-		t.res.Warnings.Add(notice.InputLength, "Prompts held %.1f tokens on average by the server's count, where %.1f were asked for.", each(c.InputTokens), each(c.AskedInputTokens))
+		t.res.Warnings.Add(runcode.InputLength, "Prompts held %.1f tokens on average by the server's count, where %.1f were asked for.", each(c.InputTokens), each(c.AskedInputTokens))
 	}
 	if differs(c.OutputTokens, c.AskedOutputTokens) {
-		t.res.Warnings.Add(notice.OutputLength, "Replies held %.1f tokens on average, where %.1f were asked for.%s", each(c.OutputTokens), each(c.AskedOutputTokens), t.exactOutputAdvice())
+		t.res.Warnings.Add(runcode.OutputLength, "Replies held %.1f tokens on average, where %.1f were asked for.%s", each(c.OutputTokens), each(c.AskedOutputTokens), t.exactOutputAdvice())
 	}
 	if c.CachedTokens != nil && c.InputTokens != nil && each(c.CachedTokens) > cacheTolerance*each(c.InputTokens) {
-		t.res.Warnings.Add(notice.PromptCache, "%d of %d input tokens came from the server's cache, and cost less than new ones.", *c.CachedTokens, *c.InputTokens)
+		t.res.Warnings.Add(runcode.PromptCache, "%d of %d input tokens came from the server's cache, and cost less than new ones.", *c.CachedTokens, *c.InputTokens)
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // A generation is a request whose tokens come evenly.
@@ -74,7 +74,7 @@ func TestAnotherClientsUnfinishedRequestShowsInTheBatch(t *testing.T) {
 		log.Requests = log.Requests[:2]
 		page := &journal.Page{CountsAtEnd: true, Counters: map[journal.Counter]int{journal.OutputCount: 52}, Gauges: map[journal.Gauge]float64{journal.Running: running}}
 		log.Served = journal.Rows([]journal.Served{{Span: journal.Span{From: 2 * s, To: 11 * s}, OutputTokens: 52, Page: page}})
-		got := compute(t, log).Result.Warnings.Has(notice.OtherClients)
+		got := compute(t, log).Result.Warnings.Has(runcode.OtherClients)
 		if got != want {
 			t.Errorf("with %g running, the warning is %t", running, got)
 		}

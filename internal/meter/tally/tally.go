@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -108,7 +109,7 @@ func (t *tally) judgeStatus() {
 	res, end := t.res, t.log.End
 	if end == nil {
 		end = &journal.End{Status: journal.Interrupted}
-		t.res.Warnings.Add(notice.Unfinished, "The run was killed, or lost its disk. These figures come from its journal, and end at most a second before that.")
+		t.res.Warnings.Add(runcode.Unfinished, "The run was killed, or lost its disk. These figures come from its journal, and end at most a second before that.")
 	}
 	res.Status = end.Status
 	res.Error = end.Error
@@ -119,7 +120,7 @@ func (t *tally) judgeStatus() {
 		res.Error = "no request succeeded: " + res.Requests.Errors[0].Message
 	}
 	if t.log.Damaged > 0 {
-		t.res.Warnings.Add(notice.JournalDamaged, "%d damaged entries of the journal were left out, so requests or readings may be missing. The journal is kept.", t.log.Damaged)
+		t.res.Warnings.Add(runcode.JournalDamaged, "%d damaged entries of the journal were left out, so requests or readings may be missing. The journal is kept.", t.log.Damaged)
 	}
 }
 

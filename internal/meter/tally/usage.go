@@ -12,8 +12,8 @@ import (
 	"github.com/wattmark/wattmark/internal/energy/attribution"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 // This file books the energy and the tokens of passing traffic to their accounts.
@@ -58,7 +58,7 @@ func (t *tally) book(divisions []*division, part energy.Window) *booking {
 	b.split.Shares = make([]attribution.Share, requests)
 	b.split.NoPhases = errNoneCharged
 	b.charges = make([]result.Charge, requests)
-	b.withheld = slices.Repeat([]string{"no replica serves its model" + t.advise("; name one with %s URL,gpus=0,model=NAME", setting.Replica)}, requests)
+	b.withheld = slices.Repeat([]string{"no replica serves its model" + t.advise("; name one with %s URL,gpus=0,model=NAME", runsetting.Replica)}, requests)
 	for _, d := range divisions {
 		for _, i := range d.requests {
 			b.withheld[i] = ""
@@ -343,7 +343,7 @@ func (b *booking) warn() {
 	}
 	for _, doubt := range distinct(doubts) {
 		if doubt != unseenReason {
-			b.res.Warnings.Add(notice.EnergyUntold, "Some work has no energy figure, as %s.", doubt)
+			b.res.Warnings.Add(runcode.EnergyUntold, "Some work has no energy figure, as %s.", doubt)
 		}
 	}
 }

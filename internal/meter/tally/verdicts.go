@@ -8,7 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -37,7 +37,7 @@ func (t *tally) judgeSLO() *result.SLO {
 		}
 		v := &result.Verdict{LimitMS: *limit}
 		if len(times) == 0 {
-			t.res.Warnings.Add(notice.SLOUnknown, "No request gave a %s, so that limit is not judged.", name)
+			t.res.Warnings.Add(runcode.SLOUnknown, "No request gave a %s, so that limit is not judged.", name)
 			return v
 		}
 		// The nearest rank, so that the verdict and the share within the limit agree.
@@ -50,7 +50,7 @@ func (t *tally) judgeSLO() *result.SLO {
 			v.ObservedMS = &observed
 		}
 		if !*v.Met {
-			t.res.Warnings.Add(notice.SLOMissed, "Only %.1f %% of the requests kept their %s within %g ms, where %g %% must.", 100**v.Within, name, *limit, 100*slo.Percentile)
+			t.res.Warnings.Add(runcode.SLOMissed, "Only %.1f %% of the requests kept their %s within %g ms, where %g %% must.", 100**v.Within, name, *limit, 100*slo.Percentile)
 		}
 		return v
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -48,7 +49,7 @@ func Hold(devices []sensor.Device, dir, what string) (release func(), err error)
 				Fix("wait for that run").Fix("choose another card with %s", setting.GPUs)
 		} else if err != nil {
 			err = notice.Errorf("%s cannot be locked (%w)", d.Label(), err).
-				Fix("set WATTMARK_LOCK_DIR to a folder that all who measure can write").Fix("give %s", setting.NoLock)
+				Fix("set WATTMARK_LOCK_DIR to a folder that all who measure can write").Fix("give %s", runsetting.NoLock)
 		}
 		if err != nil {
 			release()

@@ -7,7 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
@@ -34,7 +34,7 @@ func unevenCaching(a, b []*result.Result) string {
 // repeats goes by the warning too, which is all that a result without Setup.Prompts has.
 func repeats(runs []*result.Result) bool {
 	return slices.ContainsFunc(runs, func(r *result.Result) bool {
-		warned := r.Warnings.Has(notice.PromptsRepeated)
+		warned := r.Warnings.Has(runcode.PromptsRepeated)
 		return warned || r.Setup.Prompts == journal.Repeated
 	})
 }

@@ -14,7 +14,8 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -93,7 +94,7 @@ func TestNoiseBetweenSingleRunsGivesNoVerdict(t *testing.T) {
 		}
 	}
 	c := must(t, of(pool("", 1)), of(pool("", 1.1)))
-	if !warns(c, notice.SingleRun) {
+	if !warns(c, runcode.SingleRun) {
 		t.Errorf("got %v", c.Warnings)
 	}
 	if m := c.Metrics["total_j"]; m.Change.Estimate != nil || m.Verdict != aggregate.Unresolved || !strings.HasPrefix(m.Change.Reason, "in A") {
@@ -178,7 +179,7 @@ func TestLimits(t *testing.T) {
 		"requests_per_second=5%": "write -5% to allow a fall", "ttft_p99_ms=-5%": "give --fail-above ttft_p99_ms=5%", "requests_per_second=-100%": "above -100",
 	} {
 		limit, err := ParseLimit(aggregate.Below, text)
-		got := fmt.Sprint(limit, notice.Names{setting.FailAbove: "--fail-above"}.Spell(err))
+		got := fmt.Sprint(limit, notice.Names{runsetting.FailAbove: "--fail-above"}.Spell(err))
 		if !strings.Contains(got, want) {
 			t.Errorf("%s gave %s, want %s", text, got, want)
 		}

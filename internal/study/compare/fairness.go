@@ -6,6 +6,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
@@ -14,7 +15,7 @@ import (
 func unfair(p aggregate.Pair, m couple) string {
 	for _, s := range p.B.Shortfalls {
 		shared := slices.ContainsFunc(p.A.Shortfalls, func(other notice.Notice) bool { return other.Code == s.Code })
-		if !shared && s.Code != notice.RequestsFailed {
+		if !shared && s.Code != runcode.RequestsFailed {
 			return fmt.Sprintf("B falls short where A does not (%s)", s.Message)
 		}
 	}
@@ -58,5 +59,5 @@ func unfairWarnings(pairs []aggregate.Pair) notice.List {
 	if len(pairs) > 1 {
 		message = fmt.Sprintf("In %s, %s", pairs[at].B.Name, message)
 	}
-	return notice.List{{Code: notice.Unfair, Message: message + ". A lower figure is then no gain, so no gate passes on this."}}
+	return notice.List{{Code: runcode.Unfair, Message: message + ". A lower figure is then no gain, so no gate passes on this."}}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
@@ -78,7 +79,7 @@ func open(name string) (folder, error) {
 
 // ofPools leaves out a study's warnings about its other experiments. Drift bears on them all.
 func ofPools(ofStudy notice.List, pools []study.Pool) notice.List {
-	kept := slices.DeleteFunc(slices.Clone(ofStudy), func(w notice.Notice) bool { return w.Code != notice.Drift })
+	kept := slices.DeleteFunc(slices.Clone(ofStudy), func(w notice.Notice) bool { return w.Code != runcode.Drift })
 	for _, p := range pools {
 		for _, r := range p.Runs {
 			kept.Merge(r.Warnings...)

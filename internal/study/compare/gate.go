@@ -9,7 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 // A Limit is a change in a metric, as a fraction, and the direction in which passing it fails.
@@ -36,10 +36,10 @@ func ParseLimit(direction, text string) (Limit, error) {
 		return Limit{}, fmt.Errorf("%.60q is not a metric; give one of %s", metric, strings.Join(Metrics(), ", "))
 	case isRate && !below:
 		return Limit{}, notice.Errorf("this gate trips on a rise, so one on %s would pass every slowdown", metric).
-			Fix("give %s", setting.FailBelow.To(example))
+			Fix("give %s", runsetting.FailBelow.To(example))
 	case below && !isRate:
 		return Limit{}, notice.Errorf("this gate trips on a fall, so one on %s would pass every regression", metric).
-			Fix("give %s", setting.FailAbove.To(example))
+			Fix("give %s", runsetting.FailAbove.To(example))
 	case !isPercent || err != nil || math.IsNaN(percent) || math.IsInf(percent, 0) || percent <= -100:
 		return Limit{}, fmt.Errorf("%.60q needs a percentage above -100; write it like %s", text, example)
 	case below && percent > 0 && !strings.HasPrefix(digits, "+"):

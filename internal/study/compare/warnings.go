@@ -9,6 +9,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // failureWarnings has one warning for all the pairs whose sides failed unevenly, if any did.
@@ -21,7 +22,7 @@ func failureWarnings(pairs []aggregate.Pair) notice.List {
 	if len(pairs) > 1 {
 		message = fmt.Sprintf("The sides failed unevenly in %d of the %d pairs. In %s, %s", len(uneven), len(pairs), uneven[0].B.Name, message)
 	}
-	return notice.List{{Code: notice.FailuresDiffer, Message: message + ". A side can look faster or cheaper for failing, so no gate passes on this."}}
+	return notice.List{{Code: runcode.FailuresDiffer, Message: message + ". A side can look faster or cheaper for failing, so no gate passes on this."}}
 }
 
 func repeatAdvice(m couple) string {
@@ -47,11 +48,11 @@ func hiddenChanges(a, b journal.Setup) (warnings notice.List) {
 			warnings.Add(code, "From A to B, %s. Any difference includes that one.", change)
 		}
 	}
-	add(notice.WeightsDiffer, a.WeightsChange(b), a.Model == b.Model)
-	add(notice.WeightsDiffer, a.ExtraWeightsChange(b), true)
-	add(notice.WeightsDiffer, a.RepliesChange(b), true)
-	add(notice.EngineDiffers, a.EngineChange(b), a.Engine == b.Engine)
-	add(notice.PromptsDiffer, a.PromptsChange(b), true)
+	add(runcode.WeightsDiffer, a.WeightsChange(b), a.Model == b.Model)
+	add(runcode.WeightsDiffer, a.ExtraWeightsChange(b), true)
+	add(runcode.WeightsDiffer, a.RepliesChange(b), true)
+	add(runcode.EngineDiffers, a.EngineChange(b), a.Engine == b.Engine)
+	add(runcode.PromptsDiffer, a.PromptsChange(b), true)
 	return warnings
 }
 
@@ -70,43 +71,43 @@ func warnings(a, b folder, matches []couple, alone []string) notice.List {
 		case len(x) == 0 || len(y) == 0:
 			continue
 		case len(x) == 1 && len(y) == 1:
-			add(notice.SingleRun, "With one run on each side, the spread between runs is assumed: %g %%, and %g %% for p90 and p99. Only a large change can be resolved.%s",
+			add(runcode.SingleRun, "With one run on each side, the spread between runs is assumed: %g %%, and %g %% for p90 and p99. Only a large change can be resolved.%s",
 				100*assumedSpread, 100*assumedTailSpread, repeatAdvice(m))
 		case len(x) == 1 || len(y) == 1:
-			add(notice.SingleRun, "One side is a single run, whose run-to-run spread is unknown, and is taken to be the other side's.")
+			add(runcode.SingleRun, "One side is a single run, whose run-to-run spread is unknown, and is taken to be the other side's.")
 		}
 		for _, w := range hiddenChanges(x[0].Setup.Setup, y[0].Setup.Setup) {
 			add(w.Code, "%s", w.Message)
 		}
 		if x[0].MethodVersion != y[0].MethodVersion {
-			add(notice.MethodChanged, "The two sides' figures were worked out by different versions of wattmark's method.")
+			add(runcode.MethodChanged, "The two sides' figures were worked out by different versions of wattmark's method.")
 		}
 		s := x[0].Requests.TokenSource
 		t := y[0].Requests.TokenSource
 		if s != nil && t != nil && *s != *t {
-			add(notice.TokensCountedOtherwise, "A's tokens were counted from %s and B's from %s, which may itself change the figures for a token.", *s, *t)
+			add(runcode.TokensCountedOtherwise, "A's tokens were counted from %s and B's from %s, which may itself change the figures for a token.", *s, *t)
 		}
 		if x[0].Requests.Sent != y[0].Requests.Sent {
-			add(notice.WorkDiffers, "The two sides sent different numbers of requests, so totals and seconds are not of the same work; go by the figures for a token or a request.")
+			add(runcode.WorkDiffers, "The two sides sent different numbers of requests, so totals and seconds are not of the same work; go by the figures for a token or a request.")
 		}
 		for _, r := range []*result.Result{x[0], y[0]} {
 			if err := store.ReadConfig(r.Dir, new(map[string]any)); err != nil {
-				add(notice.SettingsUnread, "A config.json cannot be read, so the list of what differs is wrong about the settings.")
+				add(runcode.SettingsUnread, "A config.json cannot be read, so the list of what differs is wrong about the settings.")
 			}
 		}
 	}
 	if len(alone) > 0 {
-		add(notice.Unmatched, "These experiments have no counterpart, and are neither compared nor gated: %s.", notice.SomeOf(alone))
+		add(runcode.Unmatched, "These experiments have no counterpart, and are neither compared nor gated: %s.", notice.SomeOf(alone))
 	}
 	if len(matches) > 1 {
-		add(notice.ManyPairs, "Each of the %d pairs is judged alone, so where nothing changed, about one verdict in twenty will still say that it did.", len(matches))
+		add(runcode.ManyPairs, "Each of the %d pairs is judged alone, so where nothing changed, about one verdict in twenty will still say that it did.", len(matches))
 	}
 	addSide := func(letter string, f folder) {
 		if f.leftOut > 0 {
-			add(notice.RunsLeftOut, "%s: runs that are not complete are left out, %d in all.", letter, f.leftOut)
+			add(runcode.RunsLeftOut, "%s: runs that are not complete are left out, %d in all.", letter, f.leftOut)
 		}
 		for _, w := range f.warnings {
-			if w.Code != notice.SingleRun {
+			if w.Code != runcode.SingleRun {
 				add(w.Code, "%s: %s", letter, w.Message)
 			}
 		}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
@@ -35,7 +35,7 @@ func (l *level) spans(times float64) bool {
 // heldBack reports whether wattmark itself may have been what was too slow.
 func (l *level) heldBack() bool {
 	return slices.ContainsFunc(l.runs, func(r *result.Result) bool {
-		return r.Warnings.Has(notice.ClientBound) || r.Warnings.Has(notice.ClientLag)
+		return r.Warnings.Has(runcode.ClientBound) || r.Warnings.Has(runcode.ClientLag)
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/study/compare"
 )
@@ -60,14 +60,14 @@ func (s underWay) outcome(cause error) *aggregate.Tuning {
 	before := fresh(start)
 	t.Start = s.choice(start, before, complete(start))
 	if at := slices.IndexFunc(results, func(r *result.Result) bool { return r.Status == journal.Failed }); at >= 0 {
-		t.Warnings.AddOnce(notice.RunsFailed, "A setting whose run failed is out. The first was %s: %s.", s.study.Experiments()[history[at].cell].Name, results[at].Error)
+		t.Warnings.AddOnce(runcode.RunsFailed, "A setting whose run failed is out. The first was %s: %s.", s.study.Experiments()[history[at].cell].Name, results[at].Error)
 	}
 	if at := heldBack(history, results); at >= 0 {
-		t.Warnings.AddOnce(notice.OutByClient, "%s missed the SLO in a run whose pace wattmark set, and not only the server, so it might pass if wattmark had more cores.", s.study.Experiments()[history[at].cell].Name)
+		t.Warnings.AddOnce(runcode.OutByClient, "%s missed the SLO in a run whose pace wattmark set, and not only the server, so it might pass if wattmark had more cores.", s.study.Experiments()[history[at].cell].Name)
 	}
 	for i, r := range results {
 		if hasEnergy(r) && meets(r) && !history[i].met() {
-			t.Warnings.AddOnce(notice.UnequalWork, "A setting that does other work than the starting point is out. The first was %s: %s. %s", s.study.Experiments()[history[i].cell].Name, s.whyShort(r), study.HowToEqualise)
+			t.Warnings.AddOnce(runcode.UnequalWork, "A setting that does other work than the starting point is out. The first was %s: %s. %s", s.study.Experiments()[history[i].cell].Name, s.whyShort(r), study.HowToEqualise)
 		}
 	}
 	winner, found := s.winner(history)
@@ -88,30 +88,30 @@ func (s underWay) outcome(cause error) *aggregate.Tuning {
 
 	for i, trial := range history {
 		if trial.stage == confirming && !st.keeps(trial.cell) && !trial.met() && results[i].Status == journal.Complete {
-			t.Warnings.AddOnce(notice.FellBack, "An earlier choice, %s, did not pass its repeats: %s.", s.study.Experiments()[trial.cell].Name, s.whyShort(results[i]))
+			t.Warnings.AddOnce(runcode.FellBack, "An earlier choice, %s, did not pass its repeats: %s.", s.study.Experiments()[trial.cell].Name, s.whyShort(results[i]))
 		}
 	}
 	if !st.keeps(start) && t.Saving.Estimate != nil {
-		t.Warnings.AddOnce(notice.StartOut, "The starting point itself fell short or failed, so the saving is against a setting that would not do.")
+		t.Warnings.AddOnce(runcode.StartOut, "The starting point itself fell short or failed, so the saving is against a setting that would not do.")
 	}
 	if len(before) == 1 {
-		t.Warnings.AddOnce(notice.SingleRun, "The starting point has one complete run, which is taken to vary as the winner's do.")
+		t.Warnings.AddOnce(runcode.SingleRun, "The starting point has one complete run, which is taken to vary as the winner's do.")
 	}
 	if len(history) >= s.budget && len(st.order) < s.size {
-		t.Warnings.AddOnce(notice.RunsUsedUp, "The search used all its runs, so a larger --max-runs might have found a better setting.")
+		t.Warnings.AddOnce(runcode.RunsUsedUp, "The search used all its runs, so a larger --max-runs might have found a better setting.")
 	}
 	settings := s.study.Cells[winner].Settings
 	if settings.Secret() != "" || settings.HoldsPrompt() {
-		t.Warnings.AddOnce(notice.SecretsRemoved, "A secret or a prompt is masked in the winner's file; put it back before running that.")
+		t.Warnings.AddOnce(runcode.SecretsRemoved, "A secret or a prompt is masked in the winner's file; put it back before running that.")
 	}
 	for _, w := range stored.Warnings {
-		if w.Code == notice.Drift || w.Code == notice.SetupChanged || w.Code == notice.MixedSetup {
+		if w.Code == runcode.Drift || w.Code == runcode.SetupChanged || w.Code == runcode.MixedSetup {
 			t.Warnings.Merge(w)
 		}
 	}
 	for _, r := range slices.Concat(after, before) {
 		for _, w := range r.Warnings {
-			if w.Code != notice.SLOMissed { // the starting point's, as said above
+			if w.Code != runcode.SLOMissed { // the starting point's, as said above
 				t.Warnings.Merge(w)
 			}
 		}
@@ -123,7 +123,7 @@ func (s underWay) outcome(cause error) *aggregate.Tuning {
 // and the starting point's own warnings are passed on, so nothing else would tell of it.
 func heldBack(history []trial, results []*result.Result) int {
 	for i, t := range history {
-		if t.joules > 0 && !t.met() && results[i].Warnings.Has(notice.ClientBound) {
+		if t.joules > 0 && !t.met() && results[i].Warnings.Has(runcode.ClientBound) {
 			return i
 		}
 	}

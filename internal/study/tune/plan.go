@@ -16,6 +16,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/study"
 )
@@ -96,13 +97,13 @@ func (p *Plan) Preview() *aggregate.Tuning {
 		Runs: []aggregate.StudyRun{}, Scope: []sensor.Kind{}, Start: p.choice(start, nil, nil), Saving: result.Null("the search has not ended"), Warnings: notice.List{},
 	}
 	if p.slo == nil {
-		t.Warnings.AddOnce(notice.NoSLO, "There is no SLO, so the least energy wins however slow it is. Set server.traffic.slo, with serving_mode: server.")
+		t.Warnings.AddOnce(runcode.NoSLO, "There is no SLO, so the least energy wins however slow it is. Set server.traffic.slo, with serving_mode: server.")
 	}
 	if key := p.varies("task.model", "task.max_", "task.dataset.source", "task.dataset.input_file", "task.texts_per_request", "task.prefix_tokens", "task.images.", "task.audio.", "server.sessions.turns_"); key != "" {
-		t.Warnings.AddOnce(notice.WorkDiffers, "The sweep varies %s, so the settings may do different work. One whose lengths differ from the starting point's is out, and the quality of the output is not judged.", key)
+		t.Warnings.AddOnce(runcode.WorkDiffers, "The sweep varies %s, so the settings may do different work. One whose lengths differ from the starting point's is out, and the quality of the output is not judged.", key)
 	}
 	if skipped := p.study.Skipped; len(skipped) > 0 {
-		t.Warnings.AddOnce(notice.CellsSkipped, "Cells skipped: %d. The first: %s.", len(skipped), skipped[0].Reason)
+		t.Warnings.AddOnce(runcode.CellsSkipped, "Cells skipped: %d. The first: %s.", len(skipped), skipped[0].Reason)
 	}
 	for _, n := range p.study.Notes {
 		t.Warnings.Merge(n)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
@@ -16,7 +17,7 @@ func sound(r *result.Result) bool {
 		return false
 	}
 	shortfalls := study.Shortfalls([]*result.Result{r})
-	return !slices.ContainsFunc(shortfalls, func(n notice.Notice) bool { return n.Code != notice.SLOMissed })
+	return !slices.ContainsFunc(shortfalls, func(n notice.Notice) bool { return n.Code != runcode.SLOMissed })
 }
 
 // meets reports whether a run is sound, and within the SLO.

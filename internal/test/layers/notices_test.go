@@ -257,7 +257,7 @@ func TestEachRuleForNoticesCanFail(t *testing.T) {
 		{codesAreConstants, job, `r.Warnings.Add("drift", "It drifts.")`, 1},
 		{codesAreConstants, job, `notice.Notice{Code: "drift"}`, 1},
 		{codesAreConstants, job, `w.Code != "drift"`, 1},
-		{codesAreConstants, job, `r.Warnings.Add(notice.Drift, "It drifts.")`, 0},
+		{codesAreConstants, job, `r.Warnings.Add(runcode.Drift, "It drifts.")`, 0},
 		{namesNoFlag, job, `"leave it out with --gpus"`, 1},
 		{namesNoFlag, cli, `"leave it out with --gpus"`, 0},
 		{namesNoFlag, job, `exec.Command("docker", "--gpus")`, 0},

@@ -16,7 +16,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -27,7 +27,7 @@ type Exporter func(w io.Writer, run *result.Run) error
 func CheckFormat(format string) error {
 	format = strings.ToLower(format)
 	if format != "csv" && format != "jsonl" {
-		return notice.Errorf("%s %q is unknown", setting.Format, format).Fix("use csv or jsonl")
+		return notice.Errorf("%s %q is unknown", runsetting.Format, format).Fix("use csv or jsonl")
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // Style fits a summary to where it is shown.
@@ -72,7 +73,7 @@ func (s *screen) unsaid(warnings notice.List, total result.Figure) notice.List {
 		return warnings
 	}
 	causes := []notice.Code{
-		notice.NoSensor, notice.SensorUnreachable, notice.EngineOnCPU, notice.SensorLost, notice.SensorUnresolved, notice.SensorStale,
+		notice.NoSensor, notice.SensorUnreachable, runcode.EngineOnCPU, notice.SensorLost, notice.SensorUnresolved, notice.SensorStale,
 	}
 	others := slices.DeleteFunc(slices.Clone(warnings), func(w notice.Notice) bool { return slices.Contains(causes, w.Code) })
 	if len(others) < len(warnings)-1 {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
 // A ServerGauge is how one of a server's gauges is shown.
@@ -53,7 +53,7 @@ func (s *summary) servers() {
 	if len(s.r.ServedModels) > 0 {
 		s.figures("Per output token", ModelFigures(s.r))
 	}
-	notOurs := s.r.Requests.Sent == 0 || s.r.Warnings.Has(notice.OtherClients)
+	notOurs := s.r.Requests.Sent == 0 || s.r.Warnings.Has(runcode.OtherClients)
 	for _, server := range s.r.Servers {
 		title := "The server's own metrics"
 		if s.r.Requests.Sent == 0 || len(s.r.Servers) > 1 {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -63,7 +63,7 @@ func Subject(r *result.Result) string {
 
 // StillRunning reports whether a result is that of a live run, so far.
 func StillRunning(r *result.Result) bool {
-	return r.Warnings.Has(notice.StillRunning)
+	return r.Warnings.Has(runcode.StillRunning)
 }
 
 func (s *summary) heading() {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/notice"
-	"github.com/wattmark/wattmark/internal/notice/setting"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 // The lengths, in tokens, that a spread runs between unless the user sets its top.
@@ -43,7 +43,7 @@ type prompts struct {
 
 func newPrompts(s Spread) (*prompts, error) {
 	if min(s.MaxInput, s.MaxOutput) < 1 || max(s.MaxInput, s.MaxOutput) > longest {
-		return nil, notice.Errorf("%s and %s must each be from 1 to %d", setting.MaxInputTokens, setting.MaxOutputTokens, longest)
+		return nil, notice.Errorf("%s and %s must each be from 1 to %d", runsetting.MaxInputTokens, runsetting.MaxOutputTokens, longest)
 	}
 	if s.File == "" {
 		return &prompts{Spread: s, words: workload.NewSynthetic(workload.Length{Mean: s.MaxInput}, workload.Length{}, 0, s.Seed)}, nil

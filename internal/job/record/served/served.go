@@ -21,13 +21,15 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
 var (
 	errUncounted = errors.New("the server does not count a request's tokens; use an endpoint type whose replies do, or record a command that prints its size")
-	errCold      = notice.Errorf("the server loads the model anew for each").Fix("have it stay loaded, as with %s", setting.ExtraInputs.To("keep_alive:10m"))
+	errCold      = notice.Errorf("the server loads the model anew for each").Fix("have it stay loaded, as with %s", runsetting.ExtraInputs.To("keep_alive:10m"))
 )
 
 // Requests is a server's side of a recording.
@@ -59,7 +61,7 @@ func New(target protocol.Target, spread Spread) (*Requests, error) {
 		return nil, err
 	}
 	if !able.Generates {
-		return nil, notice.Errorf("%s generates no text", setting.EndpointType.To(endpointType)).Fix("measure it with profile, and give that result to record %s", setting.From)
+		return nil, notice.Errorf("%s generates no text", runsetting.EndpointType.To(endpointType)).Fix("measure it with profile, and give that result to record %s", setting.From)
 	}
 	target.Timeout = spec.RequestTimeout
 	target.Stall = spec.StallTimeout
@@ -175,16 +177,16 @@ func (r *Requests) Warnings() notice.List {
 	r.driver.CheckRepliedModels()
 	warnings := &r.log.warnings
 	if r.failed > 0 {
-		warnings.AddOnce(notice.RequestsFailed, "%d of %d requests failed, and are left out. The last error: %v", r.failed, r.sent, r.target.Names.Spell(r.failure))
+		warnings.AddOnce(runcode.RequestsFailed, "%d of %d requests failed, and are left out. The last error: %v", r.failed, r.sent, r.target.Names.Spell(r.failure))
 	}
 	if r.cold > 0 {
-		warnings.AddOnce(notice.ColdStart, "%d of %d requests waited for the model to load, and are left out.", r.cold, r.sent)
+		warnings.AddOnce(runcode.ColdStart, "%d of %d requests waited for the model to load, and are left out.", r.cold, r.sent)
 	}
 	if r.byChunks > 0 {
-		warnings.AddOnce(notice.TokensFromChunks, "The server did not count the output of %d requests, so their events were counted. That may be too few.", r.byChunks)
+		warnings.AddOnce(runcode.TokensFromChunks, "The server did not count the output of %d requests, so their events were counted. That may be too few.", r.byChunks)
 	}
 	if r.prompts.Verbatim && r.prompts.file != nil && r.prompts.file.Len() <= r.sent+r.swept {
-		warnings.AddOnce(notice.PromptsRepeated, "The file has %d prompts for a warm-up and %d requests. A server that caches prompts spends less on a repeated one.", r.prompts.file.Len(), r.sent+r.swept)
+		warnings.AddOnce(runcode.PromptsRepeated, "The file has %d prompts for a warm-up and %d requests. A server that caches prompts spends less on a repeated one.", r.prompts.file.Len(), r.sent+r.swept)
 	}
 	return *warnings
 }

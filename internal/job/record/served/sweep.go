@@ -17,6 +17,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -49,7 +50,7 @@ func (r *Requests) Sweep(ctx context.Context, live *meter.Recorder, s Sweep, o *
 			return context.Cause(ctx)
 		}
 		if err != nil {
-			o.Warnings.Add(notice.LoadNotKept, "The sweep of loads ended at a concurrency of %d, which is not in the profile: %v.", concurrency, r.target.Names.Spell(err))
+			o.Warnings.Add(runcode.LoadNotKept, "The sweep of loads ended at a concurrency of %d, which is not in the profile: %v.", concurrency, r.target.Names.Spell(err))
 			return nil
 		}
 		tokensPerSecond := float64(*run.Result.Requests.OutputTokens) / (*run.Result.Window.Seconds - meter.RestAfterLoad.Seconds())

@@ -22,6 +22,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/stats"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -232,7 +233,7 @@ func TestASweepKeepsTheLoadsBeforeOneThatFails(t *testing.T) {
 	if !slices.Equal(o.Profile.Loads, []int{1, 4}) {
 		t.Errorf("got the loads %v", o.Profile.Loads)
 	}
-	ended := func(n notice.Notice) bool { return n.Code == notice.LoadNotKept && strings.Contains(n.Message, "429") }
+	ended := func(n notice.Notice) bool { return n.Code == runcode.LoadNotKept && strings.Contains(n.Message, "429") }
 	if !slices.ContainsFunc(o.Warnings, ended) {
 		t.Errorf("got %v", o.Warnings)
 	}

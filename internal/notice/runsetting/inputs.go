@@ -1,4 +1,4 @@
-package setting
+package runsetting
 
 import "github.com/wattmark/wattmark/internal/notice"
 

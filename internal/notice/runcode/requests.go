@@ -1,113 +1,115 @@
-package notice
+package runcode
+
+import "github.com/wattmark/wattmark/internal/notice"
 
 // Requests, their tokens and their latency.
 const (
 	// RequestsFailed: Some requests failed. In a result their energy stays in the total and their
 	// tokens do not; a setting with over 1 % of them is ranked last.
-	RequestsFailed Code = "requests_failed"
+	RequestsFailed notice.Code = "requests_failed"
 
 	// RequestsCutOff: The figures end with requests still in flight. Their energy is in the total, and
 	// their tokens are not.
-	RequestsCutOff Code = "requests_cut_off"
+	RequestsCutOff notice.Code = "requests_cut_off"
 
 	// EnergyUntold: Several models or pods drew on the devices that are counted, and no sensor tells
 	// whose energy is whose. Their requests have none, and what they drew is in the `shared` row of
 	// `usage`. Name each server's cards with `--replica`.
-	EnergyUntold Code = "energy_untold"
+	EnergyUntold notice.Code = "energy_untold"
 
 	// WarmupFailed: Some requests of the warm-up failed, so the server may not be warm. The message
 	// has the last error.
-	WarmupFailed Code = "warmup_failed"
+	WarmupFailed notice.Code = "warmup_failed"
 
 	// TurnsDropped: Some turns were never sent, because an earlier one of their conversation failed.
-	TurnsDropped Code = "turns_dropped"
+	TurnsDropped notice.Code = "turns_dropped"
 
 	// ModelVaried: The replies named more than one model, so the figures are of a mixture. Ask for one
 	// of them by its own name.
-	ModelVaried Code = "model_varied"
+	ModelVaried notice.Code = "model_varied"
 
 	// ModelNotListed: The server does not list the model that was asked for, so another may have
 	// answered. Check the name against those in the message.
-	ModelNotListed Code = "model_not_listed"
+	ModelNotListed notice.Code = "model_not_listed"
 
 	// TokensFromTokenizer: The server reported no token counts, so prompts and replies were counted
 	// with a tokenizer. The server's own counts may differ.
-	TokensFromTokenizer Code = "tokens_from_tokenizer"
+	TokensFromTokenizer notice.Code = "tokens_from_tokenizer"
 
 	// TokensFromChunks: The server reported no token counts, so each streamed event counts as one
 	// token, which may be too few. Give a tokenizer, or have the server report usage.
-	TokensFromChunks Code = "tokens_from_chunks"
+	TokensFromChunks notice.Code = "tokens_from_chunks"
 
 	// TokensUnknown: Some token counts are missing, so the totals and the figures for a token are
 	// null. Give a tokenizer, or have the server report usage.
-	TokensUnknown Code = "tokens_unknown"
+	TokensUnknown notice.Code = "tokens_unknown"
 
 	// SeveralReplies: Each request asks for several replies. Their tokens are summed, so the time
 	// between tokens is that of all of them together.
-	SeveralReplies Code = "several_replies"
+	SeveralReplies notice.Code = "several_replies"
 
 	// InputLength: The prompts' mean length is over 5 % from what was asked for, by the server's
 	// count. Quote the length that was measured.
-	InputLength Code = "input_length"
+	InputLength notice.Code = "input_length"
 
 	// OutputLength: The replies' mean length is over 5 % from what was asked for. Ask for exact
 	// lengths, if the server can keep to them.
-	OutputLength Code = "output_length"
+	OutputLength notice.Code = "output_length"
 
 	// NotCalibrated: Synthetic prompts could not be fitted to the server's count of tokens, so their
 	// lengths are rough. Give a tokenizer.
-	NotCalibrated Code = "not_calibrated"
+	NotCalibrated notice.Code = "not_calibrated"
 
 	// CutByCharacters: The engine offers no tokenizer, so prompts were cut at four characters for each
 	// token. The tokens reported are the engine's own count.
-	CutByCharacters Code = "cut_by_characters"
+	CutByCharacters notice.Code = "cut_by_characters"
 
 	// PromptCache: Over a quarter of the input tokens came from the server's cache, and cost less than
 	// new ones. Send distinct prompts, unless the cache is what you measure.
-	PromptCache Code = "prompt_cache"
+	PromptCache notice.Code = "prompt_cache"
 
 	// PromptsRepeated: There are fewer prompts than requests, so they repeat and the server may answer
 	// from its cache. Give more prompts.
-	PromptsRepeated Code = "prompts_repeated"
+	PromptsRepeated notice.Code = "prompts_repeated"
 
 	// PromptsFixed: Every run with these settings sends the same prompts, so the server may answer
 	// from its cache of an earlier run.
-	PromptsFixed Code = "prompts_fixed"
+	PromptsFixed notice.Code = "prompts_fixed"
 
 	// ClientLag: wattmark sent one request in twenty over 10 ms late, and latency includes that. Lower
 	// the rate, or give it more CPU.
-	ClientLag Code = "client_lag"
+	ClientLag notice.Code = "client_lag"
 
 	// ClientBound: wattmark, and not only the server, set the pace, so throughput reads low, and
 	// latency and energy per token high. Give it more cores, apart from the server's.
-	ClientBound Code = "client_bound"
+	ClientBound notice.Code = "client_bound"
 
 	// StreamBuffered: Each streamed reply arrived all at once, so the time to the first token is that
 	// of the whole reply. Look for a proxy that buffers streams.
-	StreamBuffered Code = "stream_buffered"
+	StreamBuffered notice.Code = "stream_buffered"
 
 	// ConcurrencyUnreached: There were fewer requests or conversations than the concurrency, which was
 	// therefore never reached. Send at least twice as many as the concurrency.
-	ConcurrencyUnreached Code = "concurrency_unreached"
+	ConcurrencyUnreached notice.Code = "concurrency_unreached"
 
 	// SLOMissed: Too few requests kept to a limit of the SLO. Such a setting is ranked last, whatever
 	// its energy.
-	SLOMissed Code = "slo_missed"
+	SLOMissed notice.Code = "slo_missed"
 
 	// SLOUnknown: No request gave the latency that a limit of the SLO is about, so that limit is not
 	// judged. Stream the replies.
-	SLOUnknown Code = "slo_unknown"
+	SLOUnknown notice.Code = "slo_unknown"
 
 	// GoodputMissed: Under 90 % of the requests kept to the goodput limits, or those could not be
 	// judged. Such a setting is ranked last, whatever its energy.
-	GoodputMissed Code = "goodput_missed"
+	GoodputMissed notice.Code = "goodput_missed"
 
 	// Overloaded: The server fell behind the rate that it was offered, so latency grows for as long as
 	// the run lasts. Lower the rate.
-	Overloaded Code = "overloaded"
+	Overloaded notice.Code = "overloaded"
 
 	// OtherClients: The server's own metrics show work that wattmark did not send, and its energy is in
 	// the total. Up to 2 % more widens the figures for a token or a request, and beyond that they are
 	// null. Measure a server that nobody else uses, or meter this one with `watch`.
-	OtherClients Code = "other_clients"
+	OtherClients notice.Code = "other_clients"
 )

@@ -1,40 +1,42 @@
-package notice
+package runcode
+
+import "github.com/wattmark/wattmark/internal/notice"
 
 // Settings and imported logs.
 const (
 	// ServingModeAssumed: The file names no serving mode, so it is read as offline. Name one.
-	ServingModeAssumed Code = "serving_mode_assumed"
+	ServingModeAssumed notice.Code = "serving_mode_assumed"
 
 	// TraceAssumed: Something that a trace does not say was assumed, such as a prompt's length or what
 	// a key means. Check it against the message.
-	TraceAssumed Code = "trace_assumed"
+	TraceAssumed notice.Code = "trace_assumed"
 
 	// OfflineOverHTTP: The engine has no batch API, so the prompts of an offline run were sent over
 	// HTTP.
-	OfflineOverHTTP Code = "offline_over_http"
+	OfflineOverHTTP notice.Code = "offline_over_http"
 
 	// SettingsUnused: A setting has no effect here. Check its spelling and its place, or remove it.
-	SettingsUnused Code = "settings_unused"
+	SettingsUnused notice.Code = "settings_unused"
 
 	// DevicesInferred: The power log does not say which device a row is of, so that was worked out
 	// from the rows' order. Check the number of devices.
-	DevicesInferred Code = "devices_inferred"
+	DevicesInferred notice.Code = "devices_inferred"
 
 	// UnitAssumed: A column of an imported log has no unit, or can be read in two ways, and the usual
 	// one was taken. If that is wrong, say what the column holds.
-	UnitAssumed Code = "unit_assumed"
+	UnitAssumed notice.Code = "unit_assumed"
 
 	// TimesRounded: The log's times are rounded, so that several rows share each. Those rows are
 	// spread evenly.
-	TimesRounded Code = "times_rounded"
+	TimesRounded notice.Code = "times_rounded"
 
 	// ClocksAssumed: The requests' times lie outside the power log's, so they are taken to be seconds
 	// from its first reading.
-	ClocksAssumed Code = "clocks_assumed"
+	ClocksAssumed notice.Code = "clocks_assumed"
 
 	// RowsSkipped: Rows of an imported log were left out, because they are incomplete or out of order.
-	RowsSkipped Code = "rows_skipped"
+	RowsSkipped notice.Code = "rows_skipped"
 
 	// RequestsOutside: Some requests of an imported log lie outside the window, and are not counted.
-	RequestsOutside Code = "requests_outside"
+	RequestsOutside notice.Code = "requests_outside"
 )
