@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/wattmark/wattmark/internal/estimate"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -44,7 +44,7 @@ func (e *NoFigureError) Error() string { return fmt.Sprintf("%v: %s", ErrNoFigur
 // Unwrap returns [ErrNoFigure].
 func (e *NoFigureError) Unwrap() error { return ErrNoFigure }
 
-func figure(f result.Figure, basis sensor.Basis) (Figure, error) {
+func figure(f figures.Figure, basis sensor.Basis) (Figure, error) {
 	if f.Estimate == nil {
 		return Figure{}, &NoFigureError{Reason: f.Reason}
 	}

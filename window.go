@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
 )
@@ -86,17 +86,17 @@ func (m *Meter) measure(from, to time.Duration) (Measurement, error) {
 }
 
 // aboveIdle takes out of a total the idle power that is in the profile file.
-func (m *Meter) aboveIdle(total result.Figure, lasted time.Duration) result.Figure {
+func (m *Meter) aboveIdle(total figures.Figure, lasted time.Duration) figures.Figure {
 	if total.Estimate == nil {
 		return total
 	}
 	book, err := m.profiles.Book()
 	if err != nil {
-		return result.Null(err.Error())
+		return figures.Null(err.Error())
 	}
 	kept := book.IdleOf(m.recorder.Devices())
 	if kept == nil {
-		return result.Null("idle power has not been recorded for these devices; record it first")
+		return figures.Null("idle power has not been recorded for these devices; record it first")
 	}
-	return draw.AboveIdle(*total.Estimate, result.Known(kept.Power()), lasted.Seconds())
+	return draw.AboveIdle(*total.Estimate, figures.Known(kept.Power()), lasted.Seconds())
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/bill"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -70,10 +71,10 @@ func writeFleet(t testing.TB, nodes, hours int, tenants ...string) (root string,
 	return root, joules
 }
 
-func hourOfUsage(node, hour int, tenants []string) (usage []result.Usage, total result.Figure) {
-	total = result.Known(energy.Exactly(0))
+func hourOfUsage(node, hour int, tenants []string) (usage []result.Usage, total figures.Figure) {
+	total = figures.Known(energy.Exactly(0))
 	add := func(u result.Usage, watts float64) {
-		u.TotalJ = result.Known(energy.Estimate{Value: 1, Low: 0.99, High: 1.01}.Times(watts * u.Seconds))
+		u.TotalJ = figures.Known(energy.Estimate{Value: 1, Low: 0.99, High: 1.01}.Times(watts * u.Seconds))
 		usage = append(usage, u)
 		total = total.Plus(u.TotalJ)
 	}

@@ -23,6 +23,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
@@ -116,10 +117,10 @@ func hundredExperiments(t *testing.T) string {
 		for cycle := 1; cycle <= 3; cycle++ {
 			stepMS := (6.7 + 0.077*float64(batch)) * []float64{1, 2, 0.8, 0.9}[i/25] * (1 + float64(length)/4000) * (1 + 0.02*random.NormFloat64())
 			watts, rate := (690-235*math.Exp(-float64(batch)/57))*[]float64{1, 1, 0.95, 0.7}[i/25], 1000*float64(batch)/stepMS
-			about := func(v float64) result.Figure {
-				return result.Known(energy.Estimate{Value: v, Low: 0.997 * v, High: 1.003 * v})
+			about := func(v float64) figures.Figure {
+				return figures.Known(energy.Estimate{Value: v, Low: 0.997 * v, High: 1.003 * v})
 			}
-			d := result.Device{ID: "GPU-0", Name: "Simulated H100", Kind: sensor.GPU, Sensor: "dcgm", Basis: sensor.Simulated, Method: energy.Counter, TotalJ: about(60 * watts)}
+			d := figures.Device{ID: "GPU-0", Name: "Simulated H100", Kind: sensor.GPU, Sensor: "dcgm", Basis: sensor.Simulated, Method: energy.Counter, TotalJ: about(60 * watts)}
 			res := result.Result{Format: result.Format, MethodVersion: 3, Status: journal.Complete, Window: result.Window{Seconds: new(60.0)}}
 			switch i {
 			case 49:
@@ -127,7 +128,7 @@ func hundredExperiments(t *testing.T) string {
 			case 29:
 				d.Name, d.Basis, d.SensorAccuracy.Note, watts = "Guessed card", sensor.Modelled, "a made-up rule", 1
 			}
-			res.Energy = result.Energy{Scope: []sensor.Kind{sensor.GPU}, Basis: &d.Basis, Devices: []result.Device{d}, TotalJ: d.TotalJ, MeanW: about(watts), JPerOutputToken: about(watts / rate)}
+			res.Energy = figures.Energy{Scope: []sensor.Kind{sensor.GPU}, Basis: &d.Basis, Devices: []figures.Device{d}, TotalJ: d.TotalJ, MeanW: about(watts), JPerOutputToken: about(watts / rate)}
 			res.Setup.Engine, res.Setup.Model, res.Requests.OutputTokensPerSecond, res.LatencyMS.Request = "vllm", "tiny", &rate, &stats.Summary{P50: stepMS * float64(length)}
 			s.Runs = append(s.Runs, aggregate.StudyRun{Experiment: e.ID, Cycle: cycle, Status: aggregate.Pending})
 			folder := filepath.Join(dir, "runs", fmt.Sprintf("%04d-%s-%d", len(s.Runs), e.ID, cycle), "try-1")

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -108,7 +108,7 @@ func BenchmarkImport(b *testing.B) {
 	}
 }
 
-func near(f result.Figure, want float64) bool {
+func near(f figures.Figure, want float64) bool {
 	return f.Estimate != nil && f.Estimate.Value > 0.999*want && f.Estimate.Value < 1.001*want
 }
 

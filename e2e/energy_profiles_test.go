@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/estimate"
+	"github.com/wattmark/wattmark/internal/estimate/loads"
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -382,11 +383,11 @@ func TestAnEstimateIsPricedOnlyAtTheUsersRates(t *testing.T) {
 	t.Parallel()
 	f := newProfileFile(t)
 	f.start("record job --from " + f.beside("t.csv", "magnitude,energy_kj\n1,3600\n2,7200\n3,10800\n4,14400\n5,18000\n")).wait(0)
-	if a := printed[estimate.Answer](f.start("estimate job 2 --json")); a.Footprint != nil {
+	if a := printed[loads.Answer](f.start("estimate job 2 --json")); a.Footprint != nil {
 		t.Errorf("with no rate, got %+v", a.Footprint)
 	}
 	// It takes 2 kWh.
-	got := printed[estimate.Answer](f.start("estimate job 2 --json --price 0.25 --pue 1.5")).Footprint
+	got := printed[loads.Answer](f.start("estimate job 2 --json --price 0.25 --pue 1.5")).Footprint
 	wantNear(t, got.Cost.Estimate.Value, 0.75, 1e-3)
 	wantEqual(t, got.CO2G.Estimate, nil)
 	wantEqual(t, *got.Basis, "modelled")

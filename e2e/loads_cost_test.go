@@ -20,7 +20,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/estimate/capacity"
 	"github.com/wattmark/wattmark/internal/estimate/loads"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -128,7 +128,7 @@ func BenchmarkAPredictionOfLlamaCpp(b *testing.B) {
 	for b.Loop() {
 		truth := start(b, nil, strings.Fields("profile --streaming --baseline 0 -o "+dir+" --input-file payload:"+trace+server)...).wait(0).result()
 		a := predict(trace)
-		compare := func(name string, f result.Figure, truth float64) {
+		compare := func(name string, f figures.Figure, truth float64) {
 			if f.Estimate == nil {
 				b.Logf("%s is null: %s", name, f.Reason)
 				return

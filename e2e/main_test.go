@@ -27,11 +27,11 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/test/testbench"
-
 	// The program is built apart, so this tells go test's cache what it depends on.
 	_ "github.com/wattmark/wattmark/internal/cli"
 	"github.com/wattmark/wattmark/internal/meter/store"
@@ -254,7 +254,7 @@ func windowEnd(res *result.Result) time.Time {
 // delays the polls, so the figure may be as far off as its interval then admits, up to a point.
 // A 95 % interval must sometimes miss, so this allows it twice its width; how often it holds is
 // tested on a virtual clock.
-func checkEnergy(t testing.TB, res *result.Result, f result.Figure, card *sim.Card, percent float64) {
+func checkEnergy(t testing.TB, res *result.Result, f figures.Figure, card *sim.Card, percent float64) {
 	t.Helper()
 	if f.Estimate == nil {
 		t.Fatalf("no figure: %s", f.Reason)
@@ -282,7 +282,7 @@ func wantWarning(t testing.TB, res *result.Result, code, text string) {
 	}
 }
 
-func wantNull(t testing.TB, f result.Figure, text string) {
+func wantNull(t testing.TB, f figures.Figure, text string) {
 	t.Helper()
 	if f.Estimate != nil || !strings.Contains(f.Reason, text) {
 		t.Errorf("want null because of %q; got %+v, %q", text, f.Estimate, f.Reason)

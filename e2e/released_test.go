@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -171,7 +172,7 @@ func TestAReleasedStudyOfTheCacheIsNotAddedTo(t *testing.T) {
 func TestAReleasedProfileFileEstimates(t *testing.T) {
 	eachRelease(t, func(s shelf) {
 		var want, got struct {
-			EnergyJ result.Figure `json:"energy_j"`
+			EnergyJ figures.Figure `json:"energy_j"`
 			Rows    int
 		}
 		const flags = " --json --profiles ./wattmark-profiles.toml"

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wattmark/wattmark/internal/estimate"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -98,9 +98,9 @@ func (p *profiling) inspect(env Environment, name string) error {
 
 func (p *profiling) list(env Environment, book *estimate.Book) error {
 	type idle struct {
-		Devices []string      `json:"devices"`
-		IdleW   result.Figure `json:"idle_w"`
-		Basis   sensor.Basis  `json:"basis"`
+		Devices []string       `json:"devices"`
+		IdleW   figures.Figure `json:"idle_w"`
+		Basis   sensor.Basis   `json:"basis"`
 	}
 	document := struct {
 		File     string             `json:"file"`
@@ -115,7 +115,7 @@ func (p *profiling) list(env Environment, book *estimate.Book) error {
 		document.Profiles = append(document.Profiles, summary)
 	}
 	for _, i := range book.Idle {
-		document.Idle = append(document.Idle, idle{i.Devices, result.Known(i.Power()), i.Basis})
+		document.Idle = append(document.Idle, idle{i.Devices, figures.Known(i.Power()), i.Basis})
 	}
 	return p.show(env, document, func(w io.Writer, style report.Style) error {
 		return report.Profiles(w, p.file, document.Profiles, book.Idle, style)

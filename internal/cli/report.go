@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
@@ -78,7 +79,7 @@ what is stored.`,
 }
 
 // reprice applies the rates given as flags, over those that the run was made with.
-func (r *reporting) reprice(env Environment, f *result.Footprint, e result.Energy) error {
+func (r *reporting) reprice(env Environment, f *result.Footprint, e figures.Energy) error {
 	if r.rates == (rates{}) {
 		return nil
 	}

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -18,7 +18,7 @@ type Answer struct {
 	Profile string `json:"profile"`
 	// EnergyJ is above idle and for all of the Tasks, with a 95 % prediction interval. It is nil with under 5
 	// rows, or if they are no more than idle.
-	EnergyJ result.Figure `json:"energy_j"`
+	EnergyJ figures.Figure `json:"energy_j"`
 	// Basis is always modelled. That of the rows behind it is the setup's.
 	Basis sensor.Basis `json:"basis"`
 	// Extrapolated says that some task lies outside the recorded sizes.
@@ -29,13 +29,6 @@ type Answer struct {
 	Fit               *Fit        `json:"fit"`
 	Setup             Setup       `json:"setup"`
 	Warnings          notice.List `json:"warnings"`
-	// Footprint is that of EnergyJ, and is given only with rates.
-	Footprint *result.Footprint `json:"footprint,omitempty"`
-}
-
-// Energy is the estimate in a result's terms, to be priced as one is.
-func (a *Answer) Energy() result.Energy {
-	return result.Energy{Basis: &a.Basis, TotalJ: a.EnergyJ, JPerOutputToken: result.Null("an estimate is of whole tasks")}
 }
 
 // Estimator answers from one profile, as it was when the estimator was made. It fits
@@ -184,16 +177,16 @@ func (e *Estimator) Tasks(tasks func(each func(Size) error) error) (*Answer, err
 	case err != nil:
 		return nil, err
 	case unfit != nil:
-		a.EnergyJ = result.Null(unfit.Error())
+		a.EnergyJ = figures.Null(unfit.Error())
 	case m == nil:
-		a.EnergyJ = result.Null("no task was given")
+		a.EnergyJ = figures.Null("no task was given")
 	case sum.Value <= 0:
-		a.EnergyJ = result.Null("the recorded tasks drew no more than idle power; record idle again on a quiet machine, and check that the devices counted do the work")
+		a.EnergyJ = figures.Null("the recorded tasks drew no more than idle power; record idle again on a quiet machine, and check that the devices counted do the work")
 	default:
 		common := e.commonError * sum.Value
 		sum.Low = max(0, sum.Value-math.Hypot(sum.Value-sum.Low, common))
 		sum.High = sum.Value + math.Hypot(sum.High-sum.Value, common)
-		a.EnergyJ = result.Known(sum)
+		a.EnergyJ = figures.Known(sum)
 		a.Fit = m.describe()
 		a.warnOfFit(unsplit)
 		if scatter >= sum.Value && !unsplit {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/load"
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -165,7 +166,7 @@ type score struct {
 	errors, halfWidths []float64
 }
 
-func (s *score) add(t *testing.T, f result.Figure, truth float64) {
+func (s *score) add(t *testing.T, f figures.Figure, truth float64) {
 	t.Helper()
 	e := f.Estimate
 	if e == nil {

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -113,7 +114,7 @@ func (n *node) measure(t *testing.T, c Choice, seed uint64, length time.Duration
 	return &run.Result, from, to
 }
 
-func wantNear(t *testing.T, f result.Figure, truth, percent float64) {
+func wantNear(t *testing.T, f figures.Figure, truth, percent float64) {
 	t.Helper()
 	e := f.Estimate
 	if e == nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/load"
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -155,7 +156,7 @@ type coverage struct {
 	halfWidths []float64
 }
 
-func (c *coverage) add(f result.Figure, truth float64) {
+func (c *coverage) add(f figures.Figure, truth float64) {
 	c.runs++
 	e := f.Estimate
 	if e == nil {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 const (
@@ -24,14 +24,14 @@ type Total struct {
 	recorder *Recorder
 
 	mu     sync.Mutex
-	folded result.Figure // the energy up to the mark
+	folded figures.Figure // the energy up to the mark
 	mark   Mark
 	shown  float64 // the most that has been given out
 }
 
 // StartTotal begins a sum, which runs until the recorder stops.
 func (r *Recorder) StartTotal() *Total {
-	t := &Total{recorder: r, folded: result.Known(energy.Exactly(0)), mark: r.Mark()}
+	t := &Total{recorder: r, folded: figures.Known(energy.Exactly(0)), mark: r.Mark()}
 	r.background.Go(func() {
 		for Sleep(r.running, foldEvery) == nil {
 			t.fold()
@@ -59,9 +59,9 @@ func (t *Total) fold() {
 
 // Joules is the energy since the sum began, idle included. It does not wait: the
 // moment since the sensor's last update is filled in, and the value never falls.
-func (t *Total) Joules() (result.Figure, error) {
+func (t *Total) Joules() (figures.Figure, error) {
 	if err := context.Cause(t.recorder.running); err != nil {
-		return result.Figure{}, err
+		return figures.Figure{}, err
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -74,8 +74,8 @@ func (t *Total) Joules() (result.Figure, error) {
 	return sum, nil
 }
 
-func (t *Total) between(from, to time.Duration) result.Figure {
-	sum := result.Known(energy.Exactly(0))
+func (t *Total) between(from, to time.Duration) figures.Figure {
+	sum := figures.Known(energy.Exactly(0))
 	if to == from {
 		return sum
 	}
@@ -83,7 +83,7 @@ func (t *Total) between(from, to time.Duration) result.Figure {
 	for i, d := range t.recorder.Measure(from, journal.Record{Window: &window}).Energy.Devices {
 		// A run has no figure for a window in which nothing was drawn, but a total needs one.
 		if d.TotalJ.Estimate == nil && t.recorder.DrewNothing(i, from, to) {
-			d.TotalJ = result.Known(energy.Estimate{High: t.recorder.devices[i].Traits.ResolutionJ})
+			d.TotalJ = figures.Known(energy.Estimate{High: t.recorder.devices[i].Traits.ResolutionJ})
 		}
 		sum = sum.Plus(d.TotalJ)
 	}

@@ -35,7 +35,7 @@ var documents = []struct{ title, goType, about string }{
 var valuesOfType = map[string]string{
 	"bool": "boolean", "string": "string", "int": "integer", "int64": "integer", "float64": "number", "any": "any value",
 	"time.Time": "date and time", "json.RawMessage": "object",
-	"result.Figure":    "[figure](result.md#figure)",
+	"figures.Figure":   "[figure](result.md#figure)",
 	"result.Footprint": "[footprint](result.md#footprint)",
 	"stats.Summary":    "[stats](result.md#stats)",
 	"sensor.Basis":     "[basis](result.md#basis)",

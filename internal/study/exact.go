@@ -2,6 +2,7 @@ package study
 
 import (
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
@@ -9,14 +10,14 @@ import (
 // gives no interval. lacking is the reason for a run in which it is nil.
 func AverageExact(of func(*result.Result) *float64, lacking string, runs []*result.Result) (a Average) {
 	if len(runs) == 0 {
-		return Average{Mean: result.Null(noneComplete), Measured: result.Null(noneComplete)}
+		return Average{Mean: figures.Null(noneComplete), Measured: figures.Null(noneComplete)}
 	}
-	m := metric{of: func(r *result.Result) result.Figure {
+	m := metric{of: func(r *result.Result) figures.Figure {
 		v := of(r)
 		if v != nil {
-			return result.Known(energy.Exactly(*v))
+			return figures.Known(energy.Exactly(*v))
 		}
-		return result.Null(lacking)
+		return figures.Null(lacking)
 	}}
 	a.Mean = m.mean(runs)
 	a.Measured, a.Values = m.average(runs)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -15,8 +16,8 @@ import (
 // A metric is a figure of a run that a study averages, and puts in its table.
 type metric struct {
 	name   string
-	of     func(*result.Result) result.Figure
-	pooled func(*aggregate.Summary) *result.Figure
+	of     func(*result.Result) figures.Figure
+	pooled func(*aggregate.Summary) *figures.Figure
 	// exact says that a run gives it no interval, and fromIdle that it rests on the baseline.
 	exact, fromIdle bool
 }
@@ -25,17 +26,17 @@ func metrics() []metric {
 	type (
 		run     = *result.Result
 		summary = *aggregate.Summary
-		figure  = result.Figure
+		figure  = figures.Figure
 	)
 	number := func(v *float64, reason string) figure {
 		if v == nil {
-			return result.Null(reason)
+			return figures.Null(reason)
 		}
-		return result.Known(energy.Exactly(*v))
+		return figures.Known(energy.Exactly(*v))
 	}
 	median := func(s *stats.Summary) figure {
 		if s == nil {
-			return result.Null("no request had that time taken")
+			return figures.Null("no request had that time taken")
 		}
 		return number(&s.P50, "")
 	}
@@ -61,19 +62,19 @@ func metricsOf(runs []*result.Result) []metric {
 	if !slices.ContainsFunc(runs, hasWall) {
 		return metrics()
 	}
-	wall := func(r *result.Result) *result.Wall {
+	wall := func(r *result.Result) *figures.Wall {
 		if hasWall(r) {
 			return r.Energy.Wall
 		}
-		noWall := result.Null("no wall meter stood beside its devices")
-		return &result.Wall{TotalJ: noWall, JPerOutputToken: noWall}
+		noWall := figures.Null("no wall meter stood beside its devices")
+		return &figures.Wall{TotalJ: noWall, JPerOutputToken: noWall}
 	}
 	return append(metrics(),
-		metric{name: "wall_j", of: func(r *result.Result) result.Figure { return wall(r).TotalJ }, pooled: func(s *aggregate.Summary) *result.Figure { return &s.WallJ }},
+		metric{name: "wall_j", of: func(r *result.Result) figures.Figure { return wall(r).TotalJ }, pooled: func(s *aggregate.Summary) *figures.Figure { return &s.WallJ }},
 		metric{
 			name:   "wall_j_per_output_token",
-			of:     func(r *result.Result) result.Figure { return wall(r).JPerOutputToken },
-			pooled: func(s *aggregate.Summary) *result.Figure { return &s.WallJPerOutputToken },
+			of:     func(r *result.Result) figures.Figure { return wall(r).JPerOutputToken },
+			pooled: func(s *aggregate.Summary) *figures.Figure { return &s.WallJPerOutputToken },
 		},
 	)
 }
@@ -87,7 +88,7 @@ func sameBaseline(a, b *result.Result) bool {
 // baseline served several runs, which may err the same way in each.
 //
 // If a run lacks the figure there is no mean: the runs that lack it may be the low ones.
-func (m metric) average(runs []*result.Result) (result.Figure, []float64) {
+func (m metric) average(runs []*result.Result) (figures.Figure, []float64) {
 	n := float64(len(runs))
 	values := make([]float64, len(runs))
 	shrink := math.Sqrt(n)
@@ -95,23 +96,23 @@ func (m metric) average(runs []*result.Result) (result.Figure, []float64) {
 	for i, r := range runs {
 		f := m.of(r)
 		if f.Estimate == nil {
-			return result.Null(fmt.Sprintf("run %d has none: %s", i+1, f.Reason)), nil
+			return figures.Null(fmt.Sprintf("run %d has none: %s", i+1, f.Reason)), nil
 		}
 		values[i] = f.Estimate.Value
 		sum = sum.Plus(*f.Estimate)
 		if m.fromIdle && slices.ContainsFunc(runs[:i], func(other *result.Result) bool { return sameBaseline(r, other) }) ||
-			slices.ContainsFunc(r.Energy.Devices, func(d result.Device) bool { return d.UnmeasuredS != nil && *d.UnmeasuredS > 0 }) ||
+			slices.ContainsFunc(r.Energy.Devices, func(d figures.Device) bool { return d.UnmeasuredS != nil && *d.UnmeasuredS > 0 }) ||
 			slices.ContainsFunc(r.Warnings, func(w notice.Notice) bool { return w.Code == notice.SensorConflict || w.Code == notice.SensorStuck }) {
 			shrink = 1
 		}
 	}
 	e := sum.Times(1 / n)
-	return result.Known(energy.Estimate{Value: e.Value, Low: e.Value - (e.Value-e.Low)/shrink, High: e.Value + (e.High-e.Value)/shrink}), values
+	return figures.Known(energy.Estimate{Value: e.Value, Low: e.Value - (e.Value-e.Low)/shrink, High: e.Value + (e.High-e.Value)/shrink}), values
 }
 
 // mean adds two doubts in quadrature: Student's interval for the spread of the runs,
 // and the runs' own intervals.
-func (m metric) mean(runs []*result.Result) result.Figure {
+func (m metric) mean(runs []*result.Result) figures.Figure {
 	f, values := m.average(runs)
 	if len(values) < 2 {
 		return f
@@ -120,5 +121,5 @@ func (m metric) mean(runs []*result.Result) result.Figure {
 	spread := stats.MeanMargin(values)
 	e.Low = max(min(0, e.Low), e.Value-math.Hypot(spread, e.Value-e.Low))
 	e.High = e.Value + math.Hypot(spread, e.High-e.Value)
-	return result.Known(e)
+	return figures.Known(e)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
@@ -57,14 +58,14 @@ func Metrics() (names []string) {
 type Average struct {
 	// Mean is as a study's summary has it. Measured is the same value, with an interval
 	// that leaves out the spread of the Values.
-	Mean, Measured result.Figure
+	Mean, Measured figures.Figure
 	Values         []float64
 }
 
 // AverageOf takes one of Metrics over runs that may be pooled.
 func AverageOf(name string, runs []*result.Result) (a Average) {
 	if len(runs) == 0 {
-		return Average{Mean: result.Null(noneComplete), Measured: result.Null(noneComplete)}
+		return Average{Mean: figures.Null(noneComplete), Measured: figures.Null(noneComplete)}
 	}
 	m := metrics()[slices.Index(Metrics(), name)]
 	a.Mean = m.mean(runs)

@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/job/measure"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sim"
@@ -66,10 +67,10 @@ func TestRepeatsUndoAliasing(t *testing.T) {
 
 func TestTheMeanByHand(t *testing.T) {
 	run := func(joules, margin, unmeasured float64, id string) *result.Result {
-		total := result.Known(energy.Estimate{Value: joules, Low: joules - margin, High: joules + margin})
+		total := figures.Known(energy.Estimate{Value: joules, Low: joules - margin, High: joules + margin})
 		return &result.Result{
 			Window: result.Window{Seconds: new(1.0)},
-			Energy: result.Energy{TotalJ: total, MeanW: total, Devices: []result.Device{{ID: id, UnmeasuredS: &unmeasured}}},
+			Energy: figures.Energy{TotalJ: total, MeanW: total, Devices: []figures.Device{{ID: id, UnmeasuredS: &unmeasured}}},
 		}
 	}
 	margin := func(runs ...*result.Result) float64 {
@@ -88,7 +89,7 @@ func TestTheMeanByHand(t *testing.T) {
 		}
 	}
 	lost := run(100, 8, 0, "a")
-	lost.Energy.TotalJ = result.Null("it was lost")
+	lost.Energy.TotalJ = figures.Null("it was lost")
 	if f := pool([]*result.Result{same, lost}, journal.Rates{}).TotalJ; f.Estimate != nil || f.Reason != "run 2 has none: it was lost" {
 		t.Errorf("got %+v", f)
 	}

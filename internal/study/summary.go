@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -128,7 +129,7 @@ func hardware(r *result.Result, counted, withLimit bool) string {
 }
 
 func empty(reason string) aggregate.Summary {
-	none := result.Null(reason)
+	none := figures.Null(reason)
 	s := aggregate.Summary{
 		Scope: []sensor.Kind{}, Shortfalls: notice.List{}, Seconds: none, TotalJ: none, TotalKWh: none, IdleW: none, MeanW: none, AboveIdleJ: none,
 		JPerOutputToken: none, JPerToken: none, JPerRequest: none, AboveIdleJPerOutputToken: none, OutputTokensPerSecond: none, LatencyP50MS: none, TTFTP50MS: none,

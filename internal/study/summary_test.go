@@ -16,6 +16,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -29,12 +30,12 @@ func played(p *Plan, each func(run, cell int) (jPerToken float64, card string)) 
 	r := runSet{p.blank(), make([]*result.Result, len(p.turns))}
 	for i, turn := range p.turns {
 		j, card := each(i, turn.experiment)
-		figure := result.Known(energy.Estimate{Value: j, Low: 0.999 * j, High: 1.001 * j})
+		figure := figures.Known(energy.Estimate{Value: j, Low: 0.999 * j, High: 1.001 * j})
 		r.results[i] = &result.Result{
 			Status: journal.Complete, Window: result.Window{Start: new(time.Unix(int64(i), 0)), Seconds: new(1.0)},
-			Energy: result.Energy{
+			Energy: figures.Energy{
 				Basis: new(sensor.Measured), Scope: []sensor.Kind{sensor.GPU}, TotalJ: figure, JPerOutputToken: figure,
-				Devices: []result.Device{{ID: card, Name: card, Basis: sensor.Measured}},
+				Devices: []figures.Device{{ID: card, Name: card, Basis: sensor.Measured}},
 			},
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
@@ -185,7 +186,7 @@ func (t *tabulator) counted(scope []sensor.Kind, basis *sensor.Basis) {
 	t.text("basis", string(valueOf(basis)))
 }
 
-func (t *tabulator) figure(name string, f result.Figure, interval bool) {
+func (t *tabulator) figure(name string, f figures.Figure, interval bool) {
 	v := valueOf(f.Estimate)
 	known := f.Estimate != nil
 	t.put(name, 0.0, v.Value, known)

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -23,7 +23,7 @@ func TestRunsOnAnotherMeasuredCardAreWarnedOf(t *testing.T) {
 	} {
 		r := played(mustPlan(t, fourCells), func(int, int) (float64, string) { return 1, "H100" })
 		for _, res := range r.results {
-			res.Energy.Devices = []result.Device{{ID: "a", Basis: c.basis, UnmeasuredS: new(0.0)}}
+			res.Energy.Devices = []figures.Device{{ID: "a", Basis: c.basis, UnmeasuredS: new(0.0)}}
 		}
 		r.results[0].Energy.Devices[0].ID = c.id
 		r.conclude()

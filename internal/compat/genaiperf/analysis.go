@@ -25,7 +25,7 @@ type Point struct {
 type line struct {
 	name      string
 	in        Invocation
-	figures   figures
+	figures   summaries
 	telemetry telemetry
 }
 

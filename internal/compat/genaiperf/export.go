@@ -18,7 +18,7 @@ type export struct {
 	in        Invocation
 	result    *result.Result
 	requests  iter.Seq[journal.Request]
-	figures   figures
+	figures   summaries
 	telemetry telemetry
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -189,7 +190,7 @@ func TestARequestFromBeforeTheWindowIsNotTimed(t *testing.T) {
 func TestASecondExportersCardStaysApartAndKeepsItsBasis(t *testing.T) {
 	run := example()
 	run.Log.Devices[1] = sensor.Device{ID: "GPU-b", Index: "0", Host: "=b", Kind: sensor.GPU, Basis: sensor.Simulated}
-	run.Result.Dir, run.Result.Energy.Basis, run.Result.Energy.TotalJ = "results/x", new(sensor.Simulated), result.Known(energy.Estimate{Value: 800})
+	run.Result.Dir, run.Result.Energy.Basis, run.Result.Energy.TotalJ = "results/x", new(sensor.Simulated), figures.Known(energy.Estimate{Value: 800})
 	document, table := exported(t, chat(), run)
 	expect(t, document, map[string]any{
 		"telemetry_stats.gpu_power_usage.0.avg": 200.0, "telemetry_stats.energy_consumption.=b:0.avg": "7e-06",

@@ -8,8 +8,8 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/tally"
 )
 
-// figures is the summaries of a run or of a conversation, by their metrics' keys.
-type figures map[string]summary
+// summaries is those of a run or of a conversation, by their metrics' keys.
+type summaries map[string]summary
 
 // timedRequests is the successful requests whose latencies result.json counts.
 func timedRequests(run *result.Run) iter.Seq[journal.Request] {
@@ -24,8 +24,8 @@ func timedRequests(run *result.Run) iter.Seq[journal.Request] {
 }
 
 // distributions reads the requests once for each metric, to hold one column at a time.
-func distributions(metrics []metric, requests iter.Seq[journal.Request], count int) figures {
-	f := figures{}
+func distributions(metrics []metric, requests iter.Seq[journal.Request], count int) summaries {
+	f := summaries{}
 	column := make([]float64, 0, count)
 	for _, m := range metrics {
 		if m.of == nil {
@@ -44,7 +44,7 @@ func distributions(metrics []metric, requests iter.Seq[journal.Request], count i
 }
 
 // runFigures takes its rates from the result, which knows how requests straddle the window.
-func runFigures(in Invocation, run *result.Run, requests iter.Seq[journal.Request]) figures {
+func runFigures(in Invocation, run *result.Run, requests iter.Seq[journal.Request]) summaries {
 	counts := run.Result.Requests
 	metrics := in.metrics()
 	f := distributions(metrics, requests, counts.OK)
@@ -59,7 +59,7 @@ func runFigures(in Invocation, run *result.Run, requests iter.Seq[journal.Reques
 	return f
 }
 
-func (f figures) object(metrics []metric) (o object) {
+func (f summaries) object(metrics []metric) (o object) {
 	for _, m := range metrics {
 		s := f[m.key]
 		if s != nil {

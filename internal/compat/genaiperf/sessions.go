@@ -52,7 +52,7 @@ func writeSessions(w io.Writer, metrics []metric, requests iter.Seq[journal.Requ
 }
 
 // sessionFigures gives rates over the conversation's own time, pauses included.
-func sessionFigures(metrics []metric, turns []journal.Request) figures {
+func sessionFigures(metrics []metric, turns []journal.Request) summaries {
 	f := distributions(metrics, slices.Values(turns), len(turns))
 	start := turns[0].Start
 	end := *turns[0].End

@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/estimate/loads"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -39,19 +40,19 @@ type Deployment struct {
 	Profile string         `json:"profile"`
 	Setup   estimate.Setup `json:"setup"`
 	// Replicas is the least that keep the SLO, or those asked for. Its interval spans a quicker and a slower server.
-	Replicas result.Figure `json:"replicas"`
+	Replicas figures.Figure `json:"replicas"`
 	// SLOMet is null if nothing could be predicted.
 	SLOMet *bool `json:"slo_met"`
 	// DayJ is a day of this traffic on all the replicas, with their idle power.
-	DayJ          result.Figure `json:"day_j"`
-	DayAboveIdleJ result.Figure `json:"day_above_idle_j"`
+	DayJ          figures.Figure `json:"day_j"`
+	DayAboveIdleJ figures.Figure `json:"day_above_idle_j"`
 	// JPerOutputToken, MeanW and PeakW include idle power. PeakW is of all the replicas in one second.
-	JPerOutputToken result.Figure `json:"j_per_output_token"`
-	MeanW           result.Figure `json:"mean_w"`
-	PeakW           result.Figure `json:"peak_w"`
+	JPerOutputToken figures.Figure `json:"j_per_output_token"`
+	MeanW           figures.Figure `json:"mean_w"`
+	PeakW           figures.Figure `json:"peak_w"`
 	// Concurrency is the mean number in flight at a replica, as its requests meet it.
-	Concurrency result.Figure `json:"concurrency"`
-	LatencyMS   loads.Latency `json:"latency_ms"`
+	Concurrency figures.Figure `json:"concurrency"`
+	LatencyMS   loads.Latency  `json:"latency_ms"`
 	// Footprint is that of DayJ.
 	Footprint    result.Footprint `json:"footprint"`
 	Extrapolated bool             `json:"extrapolated"`
@@ -97,7 +98,7 @@ func (q Question) deploy(ctx context.Context, name string, e *estimate.Estimator
 	repeats := daySeconds / max(q.Traffic.Seconds, f.BusyS)
 	d.DayAboveIdleJ = f.AboveIdleJ.Times(repeats)
 	d.DayJ = d.DayAboveIdleJ.Plus(f.IdleW.Times(daySeconds))
-	d.JPerOutputToken = result.Null("the traffic has no output tokens")
+	d.JPerOutputToken = figures.Null("the traffic has no output tokens")
 	if q.Traffic.OutputTokens > 0 {
 		d.JPerOutputToken = d.DayJ.Per(repeats * float64(q.Traffic.OutputTokens))
 	}
@@ -105,7 +106,7 @@ func (q Question) deploy(ctx context.Context, name string, e *estimate.Estimator
 	d.PeakW = f.PeakW
 	d.Concurrency = f.Concurrency
 	d.LatencyMS = f.LatencyMS
-	d.Footprint = tally.Footprint(result.Energy{Basis: new(e.Setup().Basis.Weaker(sensor.Modelled)), TotalJ: d.DayJ, JPerOutputToken: d.JPerOutputToken}, q.Rates)
+	d.Footprint = tally.Footprint(figures.Energy{Basis: new(e.Setup().Basis.Weaker(sensor.Modelled)), TotalJ: d.DayJ, JPerOutputToken: d.JPerOutputToken}, q.Rates)
 	d.Extrapolated = f.Extrapolated
 	d.Warnings = append(d.Warnings, f.Warnings...)
 	return d
@@ -146,7 +147,7 @@ func (q Question) forecast(ctx context.Context, p *estimate.Profile, d *Deployme
 			d.Warnings.Add(runcode.SLOUnknown, "If the server is as slow as the profile allows, %v.", unsure)
 		}
 	}
-	d.Replicas = result.Known(count)
+	d.Replicas = figures.Known(count)
 	d.SLOMet = new(q.kept(servers.Likely, replicas))
 	return model.Predict(arrivals, replicas), nil
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/estimate"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -18,22 +18,22 @@ type Timed struct {
 	// Predicted says that only the arrivals were used. Otherwise the times are the trace's own.
 	Predicted bool `json:"predicted"`
 	// Seconds runs from the first start to the last end.
-	Seconds result.Figure `json:"seconds"`
+	Seconds figures.Figure `json:"seconds"`
 	// Concurrency is the mean number in flight at a replica, as its requests meet it.
-	Concurrency result.Figure `json:"concurrency"`
+	Concurrency figures.Figure `json:"concurrency"`
 	// TotalJ and the powers include idle power.
-	TotalJ result.Figure `json:"total_j"`
-	IdleW  result.Figure `json:"idle_w"`
-	MeanW  result.Figure `json:"mean_w"`
+	TotalJ figures.Figure `json:"total_j"`
+	IdleW  figures.Figure `json:"idle_w"`
+	MeanW  figures.Figure `json:"mean_w"`
 	// PeakW is the highest mean over a second, or over a millionth of a trace of more than 12 days.
-	PeakW     result.Figure `json:"peak_w"`
-	LatencyMS Latency       `json:"latency_ms"`
+	PeakW     figures.Figure `json:"peak_w"`
+	LatencyMS Latency        `json:"latency_ms"`
 }
 
 // Forecast is all that a model says of some traffic.
 type Forecast struct {
 	Timed
-	AboveIdleJ result.Figure
+	AboveIdleJ figures.Figure
 	// BusyS is the seconds for which the mean replica has anything in flight.
 	BusyS        float64
 	Extrapolated bool
@@ -42,7 +42,7 @@ type Forecast struct {
 
 // Unknown is the forecast that has no figure, for a reason.
 func Unknown(why error, predicted bool) Forecast {
-	null := result.Null(why.Error())
+	null := figures.Null(why.Error())
 	none := noPercentiles(null)
 	return Forecast{AboveIdleJ: null, Timed: Timed{
 		Predicted: predicted, Seconds: null, Concurrency: null, TotalJ: null, IdleW: null, MeanW: null, PeakW: null, LatencyMS: Latency{none, none, none},
@@ -70,12 +70,12 @@ func (m *Model) Predict(arrivals []estimate.Flight, replicas int) Forecast {
 		f.cover(m.price(s.Play(arrivals, replicas).Replicas, s.speed.slots))
 	}
 	if !m.streamed {
-		f.LatencyMS.TTFT = noPercentiles(result.Null(ErrNotStreamed.Error()))
+		f.LatencyMS.TTFT = noPercentiles(figures.Null(ErrNotStreamed.Error()))
 		f.LatencyMS.ITL = f.LatencyMS.TTFT
 	}
 	if f.PeakW.Estimate != nil {
-		f.PeakW = result.Known(capped(*f.PeakW.Estimate, m.limitW*float64(replicas)))
-		f.MeanW = result.Known(capped(*f.MeanW.Estimate, m.limitW*float64(replicas)))
+		f.PeakW = figures.Known(capped(*f.PeakW.Estimate, m.limitW*float64(replicas)))
+		f.MeanW = figures.Known(capped(*f.MeanW.Estimate, m.limitW*float64(replicas)))
 	}
 	f.LatencyMS.allowFor(m.speed)
 	return m.judged(f, arrivals)
@@ -154,12 +154,12 @@ func (m *Model) Servers(arrivals []estimate.Flight, replicas int) (Servers, erro
 func (m *Model) price(replicas [][]estimate.Flight, slots int) Forecast {
 	d := demandOf(replicas)
 	f := Unknown(errors.New("no run in the profile drew clearly more than idle power; record longer runs, and check that the devices counted do the work"), false)
-	f.Seconds = result.Known(energy.Exactly(d.seconds()))
-	f.Concurrency = result.Known(energy.Exactly(d.concurrency()))
+	f.Seconds = figures.Known(energy.Exactly(d.seconds()))
+	f.Concurrency = figures.Known(energy.Exactly(d.concurrency()))
 	f.BusyS = d.total()[busyTerm] / float64(len(replicas))
 	f.LatencyMS = latencyOf(replicas)
 	idleW := m.idleW().Times(float64(len(replicas)))
-	f.IdleW = result.Known(idleW)
+	f.IdleW = figures.Known(idleW)
 	if m.power == nil {
 		return f
 	}
@@ -168,10 +168,10 @@ func (m *Model) price(replicas [][]estimate.Flight, slots int) Forecast {
 	limitW := m.limitW * float64(len(replicas))
 	joules = capped(joules, (limitW-idleW.Value)*d.seconds())
 	peakW = capped(peakW, limitW)
-	f.AboveIdleJ = result.Known(joules)
-	f.TotalJ = result.Known(joules.Plus(idleW.Times(d.seconds())))
+	f.AboveIdleJ = figures.Known(joules)
+	f.TotalJ = figures.Known(joules.Plus(idleW.Times(d.seconds())))
 	f.MeanW = f.TotalJ.Per(d.seconds())
-	f.PeakW = result.Known(peakW)
+	f.PeakW = figures.Known(peakW)
 	return f
 }
 
@@ -192,9 +192,9 @@ func (m *Model) idleW() energy.Estimate {
 }
 
 // figures lists all that it has.
-func (f *Forecast) figures() []*result.Figure {
+func (f *Forecast) figures() []*figures.Figure {
 	l := &f.LatencyMS
-	all := []*result.Figure{&f.AboveIdleJ, &f.TotalJ, &f.MeanW, &f.PeakW, &f.Seconds, &f.Concurrency}
+	all := []*figures.Figure{&f.AboveIdleJ, &f.TotalJ, &f.MeanW, &f.PeakW, &f.Seconds, &f.Concurrency}
 	for _, p := range []*Percentiles{&l.Request, &l.TTFT, &l.ITL} {
 		all = append(all, p.figures()...)
 	}
@@ -218,10 +218,10 @@ func (f *Forecast) cover(o Forecast) {
 }
 
 // widened adds independent doubts below and above.
-func widened(e energy.Estimate, below, above float64) result.Figure {
+func widened(e energy.Estimate, below, above float64) figures.Figure {
 	e.Low = max(0, e.Value-math.Hypot(e.Value-e.Low, below))
 	e.High = e.Value + math.Hypot(e.High-e.Value, above)
-	return result.Known(e)
+	return figures.Known(e)
 }
 
 // judged withholds what the runs do not support, and says where a forecast goes beyond them.

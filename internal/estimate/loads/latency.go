@@ -5,7 +5,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/estimate"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -18,16 +18,16 @@ type Latency struct {
 
 // Percentiles describes one of the requests' times.
 type Percentiles struct {
-	Avg result.Figure `json:"avg"`
-	P50 result.Figure `json:"p50"`
-	P90 result.Figure `json:"p90"`
-	P99 result.Figure `json:"p99"`
+	Avg figures.Figure `json:"avg"`
+	P50 figures.Figure `json:"p50"`
+	P90 figures.Figure `json:"p90"`
+	P99 figures.Figure `json:"p99"`
 }
 
-func noPercentiles(null result.Figure) Percentiles { return Percentiles{null, null, null, null} }
+func noPercentiles(null figures.Figure) Percentiles { return Percentiles{null, null, null, null} }
 
-func (p *Percentiles) figures() []*result.Figure {
-	return []*result.Figure{&p.Avg, &p.P50, &p.P90, &p.P99}
+func (p *Percentiles) figures() []*figures.Figure {
+	return []*figures.Figure{&p.Avg, &p.P50, &p.P90, &p.P99}
 }
 
 const msPerSecond = 1000
@@ -56,9 +56,9 @@ func latencyOf(replicas [][]estimate.Flight) Latency {
 		}
 		s := sample.Summary()
 		if s == nil {
-			return noPercentiles(result.Null("no request has this time"))
+			return noPercentiles(figures.Null("no request has this time"))
 		}
-		known := func(ms float64) result.Figure { return result.Known(energy.Exactly(ms)) }
+		known := func(ms float64) figures.Figure { return figures.Known(energy.Exactly(ms)) }
 		return Percentiles{known(s.Avg), known(s.P50), known(s.P90), known(s.P99)}
 	}
 	return Latency{

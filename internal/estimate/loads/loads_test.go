@@ -13,7 +13,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/estimate/source"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/stats"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -26,7 +26,7 @@ func wantNear(t *testing.T, what string, got, want, share float64) {
 	}
 }
 
-func wantNull(t *testing.T, f result.Figure, reason string) {
+func wantNull(t *testing.T, f figures.Figure, reason string) {
 	t.Helper()
 	if f.Estimate != nil || !strings.Contains(f.Reason, reason) {
 		t.Errorf("want null, as %q; got %v, %q", reason, f.Estimate, f.Reason)

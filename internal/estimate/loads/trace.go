@@ -7,6 +7,8 @@ import (
 
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/estimate/source"
+	"github.com/wattmark/wattmark/internal/meter/figures"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
@@ -19,7 +21,14 @@ const MaxRequests = 10_000_000
 // Answer is an estimate. Only that of a trace with times has the keys from predicted on.
 type Answer struct {
 	estimate.Answer
+	// Footprint is that of `energy_j`, and is given only with rates.
+	Footprint *result.Footprint `json:"footprint,omitempty"`
 	*Timed
+}
+
+// Energy is the estimate in a result's terms, to be priced as one is.
+func (a *Answer) Energy() figures.Energy {
+	return figures.Energy{Basis: &a.Basis, TotalJ: a.EnergyJ, JPerOutputToken: figures.Null("an estimate is of whole tasks")}
 }
 
 // Asking is how a trace is to be taken.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/secret"
@@ -181,7 +181,7 @@ func (r *Report) describe(t *trial, seen map[string]bool) {
 
 func sensesPart(d sensor.Device) bool { return d.Traits.Sensing == energy.SensesPart }
 
-func (r *Report) describeReading(t *trial, d sensor.Device, measured result.Device) {
+func (r *Report) describeReading(t *trial, d sensor.Device, measured figures.Device) {
 	total := measured.TotalJ.Estimate
 	if total == nil {
 		if t.result.Warnings.Has(notice.SensorLost) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -30,7 +30,7 @@ type score struct {
 	worst      float64 // percent
 }
 
-func (s *score) add(t *testing.T, total result.Figure, truth float64) {
+func (s *score) add(t *testing.T, total figures.Figure, truth float64) {
 	t.Helper()
 	e := total.Estimate
 	if e == nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/job/launch"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/secret"
@@ -30,9 +30,9 @@ type Preview struct {
 	GPUs     []string `json:"gpus"`
 	// MemoryGB is the weights and one batch's key-value cache at full length, without activations or the
 	// engine's overhead.
-	MemoryGB    result.Figure `json:"memory_gb"`
-	MemoryBasis sensor.Basis  `json:"memory_basis"`
-	Warnings    notice.List   `json:"warnings"`
+	MemoryGB    figures.Figure `json:"memory_gb"`
+	MemoryBasis sensor.Basis   `json:"memory_basis"`
+	Warnings    notice.List    `json:"warnings"`
 }
 
 // DryRun starts and downloads nothing, and needs neither a GPU nor a container runner.
@@ -68,9 +68,9 @@ func DryRun(ctx context.Context, cfg spec.Experiment, host launch.Host) (*Previe
 	return v, nil
 }
 
-func memory(ctx context.Context, p *launch.Plan) result.Figure {
+func memory(ctx context.Context, p *launch.Plan) figures.Figure {
 	if !p.StartsEngine() || p.Engine.OwnStore && !filepath.IsAbs(p.Model) {
-		return result.Null("the model is the server's own")
+		return figures.Null("the model is the server's own")
 	}
 	text := func(name string) string {
 		v, _ := p.Config.Launch.Params[name].(string)
@@ -78,7 +78,7 @@ func memory(ctx context.Context, p *launch.Plan) result.Figure {
 	}
 	size, err := model.Inspect(ctx, p.Hub, p.Model, p.Revision(), true)
 	if err != nil {
-		return result.Null(secret.Text(err.Error()))
+		return figures.Null(secret.Text(err.Error()))
 	}
 	w := p.Config.Workload
 	t := p.Config.Traffic
@@ -98,9 +98,9 @@ func memory(ctx context.Context, p *launch.Plan) result.Figure {
 	}
 	bytes, ok := size.MemoryBytes(cmp.Or(text("dtype"), text("torch_dtype")), sequences, tokens)
 	if !ok || tokens == 0 {
-		return result.Null("the model's files do not give its shape")
+		return figures.Null("the model's files do not give its shape")
 	}
-	return result.Known(energy.Exactly(float64(bytes) * sensor.GBPerByte))
+	return figures.Known(energy.Exactly(float64(bytes) * sensor.GBPerByte))
 }
 
 // Prepare fetches the image, the model and the dataset, and says what is now at hand.

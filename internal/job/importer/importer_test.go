@@ -13,6 +13,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runsetting"
@@ -64,7 +65,7 @@ func codes(res *result.Result) string {
 	return strings.Join(list, " ")
 }
 
-func joules(f result.Figure) float64 {
+func joules(f figures.Figure) float64 {
 	if f.Estimate == nil {
 		return math.NaN()
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/idle"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -36,7 +36,7 @@ func CheckBatches(batches, repetitions int) error {
 type IdleOutcome struct {
 	Format   string            `json:"format"`
 	File     string            `json:"file"`
-	IdleW    result.Figure     `json:"idle_w"`
+	IdleW    figures.Figure    `json:"idle_w"`
 	Basis    sensor.Basis      `json:"basis"`
 	Devices  []estimate.Device `json:"devices"`
 	Warnings notice.List       `json:"warnings"`
@@ -67,7 +67,7 @@ func Idle(ctx context.Context, live *meter.Recorder, file string, p idle.Survey,
 	return &IdleOutcome{
 		Format:   "wattmark.idle/1",
 		File:     file,
-		IdleW:    result.Known(watts),
+		IdleW:    figures.Known(watts),
 		Basis:    setup.Basis,
 		Devices:  setup.Devices,
 		Warnings: IdleWarnings(live, watts),
@@ -111,7 +111,7 @@ func (r *recording) establishIdle(ctx context.Context) error {
 	if look.Power == nil {
 		return errors.New(look.Reason)
 	}
-	r.IdleW = result.Known(look.Power.Sum())
+	r.IdleW = figures.Known(look.Power.Sum())
 	switch {
 	case source == idle.Checked && time.Since(kept.Taken) > stale:
 		r.Warnings.AddOnce(notice.IdleOld, "Idle power was recorded on %s. If the room or the loaded models have changed since, record it again.", kept.Taken.Format(time.DateOnly))

@@ -14,8 +14,8 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
@@ -65,7 +65,7 @@ type Outcome struct {
 	Added   int    `json:"added"`
 	Skipped int    `json:"skipped"`
 	// IdleW is what was taken out of the new rows.
-	IdleW result.Figure `json:"idle_w"`
+	IdleW figures.Figure `json:"idle_w"`
 	// Profile is what `profiles show --json` prints.
 	Profile  estimate.Summary `json:"profile"`
 	Warnings notice.List      `json:"warnings"`

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -81,9 +82,9 @@ func (b *board) setIdle(power idle.Power) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.idle = power
-	b.IdleW = result.Null("no quiet stretch has been seen yet")
+	b.IdleW = figures.Null("no quiet stretch has been seen yet")
 	if power != nil {
-		b.IdleW = result.Known(power.Sum())
+		b.IdleW = figures.Known(power.Sum())
 	}
 }
 

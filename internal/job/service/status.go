@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -28,18 +29,18 @@ type status struct {
 	// Stale says that they are further behind than the sensors' pace explains.
 	Stale bool `json:"stale"`
 
-	Watts           *float64      `json:"power_w"`
-	IdleW           result.Figure `json:"idle_w"`
-	TotalJ          *float64      `json:"total_j"`
-	UnmeteredS      float64       `json:"unmetered_s"` // which that lacks
-	IdleJ           float64       `json:"idle_j"`      // drawn by the replicas' cards with no request in flight
-	UnusedJ         float64       `json:"unused_j"`    // drawn by devices that serve no replica
-	SharedJ         float64       `json:"shared_j"`    // drawn for models or pods that cannot be told apart
-	JPerOutputToken *float64      `json:"j_per_output_token"`
-	InFlight        int           `json:"in_flight"`
-	Power           []point       `json:"power"`
-	Top             []consumer    `json:"top"`     // the pairs of model and tenant that have used the most
-	Tenants         []consumer    `json:"tenants"` // each tenant over all its models
+	Watts           *float64       `json:"power_w"`
+	IdleW           figures.Figure `json:"idle_w"`
+	TotalJ          *float64       `json:"total_j"`
+	UnmeteredS      float64        `json:"unmetered_s"` // which that lacks
+	IdleJ           float64        `json:"idle_j"`      // drawn by the replicas' cards with no request in flight
+	UnusedJ         float64        `json:"unused_j"`    // drawn by devices that serve no replica
+	SharedJ         float64        `json:"shared_j"`    // drawn for models or pods that cannot be told apart
+	JPerOutputToken *float64       `json:"j_per_output_token"`
+	InFlight        int            `json:"in_flight"`
+	Power           []point        `json:"power"`
+	Top             []consumer     `json:"top"`     // the pairs of model and tenant that have used the most
+	Tenants         []consumer     `json:"tenants"` // each tenant over all its models
 }
 
 // A point is one booked part. Watts is nil in a gap.

@@ -18,6 +18,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/service"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/replica"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sim"
@@ -149,7 +150,7 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
-func holds(t *testing.T, what string, got result.Figure, truth float64) {
+func holds(t *testing.T, what string, got figures.Figure, truth float64) {
 	t.Helper()
 	if got.Estimate == nil {
 		t.Errorf("%s is null: %s", what, got.Reason)
@@ -158,7 +159,7 @@ func holds(t *testing.T, what string, got result.Figure, truth float64) {
 	}
 }
 
-func nullFor(t *testing.T, what string, got result.Figure, reason string) {
+func nullFor(t *testing.T, what string, got figures.Figure, reason string) {
 	t.Helper()
 	if !strings.Contains(got.Reason, reason) {
 		t.Errorf("%s: got %+v, %q; want null for %q", what, got.Estimate, got.Reason, reason)

@@ -1,7 +1,7 @@
 package aggregate
 
 import (
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -63,10 +63,10 @@ type Side struct {
 
 // Change is one metric on both sides, and B/A − 1.
 type Change struct {
-	A result.Figure `json:"a"`
-	B result.Figure `json:"b"`
+	A figures.Figure `json:"a"`
+	B figures.Figure `json:"b"`
 	// Change is a fraction: 0.05 is 5 %.
-	Change result.Figure `json:"change"`
+	Change figures.Figure `json:"change"`
 	// Verdict is lower, higher or unresolved.
 	Verdict string `json:"verdict"`
 }

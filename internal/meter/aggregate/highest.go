@@ -3,7 +3,7 @@ package aggregate
 import (
 	"fmt"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 )
 
 // The values of HighestLoad.LimitedBy.
@@ -29,9 +29,9 @@ type HighestLoad struct {
 	// Reason says what ended the search, and what to do about it.
 	Reason string `json:"reason"`
 	// Experiment is the id of Load's.
-	Experiment            string        `json:"experiment,omitempty"`
-	JPerOutputToken       result.Figure `json:"j_per_output_token"`
-	OutputTokensPerSecond result.Figure `json:"output_tokens_per_second"`
+	Experiment            string         `json:"experiment,omitempty"`
+	JPerOutputToken       figures.Figure `json:"j_per_output_token"`
+	OutputTokensPerSecond figures.Figure `json:"output_tokens_per_second"`
 }
 
 // Amount words one of its loads.

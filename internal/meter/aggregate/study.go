@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/fileio"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
@@ -106,26 +107,26 @@ type Summary struct {
 	InputTokensPerRequest  *float64 `json:"input_tokens_per_request"`
 	OutputTokensPerRequest *float64 `json:"output_tokens_per_request"`
 
-	Seconds    result.Figure `json:"seconds"`
-	TotalJ     result.Figure `json:"total_j"`
-	TotalKWh   result.Figure `json:"total_kwh"`
-	AboveIdleJ result.Figure `json:"above_idle_j"`
-	IdleW      result.Figure `json:"idle_w"`
-	MeanW      result.Figure `json:"mean_w"`
+	Seconds    figures.Figure `json:"seconds"`
+	TotalJ     figures.Figure `json:"total_j"`
+	TotalKWh   figures.Figure `json:"total_kwh"`
+	AboveIdleJ figures.Figure `json:"above_idle_j"`
+	IdleW      figures.Figure `json:"idle_w"`
+	MeanW      figures.Figure `json:"mean_w"`
 
-	JPerOutputToken          result.Figure `json:"j_per_output_token"`
-	JPerToken                result.Figure `json:"j_per_token"`
-	JPerRequest              result.Figure `json:"j_per_request"`
-	AboveIdleJPerOutputToken result.Figure `json:"above_idle_j_per_output_token"`
-	OutputTokensPerSecond    result.Figure `json:"output_tokens_per_second"`
+	JPerOutputToken          figures.Figure `json:"j_per_output_token"`
+	JPerToken                figures.Figure `json:"j_per_token"`
+	JPerRequest              figures.Figure `json:"j_per_request"`
+	AboveIdleJPerOutputToken figures.Figure `json:"above_idle_j_per_output_token"`
+	OutputTokensPerSecond    figures.Figure `json:"output_tokens_per_second"`
 	// WallJ and WallJPerOutputToken are present where a wall meter stood beside the devices counted.
 	// They include TotalJ.
-	WallJ               result.Figure `json:"wall_j,omitzero"`
-	WallJPerOutputToken result.Figure `json:"wall_j_per_output_token,omitzero"`
+	WallJ               figures.Figure `json:"wall_j,omitzero"`
+	WallJPerOutputToken figures.Figure `json:"wall_j_per_output_token,omitzero"`
 	// LatencyP50MS is the mean of the runs' medians.
-	LatencyP50MS   result.Figure `json:"latency_p50_ms"`
-	TTFTP50MS      result.Figure `json:"ttft_p50_ms"`
-	FailedRequests int           `json:"failed_requests"` // in all the runs
+	LatencyP50MS   figures.Figure `json:"latency_p50_ms"`
+	TTFTP50MS      figures.Figure `json:"ttft_p50_ms"`
+	FailedRequests int            `json:"failed_requests"` // in all the runs
 	// SLOMet is whether its runs together keep it, and nil without one or if that is not known.
 	SLOMet *bool `json:"slo_met"`
 
@@ -138,8 +139,8 @@ type Summary struct {
 func (s Summary) FallsShort() bool { return len(s.Shortfalls) > 0 }
 
 // Energy is the mean run, as far as a footprint needs it.
-func (s Summary) Energy() result.Energy {
-	return result.Energy{Basis: s.Basis, TotalJ: s.TotalJ, JPerOutputToken: s.JPerOutputToken}
+func (s Summary) Energy() figures.Energy {
+	return figures.Energy{Basis: s.Basis, TotalJ: s.TotalJ, JPerOutputToken: s.JPerOutputToken}
 }
 
 // StudyRun is one run's place in a study.

@@ -4,8 +4,8 @@ import (
 	"io"
 	"path/filepath"
 
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -46,7 +46,7 @@ type Tuning struct {
 	// Winner is nil unless a setting has passed its repeats, and Saving then says why.
 	Winner *Choice `json:"winner"`
 	// Saving is 1 − Winner/Start, in joules per output token.
-	Saving result.Figure `json:"saving"`
+	Saving figures.Figure `json:"saving"`
 	// Warnings has the search's, the plan's, and those of the winner's and the starting point's runs.
 	Warnings notice.List `json:"warnings"`
 }
@@ -59,9 +59,9 @@ type Choice struct {
 	// PowerLimitW is given if the cards' limit was changed for it.
 	PowerLimitW *float64 `json:"power_limit_w"`
 	// ClockMHz is given if their clock was locked for it.
-	ClockMHz        *int          `json:"clock_mhz"`
-	Runs            int           `json:"runs"`
-	JPerOutputToken result.Figure `json:"j_per_output_token"`
+	ClockMHz        *int           `json:"clock_mhz"`
+	Runs            int            `json:"runs"`
+	JPerOutputToken figures.Figure `json:"j_per_output_token"`
 	// SLOMet is the verdict on all its runs together, the search's included.
 	SLOMet *bool `json:"slo_met"`
 	// RunsOverSLO counts those of them that missed it. A winner's can only be near misses.

@@ -5,6 +5,7 @@ package bill
 import (
 	"time"
 
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -46,13 +47,13 @@ type Bill struct {
 // Sums is what a row, or the whole bill, comes to.
 type Sums struct {
 	// Requests is nil if an engine does not count them.
-	Requests     *int          `json:"requests"`
-	InputTokens  int           `json:"input_tokens"`
-	OutputTokens int           `json:"output_tokens"`
-	TotalJ       result.Figure `json:"total_j"`
-	TotalKWh     result.Figure `json:"total_kwh"`
+	Requests     *int           `json:"requests"`
+	InputTokens  int            `json:"input_tokens"`
+	OutputTokens int            `json:"output_tokens"`
+	TotalJ       figures.Figure `json:"total_j"`
+	TotalKWh     figures.Figure `json:"total_kwh"`
 	// IdleJ is the part of TotalJ that was drawn with no request in flight.
-	IdleJ result.Figure `json:"idle_j"`
+	IdleJ figures.Figure `json:"idle_j"`
 	// Footprint has the rates' means, weighted by energy.
 	Footprint result.Footprint `json:"footprint"`
 }
@@ -81,9 +82,9 @@ type IdleReplica struct {
 	// IdleShare is the part of its metered time with no request in flight.
 	IdleShare float64 `json:"idle_share"`
 	// IdleKWh is what it drew in that time.
-	IdleKWh  result.Figure `json:"idle_kwh"`
-	IdleCost result.Figure `json:"idle_cost"`
-	IdleCO2G result.Figure `json:"idle_co2_g"`
+	IdleKWh  figures.Figure `json:"idle_kwh"`
+	IdleCost figures.Figure `json:"idle_cost"`
+	IdleCO2G figures.Figure `json:"idle_co2_g"`
 }
 
 // A Node is one host's devices.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
@@ -26,7 +27,7 @@ func hour(n float64) time.Time {
 	return time.Date(2026, 12, 1, 0, 0, 0, 0, time.UTC).Add(energy.Duration(n * 3600))
 }
 
-func exactly(joules float64) result.Figure { return result.Known(energy.Exactly(joules)) }
+func exactly(joules float64) figures.Figure { return figures.Known(energy.Exactly(joules)) }
 
 func work(model, tenant string, joules float64) result.Usage {
 	account := result.Account{Kind: result.Work, Model: model, Tenant: tenant, Namespace: "prod", Replica: model + "-0"}
@@ -40,7 +41,7 @@ func idle(model string, joules, seconds float64) result.Usage {
 func untold(model string) result.Usage {
 	u := work(model, "", 0)
 	u.Kind = result.Untold
-	u.TotalJ = result.Null("name its cards")
+	u.TotalJ = figures.Null("name its cards")
 	return u
 }
 
@@ -59,9 +60,9 @@ func anHour(host string, from float64, usage ...result.Usage) *result.Result {
 	res := &result.Result{Format: result.Format, Status: journal.Complete, Usage: usage}
 	res.Window = result.Window{Start: new(hour(from)), Seconds: new(3600.0)}
 	res.Setup.Setup = journal.Setup{Command: "proxy", Host: host}
-	res.Energy = result.Energy{
+	res.Energy = figures.Energy{
 		Scope: []sensor.Kind{sensor.GPU}, Basis: new(sensor.Measured), TotalJ: total,
-		Devices: []result.Device{{ID: "GPU-" + host, Host: host, Kind: sensor.GPU, TotalJ: total}},
+		Devices: []figures.Device{{ID: "GPU-" + host, Host: host, Kind: sensor.GPU, TotalJ: total}},
 	}
 	return res
 }
@@ -130,7 +131,7 @@ func rowNamed(t *testing.T, b *Bill, name string) Row {
 	return Row{}
 }
 
-func wantValue(t *testing.T, f result.Figure, want float64) {
+func wantValue(t *testing.T, f figures.Figure, want float64) {
 	t.Helper()
 	if f.Estimate == nil {
 		t.Fatalf("got null (%s), want %g", f.Reason, want)
@@ -145,7 +146,7 @@ func wantClose(t *testing.T, got, want float64) {
 	}
 }
 
-func wantNull(t *testing.T, f result.Figure, text string) {
+func wantNull(t *testing.T, f figures.Figure, text string) {
 	t.Helper()
 	if f.Estimate != nil || !strings.Contains(f.Reason, text) {
 		t.Errorf("got %v (%s), want null with %q", f.Estimate, f.Reason, text)

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice/billcode"
@@ -45,7 +46,7 @@ func TestTwoMetersOnOneCardAreRefused(t *testing.T) {
 	// Each has its own card, and both have the CPU.
 	other.Energy.Devices[0].ID = "GPU-other"
 	wantValue(t, billOf(t, Query{}, stored(t, one, other)).TotalJ, 200)
-	cpu := result.Device{ID: "a/cpu0", Kind: sensor.CPU, TotalJ: exactly(10)}
+	cpu := figures.Device{ID: "a/cpu0", Kind: sensor.CPU, TotalJ: exactly(10)}
 	one.Energy.Devices = append(one.Energy.Devices, cpu)
 	other.Energy.Devices = append(other.Energy.Devices, cpu)
 	wantRefusal(t, Query{}, stored(t, one, other), "a/cpu0")
@@ -77,7 +78,7 @@ func TestDamagedPeriodsAreNamedAndNotMetered(t *testing.T) {
 }
 
 func withoutEnergy(res *result.Result) *result.Result {
-	res.Energy.TotalJ = result.Null("the sensor was lost")
+	res.Energy.TotalJ = figures.Null("the sensor was lost")
 	for i := range res.Usage {
 		res.Usage[i].TotalJ = res.Energy.TotalJ
 	}
@@ -180,7 +181,7 @@ func TestAReleasedProxyBeforeAGatewayChargesNoModel(t *testing.T) {
 	}
 	wantValue(t, usageOfRequests(run)[1].TotalJ, 10)
 
-	run.Result.Energy.Devices = append(run.Result.Energy.Devices, result.Device{ID: "GPU-2", Kind: sensor.GPU})
+	run.Result.Energy.Devices = append(run.Result.Energy.Devices, figures.Device{ID: "GPU-2", Kind: sensor.GPU})
 	usage := usageOfRequests(run)
 	wantNull(t, usage[1].TotalJ, "--replica")
 	wantEqual(t, usage[2].Kind, result.Shared)

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -21,7 +22,7 @@ const peakOverMean = 15
 type Stretch struct {
 	Span
 	// TotalJ is the sum of the entries' energy, and null if the meter has none for the span.
-	TotalJ  result.Figure
+	TotalJ  figures.Figure
 	Entries []Entry
 	Rates   journal.Rates // that the meter was given
 	// SharersListed says that the untold entries are all who have a part in the shared energy.
@@ -34,7 +35,7 @@ type Entry struct {
 	Counts
 	// Seconds is its part of its replica's time.
 	Seconds float64
-	TotalJ  result.Figure
+	TotalJ  figures.Figure
 }
 
 // Counts is work done. Requests is NaN if they are not counted.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -39,7 +40,7 @@ func usageOfRequests(run *result.Run) []result.Usage {
 		u := &usage[i]
 		if u.Kind == result.Untold {
 			rest.Account = result.Account{Kind: result.Shared}
-			u.TotalJ = result.Null(sums.whyUntold)
+			u.TotalJ = figures.Null(sums.whyUntold)
 			continue
 		}
 		restJ -= sums.joules[i]
@@ -49,11 +50,11 @@ func usageOfRequests(run *result.Run) []result.Usage {
 	return append(usage, rest)
 }
 
-func partOf(total energy.Estimate, joules float64) result.Figure {
+func partOf(total energy.Estimate, joules float64) figures.Figure {
 	if total.Value <= 0 {
-		return result.Known(energy.Exactly(0))
+		return figures.Known(energy.Exactly(0))
 	}
-	return result.Known(total.Times(joules / total.Value))
+	return figures.Known(total.Times(joules / total.Value))
 }
 
 // requestSums is a period's requests by model and tenant.
@@ -74,7 +75,7 @@ func sumRequests(run *result.Run, seconds float64) (sums requestSums) {
 			sums.models = append(sums.models, r.Model)
 		}
 	}
-	cards := slices.DeleteFunc(slices.Clone(run.Result.Energy.Devices), func(d result.Device) bool { return d.Kind != sensor.GPU })
+	cards := slices.DeleteFunc(slices.Clone(run.Result.Energy.Devices), func(d figures.Device) bool { return d.Kind != sensor.GPU })
 	mixed := len(sums.models) > 1 && len(cards) > 1
 	sums.whyUntold = requestUnseen
 	if mixed {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/billcode"
@@ -160,16 +161,16 @@ func (l *Ledger) sums(b balance) Sums {
 		s.Requests = new(int(b.counts.Requests))
 	}
 	if !b.metered {
-		unknown := result.Null(b.whyUnknown)
+		unknown := figures.Null(b.whyUnknown)
 		s.TotalJ = unknown
 		s.TotalKWh = unknown
 		s.IdleJ = unknown
 		s.Footprint = result.Footprint{FacilityKWh: unknown, Cost: unknown, CO2G: unknown, CostPerMillionOutputTokens: unknown, CO2GPerMillionOutputTokens: unknown}
 		return s
 	}
-	s.TotalJ = result.Known(b.amount.joules)
+	s.TotalJ = figures.Known(b.amount.joules)
 	s.TotalKWh = s.TotalJ.Per(energy.JoulesPerKWh)
-	s.IdleJ = result.Known(b.idleJ)
+	s.IdleJ = figures.Known(b.idleJ)
 	s.Footprint = l.footprint(b.amount, b.counts.OutputTokens-b.counts.UnmeteredOutput)
 	return s
 }
@@ -179,14 +180,14 @@ func (l *Ledger) footprint(a amount, outputTokens float64) result.Footprint {
 	tariff := l.query.Tariff
 	f := result.Footprint{
 		Basis:       new(l.basis.Weaker(sensor.Modelled)),
-		FacilityKWh: result.Null("give the facility's power usage effectiveness with --pue"),
+		FacilityKWh: figures.Null("give the facility's power usage effectiveness with --pue"),
 		Cost:        l.figureOf(a.cost, tariff.Prices, "price", "--price"),
 		CO2G:        l.figureOf(a.co2, tariff.Carbon, "carbon intensity", "--carbon-intensity"),
 	}
 	f.Rates.PricePerKWh = ratio(f.Cost, a.facilityKWh.Value)
 	f.Rates.CO2GPerKWh = ratio(f.CO2G, a.facilityKWh.Value)
 	if l.hasPUE {
-		f.FacilityKWh = result.Known(a.facilityKWh)
+		f.FacilityKWh = figures.Known(a.facilityKWh)
 		f.Rates.PUE = ratio(f.FacilityKWh, a.joules.Value/energy.JoulesPerKWh)
 	}
 	f.CostPerMillionOutputTokens = perMillion(f.Cost, outputTokens)
@@ -194,26 +195,26 @@ func (l *Ledger) footprint(a amount, outputTokens float64) result.Footprint {
 	return f
 }
 
-func (l *Ledger) figureOf(c charge, schedule Schedule, rate, flag string) result.Figure {
+func (l *Ledger) figureOf(c charge, schedule Schedule, rate, flag string) figures.Figure {
 	switch {
 	case c.lacking.IsZero():
-		return result.Known(c.Estimate)
+		return figures.Known(c.Estimate)
 	case len(schedule) == 0:
-		return result.Null(fmt.Sprintf("give the %s of a kWh with %s, or by the hour with --rates", rate, flag))
+		return figures.Null(fmt.Sprintf("give the %s of a kWh with %s, or by the hour with --rates", rate, flag))
 	}
-	return result.Null(fmt.Sprintf("the file of rates has no %s for %s; add the hours that it lacks, or give %s for them", rate, l.query.Moment(c.lacking), flag))
+	return figures.Null(fmt.Sprintf("the file of rates has no %s for %s; add the hours that it lacks, or give %s for them", rate, l.query.Moment(c.lacking), flag))
 }
 
-func ratio(f result.Figure, of float64) *float64 {
+func ratio(f figures.Figure, of float64) *float64 {
 	if f.Estimate == nil || of == 0 {
 		return nil
 	}
 	return new(tidy(f.Estimate.Value / of))
 }
 
-func perMillion(f result.Figure, outputTokens float64) result.Figure {
+func perMillion(f figures.Figure, outputTokens float64) figures.Figure {
 	if outputTokens < 1 {
-		return result.Null("there were no output tokens")
+		return figures.Null("there were no output tokens")
 	}
 	return f.Per(outputTokens / 1e6)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
@@ -42,7 +43,7 @@ func (l *Ledger) mostlyIdle() []IdleReplica {
 		footprint := l.footprint(r.idle, 0)
 		found = append(found, IdleReplica{
 			Replica: key.Replica, Namespace: key.Namespace, Model: r.model, IdleShare: tidy(r.idleSeconds / r.seconds),
-			IdleKWh: result.Known(r.idle.joules).Per(energy.JoulesPerKWh), IdleCost: footprint.Cost, IdleCO2G: footprint.CO2G,
+			IdleKWh: figures.Known(r.idle.joules).Per(energy.JoulesPerKWh), IdleCost: footprint.Cost, IdleCO2G: footprint.CO2G,
 		})
 	}
 	slices.SortFunc(found, func(a, b IdleReplica) int {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
@@ -21,7 +21,7 @@ const UsualLength = 3 * time.Second
 type Power []journal.Idle
 
 // Of is the idle power of those of a result's devices that have one.
-func Of(e result.Energy) (p Power) {
+func Of(e figures.Energy) (p Power) {
 	for _, d := range e.Devices {
 		if watts := d.IdleW.Estimate; watts != nil {
 			p = append(p, journal.Idle{Device: d.ID, Watts: *watts})
@@ -32,9 +32,9 @@ func Of(e result.Energy) (p Power) {
 
 // Sum is the watts of all the devices, of which there must be one or more.
 func (p Power) Sum() energy.Estimate {
-	sum := result.Known(p[0].Watts)
+	sum := figures.Known(p[0].Watts)
 	for _, d := range p[1:] {
-		sum = sum.Plus(result.Known(d.Watts))
+		sum = sum.Plus(figures.Known(d.Watts))
 	}
 	return *sum.Estimate
 }

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -11,10 +12,10 @@ type Footprint struct {
 	Basis *sensor.Basis `json:"basis"`
 	Rates journal.Rates `json:"rates"`
 
-	FacilityKWh Figure `json:"facility_kwh"`
-	Cost        Figure `json:"cost"`
-	CO2G        Figure `json:"co2_g"`
+	FacilityKWh figures.Figure `json:"facility_kwh"`
+	Cost        figures.Figure `json:"cost"`
+	CO2G        figures.Figure `json:"co2_g"`
 
-	CostPerMillionOutputTokens Figure `json:"cost_per_million_output_tokens"`
-	CO2GPerMillionOutputTokens Figure `json:"co2_g_per_million_output_tokens"`
+	CostPerMillionOutputTokens figures.Figure `json:"cost_per_million_output_tokens"`
+	CO2GPerMillionOutputTokens figures.Figure `json:"co2_g_per_million_output_tokens"`
 }

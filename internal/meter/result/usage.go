@@ -1,5 +1,7 @@
 package result
 
+import "github.com/wattmark/wattmark/internal/meter/figures"
+
 // UsageKind says what a row of usage is of.
 type UsageKind string
 
@@ -32,6 +34,6 @@ type Usage struct {
 	InputTokens  int      `json:"input_tokens"`
 	OutputTokens int      `json:"output_tokens"`
 	// Seconds is its share of those devices' time.
-	Seconds float64 `json:"seconds"`
-	TotalJ  Figure  `json:"total_j"`
+	Seconds float64        `json:"seconds"`
+	TotalJ  figures.Figure `json:"total_j"`
 }

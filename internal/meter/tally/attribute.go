@@ -9,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/energy/attribution"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
@@ -136,7 +137,7 @@ func (t *tally) idleW(devices []int) (watts float64) {
 // fillCharges describes a split, and fills the request table. It returns the part of the cut-off requests.
 func (t *tally) fillCharges(split attribution.Split, chargeOf func(request int) result.Charge) (cutOff result.Charge) {
 	e := &t.res.Energy
-	e.UnattributedJ = result.Known(split.Rest)
+	e.UnattributedJ = figures.Known(split.Rest)
 	e.Attribution = describeSplit(split, *e.TotalJ.Estimate)
 	e.Attribution.Basis = e.Basis.Weaker(sensor.Modelled)
 
@@ -198,22 +199,22 @@ func charge(s attribution.Share, idleW float64) result.Charge {
 	return result.Charge{TotalJ: s.Joules, AboveIdleJ: s.Joules - idleW*s.Seconds, PrefillJ: s.PrefillJ}
 }
 
-func describeSplit(s attribution.Split, total energy.Estimate) *result.Attribution {
+func describeSplit(s attribution.Split, total energy.Estimate) *figures.Attribution {
 	if s.NoPhases != nil {
-		unknown := result.Null("the run cannot tell prefill from decode, as " + s.NoPhases.Error())
+		unknown := figures.Null("the run cannot tell prefill from decode, as " + s.NoPhases.Error())
 		method := "equal-share"
 		if s.Fitted {
 			method = "phases"
 		}
-		return &result.Attribution{Method: method, PrefillJ: unknown, DecodeJ: unknown}
+		return &figures.Attribution{Method: method, PrefillJ: unknown, DecodeJ: unknown}
 	}
 	// Each part has the split's doubt, and its share of the total's. What prefill may lack, decode has.
-	part := func(joules, less, more float64) result.Figure {
+	part := func(joules, less, more float64) figures.Figure {
 		of := total.Times(joules / total.Value)
-		return result.Known(energy.Estimate{Value: joules, Low: max(0, joules-math.Hypot(less, joules-of.Low)), High: joules + math.Hypot(more, of.High-joules)})
+		return figures.Known(energy.Estimate{Value: joules, Low: max(0, joules-math.Hypot(less, joules-of.Low)), High: joules + math.Hypot(more, of.High-joules)})
 	}
 	below := s.Prefill.Value - s.Prefill.Low
 	above := s.Prefill.High - s.Prefill.Value
 	decodeJ := max(0, total.Value-s.Rest.Value-s.Prefill.Value)
-	return &result.Attribution{Method: "phases", PrefillJ: part(s.Prefill.Value, below, above), DecodeJ: part(decodeJ, above, below)}
+	return &figures.Attribution{Method: "phases", PrefillJ: part(s.Prefill.Value, below, above), DecodeJ: part(decodeJ, above, below)}
 }

@@ -3,6 +3,7 @@ package tally
 import (
 	"fmt"
 
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
@@ -72,37 +73,37 @@ func (t *tally) warnOfShortWindow() {
 // ratios divides joules by requests, output tokens and all tokens. The part that
 // went into cut-off requests bought tokens that were never counted, so the
 // interval reaches down to the ratio without it.
-func (t *tally) ratios(joules result.Figure, cutOffJ float64) (perRequest, perOutputToken, perToken result.Figure) {
+func (t *tally) ratios(joules figures.Figure, cutOffJ float64) (perRequest, perOutputToken, perToken figures.Figure) {
 	c := t.res.Requests
 	switch {
 	case joules.Estimate == nil:
 		return joules, joules, joules
 	case t.spoiledByPause() != "":
-		none := result.Null(t.spoiledByPause())
+		none := figures.Null(t.spoiledByPause())
 		return none, none, none
 	case c.InWindow == 0:
-		none := result.Null("no request succeeded")
+		none := figures.Null("no request succeeded")
 		if c.Sent == 0 {
-			none = result.Null("no requests were recorded")
+			none = figures.Null("no requests were recorded")
 		} else if c.OK > 0 {
-			none = result.Null("no tokens arrived inside the window")
+			none = figures.Null("no tokens arrived inside the window")
 		}
 		return none, none, none
 	}
 	widened := *joules.Estimate
 	widened.Low = max(0, widened.Low-max(0, cutOffJ))
-	joules = result.Known(widened)
+	joules = figures.Known(widened)
 
-	per := func(what string, counts ...*int) result.Figure {
+	per := func(what string, counts ...*int) figures.Figure {
 		sum := 0
 		for _, n := range counts {
 			if n == nil {
-				return result.Null(t.counter() + " did not report its " + what)
+				return figures.Null(t.counter() + " did not report its " + what)
 			}
 			sum += *n
 		}
 		if sum == 0 {
-			return result.Null("there were no " + what)
+			return figures.Null("there were no " + what)
 		}
 		return joules.Per(float64(sum))
 	}

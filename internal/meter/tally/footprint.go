@@ -4,20 +4,21 @@ import (
 	"cmp"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
 // KWh converts from joules.
-func KWh(joules result.Figure) result.Figure { return joules.Per(energy.JoulesPerKWh) }
+func KWh(joules figures.Figure) figures.Figure { return joules.Per(energy.JoulesPerKWh) }
 
 // Footprint prices the energy at the user's rates. It assumes no price and no carbon
 // intensity; without a PUE it prices the devices' own energy.
-func Footprint(e result.Energy, rates journal.Rates) result.Footprint {
-	at := func(joules result.Figure, rate *float64, flag string) result.Figure {
+func Footprint(e figures.Energy, rates journal.Rates) result.Footprint {
+	at := func(joules figures.Figure, rate *float64, flag string) figures.Figure {
 		if rate == nil {
-			return result.Null("give " + flag)
+			return figures.Null("give " + flag)
 		}
 		return joules.Times(*rate * *cmp.Or(rates.PUE, new(1.0)) / energy.JoulesPerKWh)
 	}
@@ -25,7 +26,7 @@ func Footprint(e result.Energy, rates journal.Rates) result.Footprint {
 	perMillion := e.JPerOutputToken.Times(1e6)
 	f := result.Footprint{
 		Rates:       rates,
-		FacilityKWh: result.Null("give the facility's power usage effectiveness with --pue"),
+		FacilityKWh: figures.Null("give the facility's power usage effectiveness with --pue"),
 		Cost:        at(e.TotalJ, rates.PricePerKWh, price),
 		CO2G:        at(e.TotalJ, rates.CO2GPerKWh, intensity),
 

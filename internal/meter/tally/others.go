@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
@@ -160,19 +160,19 @@ func (t *tally) allowForOthers() error {
 	}
 
 	e := &t.res.Energy
-	ratios := []*result.Figure{&e.JPerRequest, &e.JPerOutputToken, &e.JPerToken, &e.AboveIdleJPerRequest, &e.AboveIdleJPerOutputToken, &e.AboveIdleJPerToken}
+	ratios := []*figures.Figure{&e.JPerRequest, &e.JPerOutputToken, &e.JPerToken, &e.AboveIdleJPerRequest, &e.AboveIdleJPerOutputToken, &e.AboveIdleJPerToken}
 	if share <= othersTolerance {
 		t.res.Warnings.Add(runcode.OtherClients, "Another client used the server a little: %s. The intervals allow for it.", evidence)
 		for _, ratio := range ratios {
 			if known := ratio.Estimate; known != nil {
-				*ratio = result.Known(energy.Estimate{Value: known.Value, Low: min(known.Low, known.Low/(1+share)), High: known.High})
+				*ratio = figures.Known(energy.Estimate{Value: known.Value, Low: min(known.Low, known.Low/(1+share)), High: known.High})
 			}
 		}
 		return nil
 	}
 	t.res.Warnings.Add(runcode.OtherClients, "Other clients used the server: %s. The energy and the latency are those of all the traffic together.", evidence)
-	unknown := result.Null("other clients used the server too; measure one that nobody else uses, or meter this one with wattmark watch")
-	for _, figure := range slices.Concat(ratios, []*result.Figure{&e.UnattributedJ}) {
+	unknown := figures.Null("other clients used the server too; measure one that nobody else uses, or meter this one with wattmark watch")
+	for _, figure := range slices.Concat(ratios, []*figures.Figure{&e.UnattributedJ}) {
 		if figure.Estimate != nil {
 			*figure = unknown
 		}
@@ -190,9 +190,9 @@ func (t *tally) divideByServer() {
 		made := s.OutputTokensInWindow.Estimate
 		switch {
 		case len(t.res.Servers) > 1:
-			s.JPerOutputToken = result.Null("the server has several models, and nothing tells whose energy is whose")
+			s.JPerOutputToken = figures.Null("the server has several models, and nothing tells whose energy is whose")
 		case made != nil && ours != nil && made.High*(1+othersTolerance) < float64(*ours):
-			s.JPerOutputToken = result.Null("it counted fewer tokens than wattmark was sent, as one replica behind a load balancer does")
+			s.JPerOutputToken = figures.Null("it counted fewer tokens than wattmark was sent, as one replica behind a load balancer does")
 		default:
 			s.JPerOutputToken = perToken(t.res.Energy.TotalJ, s.OutputTokensInWindow)
 		}

@@ -5,14 +5,14 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // widenForEdges makes a figure for a token or a request cover the other ways in which replies with no
 // token times may have come: early, as in a batch that waits for its longest, or late, as after a
 // queue. In steady traffic, what one edge of the window gains the other loses.
-func (t *tally) widenForEdges(f result.Figure, weigh func(journal.Request) float64) result.Figure {
+func (t *tally) widenForEdges(f figures.Figure, weigh func(journal.Request) float64) figures.Figure {
 	if f.Estimate == nil || !t.cut {
 		return f
 	}
@@ -40,10 +40,10 @@ func (t *tally) widenForEdges(f result.Figure, weigh func(journal.Request) float
 		return f
 	}
 	if fewest == 0 {
-		return result.Null("the window is shorter than its requests, whose tokens have no times; lengthen it, or stream the replies")
+		return figures.Null("the window is shorter than its requests, whose tokens have no times; lengthen it, or stream the replies")
 	}
 	e := *f.Estimate
 	below := math.Hypot(e.Value-e.Low, e.Value*(1-even/most))
 	above := math.Hypot(e.High-e.Value, e.Value*(even/fewest-1))
-	return result.Known(energy.Estimate{Value: e.Value, Low: max(0, e.Value-below), High: e.Value + above})
+	return figures.Known(energy.Estimate{Value: e.Value, Low: max(0, e.Value-below), High: e.Value + above})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 )
@@ -148,10 +149,10 @@ func (sum *serverSum) server() result.Server {
 	}
 }
 
-func (sum *serverSum) outputInWindow() result.Figure {
+func (sum *serverSum) outputInWindow() figures.Figure {
 	last := sum.last
 	if _, known := sum.counted[journal.OutputCount]; !known {
-		return result.Null("the server's metrics do not count tokens")
+		return figures.Null("the server's metrics do not count tokens")
 	}
 	// What follows the last read is taken to be like the rest.
 	unread := max(0, min(sum.unreadUntil, sum.window.To)-last.To)
@@ -159,16 +160,16 @@ func (sum *serverSum) outputInWindow() result.Figure {
 		unread = min(max(0, sum.window.To-last.To), last.To-last.From)
 	}
 	if unread.Seconds() > sum.seconds {
-		return result.Null("the server's metrics could not be read for most of the time")
+		return figures.Null("the server's metrics could not be read for most of the time")
 	}
 	later := sum.made * unread.Seconds() / max(sum.seconds, math.SmallestNonzeroFloat64)
 	made := sum.made + later
 	unsure := sum.unsure + later + (sum.uncounted+midway(last))*sum.longest
-	return result.Known(energy.Estimate{Value: made, Low: max(0, made-unsure), High: made + unsure})
+	return figures.Known(energy.Estimate{Value: made, Low: max(0, made-unsure), High: made + unsure})
 }
 
 // perToken divides joules by a count that has an interval of its own.
-func perToken(joules, tokens result.Figure) result.Figure {
+func perToken(joules, tokens figures.Figure) figures.Figure {
 	j, n := joules.Estimate, tokens.Estimate
 	switch {
 	case j == nil:
@@ -176,9 +177,9 @@ func perToken(joules, tokens result.Figure) result.Figure {
 	case n == nil:
 		return tokens
 	case n.Value == 0:
-		return result.Null("the server counted no output tokens")
+		return figures.Null("the server counted no output tokens")
 	case n.Low == 0:
-		return result.Null("too few of the server's tokens are known to lie in the window; it needs a longer one")
+		return figures.Null("too few of the server's tokens are known to lie in the window; it needs a longer one")
 	}
-	return result.Known(energy.Estimate{Value: j.Value / n.Value, Low: j.Low / n.High, High: j.High / n.Low})
+	return figures.Known(energy.Estimate{Value: j.Value / n.Value, Low: j.Low / n.High, High: j.High / n.Low})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -73,7 +74,7 @@ func codes(r result.Result) string {
 func TestFiguresByHand(t *testing.T) {
 	run := compute(t, example())
 	r, e := run.Result, run.Result.Energy
-	value := func(f result.Figure) float64 { return f.Estimate.Value }
+	value := func(f figures.Figure) float64 { return f.Estimate.Value }
 	for name, pair := range map[string][2]float64{
 		"window":                      {*r.Window.Seconds, 10},
 		"start":                       {float64(r.Window.Start.Unix()), 1002},

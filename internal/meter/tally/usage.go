@@ -10,6 +10,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/energy/attribution"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
@@ -100,13 +101,13 @@ func (b *booking) bookDivision(d *division, w energy.Window) {
 	}
 	worked := sum - split.Rest.Value
 	// A part has its share of the whole's doubt, and of the doubt about what was drawn at rest.
-	partOf := func(joules, less, more float64) result.Figure {
+	partOf := func(joules, less, more float64) figures.Figure {
 		e := energy.Exactly(0)
 		if sum > 0 {
 			e = whole.Times(joules / sum).Plus(energy.Estimate{Low: -less, High: more})
 		}
 		e.Low = max(0, e.Low)
-		return result.Known(e)
+		return figures.Known(e)
 	}
 	restBelow := split.Rest.Value - split.Rest.Low
 	restAbove := split.Rest.High - split.Rest.Value
@@ -148,10 +149,10 @@ func (t *tally) drawn(devices []int, w energy.Window) (sum energy.Estimate) {
 func (b *booking) leave(d *division, w energy.Window, drawn energy.Estimate) {
 	b.split.Rest = b.split.Rest.Plus(drawn)
 	if len(d.replicas) > 0 {
-		b.add(d.sharedAccount(), d, w.Seconds(), result.Known(drawn))
+		b.add(d.sharedAccount(), d, w.Seconds(), figures.Known(drawn))
 		return
 	}
-	b.add(d.idleAccount(), d, w.Seconds(), result.Known(drawn))
+	b.add(d.idleAccount(), d, w.Seconds(), figures.Known(drawn))
 	b.unused.TotalJ += drawn.Value
 	b.unused.AboveIdleJ += drawn.Value - b.idleW(d.devices)*w.Seconds()
 }
@@ -209,7 +210,7 @@ func (b *booking) row(account result.Account) *result.Usage {
 	return b.rows[account]
 }
 
-func (b *booking) add(account result.Account, d *division, seconds float64, joules result.Figure) {
+func (b *booking) add(account result.Account, d *division, seconds float64, joules figures.Figure) {
 	row := b.row(account)
 	row.Seconds += seconds
 	row.TotalJ = row.TotalJ.Plus(joules)
@@ -256,7 +257,7 @@ func (b *booking) countingRow(account result.Account, doubt string) *result.Usag
 	}
 	account.Kind = result.Untold
 	row := b.row(account)
-	row.TotalJ = result.Null(doubt)
+	row.TotalJ = figures.Null(doubt)
 	return row
 }
 
@@ -313,10 +314,10 @@ func (t *tally) bookPeriod() (*booking, error) {
 }
 
 // ofRequests is the part of a figure that may be divided by the requests: all but what unused devices drew.
-func (b *booking) ofRequests(joules result.Figure, unusedJ float64) result.Figure {
+func (b *booking) ofRequests(joules figures.Figure, unusedJ float64) figures.Figure {
 	for _, d := range b.divisions {
 		if d.doubt != "" && len(d.requests) > 0 {
-			return result.Null(d.doubt)
+			return figures.Null(d.doubt)
 		}
 	}
 	if joules.Estimate == nil {

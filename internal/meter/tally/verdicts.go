@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
@@ -68,11 +69,11 @@ func (t *tally) judgeSLO() *result.SLO {
 
 // compute is what the run asked of the hardware, besides energy.
 func (t *tally) compute() result.Compute {
-	c := result.Compute{FLOPs: result.Null("the model's size is not known"), FLOPsBasis: sensor.Modelled}
+	c := result.Compute{FLOPs: figures.Null("the model's size is not known"), FLOPsBasis: sensor.Modelled}
 	counts := t.res.Requests
 	weights := float64(t.log.Header.Setup.ActiveParameters)
 	if weights > 0 {
-		c.FLOPs = result.Null("the tokens are not known")
+		c.FLOPs = figures.Null("the tokens are not known")
 	}
 	if weights > 0 && counts.InputTokens != nil && counts.OutputTokens != nil && counts.OK > 0 {
 		// A multiply and an add for each weight and token. Cached input costs none.
@@ -80,7 +81,7 @@ func (t *tally) compute() result.Compute {
 		if counts.CachedTokens != nil {
 			tokens -= *counts.CachedTokens
 		}
-		c.FLOPs = result.Known(energy.Exactly(2 * weights * float64(tokens)))
+		c.FLOPs = figures.Known(energy.Exactly(2 * weights * float64(tokens)))
 	}
 	var used float64
 	allKnown, gpus := true, 0

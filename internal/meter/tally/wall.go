@@ -1,6 +1,7 @@
 package tally
 
 import (
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -23,7 +24,7 @@ func (t *tally) splitWall(cutOff result.Charge) error {
 		return err
 	}
 	if fault != "" {
-		wall.TotalJ = result.Null(fault)
+		wall.TotalJ = figures.Null(fault)
 		t.res.Warnings.Add(notice.WallMeter, "The wall's energy is not known: %s.", fault)
 	}
 	wall.MeanW = wall.TotalJ

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 )
@@ -19,7 +20,7 @@ func (t *tally) divideByReplica(unread []serverKey) {
 		s.JPerOutputToken = perToken(t.joulesOf(s.Model, s.Replica), s.OutputTokensInWindow)
 	}
 
-	nothing := result.Known(energy.Exactly(0))
+	nothing := figures.Known(energy.Exactly(0))
 	joules, tokens := nothing, nothing
 	for _, model := range t.servedModels() {
 		m := result.ServedModel{Model: model, TotalJ: t.joulesOf(model, ""), OutputTokensInWindow: t.tokensOf(model, unread)}
@@ -41,8 +42,8 @@ func (t *tally) servedModels() (models []string) {
 }
 
 // tokensOf is what a model's replicas made in the window, if each that may have worked was read.
-func (t *tally) tokensOf(model string, unread []serverKey) result.Figure {
-	sum := result.Known(energy.Exactly(0))
+func (t *tally) tokensOf(model string, unread []serverKey) figures.Figure {
+	sum := figures.Known(energy.Exactly(0))
 	for _, s := range t.res.Servers {
 		if s.Model == model {
 			sum = sum.Plus(s.OutputTokensInWindow)
@@ -50,15 +51,15 @@ func (t *tally) tokensOf(model string, unread []serverKey) result.Figure {
 	}
 	for _, key := range unread {
 		if key.model == model {
-			return result.Null("the metrics of " + key.replica + " could not be read")
+			return figures.Null("the metrics of " + key.replica + " could not be read")
 		}
 	}
 	return sum
 }
 
 // joulesOf is all that the cards of a model's replica drew, or with no replica named, of all its replicas.
-func (t *tally) joulesOf(model, replica string) result.Figure {
-	sum := result.Known(energy.Exactly(0))
+func (t *tally) joulesOf(model, replica string) figures.Figure {
+	sum := figures.Known(energy.Exactly(0))
 	var cards []string
 	for _, row := range t.res.Usage {
 		ofReplica := replica == "" || slices.Contains(strings.Split(row.Replica, "+"), replica)
@@ -66,7 +67,7 @@ func (t *tally) joulesOf(model, replica string) result.Figure {
 			continue
 		}
 		if replica != "" && row.Replica != replica && row.TotalJ.Estimate != nil {
-			return result.Null("it shares its cards with another replica, so only their model has a figure; give each its own cards")
+			return figures.Null("it shares its cards with another replica, so only their model has a figure; give each its own cards")
 		}
 		sum = sum.Plus(row.TotalJ)
 		cards = append(cards, row.Devices...)
@@ -75,16 +76,16 @@ func (t *tally) joulesOf(model, replica string) result.Figure {
 		return sum
 	}
 	if len(cards) == 0 {
-		return result.Null("no cards are known to be its own")
+		return figures.Null("no cards are known to be its own")
 	}
 	return t.narrowed(sum, cards)
 }
 
 // narrowed gives the cards' own total in place of a sum of rows that comes to it. Each row is in
 // doubt about what was work and what was idle, which cancels.
-func (t *tally) narrowed(sum result.Figure, cards []string) result.Figure {
+func (t *tally) narrowed(sum figures.Figure, cards []string) figures.Figure {
 	const rounding = 1e-6
-	whole := result.Known(energy.Exactly(0))
+	whole := figures.Known(energy.Exactly(0))
 	for _, d := range t.res.Energy.Devices {
 		if slices.Contains(cards, d.ID) {
 			whole = whole.Plus(d.TotalJ)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/stats"
 	"github.com/wattmark/wattmark/internal/study"
@@ -50,22 +51,22 @@ func sameRun(a, b *result.Result) bool {
 
 // ratio works in logarithms, so that swapping the sides gives the same verdict. The spread
 // between runs and each side's own interval add in quadrature, as for a study's mean.
-func ratio(before, after study.Average, assumed float64) result.Figure {
+func ratio(before, after study.Average, assumed float64) figures.Figure {
 	a := before.Measured.Estimate
 	b := after.Measured.Estimate
 	switch {
 	case a == nil:
-		return result.Null("in A, " + before.Measured.Reason)
+		return figures.Null("in A, " + before.Measured.Reason)
 	case b == nil:
-		return result.Null("in B, " + after.Measured.Reason)
+		return figures.Null("in B, " + after.Measured.Reason)
 	case a.Low <= 0:
-		return result.Null("in A, it may be 0")
+		return figures.Null("in A, it may be 0")
 	case b.Low <= 0:
-		return result.Null("in B, it may be 0")
+		return figures.Null("in B, it may be 0")
 	}
 	spread := max(stats.RatioMargin(before.Values, after.Values), assumed)
 	r := b.Value / a.Value
 	down := math.Hypot(spread, math.Hypot(math.Log(b.Value/b.Low), math.Log(a.High/a.Value)))
 	up := math.Hypot(spread, math.Hypot(math.Log(b.High/b.Value), math.Log(a.Value/a.Low)))
-	return result.Known(energy.Estimate{Value: r - 1, Low: r*math.Exp(-down) - 1, High: r*math.Exp(up) - 1})
+	return figures.Known(energy.Estimate{Value: r - 1, Low: r*math.Exp(-down) - 1, High: r*math.Exp(up) - 1})
 }

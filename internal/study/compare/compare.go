@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/study"
 )
@@ -47,7 +48,7 @@ func between(a, b folder, limits []Limit) (*aggregate.Comparison, error) {
 	c.Gates = judge(c.Pairs, limits)
 	if len(c.Pairs) > 1 {
 		c.Metrics = map[string]aggregate.Change{}
-		none := result.Null(fmt.Sprintf("there are %d pairs of experiments, which are not pooled; see pairs", len(c.Pairs)))
+		none := figures.Null(fmt.Sprintf("there are %d pairs of experiments, which are not pooled; see pairs", len(c.Pairs)))
 		for _, name := range Metrics() {
 			c.Metrics[name] = aggregate.Change{A: none, B: none, Change: none, Verdict: aggregate.Unresolved}
 		}

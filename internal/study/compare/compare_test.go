@@ -11,6 +11,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -25,9 +26,9 @@ import (
 func pool(id string, jPerToken ...float64) study.Pool {
 	p := study.Pool{Experiment: aggregate.Experiment{ID: id, Name: id}}
 	for _, j := range jPerToken {
-		p.Runs = append(p.Runs, &result.Result{Status: journal.Complete, Dir: "nowhere", Energy: result.Energy{
-			Basis: new(sensor.Measured), Scope: []sensor.Kind{sensor.GPU}, Devices: []result.Device{{Name: "H100", Basis: sensor.Measured}},
-			JPerOutputToken: result.Known(energy.Estimate{Value: j, Low: 0.997 * j, High: 1.003 * j}),
+		p.Runs = append(p.Runs, &result.Result{Status: journal.Complete, Dir: "nowhere", Energy: figures.Energy{
+			Basis: new(sensor.Measured), Scope: []sensor.Kind{sensor.GPU}, Devices: []figures.Device{{Name: "H100", Basis: sensor.Measured}},
+			JPerOutputToken: figures.Known(energy.Estimate{Value: j, Low: 0.997 * j, High: 1.003 * j}),
 		}})
 	}
 	return p
@@ -111,9 +112,9 @@ func TestSwappingTheSidesInvertsTheChange(t *testing.T) {
 }
 
 func TestAnotherBasisOrScopeIsRefused(t *testing.T) {
-	for word, change := range map[string]func(*result.Energy){
-		"basis": func(e *result.Energy) { e.Basis = new(sensor.Modelled) },
-		"scope": func(e *result.Energy) { e.Scope = append(e.Scope, sensor.CPU) },
+	for word, change := range map[string]func(*figures.Energy){
+		"basis": func(e *figures.Energy) { e.Basis = new(sensor.Modelled) },
+		"scope": func(e *figures.Energy) { e.Scope = append(e.Scope, sensor.CPU) },
 	} {
 		b := pool("x", 1)
 		change(&b.Runs[0].Energy)

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
@@ -19,7 +19,7 @@ func (u *underWay) levelBehind(p *probe) *level {
 
 // outcome is what the runs have come to. Unless the search has ended, it is a lower bound.
 func (u *underWay) outcome(ended bool) *aggregate.HighestLoad {
-	none := result.Null("no load kept the SLO")
+	none := figures.Null("no load kept the SLO")
 	h := &aggregate.HighestLoad{Of: u.Of, JPerOutputToken: none, OutputTokensPerSecond: none}
 	low, high := bracket(u.probes())
 	if high != nil {

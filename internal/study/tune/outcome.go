@@ -9,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
@@ -72,7 +73,7 @@ func (s underWay) outcome(cause error) *aggregate.Tuning {
 	}
 	winner, found := s.winner(history)
 	if !found {
-		t.Saving = result.Null(s.whyNone(history, results))
+		t.Saving = figures.Null(s.whyNone(history, results))
 		return t
 	}
 	after := fresh(winner)
@@ -83,7 +84,7 @@ func (s underWay) outcome(cause error) *aggregate.Tuning {
 	t.Saving = saving(before, after)
 	if winner == start {
 		t.Start = *t.Winner
-		t.Saving = result.Known(energy.Exactly(0))
+		t.Saving = figures.Known(energy.Exactly(0))
 	}
 
 	for i, trial := range history {
@@ -130,13 +131,13 @@ func heldBack(history []trial, results []*result.Result) int {
 	return -1
 }
 
-func saving(before, after []*result.Result) result.Figure {
+func saving(before, after []*result.Result) figures.Figure {
 	if len(before) == 0 {
-		return result.Null("no run of the starting point is complete")
+		return figures.Null("no run of the starting point is complete")
 	}
 	change := compare.Change(objective, before, after).Change
 	if e := change.Estimate; e != nil {
-		return result.Known(energy.Estimate{Value: -e.Value, Low: -e.High, High: -e.Low})
+		return figures.Known(energy.Estimate{Value: -e.Value, Low: -e.High, High: -e.Low})
 	}
 	return change
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -94,7 +94,7 @@ func (p *Plan) varies(prefixes ...string) (first string) {
 func (p *Plan) Preview() *aggregate.Tuning {
 	t := &aggregate.Tuning{
 		Format: aggregate.TuningFormat, Status: aggregate.Pending, Settings: p.size, Repeats: p.repeats, MaxRuns: p.budget, SLO: p.slo, ForecastRuns: p.likelyRuns(), ForecastS: p.study.Forecast(p.likelyRuns()),
-		Runs: []aggregate.StudyRun{}, Scope: []sensor.Kind{}, Start: p.choice(start, nil, nil), Saving: result.Null("the search has not ended"), Warnings: notice.List{},
+		Runs: []aggregate.StudyRun{}, Scope: []sensor.Kind{}, Start: p.choice(start, nil, nil), Saving: figures.Null("the search has not ended"), Warnings: notice.List{},
 	}
 	if p.slo == nil {
 		t.Warnings.AddOnce(runcode.NoSLO, "There is no SLO, so the least energy wins however slow it is. Set server.traffic.slo, with serving_mode: server.")

@@ -65,7 +65,7 @@ func readsNoMessage(s source) (found []string) {
 var commandName = regexp.MustCompile(`(^|wattmark )(run|profile|analyze|measure|proxy|import|record|idle|doctor)($| -)`)
 
 func tallyNamesNoCommand(s source) (found []string) {
-	if !s.withinAny("internal/meter/tally", "internal/energy", "internal/meter/result") {
+	if !s.withinAny("internal/meter/tally", "internal/energy", "internal/meter/figures", "internal/meter/result") {
 		return nil
 	}
 	for node := range ast.Preorder(s.File) {

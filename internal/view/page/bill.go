@@ -7,7 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/bill"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/view/chart"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -50,14 +50,14 @@ func (v billView) cards() []card {
 // addFootprint adds the columns of cost and CO2 that the bill shows.
 func (v billView) addFootprint(t *table) {
 	if v.units.HasCost {
-		t.Columns = append(t.Columns, figures("Cost", ""))
+		t.Columns = append(t.Columns, figureColumn("Cost", ""))
 	}
 	if v.units.HasCO2 {
-		t.Columns = append(t.Columns, figures("CO2", v.units.CO2))
+		t.Columns = append(t.Columns, figureColumn("CO2", v.units.CO2))
 	}
 }
 
-func (v billView) footprintCells(cost, co2 result.Figure) (cells []cell) {
+func (v billView) footprintCells(cost, co2 figures.Figure) (cells []cell) {
 	if v.units.HasCost {
 		money := figureCell(cost)
 		money.Text = report.FormatMoney(cost)
@@ -79,7 +79,7 @@ func (v billView) mostlyIdle() *table {
 		Note: "The figures are of their idle time alone. A card with no replica still draws some of that.",
 	}
 	v.addFootprint(t)
-	t.Columns = append(t.Columns, figures("Energy", v.units.Energy), words("Model"))
+	t.Columns = append(t.Columns, figureColumn("Energy", v.units.Energy), words("Model"))
 	for _, r := range v.MostlyIdle {
 		cells := []cell{textCell(report.ReplicaName(r)), percentCell(r.IdleShare)}
 		t.add(slices.Concat(cells, v.footprintCells(r.IdleCost, r.IdleCO2G), []cell{figureCell(r.IdleKWh.Times(v.units.FromKWh)), textCell(r.Model)})...)
@@ -95,7 +95,7 @@ func (v billView) rows() *table {
 		t.Columns = append(t.Columns, words(strings.ToUpper(string(key[:1]))+string(key[1:])))
 	}
 	t.Title = "By " + listed(keys...)
-	t.Columns = append(t.Columns, figures("Energy", v.units.Energy))
+	t.Columns = append(t.Columns, figureColumn("Energy", v.units.Energy))
 	v.addFootprint(t)
 	t.Columns = append(t.Columns, numbers("Idle", "%"), numbers("Requests", ""), numbers("Input tokens", ""), numbers("Output tokens", ""))
 	for _, r := range v.Rows {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/sensor/fullcatalog"
@@ -15,7 +16,7 @@ import (
 // A deviceSet is those of a run's devices that a sentence can describe together.
 type deviceSet struct {
 	description
-	devices []result.Device
+	devices []figures.Device
 }
 
 // A description is what the devices of a set have in common.

@@ -3,7 +3,7 @@ package page
 import (
 	"slices"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/view/chart"
 )
 
@@ -11,31 +11,31 @@ import (
 type measure struct {
 	name, unit string
 	energy     bool // else it comes from the requests' times
-	of         func(entry) result.Figure
+	of         func(entry) figures.Figure
 }
 
 func perToken() measure {
-	return measure{"Energy per output token", "J", true, func(e entry) result.Figure { return e.JPerOutputToken }}
+	return measure{"Energy per output token", "J", true, func(e entry) figures.Figure { return e.JPerOutputToken }}
 }
 
 func perRequest() measure {
-	return measure{"Energy per request", "J", true, func(e entry) result.Figure { return e.JPerRequest }}
+	return measure{"Energy per request", "J", true, func(e entry) figures.Figure { return e.JPerRequest }}
 }
 
 func latency() measure {
-	return measure{"Median latency", "ms", false, func(e entry) result.Figure { return e.LatencyP50MS }}
+	return measure{"Median latency", "ms", false, func(e entry) figures.Figure { return e.LatencyP50MS }}
 }
 
 func firstToken() measure {
-	return measure{"Median to the first token", "ms", false, func(e entry) result.Figure { return e.TTFTP50MS }}
+	return measure{"Median to the first token", "ms", false, func(e entry) figures.Figure { return e.TTFTP50MS }}
 }
 
 func meanPower() measure {
-	return measure{"Mean power", "W", true, func(e entry) result.Figure { return e.MeanW }}
+	return measure{"Mean power", "W", true, func(e entry) figures.Figure { return e.MeanW }}
 }
 
 func throughput() measure {
-	return measure{"Output rate", "tokens/s", false, func(e entry) result.Figure { return e.OutputTokensPerSecond }}
+	return measure{"Output rate", "tokens/s", false, func(e entry) figures.Figure { return e.OutputTokensPerSecond }}
 }
 
 func (m measure) label() string { return m.name + " (" + m.unit + ")" }
@@ -79,13 +79,13 @@ func (e entry) dot(color chart.Color, measures ...measure) chart.Dot {
 }
 
 // placeX sets a dot's position and interval across the chart. The figure must be known.
-func placeX(d *chart.Dot, f result.Figure) {
+func placeX(d *chart.Dot, f figures.Figure) {
 	d.X = f.Estimate.Value
 	d.Interval.X0 = f.Estimate.Low
 	d.Interval.X1 = f.Estimate.High
 }
 
-func placeY(d *chart.Dot, f result.Figure) {
+func placeY(d *chart.Dot, f figures.Figure) {
 	d.Y = f.Estimate.Value
 	d.Interval.Y0 = f.Estimate.Low
 	d.Interval.Y1 = f.Estimate.High

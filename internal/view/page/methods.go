@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -143,7 +144,7 @@ func (r Run) sayIdle(p *paragraph) {
 }
 
 // quoted is a figure as a sentence has it, or empty.
-func quoted(f result.Figure, unit string) string {
+func quoted(f figures.Figure, unit string) string {
 	if f.Estimate == nil {
 		return ""
 	}

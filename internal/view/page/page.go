@@ -12,7 +12,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/view/chart"
@@ -114,7 +114,7 @@ func (a *Article) alertOf(lead string, basis *sensor.Basis) {
 	}
 }
 
-func figureCard(name string, f result.Figure, unit, basis string) card {
+func figureCard(name string, f figures.Figure, unit, basis string) card {
 	if f.Estimate == nil {
 		return card{Name: name, Value: unknown, Under: reasonOf(f)}
 	}
@@ -179,7 +179,7 @@ func overviewOf(articles []*Article) (all []*table) {
 		if at < 0 {
 			t := &table{Title: title, Basis: basis, Sortable: true, Columns: []column{words("Result"), words("Folder"), words("Status")}}
 			if single {
-				t.Columns = append(t.Columns, figures("Energy", a.lead.Unit))
+				t.Columns = append(t.Columns, figureColumn("Energy", a.lead.Unit))
 			}
 			at = len(all)
 			all = append(all, t)

@@ -9,6 +9,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/result/sketch"
@@ -17,8 +18,8 @@ import (
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-func about(v float64) result.Figure {
-	return result.Known(energy.Estimate{Value: v, Low: v - 1, High: v + 1})
+func about(v float64) figures.Figure {
+	return figures.Known(energy.Estimate{Value: v, Low: v - 1, High: v + 1})
 }
 
 func experiment(joules, ms float64, varies map[string]any) entry {
@@ -50,9 +51,9 @@ func TestAnEffectIsReadBetweenLikeExperimentsAlone(t *testing.T) {
 }
 
 func TestATableIsSavedWithItsIntervalsBasisAndReasons(t *testing.T) {
-	table := &table{Title: "T", Basis: "GPU, measured", Columns: []column{words("Name"), figures("Energy", "J")}}
+	table := &table{Title: "T", Basis: "GPU, measured", Columns: []column{words("Name"), figureColumn("Energy", "J")}}
 	table.add(textCell("=a|b\n*c*"), figureCell(about(1234.5678)))
-	table.add(textCell("-1"), figureCell(result.Null("it <broke>")))
+	table.add(textCell("-1"), figureCell(figures.Null("it <broke>")))
 	lines, err := table.CSV()
 	testbench.Must(t, err)
 	if got, want := strings.Join(lines, "\n"), `Name,Energy (J),Energy (J) low,Energy (J) high,Basis,Why unknown
@@ -77,7 +78,7 @@ func TestATableIsSavedWithItsIntervalsBasisAndReasons(t *testing.T) {
 }
 
 func TestTheMethodsOfAMeasuredRun(t *testing.T) {
-	card := result.Device{
+	card := figures.Device{
 		Name: "H100", Kind: sensor.GPU, Sensor: "nvml", Basis: sensor.Measured, Method: energy.Counter,
 		UpdatePeriodMS: new(100.0), SensorAccuracy: sensor.Accuracy{Percent: new(5.0)}, TotalJ: about(3000),
 	}
@@ -89,7 +90,7 @@ func TestTheMethodsOfAMeasuredRun(t *testing.T) {
 				Setup:    journal.Setup{Wattmark: "v1.0.0", Command: "run", Model: "gpt2", Engine: "vllm", EngineVersion: "0.10", ServingMode: "server", Interface: "http"},
 				Hardware: []result.Hardware{hardware, hardware},
 			},
-			Energy:   result.Energy{Basis: &card.Basis, Devices: []result.Device{card, card}, TotalJ: about(6000), IdleW: about(150), JPerOutputToken: about(12)},
+			Energy:   figures.Energy{Basis: &card.Basis, Devices: []figures.Device{card, card}, TotalJ: about(6000), IdleW: about(150), JPerOutputToken: about(12)},
 			Requests: result.Requests{Sent: 5, OK: 5, InWindow: 4.5, OutputTokens: new(500), TokenSource: new("usage")},
 		},
 		Sketch:  &sketch.Sketch{Run: journal.Run{Window: &journal.Window{Cut: true}, Baseline: &journal.Span{To: 30 * time.Second}}},
@@ -112,7 +113,7 @@ func TestTheMethodsOfAMeasuredRun(t *testing.T) {
 	if got := r.methods(); strings.Contains(got, "earlier run") || !strings.Contains(got, "Idle power and requests that were cut off included") {
 		t.Errorf("of a proxy that was killed, got %s", got)
 	}
-	r.Energy.Devices[1].TotalJ, r.Energy.TotalJ = result.Null("lost"), result.Null("a card was lost")
+	r.Energy.Devices[1].TotalJ, r.Energy.TotalJ = figures.Null("lost"), figures.Null("a card was lost")
 	if got := r.methods(); !strings.Contains(got, "gave no energy figure. The energy is not known: a card was lost.") || strings.Contains(got, " J") {
 		t.Errorf("with a card lost, got %s", got)
 	}
@@ -129,7 +130,7 @@ func TestASearchLeadsWithItsWinnerAndNotWithTheLowest(t *testing.T) {
 		Tuning: &aggregate.Tuning{
 			Start:    aggregate.Choice{Experiment: "c", Name: "first"},
 			Winner:   &aggregate.Choice{Experiment: "b", Name: "fit", Runs: 3, JPerOutputToken: about(12)},
-			Saving:   result.Known(energy.Estimate{Value: 0.25, Low: 0.125, High: 0.5}),
+			Saving:   figures.Known(energy.Estimate{Value: 0.25, Low: 0.125, High: 0.5}),
 			Warnings: notice.List{{Code: "runs_used_up"}},
 		},
 	}
@@ -142,7 +143,7 @@ func TestASearchLeadsWithItsWinnerAndNotWithTheLowest(t *testing.T) {
 			t.Errorf("want %q; got %s", want, a.Methods)
 		}
 	}
-	s.Tuning = &aggregate.Tuning{Saving: result.Null("none meets the SLO")}
+	s.Tuning = &aggregate.Tuning{Saving: figures.Null("none meets the SLO")}
 	if a = s.Article(); a.Cards != nil || fmt.Sprint(a.Alerts) != "[No recommendation: none meets the SLO.]" {
 		t.Errorf("got %+v, %q", a.Cards, a.Alerts)
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/view/chart"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -52,7 +52,7 @@ func (g group) ranking() *table {
 	}
 	t := &table{Title: "Experiments", Basis: g.String(), Sortable: true, Columns: []column{numbers("Rank", ""), words("Experiment")}}
 	for _, m := range measures {
-		t.Columns = append(t.Columns, figures(m.name, m.unit))
+		t.Columns = append(t.Columns, figureColumn(m.name, m.unit))
 	}
 	t.Columns = append(t.Columns, numbers("Tokens in", ""), numbers("Tokens out", ""), numbers("Runs", ""), words("Notes"), words("Id"))
 	front := g.front()
@@ -93,8 +93,8 @@ func (g group) ranking() *table {
 // footprint stands apart from the ranking, as its basis is weaker.
 func (g group) footprint() *table {
 	measures := slices.DeleteFunc([]measure{
-		{"Cost", "", true, func(e entry) result.Figure { return e.Footprint.CostPerMillionOutputTokens }},
-		{"CO2", "g", true, func(e entry) result.Figure { return e.Footprint.CO2GPerMillionOutputTokens }},
+		{"Cost", "", true, func(e entry) figures.Figure { return e.Footprint.CostPerMillionOutputTokens }},
+		{"CO2", "g", true, func(e entry) figures.Figure { return e.Footprint.CO2GPerMillionOutputTokens }},
 	}, func(m measure) bool { return !g.has(m) })
 	if len(measures) == 0 {
 		return nil
@@ -105,7 +105,7 @@ func (g group) footprint() *table {
 	t.Folded = len(g.entries) > many
 	_, t.Note = report.FootprintFigures(first.Footprint, true)
 	for _, m := range measures {
-		t.Columns = append(t.Columns, figures(m.name, m.unit))
+		t.Columns = append(t.Columns, figureColumn(m.name, m.unit))
 	}
 	for _, e := range g.entries {
 		row := []cell{textCell(e.name)}

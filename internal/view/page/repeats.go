@@ -3,7 +3,7 @@ package page
 import (
 	"fmt"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/view/chart"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -26,7 +26,7 @@ func (s Study) repeats(a *Article, g group, apart string) {
 	}
 }
 
-func (s Study) eachRun(g group, mean result.Figure) block {
+func (s Study) eachRun(g group, mean figures.Figure) block {
 	m := mean.Estimate
 	if m == nil {
 		return block{}

@@ -159,7 +159,7 @@ func footprintTable(f result.Footprint, perToken bool) *table {
 // devices cannot be sorted, as its rows may differ in basis.
 func (r Run) devices() *table {
 	t := &table{Title: "Devices", Folded: len(r.Energy.Devices) > manyDevices, Columns: []column{
-		words("Device"), words("Model"), figures("Energy", "J"), figures("Idle", "W"), numbers("Peak in the window", "W"), words("Basis"), words("Read by"), numbers("Updates every", "ms"),
+		words("Device"), words("Model"), figureColumn("Energy", "J"), figureColumn("Idle", "W"), numbers("Peak in the window", "W"), words("Basis"), words("Read by"), numbers("Updates every", "ms"),
 	}}
 	for i, d := range r.Energy.Devices {
 		peak := unknownCell("no reading of it in the window is at hand")

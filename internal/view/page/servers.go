@@ -12,7 +12,7 @@ import (
 // servers has a row for each model of each.
 func (r Run) servers() *table {
 	const lacking = "the server's metrics do not have it"
-	t := &table{Title: "What each counted, for all its clients", Columns: []column{words("Model"), words("Replica"), figures("Energy per output token", "J")}}
+	t := &table{Title: "What each counted, for all its clients", Columns: []column{words("Model"), words("Replica"), figureColumn("Energy per output token", "J")}}
 	for _, c := range report.ServerCounters() {
 		t.Columns = append(t.Columns, numbers(strings.ToUpper(c.Name[:1])+c.Name[1:]+"s", ""))
 	}

@@ -180,7 +180,7 @@ func (s Study) skipped() *table {
 func (s Study) runs() *table {
 	const most = 1000
 	t := &table{Title: "Each complete run", Folded: true, Columns: []column{
-		numbers("Run", ""), words("Experiment"), numbers("Cycle", ""), figures("Energy", "J"), numbers("Window", "s"), words("Basis"),
+		numbers("Run", ""), words("Experiment"), numbers("Cycle", ""), figureColumn("Energy", "J"), numbers("Window", "s"), words("Basis"),
 	}}
 	names := s.names()
 	for i, r := range s.Results {

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -30,9 +30,9 @@ type column struct {
 	Number, intervals bool
 }
 
-func words(name string) column         { return column{Name: name} }
-func numbers(name, unit string) column { return column{Name: name, Unit: unit, Number: true} }
-func figures(name, unit string) column { return column{name, unit, true, true} }
+func words(name string) column              { return column{Name: name} }
+func numbers(name, unit string) column      { return column{Name: name, Unit: unit, Number: true} }
+func figureColumn(name, unit string) column { return column{name, unit, true, true} }
 
 func (c column) heading() string {
 	if c.Unit == "" {
@@ -75,9 +75,9 @@ func optionalCell[T int | float64](v *T, reason string) cell {
 	return numberCell(float64(*v))
 }
 
-func reasonOf(f result.Figure) string { return cmp.Or(f.Reason, "this result does not have it") }
+func reasonOf(f figures.Figure) string { return cmp.Or(f.Reason, "this result does not have it") }
 
-func figureCell(f result.Figure) cell {
+func figureCell(f figures.Figure) cell {
 	e := f.Estimate
 	if e == nil {
 		return unknownCell(reasonOf(f))
@@ -102,7 +102,7 @@ func (t *table) add(cells ...cell) {
 
 // figureTable has a row for each figure.
 func figureTable(title, basis string, all []report.NamedFigure) *table {
-	t := &table{Title: title, Basis: basis, Spread: true, Columns: []column{words("Figure"), figures("Value", ""), words("Unit")}}
+	t := &table{Title: title, Basis: basis, Spread: true, Columns: []column{words("Figure"), figureColumn("Value", ""), words("Unit")}}
 	var whole string
 	for _, f := range all {
 		name := textCell(strings.TrimSpace(f.Name))

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/view/chart"
 )
@@ -70,7 +70,7 @@ func (r Run) telemetry() []block {
 
 const unobserved = "the sensor gave no reading there"
 
-func throttleCell(t result.Telemetry) cell {
+func throttleCell(t figures.Telemetry) cell {
 	if t.Throttled == nil {
 		return unknownCell("the sensor does not say")
 	}

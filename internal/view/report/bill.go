@@ -11,6 +11,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"github.com/wattmark/wattmark/internal/meter/bill"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 )
@@ -119,7 +120,7 @@ func Bill(w io.Writer, b *bill.Bill, style Style) error {
 	return s.end(w, b.Warnings)
 }
 
-func valueOf(f result.Figure, scale float64) string {
+func valueOf(f figures.Figure, scale float64) string {
 	if f.Estimate == nil {
 		return unknown
 	}
@@ -138,7 +139,7 @@ func (u BillUnits) footprintCells(cost, co2 string) (cells []string) {
 }
 
 // FormatMoney writes cents, or three digits of less than one.
-func FormatMoney(f result.Figure) string {
+func FormatMoney(f figures.Figure) string {
 	if f.Estimate == nil {
 		return unknown
 	}
@@ -237,7 +238,7 @@ func BillCSV(w io.Writer, b *bill.Bill) error {
 	for name := range strings.FieldsSeq("kind requests input_tokens output_tokens total_j total_j_low total_j_high total_kwh idle_j facility_kwh cost co2_g from to coverage basis") {
 		t.Columns = append(t.Columns, store.Column{Name: name})
 	}
-	value := func(f result.Figure) any {
+	value := func(f figures.Figure) any {
 		if f.Estimate == nil {
 			return nil
 		}

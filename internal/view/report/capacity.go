@@ -7,8 +7,8 @@ import (
 
 	"github.com/wattmark/wattmark/internal/estimate/capacity"
 	"github.com/wattmark/wattmark/internal/estimate/loads"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
 )
@@ -24,7 +24,7 @@ func (s *screen) timed(t *loads.Timed) {
 	s.figures(title, append(rows, latencyFigures(t.Concurrency, t.LatencyMS)...))
 }
 
-func latencyFigures(concurrency result.Figure, l loads.Latency) []NamedFigure {
+func latencyFigures(concurrency figures.Figure, l loads.Latency) []NamedFigure {
 	return []NamedFigure{
 		{"In flight", concurrency, ""},
 		{"Latency, median", l.Request.P50, "ms"}, {"Latency, p99", l.Request.P99, "ms"},
@@ -93,7 +93,7 @@ func (s *screen) deployment(d capacity.Deployment) {
 	s.footprint(d.Footprint, true)
 }
 
-func replicaCount(f result.Figure) string {
+func replicaCount(f figures.Figure) string {
 	e := f.Estimate
 	switch {
 	case e == nil:

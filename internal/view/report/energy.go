@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
 // headline shows the one figure that a reader came for. unit follows its value.
-func (s *screen) headline(f result.Figure, unit, subject string, basis *sensor.Basis) {
+func (s *screen) headline(f figures.Figure, unit, subject string, basis *sensor.Basis) {
 	s.line("")
 	s.said = f.Reason
 	if f.Estimate == nil {
@@ -65,7 +66,7 @@ func (s *screen) figures(title string, rows []NamedFigure) {
 	}
 }
 
-func figure(f result.Figure, unit string) []string {
+func figure(f figures.Figure, unit string) []string {
 	if f.Estimate == nil {
 		return []string{unknown, ""}
 	}
@@ -169,7 +170,7 @@ func (s *summary) devices() {
 		return
 	}
 	rows := [][]string{{"Devices", "energy", "95 % interval", "basis", "read by"}}
-	add := func(name string, f result.Figure, basis sensor.Basis, how string) {
+	add := func(name string, f figures.Figure, basis sensor.Basis, how string) {
 		rows = append(rows, slices.Concat([]string{"  " + Printable(name)}, figure(f, "J"), []string{Printable(string(basis)), Printable(how)}))
 	}
 	for _, d := range devices {

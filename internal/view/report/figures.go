@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 )
@@ -14,7 +15,7 @@ import (
 // A NamedFigure is a part of the one above it if its name is indented. One with no unit is money.
 type NamedFigure struct {
 	Name   string
-	Figure result.Figure
+	Figure figures.Figure
 	Unit   string
 }
 
@@ -97,12 +98,12 @@ func Verdict(met *bool) string {
 }
 
 // PhaseFigures lists the parts of energy that has an attribution.
-func PhaseFigures(e result.Energy) []NamedFigure {
+func PhaseFigures(e figures.Energy) []NamedFigure {
 	return []NamedFigure{{"prefill", e.Attribution.PrefillJ, "J"}, {"decode", e.Attribution.DecodeJ, "J"}, {"with no request", e.UnattributedJ, "J"}}
 }
 
 // kWh shows a small amount in Wh, where kWh would be mostly zeros.
-func kWh(name string, f result.Figure) NamedFigure {
+func kWh(name string, f figures.Figure) NamedFigure {
 	if f.Estimate != nil && f.Estimate.Value < 0.1 {
 		return NamedFigure{name + ", in Wh", f.Times(1000), "Wh"}
 	}
@@ -115,7 +116,7 @@ func RepeatFigures(m aggregate.Summary) []NamedFigure {
 		{"a run", m.TotalJ, "J"}, {"  of that, above idle", m.AboveIdleJ, "J"}, kWh("a run", m.TotalKWh),
 		{"time of a run", m.Seconds, "s"}, {"mean power", m.MeanW, "W"}, {"idle power", m.IdleW, "W"},
 	}
-	if m.WallJ != (result.Figure{}) {
+	if m.WallJ != (figures.Figure{}) {
 		rows = append(rows, NamedFigure{"a run at the wall, these included", m.WallJ, "J"})
 	}
 	return rows
@@ -128,7 +129,7 @@ func FootprintFigures(f result.Footprint, perToken bool) (rows []NamedFigure, no
 		rows = append(rows, kWh("with the facility", f.FacilityKWh))
 		rates = append(rates, fmt.Sprintf("a PUE of %g", *pue))
 	}
-	add := func(rate *float64, said, name, unit string, whole, perMillion result.Figure) {
+	add := func(rate *float64, said, name, unit string, whole, perMillion figures.Figure) {
 		if rate == nil {
 			return
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
@@ -17,7 +17,7 @@ import (
 type Preview struct {
 	Settings       any
 	Commands, GPUs []string
-	MemoryGB       result.Figure
+	MemoryGB       figures.Figure
 	Warnings       notice.List
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/estimate/loads"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -50,7 +50,7 @@ func Estimate(w io.Writer, a *loads.Answer, asked string, style Style) error {
 }
 
 // Idle shows the idle power that was kept in a file.
-func Idle(w io.Writer, watts result.Figure, setup estimate.Setup, file string, warnings notice.List, style Style) error {
+func Idle(w io.Writer, watts figures.Figure, setup estimate.Setup, file string, warnings notice.List, style Style) error {
 	s := &screen{style: style}
 	s.prose("", fmt.Sprintf("Idle power of %s, kept in %s", setup.Hardware(), file))
 	s.headline(watts, "W", "Idle power", &setup.Basis)
@@ -99,7 +99,7 @@ func Profile(w io.Writer, title string, p estimate.Summary, warnings notice.List
 }
 
 // Recorded is the title of a profile that has just gained rows.
-func Recorded(name, file string, added, skipped int, idleW result.Figure) string {
+func Recorded(name, file string, added, skipped int, idleW figures.Figure) string {
 	title := fmt.Sprintf("%s: added %s to %s", name, Counted(added, "row"), file)
 	if skipped > 0 {
 		title += ", and skipped " + FormatCount(skipped)

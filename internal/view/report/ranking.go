@@ -10,8 +10,8 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 )
 
 // ranking shows a study of several experiments, in the order of their ranks.
@@ -79,7 +79,7 @@ func (s *screen) rankingTable(ranking Ranking) {
 	}
 }
 
-func withInterval(f result.Figure) string {
+func withInterval(f figures.Figure) string {
 	if f.Estimate == nil {
 		return unknown
 	}
@@ -128,7 +128,7 @@ func Remarks(m aggregate.Summary) (remarks []string) {
 	return remarks
 }
 
-func plainFigure(f result.Figure) string {
+func plainFigure(f figures.Figure) string {
 	if f.Estimate == nil {
 		return unknown
 	}

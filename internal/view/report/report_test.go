@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -32,7 +33,7 @@ func TestTextStaysTextOnATerminal(t *testing.T) {
 	r := &result.Result{
 		Dir: hostile, Status: journal.Failed, Error: hostile, Window: result.Window{Seconds: new(1.0)},
 		Warnings: notice.List{{Message: hostile + " too"}},
-		Energy:   result.Energy{JPerOutputToken: result.Null("none " + hostile), Devices: []result.Device{{ID: hostile, Kind: "gpu", Name: hostile}}},
+		Energy:   figures.Energy{JPerOutputToken: figures.Null("none " + hostile), Devices: []figures.Device{{ID: hostile, Kind: "gpu", Name: hostile}}},
 	}
 	r.Setup.Model, r.Requests.Sent = hostile, 1
 	var plain, colored strings.Builder

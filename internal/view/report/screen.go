@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
@@ -68,7 +68,7 @@ func (s *screen) cautions(warnings notice.List) {
 
 // unsaid leaves out the warning that the total is null, if the headline has just said why. Where
 // several devices have such a warning, the headline had room for only one, so all stay.
-func (s *screen) unsaid(warnings notice.List, total result.Figure) notice.List {
+func (s *screen) unsaid(warnings notice.List, total figures.Figure) notice.List {
 	if total.Estimate != nil || s.said != total.Reason {
 		return warnings
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
@@ -73,7 +74,7 @@ func (s *summary) servers() {
 	}
 }
 
-func serverEnergy(f result.Figure) string {
+func serverEnergy(f figures.Figure) string {
 	if f.Estimate == nil {
 		return "Energy per output token is unknown: " + f.Reason
 	}

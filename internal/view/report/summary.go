@@ -8,6 +8,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
@@ -46,7 +47,7 @@ func Subject(r *result.Result) string {
 	if e := r.Setup; e.ServingMode != "" && e.Engine != e.Model {
 		title += fmt.Sprintf(" (%s, %s)", e.Engine, e.ServingMode)
 	}
-	names, counts := occurrences(r.Energy.Devices, func(d result.Device) string { return d.Name })
+	names, counts := occurrences(r.Energy.Devices, func(d figures.Device) string { return d.Name })
 	for i, name := range names {
 		if counts[name] > 1 {
 			names[i] = fmt.Sprintf("%d × %s", counts[name], name)

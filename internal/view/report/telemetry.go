@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -51,7 +51,7 @@ func (s *summary) telemetry() {
 	}
 }
 
-func (g gauge) cells(t result.Telemetry) []string {
+func (g gauge) cells(t figures.Telemetry) []string {
 	name := fmt.Sprintf("    %s (%s)", g.name, sensor.Units()[g.metric])
 	v := t.Metrics[g.metric]
 	switch {

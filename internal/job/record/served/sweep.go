@@ -13,6 +13,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/drive"
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -62,7 +63,7 @@ func (r *Requests) Sweep(ctx context.Context, live *meter.Recorder, s Sweep, o *
 }
 
 // runAt streams, so that prefill can be told from decoding. Its window takes in the rest after the work.
-func (r *Requests) runAt(ctx context.Context, live *meter.Recorder, concurrency int, idleW result.Figure) (*result.Run, error) {
+func (r *Requests) runAt(ctx context.Context, live *meter.Recorder, concurrency int, idleW figures.Figure) (*result.Run, error) {
 	const shortest, rounds, fewest, most = 3 * time.Second, 3, 8, 1000
 	target := r.target
 	target.Type = r.endpointType

@@ -19,8 +19,8 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate/source"
 	"github.com/wattmark/wattmark/internal/job/record"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sim"
@@ -142,7 +142,7 @@ func wantPredicted(t *testing.T, f loads.Forecast, truth replay) {
 	t.Helper()
 	for _, c := range []struct {
 		name   string
-		figure result.Figure
+		figure figures.Figure
 		truth  float64
 		most   float64
 	}{

@@ -12,8 +12,8 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/estimate/source"
 	"github.com/wattmark/wattmark/internal/job/record"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/folder"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/table"
 )
@@ -53,7 +53,7 @@ func (s Source) isResult() bool {
 }
 
 func (s Source) readTable(o *record.Outcome) (p *estimate.Profile, err error) {
-	o.IdleW = result.Null("the joules were taken as given")
+	o.IdleW = figures.Null("the joules were taken as given")
 	p, o.Skipped, err = source.FromTable(s.Path, s.Model, s.Decimal)
 	return p, err
 }

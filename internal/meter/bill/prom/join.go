@@ -9,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/bill"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/billcode"
@@ -83,7 +84,7 @@ func (j *join) bookDraw(card string, d draw) {
 		return
 	}
 	total := j.grid.estimate(d.joules, span)
-	j.ledger.Add(bill.Stretch{Span: span, TotalJ: result.Known(total), Entries: j.entriesOf(d, total, d.share*span.Seconds()), SharersListed: true})
+	j.ledger.Add(bill.Stretch{Span: span, TotalJ: figures.Known(total), Entries: j.entriesOf(d, total, d.share*span.Seconds()), SharersListed: true})
 	j.ledger.Cover(card, span, d.share)
 }
 
@@ -95,7 +96,7 @@ type user struct {
 
 func (j *join) entriesOf(d draw, total energy.Estimate, seconds float64) (entries []bill.Entry) {
 	users := j.usersOf(d, seconds)
-	whole := bill.Entry{Account: result.Account{Kind: result.Shared}, TotalJ: result.Known(total)}
+	whole := bill.Entry{Account: result.Account{Kind: result.Shared}, TotalJ: figures.Known(total)}
 	switch {
 	case len(users) == 0 && j.labelled:
 		whole.Kind = result.Unused
@@ -109,7 +110,7 @@ func (j *join) entriesOf(d draw, total energy.Estimate, seconds float64) (entrie
 		}
 		for _, u := range users {
 			u.entry.Kind = result.Untold
-			u.entry.TotalJ = result.Null(why)
+			u.entry.TotalJ = figures.Null(why)
 			entries = append(entries, u.entry)
 		}
 		return append(entries, whole)
@@ -123,7 +124,7 @@ func (j *join) entriesOf(d draw, total energy.Estimate, seconds float64) (entrie
 		sizes += u.size
 	}
 	for _, u := range users {
-		u.entry.TotalJ = result.Known(energy.Estimate{Value: total.Value * float64(u.size) / float64(sizes), High: total.High})
+		u.entry.TotalJ = figures.Known(energy.Estimate{Value: total.Value * float64(u.size) / float64(sizes), High: total.High})
 		entries = append(entries, u.entry)
 	}
 	return entries
@@ -165,9 +166,9 @@ func (e *engine) account() result.Account {
 
 func (j *join) bookTokens(e *engine) {
 	// The energy is booked with the cards.
-	entry := bill.Entry{Account: e.account(), TotalJ: result.Known(energy.Exactly(0))}
+	entry := bill.Entry{Account: e.account(), TotalJ: figures.Known(energy.Exactly(0))}
 	if !j.hasCards[e.pod] {
-		entry.TotalJ = result.Null(whyNoCards)
+		entry.TotalJ = figures.Null(whyNoCards)
 	}
 	counted := false
 	for step := e.first; step <= e.last; step++ {

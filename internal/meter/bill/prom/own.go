@@ -13,6 +13,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/bill"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -247,20 +248,20 @@ func (s meterStep) stretch(g grid, span bill.Span) bill.Stretch {
 	for _, account := range slices.SortedFunc(maps.Keys(s.accounts), bill.CompareAccounts) {
 		u := s.accounts[account]
 		e := bill.Entry{
-			Account: account, Seconds: u[seconds], TotalJ: result.Known(g.estimate(u[joules], span)),
+			Account: account, Seconds: u[seconds], TotalJ: figures.Known(g.estimate(u[joules], span)),
 			Counts: bill.Counts{Requests: u[requests], InputTokens: u[inputTokens], OutputTokens: u[outputTokens]},
 		}
 		switch {
 		case account.Kind == result.Untold:
-			e.TotalJ = result.Null(whyUntold)
+			e.TotalJ = figures.Null(whyUntold)
 		case s.seconds == 0 && u[joules] == 0:
-			e.TotalJ = result.Null("its meter had no readings")
+			e.TotalJ = figures.Null("its meter had no readings")
 		}
 		total += u[joules]
 		stretch.Entries = append(stretch.Entries, e)
 	}
 	if s.seconds > 0 || total > 0 {
-		stretch.TotalJ = result.Known(g.estimate(total, span))
+		stretch.TotalJ = figures.Known(g.estimate(total, span))
 	}
 	return stretch
 }

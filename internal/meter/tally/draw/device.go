@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -24,12 +24,12 @@ const (
 const noWindow = "the run ended before anything was measured"
 
 // measureTotal returns the energy of the device at index, and how it was read.
-func (m *measuring) measureTotal(index int) result.Device {
+func (m *measuring) measureTotal(index int) figures.Device {
 	d := m.log.Devices[index]
 	r := &m.scanned[index]
-	out := result.Device{
+	out := figures.Device{
 		ID: d.ID, Index: d.Index, Host: d.Host, Name: d.Name, Kind: d.Kind, Sensor: d.Sensor, Basis: d.Basis, SensorAccuracy: d.Accuracy,
-		Scope: d.Scope, Method: r.Method, TotalJ: result.Null(noWindow),
+		Scope: d.Scope, Method: r.Method, TotalJ: figures.Null(noWindow),
 	}
 	period := r.Period
 	if period > 0 {
@@ -38,10 +38,10 @@ func (m *measuring) measureTotal(index int) result.Device {
 	switch {
 	case m.plan.Window == nil:
 	case r.Err == nil:
-		out.TotalJ = result.Known(r.Joules)
+		out.TotalJ = figures.Known(r.Joules)
 		out.UnmeasuredS = new(r.Unmeasured)
 	default:
-		out.TotalJ = result.Null(m.explain(index, r.Err, period))
+		out.TotalJ = figures.Null(m.explain(index, r.Err, period))
 	}
 	for _, f := range r.Findings {
 		if f.Code == notice.SensorGap && m.pausesExplain(r.Gaps) {
@@ -59,7 +59,7 @@ func (m *measuring) measureTotal(index int) result.Device {
 }
 
 // measureDevice adds the figures that rest on its idle power.
-func (m *measuring) measureDevice(index int) result.Device {
+func (m *measuring) measureDevice(index int) figures.Device {
 	d := m.log.Devices[index]
 	r := &m.scanned[index]
 	out := m.measureTotal(index)

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 )
 
@@ -34,8 +34,8 @@ type Plan struct {
 // Measurement is what the devices drew.
 type Measurement struct {
 	// Energy lacks the figures that need requests.
-	Energy    result.Energy
-	Telemetry []result.Telemetry
+	Energy    figures.Energy
+	Telemetry []figures.Telemetry
 	Warnings  notice.List
 	// Outcomes has each device's trace and gaps.
 	Outcomes []energy.Outcome

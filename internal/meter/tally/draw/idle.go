@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/setting"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -44,7 +44,7 @@ func (m *measuring) restLooks() []energy.Window {
 }
 
 // idlePower is a device's idle power. total is its energy in the window, or nil.
-func (m *measuring) idlePower(d sensor.Device, r *scanned, total *energy.Estimate) result.Figure {
+func (m *measuring) idlePower(d sensor.Device, r *scanned, total *energy.Estimate) figures.Figure {
 	before := m.baseline(d, r)
 	if m.plan.QuietFrom == nil || d.Basis == sensor.Modelled || before.Estimate == nil && !r.busyBefore {
 		return before
@@ -79,7 +79,7 @@ func (m *measuring) idlePower(d sensor.Device, r *scanned, total *energy.Estimat
 		return before
 	}
 	both := reaching(*before.Estimate, min(latest.Value*(1+sameLevel), most))
-	return result.Known(reaching(both, min(latest.Value*(1-sameLevel), both.High)))
+	return figures.Known(reaching(both, min(latest.Value*(1-sameLevel), both.High)))
 }
 
 func backAt(before *energy.Estimate, latest energy.Estimate) bool {
@@ -107,42 +107,42 @@ func reaching(e energy.Estimate, watts float64) energy.Estimate {
 
 // settled is idle power where the device came to rest at another level than its baseline, if it
 // had one. A lower level may be that of a model which has been unloaded, as a log's often is.
-func (m *measuring) settled(d sensor.Device, before *energy.Estimate, after energy.Estimate) result.Figure {
+func (m *measuring) settled(d sensor.Device, before *energy.Estimate, after energy.Estimate) figures.Figure {
 	if before == nil {
-		return result.Known(after)
+		return figures.Known(after)
 	}
 	fell := after.Value < before.Value
 	if fell && d.Traits.Recorded {
-		return result.Known(reaching(*before, after.Low))
+		return figures.Known(reaching(*before, after.Low))
 	}
 	if math.Abs(after.Value-before.Value) > unsteadyShare*before.Value {
 		m.warnOf(d.Label(), notice.IdleChanged, " rested at %.0f W after the work, and at %.0f W before it. The later is taken as its idle power.", after.Value, before.Value)
 	}
 	if fell && !unsteady(*before) && before.Value < busyFactor*after.Value {
-		return result.Known(reaching(after, before.High))
+		return figures.Known(reaching(after, before.High))
 	}
-	return result.Known(after)
+	return figures.Known(after)
 }
 
 // baseline is the idle power that was known before the work.
-func (m *measuring) baseline(d sensor.Device, r *scanned) result.Figure {
+func (m *measuring) baseline(d sensor.Device, r *scanned) figures.Figure {
 	i := slices.IndexFunc(m.log.Idle, func(idle journal.Idle) bool { return idle.Device == d.ID })
 	switch {
 	case i >= 0:
-		return result.Known(m.log.Idle[i].Watts)
+		return figures.Known(m.log.Idle[i].Watts)
 	case m.log.Baseline == nil && m.log.Header.Facts.PassingTraffic:
-		return result.Null("idle power was not yet known; it is learnt when no request is in flight for some seconds")
+		return figures.Null("idle power was not yet known; it is learnt when no request is in flight for some seconds")
 	case m.log.Baseline == nil:
 		r.busyBefore = m.plan.Resting
-		return result.Null("no idle baseline was taken" + m.advise("; set one with %s", setting.Baseline))
+		return figures.Null("no idle baseline was taken" + m.advise("; set one with %s", setting.Baseline))
 	case r.IdleErr != nil:
-		return result.Null(fmt.Sprintf("%s has no idle figure: %v", d.Label(), m.log.Header.Facts.Names.Spell(r.IdleErr)))
+		return figures.Null(fmt.Sprintf("%s has no idle figure: %v", d.Label(), m.log.Header.Facts.Names.Spell(r.IdleErr)))
 	case atWork(d, r.IdleW.Value, &r.baselineUse):
 		r.busyBefore = true
 		m.warnOf(d.Label(), notice.BaselineBusy, " was at work during the baseline, at %.0f W, so that is not taken as its idle power. Stop whatever else uses it.", r.IdleW.Value)
-		return result.Null(d.Label() + " was at work during the baseline; stop whatever else uses it")
+		return figures.Null(d.Label() + " was at work during the baseline; stop whatever else uses it")
 	}
-	return result.Known(r.IdleW)
+	return figures.Known(r.IdleW)
 }
 
 // atWork reports whether a GPU is plainly busy. Utilization alone does not show it, as an engine

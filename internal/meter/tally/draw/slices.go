@@ -3,7 +3,7 @@ package draw
 import (
 	"slices"
 
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -11,15 +11,15 @@ import (
 // splitCard shares a MIG card's energy between its slices: what it would have drawn
 // idle by their size, and the rest by size times activity. The parts add up,
 // but for the share of any room that no listed slice takes: a container sees only its own.
-func (m *measuring) splitCard(d sensor.Device, card result.Device, r *scanned) []result.Slice {
+func (m *measuring) splitCard(d sensor.Device, card figures.Device, r *scanned) []figures.Slice {
 	if len(d.Slices) == 0 {
 		return nil
 	}
-	parts := make([]result.Slice, len(d.Slices))
+	parts := make([]figures.Slice, len(d.Slices))
 	var size, work float64
 	allSized, allActive := true, true
 	for i, s := range d.Slices {
-		parts[i] = result.Slice{Slice: s, Basis: d.Basis.Weaker(sensor.Modelled), Method: "size", TotalJ: card.TotalJ}
+		parts[i] = figures.Slice{Slice: s, Basis: d.Basis.Weaker(sensor.Modelled), Method: "size", TotalJ: card.TotalJ}
 		size += float64(s.Size)
 		allSized = allSized && s.Size > 0
 		a := r.activity[s.Instance].Summary()
@@ -46,7 +46,7 @@ func (m *measuring) splitCard(d sensor.Device, card result.Device, r *scanned) [
 		share := float64(p.Size) / size
 		switch {
 		case !allSized:
-			p.TotalJ = result.Null("the sensor does not give the size of every slice")
+			p.TotalJ = figures.Null("the sensor does not give the size of every slice")
 		case allActive && work > 0:
 			p.Method = "size-and-activity"
 			p.TotalJ = card.TotalJ.Times(idleShare*share + (1-idleShare)*float64(p.Size)**p.Activity/work)

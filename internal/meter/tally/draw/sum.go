@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -12,12 +12,12 @@ import (
 func (m *measuring) sumEnergy() {
 	e := &m.Energy
 	e.Scope = []sensor.Kind{}
-	e.ByKind = map[sensor.Kind]result.Figure{}
-	e.Devices = []result.Device{}
-	m.Telemetry = []result.Telemetry{}
+	e.ByKind = map[sensor.Kind]figures.Figure{}
+	e.Devices = []figures.Device{}
+	m.Telemetry = []figures.Telemetry{}
 
-	e.TotalJ = result.Null(noWindow)
-	e.IdleW = result.Null(noWindow)
+	e.TotalJ = figures.Null(noWindow)
+	e.IdleW = figures.Null(noWindow)
 	for i, d := range sensor.Counted(m.log.Devices) {
 		device := m.measureDevice(i)
 		e.Devices = append(e.Devices, device)
@@ -43,8 +43,8 @@ func (m *measuring) sumEnergy() {
 	// A sum that lacks a device is not a smaller sum. Only GPUs can be absent.
 	for _, a := range m.log.Absent {
 		m.Warnings.Add(a.Code, "Energy is not known: %s.", a.Reason)
-		e.TotalJ = result.Null(a.Reason)
-		e.IdleW = result.Null(a.Reason)
+		e.TotalJ = figures.Null(a.Reason)
+		e.IdleW = figures.Null(a.Reason)
 		_, counted := e.ByKind[sensor.GPU]
 		if counted {
 			e.ByKind[sensor.GPU] = e.TotalJ
@@ -63,14 +63,14 @@ func (m *measuring) sumEnergy() {
 }
 
 // AboveIdle is a total less what the devices would have drawn idle in that time.
-func AboveIdle(total energy.Estimate, idleW result.Figure, seconds float64) result.Figure {
+func AboveIdle(total energy.Estimate, idleW figures.Figure, seconds float64) figures.Figure {
 	if idleW.Estimate == nil {
 		return idleW
 	}
 	above := total.Minus(idleW.Estimate.Times(seconds))
 	if above.Value <= 0 {
-		return result.Null("the run drew no more than the idle baseline; either the devices counted did not do the work, or they were busy during the baseline")
+		return figures.Null("the run drew no more than the idle baseline; either the devices counted did not do the work, or they were busy during the baseline")
 	}
 	above.Low = max(above.Low, 0)
-	return result.Known(above)
+	return figures.Known(above)
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
-	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -81,8 +81,8 @@ func (m *measuring) observe(w *stateSums, s journal.State) {
 	}
 }
 
-func (m *measuring) telemetry(d result.Device, r *scanned) result.Telemetry {
-	out := result.Telemetry{
+func (m *measuring) telemetry(d figures.Device, r *scanned) figures.Telemetry {
+	out := figures.Telemetry{
 		ID: d.ID, Metrics: map[sensor.Metric]*stats.Summary{}, Units: map[sensor.Metric]string{}, Processes: []sensor.Process{},
 	}
 	if d.Kind != sensor.GPU {
@@ -156,7 +156,7 @@ func throttleCauses(shares map[string]float64) (causes []string) {
 	return causes
 }
 
-func (m *measuring) warnOfThrottling(d result.Device, shares map[string]float64) {
+func (m *measuring) warnOfThrottling(d figures.Device, shares map[string]float64) {
 	causes := throttleCauses(shares)
 	if len(causes) > 0 {
 		m.warnOf(d.Label(), notice.Throttled, " was slowed %s of the window, so its speed and energy hold only under that limit and cooling.", strings.Join(causes, " and "))
@@ -165,7 +165,7 @@ func (m *measuring) warnOfThrottling(d result.Device, shares map[string]float64)
 
 // warnOfSharing names the processes that may not be the work. A server that we did
 // not start is one of them, and cannot be told from the rest.
-func (m *measuring) warnOfSharing(d result.Device, processes, before []sensor.Process) {
+func (m *measuring) warnOfSharing(d figures.Device, processes, before []sensor.Process) {
 	ranCommand := m.log.End != nil && m.log.End.ExitStatus != nil
 	weStartedIt := ranCommand || slices.ContainsFunc(processes, func(p sensor.Process) bool { return p.Own })
 	var names []string

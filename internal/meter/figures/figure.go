@@ -1,4 +1,6 @@
-package result
+// Package figures has the shapes in which energy is stated: a value with its interval, and what
+// devices drew and showed. A run's result is made of them, and the library needs no more of one.
+package figures
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package result
+package figures
 
 import "github.com/wattmark/wattmark/internal/sensor"
 

@@ -1,4 +1,4 @@
-package result
+package figures
 
 import (
 	"encoding/json"
