@@ -11,6 +11,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -51,7 +52,7 @@ func BenchmarkThePageOfADay(b *testing.B) {
 func dayOfServing(t testing.TB) string {
 	const cards = 8
 	day, requests := testbench.Size(24*time.Hour, 10*time.Minute), testbench.Size(1_000_000, 5000)
-	log := &journal.Log{Run: journal.Run{End: &journal.End{Status: journal.Complete}, LastReading: day}}
+	log := &runlog.Log{Sensed: journal.Sensed{Run: journal.Run{End: &journal.End{Status: journal.Complete}, LastReading: day}}}
 	log.Header.Undated, log.Header.Setup.Name = true, "a day"
 	for card := range cards {
 		d := sensor.NVIDIACard("nvml", "Simulated H100", true)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/sim"
@@ -67,7 +68,7 @@ func clientsOf(model string) func(*testing.T, string) tokens {
 func cachedTokens(t *testing.T, res *result.Result) (sum int) {
 	stored, err := store.ReadRun(res.Dir)
 	testbench.Must(t, err)
-	for _, table := range []*journal.Requests{&stored.Log.Requests, &stored.Log.Unmeasured} {
+	for _, table := range []*runlog.Requests{&stored.Log.Requests, &stored.Log.Unmeasured} {
 		for _, r := range table.All() {
 			sum += *r.CachedTokens
 		}

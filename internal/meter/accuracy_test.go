@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -75,11 +77,29 @@ func (s cardSource) Read(context.Context, []int) []sensor.Reading {
 func (s cardSource) Interval() time.Duration { return s.interval }
 func (cardSource) Close() error              { return nil }
 
+// memory takes the records of a run that is not stored.
+type memory struct {
+	mu      sync.Mutex
+	records []journal.Record
+}
+
+func (m *memory) Append(r journal.Record) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.records = append(m.records, r)
+}
+
+func (m *memory) Log() *runlog.Log {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return runlog.Of(slices.Values(m.records))
+}
+
 // A bench is a simulator whose card a real recorder reads into a journal.
 type bench struct {
 	*sim.Simulator
 	zero     time.Time
-	memory   journal.Memory
+	memory   memory
 	recorder *Recorder
 }
 

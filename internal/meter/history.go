@@ -2,6 +2,7 @@ package meter
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -95,21 +96,23 @@ func (h *history) since(from time.Duration) []stamped {
 	return h.records[first:]
 }
 
-// log is the journal of a run that began at from, with some records of the caller's.
-func (h *history) log(from time.Duration, more ...journal.Record) *journal.Log {
+// journal is the records of a run that began at from, with some of the caller's.
+func (h *history) journal(from time.Duration, more ...journal.Record) iter.Seq[journal.Record] {
 	h.mu.Lock()
-	records := h.since(from - h.lead) // never changed in place
+	sensed := h.since(from - h.lead) // never changed in place
 	h.mu.Unlock()
-	var memory journal.Memory
-	for _, r := range h.opening {
-		memory.Append(r)
+	closing := slices.Concat(more, []journal.Record{{End: &journal.End{Status: journal.Complete}}})
+	return func(yield func(journal.Record) bool) {
+		for _, r := range h.opening {
+			if !yield(r) {
+				return
+			}
+		}
+		for _, s := range sensed {
+			if !yield(s.Record) {
+				return
+			}
+		}
+		slices.Values(closing)(yield)
 	}
-	for _, s := range records {
-		memory.Append(s.Record)
-	}
-	for _, r := range more {
-		memory.Append(r)
-	}
-	memory.Append(journal.Record{End: &journal.End{Status: journal.Complete}})
-	return memory.Log()
 }

@@ -2,9 +2,11 @@ package meter
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 )
@@ -24,15 +26,24 @@ func (r *Recorder) Mark() Mark { return r.MarkAt(r.Now()) }
 // MarkAt marks a past moment, which must not be before every other mark.
 func (r *Recorder) MarkAt(at time.Duration) Mark { return Mark{at, r.history.want(at)} }
 
-// Log is the sensors' journal from a marked moment on, with more records that say what is asked of it.
-func (r *Recorder) Log(from time.Duration, more ...journal.Record) *journal.Log {
-	return r.history.log(from, more...)
+// Records is the sensors' journal from a marked moment until now, with more records that say what is asked of it.
+func (r *Recorder) Records(from time.Duration, more ...journal.Record) iter.Seq[journal.Record] {
+	return r.history.journal(from, more...)
 }
 
-// Measure gives the figures of such a log at once.
+// Log is what was sensed in those records.
+func (r *Recorder) Log(from time.Duration, more ...journal.Record) *journal.Sensed {
+	return journal.SensedOf(r.Records(from, more...))
+}
+
+// Measure gives the figures of such a log at once. A window that is asked for must be closed.
 func (r *Recorder) Measure(from time.Duration, asked journal.Record) *draw.Measurement {
 	log := r.Log(from, asked)
-	m, _ := draw.Measure(log, draw.PlanOf(log)) // only a table on disk can fail it
+	var window *energy.Window
+	if asked.Window != nil && *asked.Window.To > asked.Window.From {
+		window = &energy.Window{From: asked.Window.From, To: *asked.Window.To}
+	}
+	m, _ := draw.Measure(log, draw.PlanOf(log, window, 0)) // only a table on disk can fail it
 	m.Warnings = slices.Concat(log.Notes, m.Warnings)
 	return m
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -35,7 +36,7 @@ func reply(session, start, first, second, end, input, output int) journal.Reques
 }
 
 func runOf(requests ...journal.Request) *result.Run {
-	run := &result.Run{Origin: origin, Log: &journal.Log{Requests: journal.RequestsOf(requests...)}}
+	run := &result.Run{Origin: origin, Log: &runlog.Log{Requests: runlog.RequestsOf(requests...)}}
 	run.Result.Window.Seconds = new(4.0)
 	run.Result.Requests = result.Requests{OK: 3, PerSecond: new(0.75), OutputTokensPerSecond: new(30.75)}
 	return run
@@ -175,7 +176,7 @@ func TestWhatWasNotObservedIsNoNumber(t *testing.T) {
 	if strings.Contains(table, "First") || !strings.Contains(table, "Length (tokens),N/A,") || !strings.Contains(table, "Goodput (per sec),N/A") {
 		t.Error(table)
 	}
-	document, _ = exported(t, Invocation{}, &result.Run{Log: &journal.Log{}})
+	document, _ = exported(t, Invocation{}, &result.Run{Log: &runlog.Log{}})
 	expect(t, document, map[string]any{"@keys": `["request_count","input_config","wattmark"]`})
 }
 

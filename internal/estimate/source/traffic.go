@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 )
 
@@ -40,12 +41,12 @@ func trafficOf(run *result.Run, ofModel func(journal.Request) bool) (*estimate.R
 		StepS:      rounded(seconds/float64(steps), 6),
 		Requests:   flights,
 	}
-	plan := draw.PlanOf(run.Log)
+	plan := tally.PlanOf(run.Log)
 	plan.Window = &energy.Window{From: run.Origin, To: run.Origin + energy.Duration(*run.Result.Window.Seconds)}
 	for i := range steps + 1 {
 		plan.Marks = append(plan.Marks, run.Origin+energy.Duration(seconds*float64(i)/float64(steps)))
 	}
-	measured, err := draw.Measure(run.Log, plan)
+	measured, err := draw.Measure(&run.Log.Sensed, plan)
 	if err != nil {
 		return nil, err
 	}

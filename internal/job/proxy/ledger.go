@@ -15,7 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/job/service"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 )
 
@@ -180,7 +180,7 @@ func (l *ledger) Forget(before time.Time) {
 }
 
 // Around gives the calls that were in flight between two times, as attribution needs them.
-func (l *ledger) Around(from, to time.Duration) (requests journal.Requests, charge service.Charger) {
+func (l *ledger) Around(from, to time.Duration) (requests runlog.Requests, charge service.Charger) {
 	var calls []*call
 	l.mu.Lock()
 	zero := l.recorder.Time(0)

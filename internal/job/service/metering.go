@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/periods"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -171,9 +172,9 @@ func (m *metering) forget(before time.Duration) {
 }
 
 // log is the journal of a stretch, and what charges its requests.
-func (m *metering) log(from, to time.Duration) (*journal.Log, Charger) {
+func (m *metering) log(from, to time.Duration) (*runlog.Log, Charger) {
 	window := journal.Record{Window: &journal.Window{From: from, To: &to, Cut: true}}
-	log := m.recorder.Log(from, append(m.replicas.records(to), window)...)
+	log := runlog.Of(m.recorder.Records(from, append(m.replicas.records(to), window)...))
 	requests, charge := m.Traffic.Around(from, to)
 	log.Requests = requests
 	log.Idle = m.idle.Power()
@@ -182,7 +183,7 @@ func (m *metering) log(from, to time.Duration) (*journal.Log, Charger) {
 }
 
 // split divides what is not yet booked of a settled window between the work that overlaps it.
-func (m *metering) split(log *journal.Log) (*tally.Part, error) {
+func (m *metering) split(log *runlog.Log) (*tally.Part, error) {
 	from, to := log.Window.From, *log.Window.To
 	part, null, err := tally.ComputePart(log, m.booked)
 	devices := m.recorder.Devices()

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 )
 
@@ -18,7 +18,7 @@ type Traffic interface {
 	InFlight() int
 	Unsettled() int
 	// Around gives the requests that were in flight between two times of the recorder's.
-	Around(from, to time.Duration) (journal.Requests, Charger)
+	Around(from, to time.Duration) (runlog.Requests, Charger)
 	// Settle closes the requests that had ended by then. With a reason, the time since the last
 	// settling has no energy.
 	Settle(until time.Time, reason string)
@@ -41,6 +41,6 @@ func (noTraffic) Settle(time.Time, string)           {}
 func (noTraffic) Forget(time.Time)                   {}
 func (noTraffic) CutOff()                            {}
 
-func (noTraffic) Around(_, _ time.Duration) (journal.Requests, Charger) {
-	return journal.Requests{}, func(*tally.Part, time.Time) {}
+func (noTraffic) Around(_, _ time.Duration) (runlog.Requests, Charger) {
+	return runlog.Requests{}, func(*tally.Part, time.Time) {}
 }

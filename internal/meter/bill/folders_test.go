@@ -7,6 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice/billcode"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -175,7 +176,7 @@ func TestPeriodsOfTheReleaseAreBilled(t *testing.T) {
 }
 
 func TestAReleasedProxyBeforeAGatewayChargesNoModel(t *testing.T) {
-	run := &result.Run{Result: *anHour("a", 0, ownerless(result.Idle, 100)), Log: &journal.Log{}, Charges: []result.Charge{{TotalJ: 80}, {TotalJ: 10}}}
+	run := &result.Run{Result: *anHour("a", 0, ownerless(result.Idle, 100)), Log: &runlog.Log{}, Charges: []result.Charge{{TotalJ: 80}, {TotalJ: 10}}}
 	for i, model := range []string{"big", "small"} {
 		run.Log.Requests.Add(journal.Request{ID: i, Model: model, End: new(hour(0.5).Sub(hour(0))), OutputTokens: new(5)})
 	}

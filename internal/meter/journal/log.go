@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -33,16 +34,30 @@ func Rows[Row any](rows []Row) Table[Row] {
 	}
 }
 
-// Log is a journal's content.
-type Log struct {
+// Sensed is the part of a journal's content that says what the devices did. Package runlog has the whole.
+type Sensed struct {
 	Run
-	Readings   Table[Reading]
-	States     Table[State]
-	Served     Table[Served]
-	Requests   Requests // the measured ones
-	Unmeasured Requests
+	Readings Table[Reading]
+	States   Table[State]
+}
 
-	inFlight map[requestKey]Request // those that await their end
+// SensedOf holds that part of some records in memory.
+func SensedOf(records iter.Seq[Record]) *Sensed {
+	var run Run
+	var readings []Reading
+	var states []State
+	for r := range records {
+		switch {
+		case r.Reading != nil:
+			readings = append(readings, *r.Reading)
+			run.LastReading = max(run.LastReading, r.Reading.At)
+		case r.State != nil:
+			states = append(states, *r.State)
+		default:
+			run.Append(r)
+		}
+	}
+	return &Sensed{Run: run, Readings: Rows(readings), States: Rows(states)}
 }
 
 // Run is the part of a log that is not a table.
@@ -74,78 +89,39 @@ func (r *Run) PausedFor(share float64, w energy.Window) bool {
 	})
 }
 
-type requestKey struct {
-	phase Phase
-	id    int
-}
-
-// Append applies one record, other than a row of a Table. A device that is
+// Append applies one record, other than a request or a row of a Table. A device that is
 // described again keeps its place.
-func (l *Log) Append(r Record) {
+func (r *Run) Append(record Record) {
 	switch {
-	case r.Request != nil:
-		l.AppendRequest(*r.Request)
-	case r.Header != nil:
-		l.Header = *r.Header
-	case r.Device != nil:
-		if i := slices.IndexFunc(l.Devices, func(d sensor.Device) bool { return d.ID == r.Device.ID }); i >= 0 {
-			l.Devices[i] = *r.Device
+	case record.Header != nil:
+		r.Header = *record.Header
+	case record.Device != nil:
+		if i := slices.IndexFunc(r.Devices, func(d sensor.Device) bool { return d.ID == record.Device.ID }); i >= 0 {
+			r.Devices[i] = *record.Device
 		} else {
-			l.Devices = append(l.Devices, *r.Device)
+			r.Devices = append(r.Devices, *record.Device)
 		}
-	case r.Idle != nil:
-		l.Idle = append(l.Idle, *r.Idle)
-	case r.Window != nil:
-		l.Window = r.Window
-	case r.Absent != nil:
-		l.Absent = append(l.Absent, *r.Absent)
-	case r.Fault != nil:
-		l.Faults = append(l.Faults, *r.Fault)
-	case r.Outage != nil:
-		l.Outages = append(l.Outages, *r.Outage)
-	case r.Pause != nil:
-		l.Pauses = append(l.Pauses, *r.Pause)
-	case r.Baseline != nil:
-		l.Baseline = r.Baseline
-	case r.Replica != nil:
-		l.Replicas = append(l.Replicas, *r.Replica)
-	case r.Client != nil:
-		l.Client = r.Client
-	case r.Note != nil:
-		l.Notes = append(l.Notes, *r.Note)
-	case r.End != nil:
-		l.End = r.End
+	case record.Idle != nil:
+		r.Idle = append(r.Idle, *record.Idle)
+	case record.Window != nil:
+		r.Window = record.Window
+	case record.Absent != nil:
+		r.Absent = append(r.Absent, *record.Absent)
+	case record.Fault != nil:
+		r.Faults = append(r.Faults, *record.Fault)
+	case record.Outage != nil:
+		r.Outages = append(r.Outages, *record.Outage)
+	case record.Pause != nil:
+		r.Pauses = append(r.Pauses, *record.Pause)
+	case record.Baseline != nil:
+		r.Baseline = record.Baseline
+	case record.Replica != nil:
+		r.Replicas = append(r.Replicas, *record.Replica)
+	case record.Client != nil:
+		r.Client = record.Client
+	case record.Note != nil:
+		r.Notes = append(r.Notes, *record.Note)
+	case record.End != nil:
+		r.End = record.End
 	}
-}
-
-// AppendRequest is Append for a request, without the allocation that a Record costs.
-func (l *Log) AppendRequest(r Request) {
-	key := requestKey{r.Phase, r.ID}
-	if r.End != nil {
-		delete(l.inFlight, key)
-		l.tableOf(r).Add(r)
-		return
-	}
-	if l.inFlight == nil {
-		l.inFlight = map[requestKey]Request{}
-	}
-	l.inFlight[key] = r
-}
-
-func (l *Log) tableOf(r Request) *Requests {
-	if r.Phase == Measured {
-		return &l.Requests
-	}
-	return &l.Unmeasured
-}
-
-// Seal ends the appending: it orders the requests, and marks those that never ended.
-func (l *Log) Seal() {
-	for _, r := range l.inFlight {
-		r.CutOff = true
-		l.tableOf(r).Add(r)
-	}
-	l.inFlight = nil
-	l.Requests.sort()
-	l.Unmeasured.sort()
 }

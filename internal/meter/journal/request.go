@@ -19,7 +19,7 @@ const (
 // knows what was in flight, and whole when it is over. What was not observed is nil.
 //
 // To add a field, add its line with omitempty, and run go generate. Its place in a journal's
-// line, in Requests and in the table of requests follows from that line, and its comment
+// line, in runlog.Requests and in the table of requests follows from that line, and its comment
 // describes the column. The column has the JSON name, with _s for a duration. The tag "column"
 // gives another name, and after a comma "clock" for a moment on the run's clock, or "varied"
 // for text that seldom repeats.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -13,7 +14,7 @@ type Charge struct{ TotalJ, AboveIdleJ, PrefillJ float64 }
 // Run is a whole result: the summary and what it was computed from.
 type Run struct {
 	Result Result
-	Log    *journal.Log
+	Log    *runlog.Log
 	// Origin is the window's start on the log's clock. The tables count from it.
 	Origin time.Duration
 	// Charges has an entry for each of Log.Requests, or none if energy is not known.
@@ -49,7 +50,7 @@ const coldLoad = 250 * time.Millisecond
 func Cold(r journal.Request) bool { return r.ModelLoad != nil && *r.ModelLoad > coldLoad }
 
 // Continues reports whether a request of passing traffic ended after the period that log is of.
-func Continues(log *journal.Log, r journal.Request) bool {
+func Continues(log *runlog.Log, r journal.Request) bool {
 	closed := log.Header.Facts.PassingTraffic && log.Window != nil && log.Window.To != nil
 	return closed && r.End != nil && *r.End > *log.Window.To
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -79,7 +80,7 @@ func ReadRun(dir string) (*result.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := &result.Run{Result: *summary, Log: &journal.Log{Run: metadata.Run}, Origin: metadata.Origin}
+	run := &result.Run{Result: *summary, Log: &runlog.Log{Sensed: journal.Sensed{Run: metadata.Run}}, Origin: metadata.Origin}
 	devices := devicePlaces(metadata.Devices)
 	run.Log.Readings = storedReadings(dir, devices, run.Origin)
 	run.Gauges = storedGauges(dir, devices, run.Origin)

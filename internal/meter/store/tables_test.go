@@ -17,6 +17,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/fileio"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -24,19 +25,21 @@ import (
 
 // example is a run of two devices, with a row of every kind.
 func example() *result.Run {
-	log := &journal.Log{
-		Run: journal.Run{Header: journal.Header{Started: time.Unix(1e9, 0).UTC()}, Devices: []sensor.Device{{ID: "a"}, {ID: "b"}}},
-		Readings: journal.Rows([]journal.Reading{
-			{Device: 0, Since: 1, At: 2, Joules: new(3.5)},
-			{Device: 1, Since: 4, At: time.Hour + 5, Watts: new(0.0)},
-		}),
-		States: journal.Rows([]journal.State{
-			{Device: 1, At: 6, State: sensor.State{Metrics: map[sensor.Metric]float64{sensor.Temperature: 40, sensor.MemoryUsed: 2}, Throttle: []string{}}},
-			{Device: 0, At: 7},
-			{Device: 0, At: 8, State: sensor.State{Metrics: map[sensor.Metric]float64{sensor.Temperature: 50}}},
-		}),
-		Requests:   journal.RequestsOf(journal.Request{Phase: journal.Measured, End: new(time.Second), OutputTokens: new(8)}),
-		Unmeasured: journal.RequestsOf(journal.Request{Phase: journal.WarmUp, CutOff: true}),
+	log := &runlog.Log{
+		Sensed: journal.Sensed{
+			Run: journal.Run{Header: journal.Header{Started: time.Unix(1e9, 0).UTC()}, Devices: []sensor.Device{{ID: "a"}, {ID: "b"}}},
+			Readings: journal.Rows([]journal.Reading{
+				{Device: 0, Since: 1, At: 2, Joules: new(3.5)},
+				{Device: 1, Since: 4, At: time.Hour + 5, Watts: new(0.0)},
+			}),
+			States: journal.Rows([]journal.State{
+				{Device: 1, At: 6, State: sensor.State{Metrics: map[sensor.Metric]float64{sensor.Temperature: 40, sensor.MemoryUsed: 2}, Throttle: []string{}}},
+				{Device: 0, At: 7},
+				{Device: 0, At: 8, State: sensor.State{Metrics: map[sensor.Metric]float64{sensor.Temperature: 50}}},
+			}),
+		},
+		Requests:   runlog.RequestsOf(journal.Request{Phase: journal.Measured, End: new(time.Second), OutputTokens: new(8)}),
+		Unmeasured: runlog.RequestsOf(journal.Request{Phase: journal.WarmUp, CutOff: true}),
 	}
 	return &result.Run{Log: log, Origin: time.Minute, Result: result.Result{Format: result.Format, Status: journal.Complete}}
 }
@@ -61,7 +64,7 @@ func rowsOf[Row any](t *testing.T, table journal.Table[Row]) (rows []Row) {
 	return rows
 }
 
-func listOf(requests journal.Requests) (list []journal.Request) {
+func listOf(requests runlog.Requests) (list []journal.Request) {
 	for _, r := range requests.All() {
 		list = append(list, r)
 	}

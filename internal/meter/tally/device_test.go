@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/sensor/cpumodel"
@@ -27,8 +28,7 @@ func TestAWindowHasTheSameEnergyWithAndWithoutItsRequests(t *testing.T) {
 	log := example()
 	log.Window = &journal.Window{From: 3 * s, To: new(9 * s), Cut: true}
 	want := compute(t, log).Result.Energy
-	log.Log.Requests = journal.Requests{}
-	got, err := draw.Measure(&log.Log, draw.PlanOf(&log.Log))
+	got, err := draw.Measure(&log.Sensed, draw.PlanOf(&log.Sensed, &energy.Window{From: 3 * s, To: 9 * s}, 0))
 	testbench.Must(t, err)
 	if !reflect.DeepEqual(got.Energy.Devices, want.Devices) {
 		t.Errorf("got %+v, want %+v", got.Energy.Devices, want.Devices)

@@ -13,11 +13,11 @@ import (
 
 // measureDevices fills in what needs no request. traced keeps the traces that attribution needs.
 func (t *tally) measureDevices(traced bool) error {
-	plan := draw.Plan{Window: t.window, Cut: t.cut, Worked: t.worked(), QuietFrom: t.quietFrom}
+	plan := draw.Plan{Window: t.window, Cut: t.cut, Worked: t.worked(), QuietFrom: t.quietFrom, Work: workOf(t.log)}
 	if traced && t.window != nil {
 		plan.Marks = t.marks()
 	}
-	m, err := draw.Measure(t.log, plan)
+	m, err := draw.Measure(&t.log.Sensed, plan)
 	if err != nil {
 		return err
 	}

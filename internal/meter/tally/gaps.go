@@ -29,7 +29,7 @@ func (t *tally) listGaps() {
 	}
 	for i, r := range t.outcomes {
 		for _, w := range r.Gaps {
-			if draw.Unasked(t.log, w) {
+			if draw.Unasked(&t.log.Sensed, w) {
 				continue
 			}
 			t.addGap(result.Gap{Of: "sensor", Device: t.log.Devices[i].ID, Reason: t.causeOfSilence(i, w)}, w)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/stats"
 )
@@ -16,7 +17,7 @@ func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Mi
 // Timed picks the requests whose latency counts: the ones that began in the window, as
 // the others met the ramp, and that wattmark saw through. If none began in it, as within
 // one batch, the window rules none out.
-func Timed(log *journal.Log, windowStart time.Duration) func(journal.Request) bool {
+func Timed(log *runlog.Log, windowStart time.Duration) func(journal.Request) bool {
 	began := func(r journal.Request) bool { return r.Start >= windowStart }
 	anyBegan := log.Requests.Any(began)
 	return func(r journal.Request) bool { return (!anyBegan || began(r)) && !metPause(log, r) }

@@ -53,14 +53,14 @@ func (t *tally) narrow() (kind string, err error) {
 // level of its second half, and stays there for three more.
 func (t *tally) levelFrom(whole energy.Window) (from time.Duration, found bool, err error) {
 	const parts, run, tolerance = 20, 4, 0.05
-	plan := energy.Plan{Window: &whole, Cut: t.cut}
+	plan := energy.Plan{Window: &whole, Cut: t.cut, Work: workOf(t.log)}
 	spans := make([]energy.Window, parts)
 	for i := range spans {
 		step := (whole.To - whole.From) / parts
 		spans[i] = energy.Window{From: whole.From + time.Duration(i)*step, To: whole.From + time.Duration(i+1)*step}
 		plan.Marks = append(plan.Marks, spans[i].To)
 	}
-	outcomes, err := draw.Stream(t.log, plan, func(journal.Reading) {})
+	outcomes, err := draw.Stream(&t.log.Sensed, plan, func(journal.Reading) {})
 	if err != nil || len(outcomes) == 0 || slices.ContainsFunc(outcomes, func(o energy.Outcome) bool { return o.Err != nil }) {
 		return 0, false, err
 	}

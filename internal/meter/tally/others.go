@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
@@ -72,7 +73,7 @@ func (t *tally) mostOurs(since time.Duration) (most map[journal.Counter]float64,
 
 // everyRequest gives those of all phases.
 func (t *tally) everyRequest(yield func(journal.Request) bool) {
-	for _, table := range []*journal.Requests{&t.log.Requests, &t.log.Unmeasured} {
+	for _, table := range []*runlog.Requests{&t.log.Requests, &t.log.Unmeasured} {
 		for _, r := range table.All() {
 			if !yield(r) {
 				return

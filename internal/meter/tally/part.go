@@ -8,7 +8,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/energy/attribution"
-	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -47,7 +47,7 @@ func (t *tally) slowEdges(device int) float64 {
 // ComputePart splits the end of a log's window, from since on, and learns how from all of it.
 // Parts that follow each other add up, as they meet where the sensors have seen both sides.
 // The error says why there is no energy, and null lists the devices that have none.
-func ComputePart(log *journal.Log, since time.Duration) (p *Part, null []int, err error) {
+func ComputePart(log *runlog.Log, since time.Duration) (p *Part, null []int, err error) {
 	t, err := newTally(log, "")
 	if err != nil {
 		return nil, nil, err
@@ -96,7 +96,7 @@ func ComputePart(log *journal.Log, since time.Duration) (p *Part, null []int, er
 }
 
 // CountPart gives the requests and tokens that ended in a stretch whose energy is not known.
-func CountPart(log *journal.Log, part energy.Window) ([]result.Usage, error) {
+func CountPart(log *runlog.Log, part energy.Window) ([]result.Usage, error) {
 	t := &tally{log: log, window: &part, res: &result.Result{}}
 	served, err := t.readServed()
 	if err != nil {

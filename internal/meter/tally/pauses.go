@@ -6,6 +6,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
@@ -19,7 +20,7 @@ const (
 
 // metPause reports whether wattmark stopped while a request was due or in flight, so that
 // its times are not the server's.
-func metPause(log *journal.Log, r journal.Request) bool {
+func metPause(log *runlog.Log, r journal.Request) bool {
 	return r.End != nil && log.PausedFor(0, energy.Window{From: r.Start, To: *r.End})
 }
 

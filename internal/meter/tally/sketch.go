@@ -30,7 +30,7 @@ func Sketch(run *result.Run, metrics []sensor.Metric) (*sketch.Sketch, error) {
 	seconds := t.res.Window.Seconds
 	if seconds != nil {
 		t.window = &energy.Window{From: run.Origin, To: run.Origin + time.Duration(math.Round(*seconds*1e9))}
-		whole := draw.PlanOf(t.log)
+		whole := PlanOf(t.log)
 		narrowed := whole.Window != nil && *whole.Window != *t.window
 		t.cut = whole.Cut || narrowed
 	}
@@ -141,7 +141,7 @@ func (t *tally) sketchPower(spans []energy.Window) ([]*sketch.Timeline, error) {
 			d.tracks = append(d.tracks, newTrack(span, powerSteps))
 		}
 		d.held.longest = t.longestSilence(i)
-		d.counter = energy.NewStream(t.log.Devices[i].Traits, energy.Plan{Piece: draw.PieceOf(t.log), Steps: func(step energy.Window, watts float64) {
+		d.counter = energy.NewStream(t.log.Devices[i].Traits, energy.Plan{Piece: draw.PieceOf(&t.log.Sensed), Steps: func(step energy.Window, watts float64) {
 			for _, track := range d.tracks {
 				track.hold(step, watts)
 			}

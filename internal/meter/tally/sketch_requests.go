@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/result/sketch"
 	"github.com/wattmark/wattmark/internal/stats"
 )
@@ -19,7 +19,7 @@ func (t *tally) sketchFlights(s *sketch.Sketch, spans []energy.Window, timelines
 		line.InFlight = map[sketch.Outcome][]float64{}
 	}
 	few := t.log.Requests.Len()+t.log.Unmeasured.Len() <= mostFlights
-	for _, table := range []*journal.Requests{&t.log.Unmeasured, &t.log.Requests} {
+	for _, table := range []*runlog.Requests{&t.log.Unmeasured, &t.log.Requests} {
 		for _, r := range table.All() {
 			outcome := sketch.NotSucceeded
 			end := t.endOf(r)

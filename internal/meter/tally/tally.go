@@ -9,8 +9,8 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -20,7 +20,7 @@ import (
 const methodVersion = 5
 
 type tally struct {
-	log       *journal.Log
+	log       *runlog.Log
 	window    *energy.Window   // nil if nothing was measured
 	cut       bool             // the work goes on beside it
 	quietFrom *time.Duration   // when the work ended, if nothing follows it
@@ -32,7 +32,7 @@ type tally struct {
 // Compute makes the result of a sealed log, for the folder dir, and in the log sets
 // aside the requests that lie outside the window. It fails only if the
 // log's tables cannot be read.
-func Compute(log *journal.Log, dir string) (*result.Run, error) {
+func Compute(log *runlog.Log, dir string) (*result.Run, error) {
 	t, err := newTally(log, dir)
 	if err != nil {
 		return nil, err
@@ -64,12 +64,12 @@ func Compute(log *journal.Log, dir string) (*result.Run, error) {
 }
 
 // newTally finds the window and counts the requests.
-func newTally(log *journal.Log, dir string) (*tally, error) {
+func newTally(log *runlog.Log, dir string) (*tally, error) {
 	run := &result.Run{Log: log, Result: result.Result{
 		Format: result.Format, Dir: dir, MethodVersion: methodVersion,
 		Warnings: notice.List{}, Setup: setupOf(log),
 	}}
-	whole := draw.PlanOf(log)
+	whole := PlanOf(log)
 	t := &tally{log: log, window: whole.Window, cut: whole.Cut, quietFrom: whole.QuietFrom, run: run, res: &run.Result}
 	var err error
 	t.res.Window.Method, err = t.narrow()
@@ -124,7 +124,7 @@ func (t *tally) judgeStatus() {
 	}
 }
 
-func setupOf(log *journal.Log) result.Setup {
+func setupOf(log *runlog.Log) result.Setup {
 	setup := result.Setup{Setup: log.Header.Setup, Hardware: []result.Hardware{}}
 	if log.End != nil && log.End.RepliedModels != nil {
 		setup.RepliedModels = log.End.RepliedModels

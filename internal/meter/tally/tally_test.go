@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -21,12 +22,12 @@ const s = time.Second
 // example has an exact device that idles at 50 W, and draws 250 W from 2 s to 12 s
 // for two good requests and a failed one.
 func example() *draft {
-	log := &draft{Log: journal.Log{Run: journal.Run{
+	log := &draft{Log: runlog.Log{Sensed: journal.Sensed{Run: journal.Run{
 		Header:   journal.Header{Started: time.Unix(1000, 0)},
 		Devices:  []sensor.Device{{ID: "a", Kind: sensor.GPU, Basis: sensor.Measured, Traits: energy.Traits{Current: true}}},
 		Baseline: &journal.Span{To: 2 * s},
 		End:      &journal.End{Status: journal.Complete},
-	}}}
+	}}}}
 	var readings []journal.Reading
 	for at := time.Duration(0); at <= 13*s; at += s / 10 {
 		joules := 50*at.Seconds() + 200*(min(max(at, 2*s), 12*s)-2*s).Seconds()
@@ -51,13 +52,13 @@ func example() *draft {
 
 // A draft is a log whose requests can still be changed.
 type draft struct {
-	journal.Log
+	runlog.Log
 	Requests []journal.Request
 }
 
 func compute(t *testing.T, log *draft) *result.Run {
 	t.Helper()
-	log.Log.Requests = journal.RequestsOf(log.Requests...)
+	log.Log.Requests = runlog.RequestsOf(log.Requests...)
 	run, err := Compute(&log.Log, "")
 	testbench.Must(t, err)
 	return run

@@ -9,6 +9,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -46,7 +47,7 @@ func TestTextStaysTextOnATerminal(t *testing.T) {
 
 func TestCSVKeepsFormulasAsTextAndNullsEmpty(t *testing.T) {
 	run := &result.Run{
-		Log:    &journal.Log{Requests: journal.RequestsOf(journal.Request{Start: time.Second, End: new(3 * time.Second), Error: "=SUM(A1), \"x\"\ny"})},
+		Log:    &runlog.Log{Requests: runlog.RequestsOf(journal.Request{Start: time.Second, End: new(3 * time.Second), Error: "=SUM(A1), \"x\"\ny"})},
 		Origin: 2 * time.Second,
 	}
 	export, err := NewExporter("requests", "CSV")

@@ -15,6 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -110,7 +111,7 @@ func (r *Requests) runAt(ctx context.Context, live *meter.Recorder, concurrency 
 	for _, d := range devices { // only their sum is used
 		log.records = append(log.records, journal.Record{Idle: &journal.Idle{Device: d.ID, Watts: idleW.Estimate.Times(1 / float64(len(devices)))}})
 	}
-	return tally.Compute(live.Log(from.At, log.records...), "")
+	return tally.Compute(runlog.Of(live.Records(from.At, log.records...)), "")
 }
 
 func (r *Requests) keep(ctx context.Context, run *result.Run, t record.Target, o *record.Outcome) error {

@@ -22,7 +22,7 @@ var templates embed.FS
 
 // outputs has each template's file, from the journal's folder.
 var outputs = map[string]string{
-	"packed.tmpl": "packed_gen.go",
+	"packed.tmpl": "runlog/packed_gen.go",
 	"line.tmpl":   "journalfile/line_gen.go",
 	"row.tmpl":    "../store/row_gen.go",
 }

@@ -4,12 +4,13 @@ import (
 	"fmt"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 )
 
 // Read opens the journal in dir, which may still be growing, as it stands now. A
 // torn last line is dropped. Other unreadable lines are skipped and counted in
 // Damaged. The log's tables stay on disk.
-func Read(dir string) (*journal.Log, error) {
+func Read(dir string) (*runlog.Log, error) {
 	files, err := segmentsIn(dir)
 	if err != nil {
 		return nil, err
@@ -17,8 +18,8 @@ func Read(dir string) (*journal.Log, error) {
 	return read(dir, files)
 }
 
-func read(dir string, files segments) (*journal.Log, error) {
-	r := reader{log: &journal.Log{}}
+func read(dir string, files segments) (*runlog.Log, error) {
+	r := reader{log: &runlog.Log{}}
 	if err := files.scan(r.line); err != nil {
 		return nil, err
 	}
@@ -73,7 +74,7 @@ func tableOf[Row any](files segments, prefix string, decode func([]byte) (Row, b
 }
 
 type reader struct {
-	log            *journal.Log
+	log            *runlog.Log
 	afterDamage    bool // the line before was unreadable
 	openingDamaged bool
 	strayReading   bool

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -26,7 +27,7 @@ func reading(i int) journal.Record {
 	return journal.Record{Reading: &journal.Reading{Device: i % 2, At: time.Duration(i), Joules: new(float64(i) / 3)}}
 }
 
-func readings(t *testing.T, log *journal.Log) (rows []journal.Reading) {
+func readings(t *testing.T, log *runlog.Log) (rows []journal.Reading) {
 	t.Helper()
 	testbench.Must(t, log.Readings.Each(func(r journal.Reading) error {
 		rows = append(rows, r)

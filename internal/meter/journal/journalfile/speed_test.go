@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -44,7 +45,7 @@ func benchmarkReading(b *testing.B, record journal.Record) {
 	b.ReportAllocs()
 	line, err := appendLine(nil, record)
 	testbench.Must(b, err)
-	r := reader{log: &journal.Log{}}
+	r := reader{log: &runlog.Log{}}
 	for b.Loop() {
 		_ = r.line(line)
 	}
@@ -64,7 +65,7 @@ func BenchmarkReadingAReading(b *testing.B) {
 func BenchmarkPackingARequest(b *testing.B) {
 	b.ReportAllocs()
 	r := usualRequest()
-	var list journal.Requests
+	var list runlog.Requests
 	for b.Loop() {
 		list.Add(r)
 	}
@@ -72,7 +73,7 @@ func BenchmarkPackingARequest(b *testing.B) {
 
 func BenchmarkUnpackingARequest(b *testing.B) {
 	b.ReportAllocs()
-	list := journal.RequestsOf(usualRequest())
+	list := runlog.RequestsOf(usualRequest())
 	for b.Loop() {
 		list.Any(func(r journal.Request) bool { return r.CutOff })
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 )
 
 const (
@@ -193,7 +194,7 @@ func (w *Writer) endOutage() {
 }
 
 // Read is the journal as it stands, with what the disk has not taken. It may follow Close.
-func (w *Writer) Read() (*journal.Log, error) {
+func (w *Writer) Read() (*runlog.Log, error) {
 	select {
 	case <-w.stop:
 	default:

@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -67,7 +67,7 @@ func TestNoFailureOfTheDiskLosesOrRepeatsARecord(t *testing.T) {
 		w := byHand(dir, d, func(err error) { r.Error(err) })
 		w.disk.limit = rapid.Int64Range(1, 2000).Draw(r, "segment")
 		appended, failed := 0, false
-		check := func(log *journal.Log, err error) {
+		check := func(log *runlog.Log, err error) {
 			if err != nil {
 				r.Fatal(err)
 			}

@@ -83,7 +83,7 @@ func (m *measuring) measureDevice(index int) figures.Device {
 }
 
 // Unasked reports whether a gap in a sensor's readings is mostly a pause of wattmark's own.
-func Unasked(log *journal.Log, gap energy.Window) bool { return log.PausedFor(0.5, gap) }
+func Unasked(log *journal.Sensed, gap energy.Window) bool { return log.PausedFor(0.5, gap) }
 
 // pausesExplain reports whether a sensor has gaps only where nobody asked it.
 func (m *measuring) pausesExplain(gaps []energy.Window) bool {

@@ -27,6 +27,8 @@ type Plan struct {
 	// devices are being watched at rest, and that any without an idle power had a busy baseline.
 	QuietFrom *time.Duration
 	Resting   bool
+	// Work, if it is set, lists the stretches in which requests were in flight.
+	Work func() []energy.Window
 	// Marks are the times, in order, at which the devices' traces must be exact.
 	Marks []time.Duration
 }
@@ -43,21 +45,21 @@ type Measurement struct {
 	IdleOpen bool
 }
 
-// PlanOf is the plan for the whole of a log's window.
-func PlanOf(log *journal.Log) Plan {
-	plan := Plan{Window: WindowOf(log), Cut: log.Window != nil && log.Window.Cut}
+// PlanOf is the plan for the whole of a log's window. lastRequest is when a request last began or
+// ended, or 0 if there was none.
+func PlanOf(log *journal.Sensed, window *energy.Window, lastRequest time.Duration) Plan {
+	plan := Plan{Window: window, Cut: log.Window != nil && log.Window.Cut}
 	if plan.Window == nil || log.Header.Facts.PassingTraffic {
 		return plan
 	}
-	last := lastRequest(log)
-	if last > 0 || !plan.Cut {
-		plan.QuietFrom = new(max(plan.Window.To, last))
+	if lastRequest > 0 || !plan.Cut {
+		plan.QuietFrom = new(max(plan.Window.To, lastRequest))
 	}
 	return plan
 }
 
 // Measure reads a sealed log's tables, once each, and fails only if it cannot.
-func Measure(log *journal.Log, plan Plan) (*Measurement, error) {
+func Measure(log *journal.Sensed, plan Plan) (*Measurement, error) {
 	m := &measuring{log: log, plan: plan}
 	if err := m.scan(); err != nil {
 		return nil, err
@@ -71,7 +73,7 @@ func Measure(log *journal.Log, plan Plan) (*Measurement, error) {
 // measuring is a Measurement that is being made.
 type measuring struct {
 	Measurement
-	log     *journal.Log
+	log     *journal.Sensed
 	plan    Plan
 	scanned []scanned // by device
 	repeats map[string]*repeat
@@ -80,4 +82,8 @@ type measuring struct {
 // advise is a piece of advice that names settings, or "" if the user lacks one of them.
 func (m *measuring) advise(format string, settings ...any) string {
 	return m.log.Header.Facts.Names.Advise(format, settings...)
+}
+
+func (m *measuring) inWindow(at time.Duration) bool {
+	return m.plan.Window != nil && at >= m.plan.Window.From && at <= m.plan.Window.To
 }

@@ -1,8 +1,6 @@
 package draw
 
 import (
-	"sync"
-
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -25,15 +23,14 @@ type scanned struct {
 }
 
 // PieceOf is how many of each device's readings a stream over the log may hold.
-func PieceOf(log *journal.Log) int {
+func PieceOf(log *journal.Sensed) int {
 	return min(max(heldReadings/max(len(log.Devices), 1), leastPiece), largestPiece)
 }
 
 // Stream measures every device by the plan, and shows each reading to also.
-func Stream(log *journal.Log, plan energy.Plan, also func(journal.Reading)) ([]energy.Outcome, error) {
+func Stream(log *journal.Sensed, plan energy.Plan, also func(journal.Reading)) ([]energy.Outcome, error) {
 	devices := log.Devices
 	plan.Piece = PieceOf(log)
-	plan.Work = sync.OnceValue(func() []energy.Window { return workOf(log) })
 	streams := make([]*energy.Stream, len(devices))
 	outcomes := make([]energy.Outcome, len(devices))
 	for i, d := range devices {
@@ -53,7 +50,7 @@ func Stream(log *journal.Log, plan energy.Plan, also func(journal.Reading)) ([]e
 
 // scan reads the log's tables, once each.
 func (m *measuring) scan() error {
-	plan := energy.Plan{Window: m.plan.Window, Cut: m.plan.Cut, Abuts: m.log.Header.Facts.PassingTraffic, Marks: m.plan.Marks, Quiet: m.restLooks()}
+	plan := energy.Plan{Window: m.plan.Window, Cut: m.plan.Cut, Abuts: m.log.Header.Facts.PassingTraffic, Work: m.plan.Work, Marks: m.plan.Marks, Quiet: m.restLooks()}
 	b := m.log.Baseline
 	if b != nil {
 		plan.Baseline = &energy.Window{From: b.From, To: b.To}

@@ -1,18 +1,28 @@
-package draw
+package tally
 
 import (
 	"cmp"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
+	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 )
 
-// WindowOf is the window that the log states, or else runs from the first measured
+// PlanOf is the plan for the whole of a log's window.
+func PlanOf(log *runlog.Log) draw.Plan {
+	plan := draw.PlanOf(&log.Sensed, windowOf(log), lastRequest(log))
+	plan.Work = workOf(log)
+	return plan
+}
+
+// windowOf is the window that the log states, or else runs from the first measured
 // request to the end of the last. One that a killed run left open runs to the last
 // thing that was recorded.
-func WindowOf(log *journal.Log) *energy.Window {
+func windowOf(log *runlog.Log) *energy.Window {
 	var w energy.Window
 	reach := func(end *time.Duration) { w.To = max(w.To, *cmp.Or(end, &log.LastReading)) }
 	switch {
@@ -29,7 +39,7 @@ func WindowOf(log *journal.Log) *energy.Window {
 		}
 	default:
 		w.From = math.MaxInt64
-		for _, table := range []*journal.Requests{&log.Requests, &log.Unmeasured} {
+		for _, table := range []*runlog.Requests{&log.Requests, &log.Unmeasured} {
 			for _, r := range table.All() {
 				if r.Phase == journal.Outside || r.Phase == journal.Measured {
 					w.From = min(w.From, r.Start)
@@ -49,8 +59,8 @@ func WindowOf(log *journal.Log) *energy.Window {
 const sensorGone = time.Second
 
 // lastRequest is when a request last began or ended.
-func lastRequest(log *journal.Log) (last time.Duration) {
-	for _, table := range []*journal.Requests{&log.Requests, &log.Unmeasured} {
+func lastRequest(log *runlog.Log) (last time.Duration) {
+	for _, table := range []*runlog.Requests{&log.Requests, &log.Unmeasured} {
 		for _, r := range table.All() {
 			last = max(last, *cmp.Or(r.End, &r.Start))
 		}
@@ -58,6 +68,13 @@ func lastRequest(log *journal.Log) (last time.Duration) {
 	return last
 }
 
-func (m *measuring) inWindow(at time.Duration) bool {
-	return m.plan.Window != nil && at >= m.plan.Window.From && at <= m.plan.Window.To
+// workOf lists, when it is first asked, the times for which the log's measured requests were in flight.
+func workOf(log *runlog.Log) func() []energy.Window {
+	return sync.OnceValue(func() []energy.Window {
+		work := make([]energy.Window, 0, log.Requests.Len())
+		for _, r := range log.Requests.All() {
+			work = append(work, energy.Window{From: r.Start, To: *cmp.Or(r.End, &log.LastReading)})
+		}
+		return energy.Joined(work)
+	})
 }

@@ -1,10 +1,7 @@
 package draw
 
 import (
-	"cmp"
-
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -16,13 +13,4 @@ func TraitsOf(d sensor.Device) energy.Traits {
 		traits.LimitW = *d.PowerLimitW
 	}
 	return traits
-}
-
-// workOf lists the times for which the log's measured requests were in flight.
-func workOf(log *journal.Log) []energy.Window {
-	work := make([]energy.Window, 0, log.Requests.Len())
-	for _, r := range log.Requests.All() {
-		work = append(work, energy.Window{From: r.Start, To: *cmp.Or(r.End, &log.LastReading)})
-	}
-	return energy.Joined(work)
 }

@@ -1,4 +1,4 @@
-package journal
+package runlog
 
 import (
 	"reflect"
@@ -7,12 +7,13 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 func TestPackingLosesNothing(t *testing.T) {
 	testbench.Property(t, func(t *rapid.T) {
-		want := rapid.SliceOf(rapid.Make[Request]()).Draw(t, "requests")
+		want := rapid.SliceOf(rapid.Make[journal.Request]()).Draw(t, "requests")
 		l := RequestsOf(want...)
 		for i, got := range l.All() {
 			if !reflect.DeepEqual(got, want[i]) {
@@ -29,16 +30,16 @@ func TestRequestsAreOrderedAcrossBlocks(t *testing.T) {
 	const count = 20_000
 	var log Log
 	for id := count - 1; id >= 0; id-- {
-		log.Append(Record{Request: &Request{Phase: Measured, ID: id}})
+		log.Append(journal.Record{Request: &journal.Request{Phase: journal.Measured, ID: id}})
 		if id != 7 {
-			log.Append(Record{Request: &Request{Phase: Measured, ID: id, End: new(time.Duration(id))}})
+			log.Append(journal.Record{Request: &journal.Request{Phase: journal.Measured, ID: id, End: new(time.Duration(id))}})
 		}
 	}
 	log.Seal()
 	for i, r := range log.Requests.All() {
-		want := Request{Phase: Measured, ID: i, End: new(time.Duration(i))}
+		want := journal.Request{Phase: journal.Measured, ID: i, End: new(time.Duration(i))}
 		if i == 7 {
-			want = Request{Phase: Measured, ID: i, CutOff: true}
+			want = journal.Request{Phase: journal.Measured, ID: i, CutOff: true}
 		}
 		if !reflect.DeepEqual(r, want) {
 			t.Fatalf("request %d is %+v", i, r)
@@ -51,19 +52,19 @@ func TestRequestsAreOrderedAcrossBlocks(t *testing.T) {
 
 func TestARequestThatNeverEndedIsCutOff(t *testing.T) {
 	var log Log
-	warmUp := Request{Phase: WarmUp, End: new(time.Second)}
-	ended := Request{Phase: Measured, ID: 1, End: new(time.Second)}
-	for _, r := range []Request{{Phase: WarmUp}, warmUp, {Phase: Measured, ID: 1}, {Phase: Measured}, ended} {
-		log.Append(Record{Request: &r})
+	warmUp := journal.Request{Phase: journal.WarmUp, End: new(time.Second)}
+	ended := journal.Request{Phase: journal.Measured, ID: 1, End: new(time.Second)}
+	for _, r := range []journal.Request{{Phase: journal.WarmUp}, warmUp, {Phase: journal.Measured, ID: 1}, {Phase: journal.Measured}, ended} {
+		log.Append(journal.Record{Request: &r})
 	}
 	log.Seal()
-	var got []Request
+	var got []journal.Request
 	for _, list := range []Requests{log.Requests, log.Unmeasured} {
 		for _, r := range list.All() {
 			got = append(got, r)
 		}
 	}
-	want := []Request{{Phase: Measured, CutOff: true}, ended, warmUp}
+	want := []journal.Request{{Phase: journal.Measured, CutOff: true}, ended, warmUp}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}

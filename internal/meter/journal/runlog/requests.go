@@ -1,10 +1,12 @@
-package journal
+package runlog
 
 import (
 	"cmp"
 	"encoding/binary"
 	"iter"
 	"slices"
+
+	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
 // Requests is a list of requests, each packed into some fifty bytes, where a Request with
@@ -20,7 +22,7 @@ type Requests struct {
 const blockBytes = 1 << 16
 
 // RequestsOf packs a list.
-func RequestsOf(list ...Request) (l Requests) {
+func RequestsOf(list ...journal.Request) (l Requests) {
 	for _, r := range list {
 		l.Add(r)
 	}
@@ -31,10 +33,10 @@ func RequestsOf(list ...Request) (l Requests) {
 func (l *Requests) Len() int { return len(l.places) }
 
 // At is the request in that place.
-func (l *Requests) At(i int) Request { return l.unpack(l.places[i]) }
+func (l *Requests) At(i int) journal.Request { return l.unpack(l.places[i]) }
 
 // Add appends a request.
-func (l *Requests) Add(r Request) {
+func (l *Requests) Add(r journal.Request) {
 	last := len(l.blocks) - 1
 	if last < 0 || len(l.blocks[last])+maxRowBytes > blockBytes {
 		l.blocks = append(l.blocks, make([]byte, 0, blockBytes))
@@ -45,8 +47,8 @@ func (l *Requests) Add(r Request) {
 }
 
 // All gives a copy of each, in order.
-func (l *Requests) All() iter.Seq2[int, Request] {
-	return func(yield func(int, Request) bool) {
+func (l *Requests) All() iter.Seq2[int, journal.Request] {
+	return func(yield func(int, journal.Request) bool) {
 		for i, place := range l.places {
 			if !yield(i, l.unpack(place)) {
 				return
@@ -56,12 +58,12 @@ func (l *Requests) All() iter.Seq2[int, Request] {
 }
 
 // Any reports whether any request passes the test.
-func (l *Requests) Any(test func(Request) bool) bool {
+func (l *Requests) Any(test func(journal.Request) bool) bool {
 	return slices.ContainsFunc(l.places, func(place int) bool { return test(l.unpack(place)) })
 }
 
 // Delete removes those that pass the test.
-func (l *Requests) Delete(test func(Request) bool) {
+func (l *Requests) Delete(test func(journal.Request) bool) {
 	l.places = slices.DeleteFunc(l.places, func(place int) bool { return test(l.unpack(place)) })
 }
 
