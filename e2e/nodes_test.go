@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/sensor"
-	"github.com/wattmark/wattmark/internal/sensor/dcgm"
+	"github.com/wattmark/wattmark/internal/sensor/dcgm/metricsfile"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -39,7 +39,7 @@ func newNode(host string, cards int) *node {
 // serve returns the node's URL, with a space before it.
 func (n *node) serve(t testing.TB) string {
 	// The profiling fields are served too, as by the heaviest exporter that a user would run.
-	file := csv.NewReader(strings.NewReader(strings.ReplaceAll(dcgm.Config(true), "# DCGM_FI_PROF", "DCGM_FI_PROF")))
+	file := csv.NewReader(strings.NewReader(strings.ReplaceAll(metricsfile.Text(true), "# DCGM_FI_PROF", "DCGM_FI_PROF")))
 	file.Comment, file.FieldsPerRecord, file.TrimLeadingSpace = '#', 3, true
 	fields, err := file.ReadAll()
 	testbench.Must(t, err)

@@ -1,10 +1,10 @@
 // Package secret keeps credentials out of text that is stored or shown. It knows one by its form
-// or its name. Package scrub also knows those that a run was given, and prompts.
+// or its name. Package scrub also knows those in JSON, those that a run was given, and prompts.
 package secret
 
 import (
 	"net/url"
-	"strings"
+	"regexp"
 )
 
 // Mask stands where a secret was.
@@ -13,22 +13,7 @@ const Mask = "REDACTED"
 // FindInURL calls found with each credential that URL hides.
 func FindInURL(u *url.URL, found func(string)) { maskAddress(*u, found) }
 
-// FindInText calls found with each credential that Text hides.
-func FindInText(text string, found func(string)) { maskText(text, found) }
+var credentialName = regexp.MustCompile(`(?i)key$|api.?keys|key.?id$|secret|passw|passphrase|[_-]pwd$|(^|[_-])(pass|sig)$|signature|credential|auth|token$|bearer|cookie|headers$`)
 
-// FindInFields calls found with each credential that Fields hides.
-func FindInFields(fields map[string]any, found func(string)) { maskValue(fields, false, found) }
-
-// FindInEnvironment calls found with each credential among variables, each written NAME=VALUE.
-func FindInEnvironment(variables []string, found func(string)) {
-	const shortest = len("false") + 1 // a switch, such as HF_HUB_DISABLE_IMPLICIT_TOKEN, is none
-	for _, variable := range variables {
-		name, value, _ := strings.Cut(variable, "=")
-		FindInText(value, found)
-		named := credentialName.MatchString(name) && len(value) >= shortest
-		random := !strings.ContainsAny(value, "/ .") && HasRandomRun(value)
-		if named || random {
-			found(value)
-		}
-	}
-}
+// SuggestsCredential reports whether what has that name may be a credential.
+func SuggestsCredential(name string) bool { return credentialName.MatchString(name) }

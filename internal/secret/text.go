@@ -10,9 +10,10 @@ import (
 
 // Text masks the credentials in a setting or a message: those in URLs, the keys that have an
 // issuer's prefix, and values that are given a credential's name. Other text is unchanged.
-func Text(text string) string { return maskText(text, func(string) {}) }
+func Text(text string) string { return TextFinding(text, func(string) {}) }
 
-func maskText(text string, found func(string)) string {
+// TextFinding is Text, and calls found with each credential that it hides.
+func TextFinding(text string, found func(string)) string {
 	text = maskURLs(text, found)
 	if containsAny(text, issuedKeyStarts) {
 		text = replaceGroup(issuedKey, text, func([]string) bool { return true }, found)
@@ -70,6 +71,9 @@ var (
 	noValue     = regexp.MustCompile(`(?i)^(none|null|nil|true|false|\*+|\d{1,3})$`)
 	alphanumRun = regexp.MustCompile(`[A-Za-z0-9]{16,}`)
 )
+
+// IsCertainName reports whether whatever has that name is a credential.
+func IsCertainName(name string) bool { return certainName.MatchString(name) }
 
 // MaskMatches masks the last group of each match of a pattern.
 func MaskMatches(pattern *regexp.Regexp, text string) string {

@@ -68,8 +68,8 @@ func percentile(share float64, n int, ranked func(int) float64) float64 {
 	return below + part*(ranked(int(whole)+1)-below)
 }
 
-// student95 is the half-width of Student's 95 % interval, in standard errors.
-func student95(freedom float64) float64 {
+// Student95 is the half-width of Student's 95 % interval, in standard errors.
+func Student95(freedom float64) float64 {
 	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.975)
 }
 
@@ -77,5 +77,5 @@ func student95(freedom float64) float64 {
 // or more independent values.
 func MeanMargin(values []float64) float64 {
 	n := float64(len(values))
-	return student95(n-1) * math.Sqrt(max(stat.Variance(values, nil), 0)/n)
+	return Student95(n-1) * math.Sqrt(max(stat.Variance(values, nil), 0)/n)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/study/changed"
 )
 
 // This file keeps a study to one set of weights, one build of each engine and one file of
@@ -28,11 +29,11 @@ type identity struct {
 }
 
 var identities = []identity{
-	{regexp.MustCompile(`(?i)(model|models|revision|url)$`), journal.Setup.WeightsChange},
-	{regexp.MustCompile(`^$`), journal.Setup.ExtraWeightsChange}, // no setting chooses what a path holds
-	{regexp.MustCompile(`url$|endpoint.type$|header|extra.inputs`), journal.Setup.RepliesChange},
-	{regexp.MustCompile(`^serving_mode$|^images\.|^runners\.|url$`), journal.Setup.EngineChange},
-	{regexp.MustCompile(`dataset\.source$|input.file$`), journal.Setup.PromptsChange},
+	{regexp.MustCompile(`(?i)(model|models|revision|url)$`), changed.Weights},
+	{regexp.MustCompile(`^$`), changed.ExtraWeights}, // no setting chooses what a path holds
+	{regexp.MustCompile(`url$|endpoint.type$|header|extra.inputs`), changed.Replies},
+	{regexp.MustCompile(`^serving_mode$|^images\.|^runners\.|url$`), changed.Engine},
+	{regexp.MustCompile(`dataset\.source$|input.file$`), changed.Prompts},
 }
 
 // choiceOf is the same for experiments that should agree on the identity.
@@ -195,19 +196,19 @@ func whatSetsApart(pool []*result.Result, pools [][]*result.Result) (text string
 	differsBy := func(change func(earlier, later journal.Setup) string) bool {
 		return slices.ContainsFunc(slices.Concat(pools...), func(other *result.Result) bool { return change(ours, other.Setup.Setup) != "" })
 	}
-	if differsBy(journal.Setup.WeightsChange) {
+	if differsBy(changed.Weights) {
 		text += ", weights " + ours.Weights
 	}
-	if differsBy(journal.Setup.ExtraWeightsChange) {
+	if differsBy(changed.ExtraWeights) {
 		text += ", extra weights " + strings.Join(slices.Sorted(maps.Values(ours.ExtraWeights)), " ")
 	}
-	if differsBy(journal.Setup.RepliesChange) {
+	if differsBy(changed.Replies) {
 		text += ", answered by " + strings.Join(slices.Sorted(maps.Values(ours.RepliedModels)), ", ")
 	}
-	if differsBy(journal.Setup.EngineChange) {
+	if differsBy(changed.Engine) {
 		text += ", engine " + strings.TrimSpace(ours.EngineVersion+" "+ours.ImageDigest)
 	}
-	if differsBy(journal.Setup.PromptsChange) {
+	if differsBy(changed.Prompts) {
 		text += ", prompts " + ours.Dataset
 	}
 	return text

@@ -10,7 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
-	"github.com/wattmark/wattmark/internal/stats"
+	"github.com/wattmark/wattmark/internal/stats/trend"
 )
 
 // warn gives the study's own warnings, and then its runs', each kind once. pools is
@@ -138,14 +138,14 @@ func drift(pools [][]*result.Result) (change, margin float64, found bool) {
 	for i, r := range all {
 		place[r] = i
 	}
-	groups := make([][]stats.Point, len(pools))
+	groups := make([][]trend.Point, len(pools))
 	for g, runs := range pools {
 		for _, r := range runs {
 			if i, known := place[r]; known {
-				groups[g] = append(groups[g], stats.Point{X: float64(i) / float64(max(len(all)-1, 1)), Y: math.Log(r.Energy.JPerOutputToken.Estimate.Value)})
+				groups[g] = append(groups[g], trend.Point{X: float64(i) / float64(max(len(all)-1, 1)), Y: math.Log(r.Energy.JPerOutputToken.Estimate.Value)})
 			}
 		}
 	}
-	slope, margin, ok := stats.CommonSlope(groups)
+	slope, margin, ok := trend.CommonSlope(groups)
 	return math.Expm1(slope), margin * math.Exp(slope), ok && math.Abs(slope) > max(margin, matters)
 }

@@ -262,9 +262,9 @@ func (e Experiment) Redacted() Experiment {
 	for _, text := range texts {
 		*text = secret.Text(*text)
 	}
-	e.Endpoint.ExtraInputs = scrub.WithoutPrompts(secret.Fields(e.Endpoint.ExtraInputs))
-	e.Launch.Params = secret.Fields(e.Launch.Params)
-	e.Launch.Sampling = scrub.WithoutPrompts(secret.Fields(e.Launch.Sampling))
+	e.Endpoint.ExtraInputs = scrub.WithoutPrompts(scrub.Fields(e.Endpoint.ExtraInputs))
+	e.Launch.Params = scrub.Fields(e.Launch.Params)
+	e.Launch.Sampling = scrub.WithoutPrompts(scrub.Fields(e.Launch.Sampling))
 	headers := http.Header{}
 	for name := range e.Endpoint.Headers {
 		headers.Set(name, secret.Mask)

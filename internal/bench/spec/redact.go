@@ -11,6 +11,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/httpurl"
 	"github.com/wattmark/wattmark/internal/secret"
+	"github.com/wattmark/wattmark/internal/secret/scrub"
 )
 
 // This file keeps secrets out of the settings that are stored or shown.
@@ -40,7 +41,7 @@ func redact(path string, value any) (safe any, hid bool) {
 	case maskedHeaders:
 		return map[string]any(v), true
 	case map[string]any:
-		safe = secret.Fields(v)
+		safe = scrub.Fields(v)
 		return safe, Text(safe) != Text(v)
 	case []string:
 		return redactList(path, v)

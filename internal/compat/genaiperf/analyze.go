@@ -10,7 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
-	"github.com/wattmark/wattmark/internal/secret"
+	"github.com/wattmark/wattmark/internal/secret/scrub"
 )
 
 // This file expands the sweep of an analyze into the settings of each point.
@@ -237,7 +237,7 @@ func (c *Command) design(settings spec.Settings, in Invocation, cfg spec.Experim
 		}
 	}
 	if _, given := d["extra-inputs"]; given { // with its prompts, which a point's id follows from
-		d["extra-inputs"] = secret.Fields(cfg.Endpoint.ExtraInputs)
+		d["extra-inputs"] = scrub.Fields(cfg.Endpoint.ExtraInputs)
 	}
 	return d
 }

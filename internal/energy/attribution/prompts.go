@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
-	"github.com/wattmark/wattmark/internal/stats"
+	"github.com/wattmark/wattmark/internal/stats/trend"
 )
 
 // This file finds the waits that are left: the time to a first token that its prompt does not explain.
@@ -40,13 +40,13 @@ func promptCostOf(flights []Flight, step time.Duration) promptCost {
 		return cost
 	}
 	cost.perToken = quantileOf(rates, promptQuantile)
-	points := make([]stats.Point, 0, len(rates))
+	points := make([]trend.Point, 0, len(rates))
 	for _, f := range flights {
 		if shows(f) {
-			points = append(points, stats.Point{X: float64(f.Input), Y: f.toFirst().Seconds()})
+			points = append(points, trend.Point{X: float64(f.Input), Y: f.toFirst().Seconds()})
 		}
 	}
-	slope, margin, fitted := stats.CommonSlope([][]stats.Point{points})
+	slope, margin, fitted := trend.CommonSlope([][]trend.Point{points})
 	if fitted && margin < cost.perToken/2 {
 		cost.seen = true
 		cost.perToken = min(cost.perToken, max(0, slope+margin))

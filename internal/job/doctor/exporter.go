@@ -4,13 +4,13 @@ import (
 	"context"
 
 	"github.com/wattmark/wattmark/internal/sensor"
-	"github.com/wattmark/wattmark/internal/sensor/dcgm"
+	"github.com/wattmark/wattmark/internal/sensor/dcgm/metricsfile"
 	"github.com/wattmark/wattmark/internal/sensor/nvml"
 )
 
 // DCGMConfig is the exporter's metrics file for the cards of this machine, or if they cannot be
 // tried, for any.
-func DCGMConfig(ctx context.Context) string { return dcgm.Config(cardsBearPolling(ctx)) }
+func DCGMConfig(ctx context.Context) string { return metricsfile.Text(cardsBearPolling(ctx)) }
 
 func cardsBearPolling(ctx context.Context) bool {
 	source, err := nvml.Open("")

@@ -9,7 +9,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/drive"
 	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/meter/idle"
+	"github.com/wattmark/wattmark/internal/meter/idle/afterwork"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
@@ -121,7 +121,7 @@ func (r *run) measure(ctx context.Context) error {
 
 	r.progress.enter(Finishing, 0)
 	if err == nil {
-		idle.Confirm(ctx, r.meter.Recorder, r.baseline, r.quietSince())
+		afterwork.Confirm(ctx, r.meter.Recorder, r.baseline, r.quietSince())
 	}
 	// Even after a Ctrl-C: the last joules are not known until the next updates.
 	settled := r.meter.Settle(context.WithoutCancel(ctx), r.quietSince())

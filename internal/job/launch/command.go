@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/secret"
+	"github.com/wattmark/wattmark/internal/secret/scrub"
 )
 
 // This file works out the command that starts an engine, and the fields that its requests carry.
@@ -144,7 +145,7 @@ func (p *Plan) CheckSecrets() error {
 	}
 	given := p.Config.Launch.Params
 	plain := arguments(given)
-	masked := secret.Fields(given)
+	masked := scrub.Fields(given)
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if spec.Text(masked[name]) == spec.Text(given[name]) {
 			continue

@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/idle"
+	"github.com/wattmark/wattmark/internal/meter/idle/afterwork"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -87,7 +88,7 @@ func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, erro
 	}
 	m.Record(journal.Record{Window: &window})
 	end := ending(exit, ctx.Err() != nil)
-	idle.Confirm(ctx, m.Recorder, baseline, *window.To)
+	afterwork.Confirm(ctx, m.Recorder, baseline, *window.To)
 	// Even after a Ctrl-C: the last joules are not known until the next updates.
 	_ = m.Settle(context.WithoutCancel(ctx), *window.To) // only its context can fail it
 	m.AwaitDisk(ctx, o.AwaitingDisk)

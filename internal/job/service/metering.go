@@ -10,7 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/energy/attribution"
 	"github.com/wattmark/wattmark/internal/meter"
-	"github.com/wattmark/wattmark/internal/meter/idle"
+	"github.com/wattmark/wattmark/internal/meter/idle/afterwork"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/periods"
@@ -55,7 +55,7 @@ type metering struct {
 	silent      time.Time     // when a sensor last was
 	awaiting    bool          // the log has told of that
 
-	idle     idle.Tracker
+	idle     afterwork.Tracker
 	saidBusy bool
 }
 

@@ -1,6 +1,7 @@
 // Package idle finds what the devices draw at rest. Every figure comes from a look at a quiet
 // stretch of a recorder's readings. A run that can keep the devices quiet calls Establish before
-// its work and Confirm after it, one that cannot feeds a Tracker, and a Survey takes many looks for a figure that is to be kept.
+// its work, and a Survey takes many looks for a figure that is to be kept. Package afterwork has
+// the looks that follow work.
 package idle
 
 import (
@@ -51,18 +52,18 @@ type Look struct {
 	// Power is nil unless every device has a figure, and Reason then says why.
 	Power  Power
 	Reason string
-	// unsteady says that a device's power is known only loosely.
-	unsteady bool
-	// busy says that a device was at work.
-	busy bool
+	// Unsteady says that a device's power is known only loosely.
+	Unsteady bool
+	// Busy says that a device was at work.
+	Busy bool
 }
 
-// lookBack looks at a stretch that has passed, and whose readings are kept by a mark.
-func lookBack(r *meter.Recorder, span journal.Span) Look {
+// LookBack looks at a stretch that has passed, and whose readings are kept by a mark.
+func LookBack(r *meter.Recorder, span journal.Span) Look {
 	res := r.Measure(span.From, journal.Record{Baseline: &span})
 	look := Look{Reason: res.Energy.IdleW.Reason}
-	look.unsteady = res.Warnings.Has(notice.BaselineUnsteady)
-	look.busy = res.Warnings.Has(notice.BaselineBusy)
+	look.Unsteady = res.Warnings.Has(notice.BaselineUnsteady)
+	look.Busy = res.Warnings.Has(notice.BaselineBusy)
 	if res.Energy.IdleW.Estimate != nil {
 		look.Power = Of(res.Energy)
 	}
@@ -79,5 +80,5 @@ func lookAhead(ctx context.Context, r *meter.Recorder, length time.Duration) (Lo
 	}
 	span := journal.Span{From: from.At, To: r.Now()}
 	r.Record(journal.Record{Baseline: &span})
-	return lookBack(r, span), nil
+	return LookBack(r, span), nil
 }

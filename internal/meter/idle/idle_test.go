@@ -1,4 +1,4 @@
-package idle
+package idle_test
 
 import (
 	"math"
@@ -10,6 +10,8 @@ import (
 
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/idle"
+	"github.com/wattmark/wattmark/internal/meter/idle/afterwork"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/sim"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -32,29 +34,29 @@ func onCard(t *testing.T, test func(*testing.T, *meter.Recorder, *sim.Card)) {
 }
 
 func TestEachPolicyGivesItsPowerInItsTime(t *testing.T) {
-	known := func(watts float64) Power { return Power{{Watts: energy.Exactly(watts)}} }
+	known := func(watts float64) idle.Power { return idle.Power{{Watts: energy.Exactly(watts)}} }
 	const length, tooShort = 3 * time.Second, 50 * time.Millisecond
-	lenient := Check{Length: time.Second, Drift: 0.1}
-	strict := Check{Length: time.Second, Drift: 0.1, Strict: true}
+	lenient := idle.Check{Length: time.Second, Drift: 0.1}
+	strict := idle.Check{Length: time.Second, Drift: 0.1, Strict: true}
 	for name, c := range map[string]struct {
-		policy Policy
-		source Source
+		policy idle.Policy
+		source idle.Source
 		watts  float64
 		takes  time.Duration
 	}{
-		"measured after a rest":   {Policy{Rest: time.Second, Length: length}, Measured, trueW, 4 * time.Second},
-		"trusted":                 {Policy{Known: known(200), Rest: time.Second, Length: length}, Trusted, 200, 0},
-		"borne out":               {Policy{Known: known(80), Check: lenient, Length: length}, Checked, 80, time.Second},
-		"borne out strictly":      {Policy{Known: known(80), Check: strict, Length: length}, Checked, 80, time.Second},
-		"ruled out twice":         {Policy{Known: known(90), Check: lenient, Length: length}, Measured, trueW, 7 * time.Second},
-		"ruled out strictly":      {Policy{Known: known(90), Check: strict, Length: length}, Measured, trueW, 4 * time.Second},
-		"given the benefit":       {Policy{Known: known(90), Check: Check{Length: tooShort}, Length: length}, Checked, 90, tooShort},
-		"strictly not to be seen": {Policy{Known: known(trueW), Check: Check{Length: tooShort, Drift: 0.1, Strict: true}, Length: length}, Measured, trueW, length + tooShort},
+		"measured after a rest":   {idle.Policy{Rest: time.Second, Length: length}, idle.Measured, trueW, 4 * time.Second},
+		"trusted":                 {idle.Policy{Known: known(200), Rest: time.Second, Length: length}, idle.Trusted, 200, 0},
+		"borne out":               {idle.Policy{Known: known(80), Check: lenient, Length: length}, idle.Checked, 80, time.Second},
+		"borne out strictly":      {idle.Policy{Known: known(80), Check: strict, Length: length}, idle.Checked, 80, time.Second},
+		"ruled out twice":         {idle.Policy{Known: known(90), Check: lenient, Length: length}, idle.Measured, trueW, 7 * time.Second},
+		"ruled out strictly":      {idle.Policy{Known: known(90), Check: strict, Length: length}, idle.Measured, trueW, 4 * time.Second},
+		"given the benefit":       {idle.Policy{Known: known(90), Check: idle.Check{Length: tooShort}, Length: length}, idle.Checked, 90, tooShort},
+		"strictly not to be seen": {idle.Policy{Known: known(trueW), Check: idle.Check{Length: tooShort, Drift: 0.1, Strict: true}, Length: length}, idle.Measured, trueW, length + tooShort},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onCard(t, func(t *testing.T, r *meter.Recorder, _ *sim.Card) {
 				began := time.Now()
-				look, source, err := Establish(t.Context(), r, c.policy)
+				look, source, err := idle.Establish(t.Context(), r, c.policy)
 				testbench.Must(t, err)
 				if source != c.source {
 					t.Errorf("the source is %d, want %d", source, c.source)
@@ -74,10 +76,10 @@ func TestTheTailOfWorkDoesNotRuleOutAKnownPower(t *testing.T) {
 	onCard(t, func(t *testing.T, r *meter.Recorder, card *sim.Card) {
 		card.Draw(400)
 		time.AfterFunc(time.Second, card.Rest)
-		policy := Policy{Known: Power{{Watts: energy.Exactly(trueW)}}, Check: Check{Length: time.Second, Drift: 0.1}, Length: time.Second}
-		_, source, err := Establish(t.Context(), r, policy)
+		policy := idle.Policy{Known: idle.Power{{Watts: energy.Exactly(trueW)}}, Check: idle.Check{Length: time.Second, Drift: 0.1}, Length: time.Second}
+		_, source, err := idle.Establish(t.Context(), r, policy)
 		testbench.Must(t, err)
-		if source != Checked {
+		if source != idle.Checked {
 			t.Errorf("the source is %d", source)
 		}
 	})
@@ -85,7 +87,7 @@ func TestTheTailOfWorkDoesNotRuleOutAKnownPower(t *testing.T) {
 
 func TestASurveyWhoseIntervalIsTooShortSaysSo(t *testing.T) {
 	onCard(t, func(t *testing.T, r *meter.Recorder, _ *sim.Card) {
-		_, err := Survey{Interval: 50 * time.Millisecond, Batches: 1, Repetitions: 2}.Run(t.Context(), r, func(int, float64) {})
+		_, err := idle.Survey{Interval: 50 * time.Millisecond, Batches: 1, Repetitions: 2}.Run(t.Context(), r, func(int, float64) {})
 		if err == nil || !strings.Contains(err.Error(), "too few sensor updates") {
 			t.Errorf("got %v", err)
 		}
@@ -94,7 +96,7 @@ func TestASurveyWhoseIntervalIsTooShortSaysSo(t *testing.T) {
 
 func TestATrackerDropsWhatItSawOfACardThatHadNotWorked(t *testing.T) {
 	onCard(t, func(t *testing.T, r *meter.Recorder, card *sim.Card) {
-		tracker := Tracker{Length: time.Second}
+		tracker := afterwork.Tracker{Length: time.Second}
 		look := func(watts float64) float64 {
 			card.Draw(watts)
 			time.Sleep(time.Second)

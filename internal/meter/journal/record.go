@@ -7,6 +7,7 @@
 package journal
 
 import (
+	"strings"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
@@ -123,6 +124,12 @@ type Setup struct {
 	LockedClockMHz int `json:"locked_clock_mhz,omitempty"`
 	// ActiveParameters is the model's weights that each token passes through.
 	ActiveParameters int64 `json:"active_parameters,omitempty"`
+}
+
+// WeightsDiffer compares two values of Setup.Weights. Those of different kinds say nothing of each other.
+func WeightsDiffer(a, b string) bool {
+	kind, _, _ := strings.Cut(a, ":")
+	return a != "" && a != b && strings.HasPrefix(b, kind+":")
 }
 
 // The values of Setup.Prompts.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
-	"github.com/wattmark/wattmark/internal/stats"
+	"github.com/wattmark/wattmark/internal/stats/trend"
 )
 
 const (
@@ -24,20 +24,20 @@ func (t *tally) overload() *result.Overload {
 	if !openLoop {
 		return nil
 	}
-	var points []stats.Point
+	var points []trend.Point
 	var due []float64
 	var meanDue, meanLatency float64
 	for _, r := range t.log.Requests.All() {
 		if !r.OK() || r.Session > 0 { // a conversation's turn waits for the reply before it
 			continue
 		}
-		p := stats.Point{X: r.Start.Seconds(), Y: (*r.End - r.Start).Seconds()}
+		p := trend.Point{X: r.Start.Seconds(), Y: (*r.End - r.Start).Seconds()}
 		points = append(points, p)
 		due = append(due, p.X)
 		meanDue += p.X
 		meanLatency += p.Y
 	}
-	slope, margin, fitted := stats.CommonSlope([][]stats.Point{points})
+	slope, margin, fitted := trend.CommonSlope([][]trend.Point{points})
 	if !fitted || slope-margin < backlogSlope {
 		return nil
 	}

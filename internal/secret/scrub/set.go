@@ -65,13 +65,13 @@ func (s *Set) addForm(form string) {
 func (s *Set) AddURL(u *url.URL) { secret.FindInURL(u, s.Add) }
 
 // AddText records what secret.Text hides.
-func (s *Set) AddText(text string) { secret.FindInText(text, s.Add) }
+func (s *Set) AddText(text string) { secret.TextFinding(text, s.Add) }
 
-// AddFields records what secret.Fields hides.
-func (s *Set) AddFields(fields map[string]any) { secret.FindInFields(fields, s.Add) }
+// AddFields records what Fields hides.
+func (s *Set) AddFields(fields map[string]any) { maskValue(fields, false, s.Add) }
 
 // AddEnvironment records the credentials among variables, each written NAME=VALUE.
-func (s *Set) AddEnvironment(variables []string) { secret.FindInEnvironment(variables, s.Add) }
+func (s *Set) AddEnvironment(variables []string) { findInEnvironment(variables, s.Add) }
 
 // Scrub makes another program's words fit to keep. It masks each recorded secret, whole or
 // cut short, whatever has the form of a credential, and whatever is labelled as a prompt

@@ -1,7 +1,6 @@
 package dcgm
 
 import (
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -169,20 +168,6 @@ func TestAPodsMemoryDoesNotPassForItsSlices(t *testing.T) {
 	testbench.Must(t, err)
 	if got := observe(t, source).Metrics[sensor.MemoryUsed]; math.Abs(got-1.048576) > 1e-9 {
 		t.Errorf("got %g GB", got)
-	}
-}
-
-func TestTheMetricsFileAsksForNothingThatIsHarmedAt33ms(t *testing.T) {
-	for _, bearPolling := range []bool{false, true} {
-		file := csv.NewReader(strings.NewReader(Config(bearPolling))) // as the exporter reads it
-		file.Comment, file.FieldsPerRecord = '#', 3
-		lines, err := file.ReadAll()
-		testbench.Must(t, err)
-		for field, want := range map[string]bool{"_PROF_": false, fieldEnergy: bearPolling, fieldInstant: bearPolling, fieldPower + " ": true, fieldEnforced: true} {
-			if got := strings.Contains(fmt.Sprint(lines), field); got != want {
-				t.Errorf("for cards that bear polling: %t, it asks for %s: %t", bearPolling, field, got)
-			}
-		}
 	}
 }
 

@@ -18,16 +18,20 @@ const (
 	fieldThrottle = "DCGM_FI_DEV_CLOCKS_EVENT_REASONS"
 )
 
-// A field is one line of the exporter's file.
-type field struct {
-	name, kind, help string
+// A Field is one line of the exporter's file.
+type Field struct {
+	Name, Kind, Help string
 	metric           sensor.Metric // if it is one
 	scale            float64       // to the metric's unit
 }
 
-func fields() []field {
+// Disturbs reports whether each read of the field makes some cards' counters lose energy.
+func (f Field) Disturbs() bool { return f.Name == fieldEnergy || f.Name == fieldInstant }
+
+// Fields lists those that wattmark reads.
+func Fields() []Field {
 	const gauge, counter, perKB = "gauge", "counter", 1.0 / 1024
-	return []field{
+	return []Field{
 		{fieldEnergy, counter, "Energy since the driver was loaded (mJ)", "", 0},
 		{fieldPower, gauge, "Power; on newer cards the mean of a second (W)", "", 0},
 		{fieldInstant, gauge, "Present power (W)", "", 0},
@@ -98,8 +102,8 @@ func otherNames() selection {
 
 func allFields() selection {
 	all := otherNames()
-	for _, f := range fields() {
-		all[f.name] = f.name
+	for _, f := range Fields() {
+		all[f.Name] = f.Name
 	}
 	return all
 }

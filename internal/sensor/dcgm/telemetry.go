@@ -27,14 +27,14 @@ func (s *source) Latecomers() []string { return s.late }
 
 func (c card) state(parts []sensor.Slice) sensor.State {
 	state := sensor.State{Metrics: map[sensor.Metric]float64{}, Pods: c.pods()}
-	for _, f := range fields() {
-		v, ok := c.value(f.name)
+	for _, f := range Fields() {
+		v, ok := c.value(f.Name)
 		// A card with no sensor on its memory shows 0 °C.
 		if !ok || f.metric == "" || f.metric == sensor.MemoryTemperature && v == 0 {
 			continue
 		}
 		if len(parts) > 0 {
-			v, ok = c.overSlices(f.name, parts, v)
+			v, ok = c.overSlices(f.Name, parts, v)
 		}
 		if ok {
 			state.Metrics[f.metric] = v * f.scale

@@ -8,7 +8,6 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
-	"github.com/wattmark/wattmark/internal/stats"
 	"github.com/wattmark/wattmark/internal/study"
 )
 
@@ -33,7 +32,7 @@ func Change(metric string, a, b []*result.Result) aggregate.Change {
 // of its value. These are choices, meant to be above what a card that serves nothing else shows.
 const assumedSpread, assumedTailSpread = 0.05, 0.15
 
-// assumedMargin stands in for stats.RatioMargin between two single runs, and is otherwise 0.
+// assumedMargin stands in for ratioMargin between two single runs, and is otherwise 0.
 func assumedMargin(metric string, a, b []*result.Result) float64 {
 	const z95 = 1.96
 	switch {
@@ -64,7 +63,7 @@ func ratio(before, after study.Average, assumed float64) figures.Figure {
 	case b.Low <= 0:
 		return figures.Null("in B, it may be 0")
 	}
-	spread := max(stats.RatioMargin(before.Values, after.Values), assumed)
+	spread := max(ratioMargin(before.Values, after.Values), assumed)
 	r := b.Value / a.Value
 	down := math.Hypot(spread, math.Hypot(math.Log(b.Value/b.Low), math.Log(a.High/a.Value)))
 	up := math.Hypot(spread, math.Hypot(math.Log(b.High/b.Value), math.Log(a.Value/a.Low)))

@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
+	"github.com/wattmark/wattmark/internal/study/changed"
 )
 
 // failureWarnings has one warning for all the pairs whose sides failed unevenly, if any did.
@@ -48,11 +49,11 @@ func hiddenChanges(a, b journal.Setup) (warnings notice.List) {
 			warnings.Add(code, "From A to B, %s. Any difference includes that one.", change)
 		}
 	}
-	add(runcode.WeightsDiffer, a.WeightsChange(b), a.Model == b.Model)
-	add(runcode.WeightsDiffer, a.ExtraWeightsChange(b), true)
-	add(runcode.WeightsDiffer, a.RepliesChange(b), true)
-	add(runcode.EngineDiffers, a.EngineChange(b), a.Engine == b.Engine)
-	add(runcode.PromptsDiffer, a.PromptsChange(b), true)
+	add(runcode.WeightsDiffer, changed.Weights(a, b), a.Model == b.Model)
+	add(runcode.WeightsDiffer, changed.ExtraWeights(a, b), true)
+	add(runcode.WeightsDiffer, changed.Replies(a, b), true)
+	add(runcode.EngineDiffers, changed.Engine(a, b), a.Engine == b.Engine)
+	add(runcode.PromptsDiffer, changed.Prompts(a, b), true)
 	return warnings
 }
 

@@ -1,10 +1,13 @@
-package idle
+// Package afterwork looks at idle power once the devices have worked. A run that can keep them
+// quiet calls Confirm when it ends, and one that cannot feeds a Tracker.
+package afterwork
 
 import (
 	"context"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 )
@@ -12,9 +15,9 @@ import (
 // Confirm waits, once the work has ended, until the journal shows whether the look before it still
 // holds. The caller keeps the devices quiet. It gives up when ctx ends, and idle power's interval
 // then covers what is left open.
-func Confirm(ctx context.Context, r *meter.Recorder, before Look, quietSince time.Duration) {
+func Confirm(ctx context.Context, r *meter.Recorder, before idle.Look, quietSince time.Duration) {
 	const recheck = 250 * time.Millisecond
-	if before.Power == nil && !before.busy {
+	if before.Power == nil && !before.Busy {
 		return
 	}
 	mark := r.MarkAt(quietSince)

@@ -1,4 +1,4 @@
-package idle
+package afterwork
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
@@ -15,18 +16,18 @@ type Tracker struct {
 	// Length is the quiet that a look needs.
 	Length time.Duration
 
-	latest   []Power
+	latest   []idle.Power
 	lookedTo time.Time
 	// worked says that the devices have worked, and warm that the looks were taken since.
 	worked, warm bool
 }
 
 // Power is the figure that stands, or nil if there is none yet.
-func (t *Tracker) Power() Power {
+func (t *Tracker) Power() idle.Power {
 	if len(t.latest) == 0 {
 		return nil
 	}
-	sorted := slices.SortedFunc(slices.Values(t.latest), func(a, b Power) int { return cmp.Compare(a.Sum().Value, b.Sum().Value) })
+	sorted := slices.SortedFunc(slices.Values(t.latest), func(a, b idle.Power) int { return cmp.Compare(a.Sum().Value, b.Sum().Value) })
 	return sorted[(len(sorted)-1)/2]
 }
 
@@ -39,8 +40,8 @@ func (t *Tracker) Observe(r *meter.Recorder, quiet journal.Span) bool {
 		return false
 	}
 	t.lookedTo = r.Time(quiet.To)
-	look := lookBack(r, quiet)
-	if look.Power == nil || look.unsteady {
+	look := idle.LookBack(r, quiet)
+	if look.Power == nil || look.Unsteady {
 		return false
 	}
 	if t.worked && !t.warm {

@@ -1,6 +1,11 @@
-package stats
+// Package trend finds how one quantity moves with another.
+package trend
 
-import "math"
+import (
+	"math"
+
+	"github.com/wattmark/wattmark/internal/stats"
+)
 
 // Point is one observation.
 type Point struct{ X, Y float64 }
@@ -28,5 +33,5 @@ func CommonSlope(groups [][]Point) (slope, margin float64, ok bool) {
 		return 0, 0, false
 	}
 	slope = xy / xx
-	return slope, student95(float64(freedom)) * math.Sqrt(max(yy-slope*xy, 0)/float64(freedom)/xx), true
+	return slope, stats.Student95(float64(freedom)) * math.Sqrt(max(yy-slope*xy, 0)/float64(freedom)/xx), true
 }

@@ -1,15 +1,17 @@
-package stats
+package compare
 
 import (
 	"math"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/wattmark/wattmark/internal/stats"
 )
 
-// RatioMargin is the half-width of Welch's 95 % interval for the logarithm of the ratio of
+// ratioMargin is the half-width of Welch's 95 % interval for the logarithm of the ratio of
 // two samples' means, which must be positive. A sample of one is taken to vary as the
 // other does, relative to its size. Between two such the spread is unknown, and this is 0.
-func RatioMargin(a, b []float64) float64 {
+func ratioMargin(a, b []float64) float64 {
 	if len(a) < len(b) {
 		a, b = b, a
 	}
@@ -32,5 +34,5 @@ func RatioMargin(a, b []float64) float64 {
 	if va+vb == 0 {
 		return 0
 	}
-	return student95(freedom) * math.Sqrt(va+vb)
+	return stats.Student95(freedom) * math.Sqrt(va+vb)
 }

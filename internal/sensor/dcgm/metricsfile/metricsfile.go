@@ -1,14 +1,17 @@
-package dcgm
+// Package metricsfile writes the file that tells a DCGM exporter what to collect.
+package metricsfile
 
 import (
 	"fmt"
 	"strings"
+
+	"github.com/wattmark/wattmark/internal/sensor/dcgm"
 )
 
-// Config is a metrics file that has the exporter collect what wattmark reads.
+// Text is a metrics file that has the exporter collect what wattmark reads.
 // Its comments hold the command that starts the exporter with it. It asks for the counter and
 // instant power only if the cards are known to bear being polled.
-func Config(bearPolling bool) string {
+func Text(bearPolling bool) string {
 	var file strings.Builder
 	file.WriteString(`# Save this as wattmark-dcgm.csv, and start the exporter on each GPU node:
 #
@@ -35,12 +38,11 @@ func Config(bearPolling bool) string {
 		file.WriteString("# So both are commented out, and energy comes from mean power, which blurs short work.\n" +
 			"# wattmark doctor --dcgm-config leaves them in when it is run beside cards that lose none.\n")
 	}
-	for _, f := range fields() {
-		disturbs := f.name == fieldEnergy || f.name == fieldInstant
-		if strings.HasPrefix(f.name, "DCGM_FI_PROF_") || disturbs && !bearPolling {
+	for _, f := range dcgm.Fields() {
+		if strings.HasPrefix(f.Name, "DCGM_FI_PROF_") || f.Disturbs() && !bearPolling {
 			file.WriteString("# ")
 		}
-		fmt.Fprintf(&file, "%s, %s, %s\n", f.name, f.kind, f.help)
+		fmt.Fprintf(&file, "%s, %s, %s\n", f.Name, f.Kind, f.Help)
 	}
 	return file.String()
 }
