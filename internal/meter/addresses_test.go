@@ -205,16 +205,9 @@ func TestAWallThatMissesTheLoadHasNoFigure(t *testing.T) {
 	})
 }
 
-func TestASlowWallDoesNotMakeTheCardsSlow(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		recorder, err := Open(t.Context(), newNode(1, time.Minute).choice(t, "dcgm", controller))
-		testbench.Must(t, err)
-		defer recorder.Stop()
-		time.Sleep(20 * time.Second)
-		if refresh := recorder.Refresh(); refresh != 0 {
-			t.Errorf("the cards are taken to refresh every %s", refresh)
-		}
-	})
+// BehindASlowWall is a quick card's exporter, and a wall meter that refreshes once a minute.
+func BehindASlowWall(t *testing.T) Choice {
+	return newNode(1, time.Minute).choice(t, "dcgm", controller)
 }
 
 // A fixed source lists one device.

@@ -71,17 +71,6 @@ func (s *sampler) mayBeNew(tracks []*track, since time.Duration) bool {
 	})
 }
 
-func (s *sampler) states() (latest []sensor.State) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, t := range s.tracks {
-		if !t.state.Empty() {
-			latest = append(latest, t.state)
-		}
-	}
-	return latest
-}
-
 // identify adds what this host knows of a process, which from a container is nothing.
 func identify(p *sensor.Process) {
 	const deepest = 64

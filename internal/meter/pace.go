@@ -9,8 +9,8 @@ import (
 const (
 	// quickRefresh is the period under which a source is polled as often as it is worth.
 	quickRefresh = 500 * time.Millisecond
-	// longestWait bounds how badly an update that was not expected can be placed.
-	longestWait = time.Second
+	// LongestWait bounds how badly an update that was not expected can be placed.
+	LongestWait = time.Second
 	// stillWait is the bound for a power that has only sat still, and may move at any moment.
 	// Hardly any card updates faster.
 	stillWait = 97 * time.Millisecond
@@ -64,9 +64,9 @@ func (p *pace) wait(now time.Duration) time.Duration {
 		return 0
 	case p.period > 0:
 		fromDue := (still - p.period).Abs()
-		return min(max(fromDue/3, p.period/300), closest/8, longestWait)
+		return min(max(fromDue/3, p.period/300), closest/8, LongestWait)
 	case p.counts:
-		return min(still/8, longestWait)
+		return min(still/8, LongestWait)
 	}
 	return min(still/50, stillWait)
 }

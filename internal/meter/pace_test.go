@@ -1,13 +1,16 @@
-package meter
+package meter_test
 
 import (
 	"context"
+	"reflect"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/present"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -36,9 +39,16 @@ func (p *page) Observe(context.Context, []int) []sensor.State {
 }
 
 // recordPage must be called on a virtual clock.
-func recordPage(t *testing.T, shows func(time.Duration) sensor.Reading) (*Recorder, *page) {
+func recordPage(t *testing.T, shows func(time.Duration) sensor.Reading) (*meter.Recorder, *page) {
 	p := &page{opened: time.Now(), shows: shows}
-	r, err := Start(journal.Header{}, &Sensors{feeds: []feed{{source: p, counted: []int{0}}}}, nil)
+	definition := sensor.Definition{Name: "page", Reads: sensor.GPU}
+	definition.Open = func(context.Context, sensor.Machine) (sensor.Source, error) { return p, nil }
+	sensors, err := meter.RequireSensors(t.Context(), meter.Choice{
+		Measurement: meter.Measurement{Sensors: []string{definition.Name}},
+		Catalog:     []sensor.Definition{definition},
+	})
+	testbench.Must(t, err)
+	r, err := meter.Start(journal.Header{}, sensors, nil)
 	testbench.Must(t, err)
 	t.Cleanup(r.Stop)
 	r.Mark()
@@ -46,10 +56,10 @@ func recordPage(t *testing.T, shows func(time.Duration) sensor.Reading) (*Record
 }
 
 // changeBrackets is how closely each change of the readings was placed.
-func changeBrackets(r *Recorder) (brackets []time.Duration) {
+func changeBrackets(r *meter.Recorder) (brackets []time.Duration) {
 	var last *journal.Reading
 	_ = r.Log(0).Readings.Each(func(reading journal.Reading) error {
-		if last != nil && (!same(last.Joules, reading.Joules) || !same(last.Watts, reading.Watts)) {
+		if last != nil && (!reflect.DeepEqual(last.Joules, reading.Joules) || !reflect.DeepEqual(last.Watts, reading.Watts)) {
 			brackets = append(brackets, reading.At-reading.Since)
 		}
 		last = &reading
@@ -86,11 +96,11 @@ func TestASlowExporterIsPolledSeldomAndItsUpdatesArePlacedWell(t *testing.T) {
 				t.Fatalf("%s: %d updates were seen", name, len(brackets))
 			}
 			for i, bracket := range brackets {
-				if bracket > longestWait || i >= 4 && bracket > period/100 {
+				if bracket > meter.LongestWait || i >= 4 && bracket > period/100 {
 					t.Errorf("%s: update %d is placed only within %s", name, i, bracket)
 				}
 			}
-			if got := r.Refresh(); (got - period).Abs() > period/100 {
+			if got := present.Refresh(r); (got - period).Abs() > period/100 {
 				t.Errorf("%s: its period is taken for %s", name, got)
 			}
 		})
@@ -114,7 +124,7 @@ func TestASourceThatOnlySitsStillIsNotTakenForSlow(t *testing.T) {
 		if len(brackets) != 2*len(starts) {
 			t.Errorf("the edges that were seen are placed within %v", brackets)
 		}
-		if got := r.Refresh(); got != 0 {
+		if got := present.Refresh(r); got != 0 {
 			t.Errorf("it is taken to refresh every %s", got)
 		}
 	})
@@ -129,7 +139,7 @@ func TestAnExporterThatIsSpedUpIsFollowed(t *testing.T) {
 			}
 			return counterEvery(quick)(since)
 		})
-		time.Sleep(10*time.Minute + 2*longestWait + 10*quick)
+		time.Sleep(10*time.Minute + 2*meter.LongestWait + 10*quick)
 		brackets := changeBrackets(r)
 		if last := brackets[len(brackets)-1]; last > quick/3 {
 			t.Errorf("its updates are placed only within %s", last)
@@ -152,10 +162,22 @@ func TestARunWaitsForASlowUpdateOnlyIfThatHelps(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			r, _ := recordPage(t, c.shows)
 			time.Sleep(c.window)
-			testbench.Must(t, r.AwaitUpdates(t.Context(), 0, r.Now()))
+			testbench.Must(t, present.AwaitUpdates(t.Context(), r, 0, r.Now()))
 			if waited := r.Now() - c.window; (waited - c.wait).Abs() > time.Second {
 				t.Errorf("%s: it waited for %s, want %s", name, waited, c.wait)
 			}
 		})
 	}
+}
+
+func TestASlowWallDoesNotMakeTheCardsSlow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		recorder, err := meter.Open(t.Context(), meter.BehindASlowWall(t))
+		testbench.Must(t, err)
+		defer recorder.Stop()
+		time.Sleep(20 * time.Second)
+		if refresh := present.Refresh(recorder); refresh != 0 {
+			t.Errorf("the cards are taken to refresh every %s", refresh)
+		}
+	})
 }

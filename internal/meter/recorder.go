@@ -7,7 +7,6 @@ package meter
 import (
 	"context"
 	"errors"
-	"math"
 	"os"
 	"runtime"
 	"sync"
@@ -137,26 +136,9 @@ func (r *Recorder) HasDevices() bool { return len(r.devices) > 0 }
 // Notes is what there is to say of the choice of devices.
 func (r *Recorder) Notes() notice.List { return r.notes }
 
-// Power is the devices' present draw, for display; ok is false if one is silent.
-func (r *Recorder) Power() (watts float64, basis sensor.Basis, ok bool) {
-	return r.sampler.power(0, len(r.devices))
-}
-
-// WallPower is the same of the wall meters that stand beside them, if there are any.
-func (r *Recorder) WallPower() (watts float64, basis sensor.Basis, ok bool) {
-	return r.sampler.power(len(r.devices), len(r.sampler.tracks))
-}
-
-// States is the latest telemetry of each device that has any.
-func (r *Recorder) States() []sensor.State { return r.sampler.states() }
-
-// Silence is the longest that any device has gone without answering, if only with an old reading.
-func (r *Recorder) Silence() time.Duration { return r.sampler.silence() }
-
-// Shown is the latest moment that every sensor has shown both sides of.
-func (r *Recorder) Shown() time.Duration {
-	now := r.Now()
-	return min(now-max(r.sampler.settledAt(now)-now, r.Silence()), r.sampler.slowShown(math.MaxInt64))
+// SettledAt is when a call of Settle would return, as far as can be told now.
+func (r *Recorder) SettledAt(quietSince time.Duration) time.Duration {
+	return r.sampler.settledAt(quietSince)
 }
 
 // Settle waits until the sensors have shown the quiet that began at quietSince.
@@ -164,7 +146,7 @@ func (r *Recorder) Shown() time.Duration {
 // worked out from the updates beside it.
 func (r *Recorder) Settle(ctx context.Context, quietSince time.Duration) error {
 	for {
-		left := r.sampler.settledAt(quietSince) - r.Now()
+		left := r.SettledAt(quietSince) - r.Now()
 		if left <= 0 {
 			return r.Sleep(ctx, 0)
 		}

@@ -37,8 +37,6 @@ type sampler struct {
 	record func(journal.Record)
 	began  time.Duration
 	names  notice.Names
-	// counted is how many of the first tracks are added up. The rest are wall meters beside them.
-	counted int
 
 	mu     sync.Mutex
 	tracks []*track
@@ -63,7 +61,6 @@ type track struct {
 func startSampler(sensors *Sensors, now func() time.Duration, isSlow func(period time.Duration), record func(journal.Record)) *sampler {
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &sampler{now: now, isSlow: isSlow, record: record, began: now(), names: sensors.choice.Names, cancel: cancel}
-	s.counted = len(sensor.Counted(sensors.Devices()))
 	for i, d := range sensors.Devices() {
 		t := &track{index: i, device: d, lastPoll: s.began}
 		if d.Traits.Period == 0 && !d.Traits.Current {
@@ -181,28 +178,18 @@ func (s *sampler) keepSkipped(t *track) {
 
 func same(a, b *float64) bool { return a == b || a != nil && b != nil && *a == *b }
 
-// live copies the tracks of the devices that are not dead.
-func (s *sampler) live() []track {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var tracks []track
-	for _, t := range s.tracks {
-		if !t.failing || s.now()-t.lastPoll < deadAfter {
-			tracks = append(tracks, track{index: t.index, device: t.device, recent: slices.Clone(t.recent)})
-		}
-	}
-	return tracks
-}
-
 // settledAt is when each sensor will have shown enough updates after quietSince for an edge
 // there to be resolved, as far as can be told now. A dead or stale one is not waited for.
 func (s *sampler) settledAt(quietSince time.Duration) (ready time.Duration) {
-	for _, t := range s.live() {
+	for _, status := range s.statuses() {
+		if status.Dead {
+			continue
+		}
 		var series energy.Series
-		for _, r := range t.recent {
+		for _, r := range status.Recent {
 			series.Add(r.Since, r.At, r.Joules, r.Watts)
 		}
-		timeline := series.Timeline(draw.TraitsOf(t.device))
+		timeline := series.Timeline(draw.TraitsOf(status.Device))
 		if timeline.Period() > 0 {
 			ready = max(ready, timeline.SettledAt(max(quietSince, s.began)))
 		} else {
@@ -210,38 +197,6 @@ func (s *sampler) settledAt(quietSince time.Duration) (ready time.Duration) {
 		}
 	}
 	return ready
-}
-
-func (s *sampler) silence() (longest time.Duration) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, t := range s.tracks[:s.counted] {
-		longest = max(longest, s.now()-t.lastPoll)
-	}
-	return longest
-}
-
-// power is the present draw of the devices from first to before end, and its basis, for display only.
-func (s *sampler) power(first, end int) (watts float64, basis sensor.Basis, ok bool) {
-	tracks := slices.DeleteFunc(s.live(), func(t track) bool { return t.index < first || t.index >= end })
-	basis = sensor.Measured
-	for _, t := range tracks {
-		if len(t.recent) == 0 {
-			return 0, "", false
-		}
-		first := t.recent[max(0, len(t.recent)-10)]
-		last := t.recent[len(t.recent)-1]
-		switch {
-		case last.Watts != nil && !draw.TraitsOf(t.device).Impossible(*last.Watts):
-			watts += *last.Watts
-		case first.Joules != nil && last.Joules != nil && *last.Joules > *first.Joules:
-			watts += (*last.Joules - *first.Joules) / (last.At - first.At).Seconds()
-		default:
-			return 0, "", false
-		}
-		basis = basis.Weaker(t.device.Basis)
-	}
-	return watts, basis, len(tracks) > 0 && len(tracks) == end-first
 }
 
 func (s *sampler) stop() {

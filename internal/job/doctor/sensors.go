@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/present"
 	"github.com/wattmark/wattmark/internal/meter/tally/draw"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/secret"
@@ -81,7 +82,7 @@ func (t *trial) probe(ctx context.Context, sensors *meter.Sensors, span time.Dur
 	to := recorder.Now()
 	t.seconds = (to - from.At).Seconds()
 	t.result, err = recorder.Window(ctx, journal.Window{From: from.At, To: &to})
-	t.refresh = recorder.Refresh()
+	t.refresh = present.Refresh(recorder)
 	return err
 }
 
@@ -228,7 +229,7 @@ func (r *Report) describeSlowness(t *trial) {
 	}
 	detail := "new readings come seldom: " + notice.SomeOf(slow)
 	if refresh > 0 {
-		detail += "; " + meter.LengthFor(refresh)
+		detail += "; " + present.LengthFor(refresh)
 	}
 	r.problem(t.sensor, Warn, detail, cmp.Or(fix, "measure for longer"))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/idle/afterwork"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/present"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
@@ -125,7 +126,7 @@ func (r *run) measure(ctx context.Context) error {
 	}
 	// Even after a Ctrl-C: the last joules are not known until the next updates.
 	settled := r.meter.Settle(context.WithoutCancel(ctx), r.quietSince())
-	_ = r.meter.AwaitUpdates(ctx, began, r.quietSince()) // a Ctrl-C gives up only this wait
+	_ = present.AwaitUpdates(ctx, r.meter.Recorder, began, r.quietSince()) // a Ctrl-C gives up only this wait
 	r.auditDevices(ctx)
 	return errors.Join(err, settled)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/folder"
+	"github.com/wattmark/wattmark/internal/meter/present"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -122,8 +123,8 @@ func (t *tracker) report() {
 	if m != nil {
 		p.Dir = m.Dir()
 		p.DiskFailing = m.DiskFailing()
-		p.Advice = m.LengthAdvice()
-		if watts, basis, ok := m.Power(); ok {
+		p.Advice = present.LengthAdvice(m.Recorder)
+		if watts, basis, ok := present.Power(m.Recorder); ok {
 			p.Watts = &watts
 			p.Basis = basis
 		}

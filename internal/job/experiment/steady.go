@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter"
+	"github.com/wattmark/wattmark/internal/meter/present"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/stats"
@@ -27,7 +28,7 @@ func (r *run) awaitSteady(timed, run context.Context) {
 	var seen []moment
 	unsteady := "no sensor showed the cards' power"
 	for taken := 1; meter.Sleep(timed, every) == nil; taken++ {
-		watts, _, ok := r.meter.Power()
+		watts, _, ok := present.Power(r.meter.Recorder)
 		if !r.meter.HasDevices() && taken == 2*looks {
 			break
 		}
@@ -38,7 +39,7 @@ func (r *run) awaitSteady(timed, run context.Context) {
 			unsteady = "it was too short to tell; raise server.warmup.timeout_seconds"
 		}
 		m := moment{watts: watts}
-		for _, s := range r.meter.States() {
+		for _, s := range present.States(r.meter.Recorder) {
 			m.celsius = max(m.celsius, s.Metrics[sensor.Temperature])
 			m.throttled = m.throttled || slices.ContainsFunc(s.Throttle, func(reason string) bool {
 				return reason == sensor.ThrottleThermal || reason == sensor.ThrottleHardware || reason == sensor.ThrottleBrake

@@ -16,6 +16,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/idle"
 	"github.com/wattmark/wattmark/internal/meter/idle/afterwork"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/present"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor/fullcatalog"
@@ -113,7 +114,7 @@ func prepare(ctx context.Context, m *folder.Run, cfg spec.Measure, o Options) (i
 	if err := m.Settle(ctx, 0); err != nil {
 		return look, err
 	}
-	advice := m.LengthAdvice()
+	advice := present.LengthAdvice(m.Recorder)
 	if advice != "" && o.Advise != nil {
 		o.Advise(advice)
 	}

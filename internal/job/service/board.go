@@ -12,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/idle"
+	"github.com/wattmark/wattmark/internal/meter/present"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -75,7 +76,7 @@ func (b *board) wallPower() (watts float64, basis sensor.Basis, ok bool) {
 	if recorder == nil {
 		return 0, "", false
 	}
-	return recorder.WallPower()
+	return present.WallPower(recorder)
 }
 
 func (b *board) setIdle(power idle.Power) {

@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/periods"
+	"github.com/wattmark/wattmark/internal/meter/present"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 	"github.com/wattmark/wattmark/internal/sensor"
@@ -84,7 +85,7 @@ func (m *metering) finish(ctx context.Context, stopped time.Duration) {
 	}
 	if m.refresh > 0 {
 		m.Progress(fmt.Sprintf("Waiting up to %s for the sensors' next reading", m.refresh.Round(time.Second)))
-		_ = m.recorder.AwaitUpdates(ctx, m.windowFrom, stopped) // nothing ends it early
+		_ = present.AwaitUpdates(ctx, m.recorder, m.windowFrom, stopped) // nothing ends it early
 	}
 }
 
@@ -101,10 +102,10 @@ func (m *metering) pause(ctx context.Context) {
 
 // followPace notes how slow the sensors are, and when one was last silent.
 func (m *metering) followPace() {
-	if m.recorder.Silence() > silentAfter {
+	if present.Silence(m.recorder) > silentAfter {
 		m.silent = time.Now()
 	}
-	m.refresh = m.recorder.Refresh()
+	m.refresh = present.Refresh(m.recorder)
 	m.board.setUsualAge(2*m.refresh + attribution.LongestWait(m.refresh))
 }
 
@@ -149,14 +150,14 @@ func (m *metering) advance(ctx context.Context) {
 
 // maySpan reports whether the sensors are silent, or just were, and their counters may yet show what was drawn meanwhile.
 func (m *metering) maySpan() bool {
-	isShort := m.recorder.Silence() < tally.LongestSharedGap(m.refresh)
+	isShort := present.Silence(m.recorder) < tally.LongestSharedGap(m.refresh)
 	isRecent := time.Since(m.silent) < patience+2*m.refresh
 	isOverdue := m.recorder.Now()-m.booked > 2*tally.LongestSharedGap(m.refresh)+energy.LongEnough(m.refresh) // a sensor that comes and goes
 	return m.hasCounters && !isOverdue && isShort && m.failing.IsZero() && isRecent
 }
 
 func (m *metering) awaitSensor(reason string) {
-	if m.recorder.Silence() <= patience {
+	if present.Silence(m.recorder) <= patience {
 		return
 	}
 	if !m.awaiting {

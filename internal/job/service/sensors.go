@@ -9,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/present"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
@@ -81,7 +82,7 @@ func (m *metering) shouldReopen() bool {
 	if !m.recorder.HasDevices() {
 		return time.Since(m.tried) > retryMissing
 	}
-	return min(time.Since(m.failing), time.Since(m.tried)) > retrySilent && m.recorder.Silence() > patience
+	return min(time.Since(m.failing), time.Since(m.tried)) > retrySilent && present.Silence(m.recorder) > patience
 }
 
 // reopen changes to new sensors, if there are any, with no gap between the two journals.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/meter/present"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 )
 
@@ -120,8 +121,8 @@ func (s *series) lastTick() time.Duration {
 // belongs to might never hear of it.
 func (s *series) cut(now time.Duration) batch {
 	// Not under the lock, which the sampler takes with its own.
-	shown := s.recorder.Shown()
-	refresh := s.recorder.Refresh()
+	shown := present.Shown(s.recorder)
+	refresh := present.Refresh(s.recorder)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	b := s.next
