@@ -136,9 +136,10 @@ func (h *history) schedule(n *pastNode, slot int, now time.Time) {
 			p.load = 0
 		}
 		n.slots[slot] = p
-	case p != nil && h.happens(h.podLife):
+	case p == nil:
+	case h.happens(h.podLife):
 		n.slots[slot] = nil
-	case p != nil && h.happens(h.podLife):
+	case h.happens(h.podLife): //nolint:gocritic // a second draw: the pod stays, and its engine restarts
 		p.output, p.input, p.requests = 0, 0, 0
 		p.serving = now.Add(time.Minute)
 	}

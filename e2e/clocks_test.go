@@ -49,18 +49,18 @@ func TestAClockIsResetOnEveryWayOut(t *testing.T) {
 			k.start(clocks, "--dry-run").wait(0)
 			k.want("")
 			got := k.start(clocks).wait(0).tuning()
-			want := thereAndBack
+			lockedRuns := 0
 			for _, run := range got.Runs {
 				res, err := store.Read(filepath.Join(got.Dir, *run.Dir))
 				testbench.Must(t, err)
 				locked := res.Setup.LockedClockMHz == 1200
 				wantEqual(t, locked, strings.HasSuffix(run.Experiment, "-1200mhz"))
 				if locked {
-					want += " " + thereAndBack
+					lockedRuns++
 				}
 			}
-			wantAbove(t, len(want), len(thereAndBack))
-			k.want(want)
+			wantAbove(t, lockedRuns, 0)
+			k.want(thereAndBack + strings.Repeat(" "+thereAndBack, lockedRuns))
 		},
 		"no permission": func(t *testing.T) {
 			k := newServedRack(t, func(*rack, int) string { return testbench.NVMLDenied })

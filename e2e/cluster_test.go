@@ -96,7 +96,7 @@ func TestAStudyThroughSlurm(t *testing.T) {
 	wantKnown(t, s.Experiments[1].Summary.Rank)
 	starts := fmt.Sprint(files(t, g.dir))
 	for i, res := range resultsOf(t, s)[:2] {
-		if given := fmt.Sprintf("--seed %d --threads 1 on card %s\n", i+1, indices(res)); !strings.Contains(starts, given) || res.Setup.Host != "node1" || *res.Footprint.Rates.PricePerKWh != 0.5 {
+		if given := fmt.Sprintf("--seed %d --metrics --threads 1 on card %s\n", i+1, indices(res)); !strings.Contains(starts, given) || res.Setup.Host != "node1" || *res.Footprint.Rates.PricePerKWh != 0.5 {
 			t.Errorf("run %d counted card %q on %s; Slurm gave %s", i+1, indices(res), res.Setup.Host, starts)
 		}
 	}

@@ -62,6 +62,9 @@ func (n *node) serve(t testing.TB) string {
 		fmt.Fprintf(&fixed, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", f[0], f[2], f[1])
 		for i, l := range labels {
 			v := 1.0
+			if strings.Contains(f[0], "POWER") && strings.Contains(f[0], "LIMIT") {
+				v = 700 // a reading far over the limit is no measurement
+			}
 			for _, key := range []string{f[0], fmt.Sprint(f[0], " ", i)} {
 				if given, ok := n.values[key]; ok {
 					v = given

@@ -67,7 +67,7 @@ WATTMARK_PROMETHEUS_USER and WATTMARK_PROMETHEUS_PASSWORD.`,
 	flags.StringSliceVar(&b.bases, "basis", nil, "where meters differ, the `bases` to bill: measured, modelled or simulated")
 	flags.StringVar(&b.scope, "scope", "", "where meters differ, the `scope` to bill: wall, or the devices inside")
 	section(flags, "Prometheus", b.addPrometheus)
-	b.rates.register(flags)
+	b.register(flags)
 	section(flags, "Cost and CO2", b.addRateFiles)
 	section(flags, "Output", b.addOutput)
 	return cmd
@@ -198,7 +198,7 @@ func (b *billing) query(env Environment) (q bill.Query, err error) {
 }
 
 func (b *billing) tariff(env Environment, zone *time.Location) (t bill.Tariff, err error) {
-	t.Flat, err = b.rates.resolve(env, journal.Rates{})
+	t.Flat, err = b.resolve(env, journal.Rates{})
 	if err != nil {
 		return t, err
 	}

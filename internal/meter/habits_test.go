@@ -77,7 +77,7 @@ func habits() []habit {
 		{"a counter that disagrees", func(tr *trial, r *rand.Rand) {
 			tr.options.Habits.CounterLoss = between(r, 0.02, 0.2) * float64(1-2*r.IntN(2))
 		}},
-		{"a counter that loses at each read", func(tr *trial, r *rand.Rand) {
+		{"a counter that loses at each read", func(tr *trial, _ *rand.Rand) {
 			tr.options.Habits.ReadLoss = 10 * time.Millisecond
 			tr.via.interval, tr.via.refresh = viaDCGM.interval, viaDCGM.refresh
 		}},

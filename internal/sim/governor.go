@@ -78,7 +78,7 @@ func (p step) at(speed float64) step {
 		return p
 	}
 	reading := math.Pow((1+math.Pow(knee/speed, sharpness))/(1+math.Pow(knee, sharpness)), 1.0/sharpness)
-	voltage := 0.8 + 0.2*math.Pow(speed, 3)
+	voltage := 0.8 + 0.2*speed*speed*speed
 	weights := decodeStep(0)
 	p.speed = speed
 	p.effort = 0.2 + 0.8*speed*voltage*voltage

@@ -13,7 +13,10 @@ import (
 const gpuIndices = "study_execution.gpu_indices"
 
 // The keys that change the cards.
-const PowerLimitKey, ClockKey = "gpu.power_limit_w", "gpu.clock_mhz"
+const (
+	PowerLimitKey = "gpu.power_limit_w"
+	ClockKey      = "gpu.clock_mhz"
+)
 
 func experimentKeys() []key {
 	return []key{

@@ -45,7 +45,7 @@ func (w *Watch) Resolve(replicas []string) error {
 			return err
 		}
 	}
-	return w.Service.Check()
+	return w.Check()
 }
 
 func (w *Watch) addReplica(text string) error {

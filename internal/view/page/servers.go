@@ -43,7 +43,7 @@ func (r Run) servers() *table {
 
 // serverPanels draws the server's batch, queue and pre-emptions in one panel, and its cache in another.
 func serverPanels(c clock, line *sketch.Timeline) (panels []chart.Panel, keys []chart.Key) {
-	requests := chart.Panel{Height: 90, Y: chart.Axis{Label: "At the server", Zero: true}}
+	requests := chart.Panel{Height: 90, Y: chart.Axis{Label: "Requests held", Zero: true}}
 	draw := func(gauge journal.Gauge, key chart.Key) {
 		if values := line.Server[gauge]; values != nil {
 			requests.Marks = append(requests.Marks, chart.Line{Points: c.points(values), Color: key.Color})

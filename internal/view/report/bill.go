@@ -183,11 +183,11 @@ func afterNames(names, rows [][]string) [][]string {
 		}
 	}
 	for r, row := range names {
-		joined := ""
+		var joined strings.Builder
 		for i, name := range row {
-			joined += "  " + name + strings.Repeat(" ", widths[i]-uniseg.StringWidth(name))
+			joined.WriteString("  " + name + strings.Repeat(" ", widths[i]-uniseg.StringWidth(name)))
 		}
-		rows[r] = slices.Insert(rows[r], 0, joined)
+		rows[r] = slices.Insert(rows[r], 0, joined.String())
 	}
 	return rows
 }

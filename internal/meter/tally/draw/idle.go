@@ -31,6 +31,8 @@ const (
 	sameLevel, steadyShare, unsteadyShare = 0.01, 0.05, 0.1
 	// busyFactor is how many times the later level a baseline must be to have held other work.
 	busyFactor = 1.5
+	// enoughReadings are sure to show the work, and not only the time before it.
+	enoughReadings = 50
 )
 
 // restLooks is the last glance and the last stay of the quiet after the work, or nil.
@@ -58,10 +60,14 @@ func (m *measuring) idlePower(d sensor.Device, r *scanned, total *energy.Estimat
 	if latest != nil && backAt(before.Estimate, *latest) {
 		return before
 	}
-	// No idle power is over the mean of the work.
+	// No idle power is over the mean of the work, nor therefore over its highest reading.
 	most := math.Inf(1)
 	if total != nil {
 		most = total.High / m.plan.Window.Seconds()
+	}
+	readings := r.power.Summary()
+	if readings != nil && readings.Count >= enoughReadings {
+		most = min(most, readings.Max)
 	}
 	after := r.QuietW[1]
 	if after != nil && quiet >= RestAfterLoad+stay && after.High-after.Value <= steadyShare*after.Value {
