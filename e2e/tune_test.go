@@ -207,7 +207,9 @@ func newRack(t *testing.T, fault string, onSet func(k *rack, watts float64) stri
 	}}.Start(t)
 	model := filepath.Join(t.TempDir(), "m.gguf")
 	testbench.Must(t, os.WriteFile(model, nil, 0o600))
-	k.lab = newLab(t, fmt.Sprintf("engine: llamacpp\nllamacpp: {engine_params: {fault: %s}}\n", fault)+strings.Replace(shortTask, "{", "{model: "+model+", ", 1)+briefServer("concurrency: 1"),
+	// The stand-in answers at once, and no sensor resolves a window of a few milliseconds.
+	server := strings.Replace(briefServer("concurrency: 1"), "window_requests: 4", "window_seconds: 0.4", 1)
+	k.lab = newLab(t, fmt.Sprintf("engine: llamacpp\nllamacpp: {engine_params: {fault: %s}}\n", fault)+strings.Replace(shortTask, "{", "{model: "+model+", ", 1)+server,
 		append(env, "PATH="+testbench.NewFaultyEngine(t).Dir)...)
 	return k
 }
