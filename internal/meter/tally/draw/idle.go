@@ -32,7 +32,7 @@ const (
 	// busyFactor is how many times the later level a baseline must be to have held other work.
 	busyFactor = 1.5
 	// enoughReadings are sure to show the work, and not only the time before it.
-	enoughReadings = 50
+	enoughReadings = 20
 )
 
 // restLooks is the last glance and the last stay of the quiet after the work, or nil.
