@@ -65,7 +65,7 @@ func FromTrace(ctx context.Context, trace *source.Trace, speed float64) (Traffic
 	if err != nil {
 		return Traffic{}, err
 	}
-	estimate.SortByStart(arrivals)
+	loads.Order(arrivals)
 	if len(arrivals) == 0 || arrivals[0].StartS == arrivals[len(arrivals)-1].StartS {
 		return Traffic{}, fmt.Errorf("%s has no two requests that came at different times, so it has no rate; give a longer trace", trace.Path())
 	}

@@ -269,3 +269,22 @@ func TestATraceOfSeveralModelsIsNotSummedAsOne(t *testing.T) {
 		t.Errorf("with no task of the profile's model, got %v", err)
 	}
 }
+
+func TestTheOrderOfATracesRowsDoesNotMatter(t *testing.T) {
+	const header = "start_s,input_tokens,output_tokens\n"
+	r := rand.New(rand.NewPCG(1, 5))
+	p := world{speed{coefficients: stats.Vector{stepTerm: 0.02, promptTerm: 4e-5}, slots: 4}, true}.profile(r, 1, 20)
+	var rows []string
+	for _, f := range poisson(r, 3, 100) { // in whole seconds, so that many come together
+		rows = append(rows, fmt.Sprintf("%.0f,%d,%d\n", f.StartS, f.Input, f.Output))
+	}
+	want, err := ask(t, p, header+strings.Join(rows, ""), Asking{})
+	testbench.Must(t, err)
+	for range 5 {
+		r.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+		got, err := ask(t, p, header+strings.Join(rows, ""), Asking{})
+		testbench.Must(t, err)
+		wantNear(t, "energy", got.EnergyJ.Estimate.Value, want.EnergyJ.Estimate.Value, 1e-9)
+		wantNear(t, "first token", got.LatencyMS.TTFT.Avg.Estimate.Value, want.LatencyMS.TTFT.Avg.Estimate.Value, 1e-9)
+	}
+}

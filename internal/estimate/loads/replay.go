@@ -38,7 +38,8 @@ func deal(arrivals []estimate.Flight, replicas int) [][]estimate.Flight {
 func (s speed) replay(flights []estimate.Flight) (behindS float64) {
 	c := s.coefficients
 	var decoding queue // by the number of the step that ends each
-	var now, steps, held float64
+	var steps, held float64
+	now := math.Inf(-1)
 	for next := 0; next < len(flights) || len(decoding) > 0; {
 		if len(decoding) == 0 {
 			now = max(now, flights[next].StartS)

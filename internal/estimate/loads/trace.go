@@ -1,6 +1,7 @@
 package loads
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -78,7 +79,7 @@ func Trace(ctx context.Context, e *estimate.Estimator, trace *source.Trace, aski
 		return nil, err
 	}
 	a := &Answer{Answer: *summed}
-	estimate.SortByStart(flights)
+	Order(flights)
 	predicted := !ends || asking.Speed != 0
 	switch {
 	case len(flights) == 0:
@@ -109,6 +110,30 @@ func Collect(flights []estimate.Flight, task source.Task, trace *source.Trace) (
 		return nil, fmt.Errorf("%s has over %d requests; split it", trace.Path(), MaxRequests)
 	}
 	return append(flights, task.Flight), nil
+}
+
+// Order sorts a trace's flights, and counts their starts from the earliest. The order of its rows leaves no mark.
+func Order(flights []estimate.Flight) {
+	if len(flights) == 0 {
+		return
+	}
+	slices.SortFunc(flights, func(a, b estimate.Flight) int {
+		if a.StartS != b.StartS {
+			return cmp.Compare(a.StartS, b.StartS)
+		}
+		return cmp.Compare(turnOf(a), turnOf(b))
+	})
+	earliest := flights[0].StartS
+	for i := range flights {
+		flights[i].StartS -= earliest
+	}
+}
+
+// turnOf places a request among those of the same start. It scrambles their sizes, as serving
+// the short ones first would shorten the waits.
+func turnOf(f estimate.Flight) uint64 {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	return (uint64(f.Output)<<32 | uint64(f.Input)) * goldenRatio
 }
 
 // Hasten makes arrivals come so many times as fast. A speed of 0 leaves them.
