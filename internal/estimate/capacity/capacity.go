@@ -95,12 +95,12 @@ func (q Question) deploy(ctx context.Context, name string, e *estimate.Estimator
 		d.SLOMet = nil
 	}
 	// Replicas that fall behind take longer over the traffic than it took to come.
-	repeats := daySeconds / max(q.Traffic.Seconds, f.BusyS)
+	repeats := daySeconds / max(q.Traffic.playedS(), f.BusyS)
 	d.DayAboveIdleJ = f.AboveIdleJ.Times(repeats)
 	d.DayJ = d.DayAboveIdleJ.Plus(f.IdleW.Times(daySeconds))
 	d.JPerOutputToken = figures.Null("the traffic has no output tokens")
 	if q.Traffic.OutputTokens > 0 {
-		d.JPerOutputToken = d.DayJ.Per(repeats * float64(q.Traffic.OutputTokens))
+		d.JPerOutputToken = d.DayJ.Per(repeats * float64(q.Traffic.rounds*q.Traffic.OutputTokens))
 	}
 	d.MeanW = d.DayJ.Per(daySeconds)
 	d.PeakW = f.PeakW
@@ -169,15 +169,18 @@ func (q Question) least(ctx context.Context, server loads.Server) (int, error) {
 	return tooFew + 1 + more, context.Cause(ctx)
 }
 
-// kept holds a replay to each limit as a result is. With no limit on the first token, the
-// replicas must also keep up, or a queue could grow without end.
+// kept holds a replay to each limit as a result is. The replicas must also keep up, or a queue
+// would grow all day. With no limit on the first token, they must not end far behind.
 func (q Question) kept(server loads.Server, replicas int) bool {
 	const mostBehind, leastBehindS = 0.02, 1
 	played := server.Play(q.Traffic.arrivals, replicas)
-	if q.SLO.TTFTMS == nil && played.BehindS > max(mostBehind*q.Traffic.Seconds, leastBehindS) {
+	if q.SLO.TTFTMS == nil && played.BehindS > max(mostBehind*q.Traffic.playedS(), leastBehindS) {
 		return false
 	}
-	return q.within(played, q.SLO.TTFTMS, loads.TTFTMS, server.TTFTFactor) && q.within(played, q.SLO.TPOTMS, loads.ITLMS, server.ITLFactor)
+	if !q.within(played, q.SLO.TTFTMS, loads.TTFTMS, server.TTFTFactor) || !q.within(played, q.SLO.TPOTMS, loads.ITLMS, server.ITLFactor) {
+		return false
+	}
+	return server.FlatOutS(q.Traffic.arrivals, replicas) <= q.Traffic.playedS()
 }
 
 func (q Question) within(played loads.Played, limitMS *float64, of func(estimate.Flight) (float64, bool), factor float64) bool {

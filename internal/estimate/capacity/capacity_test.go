@@ -87,3 +87,21 @@ func TestRandomArrivalsNeedMoreThanEvenOnes(t *testing.T) {
 		t.Errorf("got %v replicas", *d.Replicas.Estimate)
 	}
 }
+
+func TestAShortTraceIsSizedAsTheDayThatRepeatsIt(t *testing.T) {
+	// At 2.002 a second, two replicas fall behind by under a second in ten minutes, and by 86 s in a day.
+	for _, perSecond := range []float64{2.002, 4.5} {
+		for _, requests := range []int{2, 9, 200} {
+			traffic := NewTraffic(evenly(perSecond).arrivals[:requests]).repeated()
+			d := deployment(t, Question{Traffic: traffic, SLO: journal.SLO{TTFTMS: new(10_000.0)}})
+			replicas := math.Ceil(perSecond)
+			if d.Replicas.Estimate.Value != replicas {
+				t.Errorf("%d requests at %g a second: got %v replicas", requests, perSecond, *d.Replicas.Estimate)
+			}
+			tokenJ := (50*replicas + 200*perSecond) / (10 * perSecond)
+			if math.Abs(d.JPerOutputToken.Estimate.Value/tokenJ-1) > 0.01 {
+				t.Errorf("%d requests at %g a second: got %v J a token, want %g", requests, perSecond, *d.JPerOutputToken.Estimate, tokenJ)
+			}
+		}
+	}
+}

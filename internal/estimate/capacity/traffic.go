@@ -3,7 +3,9 @@ package capacity
 import (
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/estimate"
@@ -22,14 +24,23 @@ type Traffic struct {
 	InputTokens  int     `json:"input_tokens"`
 	OutputTokens int     `json:"output_tokens"`
 
+	// arrivals holds so many rounds of the requests.
 	arrivals []estimate.Flight
+	rounds   int
 	warnings notice.List
 }
+
+const (
+	// steadyS is long enough for queues to settle.
+	steadyS = 600
+	// mostPlayed bounds the time and memory that go to traffic which is made up or repeated.
+	mostPlayed = 1_000_000
+)
 
 // NewTraffic takes two or more arrivals, in order.
 func NewTraffic(arrivals []estimate.Flight) Traffic {
 	n := len(arrivals)
-	t := Traffic{Requests: n, arrivals: arrivals}
+	t := Traffic{Requests: n, arrivals: arrivals, rounds: 1}
 	t.Seconds = (arrivals[n-1].StartS - arrivals[0].StartS) * float64(n) / float64(n-1)
 	t.PerSecond = float64(n) / t.Seconds
 	for _, f := range arrivals {
@@ -38,6 +49,25 @@ func NewTraffic(arrivals []estimate.Flight) Traffic {
 	}
 	return t
 }
+
+// repeated plays one round several times over, so that each meets the queue that the last one left.
+func (t Traffic) repeated() Traffic {
+	const fewestRounds = 4
+	wanted := math.Ceil(min(max(steadyS/t.Seconds, fewestRounds), daySeconds/t.Seconds))
+	t.rounds = int(min(wanted, float64(mostPlayed/t.Requests)))
+	if t.rounds <= 1 {
+		t.rounds = 1
+		return t
+	}
+	t.arrivals = slices.Repeat(t.arrivals, t.rounds)
+	for i := range t.arrivals {
+		t.arrivals[i].StartS += float64(i/t.Requests) * t.Seconds
+	}
+	return t
+}
+
+// playedS is how long all the rounds take to come.
+func (t Traffic) playedS() float64 { return float64(t.rounds) * t.Seconds }
 
 // FromTrace is a trace's arrivals, at so many times their speed. It keeps those of every model,
 // so that profiles of different ones meet the same traffic.
@@ -70,16 +100,16 @@ func FromTrace(ctx context.Context, trace *source.Trace, speed float64) (Traffic
 		return Traffic{}, fmt.Errorf("%s has no two requests that came at different times, so it has no rate; give a longer trace", trace.Path())
 	}
 	loads.Hasten(arrivals, speed)
-	t := NewTraffic(arrivals)
+	t := NewTraffic(arrivals).repeated()
 	t.warnings = warnings
 	return t, nil
 }
 
 // AtRate is Poisson arrivals of one size: always the same ones, and enough for a steady state and its tail.
 func AtRate(perSecond float64, size estimate.Size) Traffic {
-	const seconds, fewest, most = 600, 20_000, 1_000_000
+	const fewest = 20_000
 	random := rand.New(rand.NewPCG(1, 1))
-	arrivals := make([]estimate.Flight, int(min(max(seconds*perSecond, fewest), most)))
+	arrivals := make([]estimate.Flight, int(min(max(steadyS*perSecond, fewest), mostPlayed)))
 	var at float64
 	for i := range arrivals {
 		arrivals[i] = estimate.Flight{StartS: at, Input: int32(size.Input), Output: int32(size.Output)}

@@ -111,6 +111,24 @@ func (s Server) Play(arrivals []estimate.Flight, replicas int) (p Played) {
 	return p
 }
 
+// FlatOutS is how long the busiest replica needs for its share of some arrivals, if it never runs
+// out of work. Traffic that repeats sooner than that builds a queue without end.
+func (s Server) FlatOutS(arrivals []estimate.Flight, replicas int) (seconds float64) {
+	for _, flights := range deal(arrivals, min(replicas, len(arrivals))) {
+		for i := range flights {
+			flights[i].StartS = 0
+		}
+		lastTakenS := s.speed.replay(flights)
+		// From there on, the slots that come free would go to the next round.
+		var slotSeconds float64
+		for _, f := range flights {
+			slotSeconds += max(0, f.EndS()-lastTakenS)
+		}
+		seconds = max(seconds, lastTakenS+slotSeconds/float64(s.speed.slots))
+	}
+	return seconds
+}
+
 // Servers gives the ways that so many replicas may serve some arrivals, or why the runs cannot say.
 func (m *Model) Servers(arrivals []estimate.Flight, replicas int) (Servers, error) {
 	const (
