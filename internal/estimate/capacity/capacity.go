@@ -96,14 +96,20 @@ func (q Question) deploy(ctx context.Context, name string, e *estimate.Estimator
 	}
 	// Replicas that fall behind take longer over the traffic than it took to come.
 	repeats := daySeconds / max(q.Traffic.playedS(), f.BusyS)
-	d.DayAboveIdleJ = f.AboveIdleJ.Times(repeats)
-	d.DayJ = d.DayAboveIdleJ.Plus(f.IdleW.Times(daySeconds))
+	day := f
+	day.Seconds = figures.Known(energy.Exactly(daySeconds))
+	day.AboveIdleJ = f.AboveIdleJ.Times(repeats)
+	day.TotalJ = day.AboveIdleJ.Plus(f.IdleW.Times(daySeconds))
+	day.MeanW = day.TotalJ.Per(daySeconds)
+	day.Bound()
+	d.DayAboveIdleJ = day.AboveIdleJ
+	d.DayJ = day.TotalJ
 	d.JPerOutputToken = figures.Null("the traffic has no output tokens")
 	if q.Traffic.OutputTokens > 0 {
 		d.JPerOutputToken = d.DayJ.Per(repeats * float64(q.Traffic.rounds*q.Traffic.OutputTokens))
 	}
-	d.MeanW = d.DayJ.Per(daySeconds)
-	d.PeakW = f.PeakW
+	d.MeanW = day.MeanW
+	d.PeakW = day.PeakW
 	d.Concurrency = f.Concurrency
 	d.LatencyMS = f.LatencyMS
 	d.Footprint = tally.Footprint(figures.Energy{Basis: new(e.Setup().Basis.Weaker(sensor.Modelled)), TotalJ: d.DayJ, JPerOutputToken: d.JPerOutputToken}, q.Rates)

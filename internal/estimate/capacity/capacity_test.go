@@ -12,7 +12,7 @@ import (
 
 // oneSlot has a server that takes one request at a time: 0.1 s to the first of its 10 tokens, and
 // 0.1 s to each next. It draws 50 W, and 200 W more meanwhile.
-func oneSlot(t *testing.T) *estimate.Book {
+func oneSlot(t *testing.T, devices ...estimate.Device) *estimate.Book {
 	var book estimate.Book
 	for _, together := range []int{1, 4} {
 		run := &estimate.Run{IdleW: 50, StepS: 1}
@@ -21,7 +21,8 @@ func oneSlot(t *testing.T) *estimate.Book {
 			run.Requests = append(run.Requests, estimate.Flight{StartS: float64(i) - waited, TTFTS: waited + 0.1, LatencyS: waited + 1, Input: 10, Output: 10})
 			run.AboveIdleW = append(run.AboveIdleW, 200)
 		}
-		p := estimate.NewProfile(estimate.Setup{Method: estimate.Attributed, Concurrency: together}, []estimate.Row{estimate.NewRow(estimate.Size{Input: 10, Output: 10}, 200)})
+		setup := estimate.Setup{Method: estimate.Attributed, Concurrency: together, Devices: devices}
+		p := estimate.NewProfile(setup, []estimate.Row{estimate.NewRow(estimate.Size{Input: 10, Output: 10}, 200)})
 		p.Recordings[0].Run = run
 		testbench.Must(t, book.Add("p", p, false))
 	}
@@ -101,6 +102,27 @@ func TestAShortTraceIsSizedAsTheDayThatRepeatsIt(t *testing.T) {
 			tokenJ := (50*replicas + 200*perSecond) / (10 * perSecond)
 			if math.Abs(d.JPerOutputToken.Estimate.Value/tokenJ-1) > 0.01 {
 				t.Errorf("%d requests at %g a second: got %v J a token, want %g", requests, perSecond, *d.JPerOutputToken.Estimate, tokenJ)
+			}
+		}
+	}
+}
+
+func TestMeanPowerIsWithinThePeakAndThePeakWithinTheLimit(t *testing.T) {
+	const replicas, limitW = 2, 255
+	book := oneSlot(t, estimate.Device{PowerLimitW: limitW})
+	for _, perSecond := range []float64{0.5, 1.999, 5} {
+		plan, err := Size(t.Context(), book, []string{"p"}, Question{Traffic: evenly(perSecond), Replicas: replicas})
+		testbench.Must(t, err)
+		d := plan.Deployments[0]
+		mean, peak := *d.MeanW.Estimate, *d.PeakW.Estimate
+		for name, pair := range map[string][2]float64{
+			"mean and peak":    {mean.Value, peak.Value},
+			"their upper ends": {mean.High, peak.High},
+			"peak and limit":   {peak.High, replicas * limitW},
+			"day and limit":    {d.DayJ.Estimate.High, replicas * limitW * daySeconds},
+		} {
+			if pair[0] > pair[1] {
+				t.Errorf("%g a second, %s: %g is over %g", perSecond, name, pair[0], pair[1])
 			}
 		}
 	}

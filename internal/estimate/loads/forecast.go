@@ -35,7 +35,9 @@ type Forecast struct {
 	Timed
 	AboveIdleJ figures.Figure
 	// BusyS is the seconds for which the mean replica has anything in flight.
-	BusyS        float64
+	BusyS float64
+	// LimitW is the most that all the replicas may draw. It is infinite if that is not known.
+	LimitW       float64
 	Extrapolated bool
 	Warnings     notice.List
 }
@@ -73,10 +75,7 @@ func (m *Model) Predict(arrivals []estimate.Flight, replicas int) Forecast {
 		f.LatencyMS.TTFT = noPercentiles(figures.Null(ErrNotStreamed.Error()))
 		f.LatencyMS.ITL = f.LatencyMS.TTFT
 	}
-	if f.PeakW.Estimate != nil {
-		f.PeakW = figures.Known(capped(*f.PeakW.Estimate, m.limitW*float64(replicas)))
-		f.MeanW = figures.Known(capped(*f.MeanW.Estimate, m.limitW*float64(replicas)))
-	}
+	f.Bound()
 	f.LatencyMS.allowFor(m.speed)
 	return m.judged(f, arrivals)
 }
@@ -183,14 +182,28 @@ func (m *Model) price(replicas [][]estimate.Flight, slots int) Forecast {
 	}
 	joules, peakW := m.power.predict(d, slots)
 	peakW = peakW.Plus(idleW)
-	limitW := m.limitW * float64(len(replicas))
-	joules = capped(joules, (limitW-idleW.Value)*d.seconds())
-	peakW = capped(peakW, limitW)
+	f.LimitW = m.limitW * float64(len(replicas))
+	joules = capped(joules, (f.LimitW-idleW.Value)*d.seconds())
 	f.AboveIdleJ = figures.Known(joules)
 	f.TotalJ = figures.Known(joules.Plus(idleW.Times(d.seconds())))
 	f.MeanW = f.TotalJ.Per(d.seconds())
 	f.PeakW = figures.Known(peakW)
+	f.Bound()
 	return f
+}
+
+// Bound holds the energies and powers to what the devices' limit allows, and the peak to no less than the mean.
+func (f *Forecast) Bound() {
+	if f.MeanW.Estimate == nil {
+		return
+	}
+	longestS := f.Seconds.Estimate.High
+	f.AboveIdleJ = figures.Known(capped(*f.AboveIdleJ.Estimate, (f.LimitW-f.IdleW.Estimate.Value)*longestS))
+	f.TotalJ = figures.Known(capped(*f.TotalJ.Estimate, f.LimitW*longestS))
+	mean := capped(*f.MeanW.Estimate, f.LimitW)
+	peak := capped(*f.PeakW.Estimate, f.LimitW)
+	f.MeanW = figures.Known(mean)
+	f.PeakW = figures.Known(energy.Estimate{Value: max(peak.Value, mean.Value), Low: max(peak.Low, mean.Low), High: max(peak.High, mean.High)})
 }
 
 func capped(e energy.Estimate, most float64) energy.Estimate {
