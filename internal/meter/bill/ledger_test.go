@@ -119,3 +119,20 @@ func TestTimesThatMeanNothingAreRefused(t *testing.T) {
 		wantError(t, err, text)
 	}
 }
+
+func TestIdleEnergyDoesNotPassForWorkWithNoTenant(t *testing.T) {
+	root := stored(t, anHour("a", 0, work("m", "", 100), work("m", "chat", 300), idle("m", 40, 1000), idle("spare", 7, 3600)))
+	b := billOf(t, Query{By: []Key{Tenant}}, root)
+	wantValue(t, rowNamed(t, b, "").TotalJ, 100)
+	wantValue(t, rowNamed(t, b, ":idle").TotalJ, 47)
+
+	b = billOf(t, Query{By: []Key{Model, Tenant}}, root)
+	wantValue(t, rowNamed(t, b, "m/").TotalJ, 100)
+	wantValue(t, rowNamed(t, b, "m/:idle").TotalJ, 40)
+
+	b = billOf(t, Query{By: []Key{Tenant}, Idle: IdleShared}, root)
+	wantValue(t, rowNamed(t, b, "").TotalJ, 110)
+	wantValue(t, rowNamed(t, b, ":idle").TotalJ, 7)
+
+	wantValue(t, rowNamed(t, billOf(t, Query{}, root), "m").TotalJ, 440)
+}

@@ -108,7 +108,8 @@ func (q Query) CheckMixture(bases map[sensor.Basis]string, kinds map[sensor.Kind
 // rowOf leaves of an account what tells its row from the others.
 func (q Query) rowOf(a result.Account) result.Account {
 	row := result.Account{Kind: result.Work}
-	if a.Kind == result.Unused || a.Kind == result.Shared {
+	idleOfNoTenant := a.Kind == result.Idle && slices.Contains(q.By, Tenant)
+	if a.Kind == result.Unused || a.Kind == result.Shared || idleOfNoTenant {
 		row.Kind = a.Kind
 	}
 	for _, key := range q.By {

@@ -89,8 +89,11 @@ func (l *Ledger) shareIdle() {
 		delete(l.accounts, a)
 		for tenant, joules := range tenantJ[a.Model] {
 			share := joules / modelJ[a.Model]
-			a.Tenant = tenant
-			l.accounts[a] = balance{amount: idle.amount.times(share), idleJ: idle.idleJ.Times(share), metered: idle.metered, whyUnknown: idle.whyUnknown}
+			payer := a
+			payer.Kind = result.Work
+			payer.Tenant = tenant
+			part := balance{amount: idle.amount.times(share), idleJ: idle.idleJ.Times(share), metered: idle.metered, whyUnknown: idle.whyUnknown}
+			l.accounts[payer] = l.accounts[payer].plus(part)
 		}
 	}
 }
