@@ -152,6 +152,28 @@ func TestNamedMetrics(t *testing.T) {
 	}
 }
 
+func TestAnOutletThatIsSwitchedOffDrawsNothing(t *testing.T) {
+	const three = "power{outlet=\"1\"} %s\npower{outlet=\"2\"} %s\npower{outlet=\"3\"} %s\n"
+	page := &served{fmt.Sprintf(three, "0", "900", "50")}
+	at := sensor.Address{URL: "http://node/metrics", Kind: sensor.Wall, Metric: "power", Unit: "W", Labels: map[string]string{"outlet": "*"}}
+	source, err := open(t.Context(), at, page)
+	testbench.Must(t, err)
+	for watts, ends := range map[[3]string][2]string{
+		{"0", "900", "50"}:   {"900 W", "50 W"},
+		{"30", "900", "50"}:  {"930 W", "50 W"},
+		{"0", "900", "0"}:    {"900 W", "0 W"},
+		{"NaN", "900", "50"}: {"fails", "50 W"},
+		{"0", "0", "0"}:      {"fails", "fails"},
+	} {
+		page.text = fmt.Sprintf(three, watts[0], watts[1], watts[2])
+		want := fmt.Sprintf("measured wall node/power 2 (power) %s\nmeasured wall node/power 3 (power) %s", ends[0], ends[1])
+		got := readAll(t, source)
+		if got != want {
+			t.Errorf("%v: got %q, want %q", watts, got, want)
+		}
+	}
+}
+
 func TestASeriesThatIsJoinedByAnotherIsNotGuessed(t *testing.T) {
 	page := &served{`power{outlet="2"} 100`}
 	source, err := open(t.Context(), sensor.Address{URL: "http://node/metrics", Kind: sensor.Wall, Metric: "power", Unit: "W"}, page)

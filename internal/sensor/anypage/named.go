@@ -54,6 +54,7 @@ func named(meter sensor.Address) dialect {
 		if len(chosen) == 0 {
 			return nil, notice.Errorf("no series of %s has those labels", meter.Metric).Fix("choose from %s", p.differences())
 		}
+		var all []map[string]string
 		for _, sample := range chosen {
 			own := map[string]string{}
 			for name := range meter.Labels {
@@ -64,6 +65,13 @@ func named(meter sensor.Address) dialect {
 				return nil, notice.Errorf("%s has %d series, which may overlap", meter.Metric, len(alike)).
 					Fix("choose one by adding %s", alike.differences()).Fix("add them all up with LABEL=%s", eachValue)
 			}
+			all = append(all, own)
+		}
+		quantity, _ := table.Unit(meter.Unit)
+		if meter.Kind == sensor.Wall && quantity == table.Power && len(all) > 1 {
+			return outletDevices(meter, all, p, at), nil
+		}
+		for _, own := range all {
 			devices = append(devices, namedDevice(meter, own, at))
 		}
 		return devices, nil
