@@ -136,3 +136,16 @@ func TestIdleEnergyDoesNotPassForWorkWithNoTenant(t *testing.T) {
 
 	wantValue(t, rowNamed(t, billOf(t, Query{}, root), "m").TotalJ, 440)
 }
+
+func TestSharedEnergyIsExplainedThoughItsOwnerDidNoWork(t *testing.T) {
+	shared := ownerless(result.Shared, 50)
+	shared.Replica = "beta-0"
+	res := anHour("a", 0, work("alpha", "", 100), shared)
+	wantWarning(t, billOf(t, Query{}, stored(t, res)), billcode.EnergyShared, "nothing says who drew it")
+
+	res.Servers = []result.Server{{Replica: "alpha-0", Model: "alpha"}, {Replica: "beta-0", Model: "beta"}}
+	b := billOf(t, Query{}, stored(t, res))
+	wantValue(t, rowNamed(t, b, "alpha").TotalJ, 100)
+	wantNull(t, rowNamed(t, b, "beta:untold").TotalJ, "gpus=")
+	wantWarning(t, b, billcode.EnergyShared, "beta-0")
+}

@@ -3,6 +3,7 @@ package bill
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/energy"
+	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
@@ -98,6 +100,7 @@ func readPeriod(dir string, q Query) (*period, error) {
 	} else if len(usage) == 0 {
 		usage = usageOfRequests(&result.Run{Result: *res})
 	}
+	usage = slices.Concat(usage, quietSharers(res))
 	p.Entries = make([]Entry, len(usage))
 	for i, u := range usage {
 		counts := Counts{Requests: float64(u.Requests), InputTokens: float64(u.InputTokens), OutputTokens: float64(u.OutputTokens)}
@@ -106,6 +109,23 @@ func readPeriod(dir string, q Query) (*period, error) {
 		p.Entries[i].Replica = replicaName(u.Account, res)
 	}
 	return p, nil
+}
+
+// quietSharers has an untold row for each server that may have a part in shared energy, but has no
+// row of its own because it did no work.
+func quietSharers(res *result.Result) (rows []result.Usage) {
+	for _, s := range res.Servers {
+		isOfServer := func(u result.Usage) bool { return slices.Contains(strings.Split(u.Replica, "+"), s.Replica) }
+		hasOwnRow := slices.ContainsFunc(res.Usage, func(u result.Usage) bool { return u.Kind != result.Shared && isOfServer(u) })
+		shared := slices.IndexFunc(res.Usage, isOfServer)
+		if hasOwnRow || shared < 0 || s.Model == "" {
+			continue
+		}
+		account := result.Account{Kind: result.Untold, Model: s.Model, Namespace: res.Usage[shared].Namespace, Replica: s.Replica}
+		why := fmt.Sprintf("no cards are known to serve %s alone; check its gpus= or pod= against the cards that wattmark doctor lists", s.Replica)
+		rows = append(rows, result.Usage{Account: account, TotalJ: figures.Null(why)})
+	}
+	return rows
 }
 
 // unmeteredShare is the part of a model's output tokens that a period counted, but that were made

@@ -131,6 +131,11 @@ func (l *Ledger) rowBalances(warnings *notice.List) map[result.Account]balance {
 		row.amount.co2.High += doubt.co2.High
 		rows[key] = row
 	}
+	for key, row := range rows {
+		if key.Kind == result.Shared && row.metered && !warnings.Has(billcode.EnergyShared) {
+			warnings.Add(billcode.EnergyShared, "Some energy has a row of its own, as nothing says who drew it. Give each replica its cards with gpus= or pod=, or have the exporter label cards by pod.")
+		}
+	}
 	return rows
 }
 
