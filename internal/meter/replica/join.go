@@ -138,6 +138,8 @@ func (n Node) forWantOfChoice(s Server, servers int) (devices []string, doubt st
 		return nil, fmt.Sprintf("the exporter labels no card with the pod %s; check the pod's name, and that the exporter is that of its node", s.Pod)
 	case len(cards) == 1 || n.Chosen && servers == 1:
 		return cards, ""
+	case labelled:
+		return nil, fmt.Sprintf("nothing says which cards serve %s; the exporter labels them by pod, so name its pod after its address, as in URL,pod=NAME, or its cards, as in URL,gpus=0+1", s.Name())
 	}
 	return nil, fmt.Sprintf("nothing says which cards serve %s; name them after its address, as in URL,gpus=0+1, or have the exporter label them by pod", s.Name())
 }

@@ -95,6 +95,18 @@ func TestJoin(t *testing.T) {
 	}
 }
 
+func TestThePodIsAskedForWhereCardsHaveLabels(t *testing.T) {
+	for want, node := range map[string]Node{
+		"URL,pod=NAME":                 nodeOf(labelled("x/p"), labelled("x/q")),
+		"have the exporter label them": nodeOf(labelled(), labelled()),
+	} {
+		doubt := Join(serversOf(t, "a:1"), node)[0].Doubt
+		if !strings.Contains(doubt, want) {
+			t.Errorf("got %q, want %q in it", doubt, want)
+		}
+	}
+}
+
 func TestAWorkerBelongsToTheProcessBehindThePort(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("it needs procfs")
