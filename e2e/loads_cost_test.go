@@ -26,7 +26,7 @@ import (
 
 // writeDay writes a trace in Azure's layout, whose rate swings by half about its mean.
 func writeDay(b *testing.B, path string, requests int) {
-	const perSecond = 1e6 / 86400
+	perSecond := testbench.Size(1e6/86400, 0.2) // the brief profile knows only light loads
 	r := rand.New(rand.NewPCG(1, 1))
 	var text strings.Builder
 	text.WriteString("TIMESTAMP,ContextTokens,GeneratedTokens\n")
