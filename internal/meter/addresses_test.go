@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -33,6 +34,8 @@ type node struct {
 	outlets float64
 	stuckW  float64 // what the wall's meters say whatever is drawn, if not 0
 	dead    bool    // the wall's meters
+	// mu guards those three, which a test changes while the pages are read.
+	mu sync.Mutex
 }
 
 const restOfNodeW, supplyLoss = 180, 1.08
@@ -46,6 +49,8 @@ func (n *node) wallJ(from, to time.Time) float64 {
 }
 
 func (n *node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	last := n.zero.Add(time.Since(n.zero).Truncate(n.refresh))
 	before := last.Add(-n.refresh)
 	cardJ := 1e6 + n.card.Energy(n.zero, last)
@@ -97,7 +102,9 @@ func (n *node) measure(t *testing.T, c Choice, seed uint64, length time.Duration
 	testbench.Must(t, err)
 	time.Sleep(6 * time.Second)
 	recorder.Record(journal.Record{Baseline: &journal.Span{From: time.Second, To: recorder.Now()}})
+	n.mu.Lock()
 	meanwhile()
+	n.mu.Unlock()
 	from = time.Now()
 	for time.Since(from) < length {
 		n.card.Draw(400 + 20*random.Float64())
