@@ -74,14 +74,14 @@ func (m *measuring) idlePower(d sensor.Device, r *scanned, total *energy.Estimat
 		switch {
 		case after.Low > most*(1+sameLevel) || atWork(d, after.Value, &r.restUse):
 			return before // other work has begun
-		case !nearerToWork(before.Estimate, after.Value, most, &r.power):
+		case !nearerToWork(before.Estimate, after.Value, most, readings):
 			return m.settled(d, before.Estimate, *after)
 		}
 	} else {
 		m.IdleOpen = true
 	}
 	// Nothing says that a log is quiet once its requests end.
-	if before.Estimate == nil || latest == nil || d.Traits.Recorded && nearerToWork(before.Estimate, latest.Value, most, &r.power) {
+	if before.Estimate == nil || latest == nil || d.Traits.Recorded && nearerToWork(before.Estimate, latest.Value, most, readings) {
 		return before
 	}
 	both := reaching(*before.Estimate, min(latest.Value*(1+sameLevel), most))
@@ -96,9 +96,8 @@ func backAt(before *energy.Estimate, latest energy.Estimate) bool {
 }
 
 // nearerToWork reports whether a level is nearer to the work's highest power than to the baseline.
-func nearerToWork(before *energy.Estimate, watts, meanW float64, power *stats.Sample) bool {
+func nearerToWork(before *energy.Estimate, watts, meanW float64, readings *stats.Summary) bool {
 	highest := meanW
-	readings := power.Summary()
 	if readings != nil {
 		highest = max(highest, readings.Max)
 	}
