@@ -10,6 +10,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/store"
+	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/study/compare"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -49,7 +50,7 @@ sides did not do the same work: in their lengths, their failures or their cached
 				return err
 			}
 			m.quiet = m.json
-			shown := m.show(env, env.Stdout, c, func(w io.Writer, style report.Style) error { return report.Comparison(w, c, compare.Metrics(), style) })
+			shown := m.show(env, env.Stdout, c, func(w io.Writer, style report.Style) error { return report.Comparison(w, c, study.Metrics(), style) })
 			at := slices.IndexFunc(c.Gates, func(g aggregate.Gate) bool { return g.Tripped != nil && *g.Tripped })
 			if at >= 0 {
 				return exit{exitGate, errors.New(report.Gate(c, c.Gates[at]))}

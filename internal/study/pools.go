@@ -46,13 +46,23 @@ func Pools(dir string) (*aggregate.Study, []Pool, error) {
 // Hardware describes what a run counted. Runs are pooled only if it is the same.
 func Hardware(r *result.Result) string { return hardware(r, true, true) }
 
-// Metrics names the figures that a study averages.
-func Metrics() (names []string) {
-	for _, m := range metrics() {
+// Metrics names every figure that can be averaged, in the order to show them.
+func Metrics() []string { return namesOf(metrics()) }
+
+// MetricsOf names those that apply to any of the runs.
+func MetricsOf(runs []*result.Result) []string { return namesOf(metricsOf(runs)) }
+
+func namesOf(all []metric) (names []string) {
+	for _, m := range all {
 		names = append(names, m.name)
 	}
 	return names
 }
+
+func metricNamed(name string) metric { return metrics()[slices.Index(Metrics(), name)] }
+
+// Rising reports whether more is better of one of Metrics.
+func Rising(name string) bool { return metricNamed(name).rising }
 
 // An Average is one metric over some runs.
 type Average struct {
@@ -67,7 +77,7 @@ func AverageOf(name string, runs []*result.Result) (a Average) {
 	if len(runs) == 0 {
 		return Average{Mean: figures.Null(noneComplete), Measured: figures.Null(noneComplete)}
 	}
-	m := metrics()[slices.Index(Metrics(), name)]
+	m := metricNamed(name)
 	a.Mean = m.mean(runs)
 	a.Measured, a.Values = m.average(runs)
 	return a

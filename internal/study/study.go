@@ -79,10 +79,10 @@ func Open(dir string) (*aggregate.Study, error) {
 	return r.Study, nil
 }
 
-// rankedAnew sums up again a study that was stored without its shortfalls, and so was ranked by
+// rankedAnew sums up again a study that was stored without its tail latency, and perhaps ranked by
 // energy alone. Without all of its runs, it can only stay as it is.
 func rankedAnew(stored *aggregate.Study, dir string) *aggregate.Study {
-	if stored.Design == nil || stored.Experiments[0].Summary.Shortfalls != nil {
+	if stored.Design == nil || stored.Experiments[0].Summary.LatencyP99MS != (figure{}) {
 		return stored
 	}
 	r, err := load(dir)

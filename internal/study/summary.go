@@ -130,9 +130,9 @@ func hardware(r *result.Result, counted, withLimit bool) string {
 
 func empty(reason string) aggregate.Summary {
 	none := figures.Null(reason)
-	s := aggregate.Summary{
-		Scope: []sensor.Kind{}, Shortfalls: notice.List{}, Seconds: none, TotalJ: none, TotalKWh: none, IdleW: none, MeanW: none, AboveIdleJ: none,
-		JPerOutputToken: none, JPerToken: none, JPerRequest: none, AboveIdleJPerOutputToken: none, OutputTokensPerSecond: none, LatencyP50MS: none, TTFTP50MS: none,
+	s := aggregate.Summary{Scope: []sensor.Kind{}, Shortfalls: notice.List{}, TotalKWh: none}
+	for _, m := range metricsOf(nil) {
+		*m.pooled(&s) = none
 	}
 	s.Footprint = tally.Footprint(s.Energy(), journal.Rates{})
 	return s
@@ -162,6 +162,11 @@ func pool(runs []*result.Result, rates journal.Rates) aggregate.Summary {
 		s.EachTotalJ = stats.Summarize(totals)
 	}
 	s.SLOMet = KeepsSLO(runs)
+	s.SLOPercentile = 100 * valueOf(first.SLO).Percentile
+	cached, counted := CachedShare(runs...)
+	if counted {
+		s.CachedShare = &cached
+	}
 	s.TotalKWh = tally.KWh(s.TotalJ)
 	s.Footprint = tally.Footprint(s.Energy(), rates)
 	return s

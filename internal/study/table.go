@@ -64,6 +64,8 @@ func (r runSet) runTable() store.Tidy {
 		t.put("requests_failed", 0, c.Failed, complete)
 		t.put("input_tokens", 0, valueOf(c.InputTokens), c.InputTokens != nil)
 		t.put("output_tokens", 0, valueOf(c.OutputTokens), c.OutputTokens != nil)
+		cached, counted := CachedShare(res)
+		t.put("cached_share", 0.0, cached, counted)
 		t.put("slo_met", false, valueOf(valueOf(res.SLO).Met), valueOf(res.SLO).Met != nil)
 		var codes []string
 		for _, w := range res.Warnings {
@@ -108,11 +110,14 @@ func (r runSet) experimentTable() store.Tidy {
 			t.text("rank_reason", s.RankReason)
 			t.put("input_tokens_per_request", 0.0, valueOf(s.InputTokensPerRequest), s.InputTokensPerRequest != nil)
 			t.put("output_tokens_per_request", 0.0, valueOf(s.OutputTokensPerRequest), s.OutputTokensPerRequest != nil)
+			t.put("cached_share", 0.0, valueOf(s.CachedShare), s.CachedShare != nil)
 			for _, m := range figures {
 				t.figure(m.name, *m.pooled(&s), true)
 			}
 			t.put("requests_failed", 0, s.FailedRequests, s.Runs > 0)
+			t.put("slo_percentile", 0.0, s.SLOPercentile, s.SLOPercentile > 0)
 			t.put("slo_met", false, valueOf(s.SLOMet), s.SLOMet != nil)
+			t.text("remarks", strings.Join(report.Remarks(s), "; "))
 			t.text("reason", t.whyMissing())
 			t.endRow()
 		}

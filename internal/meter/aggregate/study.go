@@ -106,6 +106,8 @@ type Summary struct {
 
 	InputTokensPerRequest  *float64 `json:"input_tokens_per_request"`
 	OutputTokensPerRequest *float64 `json:"output_tokens_per_request"`
+	// CachedShare is the part of the input tokens that came from the server's cache, if it said so.
+	CachedShare *float64 `json:"cached_share"`
 
 	Seconds    figures.Figure `json:"seconds"`
 	TotalJ     figures.Figure `json:"total_j"`
@@ -123,10 +125,27 @@ type Summary struct {
 	// They include TotalJ.
 	WallJ               figures.Figure `json:"wall_j,omitzero"`
 	WallJPerOutputToken figures.Figure `json:"wall_j_per_output_token,omitzero"`
-	// LatencyP50MS is the mean of the runs' medians.
-	LatencyP50MS   figures.Figure `json:"latency_p50_ms"`
-	TTFTP50MS      figures.Figure `json:"ttft_p50_ms"`
-	FailedRequests int            `json:"failed_requests"` // in all the runs
+	RequestsPerSecond   figures.Figure `json:"requests_per_second,omitzero"`
+	// GoodputPerSecond is the requests that kept to the goodput limits, where there are any.
+	GoodputPerSecond figures.Figure `json:"goodput_per_second,omitzero"`
+
+	// LatencyP50MS is the mean of the runs' medians, and the other percentiles are means likewise.
+	LatencyP50MS figures.Figure `json:"latency_p50_ms"`
+	LatencyP90MS figures.Figure `json:"latency_p90_ms,omitzero"`
+	LatencyP99MS figures.Figure `json:"latency_p99_ms,omitzero"`
+	TTFTP50MS    figures.Figure `json:"ttft_p50_ms"`
+	TTFTP90MS    figures.Figure `json:"ttft_p90_ms,omitzero"`
+	TTFTP99MS    figures.Figure `json:"ttft_p99_ms,omitzero"`
+	ITLP50MS     figures.Figure `json:"itl_p50_ms,omitzero"`
+	ITLP90MS     figures.Figure `json:"itl_p90_ms,omitzero"`
+	ITLP99MS     figures.Figure `json:"itl_p99_ms,omitzero"`
+	// SLOTTFTMS and SLOTPOTMS are the times that an SLO is judged on: at SLOPercentile, such as 99, with failed
+	// requests counted as too slow.
+	SLOTTFTMS     figures.Figure `json:"slo_ttft_ms,omitzero"`
+	SLOTPOTMS     figures.Figure `json:"slo_tpot_ms,omitzero"`
+	SLOPercentile float64        `json:"slo_percentile,omitzero"`
+
+	FailedRequests int `json:"failed_requests"` // in all the runs
 	// SLOMet is whether its runs together keep it, and nil without one or if that is not known.
 	SLOMet *bool `json:"slo_met"`
 

@@ -11,10 +11,10 @@ import (
 	"github.com/wattmark/wattmark/internal/study"
 )
 
-// Change is how one of Metrics differs in the runs b from the runs a, which must be Alike.
+// Change is how one of study.Metrics differs in the runs b from the runs a, which must be Alike.
 func Change(metric string, a, b []*result.Result) aggregate.Change {
-	before := average(metric, a)
-	after := average(metric, b)
+	before := study.AverageOf(metric, a)
+	after := study.AverageOf(metric, b)
 	change := ratio(before, after, assumedMargin(metric, a, b))
 	c := aggregate.Change{A: before.Mean, B: after.Mean, Change: change, Verdict: aggregate.Unresolved}
 	e := c.Change.Estimate
@@ -38,7 +38,7 @@ func assumedMargin(metric string, a, b []*result.Result) float64 {
 	switch {
 	case len(a) != 1 || len(b) != 1 || sameRun(a[0], b[0]):
 		return 0
-	case strings.HasSuffix(metric, "_p90_ms") || strings.HasSuffix(metric, "_p99_ms"):
+	case strings.HasSuffix(metric, "_p90_ms") || strings.HasSuffix(metric, "_p99_ms") || strings.HasPrefix(metric, "slo_"):
 		return z95 * math.Sqrt2 * assumedTailSpread
 	}
 	return z95 * math.Sqrt2 * assumedSpread

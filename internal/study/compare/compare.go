@@ -35,7 +35,7 @@ func between(a, b folder, limits []Limit) (*aggregate.Comparison, error) {
 	}
 	c := &aggregate.Comparison{Format: aggregate.ComparisonFormat, A: a.name, B: b.name}
 	for _, m := range matches {
-		p, err := comparePair(a, b, m)
+		p, err := comparePair(a, b, m, limits)
 		if err != nil {
 			return nil, fmt.Errorf("%s and %s cannot be compared: %w", a.name, b.name, err)
 		}
@@ -49,14 +49,14 @@ func between(a, b folder, limits []Limit) (*aggregate.Comparison, error) {
 	if len(c.Pairs) > 1 {
 		c.Metrics = map[string]aggregate.Change{}
 		none := figures.Null(fmt.Sprintf("there are %d pairs of experiments, which are not pooled; see pairs", len(c.Pairs)))
-		for _, name := range Metrics() {
+		for name := range c.Pairs[0].Metrics {
 			c.Metrics[name] = aggregate.Change{A: none, B: none, Change: none, Verdict: aggregate.Unresolved}
 		}
 	}
 	return c, nil
 }
 
-func comparePair(a, b folder, m couple) (aggregate.Pair, error) {
+func comparePair(a, b folder, m couple, limits []Limit) (aggregate.Pair, error) {
 	if len(m.a.Runs) > 0 && len(m.b.Runs) > 0 {
 		if err := Alike(m.a.Runs[0], m.b.Runs[0]); err != nil {
 			return aggregate.Pair{}, err
@@ -69,7 +69,11 @@ func comparePair(a, b folder, m couple) (aggregate.Pair, error) {
 			p.Basis = r.Energy.Basis
 		}
 	}
-	for _, name := range Metrics() {
+	shown := study.MetricsOf(slices.Concat(m.a.Runs, m.b.Runs))
+	for _, l := range limits {
+		shown = append(shown, l.Metric)
+	}
+	for _, name := range shown {
 		p.Metrics[name] = Change(name, m.a.Runs, m.b.Runs)
 	}
 	p.Unfair = unfair(p, m)

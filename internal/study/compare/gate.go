@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runsetting"
+	"github.com/wattmark/wattmark/internal/study"
 )
 
 // A Limit is a change in a metric, as a fraction, and the direction in which passing it fails.
@@ -26,14 +27,15 @@ func ParseLimit(direction, text string) (Limit, error) {
 	digits, isPercent := strings.CutSuffix(amount, "%")
 	percent, err := strconv.ParseFloat(digits, 64)
 	below := direction == aggregate.Below
-	isRate := strings.HasSuffix(metric, "_per_second")
+	known := slices.Contains(study.Metrics(), metric)
+	isRate := known && study.Rising(metric)
 	example := metric + "=5%"
 	if isRate {
 		example = metric + "=-5%"
 	}
 	switch {
-	case !slices.Contains(Metrics(), metric):
-		return Limit{}, fmt.Errorf("%.60q is not a metric; give one of %s", metric, strings.Join(Metrics(), ", "))
+	case !known:
+		return Limit{}, fmt.Errorf("%.60q is not a metric; give one of %s", metric, strings.Join(study.Metrics(), ", "))
 	case isRate && !below:
 		return Limit{}, notice.Errorf("this gate trips on a rise, so one on %s would pass every slowdown", metric).
 			Fix("give %s", runsetting.FailBelow.To(example))

@@ -29,7 +29,7 @@ func standing(c *aggregate.Comparison) string {
 func wantShown(t *testing.T, c *aggregate.Comparison, texts ...string) {
 	t.Helper()
 	var out strings.Builder
-	testbench.Must(t, report.Comparison(&out, c, Metrics(), report.Style{}))
+	testbench.Must(t, report.Comparison(&out, c, study.Metrics(), report.Style{}))
 	for _, text := range texts {
 		if !strings.Contains(strings.Join(strings.Fields(out.String()), " "), text) {
 			t.Errorf("want %q in:\n%s", text, &out)

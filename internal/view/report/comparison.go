@@ -96,7 +96,10 @@ func (s *screen) pair(p aggregate.Pair, metrics []string) {
 	var reasons []string
 	missing := map[string][]string{}
 	for _, name := range metrics {
-		m := p.Metrics[name]
+		m, applies := p.Metrics[name]
+		if !applies {
+			continue
+		}
 		if m.Change.Estimate != nil {
 			rows = append(rows, append([]string{name}, changeCells(p, name)...))
 			continue

@@ -40,12 +40,14 @@ func (s *screen) rankingTable(ranking Ranking) {
 		title = "hardware with no sensor" + title
 	}
 	s.line("\n" + s.paint(bold, Printable("On "+title)))
-	rows := [][]string{{"rank", "J/output token", "95 % interval", "mean W", "tokens/s", "runs", "id"}}
-	hasWall := slices.ContainsFunc(entries, func(e Entry) bool { return e.WallJPerOutputToken.Estimate != nil })
-	const wallColumn = 3
-	if hasWall {
-		rows[0] = slices.Insert(rows[0], wallColumn, "at the wall")
+	extra := slices.DeleteFunc(rankingExtras(entries), func(c extraColumn) bool {
+		return !slices.ContainsFunc(entries, func(e Entry) bool { return c.of(e.Summary) != figures.Figure{} })
+	})
+	heading := []string{"rank", "J/output token", "95 % interval"}
+	for _, c := range extra {
+		heading = append(heading, c.title)
 	}
+	rows := [][]string{append(heading, "runs", "id")}
 	names := []string{"experiment"}
 	for _, e := range entries[:s.shown(len(entries))] {
 		value, interval := unknown, ""
@@ -60,11 +62,11 @@ func (s *screen) rankingTable(ranking Ranking) {
 		if remarks != nil {
 			name += " (" + strings.Join(remarks, "; ") + ")"
 		}
-		row := []string{Rank(e.Summary), value, interval, plainFigure(e.MeanW), plainFigure(e.OutputTokensPerSecond), FormatCount(e.Runs), Printable(e.Experiment.ID)}
-		if hasWall {
-			row = slices.Insert(row, wallColumn, withInterval(e.WallJPerOutputToken))
+		row := []string{Rank(e.Summary), value, interval}
+		for _, c := range extra {
+			row = append(row, c.show(c.of(e.Summary)))
 		}
-		rows = append(rows, row)
+		rows = append(rows, append(row, FormatCount(e.Runs), Printable(e.Experiment.ID)))
 		names = append(names, name)
 	}
 	s.named(rows, names)
@@ -77,6 +79,36 @@ func (s *screen) rankingTable(ranking Ranking) {
 	if unmeasured >= 0 {
 		s.prose("  ", "Where energy is unknown, "+entries[unmeasured].JPerOutputToken.Reason+".")
 	}
+}
+
+// An extraColumn of a ranking is left out if its figure applies to none of the entries.
+type extraColumn struct {
+	title string
+	of    func(aggregate.Summary) figures.Figure
+	show  func(figures.Figure) string
+}
+
+func rankingExtras(entries []Entry) []extraColumn {
+	type summary = aggregate.Summary
+	percentile := SLOPercentile(entries)
+	return []extraColumn{
+		{"at the wall", func(m summary) figures.Figure { return m.WallJPerOutputToken }, withInterval},
+		{"mean W", func(m summary) figures.Figure { return m.MeanW }, plainFigure},
+		{"tokens/s", func(m summary) figures.Figure { return m.OutputTokensPerSecond }, plainFigure},
+		{percentile + " TTFT ms", func(m summary) figures.Figure { return m.SLOTTFTMS }, plainFigure},
+		{percentile + " TPOT ms", func(m summary) figures.Figure { return m.SLOTPOTMS }, plainFigure},
+		{"goodput/s", func(m summary) figures.Figure { return m.GoodputPerSecond }, plainFigure},
+	}
+}
+
+// SLOPercentile names that at which the entries' SLO is judged, as in p99, or is "SLO" if they differ in it.
+func SLOPercentile(entries []Entry) string {
+	bound := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return e.SLOPercentile == 0 })
+	names, _ := occurrences(bound, func(e Entry) string { return fmt.Sprintf("p%.6g", e.SLOPercentile) })
+	if len(names) != 1 {
+		return "SLO"
+	}
+	return names[0]
 }
 
 func withInterval(f figures.Figure) string {
