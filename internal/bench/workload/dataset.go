@@ -62,21 +62,22 @@ func (d Dataset) locate() (repo hub.Repo, file string, err error) {
 // Load gives all the prompts in the order asked for, without the space around
 // them, and what was read: path@digest of its prompts, or repo@commit:file.
 func (d Dataset) Load(ctx context.Context, client *hub.Client) (prompts []string, origin string, err error) {
-	prompts, _, origin, err = d.LoadWithLengths(ctx, client)
+	prompts, _, _, origin, err = d.LoadInFull(ctx, client)
 	return prompts, origin, err
 }
 
-// LoadWithLengths is Load, and gives the length that each prompt asks of its reply, or 0.
-func (d Dataset) LoadWithLengths(ctx context.Context, client *hub.Client) (prompts []string, lengths []int, origin string, err error) {
+// LoadInFull is Load, and gives each prompt's question, and the length that it asks of its reply, or 0.
+func (d Dataset) LoadInFull(ctx context.Context, client *hub.Client) (prompts []string, lengths []int, questions []Question, origin string, err error) {
 	rows, origin, err := d.load(ctx, client)
 	for _, r := range rows {
 		prompts = append(prompts, strings.TrimSpace(r.prompt))
 		lengths = append(lengths, r.output)
+		questions = append(questions, *r.question)
 	}
 	if err != nil && ctx.Err() == nil && d.isDefault() { // the user may never have chosen it
 		err = fmt.Errorf("the default prompts, aienergyscore, cannot be had: %w. To go on with made-up prompts, which need no download, add -d synthetic", err)
 	}
-	return prompts, lengths, origin, err
+	return prompts, lengths, questions, origin, err
 }
 
 func (d Dataset) load(ctx context.Context, client *hub.Client) (rows []promptRow, origin string, err error) {
@@ -94,6 +95,10 @@ func (d Dataset) load(ctx context.Context, client *hub.Client) (rows []promptRow
 	}
 	if repo.ID == "" {
 		origin += "@" + digestOf(rows, false)
+	}
+	questions := questionsOf(rows)
+	for i := range rows {
+		rows[i].question = &questions[i]
 	}
 	switch d.Order {
 	case "grouped":

@@ -21,6 +21,8 @@ type File struct {
 	used    int      // the measured requests keep to this many
 	output  Length
 	seed    int64
+
+	questions []Question // nil, or one for each measured prompt at least
 }
 
 // ReadFile loads and checks the whole file, or a folder's JSONL files, so that a bad line
@@ -45,6 +47,7 @@ func ReadFile(path string, limit int, output Length, seed int64) (*File, error) 
 	}
 	f := NewFile(promptsOf(rows), limit, output, seed)
 	f.Digest = digestOf(rows, true)
+	f.questions = questionsOf(rows)
 	if slices.ContainsFunc(rows, func(r promptRow) bool { return r.image != "" }) {
 		f.images = images
 	}
@@ -140,6 +143,9 @@ func (f *File) Item(n int) Item {
 	item := Item{Prompt: f.prompts[i], OutputTokens: f.output.draw(randomFor(f.seed, n))}
 	if f.lengths != nil && f.lengths[i] > 0 {
 		item.OutputTokens = f.lengths[i]
+	}
+	if i < len(f.questions) {
+		item.Question = &f.questions[i]
 	}
 	if f.images != nil && f.images[i] != "" {
 		item.Images = f.images[i : i+1 : i+1]

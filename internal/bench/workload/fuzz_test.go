@@ -2,7 +2,7 @@ package workload
 
 import (
 	"bytes"
-	"slices"
+	"reflect"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -19,7 +19,7 @@ func FuzzPrompts(f *testing.F) {
 		rows, err := parse(data, extension)
 		checkPrompts(t, rows, err)
 		if err == nil && !bytes.Contains(data, []byte("\r")) && !bytes.HasPrefix(data, []byte(parquetMagic)) {
-			if same, err := parse(bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n")), extension); err != nil || !slices.Equal(same, rows) {
+			if same, err := parse(bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n")), extension); err != nil || !reflect.DeepEqual(same, rows) {
 				t.Fatalf("got %+v, but with CRLF %+v, %v", rows, same, err)
 			}
 		}

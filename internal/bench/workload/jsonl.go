@@ -50,6 +50,10 @@ func parseLine(line []byte) (promptRow, error) {
 	if image >= 0 {
 		_ = json.Unmarshal(fields[names[image]], &r.image) // in a dataset it may be anything, and is not used
 	}
+	answer := answerColumn(names)
+	if answer >= 0 {
+		r.answers = answersOfJSON(fields[names[answer]])
+	}
 	output := outputColumn(names)
 	if output >= 0 {
 		name := names[output]

@@ -44,6 +44,8 @@ func parseParquet(data []byte) (rows []promptRow, err error) {
 	for _, c := range file.Root().Columns() {
 		all = append(all, c.Name())
 		mayBeNumber := isNamed(c.Name(), sourceKey) || outputColumn([]string{c.Name()}) >= 0
+		isWhole := c.Leaf() && (c.Type().Kind() == parquet.Int32 || c.Type().Kind() == parquet.Int64)
+		mayBeNumber = mayBeNumber || isWhole && answerColumn([]string{c.Name()}) >= 0
 		if c.Leaf() && !c.Repeated() && (c.Type().Kind() == parquet.ByteArray || mayBeNumber) {
 			names = append(names, c.Name())
 			columns = append(columns, c)
@@ -84,6 +86,16 @@ func parseParquet(data []byte) (rows []promptRow, err error) {
 	if source >= 0 {
 		err = reader.each(columns[source], func(row int, text string) error {
 			rows[row].source = text
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	answer := answerColumn(names)
+	if answer >= 0 {
+		err = reader.each(columns[answer], func(row int, text string) error {
+			rows[row].answers = answersOfCell(text)
 			return nil
 		})
 		if err != nil {

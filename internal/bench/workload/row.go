@@ -15,6 +15,8 @@ import (
 type promptRow struct {
 	prompt, source, image string
 	output                int // the most tokens in its reply; 0 if the file does not say
+	answers               []string
+	question              *Question // once a dataset has numbered its rows
 }
 
 const sourceKey = "source"

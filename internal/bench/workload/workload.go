@@ -18,6 +18,8 @@ type Item struct {
 	Audio  []Clip
 	Model  string // "" for the run's only one
 	Extra  map[string]any
+	// Question is nil unless the prompt is from a file or a dataset.
+	Question *Question
 }
 
 // ReplyTokens is the length asked of the reply to each of its texts.

@@ -39,6 +39,8 @@ type Content struct {
 	lengths []int          // that a dataset's prompts ask of their replies; nil if none does
 	tags    *workload.Tags // of a dataset
 	file    *workload.File
+	// questions is a dataset's measured prompts as it has them.
+	questions []workload.Question
 	// words makes up text, and must be fitted to the model's tokens.
 	words *workload.Synthetic
 

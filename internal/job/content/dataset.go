@@ -16,7 +16,7 @@ func (c *Content) loadDataset(ctx context.Context) error {
 	const forWarmUp = 200
 	w := c.cfg.Workload
 	dataset := workload.Dataset{Source: w.InputFile, Order: w.Order, Seed: w.Seed}
-	all, lengths, identity, err := dataset.LoadWithLengths(ctx, c.Hub)
+	all, lengths, questions, identity, err := dataset.LoadInFull(ctx, c.Hub)
 	if err != nil {
 		return notice.Blame(runsetting.Dataset, err)
 	}
@@ -29,6 +29,7 @@ func (c *Content) loadDataset(ctx context.Context) error {
 	c.Prompts = slices.Concat(measured, spare[max(0, len(spare)-forWarmUp):])
 	spareLengths := lengths[len(lengths)-(len(c.Prompts)-used):] // the spare ones are the last
 	c.lengths = c.boundLengths(slices.Concat(lengths[:used], spareLengths))
+	c.questions = questions[:used]
 	c.dataset = identity
 	c.freshenDataset(measured)
 	c.usePrompts(used)
@@ -59,6 +60,7 @@ func (c *Content) usePrompts(measured int) {
 	w := c.cfg.Workload
 	c.file = workload.NewFile(c.Prompts, measured, w.OutputTokens, w.Seed)
 	c.file.SetLengths(c.lengths)
+	c.file.SetQuestions(c.questions)
 	c.Source = &workload.Mix{Texts: c.file, Batch: 1, Tags: c.tags}
 }
 
