@@ -57,6 +57,8 @@ type Client struct {
 	noReuse atomic.Bool
 	// askedForNewLimit is set once the server has refused max_tokens.
 	askedForNewLimit atomic.Bool
+	// Nearly every reply has the finish reason and the model of the one before.
+	lastReason, lastModel atomic.Pointer[cleaned]
 }
 
 // New checks the target. It sends nothing.
@@ -83,6 +85,7 @@ func New(t Target) (*Client, error) {
 		}
 	}
 	transport := NewTransport()
+	widenBusyConnections(transport)
 	if own, ok := d.(connector); ok {
 		own.connect(c, transport)
 	}

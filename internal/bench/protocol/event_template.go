@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -17,6 +18,7 @@ type eventTemplate struct {
 	texts int
 	// forbidden is set for an event whose text would mean something else a second time.
 	forbidden bool
+	text      []byte // room for a text that had escapes
 }
 
 // markText notes where the event that is being parsed has a text that is output as it stands.
@@ -31,31 +33,83 @@ func (t *eventTemplate) markText(text gjson.Result) {
 func (t *eventTemplate) learn(event []byte) {
 	const longest = 4 << 10 // each open stream holds one
 	t.event = t.event[:0]
-	if !t.forbidden && t.texts == 1 && t.from > 0 && t.to <= len(event) && len(event) <= longest && event[t.from] == '"' && event[t.to-1] == '"' {
+	if t.forbidden || t.texts != 1 || t.from <= 0 || t.to > len(event) || len(event) > longest {
+		return
+	}
+	// An event of several lines is not on the wire as it is here.
+	if event[t.from] == '"' && event[t.to-1] == '"' && lineBreak(event) < 0 {
 		t.event = append(t.event, event...)
 	}
 }
 
 // match returns the event's text, if that is all that is new in it, and is not empty.
 func (t *eventTemplate) match(event []byte) (text []byte, ok bool) {
+	text, rest, ok := t.cut(event)
+	return text, ok && len(rest) == 0
+}
+
+// cut is match for data that goes on after the event. text is valid until the next call.
+func (t *eventTemplate) cut(data []byte) (text, rest []byte, ok bool) {
 	if len(t.event) == 0 {
-		return nil, false
+		return nil, nil, false
 	}
-	before := t.event[:t.from+1]
-	after := t.event[t.to-1:]
-	if len(event) <= len(before)+len(after) || !bytes.HasPrefix(event, before) || !bytes.HasSuffix(event, after) {
-		return nil, false
+	rest, ok = bytes.CutPrefix(data, t.event[:t.from])
+	if !ok {
+		return nil, nil, false
 	}
-	quoted := event[t.from : len(event)-len(after)+1]
-	text = quoted[1 : len(quoted)-1]
-	for _, c := range text {
-		if c == '"' || c == '\\' || c < ' ' {
-			if !validJSON(quoted) {
-				return nil, false
-			}
-			text = []byte(gjson.ParseBytes(quoted).Str)
-			return text, len(text) > 0
+	text, rest = t.cutString(rest)
+	if len(text) == 0 {
+		return nil, nil, false
+	}
+	rest, ok = bytes.CutPrefix(rest, t.event[t.to:])
+	return text, rest, ok
+}
+
+// cutString reads the JSON string that data begins with. text is empty if there is none.
+func (t *eventTemplate) cutString(data []byte) (text, rest []byte) {
+	if len(data) == 0 || data[0] != '"' {
+		return nil, nil
+	}
+	escaped := false
+	for i := 1; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '"' && escaped:
+			return t.unescape(data[:i+1]), data[i+1:]
+		case c == '"':
+			return data[1:i], data[i+1:]
+		case c == '\\':
+			escaped = true
+			i++
+		case c < ' ':
+			return nil, nil
 		}
 	}
-	return text, true
+	return nil, nil
+}
+
+// unescape gives a quoted string's text, or nil if it is not valid. The escapes that prose and
+// code are full of cost no allocation.
+func (t *eventTemplate) unescape(quoted []byte) []byte {
+	const letters, meanings = `nt"\`, "\n\t\"\\"
+	t.text = t.text[:0]
+	for i := 1; i < len(quoted)-1; i++ {
+		c := quoted[i]
+		if c == '\\' {
+			i++
+			known := strings.IndexByte(letters, quoted[i])
+			if known < 0 {
+				return parseString(quoted)
+			}
+			c = meanings[known]
+		}
+		t.text = append(t.text, c)
+	}
+	return t.text
+}
+
+func parseString(quoted []byte) []byte {
+	if !validJSON(quoted) {
+		return nil
+	}
+	return []byte(gjson.ParseBytes(quoted).Str)
 }

@@ -18,7 +18,7 @@ func TestAnEventLikeTheLastReadsAsIfParsed(t *testing.T) {
 		`{"choices":[{"text":"%s"}],"usage":{"completion_tokens":3}}`, `{"id":"%s","choices":[{"text":"x"}]}`,
 		`{"choices":[{"text":"a"},{"text":"%s"}]}`, delta(`"tool_calls":[{"function":{"arguments":"%s"}}]`),
 	}
-	texts := []string{"a", " é", "", `\n`, `\"`, `\ud83d\ude00`, `\`, `\x`, "\t", `","content":"b`, `"},"finish_reason":"abort","x":{"y":"`}
+	texts := []string{"a", " é", "", `\n`, `\"`, `\ud83d\ude00`, `\`, `\x`, "\t", `a\\`, `\t\/\r`, "\\\n", `","content":"b`, `"},"finish_reason":"abort","x":{"y":"`}
 	matched := 0
 	testbench.Property(t, func(t *rapid.T) {
 		quick, slow := &reader{dialect: openAI{}}, &reader{dialect: openAI{}}
@@ -42,6 +42,37 @@ func TestAnEventLikeTheLastReadsAsIfParsed(t *testing.T) {
 	if matched == 0 {
 		t.Error("no event was read by the template")
 	}
+}
+
+func TestEventsThatComeTogetherReadAsIfEachWereParsed(t *testing.T) {
+	const shape = `{"choices":[{"delta":{"content":"%s"}}]}`
+	usual := "data: " + shape + "\n\n"
+	frames := []string{
+		"data:" + shape + "\n\n", "data: " + shape + "\r\n\r\n", "data: " + shape + "\r\r", "data: " + shape + "\n",
+		"event: error\n" + usual, "event: ping\n" + usual, ": %s\n\n", "data: " + shape + "x\n\n",
+		"data: {\ndata: " + shape[1:] + "\n\n", "data: {\n" + shape[1:] + "\n\n",
+	}
+	texts := []string{"", " é", `\n`, `\"`, `\\`, `\u00e9`, `\`, "\n\n", strings.Repeat("long", 2000)}
+	testbench.Property(t, func(t *rapid.T) {
+		var quickText, slowText string
+		for i := range rapid.IntRange(1, 12).Draw(t, "events") {
+			frame := rapid.OneOf(rapid.Just(usual), rapid.Just(usual), rapid.SampledFrom(frames)).Draw(t, "frame")
+			text := rapid.OneOf(rapid.Just("tok"), rapid.SampledFrom(texts)).Draw(t, "text")
+			quickText += fmt.Sprintf(frame, text)
+			// No event fits the template of another if each has a field of its own.
+			slowText += fmt.Sprintf(strings.Replace(frame, `"choices"`, fmt.Sprintf(`"n":%d,"choices"`, i), 1), text)
+		}
+		read := func(body io.Reader) string {
+			r := &reader{dialect: openAI{}, body: body}
+			err, _, _ := strings.Cut(fmt.Sprint(r.readStream()), "{")
+			return fmt.Sprintf("%s, %d events, %d characters: %q", err, r.chunks, r.textRunes, r.Text())
+		}
+		got := read(&pieces{t, quickText})
+		want := read(strings.NewReader(slowText))
+		if got != want {
+			t.Fatalf("from %q got %s, want %s", quickText, got, want)
+		}
+	})
 }
 
 func TestAnEndlessStreamEndsAtTheLimit(t *testing.T) {

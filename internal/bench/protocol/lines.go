@@ -27,7 +27,8 @@ type lineReader struct {
 	scanned  int // bytes from start that hold no line break
 	afterCR  bool
 	flooded  bool // the last read brought much
-	borrowed *[wideBytes]byte
+	borrowed *[]byte
+	lender   *sync.Pool
 	err      error
 }
 
@@ -63,6 +64,15 @@ func (l *lineReader) next() ([]byte, error) {
 	}
 }
 
+// unread is what has come after the last line that was returned.
+func (l *lineReader) unread() []byte { return l.buffer[l.start:] }
+
+// skip passes over so much of what is unread, which must end with an LF.
+func (l *lineReader) skip(n int) {
+	l.start += n
+	l.afterCR = false
+}
+
 // lineBreak is bytes.IndexAny for CR and LF, at a tenth of its cost.
 func lineBreak(text []byte) int {
 	lf := bytes.IndexByte(text, '\n')
@@ -77,14 +87,15 @@ func lineBreak(text []byte) int {
 }
 
 func (l *lineReader) fill(rest []byte) {
-	const minRoom = 2 << 10
+	const minRoom = narrowBytes / 2
 	switch {
+	case l.buffer == nil:
+		l.borrow(&narrowBuffers, rest)
 	case cap(l.buffer)-len(rest) < minRoom:
-		l.replace(append(make([]byte, 0, 2*(len(rest)+minRoom)), rest...))
+		l.buffer = append(make([]byte, 0, 2*(len(rest)+minRoom)), rest...)
+		l.giveBack()
 	case l.flooded && cap(l.buffer) < wideBytes:
-		wide, _ := wideBuffers.Get().(*[wideBytes]byte)
-		l.replace(append(wide[:0], rest...))
-		l.borrowed = wide
+		l.borrow(&wideBuffers, rest)
 	case l.start > 0:
 		l.buffer = append(l.buffer[:0], rest...)
 	}
@@ -96,16 +107,27 @@ func (l *lineReader) fill(rest []byte) {
 }
 
 // A stream that comes faster than it is read gets a wide buffer, which saves system calls.
-// Others keep a small one, as thousands may be open.
-const wideBytes = 32 << 10
+// Others keep a narrow one, as thousands may be open.
+const narrowBytes, wideBytes = 4 << 10, 32 << 10
 
-var wideBuffers = sync.Pool{New: func() any { return new([wideBytes]byte) }}
+var (
+	narrowBuffers = sync.Pool{New: func() any { return new(make([]byte, 0, narrowBytes)) }}
+	wideBuffers   = sync.Pool{New: func() any { return new(make([]byte, 0, wideBytes)) }}
+)
 
-// replace gives back any buffer that was borrowed.
-func (l *lineReader) replace(buffer []byte) {
+// borrow moves what is left to a buffer of the pool's.
+func (l *lineReader) borrow(pool *sync.Pool, rest []byte) {
+	lent, _ := pool.Get().(*[]byte)
+	l.buffer = append(*lent, rest...)
+	l.giveBack()
+	l.borrowed = lent
+	l.lender = pool
+}
+
+// giveBack returns any buffer that was borrowed.
+func (l *lineReader) giveBack() {
 	if l.borrowed != nil {
-		wideBuffers.Put(l.borrowed)
+		l.lender.Put(l.borrowed)
 	}
-	l.buffer = buffer
 	l.borrowed = nil
 }

@@ -149,9 +149,13 @@ func (r *reader) readBody(header http.Header, askedToStream bool) error {
 func (r *reader) readStream() error {
 	r.streamed = true
 	lines := &lineReader{source: r}
-	defer lines.replace(nil)
+	defer lines.giveBack()
 	events := r.dialect.events(lines)
+	sse, isSSE := events.(*sseReader)
 	for !r.ended {
+		if isSSE {
+			sse.takeRepeats(&r.template, r.repeat)
+		}
 		e, err := events.next()
 		data := bytes.TrimSpace(e.data)
 		switch {
@@ -184,16 +188,11 @@ func (r *reader) readStream() error {
 func (r *reader) event(data []byte) error {
 	text, fits := r.template.match(data)
 	if fits {
-		r.textBytes += len(text)
-		r.textRunes += utf8.RuneCount(text)
-		if len(r.text) <= maxEventBytes {
-			r.text = append(r.text, text...)
-		}
-		r.timeEvent(r.arrived)
+		r.repeat(text)
 		return nil
 	}
 	r.present = eventFacts{afterFinish: r.FinishReason != ""}
-	r.template = eventTemplate{event: r.template.event}
+	r.template = eventTemplate{event: r.template.event, text: r.template.text}
 	err := r.document(data)
 	if err != nil {
 		return err
@@ -201,6 +200,16 @@ func (r *reader) event(data []byte) error {
 	r.template.learn(data)
 	r.timeEvent(r.arrived)
 	return nil
+}
+
+// repeat takes an event that is the last one with another text.
+func (r *reader) repeat(text []byte) {
+	r.textBytes += len(text)
+	r.textRunes += utf8.RuneCount(text)
+	if len(r.text) <= maxEventBytes {
+		r.text = append(r.text, text...)
+	}
+	r.timeEvent(r.arrived)
 }
 
 func (r *reader) readWhole() error {

@@ -28,8 +28,8 @@ func (c *Client) sendHTTP(ctx context.Context, req Request) Reply {
 	r.body = resp.Body
 	err = r.readBody(resp.Header, c.target.Streaming)
 	r.End = r.arrived
-	r.FinishReason = c.clean(r.FinishReason)
-	r.Model = c.clean(r.Model)
+	r.FinishReason = c.cleanOnce(&c.lastReason, r.FinishReason)
+	r.Model = c.cleanOnce(&c.lastModel, r.Model)
 	if err != nil {
 		r.Err = c.explain(ctx, err)
 	} else {
@@ -38,6 +38,19 @@ func (c *Client) sendHTTP(ctx context.Context, req Request) Reply {
 	}
 	r.settleCounts()
 	return r.Reply
+}
+
+// A cleaned is a server's text, and what clean made of it.
+type cleaned struct{ given, safe string }
+
+// cleanOnce is clean, for a text that is likely to be the last one again.
+func (c *Client) cleanOnce(last *atomic.Pointer[cleaned], text string) string {
+	known := last.Load()
+	if known == nil || known.given != text {
+		known = &cleaned{given: text, safe: c.clean(text)}
+		last.Store(known)
+	}
+	return known.safe
 }
 
 // isStream allows for a server that ignores the request to stream, or not to.

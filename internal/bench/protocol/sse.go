@@ -52,3 +52,26 @@ func (s *sseReader) next() (event, error) {
 		}
 	}
 }
+
+// takeRepeats passes on the text of each event that has already come, for as long as they fit
+// the template and have the usual framing. That spares splitting them into lines and fields.
+func (s *sseReader) takeRepeats(template *eventTemplate, take func(text []byte)) {
+	const opening, closing = "data: ", "\n\n"
+	for {
+		unread := s.lines.unread()
+		if !hasPrefix(unread, opening) {
+			return
+		}
+		text, rest, fits := template.cut(unread[len(opening):])
+		if !fits || !hasPrefix(rest, closing) {
+			return
+		}
+		take(text)
+		s.lines.skip(len(unread) - len(rest) + len(closing))
+	}
+}
+
+// hasPrefix compiles to a few instructions for a short constant.
+func hasPrefix(data []byte, prefix string) bool {
+	return len(data) >= len(prefix) && string(data[:len(prefix)]) == prefix
+}
