@@ -49,6 +49,7 @@ type Client struct {
 	dialect  dialect
 	root     url.URL // the server, less any route
 	endpoint string
+	headers  requestHeaders
 	http     *http.Client
 	secrets  scrub.Set
 	// Whether /tokenize has been found to be missing, or to work.
@@ -89,6 +90,7 @@ func New(t Target) (*Client, error) {
 	if own, ok := d.(connector); ok {
 		own.connect(c, transport)
 	}
+	c.headers = newRequestHeaders(c.target.Header)
 	c.http = &http.Client{
 		Transport: cmp.Or[http.RoundTripper](t.Transport, transport),
 		// Following one would be a second request, and would pass on the credentials.

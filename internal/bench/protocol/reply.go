@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -147,7 +148,9 @@ func (r *reader) readBody(header http.Header, askedToStream bool) error {
 }
 
 func (r *reader) readStream() error {
+	const usualTextBytes = 512
 	r.streamed = true
+	r.text = slices.Grow(r.text, usualTextBytes)
 	lines := &lineReader{source: r}
 	defer lines.giveBack()
 	events := r.dialect.events(lines)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"strings"
 	"time"
 
@@ -105,10 +104,7 @@ func unsent(err error) Reply {
 	return Reply{Sent: now, End: now, Err: err}
 }
 
-func encode(body any) []byte {
-	data, _ := json.Marshal(body) // it holds only what JSON was decoded into
-	return data
-}
+func encode(body any) []byte { return appendJSON(make([]byte, 0, fieldBytes), body) }
 
 // withExtra is the request with that body, and the prompt's extra fields over it.
 func withExtra(body map[string]any, p Prompt) Request {

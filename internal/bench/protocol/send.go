@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -60,6 +61,21 @@ func isStream(header http.Header, asked bool) bool {
 		asked && !strings.HasPrefix(kind, "application/json")
 }
 
+// requestHeaders is what every request of a client carries. They share it, so nothing may change it.
+type requestHeaders struct {
+	all  http.Header
+	host string
+	// invitesRepeats is set by a header with which net/http would repeat a POST that a server dropped.
+	invitesRepeats bool
+}
+
+func newRequestHeaders(given http.Header) requestHeaders {
+	all := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"wattmark"}}
+	maps.Copy(all, given)
+	keyed := all.Get("Idempotency-Key") != "" || all.Get("X-Idempotency-Key") != ""
+	return requestHeaders{all: all, host: all.Get("Host"), invitesRepeats: keyed}
+}
+
 // do makes one HTTP exchange: a POST, or a GET if body is nil. Any status but 200
 // is an error.
 func (c *Client) do(ctx context.Context, url string, body []byte) (*http.Response, error) {
@@ -75,15 +91,9 @@ func (c *Client) do(ctx context.Context, url string, body []byte) (*http.Respons
 	if err != nil {
 		return nil, c.explain(ctx, err)
 	}
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("User-Agent", "wattmark")
-	maps.Copy(req.Header, c.target.Header)
-	host := req.Header.Get("Host")
-	if host != "" {
-		req.Host = host
-	}
-	// With such a header, net/http would repeat a POST that a server dropped.
-	if req.Header.Get("Idempotency-Key") != "" || req.Header.Get("X-Idempotency-Key") != "" {
+	req.Header = c.headers.all
+	req.Host = cmp.Or(c.headers.host, req.Host)
+	if c.headers.invitesRepeats {
 		req.GetBody = nil
 	}
 	req.Close = c.noReuse.Load()

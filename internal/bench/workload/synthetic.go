@@ -75,7 +75,7 @@ func (s *Synthetic) compose(shared []block, n, tokens int, r *rand.Rand) string 
 		if i == len(shared)-1 && tokens == 0 || part > room {
 			part = room
 		}
-		s.write(&b, float64(part), func() int { return random.IntN(wordCount) })
+		s.write(&b, float64(part), func() int { return drawWord(random) })
 		room -= part
 	}
 	own := float64(tokens) - s.overhead
@@ -107,12 +107,21 @@ func (s *Synthetic) write(b *strings.Builder, tokens float64, next func() int) {
 		s.exact.write(b, int(tokens), next)
 		return
 	}
-	for range max(1, int(math.Round(tokens/s.tokensPerWord))) {
-		b.WriteString(word(next()))
+	// Words go in batches, as a write to b costs more than drawing one.
+	var batch [64 * wordBytes]byte
+	for left := max(1, int(math.Round(tokens/s.tokensPerWord))) * wordBytes; left > 0; left -= len(batch) {
+		part := batch[:min(left, len(batch))]
+		for at := 0; at < len(part); at += wordBytes {
+			*(*[wordBytes]byte)(part[at:]) = [wordBytes]byte([]byte(word(next())))
+		}
+		b.Write(part)
 	}
 }
 
 func word(i int) string { return words[i*wordBytes : (i+1)*wordBytes] }
+
+// drawWord is r.IntN(wordCount), which is a power of two, without the calls in between.
+func drawWord(r *rand.Rand) int { return int(r.Uint64() % uint64(wordCount)) }
 
 func (s *Synthetic) wordsFor(tokens int) int {
 	return max(1, int(math.Round((float64(tokens)-s.overhead)/s.tokensPerWord)))
@@ -127,7 +136,7 @@ func (s *Synthetic) ownWords(n int, r *rand.Rand) func() int {
 	return func() (i int) {
 		given++
 		if given > serialWords {
-			return r.IntN(wordCount)
+			return drawWord(r)
 		}
 		i = int(serial % uint32(wordCount))
 		serial /= uint32(wordCount)
