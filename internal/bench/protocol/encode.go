@@ -13,7 +13,7 @@ import (
 func appendJSON(out []byte, value any) []byte {
 	switch v := value.(type) {
 	case string:
-		return appendString(out, v)
+		return appendQuoted(out, v)
 	case bool:
 		return strconv.AppendBool(out, v)
 	case int:
@@ -29,7 +29,7 @@ func appendJSON(out []byte, value any) []byte {
 	case chatMessage:
 		if len(v.Images) == 0 {
 			out = appendJSON(append(out, `{"content":`...), v.Content)
-			out = appendString(append(out, `,"role":`...), v.Role)
+			out = appendQuoted(append(out, `,"role":`...), v.Role)
 			return append(out, '}')
 		}
 	}
@@ -49,7 +49,7 @@ func appendObject(out []byte, object map[string]any) []byte {
 	slices.Sort(names)
 	before := byte('{')
 	for _, name := range names {
-		out = appendString(append(out, before), name)
+		out = appendQuoted(append(out, before), name)
 		out = appendJSON(append(out, ':'), object[name])
 		before = ','
 	}
@@ -68,7 +68,7 @@ func appendList(out []byte, list []any) []byte {
 // fieldBytes is room for a request's fields other than its text.
 const fieldBytes = 256
 
-func appendString(out []byte, text string) []byte {
+func appendQuoted(out []byte, text string) []byte {
 	if !isPlain(text) {
 		return appendMarshalled(out, text)
 	}
