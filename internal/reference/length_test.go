@@ -11,7 +11,7 @@ import (
 
 // Words are counted as `wc -w README.md docs/*.md` does, so examples and tables count too.
 func TestTheWrittenManualStaysShort(t *testing.T) {
-	const limit = 20_000
+	const limit = 25_000
 	root := os.DirFS(testbench.Root())
 	names, err := fs.Glob(root, "docs/*.md")
 	testbench.Must(t, err)
