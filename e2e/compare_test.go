@@ -76,4 +76,19 @@ func TestCompareRunsStudiesAndRepeats(t *testing.T) {
 	compare(2, moved+"#sim-0", moved).says("has no experiment")
 	compare(2, moved, s.Dir).says("does not exist")
 	compare(2, moved, moved, "--fail-above", metric+"=5").says("needs a percentage")
+
+	perToken := func(experiment int) float64 { return s.Experiments[experiment].Summary.JPerOutputToken.Estimate.Value }
+	budget := func(status int, dir string, joules float64, more ...string) *run {
+		return start(t, nil, append([]string{"check", dir, "--fail-above", fmt.Sprint(metric, "=", joules)}, more...)...).wait(status)
+	}
+	budget(0, moved, 100*perToken(1), "--markdown").prints("| sim concurrency=1 | j_per_output_token |", "| kept | 3 | simulated |")
+	budget(3, moved, perToken(0)/100).says("and must be at most").prints("FAILED")
+	budget(2, single, perToken(1)).says("its interval reaches past the budget")
+	budget(2, repeats, 1).says("cannot be held to at most 1")
+
+	requests := start(t, nil, "export", moved, "requests", "--columns", "name,cycle,output_tokens", "--label", "*={concurrency} at once").wait(0)
+	for _, row := range []string{"4 at once,1,16\n", "1 at once,3,16\n"} {
+		wantEqual(t, strings.Count(requests.stdout.String(), row), 4)
+	}
+	wantEqual(t, strings.Count(requests.stdout.String(), "\n"), 1+2*3*4)
 }

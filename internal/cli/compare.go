@@ -16,8 +16,7 @@ import (
 )
 
 func compareCommand(env Environment) *cobra.Command {
-	var m measuring
-	var above, below []string
+	var g gating
 	cmd := &cobra.Command{
 		Use:   "compare A B",
 		Short: "Say whether B differs from A, and fail on a regression",
@@ -31,40 +30,31 @@ sides did not do the same work: in their lengths, their failures or their cached
 		Example: "  wattmark compare results/before results/after\n  wattmark compare results/before results/after --fail-above j_per_output_token=5% \\\n      --fail-below output_tokens_per_second=-5%",
 		RunE: func(_ *cobra.Command, dirs []string) error {
 			if len(dirs) != 2 {
-				return fmt.Errorf("compare takes two result folders, and was given %d; give the earlier one first", len(dirs))
+				return fmt.Errorf("compare takes two result folders, and was given %d; give the earlier one first, or hold one to a budget with wattmark check", len(dirs))
 			}
-			var limits []compare.Limit
-			for i, text := range slices.Concat(above, below) {
-				direction := aggregate.Above
-				if i >= len(above) {
-					direction = aggregate.Below
-				}
-				l, err := compare.ParseLimit(direction, text)
-				if err != nil {
-					return fmt.Errorf("--fail-%s: %w", direction, err)
-				}
-				limits = append(limits, l)
+			limits, err := g.limits(compare.ParseLimit)
+			if err != nil {
+				return err
 			}
 			c, err := compare.Folders(store.Locate(dirs[0]), store.Locate(dirs[1]), limits)
 			if err != nil {
 				return err
 			}
-			m.quiet = m.json
-			shown := m.show(env, env.Stdout, c, func(w io.Writer, style report.Style) error { return report.Comparison(w, c, study.Metrics(), style) })
-			at := slices.IndexFunc(c.Gates, func(g aggregate.Gate) bool { return g.Tripped != nil && *g.Tripped })
+			shown := g.show(env, c, func(w io.Writer, style report.Style) error { return report.Comparison(w, c, study.Metrics(), style) })
+			at := slices.IndexFunc(c.Gates, func(gate aggregate.Gate) bool { return gate.Tripped != nil && *gate.Tripped })
 			if at >= 0 {
 				return exit{exitGate, errors.New(report.Gate(c, c.Gates[at]))}
 			}
-			at = slices.IndexFunc(c.Gates, func(g aggregate.Gate) bool { return g.Tripped == nil })
+			at = slices.IndexFunc(c.Gates, func(gate aggregate.Gate) bool { return gate.Tripped == nil })
 			if at >= 0 {
 				return errors.New(report.Gate(c, c.Gates[at]))
 			}
-			return outputError(shown)
+			return shown
 		},
 	}
-	cmd.Flags().StringSliceVar(&above, "fail-above", nil, "exit 3 if a metric has risen by more, given as `METRIC=N%`; repeatable")
-	cmd.Flags().StringSliceVar(&below, "fail-below", nil, "exit 3 if a rate has fallen by more, given as `METRIC=-N%`; repeatable")
-	cmd.Flags().BoolVar(&m.json, "json", false, "print the comparison as JSON")
-	cmd.Flags().BoolVarP(&m.verbose, "verbose", "v", false, "show every metric of every pair of experiments")
+	cmd.Flags().StringSliceVar(&g.above, "fail-above", nil, "exit 3 if a metric has risen by more, given as `METRIC=N%`; repeatable")
+	cmd.Flags().StringSliceVar(&g.below, "fail-below", nil, "exit 3 if a rate has fallen by more, given as `METRIC=-N%`; repeatable")
+	g.registerOutput(cmd, "print the comparison as JSON")
+	cmd.Flags().BoolVarP(&g.verbose, "verbose", "v", false, "show every metric of every pair of experiments")
 	return cmd
 }

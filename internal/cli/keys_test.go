@@ -55,7 +55,7 @@ func TestNoReleasedKeyHasGone(t *testing.T) {
 	keys := settingsOf("experiment.yaml", llem.Schema())
 	for name, document := range map[string]any{
 		"result": result.Result{}, "stats": stats.Summary{}, "request": store.RequestRow{}, "study": aggregate.Study{}, "plan": aggregate.StudyPlan{},
-		"compare": aggregate.Comparison{}, "tune": aggregate.Tuning{}, "doctor": doctor.Report{}, "bill": bill.Bill{},
+		"compare": aggregate.Comparison{}, "check": aggregate.Check{}, "tune": aggregate.Tuning{}, "doctor": doctor.Report{}, "bill": bill.Bill{},
 		"estimate": loads.Answer{}, "capacity": capacity.Plan{}, "record": record.Outcome{}, "idle": record.IdleOutcome{},
 	} {
 		keys = append(keys, keysOf(name, reflect.TypeOf(document))...)

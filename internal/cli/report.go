@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/view/page"
 	"github.com/wattmark/wattmark/internal/view/report"
@@ -21,9 +22,10 @@ import (
 
 type reporting struct {
 	rates
-	json, verbose bool
-	html          string
-	articles      []*page.Article // those that go into html
+	json, markdown, verbose bool
+	labels                  []string
+	html                    string
+	articles                []*page.Article // those that go into html
 }
 
 func reportCommand(env Environment) *cobra.Command {
@@ -73,9 +75,20 @@ what is stored.`,
 	}
 	r.register(cmd.Flags())
 	cmd.Flags().BoolVar(&r.json, "json", false, "print result.json, or study.json; no page is written without --html")
+	cmd.Flags().BoolVar(&r.markdown, "markdown", false, markdownUsage+"; no page is written without --html")
+	cmd.MarkFlagsMutuallyExclusive("json", "markdown")
+	registerLabels(cmd.Flags(), &r.labels)
 	cmd.Flags().StringVar(&r.html, "html", "", "write one page to this `file`, in place of report.html in each folder")
 	cmd.Flags().BoolVarP(&r.verbose, "verbose", "v", false, verboseUsage)
 	return cmd
+}
+
+const markdownUsage = "print Markdown, as for a CI job's summary"
+
+func (r *reporting) style(env Environment) report.Style {
+	style := env.style(env.Stdout, r.verbose)
+	style.Markdown = r.markdown
+	return style
 }
 
 // reprice applies the rates given as flags, over those that the run was made with.
@@ -89,6 +102,9 @@ func (r *reporting) reprice(env Environment, f *result.Footprint, e figures.Ener
 }
 
 func (r *reporting) showResult(env Environment, dir string) error {
+	if len(r.labels) > 0 {
+		return errNoLabels(dir)
+	}
 	res, err := folder.OpenResult(dir)
 	if err == nil {
 		err = r.reprice(env, &res.Footprint, res.Energy)
@@ -100,7 +116,7 @@ func (r *reporting) showResult(env Environment, dir string) error {
 		err = store.EncodeJSON(env.Stdout, res)
 	default:
 		res.Dir = dir // it may have been moved since it was written
-		err = report.Summary(env.Stdout, res, env.style(env.Stdout, r.verbose))
+		err = report.Summary(env.Stdout, res, r.style(env))
 	}
 	if err == nil {
 		r.keep(env, dir, page.Run{Result: res}.Live(), func() *page.Article { return runArticle(dir, res) })
@@ -118,6 +134,9 @@ func (r *reporting) showStudy(env Environment, dir string) error {
 	if err != nil {
 		return err
 	}
+	if err := study.Labels(r.labels).Apply(s); err != nil {
+		return err
+	}
 	if err := r.repriceStudy(env, s); err != nil {
 		return err
 	}
@@ -125,7 +144,7 @@ func (r *reporting) showStudy(env Environment, dir string) error {
 		err = store.EncodeJSON(env.Stdout, s)
 	} else {
 		s.Dir = dir
-		err = showTunedStudy(env.Stdout, s, tuning, env.style(env.Stdout, r.verbose))
+		err = showTunedStudy(env.Stdout, s, tuning, r.style(env))
 	}
 	s.Dir = dir
 	if err == nil {
@@ -140,7 +159,7 @@ func (r *reporting) keep(env Environment, dir string, live bool, article func() 
 	switch {
 	case r.html != "":
 		r.articles = append(r.articles, article())
-	case r.json:
+	case r.json || r.markdown:
 	case live:
 		fmt.Fprintln(env.Stderr, "It is still going, so its folder is left alone. For a page of it so far, add --html FILE.")
 	default:
@@ -151,7 +170,8 @@ func (r *reporting) keep(env Environment, dir string, live bool, article func() 
 // outputError marks a failure to print as ours, and not the user's.
 func outputError(err error) error {
 	_, stored := errors.AsType[store.Unreadable](err)
-	if stored || err == nil {
+	_, bad := errors.AsType[notice.BadInput](err)
+	if stored || bad || err == nil {
 		return err
 	}
 	return exit{exitFailed, fmt.Errorf("the output cannot be written: %w", err)}

@@ -21,6 +21,7 @@ var documents = []struct{ title, goType, about string }{
 	{"Dry run", "experiment.Preview", "`run --dry-run --json` of one experiment, in the format `wattmark.plan/1`."},
 	{"Tuning", "aggregate.Tuning", "`tune.json` and `tune --json`, in the format `wattmark.tune/1`."},
 	{"Comparison", "aggregate.Comparison", "`compare --json`, in the format `wattmark.compare/1`."},
+	{"Check", "aggregate.Check", "`check --json`, in the format `wattmark.check/1`."},
 	{"Bill", "bill.Bill", "`bill --json`, in the format `wattmark.bill/1`."},
 	{"Receipt", "proxy.receipt", "The proxy's `/wattmark/requests/ID`, in the format `wattmark.receipt/1`."},
 	{"Proxy status", "service.status", "`/wattmark/status` of `proxy` and `watch`, in the format `wattmark.proxy-status/1`."},

@@ -103,6 +103,7 @@ func (p *Plan) describe() {
 		}
 		sharing[shortKey(key)][key] = true
 	}
+	var labels []string
 	for _, c := range p.Cells {
 		varies := c.Config.Flat()
 		maps.DeleteFunc(varies, func(key string, _ any) bool {
@@ -122,7 +123,9 @@ func (p *Plan) describe() {
 			}
 		}
 		p.experiments = append(p.experiments, aggregate.Experiment{ID: c.ID, Name: strings.Join(words, " "), Engine: c.Engine, Config: c.Config, Varies: varies})
+		labels = append(labels, c.Label)
 	}
+	rename(p.experiments, labels)
 }
 
 // gap is the rest before a run that follows another.

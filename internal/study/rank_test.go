@@ -77,7 +77,7 @@ func TestWhatFallsShortRanksAfterTheRest(t *testing.T) {
 			wantRanks(t, r, "4 1 2 3")
 			wantInText(t, r, "("+reason+")")
 			var table bytes.Buffer
-			testbench.Must(t, report.Tidy(&table, r.experimentTable(), "csv"))
+			testbench.Must(t, report.TidyCSV(&table, r.experimentTable()))
 			rows, err := csv.NewReader(&table).ReadAll()
 			testbench.Must(t, err)
 			got := rows[1][slices.Index(rows[0], "rank_reason")]

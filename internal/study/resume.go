@@ -125,6 +125,10 @@ func (p *Plan) resume(dir string, s *aggregate.Study) (runSet, error) {
 	r.Design.Cluster = s.Design.Cluster
 	r.Design.Notes = s.Design.Notes
 	r.Skipped = s.Skipped
+	named := runSet{Study: s}.byID()
+	for i, e := range r.Experiments {
+		r.Experiments[i].Name = cmp.Or(named[e.ID].Name, e.Name)
+	}
 	return r, nil
 }
 

@@ -2,7 +2,9 @@ package study
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/figures"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
@@ -17,29 +20,74 @@ import (
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
-// RunTable is the study in dir as it stands, a row for each run.
-func RunTable(dir string) (store.Tidy, error) { return tableIn(dir, runSet.runTable) }
-
-// ExperimentTable is the study in dir as it stands, a row for each experiment's summary.
-func ExperimentTable(dir string) (store.Tidy, error) { return tableIn(dir, runSet.experimentTable) }
-
-func tableIn(dir string, table func(runSet) store.Tidy) (store.Tidy, error) {
+// Sheet is a table of the study in dir as it stands: its runs, its experiments' summaries, or the
+// requests of all its complete runs.
+func Sheet(dir, table string, labels Labels) (report.Sheet, error) {
 	r, err := load(dir)
 	if err != nil {
-		return store.Tidy{}, err
+		return report.Sheet{}, err
+	}
+	if err := labels.Apply(r.Study); err != nil {
+		return report.Sheet{}, err
 	}
 	r.conclude()
-	return table(r), nil
+	switch table {
+	case "runs":
+		return report.SheetOf(r.runTable()), nil
+	case "experiments":
+		return report.SheetOf(r.experimentTable()), nil
+	case "requests":
+		return r.requestSheet(), nil
+	}
+	return report.Sheet{}, fmt.Errorf("%s holds a study, which has no table %q; use experiments, runs or requests, or name the folder of one of its runs", dir, table)
+}
+
+// requestSheet begins each request's row with its run and that run's settings. It reads one run at a time.
+func (r runSet) requestSheet() report.Sheet {
+	t := newTabulator(r.Experiments)
+	experiments := r.byID()
+	for i, run := range r.Runs {
+		e := experiments[run.Experiment]
+		t.run(i, run, e)
+		t.text("engine", e.Engine)
+		t.sweptSettings(e)
+		t.Rows = append(t.Rows, t.row)
+		t.row = nil
+	}
+	own := report.SheetOfRows[store.RequestRow](nil).Columns
+	rows := func(each func([]any) error) error {
+		for i, run := range r.Runs {
+			if run.Status != journal.Complete {
+				continue
+			}
+			stored, err := folder.OpenRun(filepath.Join(r.Dir, *run.Dir))
+			if err != nil {
+				return err
+			}
+			requests := report.SheetOfRows(store.RequestRows(stored)).Rows
+			err = requests.Each(func(request []any) error { return each(slices.Concat(t.Rows[i], request)) })
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return report.Sheet{Columns: append(report.SheetOf(t.Tidy).Columns, own...), Rows: rows}
+}
+
+func (r runSet) byID() map[string]aggregate.Experiment {
+	experiments := map[string]aggregate.Experiment{}
+	for _, e := range r.Experiments {
+		experiments[e.ID] = e
+	}
+	return experiments
 }
 
 // runTable gives figures only of complete runs, so that a mean over its rows is the summary's.
 func (r runSet) runTable() store.Tidy {
 	t := newTabulator(r.Experiments)
-	experiments := map[string]aggregate.Experiment{}
+	experiments := r.byID()
 	figures := metricsOf(r.results)
-	for _, e := range r.Experiments {
-		experiments[e.ID] = e
-	}
 	for i, run := range r.Runs {
 		e := experiments[run.Experiment]
 		res := r.results[i]
@@ -47,9 +95,7 @@ func (r runSet) runTable() store.Tidy {
 		if !complete {
 			res = &result.Result{}
 		}
-		t.put("run", 0, i+1, true)
-		t.text("experiment", e.ID)
-		t.put("cycle", 0, run.Cycle, true)
+		t.run(i, run, e)
 		t.text("status", string(run.Status))
 		t.settings(e, res.Setup.Model)
 		t.text("hardware", Hardware(res))
@@ -164,10 +210,21 @@ func (t *tabulator) put(name string, zero, v any, known bool) {
 
 func (t *tabulator) text(name, v string) { t.put(name, "", v, v != "") }
 
+func (t *tabulator) run(index int, run aggregate.StudyRun, e aggregate.Experiment) {
+	t.put("run", 0, index+1, true)
+	t.text("experiment", e.ID)
+	t.text("name", e.Name)
+	t.put("cycle", 0, run.Cycle, true)
+}
+
 // settings takes the model that was run, for an experiment that names none.
 func (t *tabulator) settings(e aggregate.Experiment, model string) {
 	t.text("engine", e.Engine)
 	t.text("model", cmp.Or(modelOf(e), model))
+	t.sweptSettings(e)
+}
+
+func (t *tabulator) sweptSettings(e aggregate.Experiment) {
 	for _, key := range t.swept {
 		v := e.Varies[key]
 		zero := cmp.Or(t.zeros[key], "")

@@ -29,7 +29,7 @@ func TestTheTableOfExperimentsHasTheirSummaries(t *testing.T) {
 	}
 	r.conclude()
 	var text bytes.Buffer
-	testbench.Must(t, report.Tidy(&text, r.experimentTable(), "csv"))
+	testbench.Must(t, report.TidyCSV(&text, r.experimentTable()))
 	lines, err := csv.NewReader(&text).ReadAll()
 	testbench.Must(t, err)
 	cell := func(row int, name string) string { return lines[row+1][slices.Index(lines[0], name)] }

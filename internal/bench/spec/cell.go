@@ -12,7 +12,7 @@ import (
 
 // ofCell reports whether a key bears on what an experiment measures.
 func ofCell(path string) bool {
-	return !OfStudy(path) && !strings.HasPrefix(path, "study_execution.") && !strings.HasPrefix(path, "output.")
+	return !OfStudy(path) && path != "label" && !strings.HasPrefix(path, "study_execution.") && !strings.HasPrefix(path, "output.")
 }
 
 // cell keeps of the settings only those that were read.
@@ -33,7 +33,7 @@ func (r *resolver) cell(settings Settings) Cell {
 	delete(settings, "study_execution.wall_clock_timeout_hours") // it is the study's
 	id := r.cellID()
 	delete(r.given, r.derived) // it is no factor of the design
-	return Cell{ID: id, Engine: r.Engine, Settings: settings, Config: r.given.document(r.bears).WithoutPrompts()}
+	return Cell{ID: id, Engine: r.Engine, Label: r.text("label"), Settings: settings, Config: r.given.document(r.bears).WithoutPrompts()}
 }
 
 // settle takes a setting as given and read.

@@ -22,6 +22,7 @@ func experimentKeys() []key {
 	return []key{
 		word("version", "A label of your own, which changes nothing", nil),
 		word("study_name", "Names the result folder, in place of the model", nil),
+		word("label", "Names an experiment in a study's tables and charts. A key in braces, or its last part, stands for its value. It may change on a resume", nil),
 		choice("serving_mode", "A fixed set of prompts (offline), or traffic to a server", Offline, Server),
 		choice("engine", "What serves the model", engine.Names()...).
 			runFlag(experimentFlags, "--engine -e").saying("the `engine`, or for a study several with commas between"),

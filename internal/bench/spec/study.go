@@ -30,6 +30,8 @@ type Study struct {
 type Cell struct {
 	// ID follows from the settings that bear on the measurement, and are not defaults.
 	ID, Engine string
+	// Label is the user's name for it, or "".
+	Label string
 	// Settings is all that Resolve needs, and Config what of it bears on the measurement.
 	Settings Settings
 	Config   Document

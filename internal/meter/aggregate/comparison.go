@@ -92,11 +92,3 @@ type Gate struct {
 	Tripped *bool  `json:"tripped"`
 	Reason  string `json:"reason,omitempty"`
 }
-
-// Beyond reports whether a change is on the failing side of the limit.
-func (g Gate) Beyond(change float64) bool {
-	if g.Direction == Below {
-		return change < g.Limit
-	}
-	return change > g.Limit
-}

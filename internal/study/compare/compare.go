@@ -1,5 +1,5 @@
 // Package compare says whether the runs in one folder differ from those in another, and
-// by how much. It never pools experiments, and refuses energy of different basis or scope.
+// by how much, or whether they keep to a budget. It never pools experiments, and refuses energy of different basis or scope.
 package compare
 
 import (

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -20,33 +21,19 @@ import (
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
-// An Exporter prints one table of a run.
-type Exporter func(w io.Writer, run *result.Run) error
+// This file writes tables for programs to read.
 
-// CheckFormat refuses a format in which no table is written.
-func CheckFormat(format string) error {
-	format = strings.ToLower(format)
-	if format != "csv" && format != "jsonl" {
-		return notice.Errorf("%s %q is unknown", runsetting.Format, format).Fix("use csv or jsonl")
-	}
-	return nil
-}
-
-// NewExporter returns the exporter for a table in a format, both by name.
-func NewExporter(table, format string) (Exporter, error) {
-	if err := CheckFormat(format); err != nil {
-		return nil, err
-	}
-	format = strings.ToLower(format)
+// RunSheet is one of a run's tables, by name.
+func RunSheet(table string, run *result.Run) (Sheet, error) {
 	switch table {
 	case "requests":
-		return func(w io.Writer, run *result.Run) error { return export(w, format, store.RequestRows(run)) }, nil
+		return SheetOfRows(store.RequestRows(run)), nil
 	case "power":
-		return func(w io.Writer, run *result.Run) error { return export(w, format, store.PowerRows(run)) }, nil
+		return SheetOfRows(store.PowerRows(run)), nil
 	case "telemetry":
-		return func(w io.Writer, run *result.Run) error { return export(w, format, telemetryRows(run)) }, nil
+		return SheetOfRows(telemetryRows(run)), nil
 	}
-	return nil, fmt.Errorf("there is no table %q; use requests, power or telemetry, or for a study runs or experiments", table)
+	return Sheet{}, fmt.Errorf("there is no table %q; use requests, power or telemetry, or for a study runs or experiments", table)
 }
 
 type telemetryRow struct {
@@ -73,33 +60,50 @@ func telemetryRows(run *result.Run) journal.Table[telemetryRow] {
 	}
 }
 
-func export[Row any](w io.Writer, format string, rows journal.Table[Row]) error {
-	if format == "csv" {
-		return exportCSV(w, rows)
+// An Export writes a sheet's columns that match the patterns, or with none its usual ones.
+type Export func(w io.Writer, s Sheet, patterns []string) error
+
+// ExportAs returns the export in a format, by name.
+func ExportAs(format string) (Export, error) {
+	selecting := func(write func(io.Writer, Sheet) error) Export {
+		return func(w io.Writer, s Sheet, patterns []string) (err error) {
+			if len(patterns) > 0 {
+				s, err = s.Select(patterns)
+			}
+			if err != nil {
+				return notice.BadInput{Err: err}
+			}
+			return write(w, s)
+		}
 	}
-	buffered := bufio.NewWriter(w)
-	encoder := json.NewEncoder(buffered)
-	encoder.SetEscapeHTML(false)
-	if err := rows.Each(func(row Row) error { return encoder.Encode(row) }); err != nil {
-		return err
+	switch strings.ToLower(format) {
+	case "csv":
+		return selecting(writeCSV), nil
+	case "jsonl":
+		return selecting(writeJSONL), nil
+	case "markdown", "md":
+		return typesetter{markdownTable, func(note string) string { return "\n" + Markdown(note) + "\n" }}.write, nil
+	case "latex", "tex":
+		return typesetter{latexTable, func(note string) string { return `\par\smallskip{\footnotesize ` + LaTeX(note) + "\\par}\n" }}.write, nil
 	}
-	return buffered.Flush()
+	return nil, notice.Errorf("%s %q is unknown", runsetting.Format, format).Fix("use csv or jsonl, or for a document markdown or latex")
 }
 
-// exportCSV takes its columns from Row's JSON names, so the formats cannot differ.
-func exportCSV[Row any](w io.Writer, rows journal.Table[Row]) error {
+// TidyCSV writes a study's table.
+func TidyCSV(w io.Writer, t store.Tidy) error { return writeCSV(w, SheetOf(t)) }
+
+func writeCSV(w io.Writer, s Sheet) error {
 	out := csv.NewWriter(w)
-	var cells []string
-	for field := range reflect.TypeFor[Row]().Fields() {
-		cells = append(cells, field.Tag.Get("json"))
+	cells := make([]string, len(s.Columns))
+	for i, name := range s.Columns {
+		cells[i] = CSVText(name)
 	}
 	if err := out.Write(cells); err != nil {
 		return err
 	}
-	err := rows.Each(func(row Row) error {
-		value := reflect.ValueOf(row)
-		for i := range cells {
-			cells[i] = cell(reflect.Indirect(value.Field(i)))
+	err := s.Rows.Each(func(row []any) error {
+		for i, v := range row {
+			cells[i] = csvCell(reflect.ValueOf(v))
 		}
 		return out.Write(cells)
 	})
@@ -110,48 +114,7 @@ func exportCSV[Row any](w io.Writer, rows journal.Table[Row]) error {
 	return out.Error()
 }
 
-// TidyCSV writes a study's table.
-func TidyCSV(w io.Writer, t store.Tidy) error {
-	out := csv.NewWriter(w)
-	cells := make([]string, len(t.Columns))
-	for i, c := range t.Columns {
-		cells[i] = cell(reflect.ValueOf(c.Name))
-	}
-	if err := out.Write(cells); err != nil {
-		return err
-	}
-	for _, row := range t.Rows {
-		for i, v := range row {
-			cells[i] = cell(reflect.ValueOf(v))
-		}
-		if err := out.Write(cells); err != nil {
-			return err
-		}
-	}
-	out.Flush()
-	return out.Error()
-}
-
-// Tidy writes a study's table in a format, by name.
-func Tidy(w io.Writer, t store.Tidy, format string) error {
-	if strings.EqualFold(format, "csv") {
-		return TidyCSV(w, t)
-	}
-	return export(w, "jsonl", func(each func(map[string]any) error) error {
-		for _, values := range t.Rows {
-			row := map[string]any{}
-			for i, v := range values {
-				row[t.Columns[i].Name] = v
-			}
-			if err := each(row); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func cell(v reflect.Value) string {
+func csvCell(v reflect.Value) string {
 	switch v.Kind() {
 	case reflect.Invalid: // null
 		return ""
@@ -162,4 +125,37 @@ func cell(v reflect.Value) string {
 	default:
 		return fmt.Sprint(v.Interface())
 	}
+}
+
+// writeJSONL keeps the order of the columns, which a map would lose.
+func writeJSONL(w io.Writer, s Sheet) error {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	// put ends a value with another character than the encoder's line break.
+	put := func(v any, end byte) error {
+		if err := encoder.Encode(v); err != nil {
+			return err
+		}
+		line.Bytes()[line.Len()-1] = end
+		return nil
+	}
+	out := bufio.NewWriter(w)
+	err := s.Rows.Each(func(row []any) error {
+		line.Reset()
+		for i, v := range row {
+			if err := put(s.Columns[i], ':'); err != nil {
+				return err
+			}
+			if err := put(v, ','); err != nil {
+				return err
+			}
+		}
+		_, err := fmt.Fprintf(out, "{%s}\n", bytes.TrimSuffix(line.Bytes(), []byte(",")))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return out.Flush()
 }

@@ -72,10 +72,10 @@ func TestEveryFieldOfARequestIsStoredAndExported(t *testing.T) {
 				t.Error("it did not come back as it was")
 			}
 			for _, format := range []string{"csv", "jsonl"} {
-				exporter, err := NewExporter("requests", format)
+				exporter, err := ExportAs(format)
 				testbench.Must(t, err)
 				var out strings.Builder
-				testbench.Must(t, exporter(&out, run))
+				testbench.Must(t, exporter(&out, SheetOfRows(store.RequestRows(run)), nil))
 				count := strings.Count(out.String(), shown)
 				if shown == "true" && want.OK() {
 					count-- // that of the column ok

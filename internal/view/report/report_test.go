@@ -11,6 +11,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/journal/runlog"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
@@ -50,10 +51,10 @@ func TestCSVKeepsFormulasAsTextAndNullsEmpty(t *testing.T) {
 		Log:    &runlog.Log{Requests: runlog.RequestsOf(journal.Request{Start: time.Second, End: new(3 * time.Second), Error: "=SUM(A1), \"x\"\ny"})},
 		Origin: 2 * time.Second,
 	}
-	export, err := NewExporter("requests", "CSV")
+	export, err := ExportAs("CSV")
 	testbench.Must(t, err)
 	var out strings.Builder
-	testbench.Must(t, export(&out, run))
+	testbench.Must(t, export(&out, SheetOfRows(store.RequestRows(run)), nil))
 	rows, err := csv.NewReader(strings.NewReader(out.String())).ReadAll()
 	testbench.Must(t, err)
 	for i, want := range []string{

@@ -16,6 +16,8 @@ type Style struct {
 	Color   bool
 	Width   int  // to wrap prose at
 	Verbose bool // list every device, and each GPU's telemetry
+	// Markdown is for a page, such as a CI job's summary, in place of a terminal.
+	Markdown bool
 }
 
 // Terminal codes.
@@ -29,7 +31,7 @@ const unknown = "unknown"
 // listed is how many rows of a long list are shown without --verbose.
 const listed = 40
 
-// A screen is text for the terminal.
+// A screen is text for the terminal, or the same as Markdown.
 type screen struct {
 	strings.Builder
 	style Style
@@ -37,17 +39,43 @@ type screen struct {
 }
 
 func (s *screen) paint(code, text string) string {
+	if s.style.Markdown {
+		return boldMark + strings.Join(strings.Fields(text), " ") + boldMark
+	}
 	if !s.style.Color {
 		return text
 	}
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
 }
 
-func (s *screen) line(text string) { s.WriteString(text + "\n") }
+func (s *screen) line(text string) {
+	if !s.style.Markdown {
+		s.WriteString(text + "\n")
+		return
+	}
+	for line := range strings.Lines(text) {
+		s.WriteString(markdownLine(line))
+	}
+}
 
-func (s *screen) prose(lead, text string) { s.line(wrap(lead, text, s.style.Width)) }
+func (s *screen) prose(lead, text string) {
+	if s.style.Markdown {
+		s.line(lead + Printable(text))
+		return
+	}
+	s.line(wrap(lead, text, s.style.Width))
+}
+
+// markdownTable writes rows whose first column is text.
+func (s *screen) markdownTable(rows [][]string) {
+	s.WriteString(markdownTable(rows, func(column int) bool { return column == 0 }) + "\n")
+}
 
 func (s *screen) table(rows [][]string) {
+	if s.style.Markdown {
+		s.markdownTable(rows)
+		return
+	}
 	lines := columns(rows)
 	s.line("")
 	s.line(s.paint(bold, lines[0]))
@@ -98,6 +126,13 @@ func (s *screen) verbatim(text string) {
 
 // named lines up rows, each followed by a name of any length.
 func (s *screen) named(rows [][]string, names []string) {
+	if s.style.Markdown {
+		for i := range rows {
+			rows[i] = slices.Insert(rows[i], 0, names[i])
+		}
+		s.markdownTable(rows)
+		return
+	}
 	for i := range rows {
 		rows[i] = slices.Insert(rows[i], 0, "")
 	}
