@@ -62,7 +62,7 @@ func BenchmarkAMillionThroughTheProxy(b *testing.B) {
 	const rounds = 10
 	each := testbench.Size(100_000, 1000)
 	for b.Loop() {
-		p := startProxy(b, nil, (&streamer{tokens: 3, unflushed: true}).listen(b), serve(b).metrics)
+		p := startProxy(b, nil, (&streamer{tokens: 3, writes: buffered}).listen(b), serve(b).metrics)
 		var megabytes []float64
 		for range rounds {
 			res := profile(b, nil, p.url, withoutUsage+fmt.Sprint("--isl 20 --concurrency 32 --request-count ", each)).wait(0).result()

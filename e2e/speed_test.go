@@ -4,18 +4,13 @@ package e2e
 
 import (
 	"fmt"
-	"io"
 	"math"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -26,67 +21,6 @@ import (
 
 // These benchmarks hold the load generator to its speed, with a sensor and the journal on.
 // Each fails past its target.
-
-// A streamer answers any chat with events of vLLM's shape and size, and does no other work.
-type streamer struct {
-	tokens     int
-	first, gap time.Duration
-	unflushed  bool // the events leave in as few writes as net/http makes of them
-	// together, if set, holds every stream after its first token until so many are open.
-	together int64
-
-	open, served atomic.Int64
-	full         chan struct{}
-	mu           sync.Mutex
-	firstMS      []float64
-}
-
-func (s *streamer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	received := time.Now()
-	if r.URL.Path != "/v1/chat/completions" {
-		http.NotFound(w, r)
-		return
-	}
-	body, _ := io.ReadAll(r.Body)
-	w.Header().Set("Content-Type", "text/event-stream")
-	head := fmt.Sprintf(`data: {"id":"chatcmpl-%032x","object":"chat.completion.chunk","created":%d,"model":"m","choices":[`, s.served.Add(1), received.Unix())
-	var events [3][]byte
-	for i, word := range []string{" the", " energy", `.\n`} {
-		events[i] = []byte(head + `{"index":0,"delta":{"content":"` + word + `"},"logprobs":null,"finish_reason":null}]}` + "\n\n")
-	}
-	measured := !strings.Contains(string(body), `"max_tokens":1,`)
-	for i := range s.tokens {
-		if s.first > 0 {
-			time.Sleep(time.Until(received.Add(s.first + time.Duration(i)*s.gap)))
-		}
-		if i == 0 && s.first > 0 && measured {
-			s.mu.Lock()
-			s.firstMS = append(s.firstMS, time.Since(received).Seconds()*1000)
-			s.mu.Unlock()
-		}
-		if _, _ = w.Write(events[i%len(events)]); !s.unflushed {
-			w.(http.Flusher).Flush()
-		}
-		if i == 0 && s.together > 0 && measured {
-			if s.open.Add(1) == s.together {
-				close(s.full)
-			}
-			select {
-			case <-s.full:
-			case <-r.Context().Done():
-			}
-		}
-	}
-	fmt.Fprintf(w, `%s{"index":0,"delta":{},"finish_reason":"length"}]}`+"\n\n"+`%[1]s],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\ndata: [DONE]\n\n",
-		head, strings.Count(string(body), " ")+1, s.tokens)
-}
-
-func (s *streamer) listen(b *testing.B) string {
-	s.full = make(chan struct{})
-	server := httptest.NewServer(s)
-	b.Cleanup(server.Close)
-	return server.URL
-}
 
 // underLoad runs profile against url, and wants every request to succeed and the energy known.
 func underLoad(b *testing.B, url, flags string) (*run, *result.Result) {
@@ -104,9 +38,13 @@ func BenchmarkBesideWrk(b *testing.B) {
 	script := filepath.Join(b.TempDir(), "post.lua")
 	body := `{"model":"m","stream":true,"messages":[{"role":"user","content":"` + strings.Repeat("word ", 550) + `"}]}`
 	testbench.Must(b, os.WriteFile(script, []byte("wrk.method = 'POST'\nwrk.body = '"+body+"'\n"), 0o600))
-	for name, s := range map[string]*streamer{"a-write-a-token": {tokens: 100}, "few-writes": {tokens: 100, unflushed: true}} {
-		b.Run(name, func(b *testing.B) {
-			url := s.listen(b)
+	for _, c := range []struct {
+		name   string
+		writes writing
+		target float64 // percent of wrk's rate
+	}{{"a-write-a-token", eachToken, 70}, {"2-kB-writes", buffered, 70}, {"one-write", allAtOnce, 45}} {
+		b.Run(c.name, func(b *testing.B) {
+			url := (&streamer{tokens: 100, writes: c.writes}).listen(b)
 			seconds := testbench.Size(6.0, 1)
 			for b.Loop() {
 				out, err := exec.CommandContext(b.Context(), wrk, "-t2", "-c64", fmt.Sprint("-d", seconds, "s"), "-s", script, url+"/v1/chat/completions").Output()
@@ -117,7 +55,8 @@ func BenchmarkBesideWrk(b *testing.B) {
 				ours := *res.Requests.PerSecond
 				b.ReportMetric(theirs, "wrk-requests/s")
 				b.ReportMetric(ours, "requests/s")
-				testbench.Under(b, 100*(1-ours/theirs), 40, "%-under-wrk")
+				b.ReportMetric(1e6**res.Client.CPUCores/ours, "cpu-µs/request")
+				testbench.Under(b, 100*(1-ours/theirs), 100-c.target, "%-under-wrk")
 				if got, want := *res.Requests.OutputTokens, 100*res.Requests.OK; got != want {
 					b.Errorf("got %d tokens, want %d", got, want)
 				}
@@ -139,6 +78,19 @@ func BenchmarkStreamsAtAHundredTokensASecond(b *testing.B) {
 		if bound := warning(res, "client_bound"); bound != "" && !testing.Short() {
 			b.Error(bound)
 		}
+	}
+}
+
+func BenchmarkFirstTokenOfAThousandStreams(b *testing.B) {
+	streams := testbench.Size(1000, 16)
+	for b.Loop() {
+		s := pacedStreamer()
+		_, res := underLoad(b, s.listen(b), fmt.Sprintf("--concurrency %d --request-count %d", streams, testbench.Size(pacedRounds, 1)*streams))
+		own := stats.Summarize(s.firstMS)
+		testbench.Under(b, math.Abs(res.LatencyMS.TTFT.P50-own.P50), 2, "ms-from-server")
+		b.ReportMetric(res.LatencyMS.TTFT.P99-own.P99, "ms-from-server-p99")
+		b.ReportMetric(100**res.Client.CPUCores, "%core")
+		wantEqual(b, res.LatencyMS.TTFT.Count, own.Count)
 	}
 }
 
@@ -164,7 +116,7 @@ func BenchmarkTwoThousandASecond(b *testing.B) {
 }
 
 func BenchmarkAMillionRequests(b *testing.B) {
-	url := (&streamer{tokens: 3, unflushed: true}).listen(b)
+	url := (&streamer{tokens: 3, writes: buffered}).listen(b)
 	var shortest float64
 	for _, requests := range testbench.Size([]int{1e5, 1e6}, []int{2e4}) {
 		b.Run(strconv.Itoa(requests), func(b *testing.B) {

@@ -80,6 +80,9 @@ nvmlReturn_t nvmlShutdown(void) {
 
 #endif
 
+// NVIDIA's Python binding starts with this one.
+nvmlReturn_t nvmlInitWithFlags(unsigned int flags) { return nvmlInit_v2(); }
+
 static nvmlReturn_t ask_uint(const char *name, unsigned card, unsigned int *out) {
     unsigned long long value = 0;
     nvmlReturn_t status = ask(name, card, &value);
