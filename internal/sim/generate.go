@@ -19,15 +19,18 @@ const (
 	maxRemembered       = 1 << 16 // prompts in the cache, first-token times and charges
 )
 
-// request holds the fields of all four APIs.
+// request holds the fields of all the APIs.
 type request struct {
-	Model         string
-	Prompt        string
-	Messages      []struct{ Content string }
-	Stream        *bool
-	MaxTokens     int `json:"max_tokens"`
-	MaxCompletion int `json:"max_completion_tokens"`
-	StreamOptions struct {
+	Model                string
+	Prompt               string
+	Messages             []message
+	Input                turns
+	System, Instructions content
+	MaxOutput            int `json:"max_output_tokens"`
+	Stream               *bool
+	MaxTokens            int `json:"max_tokens"`
+	MaxCompletion        int `json:"max_completion_tokens"`
+	StreamOptions        struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
 	Options struct {
@@ -103,15 +106,16 @@ func (s *Simulator) generate(w http.ResponseWriter, r *http.Request, wire wire) 
 func (s *Simulator) admit(j *job, wire wire) (status int, message string) {
 	schedule := s.faults.Load()
 	parts := []string{j.Prompt}
-	for _, m := range j.Messages {
-		parts = append(parts, m.Content)
+	messages := j.messages()
+	for _, m := range messages {
+		parts = append(parts, string(m.Content))
 	}
 	prompt := strings.Join(parts, " ")
 	j.strikes = schedule.striking(0)
 	if j.strikes(unknownModel) && j.Model != s.options.Model {
 		return http.StatusNotFound, "the model '" + j.Model + "' does not exist"
 	}
-	j.input = countTokens(prompt) + chatTemplateTokens*len(j.Messages)
+	j.input = countTokens(prompt) + chatTemplateTokens*len(messages)
 	if j.input == 0 {
 		j.finishReason = "load"
 		return http.StatusOK, ""
@@ -121,7 +125,7 @@ func (s *Simulator) admit(j *job, wire wire) (status int, message string) {
 	if j.Stream != nil {
 		j.streaming = *j.Stream
 	}
-	j.output = cmp.Or(max(j.MaxCompletion, 0), max(j.MaxTokens, 0), max(j.Options.NumPredict, 0), defaultOutputTokens)
+	j.output = cmp.Or(max(j.MaxCompletion, 0), max(j.MaxTokens, 0), max(j.MaxOutput, 0), max(j.Options.NumPredict, 0), defaultOutputTokens)
 	if j.strikes(earlyStop) {
 		j.output = max(1, j.output/2)
 		j.finishReason = "stop"

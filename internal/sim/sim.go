@@ -113,6 +113,8 @@ func (s *Simulator) Handler() http.Handler {
 	for route, w := range map[string]wire{
 		"POST /v1/chat/completions": openAI{chat: true},
 		"POST /v1/completions":      openAI{},
+		"POST /v1/responses":        responses{},
+		"POST /v1/messages":         anthropic{},
 		"POST /api/chat":            ollama{chat: true},
 		"POST /api/generate":        ollama{},
 	} {
