@@ -5,8 +5,6 @@ package e2e
 import (
 	"path/filepath"
 	"testing"
-
-	"github.com/chromedp/chromedp"
 )
 
 func TestABillsPageInABrowser(t *testing.T) {
@@ -18,6 +16,6 @@ func TestABillsPageInABrowser(t *testing.T) {
 	wantText(t, view(t, b, "bill", path), "Replicas that were mostly idle", "serving/embedder-03", markup, "83.3 % of the time was metered")
 	wantEqual(t, len(savedTable(t, b, "By model and tenant")), 1+3*3)
 
-	b.Run(chromedp.EmulateViewport(375, 700))
+	b.Resize(phone)
 	view(t, b, "bill-phone", path)
 }

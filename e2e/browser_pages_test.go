@@ -48,8 +48,11 @@ func view(t *testing.T, b *tab, name, path string) string {
 		"charts with no basis":       `[...document.querySelectorAll("svg")].filter(s => !/measured|modelled|simulated|timed by|from the log/.test(s.ariaLabel))`,
 		"axes with no unit":          `[...document.querySelectorAll("svg text[transform]")].filter(s => !/\(.+\)$|^Requests/.test(s.textContent))`,
 		"text outside its chart": `[...document.querySelectorAll("svg text")].filter(s => { const a = s.getBoundingClientRect(), b = s.closest("svg").getBoundingClientRect();
-			return a.left < b.left - 2 || a.right > b.right + 2 || a.top < b.top - 2 || a.bottom > b.bottom + 2 })`,
-		"a page too wide": `[document.documentElement].filter(e => e.scrollWidth > e.clientWidth)`,
+			return a.width > 0 && (a.left < b.left || a.right > b.right || a.top < b.top || a.bottom > b.bottom) })`,
+		"charts that do not fit, or are too small to read": `[...document.querySelectorAll("svg")].filter(s => { const r = s.getBoundingClientRect();
+			return r.width > 0 && (r.left < 0 || r.right > document.documentElement.clientWidth || r.width < 0.9 * s.viewBox.baseVal.width) })`,
+		"links that lead nowhere": `[...document.links].filter(a => !document.getElementById(a.hash.slice(1)))`,
+		"a page too wide":         `[document.documentElement].filter(e => e.scrollWidth > e.clientWidth)`,
 	} {
 		if found := b.Eval(elements + `.map(e => e.outerHTML.slice(0, 200))`); found != "" {
 			t.Errorf("%s has %s: %s", name, fault, found)
@@ -70,6 +73,22 @@ func savedTable(t *testing.T, b *tab, name string) [][]string {
 	rows, err := csv.NewReader(strings.NewReader(saved)).ReadAll()
 	testbench.Must(t, err)
 	return rows
+}
+
+// savedPairs unfolds the table of pairs, and gives each row by its headings.
+func savedPairs(t *testing.T, b *tab) (pairs []map[string]string) {
+	t.Helper()
+	const name = "Change in each pair"
+	b.Eval(find(`[data-name="`+name+`"] details`) + ".open = true")
+	rows := savedTable(t, b, name)
+	for _, row := range rows[1:] {
+		pair := map[string]string{}
+		for i, heading := range rows[0] {
+			pair[heading] = row[i]
+		}
+		pairs = append(pairs, pair)
+	}
+	return pairs
 }
 
 func TestThePageOfARun(t *testing.T) {
@@ -94,8 +113,12 @@ func TestThePageOfARun(t *testing.T) {
 		Text    []string `xml:"text"`
 	}
 	testbench.Must(t, xml.Unmarshal([]byte(svg), &picture))
-	shows(t, "power-over-time.svg http://www.w3.org/2000/svg true true", name, picture.XMLName.Space, slices.Contains(picture.Text, "Power (W)"), strings.Contains(picture.Text[1], "simulated"))
+	wantStandingAlone(t, b, "run-saved", svg, filepath.Base(res.Dir))
+	shows(t, filepath.Base(res.Dir)+"-power-over-time.svg http://www.w3.org/2000/svg true true", name, picture.XMLName.Space, slices.Contains(picture.Text, "Power (W)"), strings.Contains(picture.Text[1], "simulated"))
 
+	b.Resize(phone)
+	view(t, b, "run-phone", pageIn(res.Dir))
+	b.Resize(laptop)
 	for how, want := range map[look]string{
 		lightScreen: "rgb(255, 255, 255),rgb(28, 33, 40),flex", darkScreen: "rgb(20, 23, 28),rgb(230, 233, 237),flex", paper: "rgb(255, 255, 255),rgb(28, 33, 40),none",
 	} {
@@ -170,11 +193,28 @@ func TestThePageOfAHundredExperiments(t *testing.T) {
 	down := column("Median latency (ms)")
 	slices.Reverse(down)
 	shows(t, "true true", slices.IsSorted(up), slices.Equal(up, down))
+
+	// The made-up runs take 0.8 of the time in fp8, at 0.95 of the power.
+	var pairs, covered int
+	for _, row := range savedPairs(t, b) {
+		if row["To"] == "fp8" && row["From"] == "bfloat16" {
+			wantEqual(t, strings.Replace(row["From experiment"], "bfloat16", "fp8", 1), row["To experiment"])
+			pairs++
+			if numberIn(t, row["Energy per output token (%) low"]) < -24 && -24 < numberIn(t, row["Energy per output token (%) high"]) {
+				covered++
+			}
+		}
+	}
+	if pairs != 25 || covered < 22 {
+		t.Errorf("the intervals of %d of %d pairs hold the true change", covered, pairs)
+	}
+	b.Resize(phone)
+	view(t, b, "study-phone", pageIn(dir))
 }
 
 func TestThePageOfADayKeepsItsPeak(t *testing.T) {
 	t.Parallel()
-	b, dir := chromium(t), dayOfEightCards(t, 15*time.Second)
+	b, dir := chromium(t), dayOfEightCards(t, time.Second)
 	start(t, nil, "report", dir).wait(0)
 	text := view(t, b, "day", pageIn(dir))
 	wantText(t, text, "Sum of 8 GPU devices, simulated", "peak 987 W", "Time from the window's start (h)", "Temperature (°C)", "They come from the recorded log day.csv")
@@ -184,6 +224,19 @@ func TestThePageOfADayKeepsItsPeak(t *testing.T) {
 	if size := len(files(t, dir)[store.ReportFile]); size > 5e6 {
 		t.Errorf("the page has %d bytes", size)
 	}
+
+	// There are too many readings to keep, and yet the peak must be there at its own time.
+	const peakAt, card = 24 * 3600 / 7, `[data-name="Power of GPU 5"]`
+	wantText(t, text, "the zoom is thinned", "lowest and highest reading of each 3.24 s")
+	shown := stretch{0, 24 * 3600}
+	for _, reach := range []float64{3000, 200, 15} {
+		shown = b.Drag(card, shown, stretch{peakAt - reach, peakAt + reach})
+	}
+	wantText(t, b.PointAt(card, shown, peakAt), fmt.Sprintf("%d.000 s (3:25:42)\nGPU 5: 987.0 W", peakAt))
+	wantText(t, b.Eval(find(card+" .zoomed")+".textContent"), "thinned to the extremes of each 3.2 s")
+	b.Snapshot("day-zoomed-to-its-peak")
+	wantText(t, b.PointAt(powerChart, shown, peakAt), "W (mean)")
+	b.Snapshot("day-zoomed-sum")
 }
 
 func TestOnePageOfEveryKindOfResult(t *testing.T) {

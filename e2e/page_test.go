@@ -4,12 +4,14 @@ package e2e
 
 import (
 	"bufio"
+	"encoding/xml"
 	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -93,4 +95,26 @@ func TestAConfigFileAsksForPlots(t *testing.T) {
 	file := fileOf(t, "config.yaml", "model_names: m\nendpoint: {type: chat}\noutput: {generate_plots: true}")
 	dir := start(t, nil, "config", "-f", file, "--sensor", "none", "--osl", "2", "-u", serve(t).url).wait(0).dir()
 	wantText(t, files(t, dir)[store.ReportFile], "Requests over time")
+}
+
+func TestChartsAndMethodsForAPaper(t *testing.T) {
+	t.Parallel()
+	s := serve(t)
+	dir := profile(t, nil, s.url, s.metrics+"--baseline 0 --concurrency 2 --request-count 4 --isl 50 --osl 8").wait(0).dir()
+	figures := filepath.Join(t.TempDir(), "paper", "figures")
+	methods := start(t, nil, "report", "--methods", "--svg", figures, dir, dir).wait(0).stdout.String()
+	wantText(t, methods, "The model was sim", "The prompts were synthetic text.", "and 8 output tokens.", "4 requests, with at most 2 in flight")
+	if !strings.HasPrefix(methods, "The figures were made with wattmark") || files(t, dir)[store.ReportFile] != "" {
+		t.Errorf("it wrote a page, or printed more than the methods: %s", methods)
+	}
+	charts := files(t, figures)
+	name := filepath.Base(dir)
+	wantText(t, charts[name+"-power-over-time.svg"], `width="672"`, `fill="#fff"`, name+"</text>", "simulated")
+	wantText(t, charts[name+"-power-over-time_2.svg"], "Power over time")
+	for _, svg := range charts {
+		testbench.Must(t, xml.Unmarshal([]byte(svg), new(struct{})))
+	}
+
+	wantText(t, start(t, nil, "report", "--svg", "power.svg", dir).wait(2).stderr.String(), "give a folder")
+	wantText(t, start(t, nil, "report", "--svg", filepath.Join(dir, "result.json"), dir).wait(1).stderr.String(), "give --svg another folder")
 }

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/fileio"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/folder"
@@ -16,6 +15,8 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/meter/tally"
+	"github.com/wattmark/wattmark/internal/study"
+	"github.com/wattmark/wattmark/internal/study/compare"
 	"github.com/wattmark/wattmark/internal/view/page"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -29,12 +30,16 @@ func folderName(dir string) string {
 	return filepath.Base(dir)
 }
 
-// runArticle shows res, the result in dir. Tables that cannot be read cost only the charts.
 func runArticle(dir string, res *result.Result) *page.Article {
+	return openRun(dir, res, page.MostReadings).Article()
+}
+
+// openRun adds to res, the result in dir, what its page needs. Tables that cannot be read cost only the charts.
+func openRun(dir string, res *result.Result, mostReadings int) page.Run {
 	shown := page.Run{Result: res, Folder: folderName(dir)}
 	run, err := folder.OpenRun(dir)
 	if err == nil {
-		shown.Sketch, err = tally.Sketch(run, page.Metrics())
+		shown.Sketch, err = tally.Sketch(run, page.Metrics(), mostReadings)
 	}
 	shown.Unsketched = err
 	if err == nil && shown.Live() {
@@ -42,23 +47,58 @@ func runArticle(dir string, res *result.Result) *page.Article {
 		run.Result.Footprint = tally.Footprint(run.Result.Energy, res.Footprint.Rates)
 		shown.Result = &run.Result
 	}
-	var stored struct{ Traffic spec.Traffic }
-	if store.ReadConfig(dir, &shown.Settings) == nil && store.ReadConfig(dir, &stored) == nil {
-		shown.Traffic = stored.Traffic
+	if store.ReadConfig(dir, &shown.Settings) == nil {
+		shown.Config = configIn(dir)
+	}
+	return shown
+}
+
+// configIn is empty if it cannot be read. The page then leaves unsaid what it would have told.
+func configIn(dir string) page.Config {
+	var config page.Config
+	if store.ReadConfig(dir, &config) != nil {
+		return page.Config{}
+	}
+	return config
+}
+
+func studyArticle(s *aggregate.Study, tuning *aggregate.Tuning) *page.Article {
+	shown := page.Study{
+		Study: s, Folder: folderName(s.Dir), Tuning: tuning, Pool: study.Pooled, Compare: compare.Change,
+		Results: make([]*result.Result, len(s.Runs)), Configs: make([]page.Config, len(s.Runs)),
+	}
+	dirOf := func(place int) string { return filepath.Join(s.Dir, *s.Runs[place].Dir) }
+	for i, run := range s.Runs {
+		if run.Status != journal.Complete || run.Dir == nil {
+			continue
+		}
+		res, err := store.Read(dirOf(i))
+		if err != nil {
+			continue // the page says that it lacks the run
+		}
+		res.Telemetry = nil // it is most of a result, and a study may have thousands
+		shown.Results[i] = res
+		shown.Configs[i] = configIn(dirOf(i))
+	}
+	shown.Open = func(place, mostReadings int) page.Run {
+		res, err := store.Read(dirOf(place))
+		if err != nil {
+			return page.Run{Result: shown.Results[place], Unsketched: err}
+		}
+		res.Footprint = tally.Footprint(res.Energy, ratesOf(s, res))
+		return openRun(dirOf(place), res, mostReadings)
 	}
 	return shown.Article()
 }
 
-func studyArticle(s *aggregate.Study, tuning *aggregate.Tuning) *page.Article {
-	shown := page.Study{Study: s, Folder: folderName(s.Dir), Tuning: tuning, Results: make([]*result.Result, len(s.Runs))}
-	for i, run := range s.Runs {
-		if run.Status == journal.Complete && run.Dir != nil {
-			if res, err := store.Read(filepath.Join(s.Dir, *run.Dir)); err == nil { // else the page says that it lacks the run
-				res.Telemetry, shown.Results[i] = nil, res
-			}
+// ratesOf gives those that price the whole study, as shown, or else the run's own.
+func ratesOf(s *aggregate.Study, run *result.Result) journal.Rates {
+	for _, e := range s.Experiments {
+		for _, m := range report.Summaries(e) {
+			return m.Footprint.Rates
 		}
 	}
-	return shown.Article()
+	return run.Footprint.Rates
 }
 
 // checkPagePath keeps a slip from putting a page in place of a result's own file.

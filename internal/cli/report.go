@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path/filepath"
+	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -22,10 +25,10 @@ import (
 
 type reporting struct {
 	rates
-	json, markdown, verbose bool
-	labels                  []string
-	html                    string
-	articles                []*page.Article // those that go into html
+	json, markdown, methods, verbose bool
+	labels                           []string
+	html, svg                        string
+	articles                         []*page.Article // those that go into html or svg
 }
 
 func reportCommand(env Environment) *cobra.Command {
@@ -39,13 +42,15 @@ tables that works offline. With --html, all the results named go into that one f
 A run that was killed is first finished from its journal. One that is still going is
 shown as it stands, and left alone. Rates given here change what is shown, and not
 what is stored.`,
-		Example: "  wattmark report results/20270115-093000-sim\n  wattmark report --html all.html results/*\n  wattmark report --price 0.30 --carbon-intensity 380 results/20270115-093000-sim",
+		Example: "  wattmark report results/20270115-093000-sim\n  wattmark report --html all.html results/*\n  wattmark report --svg figures --methods results/20270115-093000-sim > methods.txt\n  wattmark report --price 0.30 --carbon-intensity 380 results/20270115-093000-sim",
 		RunE: func(cmd *cobra.Command, dirs []string) error {
 			switch {
 			case len(dirs) == 0:
 				return errors.New("no result is named; give the folder that a run printed")
 			case r.json && len(dirs) > 1:
 				return errors.New("--json prints one document; give one result folder")
+			case cmd.Flags().Changed("svg") && (r.svg == "" || strings.EqualFold(filepath.Ext(r.svg), ".svg")):
+				return fmt.Errorf("--svg is %q; give a folder, as each chart is a file of its own", r.svg)
 			case cmd.Flags().Changed("html"):
 				if err := checkPagePath(r.html); err != nil {
 					return err
@@ -64,21 +69,17 @@ what is stored.`,
 					return err
 				}
 			}
-			if r.html == "" {
-				return nil
-			}
-			if err := writePage(env, r.html, false, r.articles...); err != nil {
-				return failed(err)
-			}
-			return nil
+			return r.writeKept(env)
 		},
 	}
 	r.register(cmd.Flags())
 	cmd.Flags().BoolVar(&r.json, "json", false, "print result.json, or study.json; no page is written without --html")
 	cmd.Flags().BoolVar(&r.markdown, "markdown", false, markdownUsage+"; no page is written without --html")
-	cmd.MarkFlagsMutuallyExclusive("json", "markdown")
 	registerLabels(cmd.Flags(), &r.labels)
 	cmd.Flags().StringVar(&r.html, "html", "", "write one page to this `file`, in place of report.html in each folder")
+	cmd.Flags().BoolVar(&r.methods, "methods", false, "print the methods paragraph, for a paper; no page is written without --html")
+	cmd.MarkFlagsMutuallyExclusive("json", "markdown", "methods")
+	cmd.Flags().StringVar(&r.svg, "svg", "", "write each chart to this `folder` as SVG, sized for a paper; no page is written without --html")
 	cmd.Flags().BoolVarP(&r.verbose, "verbose", "v", false, verboseUsage)
 	return cmd
 }
@@ -109,17 +110,20 @@ func (r *reporting) showResult(env Environment, dir string) error {
 	if err == nil {
 		err = r.reprice(env, &res.Footprint, res.Energy)
 	}
+	article := sync.OnceValue(func() *page.Article { return runArticle(dir, res) })
 	switch {
 	case err != nil:
 		return err
 	case r.json:
 		err = store.EncodeJSON(env.Stdout, res)
+	case r.methods:
+		err = printMethods(env, article())
 	default:
 		res.Dir = dir // it may have been moved since it was written
 		err = report.Summary(env.Stdout, res, r.style(env))
 	}
 	if err == nil {
-		r.keep(env, dir, page.Run{Result: res}.Live(), func() *page.Article { return runArticle(dir, res) })
+		r.keep(env, dir, page.Run{Result: res}.Live(), article)
 	}
 	return outputError(err)
 }
@@ -140,15 +144,21 @@ func (r *reporting) showStudy(env Environment, dir string) error {
 	if err := r.repriceStudy(env, s); err != nil {
 		return err
 	}
-	if r.json {
+	article := sync.OnceValue(func() *page.Article {
+		s.Dir = dir
+		return studyArticle(s, tuning)
+	})
+	switch {
+	case r.json:
 		err = store.EncodeJSON(env.Stdout, s)
-	} else {
+	case r.methods:
+		err = printMethods(env, article())
+	default:
 		s.Dir = dir
 		err = showTunedStudy(env.Stdout, s, tuning, r.style(env))
 	}
-	s.Dir = dir
 	if err == nil {
-		r.keep(env, dir, page.Study{Study: s}.Live(), func() *page.Article { return studyArticle(s, tuning) })
+		r.keep(env, dir, page.Study{Study: s}.Live(), article)
 	}
 	return outputError(err)
 }
@@ -157,14 +167,32 @@ func (r *reporting) showStudy(env Environment, dir string) error {
 // takes no page is no failure, since the result has been shown.
 func (r *reporting) keep(env Environment, dir string, live bool, article func() *page.Article) {
 	switch {
-	case r.html != "":
+	case r.html != "" || r.svg != "":
 		r.articles = append(r.articles, article())
-	case r.json || r.markdown:
+	case r.json || r.markdown || r.methods:
 	case live:
 		fmt.Fprintln(env.Stderr, "It is still going, so its folder is left alone. For a page of it so far, add --html FILE.")
 	default:
 		writePageIn(env, dir, false, article())
 	}
+}
+
+// writeKept writes the page and the charts that flags have named a place for.
+func (r *reporting) writeKept(env Environment) error {
+	if r.html != "" {
+		if err := writePage(env, r.html, false, r.articles...); err != nil {
+			return failed(err)
+		}
+	}
+	if r.svg == "" {
+		return nil
+	}
+	return writeCharts(env, r.svg, r.articles)
+}
+
+func printMethods(env Environment, a *page.Article) error {
+	_, err := fmt.Fprintln(env.Stdout, report.Printable(a.Methods))
+	return err
 }
 
 // outputError marks a failure to print as ours, and not the user's.

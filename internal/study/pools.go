@@ -43,6 +43,9 @@ func Pools(dir string) (*aggregate.Study, []Pool, error) {
 	return r.Study, pools, nil
 }
 
+// Pooled sorts the complete runs of one experiment into its pools, in the order of its summaries.
+func Pooled(runs []*result.Result) [][]*result.Result { return poolsOf(runs) }
+
 // Hardware describes what a run counted. Runs are pooled only if it is the same.
 func Hardware(r *result.Result) string { return hardware(r, true, true) }
 

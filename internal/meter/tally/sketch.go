@@ -24,8 +24,8 @@ const (
 )
 
 // Sketch reduces a run's tables for charts, with the telemetry of the metrics given. It
-// holds no row, so its memory does not grow with the run.
-func Sketch(run *result.Run, metrics []sensor.Metric) (*sketch.Sketch, error) {
+// keeps at most mostReadings readings of power as they are, however long the run.
+func Sketch(run *result.Run, metrics []sensor.Metric, mostReadings int) (*sketch.Sketch, error) {
 	t := tally{log: run.Log, run: run, res: &run.Result}
 	seconds := t.res.Window.Seconds
 	if seconds != nil {
@@ -47,7 +47,8 @@ func Sketch(run *result.Run, metrics []sensor.Metric) (*sketch.Sketch, error) {
 	var reading sync.WaitGroup
 	var gaugeErr error
 	reading.Go(func() { s.Gauges, gaugeErr = t.sketchGauges(whole, metrics) })
-	timelines, err := t.sketchPower(spans)
+	detail := t.newDetail(whole, mostReadings)
+	timelines, err := t.sketchPower(spans, detail)
 	reading.Wait()
 	if err != nil {
 		return nil, err
@@ -56,6 +57,9 @@ func Sketch(run *result.Run, metrics []sensor.Metric) (*sketch.Sketch, error) {
 		return nil, gaugeErr
 	}
 	s.Whole = timelines[0]
+	if mostReadings > 0 {
+		s.Detail = t.closeDetail(detail, s.Whole.Sums)
+	}
 	if t.window != nil {
 		for _, track := range timelines[1].Power {
 			s.PeaksW = append(s.PeaksW, track.Peak)
@@ -128,7 +132,7 @@ func (t *tally) endOf(r journal.Request) time.Duration {
 
 // sketchPower shows a device's own readings of power, as only they have its peaks at their
 // full height. One that gives none is shown by its counter.
-func (t *tally) sketchPower(spans []energy.Window) ([]*sketch.Timeline, error) {
+func (t *tally) sketchPower(spans []energy.Window, detail detail) ([]*sketch.Timeline, error) {
 	type device struct {
 		tracks  []*track
 		held    holder
@@ -140,11 +144,15 @@ func (t *tally) sketchPower(spans []energy.Window) ([]*sketch.Timeline, error) {
 		for _, span := range spans {
 			d.tracks = append(d.tracks, newTrack(span, powerSteps))
 		}
+		if detail.fine != nil {
+			d.tracks = append(d.tracks, detail.fine[i])
+		}
 		d.held.longest = t.longestSilence(i)
 		d.counter = energy.NewStream(t.log.Devices[i].Traits, energy.Plan{Piece: draw.PieceOf(&t.log.Sensed), Steps: func(step energy.Window, watts float64) {
 			for _, track := range d.tracks {
 				track.hold(step, watts)
 			}
+			detail.power[i].add(step.From, step.To, watts)
 		}})
 	}
 	err := t.log.Readings.Each(func(r journal.Reading) error {
@@ -152,6 +160,7 @@ func (t *tally) sketchPower(spans []energy.Window) ([]*sketch.Timeline, error) {
 		if r.Watts != nil {
 			d.counter = nil
 			d.held.add(r.At, *r.Watts, d.tracks...)
+			detail.power[r.Device].add(r.At, r.At, *r.Watts)
 		} else if d.counter != nil {
 			d.counter.Add(r.Since, r.At, r.Joules, nil)
 		}

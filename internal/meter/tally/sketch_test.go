@@ -18,7 +18,7 @@ import (
 
 func sketchOf(t *testing.T, run *result.Run) *sketch.Sketch {
 	t.Helper()
-	s, err := Sketch(run, []sensor.Metric{sensor.Temperature, sensor.ClockSM})
+	s, err := Sketch(run, []sensor.Metric{sensor.Temperature, sensor.ClockSM}, 3000)
 	testbench.Must(t, err)
 	return s
 }

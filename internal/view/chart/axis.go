@@ -47,7 +47,9 @@ type tick struct {
 type scale struct {
 	low, high, from, to float64
 	log, named          bool
-	ticks               []tick
+	// namesAbove puts each name over its row, as there is no room beside it.
+	namesAbove bool
+	ticks      []tick
 }
 
 func (s scale) at(v float64) float64 {

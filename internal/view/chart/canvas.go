@@ -39,7 +39,9 @@ func (c Color) attributes() string {
 }
 
 const (
-	middle  = `text-anchor="middle"`
+	middle = `text-anchor="middle"`
+	// Each element says this itself, as some editors would hand down the root's black.
+	filled  = `fill="currentColor" `
 	stroked = `fill="none" stroke="currentColor" `
 	dashed  = `stroke-dasharray="5 3" `
 )
@@ -96,12 +98,15 @@ func (c *canvas) tag(name string, color Color, attributes, tip string) {
 	if tip != "" {
 		tip = "<title>" + escape(tip) + "</title>"
 	}
+	if !strings.HasPrefix(attributes, stroked) {
+		attributes = filled + attributes
+	}
 	fmt.Fprintf(c, "<%s %s %s>%s</%[1]s>", name, color.attributes(), attributes, tip)
 }
 
 func (c *canvas) text(x, y float64, color Color, attributes, text string) {
 	if text != "" {
-		fmt.Fprintf(c, `<text x="%s" y="%s" %s %s>%s</text>`, px(x), px(y), color.attributes(), attributes, escape(text))
+		fmt.Fprintf(c, `<text x="%s" y="%s" %s %s>%s</text>`, px(x), px(y), color.attributes(), filled+attributes, escape(text))
 	}
 }
 

@@ -1,8 +1,8 @@
 // Package chart draws charts as SVG. It knows nothing of energy, and computes nothing
 // but where things go.
 //
-// A chart stands alone: its title, legend and colours, for a light ground, are inside it.
-// Each colour also has a class, by which a page may change it.
+// A chart stands alone: its title, legend, source, colours and white ground are inside it.
+// Each colour has a class, as have the ground and the source, by which a page may change them.
 package chart
 
 import (
@@ -15,11 +15,14 @@ import (
 // A Chart is panels, one above the other, that share their X axis.
 type Chart struct {
 	Title, Subtitle string
-	Width           float64
-	X               Axis
-	Panels          []Panel
-	Regions         []Region
-	Legend          []Key
+	// Source names what the figures are of, in a line at the foot.
+	Source string
+	// Width leaves out the border.
+	Width   float64
+	X       Axis
+	Panels  []Panel
+	Regions []Region
+	Legend  []Key
 }
 
 // A Panel is one plot.
@@ -62,6 +65,8 @@ const (
 	letter     = 7.0 // the mean width of one, generously, as the reader's font is not known
 	lineHeight = 18
 	margin     = 14
+	// Border is the bare ground on each side.
+	Border = 6
 )
 
 // SVG draws the chart.
@@ -75,11 +80,19 @@ func (c Chart) SVG() string {
 			m.extend(&xs, &own)
 		}
 		ys[i] = p.Y.fit(own, p.Height/30)
+		widest := 0.0
 		for _, t := range ys[i].ticks {
-			left = max(left, min(width(t.text), c.Width/2))
+			widest = max(widest, width(t.text))
+		}
+		ys[i].namesAbove = ys[i].named && widest > 0.45*c.Width
+		if !ys[i].namesAbove {
+			left = max(left, min(widest, c.Width/2))
 		}
 	}
 	left += 32
+	if len(ys) == 1 && ys[0].namesAbove && c.Panels[0].Y.Label == "" {
+		left = margin
+	}
 	out := &canvas{x: c.X.fit(xs, (c.Width-left)/75)}
 	out.x.from = left
 	out.x.to = c.Width - margin
@@ -99,6 +112,9 @@ func (c Chart) SVG() string {
 			top += lineHeight
 			out.text(left, top-6, Ink, `font-weight="600"`, clip(p.Title, c.Width-left))
 		}
+		if ys[i].namesAbove {
+			p.Height = max(p.Height, 2*lineHeight*float64(len(ys[i].ticks)))
+		}
 		out.y = ys[i]
 		out.y.from = top + p.Height
 		out.y.to = top
@@ -107,14 +123,35 @@ func (c Chart) SVG() string {
 	}
 	out.xLabels(top + 2)
 	out.text((out.x.from+out.x.to)/2, top+22, Ink, middle, clip(c.X.Label, c.Width-left))
-	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %[1]g %[2]g" width="%[1]g" height="%[2]g" role="img" aria-label="%[3]s" `+
-		`font-family="Helvetica, Arial, sans-serif" font-size="12" fill="currentColor">%[4]s</svg>`, c.Width, top+30, escape(c.Title+". "+c.Subtitle), out.String())
+	return c.frame(out, top+30)
+}
+
+// frame puts the ground under what is drawn, and the source below it. It notes where the
+// X axis begins and ends, for a script that follows the pointer.
+func (c Chart) frame(out *canvas, bottom float64) string {
+	if c.Source != "" {
+		bottom += 12
+		out.WriteString(`<g class="source">`)
+		out.text(0, bottom-2, Muted, `font-size="10"`, clip(c.Source, c.Width*1.2))
+		out.WriteString("</g>")
+	}
+	size := fmt.Sprintf(`width="%s" height="%s"`, px(c.Width+2*Border), px(bottom+2*Border))
+	var svg strings.Builder
+	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="%[1]d %[1]d %s %s" %s `, -Border, px(c.Width+2*Border), px(bottom+2*Border), size)
+	fmt.Fprintf(&svg, `role="img" aria-label="%s" data-left="%s" data-right="%s" `, escape(c.Title+". "+c.Subtitle), px(out.x.from), px(out.x.to))
+	svg.WriteString(`font-family="Helvetica, Arial, sans-serif" font-size="12">`)
+	fmt.Fprintf(&svg, `<rect class="ground" x="%[1]d" y="%[1]d" %s fill="#fff"/>%s</svg>`, -Border, size, out.String())
+	return svg.String()
 }
 
 // heading draws all that is above the panels, and returns where it ends.
 func (c Chart) heading(out *canvas) (bottom float64) {
-	out.text(0, 15, Ink, `font-size="14" font-weight="600"`, clip(c.Title, c.Width/1.15))
-	bottom = 15
+	const corner = 40 // left free, for a page's button
+	bottom = 15 - lineHeight
+	for _, line := range wrap(c.Title, (c.Width-corner)/1.1) {
+		bottom += lineHeight
+		out.text(0, bottom, Ink, `font-size="14" font-weight="600"`, line)
+	}
 	for _, line := range wrap(c.Subtitle, c.Width) {
 		bottom += lineHeight - 2
 		out.text(0, bottom, Muted, "", line)
@@ -156,7 +193,11 @@ func (c Chart) panel(out *canvas, p Panel) {
 	}
 	for _, t := range y.ticks {
 		out.line(x.from, y.at(t.value), x.to, y.at(t.value), Grid, "")
-		out.text(x.from-6, y.at(t.value)+4, Muted, `text-anchor="end"`, clip(t.text, c.Width/2))
+		if y.namesAbove {
+			out.text(x.from, y.at(t.value)-8, Muted, `font-size="11"`, clip(t.text, (c.Width-x.from)*1.15))
+		} else {
+			out.text(x.from-6, y.at(t.value)+4, Muted, `text-anchor="end"`, clip(t.text, c.Width/2))
+		}
 	}
 	for _, t := range x.ticks {
 		out.line(x.at(t.value), y.from, x.at(t.value), y.from+4, Muted, "")

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"math"
 	"slices"
 	"strings"
 )
@@ -17,6 +18,16 @@ type Point struct{ X, Y float64 }
 func (p Point) known() bool { return finite(p.X) && finite(p.Y) }
 
 func (c *canvas) place(p Point) string { return px(c.x.at(p.X)) + " " + px(c.y.at(p.Y)) }
+
+// trace writes the points of a path, but for those in the middle of a level stretch.
+func (c *canvas) trace(d *strings.Builder, points []Point) {
+	level := func(a, b Point) bool { return math.Abs(c.y.at(a.Y)-c.y.at(b.Y)) < 0.01 }
+	for i, p := range points {
+		if i == 0 || i == len(points)-1 || !level(points[i-1], p) || !level(p, points[i+1]) {
+			d.WriteString(c.place(p) + " ")
+		}
+	}
+}
 
 func extendBy(points []Point, x, y *extent) {
 	for _, p := range points {
@@ -54,9 +65,7 @@ func (l Line) draw(c *canvas) {
 	var d strings.Builder
 	stretches(l.Points, func(from, to int) {
 		d.WriteString("M")
-		for _, p := range l.Points[from:to] {
-			d.WriteString(c.place(p) + " ")
-		}
+		c.trace(&d, l.Points[from:to])
 		d.WriteString("h0") // so that a lone point shows
 	})
 	weight := `stroke-width="1.4"`
@@ -84,12 +93,10 @@ func (b Band) draw(c *canvas) {
 	var d strings.Builder
 	stretches(b.High, func(from, to int) {
 		d.WriteString("M")
-		for _, p := range b.High[from:to] {
-			d.WriteString(c.place(p) + " ")
-		}
-		for _, p := range slices.Backward(b.Low[from:to]) {
-			d.WriteString(c.place(p) + " ")
-		}
+		c.trace(&d, b.High[from:to])
+		back := slices.Clone(b.Low[from:to])
+		slices.Reverse(back)
+		c.trace(&d, back)
 		d.WriteString("Z")
 	})
 	fill := washed

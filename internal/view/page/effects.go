@@ -2,15 +2,12 @@ package page
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/stats"
 	"github.com/wattmark/wattmark/internal/view/chart"
-	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // A sweep is one setting's values. Its effect is read only between experiments that differ
@@ -62,16 +59,18 @@ func (g group) sweep(key string) sweep {
 	for i, level := range s.levels {
 		levelAt[levelName(level)] = i
 	}
+	// Where one experiment met several kinds of hardware, that is a difference too.
+	anySplit := slices.ContainsFunc(g.entries, func(e entry) bool { return e.split })
 	for i, e := range g.entries {
 		if !engines[e.engine] {
 			continue
 		}
 		rest := maps.Clone(e.varies)
 		delete(rest, key)
-		alike := spec.Text(rest)
+		alike := spec.Text(rest) + when(anySplit, e.Hardware)
 		level := levelAt[levelName(e.varies[key])]
 		at, seen := setAt[alike]
-		if !seen || s.sets[at][level] != nil { // the same experiment, on another number of cards
+		if !seen || s.sets[at][level] != nil {
 			at = len(s.sets)
 			setAt[alike] = len(s.sets)
 			s.sets = append(s.sets, make([]*entry, len(s.levels)))
@@ -81,43 +80,36 @@ func (g group) sweep(key string) sweep {
 	return s
 }
 
-func (g group) effects(keys []string) (blocks []block) {
-	measures := slices.DeleteFunc([]measure{g.energy(), latency(), throughput()}, func(m measure) bool { return !g.has(m) })
-	t := &table{Title: "Change from a setting's first value", Basis: g.String(), Columns: []column{words("Setting"), words("From"), words("To")}}
-	for _, m := range measures {
-		t.Columns = append(t.Columns, numbers(m.name, "%"))
-	}
-	t.Note = "Each is the median over the pairs of experiments that differ in that setting alone, and of which neither falls short. " +
-		"Under it are the least and the most of those, which are no 95 % interval."
+func (g group) effects(keys []string, compare Comparer) []block {
+	effects := g.effectsShown()
+	var charts []block
+	var pairs []pair
+	var unpaired []string
 	for _, key := range keys {
 		s := g.sweep(key)
-		if len(s.levels) < 2 || len(measures) == 0 {
+		if len(s.levels) < 2 || len(effects) == 0 {
 			continue
 		}
 		var drawings []drawing
-		for _, m := range measures {
-			d := draw(s.chart(m, g.basisOf(m)), max(half, size(len(measures))), "")
+		for _, e := range effects {
+			d := draw(s.chart(e.measure, g.basisOf(e.measure)), max(half, size(len(effects))), "")
 			d.Name += " by " + key
 			drawings = append(drawings, d)
 		}
-		blocks = append(blocks, block{Drawings: drawings})
-		from := s.firstSound()
-		for level := from + 1; level < len(s.levels); level++ {
-			row := []cell{textCell(key), textCell(levelName(s.levels[from])), textCell(levelName(s.levels[level]))}
-			for _, m := range measures {
-				row = append(row, s.change(m, from, level))
-			}
-			t.add(row...)
+		charts = append(charts, block{Drawings: drawings})
+		own := s.pairs()
+		if own == nil {
+			unpaired = append(unpaired, key)
 		}
+		pairs = append(pairs, own...)
 	}
-	if blocks == nil {
+	if charts == nil {
 		return nil
 	}
-	const many = 40
-	t.Folded = len(t.Rows) > many
 	legend := text("A dot is an experiment, with its 95 %% interval. A line joins those that differ in that setting alone. " +
-		"A hollow one falls short, and is left out of the lines and the table.")
-	return slices.Concat([]block{legend}, blocks, []block{tables(t)})
+		"A hollow one falls short, and is left out of the lines and the tables.")
+	lacking := text("%s", phrase("No effect is given for %s: of the experiments that do not fall short, no two differ in that alone.", either(unpaired)))
+	return slices.Concat([]block{legend}, charts, g.pairTables(pairs, compare), []block{lacking})
 }
 
 func (s sweep) chart(m measure, basis string) chart.Chart {
@@ -153,47 +145,4 @@ func (s sweep) chart(m measure, basis string) chart.Chart {
 		Title: m.name, Subtitle: basis, X: x,
 		Panels: []chart.Panel{{Height: 170, Y: chart.Axis{Label: m.label(), Log: true, Zero: true}, Marks: append(lines, dots...)}},
 	}
-}
-
-// firstSound is the first level at which an experiment does not fall short, or else 0.
-func (s sweep) firstSound() int {
-	for level := range s.levels {
-		if slices.ContainsFunc(s.sets, func(set []*entry) bool { return set[level] != nil && !set[level].FallsShort() }) {
-			return level
-		}
-	}
-	return 0
-}
-
-func (s sweep) change(m measure, first, level int) cell {
-	var changes []float64
-	var fellShort, unequal bool
-	for _, set := range s.sets {
-		if set[first] == nil || set[level] == nil {
-			continue
-		}
-		if set[first].FallsShort() || set[level].FallsShort() {
-			fellShort = true
-			continue
-		}
-		unequal = unequal || set[first].RankGroup != set[level].RankGroup
-		from := m.of(*set[first]).Estimate
-		to := m.of(*set[level]).Estimate
-		if from != nil && to != nil && from.Value > 0 {
-			changes = append(changes, 100*(to.Value/from.Value-1))
-		}
-	}
-	all := stats.Summarize(changes)
-	if all == nil && fellShort {
-		return unknownCell("in each pair that differs in this setting alone, an experiment falls short")
-	}
-	if all == nil {
-		return unknownCell("no two experiments with that figure differ in this setting alone")
-	}
-	c := cell{Text: fmt.Sprintf("%+.1f", all.P50), Under: report.Counted(all.Count, "pair"), value: all.P50}
-	if all.Count > 1 {
-		c.Under = fmt.Sprintf("%+.1f to %+.1f in %s", all.Min, all.Max, c.Under)
-	}
-	c.Under += when(unequal, ", of unequal work")
-	return c
 }

@@ -17,7 +17,8 @@ import (
 func (r Run) methods() string {
 	var p paragraph
 	p.sayTool(r.Result)
-	p.saySubject(r.Result)
+	p.saySubject(r)
+	p.sayWork(r)
 	r.sayLoad(&p)
 	r.sayWindow(&p)
 	var leftOut paragraph
@@ -51,7 +52,7 @@ func (p *paragraph) sayTool(r *result.Result) {
 	p.say("The figures were made with wattmark%s.", bracketed(version, fmt.Sprint("method ", r.MethodVersion)))
 }
 
-func (p *paragraph) saySubject(r *result.Result) {
+func (p *paragraph) saySubject(r Run) {
 	s := r.Setup
 	switch {
 	case s.Command == "import":
@@ -61,33 +62,20 @@ func (p *paragraph) saySubject(r *result.Result) {
 	case s.Command == "measure":
 		p.say("What was measured is the command %s.", s.Name)
 	case s.Model == "":
-	case s.Engine == "" || s.Engine == "endpoint":
-		p.say("The model was %s, on a server that wattmark did not start%s.", s.Model, bracketed(when(s.EndpointType != "", s.EndpointType+" API")))
+	case r.engine() == "":
+		server := bracketed(phrase("%s API", s.EndpointType), phrase("version %s", s.EngineVersion))
+		p.say("The model was %s, on a server that wattmark did not start%s.", r.model(), server)
 	default:
-		how := map[string]string{"batch": "through its batch API", "http": "over HTTP"}[s.Interface]
-		mode := when(s.ServingMode != "", s.ServingMode+" mode")
-		p.say("The model was %s, and the engine %s%s.", s.Model, spaced(s.Engine, s.EngineVersion), bracketed(mode, how))
+		p.say("The model was %s, and the engine %s.", r.model(), r.engine())
 	}
 }
 
 func (r Run) sayLoad(p *paragraph) {
-	c, t := r.Requests, r.Traffic
+	c := r.Requests
 	if c.Sent == 0 {
 		return
 	}
-	var pace string
-	switch {
-	case r.Settings.Flat()["workload.sessions.count"] != nil:
-		pace = ", as the turns of conversations"
-	case r.Setup.Interface == "batch": // the engine paces them
-	case t.Speed > 0:
-		pace = fmt.Sprintf(", replayed from a trace at %g times its speed", t.Speed)
-	case t.Rate > 0:
-		pace = fmt.Sprintf(", offered at a mean rate of %g a second", t.Rate)
-	case t.Concurrency > 0:
-		pace = fmt.Sprintf(", with at most %s in flight", report.FormatCount(t.Concurrency))
-	}
-	p.say("The run counted %s%s; %s succeeded.", report.Counted(c.Sent, "request"), pace, report.FormatCount(c.OK))
+	p.say("The run counted %s%s; %s succeeded.", report.Counted(c.Sent, "request"), phrase(", %s", pace(r)), report.FormatCount(c.OK))
 	var input, output string
 	if c.InputTokens != nil {
 		input = report.Counted(*c.InputTokens, "input token")

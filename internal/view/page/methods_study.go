@@ -10,7 +10,15 @@ import (
 func (s Study) methods() string {
 	var p paragraph
 	readable := slices.DeleteFunc(slices.Clone(s.Results), func(r *result.Result) bool { return r == nil })
-	p.saySubjects(readable)
+	var runs []Run
+	for place, r := range s.Results {
+		if r != nil {
+			runs = append(runs, s.run(place))
+		}
+	}
+	p.saySubjects(runs)
+	p.sayWork(runs...)
+	p.sayLoads(runs)
 	s.sayDesign(&p)
 	s.sayRuns(&p, readable)
 	leftOut := s.saySensors(&p, readable)
@@ -21,16 +29,30 @@ func (s Study) methods() string {
 	return p.String()
 }
 
-// saySubjects says what made the runs, and what they were of unless that is a long list.
-func (p *paragraph) saySubjects(runs []*result.Result) {
+// saySubjects says what made the runs, and what they were of.
+func (p *paragraph) saySubjects(runs []Run) {
 	const fewSubjects = 3
 	var subjects paragraph
 	for _, r := range runs {
-		p.sayTool(r)
+		p.sayTool(r.Result)
 		subjects.saySubject(r)
 	}
 	if len(subjects) <= fewSubjects {
 		*p = append(*p, subjects...)
+		return
+	}
+	p.say("%s", phrase("The model was %s.", either(distinct(runs, Run.model))))
+	p.say("%s", phrase("The engine was %s.", either(distinct(runs, Run.engine))))
+}
+
+func (p *paragraph) sayLoads(runs []Run) {
+	var sent []int
+	for _, r := range runs {
+		sent = append(sent, r.Requests.Sent)
+	}
+	if len(sent) > 0 && slices.Max(sent) > 0 {
+		count := span(report.FormatCount(slices.Min(sent)), report.FormatCount(slices.Max(sent)))
+		p.say("A run counted %s request%s%s.", count, when(slices.Max(sent) > 1, "s"), phrase(", %s", pace(runs...)))
 	}
 }
 
@@ -65,9 +87,7 @@ func (s Study) sayRuns(p *paragraph, readable []*result.Result) {
 	if len(seconds) == 0 || len(readable) != s.completeRuns() {
 		return
 	}
-	least := duration(slices.Min(seconds))
-	most := duration(slices.Max(seconds))
-	p.say("A run's measured window lasted %s.", when(least != most, "from "+least+" to ")+most)
+	p.say("A run's measured window lasted %s.", span(duration(slices.Min(seconds)), duration(slices.Max(seconds))))
 }
 
 // saySensors describes the devices, and returns the errors of theirs that no interval covers.

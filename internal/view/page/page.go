@@ -5,7 +5,7 @@ package page
 
 import (
 	"crypto/sha256"
-	_ "embed" // for the three files below
+	_ "embed" // for the files below
 	"encoding/base64"
 	"fmt"
 	"html/template"
@@ -15,7 +15,6 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/sensor"
-	"github.com/wattmark/wattmark/internal/view/chart"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -26,6 +25,10 @@ var (
 	style string
 	//go:embed page.js
 	script string
+	//go:embed zoom.js
+	zoomScript string
+	//go:embed explore.js
+	exploreScript string
 )
 
 // An Article is the part of a page that shows one result or study.
@@ -37,6 +40,17 @@ type Article struct {
 	Cards    []card
 	Sections []section
 	Methods  string
+	// Readings is what a timeline is zoomed into.
+	Readings []readings
+	// ID is its anchor, given when the page is written.
+	ID string
+	// Runs are a study's, each shown only when a link leads to it. Each has its Study, and
+	// links to the other runs of its experiment.
+	Runs     []*Article
+	Study    *Article
+	Siblings []cell
+
+	place int // among its study's runs
 
 	// Its line in the list of several.
 	group  string
@@ -61,33 +75,6 @@ type block struct {
 	Warnings  notice.List
 	Tables    []*table // side by side
 	Drawings  []drawing
-}
-
-type drawing struct {
-	SVG     template.HTML
-	Size    size
-	Name    string
-	Caption string
-}
-
-// A size is how many charts share a row.
-type size int
-
-const (
-	wide size = 1 + iota
-	half
-	third
-)
-
-func draw(c chart.Chart, s size, caption string) drawing {
-	const page, gap = 960, 24
-	c.Width = float64((page+gap)/s - gap)
-	return drawing{template.HTML(c.SVG()), s, c.Title, caption} // chart escapes all its text
-}
-
-// wideChart is a block of one chart across the page.
-func wideChart(c chart.Chart, caption string) block {
-	return block{Drawings: []drawing{draw(c, wide, caption)}}
 }
 
 func text(format string, args ...any) block { return block{Text: fmt.Sprintf(format, args...)} }
@@ -145,6 +132,13 @@ func Write(w io.Writer, articles ...*Article) error {
 		sum := sha256.Sum256([]byte(source))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
+	for i, a := range articles {
+		a.ID = fmt.Sprint("result-", i)
+		for _, run := range a.Runs {
+			run.ID = fmt.Sprint(a.ID, "-run-", run.place+1)
+		}
+	}
+	script := script + zoomScript + exploreScript
 	title := articles[0].Title
 	var overview []*table
 	if len(articles) > 1 {
@@ -167,7 +161,7 @@ func leadTitle(lead report.NamedFigure) string {
 
 // overviewOf has a table for each set of results whose leading figures may be compared.
 func overviewOf(articles []*Article) (all []*table) {
-	for i, a := range articles {
+	for _, a := range articles {
 		title := "Results with no single energy figure"
 		basis := ""
 		single := a.lead.Name != "" && a.group != noSensor
@@ -185,7 +179,7 @@ func overviewOf(articles []*Article) (all []*table) {
 			all = append(all, t)
 		}
 		link := textCell(a.Title)
-		link.Link = fmt.Sprint("#result-", i)
+		link.Link = a
 		row := []cell{link, textCell(a.Folder), textCell(a.status)}
 		if single {
 			row = append(row, figureCell(a.lead.Figure))

@@ -18,13 +18,14 @@ function sort(heading) {
 function save(holder, format) {
   const lines = [...holder.querySelectorAll("tr")].map(row => row.dataset[format]);
   const [type, content] = {
-    svg: () => ["image/svg+xml", new XMLSerializer().serializeToString(holder.querySelector("svg"))],
+    svg: () => ["image/svg+xml", new XMLSerializer().serializeToString(holder.querySelector(".zoomed") ?? holder.querySelector("svg"))],
     csv: () => ["text/csv", lines.join("\n") + "\n"],
     md: () => ["text/markdown", [...lines, holder.querySelector("tbody").dataset.md].join("\n")],
   }[format]();
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([content], { type }));
-  link.download = holder.dataset.name.toLowerCase().replace(/[^a-z0-9]+/g, "-").replace(/^-|-$/g, "") + "." + format;
+  const name = (holder.closest("[data-folder]")?.dataset.folder ?? "").slice(-80) + " " + holder.dataset.name;
+  link.download = name.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-").replace(/^-|-$/g, "") + "." + format;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60000);
 }
@@ -32,5 +33,5 @@ function save(holder, format) {
 document.addEventListener("click", event => {
   const button = event.target.closest("button");
   if (button?.dataset.save) save(button.closest("[data-name]"), button.dataset.save);
-  else if (button) sort(button.closest("th"));
+  else if (button?.dataset.sort !== undefined) sort(button.closest("th"));
 });

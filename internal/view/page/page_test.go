@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/energy"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/figures"
@@ -32,20 +33,6 @@ func TestTheFrontHoldsThoseThatNoneBeats(t *testing.T) {
 		{Summary: aggregate.Summary{LatencyP50MS: about(2)}},
 	}}
 	if got := fmt.Sprint(g.front()); got != "[3 4 0]" {
-		t.Errorf("got %s", got)
-	}
-}
-
-func TestAnEffectIsReadBetweenLikeExperimentsAlone(t *testing.T) {
-	// A batch of 16 was run only on the small model, so a mean would give it that saving too.
-	g := group{entries: []entry{
-		experiment(100, 1, map[string]any{"model": "large", "batch": 2.0}),
-		experiment(9, 1, map[string]any{"model": "small", "batch": 16.0}),
-		experiment(10, 1, map[string]any{"model": "small", "batch": 2.0}),
-		experiment(1, 1, map[string]any{"model": "tiny", "batch": 64.0}),
-	}}
-	s := g.sweep("batch")
-	if got := fmt.Sprint(s.levels, " ", s.change(perToken(), 0, 1).Text, " ", s.change(perToken(), 0, 2).Text); got != "[2 16 64] -10.0 unknown" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -87,16 +74,20 @@ func TestTheMethodsOfAMeasuredRun(t *testing.T) {
 		Result: &result.Result{
 			MethodVersion: 3, Status: journal.Complete, Window: result.Window{Seconds: new(10.0), Method: journal.Total},
 			Setup: result.Setup{
-				Setup:    journal.Setup{Wattmark: "v1.0.0", Command: "run", Model: "gpt2", Engine: "vllm", EngineVersion: "0.10", ServingMode: "server", Interface: "http"},
+				Setup:    journal.Setup{Wattmark: "v1.0.0", Command: "run", Model: "gpt2", ModelCommit: "607a30d783dfa663caf3", Engine: "vllm", EngineVersion: "0.10", ServingMode: "server", Interface: "http"},
 				Hardware: []result.Hardware{hardware, hardware},
 			},
 			Energy:   figures.Energy{Basis: &card.Basis, Devices: []figures.Device{card, card}, TotalJ: about(6000), IdleW: about(150), JPerOutputToken: about(12)},
 			Requests: result.Requests{Sent: 5, OK: 5, InWindow: 4.5, OutputTokens: new(500), TokenSource: new("usage")},
 		},
 		Sketch:  &sketch.Sketch{Run: journal.Run{Window: &journal.Window{Cut: true}, Baseline: &journal.Span{To: 30 * time.Second}}},
-		Traffic: spec.Traffic{Rate: 0.5},
+		Config: Config{
+			Traffic:  spec.Traffic{Rate: 0.5},
+			Workload: spec.Workload{InputFile: "qa.jsonl", Order: "shuffled", MaxInputTokens: 256, OutputTokens: workload.Length{Mean: 128}},
+		},
 	}
-	if got, want := r.methods(), "The figures were made with wattmark (version v1.0.0, method 3). The model was gpt2, and the engine vllm 0.10 (server mode, over HTTP). "+
+	if got, want := r.methods(), "The figures were made with wattmark (version v1.0.0, method 3). The model was gpt2 (commit 607a30d783df), and the engine vllm 0.10 (server mode, over HTTP). "+
+		"The prompts were from qa.jsonl, in shuffled order. A prompt was cut at 256 tokens. A reply was asked to have at most 128 tokens. The mean request had 111 output tokens. "+
 		"The run counted 5 requests, offered at a mean rate of 0.5 a second; 5 succeeded. Those had 500 output tokens, counted by the server; a request that straddles the window counts by its share. "+
 		"The measured window lasted 10.0 s, cut out of continuing traffic. The energy of 2 × H100 (driver 550.1, power limit 700 W) was measured from its energy counter, read through NVML, "+
 		"with a new value about every 100 ms. No other device is counted. Idle power was 150 W (95 % interval 149 to 151), over a baseline of 30.0 s. Idle power included, the measured energy in "+

@@ -47,8 +47,10 @@ func (g group) cards() []card {
 func (g group) ranking() *table {
 	const uncounted = "the tokens were not counted"
 	measures := []measure{g.energy(), meanPower(), throughput(), latency()}
-	if g.has(firstToken()) {
-		measures = append(measures, firstToken())
+	for _, m := range append([]measure{firstToken()}, g.judged()...) {
+		if g.has(m) {
+			measures = append(measures, m)
+		}
 	}
 	t := &table{Title: "Experiments", Basis: g.String(), Sortable: true, Columns: []column{numbers("Rank", ""), words("Experiment")}}
 	for _, m := range measures {
@@ -58,7 +60,7 @@ func (g group) ranking() *table {
 	front := g.front()
 	var note paragraph
 	for i, e := range g.entries {
-		row := []cell{{Text: report.Rank(e.Summary)}, textCell(e.name)}
+		row := []cell{{Text: report.Rank(e.Summary)}, e.link()}
 		if e.Rank != nil {
 			row[0].value = float64(*e.Rank)
 			note.say("The rank is by energy per output token.")
@@ -90,6 +92,20 @@ func (g group) ranking() *table {
 	return t
 }
 
+// judged is the measures that the entries' limits are on, if they have any.
+func (g group) judged() []measure {
+	var entries []report.Entry
+	for _, e := range g.entries {
+		entries = append(entries, report.Entry{Summary: e.Summary})
+	}
+	percentile := report.SLOPercentile(entries)
+	return []measure{
+		{name: percentile + " to the first token", unit: "ms", of: func(e entry) figures.Figure { return e.SLOTTFTMS }},
+		{name: percentile + " per output token", unit: "ms", of: func(e entry) figures.Figure { return e.SLOTPOTMS }},
+		{name: "Goodput", unit: "requests/s", of: func(e entry) figures.Figure { return e.GoodputPerSecond }},
+	}
+}
+
 // footprint stands apart from the ranking, as its basis is weaker.
 func (g group) footprint() *table {
 	measures := slices.DeleteFunc([]measure{
@@ -108,7 +124,7 @@ func (g group) footprint() *table {
 		t.Columns = append(t.Columns, figureColumn(m.name, m.unit))
 	}
 	for _, e := range g.entries {
-		row := []cell{textCell(e.name)}
+		row := []cell{e.link()}
 		for _, m := range measures {
 			row = append(row, figureCell(m.of(e)))
 		}

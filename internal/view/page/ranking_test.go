@@ -17,11 +17,9 @@ func TestWhatFallsShortIsOnNoFrontAndInNoEffect(t *testing.T) {
 	if front != "[1 2]" {
 		t.Errorf("the front is %s", front)
 	}
-	s := g.sweep("rate")
-	first := s.firstSound()
-	changes := fmt.Sprint(first, " ", s.change(perToken(), first, 2).Text, " ", s.change(perToken(), first, 3).Text)
-	if changes != "1 -50.0 unknown" {
-		t.Errorf("got %s", changes)
+	pairs := g.sweep("rate").pairs()
+	if len(pairs) != 1 || pairs[0].a != &g.entries[1] || pairs[0].b != &g.entries[2] {
+		t.Errorf("the pairs are %v", pairs)
 	}
 }
 

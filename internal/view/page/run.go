@@ -19,13 +19,13 @@ type Run struct {
 	// Sketch is nil if the tables could not be read, and Unsketched then says why.
 	Sketch     *sketch.Sketch
 	Unsketched error
-	// Settings is config.json, and Traffic the part of it that says how requests were sent.
+	// Settings is the whole of config.json.
 	Settings spec.Document
-	Traffic  spec.Traffic
+	Config   Config
 }
 
-// Article shows the run.
-func (r Run) Article() *Article {
+// headed is an article with no sections yet.
+func (r Run) headed() *Article {
 	e := r.Energy
 	a := &Article{
 		Title: report.Subject(r.Result), Folder: r.Folder, Methods: r.methods(),
@@ -33,11 +33,19 @@ func (r Run) Article() *Article {
 	}
 	r.heading(a)
 	r.addCards(a)
+	return a
+}
+
+// Article shows the run.
+func (r Run) Article() *Article {
+	e := r.Energy
+	a := r.headed()
 	a.add("Before you quote these figures", block{Warnings: r.Warnings})
 	if r.Sketch == nil {
 		a.add("Charts", text("There are none: %v.", r.Unsketched))
 	} else {
 		a.add("Over time", r.timelines()...)
+		a.Readings = r.readings()
 	}
 	a.add("Energy", r.energy()...)
 	if r.Requests.Sent > 0 {

@@ -20,8 +20,17 @@ type Study struct {
 	Folder string
 	// Results has an entry for each run: nil unless it is complete and could be read.
 	Results []*result.Result
+	// Configs goes with Results.
+	Configs []Config
+	// Open reads the tables of the run at a place, for its charts. Without it, runs have none.
+	Open func(place, mostReadings int) Run
+	// Pool sorts an experiment's runs as its ByHardware does.
+	Pool    func([]*result.Result) [][]*result.Result
+	Compare Comparer
 	// Tuning is nil unless the runs are those of a search.
 	Tuning *aggregate.Tuning
+
+	articles map[int]*Article // of the runs, by their places
 }
 
 // An entry is an experiment's summary on one kind of hardware.
@@ -29,6 +38,12 @@ type entry struct {
 	id, name, engine string
 	varies           map[string]any
 	aggregate.Summary
+	// split says that the experiment has an entry for other hardware too.
+	split bool
+	// Its runs that could be read, their places in the study, and the first one's article.
+	results []*result.Result
+	places  []int
+	article *Article
 }
 
 // A group is the entries that are shown together.
@@ -49,15 +64,27 @@ func (g group) String() string {
 
 // rankings has a group for each ranking.
 func (s Study) rankings() (groups []group) {
+	places := s.placesByExperiment()
 	for _, ranked := range report.Rankings(s.Study) {
 		first := ranked.Entries[0]
 		g := group{hardware: first.Kind(), basis: basisOf(first.Scope, first.Basis), title: ranked.Title, unranked: ranked.WhyUnranked(), unequal: ranked.Unequal}
 		for _, e := range ranked.Entries {
-			g.entries = append(g.entries, entry{e.Experiment.ID, e.Experiment.Name, e.Experiment.Engine, e.Experiment.Varies, e.Summary})
+			g.entries = append(g.entries, s.entry(e, places[e.Experiment.ID]))
 		}
 		groups = append(groups, g)
 	}
 	return groups
+}
+
+func (s Study) entry(ranked report.Entry, places []int) entry {
+	x := ranked.Experiment
+	e := entry{id: x.ID, name: x.Name, engine: x.Engine, varies: x.Varies, Summary: ranked.Summary, split: x.ByHardware != nil}
+	e.places = s.pooled(ranked, places)
+	e.results = s.resultsAt(e.places)
+	if len(e.places) > 0 {
+		e.article = s.articles[e.places[0]]
+	}
+	return e
 }
 
 // groups has a group for each kind of hardware, whatever the work.
@@ -118,6 +145,7 @@ func (s Study) Article() *Article {
 		a.Alerts = append(a.Alerts, report.HighestLoad(s.HighestLoad)+". "+s.HighestLoad.Reason)
 	}
 	a.add("Before you quote these figures", block{Warnings: s.warnings()})
+	s.articles = s.addRuns(a)
 	groups := s.groups()
 	rankings := s.rankings()
 	for _, g := range groups {
@@ -132,7 +160,7 @@ func (s Study) Article() *Article {
 				ranked.show(a, len(rankings) == 1)
 			}
 		}
-		a.add("The effect of each setting"+apart, g.effects(s.sweptKeys())...)
+		a.add("The effect of each setting"+apart, g.effects(s.sweptKeys(), s.Compare)...)
 	}
 	if s.Tuning != nil {
 		s.recommend(a)
@@ -178,7 +206,6 @@ func (s Study) skipped() *table {
 
 // runs keeps the order of the plan, and cannot be sorted, as its rows may differ in basis.
 func (s Study) runs() *table {
-	const most = 1000
 	t := &table{Title: "Each complete run", Folded: true, Columns: []column{
 		numbers("Run", ""), words("Experiment"), numbers("Cycle", ""), figureColumn("Energy", "J"), numbers("Window", "s"), words("Basis"),
 	}}
@@ -187,11 +214,13 @@ func (s Study) runs() *table {
 		if r == nil {
 			continue
 		}
-		if len(t.Rows) == most {
-			t.Note = fmt.Sprintf("These are the first %s. wattmark export DIR runs prints them all.", report.FormatCount(most))
+		if len(t.Rows) == mostListed {
+			t.Note = fmt.Sprintf("These are the first %s. wattmark export DIR runs prints them all.", report.FormatCount(mostListed))
 			break
 		}
-		t.add(countCell(i+1), textCell(names[s.Runs[i].Experiment]), countCell(s.Runs[i].Cycle), figureCell(r.Energy.TotalJ),
+		name := textCell(names[s.Runs[i].Experiment])
+		name.Link = s.articles[i]
+		t.add(countCell(i+1), name, countCell(s.Runs[i].Cycle), figureCell(r.Energy.TotalJ),
 			optionalCell(r.Window.Seconds, "it has no window"), textCell(basisOf(r.Energy.Scope, r.Energy.Basis)))
 	}
 	return t

@@ -42,11 +42,12 @@ func (c column) heading() string {
 }
 
 type cell struct {
-	Text, Under, Link string
-	Indented          bool
-	Mark              int // of its reason, from 1
-	reason            string
-	value, low, high  any // as CSV has them
+	Text, Under      string
+	Link             *Article
+	Indented         bool
+	Mark             int // of its reason, from 1
+	reason           string
+	value, low, high any // as CSV has them
 }
 
 // Key is what a column of numbers is sorted by.

@@ -32,11 +32,15 @@ func (r Run) clock(line *sketch.Timeline) clock {
 	} else if span > 600 {
 		c.unit, name = 60, "min"
 	}
-	c.Axis = chart.Axis{Label: "Time from the window's start (" + name + ")", From: c.from / c.unit, To: c.to / c.unit}
-	if r.Window.Seconds == nil {
-		c.Label = "Time from the run's start (" + name + ")"
-	}
+	c.Axis = chart.Axis{Label: r.timeOrigin() + " (" + name + ")", From: c.from / c.unit, To: c.to / c.unit}
 	return c
+}
+
+func (r Run) timeOrigin() string {
+	if r.Window.Seconds == nil {
+		return "Time from the run's start"
+	}
+	return "Time from the window's start"
 }
 
 // points puts each step's value at its middle.
@@ -108,7 +112,8 @@ func (r Run) timeline(line *sketch.Timeline, when string) block {
 		}
 	}
 	var bases []string
-	for _, sum := range line.Sums {
+	var zoomed []zoomPanel
+	for i, sum := range line.Sums {
 		if !slices.ContainsFunc(sum.Mean, func(w float64) bool { return !math.IsNaN(w) }) {
 			continue
 		}
@@ -137,6 +142,7 @@ func (r Run) timeline(line *sketch.Timeline, when string) block {
 			p.Title = bases[len(bases)-1]
 		}
 		out.Panels = append(out.Panels, p)
+		zoomed = append(zoomed, r.zoomOfSum(i, name))
 	}
 	out.Title = "Requests " + when
 	if len(out.Panels) > 0 {
@@ -147,6 +153,7 @@ func (r Run) timeline(line *sketch.Timeline, when string) block {
 		out.Panels = append(out.Panels, panel)
 		out.Legend = append(out.Legend, keys...)
 		bases = append(bases, "requests "+r.timedBy())
+		zoomed = append(zoomed, r.zoomOfRequests())
 	}
 	panels, keys := serverPanels(c, line)
 	out.Panels = append(out.Panels, panels...)
@@ -155,7 +162,13 @@ func (r Run) timeline(line *sketch.Timeline, when string) block {
 		return block{}
 	}
 	out.Subtitle = strings.Join(bases, "; ")
-	return wideChart(out, caption.String())
+	d := draw(out, wide, "")
+	d.Zoom = r.zoom(out, c, zoomed...)
+	if d.Zoom != nil {
+		caption.say("%s", r.thinning())
+	}
+	d.Caption = caption.String()
+	return block{Drawings: []drawing{d}}
 }
 
 func sourceOf(t sketch.Track) string {
@@ -195,10 +208,14 @@ func (r Run) eachDevice(line *sketch.Timeline) (blocks []block) {
 				y.To = max(y.To, headroom*other.Peak)
 			}
 		}
-		drawings = append(drawings, draw(chart.Chart{
+		own := chart.Chart{
 			Title: "Power of " + d.Label(), Subtitle: fmt.Sprintf("Mean, and lowest to highest reading; %s", d.Basis), X: c.Axis,
 			Panels: []chart.Panel{{Height: 120, Y: y, Marks: c.power(t)}},
-		}, half, ""))
+		}
+		drawn := draw(own, half, "")
+		own.Subtitle = string(d.Basis)
+		drawn.Zoom = r.zoom(own, c, r.zoomOfDevice(t.Device))
+		drawings = append(drawings, drawn)
 	}
 	return append(blocks, block{Drawings: drawings})
 }

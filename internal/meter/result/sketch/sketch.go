@@ -16,6 +16,8 @@ type Sketch struct {
 	Unmeasured map[journal.Phase]int
 	// Whole is nil if no time passed. Window is given only if it is a small part of that.
 	Whole, Window *Timeline
+	// Detail is nil unless it was asked for.
+	Detail *Detail
 	// PeaksW has each device's highest power in the window, or NaN.
 	PeaksW []float64
 	// Gauges has the telemetry of each GPU, or if there are many of all as one, over Whole.
