@@ -10,7 +10,6 @@ import (
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/store"
-	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/study/compare"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -40,7 +39,7 @@ sides did not do the same work: in their lengths, their failures or their cached
 			if err != nil {
 				return err
 			}
-			shown := g.show(env, c, func(w io.Writer, style report.Style) error { return report.Comparison(w, c, study.Metrics(), style) })
+			shown := g.show(env, c, func(w io.Writer, style report.Style) error { return report.Comparison(w, c, compare.Shown(c), style) })
 			at := slices.IndexFunc(c.Gates, func(gate aggregate.Gate) bool { return gate.Tripped != nil && *gate.Tripped })
 			if at >= 0 {
 				return exit{exitGate, errors.New(report.Gate(c, c.Gates[at]))}

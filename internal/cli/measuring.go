@@ -121,5 +121,8 @@ func (m *measuring) perform(ctx context.Context, env Environment, cfg spec.Exper
 	if !m.quiet && res != nil && (res.Status != journal.Failed || res.Requests.OK > 0) {
 		fmt.Fprintln(env.Stderr)
 	}
-	return res, cfg.Explain(err)
+	if err != nil {
+		return res, cfg.Explain(err)
+	}
+	return res, scoreLoneRun(ctx, env, cfg, res)
 }

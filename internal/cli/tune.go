@@ -27,11 +27,11 @@ func tuneCommand(env Environment) *cobra.Command {
 		Use:   "tune FILE [flags]",
 		Short: "Find the setting with the fewest joules per token that meets an SLO",
 		Long: `Search a study's sweep for the setting with the fewest joules per output token that
-meets the file's server.traffic.slo, confirm it with fresh runs, and print it as a file
-for wattmark run, with its saving against the starting point.
+meets the file's server.traffic.slo and its limits on quality, confirm it with fresh runs,
+and print it as a file for wattmark run, with its saving against the starting point.
 
 The starting point has the file's own value of each swept key, or else the sweep's first.
-The exit status is 3 if no setting was found to meet the SLO.`,
+The exit status is 3 if no setting was found to meet them.`,
 		Example: "  wattmark tune study.yaml --dry-run\n  wattmark tune study.yaml --resume\n  sudo wattmark tune study.yaml --power-limits 250,300,400 --clocks 1100,1400",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {

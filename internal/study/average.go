@@ -20,7 +20,7 @@ func sameBaseline(a, b *result.Result) bool {
 
 // average gives the runs' values, and their mean with only the runs' own intervals. Those
 // average down like any noise, unless some time was filled in, a sensor is in doubt or a
-// baseline served several runs, which may err the same way in each.
+// baseline served several runs, which may err the same way in each. Nor do a score's.
 //
 // If a run lacks the figure there is no mean: the runs that lack it may be the low ones.
 func (m metric) average(runs []*result.Result) (figures.Figure, []float64) {
@@ -35,7 +35,7 @@ func (m metric) average(runs []*result.Result) (figures.Figure, []float64) {
 		}
 		values[i] = f.Estimate.Value
 		sum = sum.Plus(*f.Estimate)
-		if m.fromIdle && slices.ContainsFunc(runs[:i], func(other *result.Result) bool { return sameBaseline(r, other) }) ||
+		if m.scored || m.fromIdle && slices.ContainsFunc(runs[:i], func(other *result.Result) bool { return sameBaseline(r, other) }) ||
 			slices.ContainsFunc(r.Energy.Devices, func(d figures.Device) bool { return d.UnmeasuredS != nil && *d.UnmeasuredS > 0 }) ||
 			slices.ContainsFunc(r.Warnings, func(w notice.Notice) bool { return w.Code == notice.SensorConflict || w.Code == notice.SensorStuck }) {
 			shrink = 1
@@ -48,6 +48,9 @@ func (m metric) average(runs []*result.Result) (figures.Figure, []float64) {
 // mean adds two doubts in quadrature: Student's interval for the spread of the runs,
 // and the runs' own intervals.
 func (m metric) mean(runs []*result.Result) figures.Figure {
+	if m.scored {
+		return m.scoreMean(runs)
+	}
 	f, values := m.average(runs)
 	if len(values) < 2 {
 		return f

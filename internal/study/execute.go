@@ -67,7 +67,7 @@ func (p *Plan) Run(ctx context.Context, o Options) (*aggregate.Study, error) {
 	}
 	defer s.release()
 	if len(s.todo) == 0 {
-		return s.runs.stop(nil)
+		return s.scoreAndStop(ctx, nil)
 	}
 	var cells []int
 	for _, t := range s.todo {
@@ -78,9 +78,9 @@ func (p *Plan) Run(ctx context.Context, o Options) (*aggregate.Study, error) {
 		return nil, err
 	}
 	if p.Cluster != nil {
-		return s.sendOut(ctx)
+		return s.sendOutAndScore(ctx)
 	}
-	return s.runs.stop(s.loop.run(ctx, s.plannedSteps()))
+	return s.scoreAndStop(ctx, s.loop.run(ctx, s.plannedSteps()))
 }
 
 // A task is a run that is still to be done, by its place in the study.

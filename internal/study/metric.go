@@ -23,6 +23,8 @@ type metric struct {
 	exact, fromIdle bool
 	// rising says that more is better.
 	rising bool
+	// scored says that it rests on the replies to some questions, which every run may share.
+	scored bool
 }
 
 type (
@@ -33,12 +35,13 @@ type (
 
 // metrics are in the order to show them.
 func metrics() []metric {
-	return slices.Concat(energyMetrics(), speedMetrics(), latencyMetrics(), limitMetrics(), wallMetrics())
+	return slices.Concat(energyMetrics(), scoreMetrics(result.BuiltInScores()), speedMetrics(), latencyMetrics(), limitMetrics(), wallMetrics())
 }
 
 // metricsOf keeps those that apply to any of the runs, among which may be nil.
 func metricsOf(runs []*result.Result) []metric {
-	return slices.DeleteFunc(metrics(), func(m metric) bool {
+	all := append(metrics(), scoreMetrics(ownScores(runs))...)
+	return slices.DeleteFunc(all, func(m metric) bool {
 		return m.applies != nil && !slices.ContainsFunc(runs, func(r ofRun) bool { return r != nil && m.applies(r) })
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/bench/quality"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/job/experiment"
@@ -27,6 +28,9 @@ type Plan struct {
 	datasets map[string]bool
 	// ready has each cell's experiment, where the cells come from no file.
 	ready []spec.Experiment
+	// quality is what any cell asks to have scored, and reference the cell that the others must agree with.
+	quality   quality.Settings
+	reference int
 }
 
 // NewPlan expands a file. It starts nothing, and needs nothing of this machine.
@@ -36,12 +40,15 @@ func NewPlan(f *llem.File, getenv func(string) string) (*Plan, error) {
 	p.Study, err = f.Study(getenv, experiment.Vet, func(cfg spec.Experiment) {
 		p.forecasts = append(p.forecasts, experiment.Foresee(cfg))
 		p.datasets[cfg.Workload.InputFile] = true
+		if cfg.Quality.Scores() {
+			p.quality = cfg.Quality
+		}
 	})
 	if err != nil {
 		return nil, err
 	}
 	p.arrange()
-	return p, nil
+	return p, p.findReference()
 }
 
 // arrange names and orders the runs, and notes what is unwise.

@@ -62,7 +62,13 @@ func namesOf(all []metric) (names []string) {
 	return names
 }
 
-func metricNamed(name string) metric { return metrics()[slices.Index(Metrics(), name)] }
+// metricNamed takes one of Metrics, or a score of the user's command.
+func metricNamed(name string) metric {
+	if result.IsOwnScore(name) {
+		return scoreMetric(name)
+	}
+	return metrics()[slices.Index(Metrics(), name)]
+}
 
 // Rising reports whether more is better of one of Metrics.
 func Rising(name string) bool { return metricNamed(name).rising }

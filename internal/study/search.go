@@ -155,7 +155,10 @@ type Choice struct {
 
 // Search makes the runs that choose gives, until that gives nil. An error says what cut it short.
 func (s *Series) Search(ctx context.Context, choose func() (*Choice, error)) error {
-	return s.loop.run(ctx, func() (*step, error) {
+	err := s.loop.run(ctx, func() (*step, error) {
+		if err := s.scoreForSearch(ctx); err != nil {
+			return nil, err
+		}
 		c, err := choose()
 		if err != nil || c == nil {
 			return nil, err
@@ -166,6 +169,11 @@ func (s *Series) Search(ctx context.Context, choose func() (*Choice, error)) err
 			make:         func(ctx context.Context) (attempted, error) { return s.makeRun(ctx, c.Index) },
 		}, nil
 	})
+	if err != nil {
+		return err
+	}
+	_, err = s.score(ctx, true)
+	return err
 }
 
 // End stores the study, and lets go of it once last has written what else belongs there.

@@ -29,6 +29,7 @@ func Shortfalls(runs []*result.Result) notice.List {
 	}
 	complete := slices.DeleteFunc(slices.Clone(runs), func(r *result.Result) bool { return r.Status != journal.Complete })
 	add(runcode.SLOMissed, missedSLO(complete))
+	add(runcode.QualityMissed, missedQuality(complete))
 	var sent, failed, failedRuns int
 	for _, r := range runs {
 		switch r.Status {

@@ -162,6 +162,7 @@ func pool(runs []*result.Result, rates journal.Rates) aggregate.Summary {
 		s.EachTotalJ = stats.Summarize(totals)
 	}
 	s.SLOMet = KeepsSLO(runs)
+	describeScores(&s, runs)
 	s.SLOPercentile = 100 * valueOf(first.SLO).Percentile
 	cached, counted := CachedShare(runs...)
 	if counted {

@@ -43,6 +43,7 @@ func (p *Plan) addPoint(point Point) {
 	cfg := point.Experiment
 	p.Cells = append(p.Cells, spec.Cell{ID: point.id(), Engine: cfg.Engine, Config: point.Config.WithoutPrompts()})
 	p.ready = append(p.ready, cfg)
+	p.quality = cfg.Quality
 	p.forecasts = append(p.forecasts, experiment.Foresee(cfg))
 	p.datasets[cfg.Workload.InputFile] = true
 }

@@ -80,6 +80,7 @@ func (c *Client) readBatched(output gjson.Result, r *Reply) {
 	r.FirstToken = at(output.Get("first_token_s"), r.Sent)
 	r.LastToken = at(output.Get("last_token_s"), r.FirstToken)
 	r.TokenSource = fromUsage
+	r.text = []byte(output.Get("text").Str) // it gives one only if replies are kept
 	r.FinishReason = c.clean(output.Get("finish_reason").Str)
 	setCount(&r.InputTokens, output.Get("input_tokens"))
 	setCount(&r.OutputTokens, output.Get("output_tokens"))

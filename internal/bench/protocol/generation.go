@@ -37,6 +37,7 @@ func readBatch(replies gjson.Result, r *reader) (err error) {
 }
 
 func readFields(doc gjson.Result, r *reader) (err error) {
+	from := len(r.text)
 	doc.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "error":
@@ -85,6 +86,9 @@ func readFields(doc gjson.Result, r *reader) (err error) {
 		}
 		return err == nil
 	})
+	if r.keepText && strings.HasPrefix(doc.Get("type").Str, "response.reasoning") {
+		r.markThought(from)
+	}
 	return err
 }
 
@@ -174,6 +178,7 @@ func readParts(value gjson.Result, r *reader, depth int) {
 	}
 	isList := value.IsArray()
 	var reasoning gjson.Result
+	start := len(r.text)
 	value.ForEach(func(key, field gjson.Result) bool {
 		if isList {
 			readParts(field, r, depth+1)
@@ -200,8 +205,13 @@ func readParts(value gjson.Result, r *reader, depth int) {
 		}
 		return true
 	})
+	if r.keepText && value.Get("type").Str == "reasoning" { // an item of one of OpenAI's responses
+		r.markThought(start)
+	}
 	before := r.textBytes
+	from := len(r.text)
 	readParts(reasoning, r, depth+1)
+	r.markThought(from)
 	if r.textBytes > before {
 		r.present.thinks = true
 	}

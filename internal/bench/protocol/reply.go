@@ -37,6 +37,7 @@ type Reply struct {
 	head     head
 	text     []byte // kept only for Count, while the server has given no count, or if asked for
 	keepText bool
+	thoughts []span // of the text, if that was asked for
 }
 
 // Text is what was generated, if the prompt asked to keep it.
@@ -104,7 +105,9 @@ func (r *reader) verbatim(text gjson.Result) {
 // thought takes a string of the event as reasoning.
 func (r *reader) thought(text gjson.Result) {
 	r.present.thinks = r.present.thinks || text.Str != ""
+	from := len(r.text)
 	r.verbatim(text)
+	r.markThought(from)
 }
 
 func (r *reader) finish(reason string) {

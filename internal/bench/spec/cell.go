@@ -19,6 +19,10 @@ func ofCell(path string) bool {
 func (r *resolver) cell(settings Settings) Cell {
 	r.settle("engine", Setting{Value: r.Engine})
 	r.settle("serving_mode", Setting{Value: r.ServingMode})
+	if r.Quality.KeepReplies { // whichever score implies it, the prompts go without tags
+		settings[keepReplies] = Setting{Value: true, Place: settings[keepReplies].Place}
+		r.settle(keepReplies, settings[keepReplies])
+	}
 	// What the environment chose is part of the design, and a cluster's nodes may lack it.
 	for section, prefix := range map[string]string{"runners.": "RUNNER_", "images.": "IMAGE_"} {
 		variable := prefix + strings.ToUpper(r.Engine)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/media"
+	"github.com/wattmark/wattmark/internal/bench/quality"
 	"github.com/wattmark/wattmark/internal/bench/runner"
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/meter"
@@ -49,13 +50,14 @@ type Experiment struct {
 	RandomModel bool               `json:"random_model,omitempty"`
 	Goodput     map[string]float64 `json:"goodput,omitempty"`
 
-	Warmup       Warmup         `json:"warmup,omitzero"`
-	Baseline     Baseline       `json:"baseline,omitzero"`
-	Method       journal.Method `json:"method,omitzero"`
-	SLO          *journal.SLO   `json:"slo,omitempty"`
-	GPU          GPU            `json:"gpu,omitzero"`
-	Limits       Limits         `json:"limits,omitzero"`
-	DropReadings bool           `json:"drop_readings,omitempty"`
+	Warmup       Warmup           `json:"warmup,omitzero"`
+	Baseline     Baseline         `json:"baseline,omitzero"`
+	Method       journal.Method   `json:"method,omitzero"`
+	SLO          *journal.SLO     `json:"slo,omitempty"`
+	GPU          GPU              `json:"gpu,omitzero"`
+	Limits       Limits           `json:"limits,omitzero"`
+	DropReadings bool             `json:"drop_readings,omitempty"`
+	Quality      quality.Settings `json:"quality,omitzero"`
 	// Notes is what reading the settings had to assume, or found unwise.
 	Notes notice.List `json:"-"`
 

@@ -135,5 +135,5 @@ func OfStudy(path string) bool {
 	if rest, ok := strings.CutPrefix(path, "study_execution."); ok {
 		return !strings.HasSuffix(rest, "_timeout_seconds")
 	}
-	return path == "study_name" || path == "version" || path == "output.results_dir" || strings.HasPrefix(path, "cluster.")
+	return path == "study_name" || path == "version" || path == "output.results_dir" || strings.HasPrefix(path, "cluster.") || onlyScores(path)
 }

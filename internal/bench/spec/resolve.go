@@ -64,6 +64,7 @@ func (r *resolver) experiment(file string) {
 	r.fill()
 	r.launch()
 	r.requestFields()
+	r.quality()
 	r.prompts()
 	r.Workload.omitSingleBatches()
 	r.measurement()

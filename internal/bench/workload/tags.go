@@ -15,6 +15,8 @@ const tagWords = 3
 type Tags struct {
 	// UnmeasuredOnly leaves the measured prompts as they are.
 	UnmeasuredOnly bool
+	// Bare leaves that many of the first measured prompts as they are.
+	Bare int
 
 	first uint32
 	words []string
@@ -34,7 +36,7 @@ func saltOffset(salt int64) uint32 {
 
 // Before puts the tag with that number before a prompt.
 func (t *Tags) Before(prompt string, n int) string {
-	if t == nil || t.UnmeasuredOnly && n >= 0 {
+	if t == nil || n >= 0 && (t.UnmeasuredOnly || n < t.Bare) {
 		return prompt
 	}
 	const warmUpRoom = 1 << 40 // keeps the negative numbers in sequence with the others

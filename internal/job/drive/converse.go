@@ -56,7 +56,8 @@ func (c *conversing) hold(ctx context.Context, session int) {
 		asked := promptOf(turn.Item)
 		whole := asked
 		whole.History = history
-		whole.KeepText = !last
+		whole.KeepText = !last || c.keeps(journal.Measured)
+		c.keepAsked(journal.Measured, id, turn.Item)
 		request := c.server.NewRequest(whole)
 		reply := c.exchange(ctx, id, &record, request, time.Now())
 		if reply.Err != nil {

@@ -41,6 +41,7 @@ type Options struct {
 	BatchSize int
 	Names     notice.Names
 	Watcher   Watcher
+	Keeper    Keeper
 	// Usage tells how long this process has run, and waited to. Nil asks the system.
 	Usage func() (cpu, waited *time.Duration)
 }

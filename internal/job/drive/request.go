@@ -81,5 +81,6 @@ func (d *Driver) finish(ctx context.Context, record *journal.Request, reply *pro
 	if record.Phase == journal.Measured && record.OK() {
 		d.replied.add(record.Model, reply.Model)
 	}
+	d.keepReply(record, reply)
 	d.recorder.Request(*record)
 }

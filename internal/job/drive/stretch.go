@@ -78,7 +78,9 @@ func (d *Driver) Send(ctx context.Context, stretch Stretch) (Outcome, error) {
 		prepared.Add(1)
 		began := time.Now()
 		record, item := s.item(n)
-		request := d.server.NewRequest(promptOf(item))
+		prompt := promptOf(item)
+		prompt.KeepText = s.keeps(s.Phase)
+		request := d.server.NewRequest(prompt)
 		s.making.Add(int64(time.Since(began)))
 		return func(due time.Time) {
 			if s.admit == nil || s.admit(due) {
@@ -138,6 +140,7 @@ func (s *sending) item(n int) (journal.Request, workload.Item) {
 		place = -1 - id
 	}
 	item := s.Source.Item(place)
+	s.keepAsked(s.Phase, id, item)
 	return newRecord(s.Phase, id, item), item
 }
 

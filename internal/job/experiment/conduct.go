@@ -24,6 +24,7 @@ func (r *run) conduct(ctx context.Context) error {
 		BatchSize: batchSize,
 		Names:     r.names,
 		Watcher:   watcher{r.progress, r.started},
+		Keeper:    r.startKeeping(),
 		Usage:     r.Host.Usage,
 	})
 	for _, step := range []func(context.Context) error{r.findServerPage, r.takeBaseline, r.cutPrompts, r.calibrate, r.warmUp, r.rest, r.measure} {
@@ -128,6 +129,7 @@ func (r *run) measure(ctx context.Context) error {
 	settled := r.meter.Settle(context.WithoutCancel(ctx), r.quietSince())
 	_ = present.AwaitUpdates(ctx, r.meter.Recorder, began, r.quietSince()) // a Ctrl-C gives up only this wait
 	r.auditDevices(ctx)
+	r.storeReplies()
 	return errors.Join(err, settled)
 }
 

@@ -63,6 +63,7 @@ type run struct {
 
 	meter      *folder.Run
 	driver     *drive.Driver
+	keeper     *keeper              // nil unless replies are kept
 	serverPage *enginepage.Follower // nil if the server has no metrics of its own
 	baseline   idle.Look
 	// loadedAt is when the model was last known to be loading, on the meter's clock.

@@ -100,7 +100,7 @@ type Summary struct {
 	RankResolved bool `json:"rank_resolved"`
 	// RankReason says why it comes after the rest, or has no rank.
 	RankReason string `json:"rank_reason"`
-	// Shortfalls put it after the rest, and off the Pareto front. Their codes are slo_missed, goodput_missed,
+	// Shortfalls put it after the rest, and off the Pareto front. Their codes are slo_missed, quality_missed, goodput_missed,
 	// overloaded, concurrency_unreached, requests_failed and runs_failed.
 	Shortfalls notice.List `json:"shortfalls"`
 
@@ -148,6 +148,10 @@ type Summary struct {
 	FailedRequests int `json:"failed_requests"` // in all the runs
 	// SLOMet is whether its runs together keep it, and nil without one or if that is not known.
 	SLOMet *bool `json:"slo_met"`
+
+	// Scores has accuracy, agreement, j_per_correct_answer and each score_NAME, where they were asked for.
+	Scores  map[string]*figures.Figure `json:"scores,omitempty"`
+	Scoring *Scoring                   `json:"scoring,omitempty"`
 
 	// EachTotalJ describes the runs' totals themselves.
 	EachTotalJ *stats.Summary   `json:"each_total_j"`

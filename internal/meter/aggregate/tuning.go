@@ -33,6 +33,10 @@ type Tuning struct {
 	Repeats int          `json:"repeats"`
 	MaxRuns int          `json:"max_runs"`
 	SLO     *journal.SLO `json:"slo"`
+	// AtLeast has the lower limits on scores.
+	AtLeast map[string]float64 `json:"at_least,omitempty"`
+	// AtMost has the upper ones.
+	AtMost map[string]float64 `json:"at_most,omitempty"`
 	// ForecastRuns is how many runs are likely: one of each setting and the repeats, within MaxRuns.
 	ForecastRuns int `json:"forecast_runs"`
 	// ForecastS is their modelled time.
@@ -62,6 +66,8 @@ type Choice struct {
 	ClockMHz        *int           `json:"clock_mhz"`
 	Runs            int            `json:"runs"`
 	JPerOutputToken figures.Figure `json:"j_per_output_token"`
+	// Scores is given where the replies were scored.
+	Scores map[string]figures.Figure `json:"scores,omitempty"`
 	// SLOMet is the verdict on all its runs together, the search's included.
 	SLOMet *bool `json:"slo_met"`
 	// RunsOverSLO counts those of them that missed it. A winner's can only be near misses.

@@ -37,6 +37,7 @@ type Result struct {
 	Usage         []Usage             `json:"usage,omitempty"`
 	Client        *Client             `json:"client,omitempty"`
 	SLO           *SLO                `json:"slo"`
+	Quality       *Quality            `json:"quality,omitempty"` // from scores.json, and never in result.json itself
 	Compute       Compute             `json:"compute"`
 	Telemetry     []figures.Telemetry `json:"telemetry"`
 	Gaps          []Gap               `json:"gaps"`

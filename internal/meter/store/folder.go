@@ -170,7 +170,7 @@ func Finished(dir string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// Read loads result.json. The error is fs.ErrNotExist if the run is not finished.
+// Read loads result.json, and any scores beside it. The error is fs.ErrNotExist if the run is not finished.
 func Read(dir string) (*result.Result, error) {
 	var r result.Result
 	err := ReadJSON(filepath.Join(dir, resultFile), result.Format, &r, func() error {
@@ -181,6 +181,10 @@ func Read(dir string) (*result.Result, error) {
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	r.Quality, err = readQuality(dir)
 	if err != nil {
 		return nil, err
 	}

@@ -74,7 +74,7 @@ func judgeBudget(b aggregate.Budget, l Limit) (tripped *bool, reason string) {
 	case len(b.Of.Shortfalls) > 0:
 		return nil, fmt.Sprintf("it falls short (%s), so a good figure is no gain; mend that first", b.Of.Shortfalls[0].Message)
 	case l.passedBy(e.Low) || l.passedBy(e.High):
-		return nil, "its interval reaches past the budget; measure more runs or longer ones"
+		return nil, "its interval reaches past the budget; " + howToNarrow(l.Metric)
 	}
 	return new(false), ""
 }

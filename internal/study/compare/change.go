@@ -16,6 +16,9 @@ func Change(metric string, a, b []*result.Result) aggregate.Change {
 	before := study.AverageOf(metric, a)
 	after := study.AverageOf(metric, b)
 	change := ratio(before, after, assumedMargin(metric, a, b))
+	if result.IsScore(metric) && before.Mean.Estimate != nil && after.Mean.Estimate != nil {
+		change = scoreChange(metric, a, b, change)
+	}
 	c := aggregate.Change{A: before.Mean, B: after.Mean, Change: change, Verdict: aggregate.Unresolved}
 	e := c.Change.Estimate
 	switch {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/study"
@@ -34,8 +35,9 @@ func splitLimit(direction, text, exampleAbove, exampleBelow string) (metric, amo
 	metric, amount, _ = strings.Cut(strings.ReplaceAll(text, " ", ""), "=")
 	below := direction == aggregate.Below
 	switch {
+	case result.IsOwnScore(metric): // only the user knows which way it gets better
 	case !slices.Contains(study.Metrics(), metric):
-		err = fmt.Errorf("%.60q is not a metric; give one of %s", metric, strings.Join(study.Metrics(), ", "))
+		err = fmt.Errorf("%.60q is not a metric; give one of %s, or score_NAME", metric, strings.Join(study.Metrics(), ", "))
 	case study.Rising(metric) && !below:
 		err = notice.Errorf("this gate trips on a rise, so one on %s would pass every slowdown", metric).
 			Fix("give %s", runsetting.FailBelow.To(metric+"="+exampleBelow))
@@ -93,12 +95,12 @@ func judgeOne(l Limit, index int, p aggregate.Pair) aggregate.Gate {
 		g.Tripped = new(true)
 	case uneven != "":
 		g.Reason = uneven + "; wattmark report gives the errors to mend"
-	case p.Unfair != "":
+	case p.Unfair != "" && !result.IsScore(l.Metric): // the same questions are the same work
 		g.Reason = p.Unfair + "; give both sides the same work, at a load that they can serve"
 	case fewer != "":
 		g.Reason = fewer
 	case l.passedBy(e.Low) || l.passedBy(e.High):
-		g.Reason = fmt.Sprintf("its change is from %+.1f to %+.1f %%, which does not rule that out; measure more runs or longer ones, or widen the limit", 100*e.Low, 100*e.High)
+		g.Reason = fmt.Sprintf("its change is from %+.1f to %+.1f %%, which does not rule that out; %s, or widen the limit", 100*e.Low, 100*e.High, howToNarrow(l.Metric))
 	default:
 		g.Tripped = new(false)
 	}

@@ -145,11 +145,11 @@ func saving(before, after []*result.Result) figures.Figure {
 func (s underWay) whyNone(history []trial, results []*result.Result) string {
 	st := standingOf(history)
 	if slices.ContainsFunc(st.order, st.keeps) {
-		return "some settings met the SLO, but too few runs were left to confirm one; resume with a larger --max-runs"
+		return "some settings met " + s.limits() + ", but too few runs were left to confirm one; resume with a larger --max-runs"
 	}
-	reason := fmt.Sprintf("none of the %d settings meets the SLO", s.size)
+	reason := fmt.Sprintf("none of the %d settings meets %s", s.size, s.limits())
 	if len(st.order) < s.size {
-		reason = fmt.Sprintf("none of the %d settings tried, of %d, meets the SLO (resume with a larger --max-runs to try more)", len(st.order), s.size)
+		reason = fmt.Sprintf("none of the %d settings tried, of %d, meets %s (resume with a larger --max-runs to try more)", len(st.order), s.size, s.limits())
 	}
 	closest, least := -1, math.Inf(1)
 	for i, t := range history {
@@ -168,6 +168,12 @@ func (p *Plan) choice(cell int, runs, all []*result.Result) aggregate.Choice {
 	e := p.study.Experiments()[cell]
 	cfg, _ := p.study.Resolve(cell, p.o.Options) // it did when it was planned
 	c := aggregate.Choice{Experiment: e.ID, Name: e.Name, Config: p.study.Cells[cell].Alone(cfg), Runs: len(runs), JPerOutputToken: study.AverageOf(objective, runs).Mean}
+	c.Scores = map[string]figures.Figure{}
+	for _, name := range study.MetricsOf(runs) {
+		if result.IsScore(name) {
+			c.Scores[name] = study.AverageOf(name, runs).Mean
+		}
+	}
 	if cfg.GPU.PowerLimitW > 0 {
 		c.PowerLimitW = &cfg.GPU.PowerLimitW
 	}

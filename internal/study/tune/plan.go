@@ -1,5 +1,5 @@
 // Package tune searches a study's sweep for the setting with the fewest joules per output
-// token that meets its SLO. It chooses runs, and package study makes them. What it reports
+// token that meets its SLO and its limits on quality. It chooses runs, and package study makes them. What it reports
 // rests on fresh runs alone, since those that picked the winner flatter it.
 package tune
 
@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/bench/quality"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
@@ -33,9 +34,10 @@ type Options struct {
 // Plan is a search, ready to run.
 type Plan struct {
 	search
-	study *study.Plan
-	o     Options
-	slo   *journal.SLO
+	study   *study.Plan
+	o       Options
+	slo     *journal.SLO
+	quality quality.Settings
 }
 
 // NewPlan expands a file, which it changes. It starts nothing, and only reads the cards.
@@ -67,7 +69,11 @@ func NewPlan(ctx context.Context, f *llem.File, o Options) (*Plan, error) {
 	}
 	s.Execution.Cycles = max(s.Execution.Cycles, 2) // one run has no spread
 	p.search = search{newSpace(settings), s.Execution.Cycles, cmp.Or(o.MaxRuns, defaultBudget(len(settings), s.Execution.Cycles))}
+	scoring, reference := s.Quality()
+	p.quality = scoring
 	switch {
+	case reference != start:
+		return nil, fmt.Errorf("%s: a search needs its reference first, and it starts from %s; give the settings of %s outside the sweep too, or list them first in it", f.Path, s.Experiments()[start].Name, spec.ReferenceKey)
 	case len(settings) < 2:
 		return nil, fmt.Errorf("%s comes to one setting, so there is nothing to choose; add a sweep, such as sweep: {server.traffic.concurrency: [1, 4, 16]}", f.Path)
 	case p.varies("server.traffic.slo.") != "":
@@ -76,6 +82,19 @@ func NewPlan(ctx context.Context, f *llem.File, o Options) (*Plan, error) {
 		return nil, fmt.Errorf("--max-runs is %d, and the winner and the starting point take %d each; give at least %d", p.budget, p.repeats, 2*p.repeats+1)
 	}
 	return p, nil
+}
+
+func (p *Plan) limitsQuality() bool { return len(p.quality.AtLeast)+len(p.quality.AtMost) > 0 }
+
+// limits names what a winner must meet.
+func (p *Plan) limits() string {
+	switch {
+	case !p.limitsQuality():
+		return "the SLO"
+	case p.slo == nil:
+		return "the limits on quality"
+	}
+	return "the SLO and the limits on quality"
 }
 
 // varies gives the first key with one of the prefixes in which the settings differ, or "".
@@ -95,12 +114,17 @@ func (p *Plan) Preview() *aggregate.Tuning {
 	t := &aggregate.Tuning{
 		Format: aggregate.TuningFormat, Status: aggregate.Pending, Settings: p.size, Repeats: p.repeats, MaxRuns: p.budget, SLO: p.slo, ForecastRuns: p.likelyRuns(), ForecastS: p.study.Forecast(p.likelyRuns()),
 		Runs: []aggregate.StudyRun{}, Scope: []sensor.Kind{}, Start: p.choice(start, nil, nil), Saving: figures.Null("the search has not ended"), Warnings: notice.List{},
+		AtLeast: p.quality.AtLeast, AtMost: p.quality.AtMost,
 	}
 	if p.slo == nil {
 		t.Warnings.AddOnce(runcode.NoSLO, "There is no SLO, so the least energy wins however slow it is. Set server.traffic.slo, with serving_mode: server.")
 	}
 	if key := p.varies("task.model", "task.max_", "task.dataset.source", "task.dataset.input_file", "task.texts_per_request", "task.prefix_tokens", "task.images.", "task.audio.", "server.sessions.turns_"); key != "" {
-		t.Warnings.AddOnce(runcode.WorkDiffers, "The sweep varies %s, so the settings may do different work. One whose lengths differ from the starting point's is out, and the quality of the output is not judged.", key)
+		unjudged := ", and the quality of the output is not judged"
+		if p.limitsQuality() {
+			unjudged = ""
+		}
+		t.Warnings.AddOnce(runcode.WorkDiffers, "The sweep varies %s, so the settings may do different work. One whose lengths differ from the starting point's is out%s.", key, unjudged)
 	}
 	if skipped := p.study.Skipped; len(skipped) > 0 {
 		t.Warnings.AddOnce(runcode.CellsSkipped, "Cells skipped: %d. The first: %s.", len(skipped), skipped[0].Reason)

@@ -30,6 +30,7 @@ func (s *screen) ranking(study *aggregate.Study) {
 	for _, doubt := range doubts {
 		s.prose("  ~ ", doubt)
 	}
+	s.qualityTables(study)
 	s.failures(study)
 }
 

@@ -35,6 +35,7 @@ func Summary(w io.Writer, r *result.Result, style Style) error {
 		s.compute()
 		s.servers()
 		s.verdicts()
+		s.quality()
 		s.models()
 	}
 	s.engineLog(r)

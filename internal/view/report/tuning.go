@@ -26,6 +26,10 @@ func (s *screen) sloOf(t *aggregate.Tuning) {
 	if t.SLO != nil {
 		s.prose("  SLO: ", fmt.Sprintf("%s, at p%.6g", latencies(t.SLO.TTFTMS, t.SLO.TPOTMS), 100*t.SLO.Percentile))
 	}
+	limits := ScoreLimits(t.AtLeast, t.AtMost)
+	if limits != "" {
+		s.prose("  Quality: ", limits)
+	}
 }
 
 func latencies(ttft, tpot *float64) string {
@@ -89,6 +93,9 @@ func (s *screen) recommendation(t *aggregate.Tuning) {
 	how := HowItDid(t.Winner)
 	if how != "" {
 		s.prose("  ", how)
+	}
+	if len(t.Winner.Scores) > 0 {
+		s.scores(t.Winner.Scores, "")
 	}
 	s.line("")
 	e := t.Saving.Estimate
