@@ -11,6 +11,7 @@ import (
 
 // The GGUF value types that are not plain numbers.
 const (
+	ggufBool   = 7
 	ggufString = 8
 	ggufArray  = 9
 )
@@ -60,17 +61,9 @@ func (g *gguf) size() Size {
 
 func (g *gguf) read(path string, file io.Reader, size int64) error {
 	r := ggufReader{from: bufio.NewReader(io.LimitReader(file, maxHeaderBytes)), left: uint64(size)}
-	magic := string(r.take(4))
-	version := r.uint(4)
-	tensors := r.uint(8)
-	keys := r.uint(8)
-	switch {
-	case magic != "GGUF" || r.failed:
-		return damaged(path, "GGUF")
-	case version < 2 || version > 3:
-		return fmt.Errorf("%s is GGUF version %d, and wattmark reads 2 and 3, little-endian; convert the model again", path, version)
-	case max(tensors, keys) > maxGGUFEntries:
-		return fmt.Errorf("%s claims over the limit of %d keys or tensors; download it again", path, maxGGUFEntries)
+	tensors, keys, err := r.begin(path)
+	if err != nil {
+		return err
 	}
 	for ; keys > 0 && !r.failed; keys-- {
 		key := r.string()
@@ -116,6 +109,23 @@ type ggufReader struct {
 	from   *bufio.Reader
 	left   uint64
 	failed bool
+}
+
+// begin reads what comes before the keys.
+func (r *ggufReader) begin(path string) (tensors, keys uint64, err error) {
+	magic := string(r.take(4))
+	version := r.uint(4)
+	tensors = r.uint(8)
+	keys = r.uint(8)
+	switch {
+	case magic != "GGUF" || r.failed:
+		err = damaged(path, "GGUF")
+	case version < 2 || version > 3:
+		err = fmt.Errorf("%s is GGUF version %d, and wattmark reads 2 and 3, little-endian; convert the model again", path, version)
+	case max(tensors, keys) > maxGGUFEntries:
+		err = fmt.Errorf("%s claims over the limit of %d keys or tensors; download it again", path, maxGGUFEntries)
+	}
+	return tensors, keys, err
 }
 
 func (r *ggufReader) discard(n uint64) {

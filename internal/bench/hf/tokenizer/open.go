@@ -20,9 +20,12 @@ const (
 
 var errTooLarge = fmt.Errorf("it is larger than %d MiB", maxFileBytes>>20)
 
-// Open reads a tokenizer.json, a folder with one, or that of a model on the hub.
+// Open reads a tokenizer.json, a folder with one, a GGUF file, or the tokenizer.json of a model on the hub.
 // revision applies only to the last.
 func Open(ctx context.Context, client *hub.Client, name, revision string) (*Tokenizer, error) {
+	if hub.IsGGUF(name) {
+		return OpenGGUF(name)
+	}
 	path, err := locate(ctx, client, name, revision)
 	if err != nil {
 		return nil, fmt.Errorf("the tokenizer %s cannot be used: %w", name, err)

@@ -1,6 +1,6 @@
 // Package tokenizer counts tokens as Hugging Face's tokenizers library does, from a
-// tokenizer.json. It refuses a file with any part that it does not know, since a
-// count that is nearly right would pass for exact.
+// tokenizer.json, or as llama.cpp does, from a GGUF file. It refuses a file with any
+// part that it does not know, since a count that is nearly right would pass for exact.
 //
 // A file's truncation and padding are not applied: they are left over from training,
 // and servers turn them off. Characters newer than Go's Unicode tables are taken for
@@ -19,6 +19,9 @@ type counter func(text string) int
 
 // Tokenizer is safe for concurrent use.
 type Tokenizer struct {
+	// Special is how many tokens an engine adds to a prompt, such as the one that marks its start.
+	Special int
+
 	// Added tokens are cut out of the text both before and after it is normalized.
 	raw, normalized addedTokens
 	normalize       normalizer
@@ -47,6 +50,7 @@ func parse(data []byte) (*Tokenizer, error) {
 		Added        []addedToken      `json:"added_tokens"`
 		Normalizer   *normalizerSpec   `json:"normalizer"`
 		PreTokenizer *preTokenizerSpec `json:"pre_tokenizer"`
+		Processor    *processorSpec    `json:"post_processor"`
 		Model        *modelSpec        `json:"model"`
 	}
 	err := json.Unmarshal(data, &file)
@@ -62,7 +66,7 @@ func parse(data []byte) (*Tokenizer, error) {
 	if err := checkSteps(file.Normalizer, file.PreTokenizer); err != nil {
 		return nil, err
 	}
-	t := new(Tokenizer)
+	t := &Tokenizer{Special: file.Processor.added()}
 	t.normalize, err = file.Normalizer.build()
 	if err != nil {
 		return nil, err
