@@ -70,6 +70,8 @@ type Engine struct {
 	Translate func(*Arguments) error
 	// Unknown lists the arguments that it would pass over without a word.
 	Unknown func(params, sampling map[string]any) []string
+	// Sampler is how it is given the same sampling as the others.
+	Sampler Sampler
 	// SlotsParam is the engine_params key for how many requests it works on at once, or "".
 	SlotsParam string
 	// Defaults replaces those of an experiment file's keys.
@@ -105,6 +107,12 @@ type Engine struct {
 	EndpointType string
 	// OtherEndpointTypes are those that a user may choose in its place.
 	OtherEndpointTypes []string
+	// EndsEarly says that it cannot be made to go on past the end of a reply.
+	EndsEarly bool
+	// CannotCount says that its server has no route that counts tokens.
+	CannotCount bool
+	// ModelFile asks its server for the GGUF file of a model in its own store.
+	ModelFile func(ctx context.Context, url, name string) (string, error)
 	// Request turns sampling_params into further fields of a request.
 	Request func(sampling map[string]any) (map[string]any, error)
 	// Fields gives further fields of every request, beside Request's.

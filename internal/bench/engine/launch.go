@@ -18,7 +18,9 @@ type Spec struct {
 	// The most tokens in a prompt and in a reply; 0 sets no limit.
 	MaxInputTokens  int `json:"max_input_tokens"`
 	MaxOutputTokens int `json:"max_output_tokens"`
-	// These hold the engine's own names, as the user wrote them. None is nil.
+	// ExactOutput has a batch's replies go on to their limit.
+	ExactOutput bool `json:"exact_output"`
+	// These hold the engine's own names. None is nil.
 	Params    map[string]any `json:"engine_params"`
 	Sampling  map[string]any `json:"sampling_params"`
 	Execution map[string]any `json:"execution"` // Transformers' llem_execution

@@ -17,6 +17,7 @@ func llamaCpp() Engine {
 		Image:              "ghcr.io/ggml-org/llama.cpp:server-cuda-b9246",
 		NeedsFile:          true,
 		Unknown:            llamaUnknown,
+		Sampler:            Sampler{Off: filtersOff(0), InParams: true},
 		SlotsParam:         "parallel",
 		Defaults:           map[string]any{"offline.concurrency": 4}, // the slots that its server has
 		Server:             llamaServer,

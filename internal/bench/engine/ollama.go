@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,9 @@ import (
 // ollama is given a server of its own, so that nothing else is loaded beside the model.
 // engine_params named OLLAMA_… are that server's environment, and the rest are options.
 func ollama() Engine {
+	off := filtersOff(0)
+	off["presence_penalty"] = 0.0 // some models of its library set these
+	off["frequency_penalty"] = 0.0
 	return Engine{
 		Name:         "ollama",
 		Program:      "ollama",
@@ -26,6 +30,10 @@ func ollama() Engine {
 		Image:        "ollama/ollama:0.24.0",
 		OwnStore:     true,
 		Unknown:      ollamaUnknown,
+		Sampler:      Sampler{Off: off, InParams: true},
+		EndsEarly:    true,
+		CannotCount:  true,
+		ModelFile:    ollamaModelFile,
 		SlotsParam:   "OLLAMA_NUM_PARALLEL",
 		Server:       ollamaServer,
 		ReadyPath:    "/api/version",
@@ -117,6 +125,23 @@ func ollamaLoad(ctx context.Context, url string, s Spec) (name string, err error
 		return "", fmt.Errorf("it did not take %s (%w); check that it is a whole GGUF file", s.Model, err)
 	}
 	return name, nil
+}
+
+// modelfileSource is the line of a Modelfile that names the weights.
+var modelfileSource = regexp.MustCompile(`(?m)^FROM (.+)$`)
+
+// ollamaModelFile gives a path that holds here too, as a container has its store where the host does.
+func ollamaModelFile(ctx context.Context, url, name string) (string, error) {
+	body, _ := json.Marshal(map[string]string{"model": name}) // it holds only text
+	page, err := call(ctx, http.MethodPost, url+"/api/show", bytes.NewReader(body))
+	if err != nil {
+		return "", fmt.Errorf("it does not describe %s (%w)", name, err)
+	}
+	source := modelfileSource.FindStringSubmatch(page.Get("modelfile").Str)
+	if source == nil {
+		return "", fmt.Errorf("it names no file for %s", name)
+	}
+	return source[1], nil
 }
 
 func post(ctx context.Context, url string, body io.Reader) error {

@@ -21,6 +21,8 @@ func tensorrt() Engine {
 		ParamRanges:    []Range{atLeast(1, "tensor_parallel_size pipeline_parallel_size max_input_len max_seq_len max_num_tokens")},
 		SamplingRanges: []Range{positive("repetition_penalty"), atLeast(0, "top_k"), atLeast(1, "n")},
 		Translate:      tensorrtTranslate,
+		Sampler:        Sampler{Off: filtersOff(0)},
+		CannotCount:    true,
 		SlotsParam:     "max_batch_size",
 		SampleSweep:    "tensorrt.engine_params.max_batch_size: [4, 16]",
 		NeedsGPU:       true,

@@ -32,6 +32,7 @@ func vllm() Engine {
 			between(-2, 2, "presence_penalty frequency_penalty"),
 		},
 		Translate:          vllmTranslate,
+		Sampler:            Sampler{Off: filtersOff(0), Own: vllmSamplesItself},
 		SlotsParam:         "max_num_seqs",
 		SampleSweep:        "vllm.engine_params.max_num_seqs: {pow2: {min: 16, max: 64}}",
 		NeedsGPU:           true,
@@ -72,6 +73,11 @@ func vllmTranslate(a *Arguments) error {
 		return errors.New("beam_search cannot stream; remove it, or use serving_mode: offline")
 	}
 	return nil
+}
+
+func vllmSamplesItself(params map[string]any) bool {
+	fromFiles := params["generation_config"] != nil && params["generation_config"] != "vllm"
+	return fromFiles || anyGiven("override_generation_config", "beam_search")(params)
 }
 
 func vllmEnv(s Spec) map[string]string {

@@ -34,6 +34,8 @@ type Target struct {
 	Backend string
 	// CountTokens, if set, counts what the server does not, in place of its /tokenize route.
 	CountTokens func(text string) int
+	// SpecialTokens is how many an engine adds to a prompt, beyond those of CountTokens.
+	SpecialTokens int
 	// Timeout bounds a whole request; Stall, a silence after its first token.
 	Timeout, Stall time.Duration
 	// Names is how the user spells the settings that errors name.

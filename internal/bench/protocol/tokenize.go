@@ -53,9 +53,17 @@ func (c *Client) Tokens(ctx context.Context, text string) (int, bool) {
 	return c.tokenize(ctx, c.target.Model, text, false)
 }
 
+// PromptTokens is Tokens, with the special ones that an engine adds to a prompt.
+func (c *Client) PromptTokens(ctx context.Context, text string) (int, bool) {
+	return c.tokenize(ctx, c.target.Model, text, true)
+}
+
 func (c *Client) tokenize(ctx context.Context, model, text string, special bool) (count int, ok bool) {
 	if c.target.CountTokens != nil {
-		return c.target.CountTokens(text), true
+		if special {
+			count = c.target.SpecialTokens
+		}
+		return count + c.target.CountTokens(text), true
 	}
 	if c.noTokenizer.Load() {
 		return 0, false
@@ -89,7 +97,7 @@ func (c *Client) Cut(ctx context.Context, prompt string, limit int) (cut string,
 	text = text[:min(len(text), mostCharacters*limit)]
 	exact = true
 	tooLong := func(length int) bool {
-		tokens, ok := c.tokenize(ctx, c.target.Model, string(text[:length]), true)
+		tokens, ok := c.PromptTokens(ctx, string(text[:length]))
 		exact = exact && ok
 		return tokens > limit
 	}

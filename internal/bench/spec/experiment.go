@@ -92,6 +92,8 @@ type Launch struct {
 	Sampling   map[string]any `json:"sampling_params"`
 	Execution  map[string]any `json:"llem_execution,omitempty"`
 
+	// OwnSampling leaves to the engine what Sampling does not set.
+	OwnSampling      bool `json:"own_sampling,omitempty"`
 	TrustRemoteCode  bool `json:"trust_remote_code"`
 	LatencyProfiling bool `json:"latency_profiling"`
 	SkipPreflight    bool `json:"skip_preflight,omitempty"`
@@ -200,6 +202,8 @@ type Workload struct {
 	// InputGiven and OutputGiven say that those lengths are the user's, and not the defaults.
 	InputGiven  bool `json:"-"`
 	OutputGiven bool `json:"-"`
+	// ExactAsked is ExactOutput as it was given, even to an engine that cannot keep to it.
+	ExactAsked bool `json:"-"`
 	// Trace says that InputFile is recorded requests.
 	Trace             bool   `json:"trace,omitempty"`
 	Tokenizer         string `json:"tokenizer,omitempty"`

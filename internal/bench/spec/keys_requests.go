@@ -137,7 +137,7 @@ func promptKeys() []key {
 		count("task.output_tokens_stddev", "The standard deviation of a reply's tokens, around {task.max_output_tokens}", 0, 0, maxTokens).
 			flag(promptFlags, "--output-tokens-stddev").
 			fills(func(d *draft) any { return &d.Workload.OutputTokens.Stddev }),
-		toggle("task.exact_output", "Ask the server not to stop a reply early", false).
+		toggle("task.exact_output", "Have each reply go on to its limit, which any engine but Ollama can", false).
 			flag(promptFlags, "--output-tokens-mean-deterministic").
 			fills(func(d *draft) any { return &d.Workload.ExactOutput }),
 		count("task.dataset.n_entries", "Use only this many of the prompts in {task.dataset.input_file}, or repeat this many made-up ones; with 0, none repeats", 0, 0, maxRequests).
@@ -152,7 +152,7 @@ func promptKeys() []key {
 		count("task.texts_per_request", "Texts in a request, or passages in a ranking", 1, 1, maxBatch).
 			flag(promptFlags, "--batch-size-text -b --batch-size").
 			fills(func(d *draft) any { return &d.Workload.Batch }),
-		word(tokenizerName, "The `tokenizer` to count by: a tokenizer.json, its folder or a hub id; without one, the server counts", nil).
+		word(tokenizerName, "The `tokenizer` to count by: a tokenizer.json, its folder, a hub id or a GGUF file; without one, the server counts", nil).
 			flag(promptFlags, "--tokenizer").orBlank().
 			fills(func(d *draft) any { return &d.Workload.Tokenizer }),
 		word("task.tokenizer.revision", "The tokenizer's `revision` on the hub: a branch, tag or commit", nil).

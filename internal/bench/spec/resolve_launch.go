@@ -52,6 +52,8 @@ func (r *resolver) arguments() {
 	maps.Copy(l.Sampling, as[map[string]any](r.get(name+".sampling_params")))
 	maps.Copy(l.Params, as[map[string]any](r.get("passthrough_kwargs")))
 	maps.Copy(l.Params, as[map[string]any](r.get(name+".engine_params")))
+	l.OwnSampling = r.text(SamplingDefaultsKey) == OwnSampling
+	r.shareBatchSize()
 	arguments := engine.Arguments{Model: r.Model, Params: l.Params, Sampling: l.Sampling, Streamed: r.ServingMode == Server, Variable: r.variable, Locate: r.locate}
 	if err := engine.Lookup(name).Arrange(&arguments); err != nil {
 		r.refuse(name+".engine_params "+name+".sampling_params", "%w", err)

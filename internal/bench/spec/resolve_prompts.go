@@ -29,7 +29,7 @@ const (
 	audioShape    = "task.audio.seconds_stddev task.audio.format task.audio.depths task.audio.sample_rates_khz task.audio.channels task.audio.clips_per_request"
 	sessionShape  = "server.sessions.turns_mean server.sessions.turns_stddev server.sessions.delay_mean_ms server.sessions.delay_stddev_ms"
 	// composing is the settings by which requests are put together, where a dataset's are ready made.
-	composing = "task.input_tokens_stddev task.dataset.n_entries task.n_prefixes task.texts_per_request task.tokenizer.name task.tokenizer.revision " +
+	composing = "task.input_tokens_stddev task.dataset.n_entries task.n_prefixes task.texts_per_request " +
 		imageSizes + " task.audio.seconds_mean"
 )
 
@@ -37,6 +37,7 @@ func (r *resolver) prompts() {
 	r.seeds()
 	r.source()
 	r.replyLengths()
+	r.allowEarlyEnds()
 	r.prefixesAndBatches()
 	r.tokenizer()
 	r.pictures()
@@ -158,7 +159,7 @@ func (r *resolver) refuseComposing() {
 
 // refuseOutsideBatches refuses what only a request over HTTP can hold.
 func (r *resolver) refuseOutsideBatches() {
-	path := r.firstDiffering(composing + " task.output_tokens_stddev task.exact_output request.streaming request.extra_inputs task.dataset.input_file")
+	path := r.firstDiffering(composing + " task.output_tokens_stddev request.streaming request.extra_inputs task.dataset.input_file")
 	if path != "" {
 		r.refuse(path, "%s cannot be honoured, as offline the prompts go through the batch API of %s; drop it, or give serving_mode: server", r.name(path), r.Engine)
 	}

@@ -80,7 +80,7 @@ func (r *resolver) models() {
 	names := r.list("task.models")
 	switch {
 	case !r.has("task.models"):
-		r.Model = r.locate(r.text("task.model"))
+		r.Model = r.locate(r.text(r.modelKey()))
 	case r.has("task.model"):
 		r.refuse("task.models", "{task.model} and {task.models} both name the model; keep one")
 	case len(names) <= 1:

@@ -148,7 +148,11 @@ func Number(v any) (float64, bool) {
 
 // MovePaths changes each setting that may be a path to what move makes of that.
 func (s Settings) MovePaths(move func(path string) string) {
-	for _, key := range []string{"task.model", datasetSource, inputFile, tokenizerName} {
+	paths := []string{"task.model", datasetSource, inputFile, tokenizerName}
+	for _, name := range engineNames() {
+		paths = append(paths, name+".model")
+	}
+	for _, key := range paths {
 		setting := s[key]
 		prefix, path := splitPath(setting.Value)
 		if path != "" {

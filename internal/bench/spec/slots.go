@@ -77,6 +77,9 @@ func (all slotLoads) add(e Experiment) {
 	if slots == 0 {
 		return
 	}
+	if Text(e.origin.given[batchSize].Value) == Text(slots) {
+		key = batchSize + " of " + e.Engine
+	}
 	if all[key] == nil {
 		all[key] = map[int]peakLoad{}
 	}

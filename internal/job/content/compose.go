@@ -153,6 +153,7 @@ func (c *Content) openTokenizer(ctx context.Context) error {
 		c.unused("The tokenizer is a local one, so %s changes nothing.", runsetting.TokenizerRevision)
 	}
 	c.CountTokens = t.Count
+	c.SpecialTokens = t.Special
 	if c.words != nil && !c.words.Fit(func(text string) (int, bool) { return t.Count(text), true }, true) {
 		return notice.Errorf("the tokenizer makes no tokens of English words").Fix("drop %s", setting.Tokenizer).Fix("give %s", runsetting.InputFile)
 	}

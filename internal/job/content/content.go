@@ -29,8 +29,9 @@ type Content struct {
 	Trace    *workload.Trace
 	// Prompts is a dataset's, which Cut shortens in place.
 	Prompts []string
-	// CountTokens is the user's own tokenizer.
-	CountTokens func(string) int
+	// CountTokens is the user's own tokenizer, and SpecialTokens how many it adds to a prompt.
+	CountTokens   func(string) int
+	SpecialTokens int
 	// Notes is the warnings that arose as it was put together.
 	Notes notice.List
 
@@ -63,10 +64,9 @@ func Load(ctx context.Context, cfg spec.Experiment, o Options) (*Content, error)
 	return c, nil
 }
 
-// Uncalibrated is the made-up text that must still be fitted to the server's count of tokens, or
-// nil. A worker needs none: it cuts prompts to length, and each word is a token or more.
+// Uncalibrated is the made-up text that must still be fitted to the server's count of tokens, or nil.
 func (c *Content) Uncalibrated() *workload.Synthetic {
-	if c.CountTokens != nil || c.Batched {
+	if c.CountTokens != nil {
 		return nil
 	}
 	return c.words

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
@@ -33,6 +34,9 @@ func (c *Content) loadDataset(ctx context.Context) error {
 	c.dataset = identity
 	c.freshenDataset(measured)
 	c.usePrompts(used)
+	if w.Tokenizer != "" {
+		return c.openTokenizer(ctx)
+	}
 	return nil
 }
 
@@ -45,6 +49,9 @@ func (c *Content) boundLengths(lengths []int) []int {
 		return nil
 	case c.Batched:
 		c.Notes.Add(runcode.SettingsUnused, "A batch has one length for all its replies, so task.max_output_tokens takes the place of the dataset's own. With serving_mode: server, each has its own.")
+		return nil
+	case c.NewEngine && c.cfg.ServingMode == spec.Offline && c.cfg.Workload.ExactAsked:
+		c.Notes.Add(runcode.SettingsUnused, "Offline, task.exact_output gives every reply the length of task.max_output_tokens, in place of the dataset's own, as a batch must.")
 		return nil
 	case most > 0 && longest > most:
 		c.Notes.Add(runcode.SettingsUnused, "The dataset asks for replies of up to %d tokens, and task.max_output_tokens holds them to %d.", longest, most)
@@ -72,8 +79,8 @@ type Tokenizer interface {
 	Cut(ctx context.Context, text string, tokens int) (cut string, exact bool)
 }
 
-// NeedsCutting reports whether Cut must come before the first request. A worker cuts its own prompts.
-func (c *Content) NeedsCutting() bool { return c.cfg.Workload.MaxInputTokens > 0 && !c.Batched }
+// NeedsCutting reports whether Cut must come before the first request.
+func (c *Content) NeedsCutting() bool { return c.cfg.Workload.MaxInputTokens > 0 }
 
 // Cut cuts a dataset's prompts to length, tags included.
 func (c *Content) Cut(ctx context.Context, tokenizer Tokenizer) (warnings notice.List, err error) {

@@ -44,6 +44,13 @@ func (d *Driver) Calibrate(ctx context.Context, words *workload.Synthetic, suffi
 
 // countInput sends a probe, for the server's count of its prompt.
 func (d *Driver) countInput(ctx context.Context, id int, prompt string) (int, error) {
+	if d.options.Batched { // a worker adds no template, so its tokenizer tells
+		tokens, ok := d.server.PromptTokens(ctx, prompt)
+		if !ok {
+			return 0, errors.New("the engine's tokenizer did not answer")
+		}
+		return tokens, nil
+	}
 	endpointType := d.server.target.Type
 	able, _ := protocol.Abilities(endpointType) // the client has taken the type
 	if !able.CountsInput {

@@ -90,6 +90,7 @@ func (r *run) startEngine(ctx context.Context) (string, error) {
 // connect makes the client, and learns what answers it. The caller may then refuse the run.
 func (r *run) connect(ctx context.Context, model string) (err error) {
 	e := &r.Config.Endpoint
+	r.setup.Sampling = r.Config.SamplingInEffect()
 	if r.started != nil {
 		e.URL = r.started.URL
 		e.ExtraInputs = r.started.Fields
@@ -99,7 +100,9 @@ func (r *run) connect(ctx context.Context, model string) (err error) {
 			return badInput(err)
 		}
 	}
-	r.server, err = drive.Connect(r.target(model), r.Config.Models)
+	target := r.target(model)
+	r.lendTokenizer(ctx, &target)
+	r.server, err = drive.Connect(target, r.Config.Models)
 	if err != nil {
 		return badInput(err)
 	}

@@ -34,8 +34,12 @@ func (p *Plan) spec(port int, workDir string) engine.Spec {
 	s := engine.Spec{
 		Engine: p.Config.Engine, Model: p.Model, Port: port, Seed: w.Seed,
 		MaxInputTokens: cmp.Or(w.MaxInputTokens, w.InputTokens.Mean), MaxOutputTokens: w.OutputTokens.Mean,
-		Params: l.Params, Sampling: l.Sampling, Execution: l.Execution, TrustRemoteCode: l.TrustRemoteCode, LatencyProfiling: l.LatencyProfiling,
+		Params: l.Params, Sampling: p.Config.Sampling(), Execution: l.Execution, TrustRemoteCode: l.TrustRemoteCode, LatencyProfiling: l.LatencyProfiling,
 		CacheDir: filepath.Join(p.Host.CacheDir, "engines", p.Config.Engine), WorkDir: workDir, Python: p.Host.Python(), Image: l.Image, InImage: p.InImage() || l.Inside,
+	}
+	s.ExactOutput = w.ExactOutput && p.Batched()
+	if w.Tokenizer != "" && p.Batched() { // the user's has the last word
+		s.MaxInputTokens = 0
 	}
 	if p.OwnExporter {
 		s.PowerLimitW = p.Config.GPU.PowerLimitW

@@ -112,6 +112,8 @@ type Setup struct {
 	// Prompts says how they were kept out of the server's cache. PromptSalt chose their first words.
 	Prompts    string `json:"prompts,omitempty"`
 	PromptSalt *int64 `json:"prompt_salt,omitempty"`
+	// Sampling has the temperature, top_p, top_k (0 is off), min_p and repetition_penalty that were set.
+	Sampling map[string]float64 `json:"sampling,omitempty"`
 	// Weights tells models of one name apart: files:DIGEST, ollama:DIGEST, or served:NAME as a
 	// server gives it. ModelCommit is that of a model from the hub.
 	Weights     string `json:"weights,omitempty"`

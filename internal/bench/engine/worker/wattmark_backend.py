@@ -27,6 +27,7 @@ class Spec:
     trust_remote_code: bool
     latency_profiling: bool
     cache_dir: str
+    exact_output: bool = False
 
 
 @dataclass

@@ -21,7 +21,8 @@ def engine_params(spec: Spec, **defaults: Any) -> dict[str, Any]:
 def sampling_params(spec: Spec, limit: str) -> dict[str, Any]:
     """Add the output limit under that name. To each engine, None is up to the context."""
     given = {k: v for k, v in spec.sampling_params.items() if v is not None or k == limit}
-    return {limit: spec.max_output_tokens or None, **given}
+    exact = {"ignore_eos": True} if spec.exact_output else {}
+    return {limit: spec.max_output_tokens or None, **exact, **given}
 
 
 def build(params: dict[str, Any], module: str, **classes: str) -> None:

@@ -79,7 +79,7 @@ class Transformers:
         return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
 
     def generate(self, prompts: list[list[int]]) -> list[Output]:
-        requests = [Request(prompt, self._spec.max_output_tokens) for prompt in prompts]
+        requests = [Request(prompt, self._spec.max_output_tokens, self._spec.exact_output) for prompt in prompts]
         if reason := self.obstacle(requests):
             raise ValueError(reason)
         return self._run(requests, watch=self._spec.latency_profiling or self._stop_strings is not None)
