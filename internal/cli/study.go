@@ -197,6 +197,11 @@ func (r *running) study(ctx context.Context, env Environment, f *llem.File, comp
 		return errors.New("--detach is for a study that names a cluster; to leave one running here, use nohup or tmux")
 	case r.dryRun:
 		v := p.Preview()
+		notes, err := p.Check(ctx, o)
+		if err != nil {
+			return noResult(ctx, err)
+		}
+		v.Warnings.Merge(notes...)
 		v.Job, err = p.Job(ctx, o)
 		if err != nil {
 			return err

@@ -142,6 +142,7 @@ func CachedShare(runs ...*result.Result) (share float64, counted bool) {
 // engine is started, a job sent out, or a complete study passed off as being of it.
 func (s *Series) recall() error {
 	s.history, _ = s.runs.history()
+	s.keepEarlierSampling()
 	cached := slices.IndexFunc(s.runs.results, measuredTheCache)
 	unfinished := slices.ContainsFunc(s.runs.results, func(run *result.Result) bool { return run == nil || run.Status != journal.Complete })
 	if cached >= 0 && unfinished {

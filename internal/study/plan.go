@@ -36,6 +36,7 @@ type Plan struct {
 // NewPlan expands a file. It starts nothing, and needs nothing of this machine.
 func NewPlan(f *llem.File, getenv func(string) string) (*Plan, error) {
 	p := &Plan{datasets: map[string]bool{}}
+	var habits engineHabits
 	var err error
 	p.Study, err = f.Study(getenv, experiment.Vet, func(cfg spec.Experiment) {
 		p.forecasts = append(p.forecasts, experiment.Foresee(cfg))
@@ -43,10 +44,12 @@ func NewPlan(f *llem.File, getenv func(string) string) (*Plan, error) {
 		if cfg.Quality.Scores() {
 			p.quality = cfg.Quality
 		}
+		habits.add(cfg)
 	})
 	if err != nil {
 		return nil, err
 	}
+	p.Notes.Merge(habits.notes()...)
 	p.arrange()
 	return p, p.findReference()
 }
@@ -117,6 +120,9 @@ func (p *Plan) describe() {
 			could := len(p.Cells)
 			if slices.Contains(strings.SplitN(key, ".", 3), c.Engine) {
 				could = cellsOf[c.Engine]
+			}
+			if key == "task.model" { // a cell that lacks it has its engine's own
+				could = keys[key].count
 			}
 			return !keys[key].varies && keys[key].count >= could
 		})

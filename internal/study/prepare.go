@@ -96,7 +96,11 @@ func (p *Plan) preflight(ctx context.Context, cells []int, o Options) (images []
 			return nil, notice.BadInput{Err: err}
 		}
 	}
-	return images, nil
+	notes, err := p.check(ctx, cells, o)
+	for _, n := range notes {
+		o.say("Note: %s", n.Message)
+	}
+	return images, err
 }
 
 // sayIfUnmetered tells of a missing sensor before hours are spent without it.

@@ -74,12 +74,23 @@ func share(names string) Range {
 	return Range{names, math.SmallestNonzeroFloat64, 1, "above 0, and at most 1"}
 }
 
+// A RangeError is an argument whose value is wrong whatever the others are.
+type RangeError struct {
+	Section, Name string
+	value         float64
+	wanted        string
+}
+
+func (e RangeError) Error() string {
+	return fmt.Sprintf("%s.%s is %g; give a value that is %s", e.Section, e.Name, e.value, e.wanted)
+}
+
 func checkRanges(section string, arguments map[string]any, ranges []Range) error {
 	for _, r := range ranges {
 		for name := range strings.FieldsSeq(r.names) {
 			value, given := numeric(arguments[name])
 			if given && (value < r.low || value > r.high) {
-				return fmt.Errorf("%s.%s is %g; give a value that is %s", section, name, value, r.wanted)
+				return RangeError{section, name, value, r.wanted}
 			}
 		}
 	}

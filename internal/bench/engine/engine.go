@@ -70,6 +70,12 @@ type Engine struct {
 	Translate func(*Arguments) error
 	// Unknown lists the arguments that it would pass over without a word.
 	Unknown func(params, sampling map[string]any) []string
+	// ParseOnly follows a program's arguments, to have it stop once it has read them. Judge then
+	// reads what it printed.
+	ParseOnly []string
+	Judge     func(output string) Verdict
+	// Context is the room of a request, given the model's own context, or 0 if that is not known.
+	Context func(params map[string]any, modelContext int) Room
 	// Sampler is how it is given the same sampling as the others.
 	Sampler Sampler
 	// SlotsParam is the engine_params key for how many requests it works on at once, or "".

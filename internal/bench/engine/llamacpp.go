@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,9 @@ func llamaCpp() Engine {
 		Image:              "ghcr.io/ggml-org/llama.cpp:server-cuda-b9246",
 		NeedsFile:          true,
 		Unknown:            llamaUnknown,
+		ParseOnly:          []string{"--version"},
+		Judge:              llamaVerdict,
+		Context:            llamaRoom,
 		Sampler:            Sampler{Off: filtersOff(0), InParams: true},
 		SlotsParam:         "parallel",
 		Defaults:           map[string]any{"offline.concurrency": 4}, // the slots that its server has
@@ -36,6 +40,28 @@ func llamaUnknown(_, sampling map[string]any) []string {
 		logit_bias logprobs lora max_tokens min_keep min_p mirostat mirostat_eta mirostat_tau n n_cache_reuse n_cmpl n_discard n_indent n_keep
 		n_predict n_probs post_sampling_probs presence_penalty repeat_last_n repeat_penalty repetition_penalty samplers seed stop
 		t_max_predict_ms temperature top_k top_n_sigma top_p typical_p xtc_probability xtc_threshold`)
+}
+
+var llamaComplaint = regexp.MustCompile(`(?m)^error(: invalid argument| while handling argument).*$`)
+
+func llamaVerdict(output string) Verdict {
+	complaint := llamaComplaint.FindString(output)
+	if complaint == "" && !strings.Contains(output, "version: ") {
+		return Verdict{Unchecked: "llama-server neither refused them nor gave its version"}
+	}
+	return Verdict{Refused: complaint}
+}
+
+// llamaRoom divides the context among the slots, as it does when it is told their number.
+func llamaRoom(params map[string]any, modelContext int) Room {
+	room := roomSetBy("ctx_size")(params, modelContext)
+	slots := product(params, "parallel")
+	if slots > 1 && params["kv_unified"] != true {
+		room.Tokens /= slots
+		room.Source += fmt.Sprintf(", for each of %d slots", slots)
+		room.Fix = ", or give a larger llamacpp.engine_params.ctx_size"
+	}
+	return room
 }
 
 func llamaEnv(Spec) map[string]string {

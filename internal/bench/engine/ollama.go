@@ -30,6 +30,7 @@ func ollama() Engine {
 		Image:        "ollama/ollama:0.24.0",
 		OwnStore:     true,
 		Unknown:      ollamaUnknown,
+		Context:      ollamaRoom,
 		Sampler:      Sampler{Off: off, InParams: true},
 		EndsEarly:    true,
 		CannotCount:  true,
@@ -50,6 +51,22 @@ func ollamaUnknown(params, sampling map[string]any) []string {
 		top_k top_logprobs top_p truncate typical_p use_mmap`
 	unknown := slices.DeleteFunc(notAmong(params, known), isOllamaVariable)
 	return append(unknown, notAmong(sampling, known)...)
+}
+
+// ollamaRoom matters the more, as it cuts a prompt that does not fit, and says nothing to its client.
+func ollamaRoom(params map[string]any, modelContext int) Room {
+	const leastDefault = 4096
+	room := roomSetBy("num_ctx")(params, 0)
+	if room.Tokens == 0 {
+		room = roomSetBy("OLLAMA_CONTEXT_LENGTH")(params, 0)
+	}
+	if room.Tokens == 0 {
+		room = Room{Tokens: leastDefault, Source: "on a small card", Fix: ", or give ollama.engine_params.num_ctx", Guessed: true}
+	}
+	if modelContext > 0 && modelContext <= room.Tokens {
+		return modelsRoom(params, modelContext)
+	}
+	return room
 }
 
 func ollamaFields(s Spec) map[string]any {

@@ -18,6 +18,8 @@ func sglang() Engine {
 		Image:   "lmsysorg/sglang:v0.5.23",
 		// It lists the repository through HfFileSystem, which refuses one from huggingface_hub 1.16.
 		NeedsFullID:        true,
+		ParamRanges:        []Range{atLeast(1, "max_running_requests tp_size pp_size dp_size context_length"), share("mem_fraction_static")},
+		Context:            roomSetBy("context_length"),
 		Sampler:            Sampler{Off: filtersOff(-1), Own: anyGiven("preferred_sampling_params", "sampling_defaults")},
 		SlotsParam:         "max_running_requests",
 		SampleSweep:        "sglang.engine_params.max_running_requests: [16, 64]",

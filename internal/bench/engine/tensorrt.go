@@ -18,9 +18,10 @@ func tensorrt() Engine {
 		Image:   "nvcr.io/nvidia/tensorrt-llm/release:1.2.1",
 		// Its library paths are set by the start-up files of the entrypoint's shell.
 		KeepEntrypoint: true,
-		ParamRanges:    []Range{atLeast(1, "tensor_parallel_size pipeline_parallel_size max_input_len max_seq_len max_num_tokens")},
+		ParamRanges:    []Range{atLeast(1, "tensor_parallel_size pipeline_parallel_size max_batch_size max_input_len max_seq_len max_num_tokens")},
 		SamplingRanges: []Range{positive("repetition_penalty"), atLeast(0, "top_k"), atLeast(1, "n")},
 		Translate:      tensorrtTranslate,
+		Context:        roomSetBy("max_seq_len"),
 		Sampler:        Sampler{Off: filtersOff(0)},
 		CannotCount:    true,
 		SlotsParam:     "max_batch_size",

@@ -20,6 +20,7 @@ func transformers() Engine {
 		ParamRanges:    []Range{atLeast(1, "num_beams prompt_lookup_num_tokens")},
 		SamplingRanges: []Range{positive("repetition_penalty"), atLeast(0, "top_k")},
 		Translate:      transformersTranslate,
+		Context:        modelsRoom,
 		Sampler:        Sampler{Off: filtersOff(0), AtStart: true, InParams: true},
 		SampleSweep:    "transformers.llem_execution.batch_size: [1, 4, 16]",
 		GPUs:           transformersGPUs,

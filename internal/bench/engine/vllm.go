@@ -32,6 +32,7 @@ func vllm() Engine {
 			between(-2, 2, "presence_penalty frequency_penalty"),
 		},
 		Translate:          vllmTranslate,
+		Context:            roomSetBy("max_model_len"),
 		Sampler:            Sampler{Off: filtersOff(0), Own: vllmSamplesItself},
 		SlotsParam:         "max_num_seqs",
 		SampleSweep:        "vllm.engine_params.max_num_seqs: {pow2: {min: 16, max: 64}}",

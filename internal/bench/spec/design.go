@@ -59,6 +59,15 @@ type gathering struct {
 	ids         map[string]int
 	loads       slotLoads
 	masks       headerMasks
+	// slips has each line that gave an engine's argument a value out of range, and sound those that
+	// gave one to a cell which was not skipped.
+	slips []slip
+	sound map[placed]bool
+}
+
+type slip struct {
+	placed
+	reason string
 }
 
 // Study resolves each cell. vet may refuse a cell's experiment, and kept is told of each
@@ -70,6 +79,7 @@ func (d Design) Study(getenv func(string) string, vet func(Experiment) error, ke
 		ids:   map[string]int{},
 		loads: slotLoads{},
 		masks: headerMasks{},
+		sound: map[placed]bool{},
 	}
 	if err := g.outline(d, getenv); err != nil {
 		return nil, Usage{}, err
@@ -140,8 +150,15 @@ func (g *gathering) add(settings Settings, r *resolver) bool {
 	}
 	if r.err != nil {
 		config := settings.document(func(path string) bool { return ofCell(path) && wasRead(path) })
-		g.Skipped = append(g.Skipped, Skipped{Config: config.WithoutPrompts(), Reason: secret.Text(r.err.Error())})
+		reason := secret.Text(r.err.Error())
+		g.Skipped = append(g.Skipped, Skipped{Config: config.WithoutPrompts(), Reason: reason})
+		if r.outOfRange.path != "" {
+			g.slips = append(g.slips, slip{r.outOfRange, reason})
+		}
 		return false
+	}
+	for _, a := range r.Experiment.arguments() {
+		g.sound[placed{a.path, a.place}] = true
 	}
 	same := r.essence()
 	if g.seen[same] && g.deduplicate {
@@ -176,6 +193,12 @@ func (g *gathering) check() error {
 		return fmt.Errorf("none of the study's %d cells is valid; the first: %s", len(g.Skipped), g.Skipped[0].Reason)
 	case runs > maxRuns:
 		return fmt.Errorf("the study has %d runs, and the limit is %d; lower n_cycles, or split it", runs, maxRuns)
+	}
+	// A sweep may reach past an engine's limits, but a line with no value that can run is a mistake.
+	for _, s := range g.slips {
+		if !g.sound[s.placed] {
+			return errors.New(s.reason)
+		}
 	}
 	return g.loads.check(g.Study)
 }

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -56,9 +57,20 @@ func (r *resolver) arguments() {
 	r.shareBatchSize()
 	arguments := engine.Arguments{Model: r.Model, Params: l.Params, Sampling: l.Sampling, Streamed: r.ServingMode == Server, Variable: r.variable, Locate: r.locate}
 	if err := engine.Lookup(name).Arrange(&arguments); err != nil {
-		r.refuse(name+".engine_params "+name+".sampling_params", "%w", err)
+		r.refuseArguments(err)
 	}
 	r.Model = arguments.Model
+}
+
+func (r *resolver) refuseArguments(err error) {
+	outside, isRange := errors.AsType[engine.RangeError](err)
+	for _, a := range r.Experiment.arguments() {
+		if isRange && r.err == nil && a.path == outside.Section+"."+outside.Name {
+			r.outOfRange = placed{a.path, a.place}
+			r.err = Setting{Place: a.place}.Errorf("%w", err)
+		}
+	}
+	r.refuse(r.Engine+".engine_params "+r.Engine+".sampling_params passthrough_kwargs", "%w", err)
 }
 
 func (r *resolver) checkArguments() {

@@ -34,6 +34,8 @@ type resolver struct {
 	assumed Settings
 	// derived is a key among the given whose value only follows from another's, or "".
 	derived string
+	// outOfRange is the engine's argument that err is about, if its value is wrong in itself.
+	outOfRange placed
 
 	// mode is the serving mode, which a profile has without storing it.
 	mode string

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -16,7 +17,11 @@ type Setting struct {
 	Place string
 	// Name is how the user spelt the setting, if not by its key.
 	Name string
+	// Places has those of a map's own keys, where they are not Place.
+	Places map[string]string
 }
+
+func (s Setting) placeOf(name string) string { return cmp.Or(s.Places[name], s.Place) }
 
 // ByFlag is a value that a flag gave.
 func ByFlag(flag string, value any) Setting {
@@ -54,7 +59,20 @@ func (s Settings) With(others ...Settings) Settings {
 
 // Set lays one setting over what s has.
 func (s Settings) Set(path string, setting Setting) {
-	setting.Value = merge(s[path].Value, setting.Value)
+	under := s[path]
+	below, isMap := under.Value.(map[string]any)
+	above, alsoMap := setting.Value.(map[string]any)
+	if isMap && alsoMap {
+		places := make(map[string]string, len(below)+len(above))
+		for name := range below {
+			places[name] = under.placeOf(name)
+		}
+		for name := range above {
+			places[name] = setting.placeOf(name)
+		}
+		setting.Places = places
+	}
+	setting.Value = merge(under.Value, setting.Value)
 	s[path] = setting
 }
 

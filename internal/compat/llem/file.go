@@ -205,8 +205,25 @@ func (r *fileReader) entry(into spec.Settings, prefix string, e yamlfile.Pair, d
 		}
 	}
 	value, err := r.valueOf(k, e.Value, depth+1)
-	into.Set(k.Path, spec.Setting{Value: nest(inner, value), Place: place})
+	s := spec.Setting{Value: nest(inner, value), Place: place}
+	if inner == "" {
+		s.Places = r.placesWithin(e.Value)
+	}
+	into.Set(k.Path, s)
 	return err
+}
+
+// placesWithin has the lines of a map's keys.
+func (r *fileReader) placesWithin(n *yaml.Node) map[string]string {
+	n = yamlfile.Target(n)
+	if n.Kind != yaml.MappingNode {
+		return nil
+	}
+	places := map[string]string{}
+	for pair := range slices.Chunk(n.Content, 2) {
+		places[pair[0].Value] = r.Place(pair[0])
+	}
+	return places
 }
 
 // valueOf is value, but has the key settle what a scalar is. Text keeps its spelling, as in

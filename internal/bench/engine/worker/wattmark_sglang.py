@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import argparse
 import signal
 from typing import Any
 
 import wattmark_batch as batch
+import wattmark_check as check
 from wattmark_backend import Backend, Output, Spec
+from wattmark_sglang_switches import turn_off
 
 
 def load(spec: Spec) -> Backend:
@@ -40,6 +43,32 @@ class SGLang(batch.Tokenizing):
 
     def close(self) -> None:
         self.engine.shutdown()
+
+
+def checker() -> check.Check:
+    from sglang.srt.sampling.sampling_params import SamplingParams
+    from sglang.srt.server_args import ServerArgs
+
+    parser = check.raising(argparse.ArgumentParser())
+    ServerArgs.add_cli_args(parser)
+    flags = {flag for action in parser._actions for flag in action.option_strings}
+    # A few of its settings have no flag.
+    fields = {*(action.dest for action in parser._actions), *dir(ServerArgs)}
+
+    def judge(spec: Spec, command: list[str] | None) -> None:
+        if command is None:
+            params = batch.engine_params(spec)
+            check.check_names(params, fields)
+            check.check_values(parser, params)
+            SamplingParams(**batch.sampling_params(spec, "max_new_tokens"))
+        elif command[1] == "-m":
+            parser.parse_args(command[3:])
+        else:
+            switches = command[2].split(",")
+            check.check_names(switches, flags)
+            parser.parse_args(turn_off(switches) + command[3:])
+
+    return judge
 
 
 def output(infos: list[dict[str, Any]]) -> Output:

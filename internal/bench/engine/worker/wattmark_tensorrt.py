@@ -6,6 +6,7 @@ import importlib
 from typing import Any
 
 import wattmark_batch as batch
+import wattmark_check as check
 from wattmark_backend import Backend, Output, Spec
 
 # Where each back end has its class LLM, by the names that the server takes.
@@ -70,6 +71,27 @@ class TensorRT(batch.Tokenizing):
 
     def close(self) -> None:
         self.llm.shutdown()
+
+
+def checker() -> check.Check:
+    import tensorrt_llm
+    from tensorrt_llm.llmapi import llm_args
+
+    def judge(spec: Spec, command: list[str] | None) -> None:
+        """Only names are checked, as its classes look for a card as they are built."""
+        params = batch.engine_params(spec)
+        kinds = {"pytorch": "TorchLlmArgs", "tensorrt": "TrtLlmArgs", "trt": "TrtLlmArgs"}
+        backend = params.pop("backend", "pytorch")
+        if backend not in kinds:
+            raise RuntimeError(f"wattmark knows no parser for the back end {backend}")
+        fields = getattr(llm_args, kinds[backend]).model_fields
+        check.check_names(params, {*fields, *(field.alias for field in fields.values())})
+        if command is None:
+            sampling = batch.sampling_params(spec, "max_tokens")
+            batch.build(sampling, "tensorrt_llm.llmapi", guided_decoding="GuidedDecodingParams")
+            tensorrt_llm.SamplingParams(**sampling)
+
+    return judge
 
 
 def keep_engines(params: dict[str, Any]) -> None:

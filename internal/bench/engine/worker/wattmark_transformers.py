@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import importlib.util
+import inspect
 import os
+import re
 from typing import Any
 
 import torch  # type: ignore[import-not-found, unused-ignore]
 import transformers  # type: ignore[import-not-found, unused-ignore]
+import wattmark_check as check
 import wattmark_transformers_params as params
 from wattmark_backend import Backend, Output, Spec
 from wattmark_jobs import Request
@@ -152,6 +155,41 @@ class Transformers:
     def _synchronize(self) -> None:
         for card in self._cards:
             torch.cuda.synchronize(card)
+
+
+def checker() -> check.Check:
+    from transformers import modeling_utils
+    from transformers.models.auto import auto_factory
+
+    # from_pretrained takes most of its arguments out of kwargs, so only its source has their names.
+    quoted = set(re.findall(r'"(\w+)"', inspect.getsource(modeling_utils) + inspect.getsource(auto_factory)))
+    known = {*quoted, *inspect.signature(transformers.PreTrainedModel.from_pretrained).parameters}
+
+    def judge(spec: Spec, _: list[str] | None) -> None:
+        params.execution(spec)
+        loading = params.loading(spec)
+        attention = loading.get("attn_implementation")
+        kinds = ["eager", *modeling_utils.ALL_ATTENTION_FUNCTIONS.keys()]
+        if isinstance(attention, str) and not re.search("[/|]", attention) and attention not in kinds:
+            raise ValueError(f"attn_implementation is {attention!r}; choose from {', '.join(kinds)}")
+        if loading.keys() <= known and spec.sampling_params.keys() <= vars(transformers.GenerationConfig()).keys():
+            return
+        model = _outline(spec.model, loading)
+        check.check_names(loading, {*known, *dir(model.config), *model.config.attribute_map, *inspect.signature(type(model)).parameters})
+        params.sampling(spec, model)
+
+    return judge
+
+
+def _outline(name: str, loading: dict[str, Any]) -> Any:
+    """The model without its weights, which knows the settings that are its own."""
+    location = {key: loading[key] for key in params.LOCATION if loading.get(key) is not None}
+    try:
+        config = transformers.AutoConfig.from_pretrained(name, **{**location, "trust_remote_code": False})
+        with torch.device("meta"):
+            return transformers.AutoModelForCausalLM.from_config(config, trust_remote_code=False)
+    except Exception as error:
+        raise RuntimeError("some may be the model's own, and its configuration cannot be read here") from error
 
 
 def _load_model(name: str, loading: dict[str, Any]) -> Any:

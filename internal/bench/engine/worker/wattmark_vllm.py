@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
+import inspect
 import os
-from typing import Any
+from typing import Annotated, Any
 
 import wattmark_batch as batch
+import wattmark_check as check
 from wattmark_backend import Backend, Output, Spec
 
 
@@ -19,34 +22,7 @@ class VLLM(batch.Tokenizing):
     def __init__(self, spec: Spec) -> None:
         import vllm
 
-        params = batch.engine_params(
-            spec,
-            seed=spec.seed,
-            generation_config="vllm",
-            # Token times are kept only with the statistics.
-            disable_log_stats=not spec.latency_profiling,
-        )
-        # Given maps, LLM leaves the first as it is, and drops the others' misspelt keys without a word.
-        batch.build(
-            params,
-            "vllm.config",
-            reasoning_config="ReasoningConfig",
-            attention_config="AttentionConfig",
-            compilation_config="CompilationConfig",
-            profiler_config="ProfilerConfig",
-            structured_outputs_config="StructuredOutputsConfig",
-        )
-        sampling = batch.sampling_params(spec, "max_tokens")
-        batch.build(
-            sampling,
-            "vllm.sampling_params",
-            structured_outputs="StructuredOutputsParams",
-            repetition_detection="RepetitionDetectionParams",
-        )
-        if "logit_bias" in sampling:  # JSON's keys are text
-            bias = sampling["logit_bias"]
-            sampling["logit_bias"] = {int(token): bias[token] for token in bias}
-        vllm.SamplingParams(**sampling)  # fails before the model takes minutes to load
+        params, sampling = arguments(spec)
         self.beams = beam_search(params.pop("beam_search", None), sampling)
 
         self.version = str(vllm.__version__)
@@ -67,6 +43,81 @@ class VLLM(batch.Tokenizing):
 
     def close(self) -> None:
         self.llm.llm_engine.engine_core.shutdown()
+
+
+def arguments(spec: Spec) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those of LLM, and of SamplingParams."""
+    import vllm
+
+    params = batch.engine_params(
+        spec,
+        seed=spec.seed,
+        generation_config="vllm",
+        # Token times are kept only with the statistics.
+        disable_log_stats=not spec.latency_profiling,
+    )
+    # Given maps, LLM leaves the first as it is, and drops the others' misspelt keys without a word.
+    batch.build(
+        params,
+        "vllm.config",
+        reasoning_config="ReasoningConfig",
+        attention_config="AttentionConfig",
+        compilation_config="CompilationConfig",
+        profiler_config="ProfilerConfig",
+        structured_outputs_config="StructuredOutputsConfig",
+    )
+    sampling = batch.sampling_params(spec, "max_tokens")
+    batch.build(
+        sampling,
+        "vllm.sampling_params",
+        structured_outputs="StructuredOutputsParams",
+        repetition_detection="RepetitionDetectionParams",
+    )
+    if "logit_bias" in sampling:  # JSON's keys are text
+        bias = sampling["logit_bias"]
+        sampling["logit_bias"] = {int(token): bias[token] for token in bias}
+    vllm.SamplingParams(**sampling)  # fails before the model takes minutes to load
+    return params, sampling
+
+
+def checker() -> check.Check:
+    import vllm
+    from vllm.entrypoints.cli import serve
+    from vllm.utils.argparse_utils import FlexibleArgumentParser
+
+    parser = check.raising(serve.make_arg_parser(FlexibleArgumentParser()))
+    fields = {field.name for field in dataclasses.fields(vllm.EngineArgs)}
+
+    def judge(spec: Spec, command: list[str] | None) -> None:
+        if command is not None:
+            parsed = parser.parse_args(command[command.index("serve") + 1 :])
+            serve.validate_parsed_serve_args(parsed)
+            check_bounds({name: getattr(parsed, name, None) for name in spec.engine_params})
+            return
+        params, sampling = arguments(spec)
+        beam_search(params.pop("beam_search", None), sampling)
+        check.check_names(params, {*fields, *inspect.signature(vllm.LLM).parameters})
+        check.check_values(parser, params)
+        check_bounds(params)
+
+    return judge
+
+
+def check_bounds(params: dict[str, Any]) -> None:
+    """Apply the limits that its configurations declare. To build those would need the model and a card."""
+    import pydantic
+    from vllm import config
+
+    for kind in (config.ModelConfig, config.CacheConfig, config.SchedulerConfig, config.ParallelConfig, config.LoRAConfig):
+        for name, field in kind.__pydantic_fields__.items():
+            bounds = [rule for rule in field.metadata if type(rule).__name__ in ("Ge", "Gt", "Le", "Lt")]
+            if not bounds or type(params.get(name)) not in (int, float):
+                continue
+            number: Any = Annotated[(float, *bounds)]
+            try:
+                pydantic.TypeAdapter(number).validate_python(params[name])
+            except pydantic.ValidationError as error:
+                raise ValueError(f"{name}: {error.errors()[0]['msg']}") from None
 
 
 def beam_search(given: dict[str, Any] | None, sampling: dict[str, Any]) -> Any:

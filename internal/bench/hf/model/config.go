@@ -93,6 +93,8 @@ func (c config) shape() (s shape, ok bool) {
 
 func (c config) size() (size Size) {
 	size.Context = int(whole(c.number("max_position_embeddings", "n_positions")))
+	size.Stretched = c.isStretched()
+	size.Encoder = c.isEncoder()
 	s, ok := c.shape()
 	if !ok {
 		return size

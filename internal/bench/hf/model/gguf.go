@@ -47,6 +47,7 @@ func ggufSize(path string) (Size, error) {
 func (g *gguf) size() Size {
 	number := func(key string) float64 { return g.numbers[g.architecture+"."+key] }
 	size := Size{WeightBytes: g.bytes, Context: int(whole(number("context_length")))}
+	size.Encoder = g.isEncoder()
 	size.Blocks = int(whole(number("block_count")))
 	size.Parameters, size.ActiveParameters = g.count.counts(number("expert_used_count"), number("expert_count"))
 	heads := number("attention.head_count")

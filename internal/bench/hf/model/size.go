@@ -20,6 +20,10 @@ type Size struct {
 	Context int
 	// Blocks is the repeating layers of a GGUF file.
 	Blocks int
+	// Stretched says that its positions are scaled, so that an engine may allow more than Context.
+	Stretched bool
+	// Encoder says that it is known not to continue text.
+	Encoder bool
 }
 
 // MemoryBytes is the weights at a dtype ("" or auto: as stored) plus the key-value

@@ -1,0 +1,84 @@
+"""wattmark_check.py CASES.json VERDICTS.jsonl asks an engine's own parser about each case, and loads no model.
+
+The engine's module has a function checker(), which returns a Check. A verdict is written for
+each case in turn: {} if it passed, and otherwise {"refused": WHY} or {"unchecked": WHY}.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NoReturn
+
+from wattmark_backend import Spec
+
+# Takes a spec and its server's command line, which is None for a batch API. It raises to refuse.
+Check = Callable[[Spec, "list[str] | None"], None]
+
+# These tell of this host, or of a release that is laid out otherwise, and not of the arguments.
+NOT_REFUSALS = (ImportError, OSError, AttributeError, RuntimeError, MemoryError)
+
+
+def raising(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    """Have a parser raise its complaints, where it would print them and exit."""
+
+    def error(message: str) -> NoReturn:
+        raise ValueError(message)
+
+    parser.error = error  # type: ignore[method-assign]
+    return parser
+
+
+def check_names(given: Iterable[str], known: Iterable[str]) -> None:
+    if unknown := sorted(set(given) - set(known)):
+        raise ValueError(f"it has no setting named {', '.join(unknown)}")
+
+
+def check_values(parser: argparse.ArgumentParser, params: dict[str, Any]) -> None:
+    """Hold a batch API's arguments to the types and choices of the flags that stand for them."""
+    for action in parser._actions:
+        value = params.get(action.dest)
+        if not isinstance(value, (str, int, float)):
+            continue
+        if action.choices and isinstance(value, str) and value not in action.choices:
+            raise ValueError(f"{action.dest} is {value!r}; choose from {', '.join(map(str, action.choices))}")
+        if action.type in (int, float) and isinstance(value, str):
+            raise ValueError(f"{action.dest} is {value!r}, and must be a number")
+        if action.nargs == 0 and isinstance(action.default, bool) and isinstance(value, str):
+            raise ValueError(f"{action.dest} is {value!r}, and must be true or false")
+
+
+def describe(error: BaseException) -> str:
+    return " ".join(str(error).split()) or type(error).__name__
+
+
+def judge(check: Check, case: dict[str, Any]) -> dict[str, str]:
+    try:
+        check(Spec(**case["spec"]), case["command"])
+    except (*NOT_REFUSALS, SystemExit) as error:
+        return {"unchecked": describe(error)}
+    except Exception as error:
+        return {"refused": describe(error)}
+    return {}
+
+
+def main() -> None:
+    cases = json.loads(Path(sys.argv[1]).read_bytes())
+    with open(sys.argv[2], "w", buffering=1) as verdicts:
+        try:
+            check = importlib.import_module(f"wattmark_{cases[0]['spec']['engine']}").checker()
+        except Exception as error:
+            print(json.dumps({"unchecked": describe(error)}), file=verdicts)
+            return
+        for case in cases:
+            print(json.dumps(judge(check, case)), file=verdicts)
+
+
+if __name__ == "__main__":
+    main()
+    os._exit(0)  # an ordinary exit waits for the engine's threads
