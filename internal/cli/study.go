@@ -48,18 +48,20 @@ wattmark report DIR shows its ranking.`,
 }
 
 func initCommand(env Environment) *cobra.Command {
-	var model, output string
+	var output string
 	var defaults, bounds bool
-	var engines []string
+	var models, engines []string
 	cmd := &cobra.Command{
 		Use:     "init [FILE]",
 		Short:   "Write a commented study to start from, as study.yaml or to - for stdout",
-		Example: "  wattmark study init -m Qwen/Qwen2.5-0.5B -e transformers,vllm",
+		Example: "  wattmark study init -m Qwen/Qwen2.5-0.5B -e transformers,vllm\n  wattmark study init -m gpt2 -m model.gguf -e vllm,llamacpp,ollama",
 		Args:    takes(0, 1, "one file's name"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			switch {
 			case bounds:
 				return errors.New("LLenergyMeasure's --bounds is not supported, as wattmark lists no engine's arguments; put your own ranges under sweep, and let wattmark tune FILE search them")
+			case len(engines) == 0:
+				return errors.New("--engine is empty; name at least one")
 			case output != "" && len(args) > 0:
 				return errors.New("FILE and -o both name the file to write; give one")
 			}
@@ -69,7 +71,11 @@ func initCommand(env Environment) *cobra.Command {
 					return fmt.Errorf("--engine %q is unknown; give any of %s", name, strings.Join(engine.Names(), ", "))
 				}
 			}
-			text := llem.Starter(model, engines, !defaults)
+			assigned, err := engine.AssignModels(models, engines)
+			if err != nil {
+				return fmt.Errorf("--model: %w", err)
+			}
+			text := llem.Starter(assigned, engines, !defaults)
 			path := cmp.Or(cmp.Or(args...), output, "study.yaml")
 			if path == "-" {
 				_, err := io.WriteString(env.Stdout, text)
@@ -89,7 +95,7 @@ func initCommand(env Environment) *cobra.Command {
 			return outputError(err)
 		},
 	}
-	cmd.Flags().StringVarP(&model, "model", "m", "Qwen/Qwen2.5-0.5B", "the `model`")
+	cmd.Flags().StringArrayVarP(&models, "model", "m", nil, "the `model`; repeat it with a GGUF or Ollama form for those engines, or write ENGINE=MODEL (default "+engine.SampleModel+")")
 	cmd.Flags().StringSliceVarP(&engines, "engine", "e", engine.Names()[:1], "the `engines`")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the `file` to write, in place of FILE")
 	cmd.Flags().BoolVar(&defaults, "defaults", false, "sweep nothing: one experiment for each engine, at its defaults")
@@ -102,7 +108,7 @@ func planCommand(env Environment) *cobra.Command {
 	var r running
 	cmd := &cobra.Command{
 		Use:     "plan FILE",
-		Short:   "Show what a file expands to, and how long it may take",
+		Short:   "Check a file, and show what it expands to and how long it may take",
 		Example: "  wattmark study plan study.yaml --cycles 5",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 {

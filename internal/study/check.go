@@ -39,15 +39,18 @@ func (f *findings) note(code notice.Code, format string, args ...any) {
 }
 
 func (f *findings) err() error {
-	const shown = 8
+	const shown = 5
 	if len(f.mistakes) == 0 {
 		return nil
 	}
-	lines := slices.Clone(f.mistakes[:min(shown, len(f.mistakes))])
-	if len(f.mistakes) > shown {
-		lines = append(lines, fmt.Sprintf("and %d more", len(f.mistakes)-shown))
+	if len(f.mistakes) == 1 {
+		return notice.BadInput{Err: errors.New(f.mistakes[0])}
 	}
-	return notice.BadInput{Err: errors.New(strings.Join(lines, "\n"))}
+	text := fmt.Sprintf("the study has %d mistakes.", len(f.mistakes))
+	for i, mistake := range f.mistakes[:min(shown, len(f.mistakes))] {
+		text += fmt.Sprintf(" (%d) %s.", i+1, mistake)
+	}
+	return notice.BadInput{Err: errors.New(strings.TrimSuffix(text, "."))}
 }
 
 // Check refuses models that do not suit their engines, and arguments that an installed engine's own

@@ -146,7 +146,7 @@ func TestTheSequentialOrderHasACycleGapOnRequest(t *testing.T) {
 }
 
 func TestTheStarterThatSweepsNothing(t *testing.T) {
-	got := names(mustPlan(t, llem.Starter("gpt2", []string{"transformers", "vllm"}, false)))
+	got := names(mustPlan(t, llem.Starter(map[string]string{"transformers": "gpt2", "vllm": "gpt2"}, []string{"transformers", "vllm"}, false)))
 	if want := []string{"transformers", "vllm"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

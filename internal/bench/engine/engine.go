@@ -58,6 +58,8 @@ type Engine struct {
 	NeedsFullID bool
 	// OwnStore says that it keeps its own models, and not in the hub's cache.
 	OwnStore bool
+	// SampleModel is the package's SampleModel in the form that it reads, or "" if it reads that.
+	SampleModel string
 	// AnyName says that its model is built in, so that the name given need not be of anything that exists.
 	AnyName bool
 
@@ -82,8 +84,6 @@ type Engine struct {
 	SlotsParam string
 	// Defaults replaces those of an experiment file's keys.
 	Defaults map[string]any
-	// SampleSweep is a line for the sweep of a new study file, or "".
-	SampleSweep string
 
 	// What it runs on.
 

@@ -16,6 +16,7 @@ func llamaCpp() Engine {
 		Install: "install llama.cpp, and put llama-server on PATH",
 		// Images are published once a day, so most builds have none.
 		Image:              "ghcr.io/ggml-org/llama.cpp:server-cuda-b9246",
+		SampleModel:        SampleModel + "-GGUF:fp16",
 		NeedsFile:          true,
 		Unknown:            llamaUnknown,
 		ParseOnly:          []string{"--version"},
@@ -54,6 +55,7 @@ func llamaVerdict(output string) Verdict {
 
 // llamaRoom divides the context among the slots, as it does when it is told their number.
 func llamaRoom(params map[string]any, modelContext int) Room {
+	const step = 256 // to which it rounds a slot's context up
 	room := roomSetBy("ctx_size")(params, modelContext)
 	slots := product(params, "parallel")
 	if slots > 1 && params["kv_unified"] != true {
@@ -61,6 +63,7 @@ func llamaRoom(params map[string]any, modelContext int) Room {
 		room.Source += fmt.Sprintf(", for each of %d slots", slots)
 		room.Fix = ", or give a larger llamacpp.engine_params.ctx_size"
 	}
+	room.Tokens = (room.Tokens + step - 1) / step * step
 	return room
 }
 

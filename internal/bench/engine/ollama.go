@@ -28,6 +28,7 @@ func ollama() Engine {
 		Program:      "ollama",
 		Install:      "install Ollama, and put ollama on PATH",
 		Image:        "ollama/ollama:0.24.0",
+		SampleModel:  "qwen2.5:0.5b-instruct-fp16",
 		OwnStore:     true,
 		Unknown:      ollamaUnknown,
 		Context:      ollamaRoom,

@@ -22,7 +22,6 @@ func sglang() Engine {
 		Context:            roomSetBy("context_length"),
 		Sampler:            Sampler{Off: filtersOff(-1), Own: anyGiven("preferred_sampling_params", "sampling_defaults")},
 		SlotsParam:         "max_running_requests",
-		SampleSweep:        "sglang.engine_params.max_running_requests: [16, 64]",
 		NeedsGPU:           true,
 		GPUs:               sglangGPUs,
 		Server:             sglangServer,

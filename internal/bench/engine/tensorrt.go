@@ -25,7 +25,6 @@ func tensorrt() Engine {
 		Sampler:        Sampler{Off: filtersOff(0)},
 		CannotCount:    true,
 		SlotsParam:     "max_batch_size",
-		SampleSweep:    "tensorrt.engine_params.max_batch_size: [4, 16]",
 		NeedsGPU:       true,
 		GPUs: func(params map[string]any) int {
 			return product(params, "tensor_parallel_size", "pipeline_parallel_size", "context_parallel_size")

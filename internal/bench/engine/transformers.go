@@ -22,7 +22,6 @@ func transformers() Engine {
 		Translate:      transformersTranslate,
 		Context:        modelsRoom,
 		Sampler:        Sampler{Off: filtersOff(0), AtStart: true, InParams: true},
-		SampleSweep:    "transformers.llem_execution.batch_size: [1, 4, 16]",
 		GPUs:           transformersGPUs,
 		Server:         workerLaunch,
 		ReadyPath:      "/health",

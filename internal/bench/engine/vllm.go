@@ -35,7 +35,6 @@ func vllm() Engine {
 		Context:            roomSetBy("max_model_len"),
 		Sampler:            Sampler{Off: filtersOff(0), Own: vllmSamplesItself},
 		SlotsParam:         "max_num_seqs",
-		SampleSweep:        "vllm.engine_params.max_num_seqs: {pow2: {min: 16, max: 64}}",
 		NeedsGPU:           true,
 		GPUs:               func(params map[string]any) int { return product(params, vllmSizes()...) },
 		Server:             vllmServer,

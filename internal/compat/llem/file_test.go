@@ -273,8 +273,10 @@ func TestThePublishedSchema(t *testing.T) {
 	if validate("task: {modell: m}") == nil || validate("experiments: [{engine: vlm}]") == nil {
 		t.Error("it takes a slip")
 	}
-	starter := Starter("a: \"b\"", engine.Names(), true)
-	if _, s, err := load(t.TempDir(), starter); err != nil || validate(starter) != nil || len(s.Skipped)+len(s.Notes) > 0 || s.Cells[0].Settings["task.model"].Value != `a: "b"` {
+	models, err := engine.AssignModels([]string{`a "b"`, "c.gguf"}, engine.Names())
+	testbench.Must(t, err)
+	starter := Starter(models, engine.Names(), true)
+	if _, s, err := load(t.TempDir(), starter); err != nil || validate(starter) != nil || len(s.Skipped) > 0 || len(s.Notes) != 1 || !s.Notes.Has(runcode.EngineCannot) || s.Cells[0].Settings["task.model"].Value != `a "b"` {
 		t.Errorf("the starter: got %v, %v, %+v", err, validate(starter), s)
 	}
 	files, _ := filepath.Glob(filepath.Join(testbench.Data(t, "../configs"), "*.yaml"))

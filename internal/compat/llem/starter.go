@@ -4,42 +4,48 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 )
 
-// Starter is a commented study for a user to edit. Unless sweeping, it has one experiment
-// for each engine, and its sweep is in comments.
-func Starter(model string, engines []string, sweeping bool) string {
-	var own, endpoint string
+// Starter is a commented study for a user to edit. models has one for each of the engines. Unless
+// sweeping, it has one experiment for each engine, and its sweep is in comments.
+func Starter(models map[string]string, engines []string, sweeping bool) string {
+	model := models[engines[0]]
+	var sections string
 	for _, name := range engines {
-		example := engine.Lookup(name).SampleSweep
-		if example != "" {
-			own += "  " + example + "\n"
-		}
-		if name == engine.Endpoint {
-			endpoint = "endpoint: {url: \"localhost:8000\", type: chat}\n"
+		if models[name] != model {
+			sections += fmt.Sprintf("%s: {model: %s}\n", name, quoted(models[name]))
 		}
 	}
-	if own == "" {
-		own = "  # " + engine.Lookup("vllm").SampleSweep + "\n"
+	if sections == "" {
+		sections = "# An engine can have a model of its own, as in llamacpp: {model: model.gguf}\n"
 	}
-	own = "  task.max_output_tokens: [64, 256]\n  # A key that starts with an engine's name is for that engine alone.\n" + own
+	if slices.Contains(engines, engine.Endpoint) {
+		sections += "endpoint.url: localhost:8000\nendpoint.type: chat\n"
+	}
+	sweep := `  task.batch_size: [1, 4, 16]
+  task.max_output_tokens: [64, 256]
+  # A key that starts with an engine's name is for that engine alone.
+  # vllm.engine_params.dtype: [float16, bfloat16]
+`
 	if !sweeping {
-		own = regexp.MustCompile(`(?m)^  (\w)`).ReplaceAllString(own, "  # $1")
+		sweep = regexp.MustCompile(`(?m)^  (\w)`).ReplaceAllString(sweep, "  # $1")
 	}
-	quoted, _ := json.Marshal(model) // text, which YAML reads as JSON writes it
 	return fmt.Sprintf(`# A wattmark study. See what it comes to with: wattmark study plan FILE
 # Run it with: wattmark run FILE, and after a stop, add --resume.
 study_name: my-study
 serving_mode: offline # or server, with server: {traffic: {rate: 5}}
 engine: [%s] # any of %s
-%s
+
 task:
   model: %s
-  dataset: {n_prompts: 50} # source: aienergyscore, or a file of your own prompts
-
+  dataset: {source: synthetic, n_prompts: 48} # or aienergyscore, or a file of your own prompts
+  max_input_tokens: 256
+  exact_output: true # each reply goes on to its limit, so that the engines do equal work
+%s
 # Each key takes a list of values or a range, and they all cross.
 sweep:
 %s  # A list of maps is a group of alternatives; {} changes nothing.
@@ -60,5 +66,11 @@ study_execution:
 # To send the runs to a cluster, one of:
 # cluster: {slurm: {partition: gpu, account: my-project}}
 # cluster: {kubernetes: {image: my-registry/wattmark, claim: my-volume}}
-`, strings.Join(engines, ", "), strings.Join(engine.Names(), ", "), endpoint, quoted, own)
+`, strings.Join(engines, ", "), strings.Join(engine.Names(), ", "), quoted(model), sections, sweep)
+}
+
+// quoted is text, which YAML reads as JSON writes it.
+func quoted(text string) []byte {
+	data, _ := json.Marshal(text)
+	return data
 }
