@@ -5,8 +5,10 @@ package e2e
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -194,24 +197,56 @@ func TestRealChatOnLlamaCpp(t *testing.T) {
 
 func TestRealStudyRanksOneModelOnFourEngines(t *testing.T) {
 	python := testbench.Python(t, "WATTMARK_TEST_VLLM_PYTHON")
+	env := slices.Concat(ownPath(), testbench.VLLMEnv(), []string{"WATTMARK_PYTHON=" + python})
+	const prompts, promptTokens, replyTokens = 4, 48, 16
 	study := fmt.Sprintf(`serving_mode: offline
-sampling_preset: deterministic
-task: {max_input_tokens: null, max_output_tokens: 24, dataset: {source: %q, n_prompts: 4}}
+engine: [vllm, transformers, llamacpp, ollama]
+task:
+  model: %q
+  dataset: {source: %q, n_prompts: %d}
+  max_input_tokens: %d
+  max_output_tokens: %d
+  exact_output: true
+  batch_size: 2
+llamacpp: {model: %[6]q}
+ollama: {model: %[6]q}
 measurement: {sensors: [cpu-model], baseline: {enabled: false}}
 offline: {warmup: {n_prompts: 1, thermal_floor_seconds: 0}}
 study_execution: {n_cycles: 1}
-vllm: {engine_params: {enforce_eager: true}}
-experiments:
-  - {engine: [vllm, transformers], task.model: %q}
-  - {engine: [llamacpp, ollama], task.model: %q}
-`, fileOf(t, "openings.txt",
-		"Long ago, in a village by the sea, there lived", "The three largest planets of the solar system are", "To bake bread at home, begin by",
-		"A heat pump moves energy from one place to", "Most birds fly south in autumn because"),
-		testbench.ChatModel(t), testbench.ChatGGUF(t))
-	r := newLab(t, study, slices.Concat(ownPath(), testbench.VLLMEnv(), []string{"WATTMARK_PYTHON=" + python})...).run().wait(0)
-	t.Log(&r.stderr)
+`, testbench.ChatModel(t), testbench.Data(t, "prompts/aienergyscore.jsonl"), prompts, promptTokens, replyTokens, testbench.ChatGGUF(t))
 
-	cells := r.study().Experiments
+	slips := fileOf(t, "slips.yaml", study+`vllm.engine_params.dtype: flaot16
+transformers.engine_params.dtype: flaot16
+llamacpp.engine_params:
+  cache_type_k: q9
+  threads: 1
+`)
+	start(t, env, "study", "plan", slips).wait(2).
+		says("slips.yaml, line 15: vllm.engine_params.dtype is refused by vllm").
+		says("slips.yaml, line 16: transformers.engine_params.dtype is refused by transformers").
+		says("slips.yaml, line 18: llamacpp.engine_params.cache_type_k is refused by llamacpp")
+
+	r := newLab(t, study+"vllm.engine_params.enforce_eager: true\n", env...).run().wait(0)
+	t.Log(&r.stderr)
+	stored := r.study()
+	for _, run := range stored.Runs {
+		res, err := folder.OpenResult(filepath.Join(stored.Dir, *run.Dir))
+		testbench.Must(t, err)
+		got := tokensOf(res)
+		t.Logf("%s: %+v", res.Setup.Engine, got)
+		const wantIn, wantOut = prompts * promptTokens, prompts * replyTokens
+		if got.In < wantIn*99/100 || got.In > wantIn*101/100 {
+			t.Errorf("%s read %d tokens, which is not within 1 %% of %d", res.Setup.Engine, got.In, wantIn)
+		}
+		if got.Out > wantOut || got.Out < wantOut && res.Setup.Engine != "ollama" {
+			t.Errorf("%s wrote %d tokens, want %d", res.Setup.Engine, got.Out, wantOut)
+		}
+		if !maps.Equal(res.Setup.Sampling, map[string]float64{"temperature": 0, "repetition_penalty": 1}) {
+			t.Errorf("%s sampled with %v", res.Setup.Engine, res.Setup.Sampling)
+		}
+	}
+
+	cells := stored.Experiments
 	var ranks []int
 	slices.SortFunc(cells, func(a, b aggregate.Experiment) int {
 		return cmp.Compare(a.Summary.JPerOutputToken.Estimate.Value, b.Summary.JPerOutputToken.Estimate.Value)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -277,7 +278,7 @@ func TestThePublishedSchema(t *testing.T) {
 	testbench.Must(t, err)
 	starter := Starter(models, engine.Names(), true)
 	if _, s, err := load(t.TempDir(), starter); err != nil || validate(starter) != nil || len(s.Skipped) > 0 || len(s.Notes) != 1 || !s.Notes.Has(runcode.EngineCannot) || s.Cells[0].Settings["task.model"].Value != `a "b"` {
-		t.Errorf("the starter: got %v, %v, %+v", err, validate(starter), s)
+		t.Errorf("the starter: got %v, %v, %.300v", err, validate(starter), fmt.Sprint(s))
 	}
 	files, _ := filepath.Glob(filepath.Join(testbench.Data(t, "../configs"), "*.yaml"))
 	for _, file := range files {

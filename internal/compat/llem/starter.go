@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
@@ -16,15 +15,19 @@ func Starter(models map[string]string, engines []string, sweeping bool) string {
 	model := models[engines[0]]
 	var sections string
 	for _, name := range engines {
+		var own []string
 		if models[name] != model {
-			sections += fmt.Sprintf("%s: {model: %s}\n", name, quoted(models[name]))
+			own = append(own, "model: "+quoted(models[name]))
+		}
+		if name == engine.Endpoint {
+			own = append(own, `url: "localhost:8000", type: chat`)
+		}
+		if own != nil {
+			sections += fmt.Sprintf("%s: {%s}\n", name, strings.Join(own, ", "))
 		}
 	}
 	if sections == "" {
 		sections = "# An engine can have a model of its own, as in llamacpp: {model: model.gguf}\n"
-	}
-	if slices.Contains(engines, engine.Endpoint) {
-		sections += "endpoint.url: localhost:8000\nendpoint.type: chat\n"
 	}
 	sweep := `  task.batch_size: [1, 4, 16]
   task.max_output_tokens: [64, 256]
@@ -70,7 +73,7 @@ study_execution:
 }
 
 // quoted is text, which YAML reads as JSON writes it.
-func quoted(text string) []byte {
+func quoted(text string) string {
 	data, _ := json.Marshal(text)
-	return data
+	return string(data)
 }

@@ -23,7 +23,7 @@ import (
 const llama8B = `{"model_type": "llama", "vocab_size": 128256, "hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 32,
 	"num_attention_heads": 32, "num_key_value_heads": 8, "max_position_embeddings": 131072, "torch_dtype": "bfloat16"}`
 
-func llama8BSize() Size { return Size{8_030_261_248, 8_030_261_248, 16_060_522_496, 131072, 131072, 0} }
+func llama8BSize() Size { return Size{8_030_261_248, 8_030_261_248, 16_060_522_496, 131072, 131072, 0, false, false} }
 
 func folder(t *testing.T, files map[string]string) string {
 	dir := t.TempDir()
@@ -70,11 +70,11 @@ func TestSafetensorsHeaders(t *testing.T) {
 		file string
 		want Size
 	}{
-		`{"model_type": "gpt2"}`: {safetensors("wte.weight F32 4 4", "lm_head.weight F32 4 4", "h.0.attn.bias F32 8 8", "h.0.attn.c_attn.bias F32 1 4"), Size{20, 20, 80, 0, 0, 0}},
-		`{"quantization_config": {"quant_method": "awq", "bits": 4}}`:                     {safetensors("a.qweight I32 2 4", "a.qzeros I32 1 1", "a.scales F16 1 4"), Size{64, 64, 44, 0, 0, 0}},
-		`{"quantization_config": {"quant_method": "bitsandbytes", "load_in_4bit": true}}`: {safetensors("a.weight U8 8 1", "a.weight.absmax F32 1 2"), Size{16, 16, 16, 0, 0, 0}},
+		`{"model_type": "gpt2"}`: {safetensors("wte.weight F32 4 4", "lm_head.weight F32 4 4", "h.0.attn.bias F32 8 8", "h.0.attn.c_attn.bias F32 1 4"), Size{20, 20, 80, 0, 0, 0, false, false}},
+		`{"quantization_config": {"quant_method": "awq", "bits": 4}}`:                     {safetensors("a.qweight I32 2 4", "a.qzeros I32 1 1", "a.scales F16 1 4"), Size{64, 64, 44, 0, 0, 0, false, false}},
+		`{"quantization_config": {"quant_method": "bitsandbytes", "load_in_4bit": true}}`: {safetensors("a.weight U8 8 1", "a.weight.absmax F32 1 2"), Size{16, 16, 16, 0, 0, 0, false, false}},
 		`{"quantization_config": {"quant_method": "novel"}}`:                              {safetensors("a.codes I32 2 4", "b F16 2 2"), Size{WeightBytes: 40}},
-		`{"num_experts": 4, "num_experts_per_tok": 1}`:                                    {safetensors("m.experts.up F16 4 8", "m.shared_experts.up F16 1 8"), Size{40, 16, 80, 0, 0, 0}},
+		`{"num_experts": 4, "num_experts_per_tok": 1}`:                                    {safetensors("m.experts.up F16 4 8", "m.shared_experts.up F16 1 8"), Size{40, 16, 80, 0, 0, 0, false, false}},
 	} {
 		dir := folder(t, map[string]string{"config.json": config, "model.safetensors": c.file, "consolidated.safetensors": c.file})
 		if got, err := Inspect(t.Context(), nil, dir, "", false); err != nil || got != c.want {
@@ -90,7 +90,7 @@ func TestTinyModel(t *testing.T) {
 	const parameters = 2*312*256 + 256 + 2*(2*256+4*256*256+3*256*512)
 	path := testbench.TinyModel(t)
 	for _, name := range []string{path, filepath.Dir(path)} {
-		if got, err := Inspect(t.Context(), nil, name, "", false); err != nil || got != (Size{parameters, parameters, 4 * parameters, 2048, 8192, 2}) {
+		if got, err := Inspect(t.Context(), nil, name, "", false); err != nil || got != (Size{parameters, parameters, 4 * parameters, 2048, 8192, 2, false, false}) {
 			t.Errorf("got %+v, %v", got, err)
 		}
 	}
