@@ -36,11 +36,11 @@ func folder(t *testing.T, files map[string]string) string {
 func TestKnownCounts(t *testing.T) {
 	for text, want := range map[string]Size{
 		llama8B: llama8BSize(),
-		`{"model_type": "gpt2", "vocab_size": 50257, "n_embd": 768, "n_layer": 12, "n_head": 12, "n_positions": 1024, "n_inner": null}`: {124_439_808, 124_439_808, 0, 36864, 1024, 0},
+		`{"model_type": "gpt2", "vocab_size": 50257, "n_embd": 768, "n_layer": 12, "n_head": 12, "n_positions": 1024, "n_inner": null}`: {124_439_808, 124_439_808, 0, 36864, 1024, 0, false, false},
 		`{"model_type": "qwen2", "vocab_size": 151936, "hidden_size": 896, "intermediate_size": 4864, "num_hidden_layers": 24,
-			"num_attention_heads": 14, "num_key_value_heads": 2, "tie_word_embeddings": true}`: {494_032_768, 494_032_768, 0, 12288, 0, 0},
+			"num_attention_heads": 14, "num_key_value_heads": 2, "tie_word_embeddings": true}`: {494_032_768, 494_032_768, 0, 12288, 0, 0, false, false},
 		`{"model_type": "mixtral", "vocab_size": 32000, "hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 32,
-			"num_attention_heads": 32, "num_key_value_heads": 8, "num_local_experts": 8, "num_experts_per_tok": 2}`: {46_702_792_704, 12_879_925_248, 0, 131072, 0, 0},
+			"num_attention_heads": 32, "num_key_value_heads": 8, "num_local_experts": 8, "num_experts_per_tok": 2}`: {46_702_792_704, 12_879_925_248, 0, 131072, 0, 0, false, false},
 		strings.Replace(llama8B, "llama", "novel", 1):         {Context: 131072},
 		strings.Replace(llama8B, "intermediate_size", "x", 1): {KVBytesPerToken: 131072, Context: 131072},
 	} {
