@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"strings"
 	"time"
 
@@ -8,14 +9,23 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/importer"
+	"github.com/wattmark/wattmark/internal/job/requestlog"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
+	"github.com/wattmark/wattmark/internal/study"
 )
+
+const requestLogsUsage = "It is that of AIPerf, GuideLLM, vllm bench serve or inference-perf, or a table with start_s, end_s, input_tokens and output_tokens"
+
+func requestColumnUsage() string {
+	return "`TITLE=MEANING[UNIT]` for a column of the requests, by title or number: " + requestlog.Meanings() + "; repeatable"
+}
 
 func importCommand(env Environment) *cobra.Command {
 	var m measuring
 	var cfg spec.Import
 	var from, to seconds
+	var offset float64
 	cmd := &cobra.Command{
 		Use:   "import --power FILE [--requests FILE] [flags]",
 		Short: "Make a result from an nvidia-smi log or a wall meter's CSV",
@@ -34,6 +44,9 @@ names the flag that settles it. A request log adds energy per token and per requ
 			if cmd.Flags().Changed("to") {
 				cfg.To = new(time.Duration(to).Seconds())
 			}
+			if cmd.Flags().Changed("clock-offset") {
+				cfg.ClockOffset = &offset
+			}
 			rates, err := m.rates.resolve(env, journal.Rates{})
 			if err != nil {
 				return err
@@ -44,13 +57,26 @@ names the flag that settles it. A request log adds energy per token and per requ
 			cfg.ResultsDir = m.output
 			cfg.Measurement = meter.Measurement{GPUs: trimmed(m.gpus), BaselineSeconds: time.Duration(m.baseline).Seconds(), Rates: rates, Names: flagNames(cmd.Flags())}
 			res, err := importer.Run(cmd.Context(), cfg, version())
-			return m.conclude(cmd.Context(), env, res, err)
+			if err != nil {
+				return m.conclude(cmd.Context(), env, res, err)
+			}
+			s, err := study.OfBenchmarks(res)
+			if s == nil {
+				return m.conclude(cmd.Context(), env, res, err)
+			}
+			err = errors.Join(err, m.show(env, env.Stdout, s, outcome{study: s}.summary))
+			if err != nil || s.Status != journal.Complete {
+				return exit{exitFailed, err}
+			}
+			return nil
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&cfg.Power, "power", "", "the `file` of readings: CSV or JSON lines, gzipped or not")
-	flags.StringVar(&cfg.Requests, "requests", "", "a `file` with each request's start_s, end_s, input_tokens and output_tokens")
+	flags.StringVar(&cfg.Requests, "requests", "", "a `file` of requests. "+requestLogsUsage)
+	flags.StringArrayVar(&cfg.RequestColumns, "request-column", nil, requestColumnUsage())
+	flags.Float64Var(&offset, "clock-offset", 0, "the `seconds` to add to the requests' times, to put them on the power log's clock")
 	flags.Var(&from, "from", "where the window starts, in seconds from the first reading (default: there, or at the first request)")
 	flags.Var(&to, "to", "where the window ends (default: at the last reading, or request)")
 	flags.StringSliceVar(&m.gpus, "gpus", nil, "`list` of the log's devices to count, by index or UUID")

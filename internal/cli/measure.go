@@ -14,6 +14,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/measure"
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/view/report"
@@ -30,7 +31,11 @@ func measureCommand(env Environment) *cobra.Command {
 
 The command keeps its input, output and signals, and wattmark exits as it did. The
 summary goes to stderr. It counts the GPUs that CUDA_VISIBLE_DEVICES lets the command
-see, or the CPU where there is no GPU. The command's arguments are never stored.`,
+see, or the CPU where there is no GPU. The command's arguments are never stored.
+
+With --requests, the command is a benchmark that logs each request. The window is then
+that of its measured requests, and the result has energy per token and latency. A log
+of several loads, such as a sweep's, makes a study.`,
 		Example: `  wattmark measure -- python generate.py
   wattmark measure --repeat 20 --price 0.30 -- ./short-job`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -61,6 +66,8 @@ see, or the CPU where there is no GPU. The command's arguments are never stored.
 	flags.SetInterspersed(false) // what follows the program's name is its own
 	flags.IntVar(&repeat, "repeat", 0, "run it `N` times with random gaps, and give the mean; for short commands")
 	flags.StringVar(&cfg.Name, "name", "", "what to call it in the result (default: the program's `name`)")
+	flags.StringVar(&cfg.Requests, "requests", "", "the `file` in which the command logs its requests; in quotes, * stands for any name. "+requestLogsUsage)
+	flags.StringArrayVar(&cfg.RequestColumns, "request-column", nil, requestColumnUsage())
 	m.sensing.register(flags)
 	m.register(flags, defaultBaseline)
 	return cmd
@@ -75,7 +82,7 @@ func measureRuns(ctx context.Context, env Environment, m *measuring, cfg spec.Me
 	if m.quiet {
 		progress = io.Discard
 	}
-	status, ran := exitInterrupted, 0
+	status := exitInterrupted
 	give := func(run func(io.Reader) error) error { return run(env.Stdin) }
 	if cfg.Repeat != nil && *cfg.Repeat > 1 {
 		input, err := runner.NewInput(env.Stdin)
@@ -85,7 +92,9 @@ func measureRuns(ctx context.Context, env Environment, m *measuring, cfg spec.Me
 		defer input.Close()
 		give = input.Give
 	}
+	var unread error
 	options := measure.Options{
+		Unread:  func(err error) { unread = err },
 		Version: version(),
 		Execute: func() (e runner.Exit, err error) {
 			err = give(func(in io.Reader) error {
@@ -93,7 +102,7 @@ func measureRuns(ctx context.Context, env Environment, m *measuring, cfg spec.Me
 				e, err = runner.Attend(cfg.Args, streams)
 				return err
 			})
-			status, ran = e.Status, ran+1
+			status = e.Status
 			return e, err
 		},
 		Started: func(dir string, baseline time.Duration) {
@@ -107,8 +116,7 @@ func measureRuns(ctx context.Context, env Environment, m *measuring, cfg spec.Me
 			fmt.Fprintf(env.Stderr, "The result cannot be written; make room within %s\n", patience.Round(time.Second))
 		},
 	}
-	var document any
-	var summary func(io.Writer, report.Style) error
+	var made outcome
 	var err error
 	if cfg.Repeat == nil {
 		var res *result.Result
@@ -116,7 +124,10 @@ func measureRuns(ctx context.Context, env Environment, m *measuring, cfg spec.Me
 		if res == nil {
 			return noResult(ctx, err)
 		}
-		document, summary = res, func(w io.Writer, style report.Style) error { return report.Summary(w, res, style) }
+		made.run = res
+		if err == nil {
+			made.study, err = study.OfBenchmarks(res)
+		}
 	} else {
 		var s *aggregate.Study
 		s, err = study.Repeat(ctx, cfg, options, func(cycle int, r *result.Result) {
@@ -125,15 +136,42 @@ func measureRuns(ctx context.Context, env Environment, m *measuring, cfg spec.Me
 		if s == nil {
 			return noResult(ctx, err)
 		}
-		if status == exitDone && ran < *cfg.Repeat && err == nil {
-			status = exitInterrupted
-		}
-		document, summary = s, func(w io.Writer, style report.Style) error { return report.Study(w, s, style) }
+		made.study = s
 	}
 	fmt.Fprintln(progress)
-	err = errors.Join(err, m.show(env, env.Stderr, document, summary))
-	if err != nil {
+	err = errors.Join(err, unread, m.show(env, env.Stderr, made.document(), made.summary))
+	switch {
+	case err != nil, made.status() == journal.Failed:
 		status = cmp.Or(status, exitFailed)
+	case made.status() == journal.Interrupted:
+		status = cmp.Or(status, exitInterrupted)
 	}
 	return exit{status, err}
+}
+
+// An outcome is a lone run, or the study that stands for one or several.
+type outcome struct {
+	run   *result.Result
+	study *aggregate.Study
+}
+
+func (o outcome) document() any {
+	if o.study != nil {
+		return o.study
+	}
+	return o.run
+}
+
+func (o outcome) summary(w io.Writer, style report.Style) error {
+	if o.study != nil {
+		return report.Study(w, o.study, style)
+	}
+	return report.Summary(w, o.run, style)
+}
+
+func (o outcome) status() journal.Status {
+	if o.study != nil {
+		return o.study.Status
+	}
+	return o.run.Status
 }

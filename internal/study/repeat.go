@@ -47,14 +47,25 @@ func Repeat(ctx context.Context, cfg spec.Measure, o measure.Options, done func(
 		_ = os.RemoveAll(dir) // nothing ran; the reason is the one to report
 		return nil, err
 	}
-	r.runs.conclude()
-	if err == nil || errors.Is(err, context.Canceled) {
-		return s, s.Write()
+	if errors.Is(err, context.Canceled) {
+		err = nil
 	}
-	s.Status = journal.Failed
-	s.Error = cfg.Measurement.Names.Spell(err).Error()
-	_ = s.Write() // what cut it short is the one to report
-	return s, err
+	runs, replaced, splitErr := r.runs.byBenchmark()
+	err = errors.Join(err, splitErr)
+	runs.conclude()
+	if err != nil {
+		runs.Status = journal.Failed
+		runs.Error = cfg.Measurement.Names.Spell(err).Error()
+		_ = runs.Write() // what cut it short is the one to report
+		return runs.Study, err
+	}
+	if err := runs.Write(); err != nil {
+		return runs.Study, err
+	}
+	for _, dir := range replaced {
+		err = errors.Join(err, os.RemoveAll(dir))
+	}
+	return runs.Study, err
 }
 
 // A repetition gives the loop the runs of one command.

@@ -16,17 +16,19 @@ import (
 
 // This file reads JSON lines as a table, whose columns are the keys of its first lines.
 
-// eachField gives those of an inner object as outer.inner.
+// eachField gives those of an inner object as outer.inner, to the depth of metrics.latency.value.
 func eachField(line string, each func(key string, value gjson.Result)) {
+	const levels = 3
+	eachFieldOf(gjson.Parse(line), "", levels, each)
+}
+
+func eachFieldOf(object gjson.Result, prefix string, levels int, each func(key string, value gjson.Result)) {
 	const longestOuter = 200 // it is repeated for each inner key
-	gjson.Parse(line).ForEach(func(key, value gjson.Result) bool {
-		if value.IsObject() {
-			value.ForEach(func(inner, value gjson.Result) bool {
-				each(key.Str[:min(len(key.Str), longestOuter)]+"."+inner.Str, value)
-				return true
-			})
+	object.ForEach(func(key, value gjson.Result) bool {
+		if value.IsObject() && levels > 1 {
+			eachFieldOf(value, prefix+key.Str[:min(len(key.Str), longestOuter)]+".", levels-1, each)
 		}
-		each(key.Str, value)
+		each(prefix+key.Str, value)
 		return true
 	})
 }

@@ -35,6 +35,7 @@ var units = []struct {
 	{Time, 24 * 3600, []string{"d", "days"}},
 	{Energy, 1, []string{"j", "joule", "joules", "ws"}},
 	{Energy, 1e3, []string{"kj", "kilojoules"}},
+	{Energy, 1e6, []string{"megajoules"}},
 	{Energy, 1e-3, []string{"mj", "millijoules"}},
 	{Energy, 1e-6, []string{"uj", "µj", "μj", "microjoules"}},
 	{Energy, 3600, []string{"wh"}},

@@ -23,12 +23,14 @@ type Import struct {
 	To   *float64 `json:"to,omitempty"`
 
 	// The rest settles what a file leaves open.
-	Columns   []string `json:"columns,omitempty"` // each COLUMN=MEANING
-	Devices   int      `json:"device_count,omitempty"`
-	Kind      string   `json:"kind,omitempty"`
-	Decimal   string   `json:"decimal,omitempty"`
-	DateOrder string   `json:"date_order,omitempty"`
-	Timezone  string   `json:"timezone,omitempty"`
+	Columns        []string `json:"columns,omitempty"` // each COLUMN=MEANING
+	RequestColumns []string `json:"request_columns,omitempty"`
+	ClockOffset    *float64 `json:"clock_offset,omitempty"` // seconds, added to the requests' times
+	Devices        int      `json:"device_count,omitempty"`
+	Kind           string   `json:"kind,omitempty"`
+	Decimal        string   `json:"decimal,omitempty"`
+	DateOrder      string   `json:"date_order,omitempty"`
+	Timezone       string   `json:"timezone,omitempty"`
 
 	Measurement meter.Measurement `json:"measurement"`
 	ResultsDir  string            `json:"results_dir"`
@@ -36,18 +38,21 @@ type Import struct {
 
 // Check returns the first reason that it cannot run, naming the flag.
 func (i Import) Check() error {
-	const tenYears = 3.2e8
+	const tenYears, longestOffset = 3.2e8, 4e9
 	switch {
 	case i.Power == "":
 		return errors.New("no log is named; give it with --power FILE")
 	case i.ResultsDir == "":
 		return errNoResultsDir
+	case i.Requests == "" && (len(i.RequestColumns) > 0 || i.ClockOffset != nil):
+		return errNoRequestLog
 	case i.To != nil && *i.To <= *cmp.Or(i.From, new(0.0)):
 		return errors.New("--to is not after --from; both are seconds from the first reading")
 	}
 	err := check(
 		bound{"--from", *cmp.Or(i.From, new(0.0)), 0, tenYears},
 		bound{"--to", *cmp.Or(i.To, new(0.0)), 0, tenYears},
+		bound{"--clock-offset", *cmp.Or(i.ClockOffset, new(0.0)), -longestOffset, longestOffset},
 		bound{"--device-count", float64(i.Devices), 0, MaxLogDevices})
 	if err != nil {
 		return err

@@ -28,7 +28,7 @@ func FromRun(run *result.Run, model string) (p *estimate.Profile, skipped int, w
 	res := &run.Result
 	models := res.Setup.Model
 	proxied := res.Setup.Command == "proxy"
-	if proxied || res.Setup.Command == "import" { // its rows name the models
+	if proxied || res.Setup.Command == "import" || run.Log.Header.Facts.RequestLog != nil { // its rows name the models
 		served := map[string]bool{}
 		for _, r := range run.Log.Requests.All() {
 			if r.OK() && r.Model != "" {

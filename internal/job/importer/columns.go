@@ -31,6 +31,7 @@ const (
 	isModel     = "model"
 	isDriver    = "driver"
 	isBasis     = "basis"
+	isSource    = "source"    // of a card's readings, of which it may have several
 	isPartition = "partition" // of an AMD card, whose first gives the power of them all
 )
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/job/requestlog"
 	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
@@ -64,7 +65,7 @@ type logs struct {
 	cfg      spec.Import
 	locale   table.Locale
 	power    *powerLog
-	requests *requestLog
+	requests *requestlog.Log
 }
 
 func openLogs(cfg spec.Import) (l *logs, err error) {
@@ -82,7 +83,7 @@ func openLogs(cfg spec.Import) (l *logs, err error) {
 	}
 	l.power, err = readLayout(file, cfg, l.locale)
 	if err == nil && cfg.Requests != "" {
-		l.requests, err = readRequestFile(cfg.Requests, l.locale)
+		l.requests, err = readRequests(cfg, l.locale)
 	}
 	if err != nil {
 		file.Close()
@@ -91,25 +92,20 @@ func openLogs(cfg spec.Import) (l *logs, err error) {
 	return l, nil
 }
 
-func readRequestFile(path string, locale table.Locale) (*requestLog, error) {
-	file, err := table.Open(path)
+func readRequests(cfg spec.Import, locale table.Locale) (*requestlog.Log, error) {
+	named, err := requestlog.ParseColumns(cfg.RequestColumns)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	return readRequests(file, locale)
+	return requestlog.Read(cfg.Requests, named, locale)
 }
 
 func (l *logs) header(name, version string) journal.Header {
-	header := journal.Header{
+	return journal.Header{
 		Started: time.Unix(0, int64(l.power.origin)).UTC(), Undated: !l.power.clock.Dated, Rates: l.cfg.Measurement.Rates,
 		Setup: journal.Setup{Wattmark: version, Command: "import", Name: name},
 		Facts: journal.Facts{Names: l.cfg.Measurement.Names},
 	}
-	if l.requests != nil {
-		header.Setup.Model = l.requests.model()
-	}
-	return header
 }
 
 func (l *logs) copyTo(ctx context.Context, run *folder.Run) error {
@@ -118,14 +114,7 @@ func (l *logs) copyTo(ctx context.Context, run *folder.Run) error {
 	if err != nil {
 		return err
 	}
-	window := span
-	if l.requests != nil {
-		window, err = l.requests.align(l.power, span, l.locale.Zone)
-		if err != nil {
-			return err
-		}
-	}
-	window, err = chooseWindow(l.cfg, l.power, span, window)
+	window, err := l.window(span)
 	if err != nil {
 		return err
 	}
@@ -136,9 +125,10 @@ func (l *logs) copyTo(ctx context.Context, run *folder.Run) error {
 	if baseline > 0 {
 		run.Record(journal.Record{Baseline: &journal.Span{From: span.From, To: span.From + baseline}})
 	}
-	run.Record(journal.Record{Window: &journal.Window{From: window.From, To: &window.To}})
-	if l.requests != nil {
-		l.requests.copyTo(run)
+	if l.requests == nil {
+		run.Record(journal.Record{Window: &journal.Window{From: window.From, To: &window.To}})
+	} else {
+		l.requests.Record(run.Recorder, journal.Window{From: window.From, To: &window.To, Cut: l.requests.Tool != ""})
 	}
 	for _, n := range l.power.notes {
 		run.Warn(n.Code, "%s", n.Message)

@@ -50,7 +50,7 @@ func load(t *testing.T, power, requests string, cfg spec.Import) (*result.Result
 func flags() notice.Names {
 	names := notice.Names{}
 	for _, s := range []notice.Setting{
-		runsetting.Column, runsetting.DateOrder, runsetting.Decimal, runsetting.DeviceCount, runsetting.Timezone, setting.GPUs, setting.Baseline, setting.From, setting.To,
+		runsetting.ClockOffset, runsetting.RequestColumn, runsetting.Column, runsetting.DateOrder, runsetting.Decimal, runsetting.DeviceCount, runsetting.Timezone, setting.GPUs, setting.Baseline, setting.From, setting.To,
 	} {
 		names[s] = "--" + string(s)
 	}

@@ -18,7 +18,7 @@ import (
 // This file works out, from a power log's first rows, what it measures and whose its rows are.
 
 func readLayout(s *table.Reader, cfg spec.Import, locale table.Locale) (l *powerLog, err error) {
-	l = &powerLog{Reader: s, names: cfg.Measurement.Names, fields: map[int]smi.Field{}, rhythm: rhythm{devices: 1}}
+	l = &powerLog{Reader: s, names: cfg.Measurement.Names, fields: map[int]smi.Field{}, sources: map[string]string{}, rhythm: rhythm{devices: 1}}
 	l.columns, l.logger, err = layOut(s, cfg.Columns)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Path, err)

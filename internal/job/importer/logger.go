@@ -74,6 +74,27 @@ func rocmSMI() logger {
 	}
 }
 
+// aiperfTelemetry is for gpu_telemetry_export.jsonl, whose NVIDIA fields have had two names.
+func aiperfTelemetry(vendor string) logger {
+	const data = "telemetry_data."
+	l := logger{
+		vendor:   vendor,
+		power:    []string{data + "nvidia_power_usage", data + "gpu_power_usage", data + "amd_power"},
+		meanings: map[string]string{"gpu_model_name": isModel, "pci_bus_id": isBus, "dcgm_url": isSource, "telemetry_source_url": isSource},
+		units:    map[string]string{},
+		fields: map[string]string{
+			data + "nvidia_gpu_utilization": "utilization.gpu", data + "gpu_utilization": "utilization.gpu", data + "amd_gfx_activity": "utilization.gpu",
+			data + "nvidia_temperature": "temperature.gpu", data + "gpu_temperature": "temperature.gpu", data + "amd_temperature": "temperature.gpu",
+			data + "sm_clock_frequency": "clocks.sm", data + "power_management_limit": "power.limit",
+		},
+		howTo: "give AIPerf a source of power with --gpu-telemetry",
+	}
+	for _, maker := range []string{"", "nvidia_", "amd_"} {
+		l.units[data+maker+"energy_consumption"] = "megajoules"
+	}
+	return l
+}
+
 // loggerOf goes by titles that only one program prints.
 func loggerOf(all columns) logger {
 	has := func(names ...string) bool {
@@ -83,6 +104,10 @@ func loggerOf(all columns) logger {
 		return slices.ContainsFunc(all, func(c column) bool { return strings.Contains(c.name, part) })
 	}
 	switch {
+	case has("gpu_uuid") && mentions("telemetry_data.amd_"):
+		return aiperfTelemetry(sensor.AMD)
+	case has("gpu_uuid") && mentions("telemetry_data."):
+		return aiperfTelemetry(sensor.NVIDIA)
 	case mentions(smi.Plain):
 		return nvidiaQuery()
 	case has("gtemp"), has("gpu") && has("pwr", "pclk", "sm", "fb", "rxpci", "pviol"):

@@ -27,6 +27,7 @@ type powerLog struct {
 	fields    map[int]smi.Field
 	mark      table.Mark // of the telemetry
 	rhythm    rhythm
+	sources   map[string]string // the first of each card
 
 	origin time.Duration // the first row's time, on the log's own clock
 	// spread is the usual time between a device's rows, if many of them share a stamp.
@@ -88,7 +89,7 @@ func (l *powerLog) parse(row table.Row) (e entry, ok bool, err error) {
 	if !whole {
 		return e, false, err
 	}
-	if l.isSecondary(row) {
+	if l.isSecondary(row) || l.isEcho(row) {
 		return e, false, nil
 	}
 	for i, c := range l.channels {
@@ -155,6 +156,21 @@ func (l *powerLog) isSecondary(row table.Row) bool {
 	}
 	partition := row.Cell(l.columns.at(isPartition))
 	return partition != "0" && !table.Missing(partition) || strings.Contains(row.Cell(l.columns.at(isPower)), "Secondary die")
+}
+
+// isEcho reports whether a row is of a card that another source has already given. Two sources see a
+// counter at different ages, so that together they would show it going back.
+func (l *powerLog) isEcho(row table.Row) bool {
+	at := l.columns.at(isSource)
+	if at < 0 {
+		return false
+	}
+	card := row.Cell(l.columns.at(isUUID))
+	first, seen := l.sources[card]
+	if !seen {
+		l.sources[card] = row.Cell(at)
+	}
+	return seen && first != row.Cell(at)
 }
 
 // inOrder calls each for every row, the oldest first, with its time counted from that one's.

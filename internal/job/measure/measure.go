@@ -19,6 +19,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/present"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor/fullcatalog"
 )
 
@@ -33,6 +34,8 @@ type Options struct {
 	Started func(dir string, baseline time.Duration)
 	// Advise, if set, is told how long to run, before the command starts, if a sensor is slow.
 	Advise func(string)
+	// Unread, if set, is told why the command's request log cannot be used. That may quote the log, and so is not stored.
+	Unread func(error)
 	// AwaitingDisk, if set, is told how long a disk that is failing will be waited for.
 	AwaitingDisk func(time.Duration)
 
@@ -48,6 +51,9 @@ func Check(cfg spec.Measure) error {
 	if err := cfg.Check(); err != nil {
 		return notice.BadInput{Err: err}
 	}
+	if _, err := watchLogs(cfg); err != nil {
+		return notice.BadInput{Err: err}
+	}
 	choice := meter.Choice{Measurement: cfg.Measurement, Catalog: fullcatalog.All()}
 	if err := choice.Check(); err != nil {
 		return notice.BadInput{Err: err}
@@ -55,7 +61,8 @@ func Check(cfg spec.Measure) error {
 	return nil
 }
 
-// Run measures the command once, for all of its life. Cancelling ctx before it has
+// Run measures the command once, for all of its life or for the requests that it logs.
+// Cancelling ctx before it has
 // started interrupts the run. A run whose command failed still has a result. An
 // error means that there is no result, or that the one returned could not be stored.
 func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, error) {
@@ -79,21 +86,59 @@ func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, erro
 		return m.Finish(journal.End{Status: journal.Interrupted})
 	}
 
-	window := journal.Window{From: m.Now()}
+	logs, err := watchLogs(cfg)
+	if err != nil {
+		m.Discard()
+		return nil, notice.BadInput{Err: err}
+	}
+	lived := beginLife(m.Recorder)
+	window := journal.Window{From: lived.From}
 	m.Record(journal.Record{Window: &window})
 	exit, err := o.Execute()
-	window.To = new(m.Now())
+	lived.end(m.Recorder)
+	window.To = &lived.To
 	if err != nil {
 		m.Discard()
 		return nil, err
 	}
 	m.Record(journal.Record{Window: &window})
-	end := ending(exit, ctx.Err() != nil)
+	signalled := ctx.Err() != nil
+	end := ending(exit, signalled)
 	afterwork.Confirm(ctx, m.Recorder, baseline, *window.To)
 	// Even after a Ctrl-C: the last joules are not known until the next updates.
 	_ = m.Settle(context.WithoutCancel(ctx), *window.To) // only its context can fail it
+	if cfg.Requests != "" {
+		m.Stop()
+		end = takeRequests(m, logs, lived, end, signalled, o)
+	}
 	m.AwaitDisk(ctx, o.AwaitingDisk)
 	return m.Finish(end)
+}
+
+// takeRequests narrows the window to the requests that the command logged, and returns how the run then ends.
+// If it cannot, the window stays the command's life.
+func takeRequests(m *folder.Run, logs *logWatch, lived life, end journal.End, signalled bool, o Options) journal.End {
+	// A benchmark that is stopped may exit well, yet it logs nothing of the requests that were in flight.
+	if signalled {
+		end.Status = journal.Interrupted
+	}
+	if end.Status != journal.Complete {
+		m.Warn(runcode.RequestLogUnread, "The command did not run to a good end, so its request log may lack requests and is not read. The figures are of its whole life.")
+		return end
+	}
+	log, err := logs.read(lived)
+	if err != nil {
+		if o.Unread != nil {
+			o.Unread(err)
+		}
+		end.Status = journal.Failed
+		end.Error = "the command's request log could not be used, so the figures are of its whole life"
+		return end
+	}
+	// A warm-up that the log does not show may run up to the window's edge.
+	window := log.Window()
+	log.Record(m.Recorder, journal.Window{From: window.From, To: &window.To, Cut: true})
+	return end
 }
 
 // prepare fails only if ctx ends.

@@ -17,6 +17,20 @@ type Facts struct {
 	NoWork bool `json:"no_work,omitempty"`
 	// Names is how the user spells the settings that advice may name.
 	Names notice.Names `json:"names,omitempty"`
+	// RequestLog is given if another program timed the requests. It comes in a second header, once they are read.
+	RequestLog *RequestLog `json:"request_log,omitempty"`
+}
+
+// RequestLog is where such requests came from.
+type RequestLog struct {
+	Tool       string      `json:"tool,omitempty"`       // that wrote it, if that is known
+	Benchmarks []Benchmark `json:"benchmarks,omitempty"` // if it holds several
+}
+
+// Benchmark is one load of several, such as a point of a sweep.
+type Benchmark struct {
+	Name string `json:"name"`
+	Span
 }
 
 // UnmarshalJSON reads a header from a journal or from a finished result's tables. One that was

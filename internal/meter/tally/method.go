@@ -97,7 +97,7 @@ func (t *tally) setAside() {
 		return !inside
 	})
 	outside := log.Unmeasured.Len()
-	if outside > 0 && t.fromLogs() {
+	if outside > 0 && t.fromLogs() && !t.cut { // a cut is a benchmark's own, around its measured requests
 		t.res.Warnings.Add(runcode.RequestsOutside, "%d of the log's %d requests lie outside the window, and are not counted.", outside, outside+log.Requests.Len())
 	}
 }

@@ -47,9 +47,10 @@ func (t total) reported() *int {
 	return t.counted()
 }
 
-// imported reports whether the requests come from another program's log.
-// fromLogs reports whether another program took the readings and timed the requests.
-func (t *tally) fromLogs() bool { return len(t.log.Devices) > 0 && t.log.Devices[0].Traits.Recorded }
+// fromLogs reports whether another program timed the requests, as it did if it took the readings.
+func (t *tally) fromLogs() bool {
+	return t.log.Header.Facts.RequestLog != nil || len(t.log.Devices) > 0 && t.log.Devices[0].Traits.Recorded
+}
 
 // served reports whether a request succeeded, counting one that a proxy's next period has.
 func (t *tally) served() bool { return t.res.Requests.OK > 0 || t.res.Requests.InWindow > 0 }
@@ -185,6 +186,10 @@ func (t *tally) warnOfTokens() {
 	switch {
 	case t.fromLogs() && (c.OutputTokens == nil || c.InputTokens == nil):
 		t.res.Warnings.Add(runcode.TokensUnknown, "The request log does not give input_tokens and output_tokens for every request that succeeded, so their totals are not both known.")
+	case t.fromLogs() && *c.TokenSource == "chunks":
+		t.res.Warnings.Add(runcode.TokensFromChunks, "The request log counts each streamed event as one token. An event may hold several, which makes energy per token read high.")
+	case t.fromLogs() && *c.TokenSource == "tokenizer":
+		t.res.Warnings.Add(runcode.TokensFromTokenizer, "The request log's counts are a tokenizer's, and not the server's. That leaves out the chat template and any hidden reasoning.")
 	case t.log.Header.Setup.NoOutput && c.InputTokens == nil: // images have none, and the figure per token says why it is null
 	case t.passingTraffic() && c.TokenSource == nil:
 		t.res.Warnings.Add(runcode.TokensUnknown, "Some replies had no token counts that could be read, so the totals are unknown. The request table has those of the others.")

@@ -39,4 +39,20 @@ const (
 
 	// RequestsOutside: Some requests of an imported log lie outside the window, and are not counted.
 	RequestsOutside notice.Code = "requests_outside"
+
+	// PowerMissing: The power log has no reading from the time of the requests, so their energy is null.
+	// Log power for the whole run.
+	PowerMissing notice.Code = "power_missing"
+
+	// RequestLogUnread: The command failed or was interrupted, so its request log may lack requests and
+	// was not read. The figures are of the command's whole life.
+	RequestLogUnread notice.Code = "request_log_unread"
+
+	// TokensRecounted: A benchmark's tokenizer and the server count its replies differently. The figures
+	// go by the server, and so differ from the benchmark's own.
+	TokensRecounted notice.Code = "tokens_recounted"
+
+	// WindowBeforeCutOff: A benchmark stopped with requests in flight, whose tokens are not known. The
+	// window ends before those, so that its energy and its tokens match.
+	WindowBeforeCutOff notice.Code = "window_before_cut_off"
 )

@@ -4,11 +4,13 @@ import "github.com/wattmark/wattmark/internal/notice"
 
 // How a table is read.
 const (
-	Column      notice.Setting = "column"
-	DateOrder   notice.Setting = "date-order"
-	Decimal     notice.Setting = "decimal"
-	DeviceCount notice.Setting = "device-count"
-	Timezone    notice.Setting = "timezone"
+	ClockOffset   notice.Setting = "clock-offset"
+	RequestColumn notice.Setting = "request-column"
+	Column        notice.Setting = "column"
+	DateOrder     notice.Setting = "date-order"
+	Decimal       notice.Setting = "decimal"
+	DeviceCount   notice.Setting = "device-count"
+	Timezone      notice.Setting = "timezone"
 )
 
 // Synthetic pictures and sounds.

@@ -103,6 +103,8 @@ func (r Run) sayWindow(p *paragraph) {
 	case r.Window.Method == journal.SteadyState:
 		what = ", the run less its start"
 	case r.Status == journal.Interrupted || r.Sketch == nil:
+	case r.Setup.Command == "measure" && r.Requests.Sent > 0:
+		what = ", that of the measured requests in the command's own log"
 	case r.Setup.Command == "measure":
 		what = ", the command's whole life"
 	case r.Sketch.Run.Window == nil:

@@ -166,7 +166,7 @@ func (m *measuring) warnOfThrottling(d figures.Device, shares map[string]float64
 // warnOfSharing names the processes that may not be the work. A server that we did
 // not start is one of them, and cannot be told from the rest.
 func (m *measuring) warnOfSharing(d figures.Device, processes, before []sensor.Process) {
-	ranCommand := m.log.End != nil && m.log.End.ExitStatus != nil
+	ranCommand := m.log.End != nil && m.log.End.ExitStatus != nil && m.log.Header.Facts.RequestLog == nil // a client draws nothing
 	weStartedIt := ranCommand || slices.ContainsFunc(processes, func(p sensor.Process) bool { return p.Own })
 	var names []string
 	families := map[int]bool{}

@@ -1,4 +1,4 @@
-package importer
+package requestlog
 
 import (
 	"cmp"
@@ -8,26 +8,22 @@ import (
 	"strings"
 	"time"
 
+	"github.com/wattmark/wattmark/internal/compat/benchlog"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/table"
 )
 
-const maxRequests = 5_000_000
+// This file reads any table that has a row for each request.
 
-// A requestLog is a log's requests, on its own clock.
-type requestLog struct {
-	path     string
-	clock    *table.Clock
-	requests []journal.Request
-}
-
-// A requestReader knows where each part of a request is. A column that the log lacks is -1.
-type requestReader struct {
+// A tableReader knows where each part of a request is. A column that the log lacks is -1.
+type tableReader struct {
 	*table.Reader
-	columns columns
-	locale  table.Locale
-	err     error
+	titles []string               // as the file has them
+	named  map[string]table.Field // by the user, under their meanings
+	locale table.Locale
+	err    error
 	// A time is written as such, or as a length from the start.
 	start, firstToken, lastToken, end moment
 	input, output, cached             int
@@ -45,39 +41,61 @@ type moment struct {
 }
 
 // fail keeps the first error, so that all the columns can be looked for before it is checked.
-func (r *requestReader) fail(err error) {
+func (r *tableReader) fail(err error) {
 	if r.err == nil {
 		r.err = err
 	}
 }
 
-func (r *requestReader) find(titles string) int {
+// field is the column that the user named, or else the first that has one of the titles.
+func (r *tableReader) field(titles string) table.Field {
+	field, named := r.namedAs(titles)
+	if named {
+		return field
+	}
 	field, err := r.Find(titles)
 	r.fail(err)
-	return field.At
+	return field
 }
 
-func (r *requestReader) moment(times, lengths string) (m moment) {
-	m.column = r.find(times)
-	if m.column < 0 {
-		m.column = r.find(lengths)
-		m.length = true
+func (r *tableReader) namedAs(titles string) (table.Field, bool) {
+	meaning, _, _ := strings.Cut(titles, " ")
+	field, named := r.named[meaning]
+	return field, named
+}
+
+func (r *tableReader) find(titles string) int { return r.field(titles).At }
+
+func (r *tableReader) moment(times, lengths string) moment {
+	field := table.Field{At: -1}
+	_, namedLength := r.namedAs(lengths)
+	if !namedLength {
+		field = r.field(times)
 	}
+	isLength := field.At < 0
+	if isLength {
+		field = r.field(lengths)
+	}
+	m := moment{column: field.At, length: isLength}
 	if m.column < 0 {
 		return m
 	}
-	c := r.columns[m.column]
 	var err error
-	m.clock, err = r.Clock(-1, m.column, c.unit, r.locale)
-	if err == nil && m.length && m.clock.Assumed {
-		err = fmt.Errorf("%s: %s has no unit; rename it %s_s or %[3]s_ms", r.Path, c, c.name)
+	m.clock, err = r.Clock(-1, m.column, field.Unit, r.locale)
+	if err == nil && isLength && m.clock.Assumed {
+		name, _, _ := strings.Cut(lengths, " ")
+		err = notice.Errorf("%s: %s has no unit", r.Path, r.column(m.column)).Fix("rename it %s_s or %s_ms", name, name).
+			Fix("give it as in %s", runsetting.RequestColumn.To(fmt.Sprintf("'%d=%s[ms]'", m.column+1, name)))
 	}
 	r.fail(err)
 	return m
 }
 
-func readRequests(s *table.Reader, locale table.Locale) (*requestLog, error) {
-	r := &requestReader{Reader: s, columns: columnsOf(s), locale: locale, marks: map[int]table.Mark{}, names: map[string]string{}}
+func readTable(s *table.Reader, named []Column, locale table.Locale) (*Log, error) {
+	r := &tableReader{Reader: s, named: map[string]table.Field{}, locale: locale, marks: map[int]table.Mark{}, names: map[string]string{}}
+	if err := r.nameColumns(named); err != nil {
+		return nil, err
+	}
 	r.start = r.moment("start start_time started started_at request_start sent sent_at begin arrival arrival_time timestamp time", "")
 	r.end = r.moment("end end_time ended ended_at request_end finished finished_at completed_at stop", "latency request_latency e2e_latency duration elapsed")
 	r.firstToken = r.moment("first_token first_token_time first_token_at", "ttft time_to_first_token")
@@ -95,33 +113,40 @@ func readRequests(s *table.Reader, locale table.Locale) (*requestLog, error) {
 		return nil, r.err
 	}
 	if r.start.column < 0 || r.end.column < 0 {
-		return nil, fmt.Errorf("%s: a request log needs columns named start_s and end_s, or start_s and latency_s, and it has %s", s.Path, r.columns)
+		return nil, notice.Errorf("%s: a request log needs columns named start_s and end_s, or start_s and latency_s, and it has %s", s.Path, r.someColumns()).
+			Fix("say which is which, as in %s", runsetting.RequestColumn.To("'2=latency[ms]'"))
 	}
 	for _, column := range []int{r.input, r.output, r.cached, r.firstTokens} {
 		r.marks[column] = s.CountMark(column, locale.Decimal)
 	}
-	log := &requestLog{path: s.Path, clock: r.start.clock}
-	return log, s.EachRecord(func(row table.Row) error {
+	var requests []journal.Request
+	err := s.EachRecord(func(row table.Row) error {
 		request, err := r.parse(row)
-		if err == nil && len(log.requests) == maxRequests {
-			err = fmt.Errorf("the log has over %d requests; split it", maxRequests)
+		if err == nil && len(requests) == benchlog.MaxRequests {
+			err = benchlog.ErrTooMany
 		}
 		if err != nil {
 			return s.At(row.Line, "%w", err)
 		}
-		request.ID = len(log.requests)
-		log.requests = append(log.requests, request)
+		requests = append(requests, request)
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	window, _ := benchlog.Measured(requests) // a table has a row
+	all := benchlog.Benchmark{Requests: requests, Window: window}
+	return &Log{Log: benchlog.Log{Benchmarks: []benchlog.Benchmark{all}}, Path: s.Path, Clock: *r.start.clock}, nil
 }
 
-func (r *requestReader) parse(row table.Row) (request journal.Request, err error) {
+func (r *tableReader) parse(row table.Row) (request journal.Request, err error) {
 	if err := r.parseTimes(row, &request); err != nil {
 		return request, err
 	}
 	if err := r.parseCounts(row, &request); err != nil {
 		return request, err
 	}
+	request.Phase = journal.Measured
 	request.Model = r.name(row.Cell(r.model))
 	request.Tenant = r.name(row.Cell(r.tenant))
 	request.Error, err = r.outcome(row)
@@ -131,13 +156,13 @@ func (r *requestReader) parse(row table.Row) (request journal.Request, err error
 	return request, err
 }
 
-func (r *requestReader) parseTimes(row table.Row, request *journal.Request) error {
+func (r *tableReader) parseTimes(row table.Row, request *journal.Request) error {
 	start, err := r.timeIn(row, r.start, 0)
 	if err != nil {
 		return err
 	}
 	if start == nil {
-		return fmt.Errorf("%s is empty; give the request's start, or remove the line", r.columns[r.start.column])
+		return fmt.Errorf("%s is empty; give the request's start, or remove the line", r.column(r.start.column))
 	}
 	request.Start = *start
 	previous := *start
@@ -164,14 +189,14 @@ func (r *requestReader) parseTimes(row table.Row, request *journal.Request) erro
 }
 
 // timeIn gives nil for a cell with no value. A length counts from start.
-func (r *requestReader) timeIn(row table.Row, m moment, start time.Duration) (*time.Duration, error) {
+func (r *tableReader) timeIn(row table.Row, m moment, start time.Duration) (*time.Duration, error) {
 	cell := row.Cell(m.column)
 	if table.Missing(cell) {
 		return nil, nil
 	}
 	at, err := m.clock.Read(row)
 	if err != nil {
-		return nil, fmt.Errorf("%s holds %s, which is not a time written like the first; correct it", r.columns[m.column], notice.Quote(cell))
+		return nil, fmt.Errorf("%s holds %s, which is not a time written like the first; correct it", r.column(m.column), notice.Quote(cell))
 	}
 	if m.length {
 		at += start
@@ -179,7 +204,7 @@ func (r *requestReader) timeIn(row table.Row, m moment, start time.Duration) (*t
 	return &at, nil
 }
 
-func (r *requestReader) parseCounts(row table.Row, request *journal.Request) error {
+func (r *tableReader) parseCounts(row table.Row, request *journal.Request) error {
 	var firstTokens *int
 	for _, count := range []struct {
 		column int
@@ -191,7 +216,7 @@ func (r *requestReader) parseCounts(row table.Row, request *journal.Request) err
 		}
 		n, ok := r.marks[count.column].Count(cell, math.MaxInt32)
 		if !ok {
-			return fmt.Errorf("%s holds %s, which is not a count of tokens; correct it, or leave the cell empty", r.columns[count.column], notice.Quote(cell))
+			return fmt.Errorf("%s holds %s, which is not a count of tokens; correct it, or leave the cell empty", r.column(count.column), notice.Quote(cell))
 		}
 		*count.into = &n
 	}
@@ -206,20 +231,10 @@ func (r *requestReader) parseCounts(row table.Row, request *journal.Request) err
 }
 
 // name copies a cell, which would otherwise keep its whole row in memory.
-func (r *requestReader) name(cell string) string {
+func (r *tableReader) name(cell string) string {
 	if _, seen := r.names[cell]; !seen {
 		cell = strings.Clone(cell)
 		r.names[cell] = cell
 	}
 	return r.names[cell]
-}
-
-// model is that of all the requests, or "" if they went to several.
-func (l *requestLog) model() string {
-	for _, r := range l.requests {
-		if r.Model != l.requests[0].Model {
-			return ""
-		}
-	}
-	return l.requests[0].Model
 }

@@ -1,4 +1,4 @@
-package importer
+package requestlog
 
 import (
 	"fmt"
@@ -25,7 +25,7 @@ type outcomeColumn struct {
 }
 
 // findOutcomeColumns takes every such column, since any one of them may be the only one that tells.
-func (r *requestReader) findOutcomeColumns() (all []outcomeColumn) {
+func (r *tableReader) findOutcomeColumns() (all []outcomeColumn) {
 	for _, kind := range []struct {
 		titles  string
 		verdict verdict
@@ -48,12 +48,12 @@ func (r *requestReader) findOutcomeColumns() (all []outcomeColumn) {
 }
 
 // outcome is why a request failed, or "". Of several reasons the last is the most exact.
-func (r *requestReader) outcome(row table.Row) (failure string, err error) {
+func (r *tableReader) outcome(row table.Row) (failure string, err error) {
 	for _, c := range r.outcomes {
 		cell := row.Cell(c.column)
 		reason, ok := c.verdict(strings.ToLower(cell))
 		if !ok {
-			return "", fmt.Errorf("%s holds %s, which says neither that it succeeded nor that it failed; write true or false", r.columns[c.column], notice.Quote(cell))
+			return "", fmt.Errorf("%s holds %s, which says neither that it succeeded nor that it failed; write true or false", r.column(c.column), notice.Quote(cell))
 		}
 		if reason != "" && (failure == "" || reason != markedFailed) {
 			failure = reason
