@@ -1,6 +1,7 @@
 package study
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -87,8 +88,10 @@ func (r *runSet) addBenchmarks(whole *result.Run, cycle int) error {
 		if err != nil {
 			return err
 		}
-		run := aggregate.StudyRun{Experiment: part.Name, Cycle: cycle, Dir: new(filepath.Base(res.Dir))}
-		r.add(aggregate.Experiment{ID: part.Name, Name: part.Name}, run, res)
+		// The name gives the id, so that compare pairs like loads.
+		id := fmt.Sprintf("%.4x", sha256.Sum256([]byte(part.Name)))
+		run := aggregate.StudyRun{Experiment: id, Cycle: cycle, Dir: new(filepath.Base(res.Dir))}
+		r.add(aggregate.Experiment{ID: id, Name: part.Name}, run, res)
 	}
 	return nil
 }
