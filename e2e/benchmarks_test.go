@@ -73,7 +73,7 @@ func wantAllTheWork(t *testing.T, s server, results ...*result.Result) {
 	wantNear(t, inWindows/drawn, 1, 0.01)
 }
 
-func resultsOf(t *testing.T, s *aggregate.Study) (all []*result.Result) {
+func storedRuns(t *testing.T, s *aggregate.Study) (all []*result.Result) {
 	t.Helper()
 	for _, run := range s.Runs {
 		res, err := store.Read(filepath.Join(s.Dir, *run.Dir))
@@ -117,7 +117,7 @@ func TestRealGuideLLMUnderMeasure(t *testing.T) {
 	study := wrapPeer(t, s, peer).study()
 	wantEqual(t, len(study.Experiments), 2)
 	wantEqual(t, study.Experiments[1].Name, "concurrent@6")
-	results := resultsOf(t, study)
+	results := storedRuns(t, study)
 	for i, report := range peerReport(t, peer.Log).Get("benchmarks.#.metrics").Array() {
 		res := results[i]
 		wantOwnCounts(t, res, report, "request_totals.successful", "request_totals.errored", "prompt_token_count.successful.total_sum", "output_token_count.successful.total_sum")
@@ -160,7 +160,7 @@ func TestRealInferencePerfUnderMeasure(t *testing.T) {
 	s := serve(t)
 	peer := testbench.InferencePerf(t, s.url, "{type: constant, interval: 1, num_workers: 1, stages: [{rate: 10, duration: 2}, {rate: 20, duration: 2}]}")
 	study := wrapPeer(t, s, peer).study()
-	results := resultsOf(t, study)
+	results := storedRuns(t, study)
 	wantEqual(t, len(results), 2)
 	for stage, res := range results {
 		report := peerReport(t, filepath.Join(peer.Dir, fmt.Sprintf("stage_%d_lifecycle_metrics.json", stage)))
@@ -188,7 +188,7 @@ func TestRepeatsOfASweepAreAStudyOfItsLoads(t *testing.T) {
 	r := shell(t, nil, "--json --baseline 0 --repeat 2 --requests log.jsonl"+s.metrics, "rm -f log.jsonl; "+sweepLog(t, s)).wait(0)
 	study := r.study()
 	var runs []string
-	for i, res := range resultsOf(t, study) {
+	for i, res := range storedRuns(t, study) {
 		runs = append(runs, fmt.Sprint(study.Runs[i].Cycle, ":", *res.Requests.OutputTokens))
 	}
 	wantEqual(t, strings.Join(runs, " "), "1:10 1:20 2:10 2:20")

@@ -30,7 +30,7 @@ func TestAIPerfsOwnFixtures(t *testing.T) {
 	res, err = load(t, telemetry, text("profile_export.jsonl"), spec.Import{})
 	testbench.Must(t, err)
 	got := fmt.Sprintf("%d %d %d %.1f %v %s", res.Requests.OK, *res.Requests.InputTokens, *res.Requests.OutputTokens, res.LatencyMS.TTFT.Avg, res.Energy.TotalJ.Estimate, codes(res))
-	if want := "10 1000 2000 31.3 <nil> power_missing tokens_from_tokenizer"; got != want {
+	if want := "10 1000 2000 31.3 <nil> power_missing tokens_from_tokenizer sensor_unresolved"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -73,7 +73,7 @@ func TestColumnsThatTheUserNames(t *testing.T) {
 		// The titles mislead.
 		{"start_s,end_s,input_tokens,output_tokens,status,failed\n1,2,10,1,0,0\n3,1,20,1,0,0\n4,1,5,1,0,1\n", "end_s=latency input_tokens=output-tokens status=ignore"},
 		{
-			`{"t":1,"m":{"took":{"ms":2000},"n":10}}` + "\n" + `{"t":3,"m":{"took":{"ms":1000},"n":20}}` + "\n" + `{"t":4,"m":{"took":{"ms":1000}},"why":"no"}`,
+			`{"t":1,"m":{"took":{"ms":2000},"n":10}}` + "\n" + `{"t":3,"m":{"took":{"ms":1000},"n":20}}` + "\n" + `{"t":4,"m":{"took":{"ms":1000}},"why":"timeout"}`,
 			"t=start[s] m.took.ms=latency[ms] m.n=output-tokens why=error",
 		},
 	} {

@@ -127,8 +127,8 @@ func (s Study) Live() bool {
 // Article shows the study.
 func (s Study) Article() *Article {
 	a := &Article{Title: s.Experiments[0].Name, Folder: s.Folder, Methods: s.methods(), status: string(s.Status)}
-	if s.Design != nil {
-		a.Title = cmp.Or(s.Design.Name, s.Design.File, "Study")
+	if s.Ranked() {
+		a.Title = s.Title()
 		a.Facts = []string{report.Counted(len(s.Experiments), "experiment")}
 	}
 	a.Facts = append(a.Facts, report.Standing(s.Study))
@@ -151,7 +151,7 @@ func (s Study) Article() *Article {
 	for _, g := range groups {
 		a.alertOf(when(len(groups) > 1, g.hardware+": "), g.entries[0].Basis)
 		apart := when(len(groups) > 1, ": "+cmp.Or(g.hardware, noSensor))
-		if s.Design == nil {
+		if !s.Ranked() {
 			s.repeats(a, g, apart)
 			continue
 		}
