@@ -169,7 +169,7 @@ func plainFigure(f figures.Figure) string {
 }
 
 func (s *screen) standing(study *aggregate.Study) {
-	s.line(s.paint(bold, Printable(cmp.Or(study.Design.Name, study.Design.File, "Study")+": "+Standing(study))))
+	s.line(s.paint(bold, Printable(study.Title()+": "+Standing(study))))
 }
 
 // Standing counts a study's runs by how they stand.

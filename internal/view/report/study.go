@@ -12,7 +12,7 @@ import (
 // Study writes a study for a person to read.
 func Study(w io.Writer, study *aggregate.Study, style Style) error {
 	s := &screen{style: style}
-	if study.Design != nil {
+	if study.Ranked() {
 		s.ranking(study)
 		s.highestLoad(study)
 		return s.finish(w, study.Warnings, study.Dir)
