@@ -87,7 +87,7 @@ func aiperfTelemetry(vendor string) logger {
 			data + "nvidia_temperature": "temperature.gpu", data + "gpu_temperature": "temperature.gpu", data + "amd_temperature": "temperature.gpu",
 			data + "sm_clock_frequency": "clocks.sm", data + "power_management_limit": "power.limit",
 		},
-		howTo: "give AIPerf a source of power with --gpu-telemetry",
+		howTo: "give AIPerf a source of GPU telemetry that has power",
 	}
 	for _, maker := range []string{"", "nvidia_", "amd_"} {
 		l.units[data+maker+"energy_consumption"] = "megajoules"
