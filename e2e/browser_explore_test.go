@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"image/png"
+	"iter"
 	"math"
 	"os"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+	"github.com/tidwall/gjson"
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/store"
@@ -165,6 +167,68 @@ func TestTwoHoursZoomToTwoSeconds(t *testing.T) {
 	wantEqual(t, fmt.Sprint(complaints), "[]")
 }
 
+func TestADayIsThinnedToFitAndKeepsItsPeak(t *testing.T) {
+	t.Parallel()
+	const card = `[data-name="Power of GPU 5"]`
+	day := serving{length: 24 * time.Hour, readEvery: time.Second, telemetryEvery: 30 * time.Second, requests: 90_000}
+	b, dir := chromium(t), day.store(t)
+	start(t, nil, "report", dir).wait(0)
+	size := len(files(t, dir)[store.ReportFile])
+	if size > 5e6 {
+		t.Errorf("the page has %d bytes", size)
+	}
+	b.Resize(laptop)
+	wantText(t, view(t, b, "thinned", pageIn(dir)), "the zoom is thinned", "lowest and highest reading of each 3.24 s", "the fewest and the most of each")
+
+	var shown stretch // the window begins with the first request, a minute in
+	shown.from = day.readEvery.Seconds() - 60
+	shown.to = day.length.Seconds() - 60
+	peakAt := day.peakAt().Seconds() - 60
+	wantText(t, b.PointAt(card, shown, peakAt), " to 987.0 nearby")
+	for _, reach := range []float64{3000, 200, 15} {
+		shown = b.Drag(card, shown, stretch{peakAt - reach, peakAt + reach})
+	}
+	wantText(t, b.PointAt(card, shown, peakAt), fmt.Sprintf("%.0f.00", peakAt), "GPU 5: 987.0 W")
+	wantText(t, b.Eval(find(card+" .zoomed")+".textContent"), "thinned to the extremes of each 3.2 s")
+	b.Snapshot("thinned-zoomed-to-its-peak")
+	wantText(t, b.PointAt(powerChart, shown, peakAt), "W (mean)", "in flight nearby")
+	b.Snapshot("thinned-zoomed-sum")
+}
+
+// wantExported holds the readout of a run of one card to that run's tables.
+func wantExported(t *testing.T, readout, dir string) {
+	t.Helper()
+	const rounding = 0.00051 // seconds
+	parts := regexp.MustCompile(`^(\S+) s\n.*: ([\d.]+) W.*\nRequests: (\d+) in flight`).FindStringSubmatch(readout)
+	if parts == nil {
+		t.Fatalf("it reads %q", readout)
+	}
+	at := numberIn(t, parts[1])
+	rows := func(table string) iter.Seq[string] {
+		return strings.Lines(start(t, nil, "export", "--format", "jsonl", dir, table).wait(0).stdout.String())
+	}
+	watts := math.NaN()
+	for row := range rows("power") {
+		if gjson.Get(row, "time_s").Num <= at+rounding {
+			watts = gjson.Get(row, "power_w").Num
+		}
+	}
+	var surely, perhaps float64
+	for row := range rows("requests") {
+		inside := min(at-gjson.Get(row, "start_s").Num, gjson.Get(row, "end_s").Num-at)
+		if inside > rounding {
+			surely++
+		}
+		if inside > -rounding {
+			perhaps++
+		}
+	}
+	inFlight := numberIn(t, parts[3])
+	if !(math.Abs(numberIn(t, parts[2])-watts) < 0.051) || inFlight < surely || inFlight > perhaps {
+		t.Errorf("it reads %q, where the tables have %g W and %g to %g requests", readout, watts, surely, perhaps)
+	}
+}
+
 func TestARankingLeadsToItsRuns(t *testing.T) {
 	t.Parallel()
 	s, b := serve(t), chromium(t)
@@ -176,7 +240,7 @@ func TestARankingLeadsToItsRuns(t *testing.T) {
 	figures := filepath.Join(t.TempDir(), "figures")
 	start(t, nil, "report", "--html", path, "--svg", figures, dir).wait(0)
 
-	follow := func(row int) {
+	follow := func(row int) (run string) {
 		t.Helper()
 		link := fmt.Sprintf(`[data-name=Experiments] tr:nth-child(%d) a`, row)
 		name := b.Eval(find(link) + ".textContent")
@@ -190,9 +254,10 @@ func TestARankingLeadsToItsRuns(t *testing.T) {
 			joules, _ := report.FormatEstimate(*res.Energy.JPerOutputToken.Estimate)
 			onScreen := b.Eval(`document.elementFromPoint(innerWidth / 2, 100).closest("article").innerText`)
 			wantText(t, onScreen, name+", run ", *study.Runs[i].Dir, joules+" J", "Power over time")
-			return
+			return filepath.Join(dir, *study.Runs[i].Dir)
 		}
-		t.Errorf("no experiment is named %q", name)
+		t.Fatalf("no experiment is named %q", name)
+		return ""
 	}
 	for _, on := range []screen{laptop, phone} {
 		b.Resize(on)
@@ -208,9 +273,9 @@ func TestARankingLeadsToItsRuns(t *testing.T) {
 	}
 
 	b.Resize(laptop)
-	follow(1)
+	first := follow(1)
 	b.Press(":target " + powerChart + ` [aria-label="Zoom in"]`)
-	wantText(t, b.PointAt(":target "+powerChart, stretch{0, 1}, 0.5), " W\nRequests: 8 in flight")
+	wantExported(t, b.PointAt(":target "+powerChart, stretch{0, 1}, 0.5), first)
 	b.Snapshot("sweep-laptop-run-zoomed")
 
 	svg, err := os.ReadFile(filepath.Join(figures, filepath.Base(dir)+"-energy-against-latency.svg"))

@@ -214,29 +214,13 @@ func TestThePageOfAHundredExperiments(t *testing.T) {
 
 func TestThePageOfADayKeepsItsPeak(t *testing.T) {
 	t.Parallel()
-	b, dir := chromium(t), dayOfEightCards(t, time.Second)
+	b, dir := chromium(t), dayOfEightCards(t, 15*time.Second)
 	start(t, nil, "report", dir).wait(0)
 	text := view(t, b, "day", pageIn(dir))
 	wantText(t, text, "Sum of 8 GPU devices, simulated", "peak 987 W", "Time from the window's start (h)", "Temperature (°C)", "They come from the recorded log day.csv")
 	// The band itself must reach the peak's mark, and the hour with no rows must break the line.
 	shows(t, "true", b.Eval(`(f => Math.abs(f.querySelector("[fill-opacity='.22']").getBBox().y - f.querySelector("circle").cy.baseVal.value) < 0.2)(document.querySelector("[data-name='Power of GPU 5']"))`))
 	shows(t, "1,2", b.Eval(`[1, 2].map(n => document.querySelector("[data-name='Power of GPU " + n + "'] [stroke-width='1.4']").getAttribute("d").match(/M/g).length)`))
-	if size := len(files(t, dir)[store.ReportFile]); size > 5e6 {
-		t.Errorf("the page has %d bytes", size)
-	}
-
-	// There are too many readings to keep, and yet the peak must be there at its own time.
-	const peakAt, card = 24 * 3600 / 7, `[data-name="Power of GPU 5"]`
-	wantText(t, text, "the zoom is thinned", "lowest and highest reading of each 3.24 s")
-	shown := stretch{0, 24 * 3600}
-	for _, reach := range []float64{3000, 200, 15} {
-		shown = b.Drag(card, shown, stretch{peakAt - reach, peakAt + reach})
-	}
-	wantText(t, b.PointAt(card, shown, peakAt), fmt.Sprintf("%d.000 s (3:25:42)\nGPU 5: 987.0 W", peakAt))
-	wantText(t, b.Eval(find(card+" .zoomed")+".textContent"), "thinned to the extremes of each 3.2 s")
-	b.Snapshot("day-zoomed-to-its-peak")
-	wantText(t, b.PointAt(powerChart, shown, peakAt), "W (mean)")
-	b.Snapshot("day-zoomed-sum")
 }
 
 func TestOnePageOfEveryKindOfResult(t *testing.T) {

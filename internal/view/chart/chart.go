@@ -64,6 +64,7 @@ const (
 const (
 	letter     = 7.0 // the mean width of one, generously, as the reader's font is not known
 	lineHeight = 18
+	nameHeight = 13 // of a line of a name over its row
 	margin     = 14
 	// Border is the bare ground on each side.
 	Border = 6
@@ -84,7 +85,7 @@ func (c Chart) SVG() string {
 		for _, t := range ys[i].ticks {
 			widest = max(widest, width(t.text))
 		}
-		ys[i].namesAbove = ys[i].named && widest > 0.45*c.Width
+		ys[i].namesAbove = ys[i].named && widest > 0.4*c.Width
 		if !ys[i].namesAbove {
 			left = max(left, min(widest, c.Width/2))
 		}
@@ -113,7 +114,9 @@ func (c Chart) SVG() string {
 			out.text(left, top-6, Ink, `font-weight="600"`, clip(p.Title, c.Width-left))
 		}
 		if ys[i].namesAbove {
-			p.Height = max(p.Height, 2*lineHeight*float64(len(ys[i].ticks)))
+			row := c.rowUnderName(ys[i].ticks, left)
+			p.Height = row * float64(len(ys[i].ticks))
+			top += row/2 - margin // a row's line is at its middle, and all of its name above that
 		}
 		out.y = ys[i]
 		out.y.from = top + p.Height
@@ -122,8 +125,18 @@ func (c Chart) SVG() string {
 		top += p.Height + margin
 	}
 	out.xLabels(top + 2)
-	out.text((out.x.from+out.x.to)/2, top+22, Ink, middle, clip(c.X.Label, c.Width-left))
+	label := clip(c.X.Label, c.Width)
+	out.text(min((out.x.from+out.x.to)/2, c.Width-width(label)/2), top+22, Ink, middle, label)
 	return c.frame(out, top+30)
+}
+
+// rowUnderName is the height of a row that has room for any of the names.
+func (c Chart) rowUnderName(names []tick, left float64) float64 {
+	lines := 1
+	for _, name := range names {
+		lines = max(lines, len(wrap(name.text, c.Width-left)))
+	}
+	return nameHeight*float64(lines) + lineHeight
 }
 
 // frame puts the ground under what is drawn, and the source below it. It notes where the
@@ -194,7 +207,10 @@ func (c Chart) panel(out *canvas, p Panel) {
 	for _, t := range y.ticks {
 		out.line(x.from, y.at(t.value), x.to, y.at(t.value), Grid, "")
 		if y.namesAbove {
-			out.text(x.from, y.at(t.value)-8, Muted, `font-size="11"`, clip(t.text, (c.Width-x.from)*1.15))
+			lines := wrap(t.text, c.Width-x.from)
+			for i, line := range lines {
+				out.text(x.from, y.at(t.value)-8-nameHeight*float64(len(lines)-1-i), Muted, `font-size="11"`, line)
+			}
 		} else {
 			out.text(x.from-6, y.at(t.value)+4, Muted, `text-anchor="end"`, clip(t.text, c.Width/2))
 		}

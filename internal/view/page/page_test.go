@@ -80,7 +80,7 @@ func TestTheMethodsOfAMeasuredRun(t *testing.T) {
 			Energy:   figures.Energy{Basis: &card.Basis, Devices: []figures.Device{card, card}, TotalJ: about(6000), IdleW: about(150), JPerOutputToken: about(12)},
 			Requests: result.Requests{Sent: 5, OK: 5, InWindow: 4.5, OutputTokens: new(500), TokenSource: new("usage")},
 		},
-		Sketch:  &sketch.Sketch{Run: journal.Run{Window: &journal.Window{Cut: true}, Baseline: &journal.Span{To: 30 * time.Second}}},
+		Sketch: &sketch.Sketch{Run: journal.Run{Window: &journal.Window{Cut: true}, Baseline: &journal.Span{To: 30 * time.Second}}},
 		Config: Config{
 			Traffic:  spec.Traffic{Rate: 0.5},
 			Workload: spec.Workload{InputFile: "qa.jsonl", Order: "shuffled", MaxInputTokens: 256, OutputTokens: workload.Length{Mean: 128}},

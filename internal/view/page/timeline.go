@@ -122,7 +122,7 @@ func (r Run) timeline(line *sketch.Timeline, when string) block {
 		name := d.Label()
 		p := chart.Panel{Height: 220 / math.Sqrt(float64(len(line.Sums))), Y: chart.Axis{Label: "Power (W)", Zero: true}}
 		key(chart.Key{Name: "mean power", Color: chart.Blue})
-		caption.say("Power is the mean over each %s, and has a gap where a device gave no reading.", c.step(len(sum.Mean)))
+		caption.say("Unless zoomed in, power is the mean over each %s. A gap is where a device gave no reading.", c.step(len(sum.Mean)))
 		if len(sum.Devices) > 1 {
 			name = fmt.Sprintf("Sum of %d %s devices", len(sum.Devices), report.ScopeName(d.Kind))
 			p.Marks = []chart.Mark{chart.Line{Points: c.points(sum.Mean), Color: chart.Blue}}

@@ -151,7 +151,7 @@ function drawPanel(svg, panel, regions, view, x, { left, right, top, bottom }) {
 
 function thinningOf({ series, means }) {
   if (!series.step) return "";
-  return `; thinned to the ${means ? "mean" : "extremes"} of each ${series.step.toPrecision(2) * 1} s`;
+  return `thinned to the ${means ? "mean" : "extremes"} of each ${Number(series.step.toPrecision(2))} s`;
 }
 
 // drawZoomed draws a stretch of a timeline, in the frame of the chart that shows it whole.
@@ -175,10 +175,12 @@ function drawZoomed(whole, timeline, view) {
     addShape(svg, "text", region.color, { x: (x(region.from) + x(region.to)) / 2, y: top, "font-size": 11, "text-anchor": "middle" }, region.name);
   }
   const weights = timeline.panels.map(panel => panel.unit === "W" ? 3 : 2);
+  const severalOfPower = timeline.panels.filter(panel => panel.unit === "W").length > 1;
   const share = (bottom - top) / weights.reduce((a, b) => a + b);
   timeline.panels.forEach((panel, i) => {
-    addShape(svg, "text", ink, { x: left, y: top + 17, "font-size": 11 }, panel.name + thinningOf(panel));
-    drawPanel(svg, panel, regions, view, x, { left, right, top: top + 24, bottom: top + share * weights[i] });
+    const title = [severalOfPower && panel.unit === "W" ? panel.name : "", thinningOf(panel)].filter(Boolean).join("; ");
+    addShape(svg, "text", ink, { x: left, y: top + 17, "font-size": 11 }, title);
+    drawPanel(svg, panel, regions, view, x, { left, right, top: top + (title ? 24 : 14), bottom: top + share * weights[i] });
     top += share * weights[i];
   });
 
