@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -86,9 +87,13 @@ func (s Scorer) runCommand(ctx context.Context, replies []Reply) ([]byte, error)
 func parseOwnScores(printed []byte) (ownScores, error) {
 	scores := ownScores{ofReplies: map[string]map[int]float64{}, ofRun: map[string]float64{}}
 	decoder := json.NewDecoder(bufio.NewReader(fileio.Decode(bytes.NewReader(printed))))
-	for number := 1; decoder.More(); number++ {
+	for number := 1; ; number++ {
 		var fields map[string]any
-		if decoder.Decode(&fields) != nil {
+		err := decoder.Decode(&fields)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
 			return scores, fmt.Errorf("printed something other than a JSON object as its item %d; print only lines like %s, and no NaN, and send the rest to standard error", number, lineExample)
 		}
 		if err := scores.add(fields); err != nil {

@@ -8,34 +8,59 @@ import (
 	"github.com/wattmark/wattmark/internal/view/chart"
 )
 
-// plottable lists the entries that have both an energy and a latency, the fastest first.
-func (g group) plottable() (places []int) {
-	m := g.energy()
-	for i, e := range g.entries {
-		if m.of(e).Estimate != nil && e.LatencyP50MS.Estimate != nil {
+// A tradeOff sets the entries' energy against another measure.
+type tradeOff struct {
+	group
+	cost, against measure
+	// rising says that more of that is better.
+	rising bool
+	// better words what it is to win on it, as in "faster".
+	title, better string
+	axis          chart.Axis
+}
+
+func (g group) againstLatency() tradeOff {
+	return tradeOff{
+		group: g, cost: g.energy(), against: latency(),
+		title: "Energy against latency", better: "faster", axis: chart.Axis{Label: latency().label(), Log: true, Zero: true},
+	}
+}
+
+func (g group) front() []int { return g.againstLatency().front() }
+
+func (t tradeOff) pointOf(i int) chart.Point {
+	return chart.Point{X: t.against.of(t.entries[i]).Estimate.Value, Y: t.cost.of(t.entries[i]).Estimate.Value}
+}
+
+// plottable lists the entries that have both measures, from the best on the other.
+func (t tradeOff) plottable() (places []int) {
+	for i, e := range t.entries {
+		if t.cost.of(e).Estimate != nil && t.against.of(e).Estimate != nil {
 			places = append(places, i)
 		}
 	}
 	slices.SortStableFunc(places, func(i, j int) int {
-		a, b := g.entries[i], g.entries[j]
-		return cmp.Or(cmp.Compare(a.LatencyP50MS.Estimate.Value, b.LatencyP50MS.Estimate.Value), cmp.Compare(m.of(a).Estimate.Value, m.of(b).Estimate.Value))
+		a, b := t.pointOf(i), t.pointOf(j)
+		if t.rising {
+			a.X, b.X = b.X, a.X
+		}
+		return cmp.Or(cmp.Compare(a.X, b.X), cmp.Compare(a.Y, b.Y))
 	})
 	return places
 }
 
-// front lists the entries that no other beats on one of energy and latency without
-// losing on the other, the fastest first. One that falls short is not on it, and beats none.
-func (g group) front() (front []int) {
-	if g.unequal {
+// front lists the entries that no other beats on one measure without losing on the other, in the
+// order of plottable. One that falls short is not on it, and beats none.
+func (t tradeOff) front() (front []int) {
+	if t.unequal {
 		return nil
 	}
-	m := g.energy()
 	var best chart.Point
-	for _, i := range g.plottable() {
-		if g.entries[i].FallsShort() {
+	for _, i := range t.plottable() {
+		if t.entries[i].FallsShort() {
 			continue
 		}
-		p := chart.Point{X: g.entries[i].LatencyP50MS.Estimate.Value, Y: m.of(g.entries[i]).Estimate.Value}
+		p := t.pointOf(i)
 		if front == nil || p.Y < best.Y || p == best {
 			front = append(front, i)
 			best = p
@@ -44,20 +69,19 @@ func (g group) front() (front []int) {
 	return front
 }
 
-func (g group) tradeOff() block {
-	m := g.energy()
-	placed := g.plottable()
-	front := g.front()
-	if len(placed) < 2 || g.unequal {
+func (t tradeOff) chart() block {
+	placed := t.plottable()
+	front := t.front()
+	if len(placed) < 2 || t.unequal {
 		return block{}
 	}
 	var behind, ahead []chart.Mark
 	stairs := chart.Line{Color: chart.Orange}
 	for _, i := range placed {
-		e := g.entries[i]
-		d := e.dot(chart.Blue, m, latency())
-		placeX(&d, e.LatencyP50MS)
-		placeY(&d, m.of(e))
+		e := t.entries[i]
+		d := e.dot(chart.Blue, t.cost, t.against)
+		placeX(&d, t.against.of(e))
+		placeY(&d, t.cost.of(e))
 		if !slices.Contains(front, i) {
 			behind = append(behind, d)
 			continue
@@ -81,16 +105,16 @@ func (g group) tradeOff() block {
 	}
 	panel := chart.Panel{
 		Height: 340,
-		Y:      chart.Axis{Label: m.label(), Log: true, Zero: true},
+		Y:      chart.Axis{Label: t.cost.label(), Log: true, Zero: true},
 		Marks:  slices.Concat(behind, []chart.Mark{stairs}, ahead),
 	}
-	const caption = "Those that fall short aside, no experiment is both faster and more frugal than one on the front. " +
+	caption := "Those that fall short aside, no experiment is both " + t.better + " and more frugal than one on the front. " +
 		"It is drawn through the means, so one whose intervals reach it may belong to it. Numbers are ranks."
 	return wideChart(chart.Chart{
-		Title:    "Energy against latency",
-		Subtitle: "With 95 % intervals; " + g.String(),
-		Legend:   append(keys, g.shortfallKey()...),
-		X:        chart.Axis{Label: latency().label(), Log: true, Zero: true},
+		Title:    t.title,
+		Subtitle: "With 95 % intervals; " + t.String(),
+		Legend:   append(keys, t.shortfallKey()...),
+		X:        t.axis,
 		Panels:   []chart.Panel{panel},
 	}, caption)
 }

@@ -25,6 +25,7 @@ func (s Study) methods() string {
 	if s.completeRuns() > 0 {
 		s.sayPooling(&p, leftOut)
 	}
+	s.sayScoring(&p)
 	p.sayWarnings(s.warnings())
 	return p.String()
 }

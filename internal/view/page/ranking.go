@@ -21,7 +21,7 @@ func (g group) show(a *Article, only bool) {
 		apart = ": " + when(g.hardware == "", noSensor) + g.title
 	}
 	a.add("Ranking"+apart, g.intervals(), tables(g.ranking()), tables(g.footprint()))
-	a.add("Energy against latency"+apart, g.tradeOff())
+	a.add("Energy against latency"+apart, g.againstLatency().chart())
 }
 
 // cards describes the first in the ranking.

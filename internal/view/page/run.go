@@ -50,6 +50,7 @@ func (r Run) Article() *Article {
 	a.add("Energy", r.energy()...)
 	if r.Requests.Sent > 0 {
 		a.add("Energy against length", r.lengths()...)
+		a.add("Quality", tables(r.quality()))
 		a.add("Latency", r.latency()...)
 		a.add("Requests", tables(r.throughput(), r.failures()), tables(r.limits()), tables(r.models()))
 	}

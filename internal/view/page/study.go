@@ -160,6 +160,7 @@ func (s Study) Article() *Article {
 				ranked.show(a, len(rankings) == 1)
 			}
 		}
+		a.add("Energy against quality"+apart, g.quality()...)
 		a.add("The effect of each setting"+apart, g.effects(s.sweptKeys(), s.Compare)...)
 	}
 	if s.Tuning != nil {

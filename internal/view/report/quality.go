@@ -85,9 +85,8 @@ func ScoresIn(summaries []aggregate.Summary) []string {
 	return result.ScoreNames(names)
 }
 
-// ScoreNotes says what the scores of a study's experiments rest on, and why any is unknown.
-// names has one for each summary.
-func ScoreNotes(summaries []aggregate.Summary, names []string) (notes []string) {
+// HowAllScored says what the scores of a study's experiments rest on. names has one for each summary.
+func HowAllScored(summaries []aggregate.Summary, names []string) (notes []string) {
 	note := func(text string) {
 		if text != "" && !slices.Contains(notes, text) {
 			notes = append(notes, text)
@@ -102,10 +101,16 @@ func ScoreNotes(summaries []aggregate.Summary, names []string) (notes []string) 
 			note("Agreement is the share of replies that are the same as those of " + names[i] + ", in its first run.")
 		}
 	}
+	return notes
+}
+
+// ScoreNotes is HowAllScored, and why any score is unknown.
+func ScoreNotes(summaries []aggregate.Summary, names []string) []string {
+	notes := HowAllScored(summaries, names)
 	for _, score := range ScoresIn(summaries) {
 		at := slices.IndexFunc(summaries, func(m aggregate.Summary) bool { return m.Score(score).Estimate == nil })
 		if at >= 0 {
-			note(fmt.Sprintf("Where %s is unknown, %s.", score, summaries[at].Score(score).Reason))
+			notes = append(notes, fmt.Sprintf("Where %s is unknown, %s.", score, summaries[at].Score(score).Reason))
 		}
 	}
 	return notes
