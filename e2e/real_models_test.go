@@ -226,7 +226,7 @@ llamacpp.engine_params:
 		says("slips.yaml, line 16: transformers.engine_params.dtype is refused by transformers").
 		says("slips.yaml, line 18: llamacpp.engine_params.cache_type_k is refused by llamacpp")
 
-	r := newLab(t, study+"vllm.engine_params.enforce_eager: true\n", env...).run().wait(0)
+	r := newLab(t, study+"vllm.engine_params.enforce_eager: true\nquality: {agreement: true}\n", env...).run().wait(0)
 	t.Log(&r.stderr)
 	stored := r.study()
 	for _, run := range stored.Runs {
@@ -234,6 +234,8 @@ llamacpp.engine_params:
 		testbench.Must(t, err)
 		got := tokensOf(res)
 		t.Logf("%s: %+v", res.Setup.Engine, got)
+		wantKnown(t, res.Quality.Score(result.Agreement).Estimate)
+		wantWordsInEachReply(t, res.Dir, prompts)
 		const wantIn, wantOut = prompts * promptTokens, prompts * replyTokens
 		if got.In < wantIn*99/100 || got.In > wantIn*101/100 {
 			t.Errorf("%s read %d tokens, which is not within 1 %% of %d", res.Setup.Engine, got.In, wantIn)

@@ -16,6 +16,8 @@ import (
 var documents = []struct{ title, goType, about string }{
 	{"Request table", "store.RequestRow", "`requests.parquet`, `warmup.parquet` and `export DIR requests`. Times are seconds from `window.start`."},
 	{"Power table", "store.PowerRow", "`timeseries.parquet` and `export DIR power`. There is a row for each change, and one every 250 ms without a change; an import keeps every row."},
+	{"Replies", "quality.Reply", "A line of `replies.jsonl`, and of what a scoring command reads, in the format `wattmark.replies/1`."},
+	{"Scores", "result.Quality", "`scores.json`, in the format `wattmark.scores/1`. `marks.json` (`wattmark.marks/1`) has each question's mark, under `by_score`."},
 	{"Study", "aggregate.Study", "`study.json`, in the format `wattmark.study/1`."},
 	{"Study plan", "aggregate.StudyPlan", "`study plan --json`, in the format `wattmark.study-plan/1`."},
 	{"Dry run", "experiment.Preview", "`run --dry-run --json` of one experiment, in the format `wattmark.plan/1`."},

@@ -50,7 +50,7 @@ func (p *Plan) distinct(cells []int, o Options, key func(spec.Experiment) any) (
 // user is still there to see it. It returns the images that the cells need.
 func (p *Plan) preflight(ctx context.Context, cells []int, o Options) (images []launch.Image, err error) {
 	all, err := p.distinct(cells, o, func(c spec.Experiment) any {
-		return []any{c.Engine, c.Launch.Runner, c.Launch.Image, c.Model, c.Workload.InputFile}
+		return []any{c.Engine, c.Launch.Runner, c.Launch.Image, c.Model, c.Workload.InputFile, c.Quality.Rule}
 	})
 	checked := map[string]bool{}
 	once := func(what ...string) bool {
@@ -78,10 +78,10 @@ func (p *Plan) preflight(ctx context.Context, cells []int, o Options) (images []
 		return nil, err
 	}
 	for _, cfg := range all {
-		if cfg.Workload.InputFile == "" || !once("prompts", cfg.Workload.InputFile, cfg.Workload.Order) {
+		if cfg.Workload.InputFile == "" || !once("prompts", cfg.Workload.InputFile, cfg.Workload.Order, cfg.Quality.Rule) {
 			continue
 		}
-		if cfg.Workload.Order == "" {
+		if cfg.Workload.Order == "" || cfg.Quality.Rule != "" {
 			if err := experiment.VetWorkload(ctx, cfg, o.Host); err != nil {
 				return nil, cfg.Explain(err)
 			}

@@ -170,6 +170,8 @@ func TestBatchBackEnds(t *testing.T) {
 	)
 	noLimit := func(s *Spec) { s.MaxOutputTokens = 0 }
 	profiled := func(s *Spec) { s.LatencyProfiling = true }
+	kept := func(s *Spec) { s.KeepReplies = true }
+	replies := []string{`"replies":["2 tokens","4 tokens"]`}
 	for _, c := range []struct {
 		engine           string
 		params, sampling named
@@ -177,10 +179,13 @@ func TestBatchBackEnds(t *testing.T) {
 		want             []string
 	}{
 		{"vllm", named{"enable_prefix_caching": false}, nil, nil, []string{
-			single, `"closed":true`, `"model":"org/m"`, `"text":"ab"`, `"version":"0.23.0"`, `"env":["/cache","1"]`, `"sampling":{"max_tokens":8}`,
+			single, `"replies":[null,null]`, `"closed":true`, `"model":"org/m"`, `"text":"ab"`, `"version":"0.23.0"`, `"env":["/cache","1"]`, `"sampling":{"max_tokens":8}`,
 			`"engine":{"disable_log_stats":true,"enable_prefix_caching":false,"generation_config":"vllm","seed":42,"trust_remote_code":false}`,
 		}},
 		{"vllm", named{"seed": 7, "generation_config": "auto"}, nil, noLimit, []string{`"seed":7`, `"sampling":{"max_tokens":null,"top_k":20}`}},
+		{"vllm", nil, nil, kept, replies},
+		{"sglang", nil, nil, kept, replies},
+		{"tensorrt", nil, nil, kept, replies},
 		{"vllm", nil, nil, profiled, []string{`[2,"length",1,5.5,6.5]`}},
 		{"vllm", named{"reasoning_config": named{}}, named{"n": 3, "max_tokens": 5, "logit_bias": named{"9": 1}, "structured_outputs": named{"regex": "a"}}, profiled, []string{
 			several, `"max_tokens":5`, "ReasoningConfig(", "StructuredOutputsParams(regex='a')",

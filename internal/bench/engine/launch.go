@@ -27,6 +27,8 @@ type Spec struct {
 
 	TrustRemoteCode  bool `json:"trust_remote_code"`
 	LatencyProfiling bool `json:"latency_profiling"`
+	// KeepReplies has a worker give each reply's own text.
+	KeepReplies bool `json:"keep_replies,omitempty"`
 	// CacheDir is the engine's own, and is kept between runs. WorkDir holds the
 	// launch's files, read-only, for this run.
 	CacheDir string `json:"cache_dir"`

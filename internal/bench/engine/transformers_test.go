@@ -119,6 +119,7 @@ func TestRealNewestTransformers(t *testing.T) {
 	python := testbench.Python(t, "WATTMARK_TEST_NEWEST_PYTHON")
 	older, dir := testbench.TransformersModel(t)
 	checkWorker(t, python, dir)
+	checkKeptReplies(t, python, dir)
 	checkStopStrings(t, python, dir)
 	t.Run("and the older", func(t *testing.T) { checkStopStrings(t, older, dir) })
 }
@@ -153,6 +154,27 @@ print(json.dumps({"stop": stop, "tokens": len(reply(stop_strings=[stop], tokeniz
 				t.Errorf("got %s, want %s", got, want)
 			}
 		})
+	}
+}
+
+// checkKeptReplies holds a stream's pieces against the same reply from a batch. The model's
+// random tokens split characters, and it stops after "~".
+func checkKeptReplies(t *testing.T, python, dir string) {
+	w, _ := startTransformers(t, Spec{
+		Engine: "transformers", Model: dir, Python: python, MaxOutputTokens: 40, KeepReplies: true,
+		Params: named{"dtype": "float32"}, Sampling: named{"temperature": 0.0, "repetition_penalty": 2.0}, Execution: named{},
+	})
+	client, err := protocol.New(protocol.Target{URL: string(w), Type: "completions", Model: dir, Streaming: true, Timeout: time.Minute, Stall: time.Minute})
+	testbench.Must(t, err)
+	defer client.Close()
+	for prompt, silent := range map[string]bool{"the quick brown fox": false, "the lazy dog~": true} {
+		batched, _ := client.Generate(t.Context(), []string{prompt})
+		streamed := client.Send(t.Context(), client.NewRequest(protocol.Prompt{Texts: []string{prompt}, MaxTokens: 40, KeepText: true}))
+		testbench.Must(t, streamed.Err)
+		want := strings.TrimRight(batched[0].Text(), "\ufffd") // a stream drops a character that is never finished
+		if strings.TrimRight(streamed.Text(), "\ufffd") != want || (want == "") != silent {
+			t.Errorf("%s: the stream has %q, and the batch %q", prompt, streamed.Text(), want)
+		}
 	}
 }
 

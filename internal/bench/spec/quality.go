@@ -134,7 +134,7 @@ func (e Experiment) decoding(name string) any {
 			return nested[path]
 		}
 	}
-	return e.Launch.Sampling[name]
+	return e.Sampling()[name]
 }
 
 func (e Experiment) asksForSeveralReplies() bool {
@@ -146,7 +146,8 @@ func (e Experiment) asksForSeveralReplies() bool {
 
 // Greedy reports whether the engine is known to take the likeliest token.
 func (e Experiment) Greedy() bool {
-	return Text(e.decoding("temperature")) == "0" || Text(e.decoding("top_k")) == "1" || e.decoding("do_sample") == false
+	temperature, known := e.SamplingInEffect()["temperature"]
+	return known && temperature == 0 || Text(e.decoding("temperature")) == "0" || Text(e.decoding("top_k")) == "1" || e.decoding("do_sample") == false
 }
 
 // Has reports whether the cell has all those settings, by dotted key. A null stands for none.

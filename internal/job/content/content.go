@@ -61,6 +61,9 @@ func Load(ctx context.Context, cfg spec.Experiment, o Options) (*Content, error)
 	if err := load(ctx); err != nil {
 		return nil, notice.BadInput{Err: err}
 	}
+	if err := c.readyForScoring(); err != nil {
+		return nil, notice.BadInput{Err: err}
+	}
 	return c, nil
 }
 

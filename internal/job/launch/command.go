@@ -38,6 +38,7 @@ func (p *Plan) spec(port int, workDir string) engine.Spec {
 		CacheDir: filepath.Join(p.Host.CacheDir, "engines", p.Config.Engine), WorkDir: workDir, Python: p.Host.Python(), Image: l.Image, InImage: p.InImage() || l.Inside,
 	}
 	s.ExactOutput = w.ExactOutput && p.Batched()
+	s.KeepReplies = p.Config.Quality.KeepReplies
 	if w.Tokenizer != "" && p.Batched() { // the user's has the last word
 		s.MaxInputTokens = 0
 	}

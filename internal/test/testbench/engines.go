@@ -31,9 +31,7 @@ func ChatLlamaCpp(t testing.TB) string {
 // QuickLlamaCpp is ChatLlamaCpp with 8-bit weights, which a CPU runs several times as fast.
 func QuickLlamaCpp(t testing.TB) string {
 	t.Helper()
-	model := filepath.Join(t.TempDir(), "chat-Q8_0.gguf")
-	output(t, nil, Program(t, "llama-quantize"), ChatGGUF(t), model, "Q8_0", "1")
-	return llamaCppWith(t, "chat", model, twoSlots)
+	return llamaCppWith(t, "chat", Quantized(t, ChatGGUF(t), "Q8_0"), twoSlots)
 }
 
 // LlamaCppPooled is LlamaCpp for embeddings if pooling is "mean", and for rankings if it is "rank".

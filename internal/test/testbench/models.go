@@ -54,6 +54,14 @@ func ChatGGUF(t testing.TB) string {
 	return path
 }
 
+// Quantized is a GGUF model with its weights in one of llama.cpp's types, such as Q4_0.
+func Quantized(t testing.TB, model, kind string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "chat-"+kind+".gguf")
+	output(t, nil, Program(t, "llama-quantize"), model, path, kind, "1")
+	return path
+}
+
 // output runs a program with further variables, and returns what it prints.
 func output(t testing.TB, env []string, program string, args ...string) string {
 	t.Helper()

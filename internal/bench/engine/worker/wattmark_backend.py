@@ -28,6 +28,7 @@ class Spec:
     latency_profiling: bool
     cache_dir: str
     exact_output: bool = False
+    keep_replies: bool = False
 
 
 @dataclass
@@ -40,6 +41,8 @@ class Output:
     # On time.monotonic(), and only where the engine really observed them.
     first_token_at: float | None = None
     last_token_at: float | None = None
+    # Given only if the spec keeps replies, and then without special tokens.
+    text: str | None = None
 
 
 class Backend(Protocol):

@@ -31,6 +31,7 @@ class Token:
 class Choice:
     tokens: list[int]
     finish_reason: str
+    text: str | None = None  # as for an Output
 
 
 @dataclass
@@ -147,6 +148,7 @@ class Jobs:
                     "input_tokens": len(prompts[i]),
                     "output_tokens": output.output_tokens,
                     "finish_reason": output.finish_reason,
+                    "text": output.text,
                     "cached_tokens": output.cached_tokens,
                     "first_token_s": since(output.first_token_at),
                     "last_token_s": since(output.last_token_at),
@@ -179,11 +181,14 @@ class Jobs:
         except Exception as error:
             _fail(jobs, error)
 
+    def _text(self, choice: Choice) -> str:
+        return self._backend.decode(choice.tokens) if choice.text is None else choice.text
+
     def _request(self, job: Completion) -> Request:
         prompt = self._backend.encode(job.prompt, True)
 
         def on_done(choices: list[Choice]) -> None:
-            replies = [("" if job.stream else self._backend.decode(c.tokens), c.finish_reason) for c in choices]
+            replies = [("" if job.stream else self._text(c), c.finish_reason) for c in choices]
             job.events.put(Finished(len(prompt), replies, sum(len(c.tokens) for c in choices)))
 
         return Request(prompt, job.max_tokens, job.ignore_eos, job.events.put if job.stream else None, on_done, job.abandoned)

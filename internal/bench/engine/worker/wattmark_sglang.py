@@ -24,6 +24,7 @@ class SGLang(batch.Tokenizing):
         if params.get("log_requests"):
             raise ValueError("sglang.engine_params.log_requests cannot be used: it would write prompts to the log; remove it")
         self.sampling = batch.sampling_params(spec, "max_new_tokens")
+        self.keep_replies = spec.keep_replies
         self.version = str(sglang.__version__)
         self.engine = sglang.Engine(model_path=spec.model, **params)
         self.tokenizer = self.engine.tokenizer_manager.tokenizer
@@ -38,8 +39,7 @@ class SGLang(batch.Tokenizing):
         n = self.sampling.get("n", 1)
         if len(results) != n * len(prompts):
             raise RuntimeError(f"SGLang returned {len(results)} sequences, not {n * len(prompts)}")
-        infos = [result["meta_info"] for result in results]
-        return [output(infos[i : i + n]) for i in range(0, len(infos), n)]
+        return [output(results[i : i + n], self.keep_replies) for i in range(0, len(results), n)]
 
     def close(self) -> None:
         self.engine.shutdown()
@@ -71,7 +71,8 @@ def checker() -> check.Check:
     return judge
 
 
-def output(infos: list[dict[str, Any]]) -> Output:
+def output(results: list[dict[str, Any]], with_text: bool) -> Output:
+    infos = [result["meta_info"] for result in results]
     reasons = [(info["finish_reason"] or {}).get("type") for info in infos]
     return Output(
         # The scheduler's own count of the ids, before any stop text is trimmed.
@@ -79,4 +80,5 @@ def output(infos: list[dict[str, Any]]) -> Output:
         finish_reason=batch.finish_reason(reasons),
         # For several sequences it first runs the prompt alone, so each finds it cached.
         cached_tokens=infos[0]["cached_tokens"] if len(infos) == 1 else None,
+        text=results[0]["text"] if with_text else None,
     )

@@ -49,6 +49,7 @@ class TensorRT(batch.Tokenizing):
         sampling = {"seed": spec.seed, **batch.sampling_params(spec, "max_tokens")}
         batch.build(sampling, "tensorrt_llm.llmapi", guided_decoding="GuidedDecodingParams")
         self.sampling = tensorrt_llm.SamplingParams(**sampling)
+        self.keep_replies = spec.keep_replies
         self.version = str(tensorrt_llm.__version__)
         self.llm = module.LLM(model=spec.model, **params)
         self.tokenizer = self.llm.tokenizer
@@ -63,6 +64,7 @@ class TensorRT(batch.Tokenizing):
         out = Output(
             output_tokens=sum(len(sequence.token_ids) for sequence in sequences),
             finish_reason=batch.finish_reason([s.finish_reason for s in sequences]),
+            text=sequences[0].text if self.keep_replies else None,
         )
         # A compiled engine leaves it at 0, whatever it reused (executor/result.py).
         if self.backend == "pytorch" and len(sequences) == 1:

@@ -81,6 +81,9 @@ class Transformers:
     def decode(self, tokens: list[int]) -> str:
         return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
 
+    def _reply(self, tokens: list[int]) -> str:
+        return str(self._tokenizer.decode(tokens, clean_up_tokenization_spaces=False, skip_special_tokens=True))
+
     def generate(self, prompts: list[list[int]]) -> list[Output]:
         requests = [Request(prompt, self._spec.max_output_tokens, self._spec.exact_output) for prompt in prompts]
         if reason := self.obstacle(requests):
@@ -116,6 +119,7 @@ class Transformers:
         watch = watch and not self._beams
         copies = self._setting("num_return_sequences") or 1
         batch = Batch(requests, copies, self._context or 0, set(self._end_tokens), self.decode, self._stop_strings)
+        batch.reply = self._reply if self._spec.keep_replies else None
         arguments = {**self._sampling, "max_new_tokens": batch.limit, "pad_token_id": self._pad}
         if requests[0].ignore_eos:
             arguments["min_new_tokens"] = batch.limit

@@ -24,6 +24,7 @@ class Row:
     finish_reason: str = ""
     first_at: float | None = None
     last_at: float | None = None
+    streamed: int = 0  # the tokens whose text has been sent, where replies are kept
 
 
 class Batch:
@@ -50,6 +51,8 @@ class Batch:
         self._end_tokens, self._decode, self._stop_strings = end_tokens, decode, stop_strings
         self._length = self.width  # of the padded rows, as far as they have been read
         self._streamed = False
+        # Decodes a reply that is to be kept.
+        self.reply: Callable[[list[int]], str] | None = None
 
     def put(self, tokens: Any) -> None:
         if self._streamed:  # the first call holds the prompts
@@ -87,7 +90,7 @@ class Batch:
                 if row.finish_reason:
                     break
                 if row.request.on_token:
-                    row.request.on_token(Token(row.index, self._text(row, token)))
+                    row.request.on_token(Token(row.index, self._true_text(self.reply, row, token) if self.reply else self._text(row, token)))
                 if not row.tokens:
                     row.first_at = at
                 row.tokens.append(token)
@@ -107,6 +110,7 @@ class Batch:
                 finish_reason="stop" if all(row.finish_reason == "stop" for row in rows) else "length",
                 first_token_at=min((row.first_at for row in rows if timed and row.first_at is not None), default=None),
                 last_token_at=max((row.last_at for row in rows if timed and row.last_at is not None), default=None),
+                text=self._kept(rows[0]),
             )
             for rows in self._groups
         ]
@@ -117,8 +121,22 @@ class Batch:
             if not all(row.finish_reason for row in rows):
                 running.append(rows)
             elif on_done := rows[0].request.on_done:
-                on_done([Choice(row.tokens, row.finish_reason) for row in rows])
+                on_done([Choice(row.tokens, row.finish_reason, self._kept(row)) for row in rows])
         self._unreported = running
+
+    def _kept(self, row: Row) -> str | None:
+        return self.reply(row.tokens) if self.reply else None
+
+    @staticmethod
+    def _true_text(reply: Callable[[list[int]], str], row: Row, token: int) -> str:
+        """What a token adds to a reply that is kept: nothing if it is special, or ends within a character."""
+        waiting = [*row.tokens[row.streamed :], token]
+        before = (row.request.prompt[-LOOK_BACK:] + row.tokens[max(0, row.streamed - LOOK_BACK) : row.streamed])[-LOOK_BACK:]
+        old, new = reply(before), reply(before + waiting)
+        if new.endswith("\ufffd") and len(waiting) < LOOK_BACK:
+            return ""
+        row.streamed += len(waiting)
+        return new[len(os.path.commonprefix([old, new])) :]
 
     def _text(self, row: Row, token: int) -> str:
         """Never empty, since a client times a token by the arrival of text."""

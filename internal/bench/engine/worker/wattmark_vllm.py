@@ -25,6 +25,7 @@ class VLLM(batch.Tokenizing):
         params, sampling = arguments(spec)
         self.beams = beam_search(params.pop("beam_search", None), sampling)
 
+        self.keep_replies = spec.keep_replies
         self.version = str(vllm.__version__)
         self.llm = vllm.LLM(model=spec.model, **params)
         self.tokenizer = self.llm.get_tokenizer()
@@ -37,9 +38,18 @@ class VLLM(batch.Tokenizing):
         inputs = [{"prompt_token_ids": prompt} for prompt in prompts]
         if self.beams is not None:
             searches = self.llm.beam_search(inputs, self.beams)
-            return [best_beam(searches[i], len(prompt), self.beams.max_tokens) for i, prompt in enumerate(prompts)]
+            return [self.best_beam(searches[i], len(prompt)) for i, prompt in enumerate(prompts)]
         results = self.llm.generate(inputs, self.sampling, use_tqdm=False)
-        return [output(result) for result in results]
+        return [output(result, self.keep_replies) for result in results]
+
+    def best_beam(self, search: Any, prompt_tokens: int) -> Output:
+        """Only the best beam is the reply, as in Transformers. Its tokens begin with the prompt's."""
+        tokens = search.sequences[0].tokens[prompt_tokens:]
+        return Output(
+            output_tokens=len(tokens),
+            finish_reason="length" if len(tokens) >= self.beams.max_tokens else "stop",
+            text=self.tokenizer.decode(tokens, skip_special_tokens=True) if self.keep_replies else None,
+        )
 
     def close(self) -> None:
         self.llm.llm_engine.engine_core.shutdown()
@@ -135,16 +145,11 @@ def beam_search(given: dict[str, Any] | None, sampling: dict[str, Any]) -> Any:
     return BeamSearchParams(**settings)
 
 
-def best_beam(search: Any, prompt_tokens: int, limit: int) -> Output:
-    """Only the best beam is the reply, as in Transformers. Its tokens begin with the prompt's."""
-    tokens = len(search.sequences[0].tokens) - prompt_tokens
-    return Output(output_tokens=tokens, finish_reason="length" if tokens >= limit else "stop")
-
-
-def output(result: Any) -> Output:
+def output(result: Any, with_text: bool) -> Output:
     out = Output(
         output_tokens=sum(len(sequence.token_ids) for sequence in result.outputs),
         finish_reason=batch.finish_reason([s.finish_reason for s in result.outputs]),
+        text=result.outputs[0].text if with_text else None,
     )
     # With several sequences, these describe only the one that ended last.
     if len(result.outputs) == 1:

@@ -22,5 +22,5 @@ def only(names: str, given: dict[str, Any]) -> dict[str, Any]:
 
 def sequences(prompt: Any, sampling: dict[str, Any]) -> list[SimpleNamespace]:
     reason = "abort" if sampling.get("stop") == "abort" else "length"
-    sequence = SimpleNamespace(token_ids=prompt, finish_reason=reason)
+    sequence = SimpleNamespace(token_ids=prompt, text=f"{len(prompt)} tokens", finish_reason=reason)
     return [sequence] * sampling.get("n", 1)

@@ -21,6 +21,7 @@ class Engine:
         fake.seen["sampling"] = fake.only("n stop max_new_tokens", sampling_params)
         return [
             {
+                "text": sequence.text,
                 "meta_info": {
                     "completion_tokens": len(sequence.token_ids),
                     "cached_tokens": 1,
