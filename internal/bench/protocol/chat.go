@@ -1,5 +1,11 @@
 package protocol
 
+import (
+	"encoding/json"
+
+	"github.com/tidwall/gjson"
+)
+
 // chatMessage is a struct because encoding a map costs a sort, in every turn of
 // every request.
 type chatMessage struct {
@@ -8,13 +14,34 @@ type chatMessage struct {
 	Role    string   `json:"role"`
 }
 
-// conversation is the messages of a prompt's earlier turns, and then its own.
-func conversation(p Prompt, ask func(Prompt) chatMessage) []chatMessage {
-	messages := make([]chatMessage, 0, 2*len(p.History)+1)
-	for _, turn := range p.History {
-		messages = append(messages, ask(turn.Asked), chatMessage{Role: "assistant", Content: turn.Answer})
+// conversation is the messages of a prompt's earlier turns, and then its own. Each is a
+// chatMessage, or the JSON of one from a file.
+func conversation(p Prompt, ask func(Prompt) chatMessage) []any {
+	messages := make([]any, 0, 2*len(p.History)+1)
+	addAsked := func(asked Prompt) {
+		for _, message := range asked.Messages {
+			messages = append(messages, message)
+		}
+		if len(asked.Messages) == 0 {
+			messages = append(messages, ask(asked))
+		}
 	}
-	return append(messages, ask(p))
+	for _, turn := range p.History {
+		addAsked(turn.Asked)
+		messages = append(messages, chatMessage{Role: "assistant", Content: turn.Answer})
+	}
+	addAsked(p)
+	return messages
+}
+
+// systemOf is the content of one of a conversation's messages, if that is a system prompt.
+func systemOf(message any) gjson.Result {
+	recorded, _ := message.(json.RawMessage)
+	role := gjson.GetBytes(recorded, "role").Str
+	if role != "system" && role != "developer" {
+		return gjson.Result{}
+	}
+	return gjson.GetBytes(recorded, "content")
 }
 
 // ask is a user's message in OpenAI's form.

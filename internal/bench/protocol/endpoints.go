@@ -35,10 +35,13 @@ func endpointTypes() []endpointType {
 		return func(Target) (dialect, error) { return d, nil }
 	}
 	chat := Able{Generates: true, Streams: true, Images: true, Audio: true, Turns: true, CountsInput: true}
+	chatWithoutAudio := Able{Generates: true, Streams: true, Images: true, Turns: true, CountsInput: true}
 	triton := Able{Generates: true, Streams: true, CountsInput: true}
 	return []endpointType{
 		{"chat", 8000, chat, always(openAI{chat: true})},
 		{"completions", 8000, Able{Generates: true, Streams: true, Batches: true, CountsInput: true}, always(openAI{})},
+		{"responses", 8000, chatWithoutAudio, always(responses{})},
+		{"messages", 8000, chatWithoutAudio, newAnthropic},
 		{"embeddings", 8000, Able{Batches: true, CountsInput: true}, always(embeddings{})},
 		{"rankings", 8000, Able{Batches: true, Ranks: true}, newRankings},
 		{"multimodal", 8000, chat, always(openAI{chat: true, parts: true})},
@@ -48,7 +51,7 @@ func endpointTypes() []endpointType {
 		{"huggingface_generate", 8000, Able{Generates: true, Streams: true, Images: true, CountsInput: true}, newTGI},
 		{"generate", 8000, triton, newGenerate},
 		{"kserve", 8001, triton, newKServe},
-		{"ollama", 11434, Able{Generates: true, Streams: true, Images: true, Turns: true, CountsInput: true}, newOllama},
+		{"ollama", 11434, chatWithoutAudio, newOllama},
 	}
 }
 
@@ -131,7 +134,7 @@ func (a Able) misfit(p Prompt, names notice.Names) string {
 		return "takes no images; leave them out, or use multimodal"
 	case len(p.Audio) > 0 && !a.Audio:
 		return "takes no audio; leave it out, or use multimodal"
-	case len(p.History) > 0 && !a.Turns:
+	case len(p.History)+len(p.Messages) > 0 && !a.Turns:
 		return "takes no earlier turns; use chat for conversations"
 	case len(p.Images) == 0 && a.NeedsImages:
 		return names.Sprintf("needs an image in each request; give %s and %s, or images in %s", runsetting.ImageWidth, runsetting.ImageHeight, runsetting.InputFile)

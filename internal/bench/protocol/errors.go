@@ -84,7 +84,7 @@ func errorIn(doc, field gjson.Result) error {
 func messageIn(body []byte) string {
 	body = bytes.TrimPrefix(body, []byte("data: ")) // Triton refuses a stream with an event
 	if validJSON(body) {
-		for _, path := range []string{"error.message", "error", "message", "detail"} {
+		for _, path := range []string{"error.message", "response.error.message", "error", "message", "detail"} {
 			found := gjson.GetBytes(body, path)
 			if found.Type == gjson.String {
 				return found.Str

@@ -57,7 +57,7 @@ func asObject(value any) (object map[string]any, ok bool) {
 
 // forOneToken copies extra, with each field that sets the length of a reply at 1.
 func forOneToken(extra map[string]any) map[string]any {
-	lengths := []string{"max_tokens", "max_completion_tokens", "min_tokens", "n_predict", "num_predict", "max_new_tokens", "min_length", llmapiLength, llmapiPrefix + "min_tokens"}
+	lengths := []string{"max_tokens", "max_completion_tokens", responsesLimit, "min_tokens", "n_predict", "num_predict", "max_new_tokens", "min_length", llmapiLength, llmapiPrefix + "min_tokens"}
 	groups := []string{"options", "parameters", "sampling_parameters"}
 	out := map[string]any{}
 	for name, value := range extra {

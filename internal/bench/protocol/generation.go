@@ -65,7 +65,9 @@ func readFields(doc gjson.Result, r *reader) (err error) {
 			readParts(value, r, 0)
 			r.finish(value.Get("stop_reason").Str)
 		case "response":
-			readResponse(value, r)
+			err = readResponse(value, r)
+		case "item":
+			readItem(doc, value, r)
 		case "stop_reason", "stop_type", "done_reason":
 			r.finish(value.Str)
 		case "done", "stop":
@@ -97,8 +99,11 @@ func readKind(doc, kind gjson.Result, r *reader) error {
 	switch kind.Str {
 	case "error", "response.failed":
 		return errorIn(doc, kind)
-	case "message", "message_start", "response":
+	case "message", "message_start":
 		r.answered = true
+	case "response":
+		r.answered = true
+		return readStatus(doc, r)
 	case "message_stop", "response.completed", "response.incomplete":
 		r.answered = true
 		r.complete = true
@@ -112,10 +117,10 @@ func readKind(doc, kind gjson.Result, r *reader) error {
 }
 
 // readResponse takes Ollama's text, or the state of one of OpenAI's responses.
-func readResponse(response gjson.Result, r *reader) {
+func readResponse(response gjson.Result, r *reader) error {
 	if !response.IsObject() {
 		r.verbatim(response)
-		return
+		return nil
 	}
 	r.readUsage(response.Get("usage"))
 	r.noteModel(response.Get("model"))
@@ -123,6 +128,7 @@ func readResponse(response gjson.Result, r *reader) {
 		readParts(response.Get("output"), r, 0)
 		r.template.forbidden = true
 	}
+	return readStatus(response, r)
 }
 
 func readChoice(choice gjson.Result, r *reader) error {

@@ -42,9 +42,12 @@ func (d ollama) request(c *Client, p Prompt) (req Request) {
 	}
 	// Only the chat route takes turns, and it ignores some fields of the other.
 	given := func(name string) bool { return p.Extra[name] != nil }
-	if !d.chat && len(p.History) > 0 && c.target.Path == "" && !slices.ContainsFunc([]string{"raw", "system", "template", "suffix", "context"}, given) {
+	if !d.chat && len(p.History)+len(p.Messages) > 0 && c.target.Path == "" && !slices.ContainsFunc([]string{"raw", "system", "template", "suffix", "context"}, given) {
 		d.chat = true
 		req.url = c.root.JoinPath(ollamaChatPath).String()
+	}
+	if !d.chat && p.hasMessages() {
+		return Request{err: &unfit{"Ollama takes messages only on its route api/chat; use that"}}
 	}
 	req.body = encode(d.body(p, c.target.Streaming))
 	return req
@@ -85,7 +88,8 @@ func (d ollama) body(p Prompt, streaming bool) map[string]any {
 		return merge(body, fields)
 	}
 	var texts, images []string
-	for _, m := range messages {
+	for _, message := range messages {
+		m := message.(chatMessage)
 		texts = append(texts, m.Content.(string))
 		images = append(images, m.Images...)
 	}

@@ -1,5 +1,7 @@
 package protocol
 
+import "encoding/json"
+
 // Prompt is what one request asks, in no API's terms.
 type Prompt struct {
 	// Texts is one text or a batch. For a ranking, the query comes before its passages.
@@ -7,6 +9,9 @@ type Prompt struct {
 	// Images is URLs, mostly of the data kind.
 	Images []string
 	Audio  []Audio
+	// Messages is turns as a file has them, in place of Texts and media. They are sent as they are,
+	// but that a system message goes where the API has its system prompt.
+	Messages []json.RawMessage
 	// History is the earlier turns of its conversation.
 	History []Exchange
 	// Model, if set, is in place of the target's, and Extra goes over the target's.

@@ -32,6 +32,11 @@ type asked struct {
 // text is the prompt's one text, for an API that takes no batch.
 func (p Prompt) text() string { return strings.Join(p.Texts, " ") }
 
+// hasMessages reports whether it, or the conversation that it goes on with, has a file's messages.
+func (p Prompt) hasMessages() bool {
+	return len(p.Messages) > 0 || len(p.History) > 0 && len(p.History[0].Asked.Messages) > 0
+}
+
 // NewRequest builds the request for a prompt. Extra fields win over its MaxTokens.
 // One that the endpoint type cannot take fails when sent, with a Lasting error.
 func (c *Client) NewRequest(p Prompt) Request {
@@ -40,9 +45,14 @@ func (c *Client) NewRequest(p Prompt) Request {
 }
 
 // NewProbe builds a request that is sent only for the server's count of its
-// prompt: it asks for one token, whatever the extra fields say.
+// prompt: it asks for one token, or as few as the API allows, whatever the extra fields say.
 func (c *Client) NewProbe(prompt string) Request {
-	probe := c.newRequest(Prompt{Texts: []string{prompt}, MaxTokens: 1, Extra: forOneToken(c.target.Extra)})
+	p := Prompt{Texts: []string{prompt}, MaxTokens: 1, Extra: forOneToken(c.target.Extra)}
+	if _, isResponses := c.dialect.(responses); isResponses {
+		p.Extra = withLimitAs(responsesLimit, p.Extra)
+		p.Extra[responsesLimit] = leastResponsesLimit
+	}
+	probe := c.newRequest(p)
 	probe.isProbe = true
 	return probe
 }

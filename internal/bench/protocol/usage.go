@@ -75,12 +75,15 @@ func (r *reader) readCounts(name string, value gjson.Result) {
 
 func (r *reader) readUsage(fields gjson.Result) {
 	u := &r.usage
+	knewCache := u.cacheRead+u.cacheWrite > 0
+	inputIsZero := false
 	fields.ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "prompt_tokens":
 			update(&u.prompt, value)
 		case "input_tokens":
 			update(&u.input, value)
+			inputIsZero = value.Raw == "0"
 		case "completion_tokens":
 			r.updateOutput(value)
 		case "output_tokens": // of an API that has no choices to show that it is one
@@ -104,6 +107,10 @@ func (r *reader) readUsage(fields gjson.Result) {
 		}
 		return true
 	})
+	// vLLM opens a message with the whole input, and only at its end moves some or all of that to the cache.
+	if inputIsZero && !knewCache && u.cacheRead+u.cacheWrite == u.input {
+		u.input = 0
+	}
 }
 
 // tokenCounts is usage in one sense, whatever the server's: input includes what was cached,

@@ -171,7 +171,7 @@ type Endpoint struct {
 func (e Endpoint) LengthInput() string { return lengthField(e.ExtraInputs) }
 
 func lengthField(fields map[string]any) string {
-	for _, name := range []string{"max_tokens", "max_completion_tokens", "max_new_tokens", "num_predict", "n_predict"} {
+	for _, name := range []string{"max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "num_predict", "n_predict"} {
 		if _, set := fields[name]; set {
 			return name
 		}
