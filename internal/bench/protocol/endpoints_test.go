@@ -126,8 +126,12 @@ func TestProbesAreCountedAndAskForOneToken(t *testing.T) {
 		if !ok {
 			extra = fields{"max_tokens": 9}
 		}
+		fewest := 1
+		if name == "responses" {
+			fewest = 16 // OpenAI refuses a lower limit
+		}
 		c := clientAt(t, url, Target{Type: name, Model: "vllm", Extra: extra})
-		if r := c.Send(t.Context(), c.NewProbe("a b c")); r.Err != nil || r.InputTokens == nil || *r.InputTokens != 3 || *r.OutputTokens > 1 {
+		if r := c.Send(t.Context(), c.NewProbe("a b c")); r.Err != nil || r.InputTokens == nil || *r.InputTokens != 3 || *r.OutputTokens > fewest {
 			t.Errorf("%s: got %s, %v", name, counts(r), r.Err)
 		}
 	}

@@ -24,6 +24,8 @@ func Endpoints() http.Handler {
 	for pattern, handle := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"POST /v1/chat/completions": chatStandIn,
 		"POST /v1/completions":      completionsStandIn,
+		"POST /v1/responses":        responsesStandIn,
+		"POST /v1/messages":         messagesStandIn,
 		"POST /v1/embeddings":       embeddingsStandIn,
 		"POST /v1/ranking":          nimRankingStandIn,
 		"POST /rerank":              teiRankingStandIn,
