@@ -22,6 +22,7 @@ type sizing struct {
 	profiling
 	trace            string
 	decimal          decimalMark
+	unit             timeUnit
 	rate, ttft, tpot optional
 	size             estimate.Size
 	speed            float64
@@ -47,6 +48,7 @@ keep up with the arrivals. It needs no GPU, and looks at none.`,
 	flags.SortFlags = false
 	flags.StringVar(&s.trace, "trace", "", "a `file` with each request's start_s, input_tokens and output_tokens")
 	flags.Var(&s.decimal, "decimal", decimalUsage)
+	s.unit.register(flags)
 	flags.Var(&s.rate, "request-rate", "requests a second, arriving at random")
 	flags.IntVar(&s.size.Input, "input-tokens", 0, "the tokens of each one's prompt")
 	flags.IntVar(&s.size.Output, "output-tokens", 0, "the tokens of its reply")
@@ -113,7 +115,7 @@ func (s *sizing) checkTraffic(flags *pflag.FlagSet) error {
 	if err := s.size.Check(); err != nil {
 		return err
 	}
-	return refuseFlags(flags, "decimal", "without --trace")
+	return refuseFlags(flags, "decimal trace-time-unit", "without --trace")
 }
 
 func (s *sizing) checkSLO(flags *pflag.FlagSet) error {
@@ -150,5 +152,6 @@ func (s *sizing) traffic(ctx context.Context) (capacity.Traffic, error) {
 		return capacity.Traffic{}, err
 	}
 	defer trace.Close()
+	trace.TimeUnit = string(s.unit)
 	return capacity.FromTrace(ctx, trace, s.speed)
 }

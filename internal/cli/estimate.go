@@ -30,6 +30,7 @@ type estimating struct {
 	trace   string
 	speed   float64
 	decimal decimalMark
+	unit    timeUnit
 	rates   rates
 }
 
@@ -82,6 +83,7 @@ devices can be read and are not those of the profile, it refuses.`,
 	flags.StringVar(&e.trace, "trace", "", "a `file` with each task's input_tokens and output_tokens, or magnitude; and any start_s and end_s")
 	flags.Float64Var(&e.speed, "speed", 0, "predict the run from the trace's arrivals alone, at this `multiple` of their speed")
 	flags.Var(&e.decimal, "decimal", decimalUsage)
+	e.unit.register(flags)
 	flags.IntVar(&e.use.Concurrency, "concurrency", 0, "requests in flight in use; a trace is then added up whatever its times")
 	flags.BoolVar(&e.use.AnySetup, "any-setup", false, "answer even if this setup is not the profile's")
 	e.register(flags)
@@ -119,7 +121,7 @@ func (e *estimating) check(cmd *cobra.Command, args []string) (err error) {
 	if err := e.size.Check(); err != nil {
 		return err
 	}
-	return refuseFlags(flags, "decimal speed", "without --trace")
+	return refuseFlags(flags, "decimal speed trace-time-unit", "without --trace")
 }
 
 func (e *estimating) answer(ctx context.Context, estimator *estimate.Estimator) (*loads.Answer, error) {
@@ -131,6 +133,7 @@ func (e *estimating) answer(ctx context.Context, estimator *estimate.Estimator) 
 		return nil, err
 	}
 	defer trace.Close()
+	trace.TimeUnit = string(e.unit)
 	return loads.Trace(ctx, estimator, trace, loads.Asking{Sum: e.use.Concurrency != 0, Speed: e.speed, AnySetup: e.use.AnySetup})
 }
 

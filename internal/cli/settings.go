@@ -28,7 +28,7 @@ func define(flags *pflag.FlagSet, f spec.Flag) {
 		flags.VarP(new(seconds(number*float64(time.Second))), f.Name, f.Short, f.Help)
 	case f.Unit != 0:
 		flags.VarP(timeIn{&number, f.Unit}, f.Name, f.Short, f.Help)
-	case f.Kind == spec.String:
+	case f.Kind == spec.String && f.Several == "":
 		flags.StringP(f.Name, f.Short, text, f.Help)
 	case f.Kind == spec.Boolean:
 		flags.BoolP(f.Name, f.Short, f.Default == true, f.Help)

@@ -11,9 +11,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// MessagesLimit is the most tokens in a reply of the Messages API where none was asked for. The
+// messagesLimit is the most tokens in a reply of the Messages API where none was asked for. The
 // API requires a limit, and this is AIPerf's.
-const MessagesLimit = 1024
+const messagesLimit = 1024
 
 // anthropic is Anthropic's Messages API.
 type anthropic struct{ generation }
@@ -45,7 +45,7 @@ func (anthropic) connect(c *Client, _ *http.Transport) {
 }
 
 func (d anthropic) request(c *Client, p Prompt) Request {
-	body := map[string]any{"model": p.Model, "stream": c.target.Streaming, oldLimit: cmp.Or(p.MaxTokens, MessagesLimit)}
+	body := map[string]any{"model": p.Model, "stream": c.target.Streaming, oldLimit: cmp.Or(p.MaxTokens, messagesLimit)}
 	turns := conversation(p, d.ask)
 	var system []gjson.Result
 	for len(turns) > 1 && systemOf(turns[0]).Exists() {

@@ -157,6 +157,7 @@ type Limits struct {
 // Endpoint is the server, and how to speak to it.
 type Endpoint struct {
 	URL                   string         `json:"url"`
+	URLs                  []string       `json:"urls,omitempty"` // given only if there are several, of which URL is the first
 	Type                  string         `json:"type"`
 	Path                  string         `json:"path,omitempty"`
 	Backend               string         `json:"backend,omitempty"`
@@ -205,9 +206,10 @@ type Workload struct {
 	// ExactAsked is ExactOutput as it was given, even to an engine that cannot keep to it.
 	ExactAsked bool `json:"-"`
 	// Trace says that InputFile is recorded requests.
-	Trace             bool   `json:"trace,omitempty"`
-	Tokenizer         string `json:"tokenizer,omitempty"`
-	TokenizerRevision string `json:"tokenizer_revision,omitempty"`
+	Trace             bool            `json:"trace,omitempty"`
+	Tokenizer         string          `json:"tokenizer,omitempty"`
+	TokenizerRevision string          `json:"tokenizer_revision,omitempty"`
+	Layout            workload.Layout `json:"layout,omitzero"`
 	// The batches are the texts, images and clips in a request; 0 is as 1.
 	Batch        int           `json:"batch_size,omitempty"`
 	ImageBatch   int           `json:"image_batch_size,omitempty"`
@@ -259,6 +261,10 @@ func (e Experiment) Redacted() Experiment {
 	e.Format = format
 	e.origin = origin{}
 	e.Endpoint.URL = secret.URL(e.Endpoint.URL)
+	e.Endpoint.URLs = slices.Clone(e.Endpoint.URLs)
+	for i, address := range e.Endpoint.URLs {
+		e.Endpoint.URLs[i] = secret.URL(address)
+	}
 	e.Endpoint.Path = secret.URL(e.Endpoint.Path)
 	e.Models = slices.Clone(e.Models)
 	texts := []*string{&e.Model, &e.Name, &e.Launch.Image, &e.Workload.InputFile, &e.Workload.Tokenizer}

@@ -38,6 +38,8 @@ type Flag struct {
 	Sets any
 	// Blank says that an empty value is as good as none.
 	Blank bool
+	// Several, if set, is the key of a list, which the flag gives in place of Key when it is repeated.
+	Several string
 
 	dialect Dialect
 }
@@ -45,12 +47,23 @@ type Flag struct {
 // Pairs is the keys and values of a setting as a command line gives them, each as NAME:VALUE.
 type Pairs []string
 
+// KeyFor is the setting's path, when the flag has this value.
+func (f Flag) KeyFor(given any) string {
+	texts, _ := given.([]string)
+	if f.Several != "" && len(texts) > 1 {
+		return f.Several
+	}
+	return f.Key
+}
+
 // Value is the setting's value, when the flag has this one.
 func (f Flag) Value(given any) any {
 	texts, areTexts := given.([]string)
 	switch {
 	case f.Sets != nil:
 		return f.Sets
+	case f.Several != "" && len(texts) == 1:
+		return texts[0]
 	case areTexts && f.Kind == Object:
 		return Pairs(texts)
 	case areTexts:
@@ -110,6 +123,12 @@ func (k key) saying(help string) key {
 // setting makes the last flag one that always gives this value.
 func (k key) setting(value any) key {
 	k.flags[len(k.flags)-1].Sets = value
+	return k
+}
+
+// repeatedAs lets the last flag be repeated, to give the list with that key.
+func (k key) repeatedAs(path string) key {
+	k.flags[len(k.flags)-1].Several = path
 	return k
 }
 

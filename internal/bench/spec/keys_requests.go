@@ -51,7 +51,9 @@ func serverKeys() []key {
 		choice("task.model_selection", "The `order` in which several models take turns: round_robin or random", "round_robin", "random").
 			flag(serverFlags, "--model-selection-strategy"),
 		word("endpoint.url", "The address of a server that is already running, for engine: endpoint", nil).
-			flag(serverFlags, "--url -u").saying("the server's `address` (default localhost:8000; 8001 for kserve, 11434 for ollama)"),
+			flag(serverFlags, "--url -u").saying("the server's `address` (default localhost:8000; 8001 for kserve, 11434 for ollama); repeat it to spread the requests over several").
+			repeatedAs(endpointURLs),
+		words(endpointURLs, "Several running servers of the same models, in place of {endpoint.url}. They take the requests in turn, and a conversation keeps to one"),
 		choice(endpointType, "The `type` of the running server's API: "+strings.Join(protocol.Types(), ", "), protocol.Types()...).
 			explainedBy(unsupportedType).inProfile("kserve").
 			flag(serverFlags, "--endpoint-type"),
@@ -126,7 +128,7 @@ func promptKeys() []key {
 			runFlag(experimentFlags, "--n-prompts -n"),
 		choice("task.dataset.order", "The order of a dataset's prompts: the file's own (interleaved), by its source column (grouped), or as Python's random.shuffle gives for the seed", "interleaved", "grouped", "shuffled"),
 		word(inputFile, "In place of a dataset: a file of prompts that are sent whole and may name images, a folder of such files, or payload:TRACE", nil).
-			flag(promptFlags, "--input-file").saying("a `file` of prompts (JSONL, CSV, text or Parquet), a folder of them, or payload:TRACE"),
+			flag(promptFlags, "--input-file").saying("a `file` of prompts or requests (JSON, JSONL, CSV, text or Parquet), a folder of them, or payload:TRACE"),
 		count(inputTokens, "A dataset's prompts are cut to this many tokens, and made-up ones have that many on average; null lifts it", 256, 1, maxTokens).orNull().inProfile(550).
 			flag(promptFlags, "--synthetic-input-tokens-mean --isl").saying("tokens in a made-up prompt; also --isl"),
 		count("task.input_tokens_stddev", "The standard deviation of a made-up prompt's tokens", 0, 0, maxTokens).
@@ -174,7 +176,7 @@ func promptKeys() []key {
 func sessionKeys() []key {
 	const longestDelayMS = 1000 * maxSeconds
 	return []key{
-		count("server.sessions.n_sessions", "Hold this many made-up conversations", 0, 0, maxRuns).
+		count("server.sessions.n_sessions", "Hold this many conversations: made up, or those of a trace, which starts over at its end", 0, 0, maxRuns).
 			flag(sessionFlags, "--num-sessions").
 			fills(func(d *draft) any { return &d.sessions.Count }),
 		count("server.sessions.concurrency", "Conversations at once; giving it with a trace holds the trace's own", 1, 1, maxConcurrency).

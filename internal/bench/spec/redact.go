@@ -49,7 +49,7 @@ func redact(path string, value any) (safe any, hid bool) {
 		return redactList(path, v)
 	case string:
 		safe = secret.Text(v)
-		if strings.HasSuffix(path, "_urls") || path == "endpoint.url" {
+		if strings.HasSuffix(path, "_urls") || path == endpointURL || path == endpointURLs {
 			safe = redactAddress(path, v)
 		}
 		if path == "endpoint.path" {

@@ -30,7 +30,7 @@ func (r *resolver) launch() {
 		r.runner()
 		return
 	}
-	if !r.has("endpoint.url") {
+	if !r.has(endpointURL) && len(r.list(endpointURLs)) == 0 {
 		r.refuse("engine", "the engine endpoint is a server that is already running; give its address in a file, as endpoint: {url: HOST:PORT}")
 	}
 	r.runningServer()

@@ -105,6 +105,7 @@ func (r *resolver) inputFile() {
 	path, w.Trace = strings.CutPrefix(path, tracePrefix)
 	w.Trace = w.Trace || r.mode == Server && r.has(fixedSchedule) && r.flag(fixedSchedule)
 	w.InputFile = r.locate(path)
+	r.layout()
 	shaping := r.firstDiffering("task.n_prefixes task.texts_per_request task.dataset.n_entries")
 	switch {
 	case w.Trace && path == "":
@@ -265,7 +266,7 @@ func (r *resolver) conversations() {
 	}
 	w := &r.Workload
 	sessions := r.sessions
-	if sessions.Count == 0 && !r.has(atOnce) {
+	if sessions.Count == 0 && !r.has(atOnce) && !r.holdsConversations {
 		path := r.firstDiffering(sessionShape + " " + ratio)
 		if path != "" {
 			r.refuse(path, "%s is for conversations; give {server.sessions.n_sessions}, or with a trace {server.sessions.concurrency}", r.name(path))
@@ -273,14 +274,20 @@ func (r *resolver) conversations() {
 		return
 	}
 	w.Sessions = &sessions
-	rival := r.firstDiffering("server.traffic.rate server.traffic.window_requests server.traffic.window_seconds server.traffic.interval_ms server.traffic.fixed_schedule")
+	rival := r.firstDiffering("server.traffic.rate server.traffic.window_seconds server.traffic.interval_ms server.traffic.fixed_schedule")
+	if !w.Trace {
+		rival = cmp.Or(rival, r.firstDiffering(requestCount))
+	}
 	if rival == "" && r.has(atOnce) && r.has(concurrency) {
 		rival = concurrency
 	}
-	madeUp := r.firstDiffering(sessionShape + " " + count)
+	madeUp := r.firstDiffering(sessionShape)
 	switch {
 	case !r.able.Turns:
-		path := cmp.Or(r.firstDiffering(count), atOnce)
+		path := cmp.Or(r.firstDiffering(count+" "+fileFormat), atOnce)
+		if r.holdsConversations && !r.has(path) {
+			path = inputFile
+		}
 		r.refuseAPI(path, "%s cannot be honoured, as %s takes no earlier turns and so holds no conversations; use chat", r.name(path), r.apiName())
 	case rival != "":
 		r.refuse(rival, "%s cannot be honoured with conversations, which {server.sessions.concurrency} paces and which run to their end; drop it", r.name(rival))

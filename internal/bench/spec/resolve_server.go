@@ -13,7 +13,6 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/protocol"
-	"github.com/wattmark/wattmark/internal/httpurl"
 	"github.com/wattmark/wattmark/internal/secret"
 )
 
@@ -99,11 +98,7 @@ func (r *resolver) models() {
 // runningServer reads the settings of a server that wattmark does not start.
 func (r *resolver) runningServer() {
 	e := &r.Endpoint
-	address, err := httpurl.Complete(r.name("endpoint.url"), cmp.Or(r.text("endpoint.url"), protocol.DefaultURL(e.Type)), "")
-	if err != nil {
-		r.reject("endpoint.url", err)
-	}
-	e.URL = address
+	r.addresses()
 	if hasHost.MatchString(e.Path) { // not quoted: it may hold a password
 		r.refuse("endpoint.path", "{endpoint.path} takes a route, such as v1/chat/completions; give the server's address with {endpoint.url}")
 	}

@@ -32,7 +32,7 @@ func (r *resolver) pace() {
 		t.Concurrency = r.count("server.sessions.concurrency")
 	case r.has(requestRate):
 		r.rate()
-	case w.Trace && !paced:
+	case w.Trace && !paced && !r.untimed:
 		t.Speed = r.number(speed)
 		t.Concurrency = 1 // of any warm-up
 	default:

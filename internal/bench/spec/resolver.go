@@ -42,6 +42,8 @@ type resolver struct {
 	// api is the endpoint type in use, apiKey the key that chooses it, and able what it can do.
 	api, apiKey string
 	able        protocol.Able
+	// untimed says that a trace has no times to be sent at, and holdsConversations that it is made of those.
+	untimed, holdsConversations bool
 
 	err error
 }

@@ -93,6 +93,13 @@ func (d Dataset) load(ctx context.Context, client *hub.Client) (rows []promptRow
 	if err != nil {
 		return nil, "", err
 	}
+	for i, r := range rows {
+		text, ok := r.asOneText()
+		if !ok {
+			return nil, "", fmt.Errorf("%s: prompt %d has earlier turns, tools or other parts of a request, and a dataset's prompts are single texts; to send it as it is, give the file as task.dataset.input_file or to profile", file, i+1)
+		}
+		rows[i].prompt = text
+	}
 	if repo.ID == "" {
 		origin += "@" + digestOf(rows, false)
 	}

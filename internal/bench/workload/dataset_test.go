@@ -18,7 +18,7 @@ func TestHubDatasetsAreFetchedOnce(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case strings.HasPrefix(r.URL.Path, "/api/datasets/"):
-			fmt.Fprintf(w, `{"sha": %q, "siblings": [{"rfilename": %q}, {"rfilename": "test.csv", "size": 999999999}]}`, commit, file)
+			fmt.Fprintf(w, `{"sha": %q, "siblings": [{"rfilename": %q}, {"rfilename": "test.csv", "size": 1999999999}]}`, commit, file)
 		case strings.HasPrefix(r.URL.Path, "/datasets/") && strings.HasSuffix(r.URL.Path, "/resolve/"+commit+"/"+file):
 			_, _ = w.Write(data)
 		default:

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"hash"
 )
@@ -19,6 +20,10 @@ func digestOf(rows []promptRow, withImages bool) string {
 		}
 		if withImages && r.image != "" {
 			fmt.Fprintf(sum, "+%d:%s", len(r.image), r.image)
+		}
+		if withImages && len(r.images)+len(r.more.messages)+len(r.more.texts)+len(r.more.extra) > 0 {
+			more, _ := json.Marshal([]any{r.images, r.more.messages, r.more.texts, r.more.extra}) // all of it was JSON
+			fmt.Fprintf(sum, "&%d:%s", len(more), more)
 		}
 	}
 	return shortDigest(sum)

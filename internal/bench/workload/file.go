@@ -1,62 +1,116 @@
 package workload
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // File sends given prompts in order, starting over at their end.
 type File struct {
 	// Digest identifies what ReadFile read, as a Dataset's origin does.
 	Digest string
+	Needs  Needs
 
 	prompts []string
-	images  []string // nil, or one for each prompt, which may be ""
-	lengths []int    // nil, or that of each prompt's reply, which is 0 to leave it to output
-	used    int      // the measured requests keep to this many
+	images  [][]string // nil, or those of each prompt
+	more    []request  // nil, or one for each prompt
+	systems systemCensus
+	random  bool
+	lengths []int // nil, or that of each prompt's reply, which is 0 to leave it to output
+	used    int   // the measured requests keep to this many
 	output  Length
 	seed    int64
 
 	questions []Question // nil, or one for each measured prompt at least
 }
 
+// ReadFile is that of the zero Layout.
+func ReadFile(path string, limit int, output Length, seed int64) (*File, error) {
+	return Layout{}.ReadFile(path, limit, output, seed)
+}
+
 // ReadFile loads and checks the whole file, or a folder's JSONL files, so that a bad line
 // is found before the run. Only the first limit prompts are measured, or all if limit is 0.
-func ReadFile(path string, limit int, output Length, seed int64) (*File, error) {
-	var rows []promptRow
-	var images []string
-	bytes := 0
+func (l Layout) ReadFile(path string, limit int, output Length, seed int64) (*File, error) {
+	pools, err := readPools(path)
+	if err != nil {
+		return nil, err
+	}
+	digest := digestOf(slices.Concat(pools...), true)
+	for i, file := range filesAt(path) {
+		for j, r := range pools[i] {
+			pools[i][j].images = r.locateImages(file)
+		}
+	}
+	rows := slices.Concat(pools...)
+	var needs Needs
+	for _, r := range rows {
+		needs.add(r.more)
+	}
+	if l.Format == RandomPool && len(pools) > 1 {
+		rows, err = mergePools(pools, seed)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		needs.Lists = true
+	}
+	questions := questionsOf(rows)
+	if l.Sampling == Shuffled {
+		shuffle(rows, seed)
+		shuffle(questions, seed)
+	}
+	f := NewFile(promptsOf(rows), limit, output, seed)
+	f.Digest = digest
+	f.Needs = needs
+	f.questions = questions
+	f.random = l.Sampling == Random
+	f.takeRows(rows)
+	return f, nil
+}
+
+// readPools gives the rows of each of the files at a path.
+func readPools(path string) (pools [][]promptRow, err error) {
+	bytes, count := 0, 0
 	for _, file := range filesAt(path) {
-		more, err := readRows(file)
+		rows, err := readRows(file)
 		if err != nil {
 			return nil, err
 		}
-		for _, r := range more {
+		for _, r := range rows {
 			bytes += len(r.prompt) + len(r.image)
-			images = append(images, locateImage(r.image, file))
+			for _, message := range r.more.messages {
+				bytes += len(message)
+			}
 		}
-		rows = append(rows, more...)
-		if bytes > maxUnpackedBytes || len(rows) > maxPrompts {
+		count += len(rows)
+		if bytes > maxUnpackedBytes || count > maxPrompts {
 			return nil, fmt.Errorf("%s is over the limit of %d MiB or %d prompts in all; give some of its files", path, maxUnpackedBytes>>20, maxPrompts)
 		}
+		pools = append(pools, rows)
 	}
-	f := NewFile(promptsOf(rows), limit, output, seed)
-	f.Digest = digestOf(rows, true)
-	f.questions = questionsOf(rows)
-	if slices.ContainsFunc(rows, func(r promptRow) bool { return r.image != "" }) {
-		f.images = images
-	}
-	if slices.ContainsFunc(rows, func(r promptRow) bool { return r.output > 0 }) {
-		for _, r := range rows {
+	return pools, nil
+}
+
+// takeRows keeps what any of the rows has beside its prompt. Their images have been located.
+func (f *File) takeRows(rows []promptRow) {
+	hasImages := slices.ContainsFunc(rows, func(r promptRow) bool { return r.images != nil })
+	hasLengths := slices.ContainsFunc(rows, func(r promptRow) bool { return r.output > 0 })
+	hasMore := f.Needs.Messages || f.Needs.Lists || slices.ContainsFunc(rows, func(r promptRow) bool { return r.more.extra != nil })
+	for _, r := range rows {
+		f.systems.add(r.more.messages)
+		if hasImages {
+			f.images = append(f.images, r.images)
+		}
+		if hasLengths {
 			f.lengths = append(f.lengths, r.output)
 		}
+		if hasMore {
+			f.more = append(f.more, r.more)
+		}
 	}
-	return f, nil
 }
 
 // filesAt gives a folder's JSONL files, or else the path itself.
@@ -69,21 +123,6 @@ func filesAt(path string) []string {
 		names[i] = filepath.Join(path, name)
 	}
 	return names
-}
-
-func isURL(image string) bool {
-	return strings.Contains(image, "://") || strings.HasPrefix(image, "data:")
-}
-
-// locateImage looks for a relative path in the working folder, and then beside the file that names it.
-func locateImage(image, file string) string {
-	if image == "" || isURL(image) || filepath.IsAbs(image) {
-		return image
-	}
-	if _, err := os.Stat(image); err == nil {
-		return image
-	}
-	return filepath.Join(filepath.Dir(file), image)
 }
 
 // HasLengths reports whether any line gives the length of its reply.
@@ -99,26 +138,15 @@ func (f *File) SetLengths(lengths []int) { f.lengths = lengths }
 func (f *File) HasImages() bool { return f.images != nil }
 
 // LoadImages has load turn the images' paths into URLs.
-func (f *File) LoadImages(load func(path string) (url string, err error)) (err error) {
-	loaded := map[string]string{}
-	bytes := 0
-	for i, image := range f.images {
-		if image == "" || isURL(image) {
-			continue
-		}
-		if loaded[image] == "" {
-			loaded[image], err = load(image)
-			if err != nil {
-				return err
-			}
-			bytes += len(loaded[image])
-			if bytes > maxMediaBytes {
-				return fmt.Errorf("the images come to over the limit of %d MiB; use fewer", maxMediaBytes>>20)
-			}
-		}
-		f.images[i] = loaded[image]
+func (f *File) LoadImages(load func(path string) (url string, err error)) error {
+	return loadImages(f.images, load)
+}
+
+// JoinTexts makes one text of each line's list, for an API that takes no batch.
+func (f *File) JoinTexts() {
+	for i := range f.more {
+		f.more[i].joinTexts(&f.prompts[i])
 	}
-	return nil
 }
 
 // NewFile is ReadFile for prompts at hand, of which there must be at least one.
@@ -133,13 +161,9 @@ func NewFile(prompts []string, limit int, output Length, seed int64) *File {
 // Len is the number of prompts before they repeat.
 func (f *File) Len() int { return f.used }
 
-// Item implements Source. Unmeasured requests take prompts from the file's end.
+// Item implements Source.
 func (f *File) Item(n int) Item {
-	i := n % f.used
-	if n < 0 {
-		// They keep to the spare ones, if there are any, or the measured would be in the server's cache.
-		i = len(f.prompts) - 1 - (-n-1)%cmp.Or(len(f.prompts)-f.used, f.used)
-	}
+	i, pass := f.place(n)
 	item := Item{Prompt: f.prompts[i], OutputTokens: f.output.draw(randomFor(f.seed, n))}
 	if f.lengths != nil && f.lengths[i] > 0 {
 		item.OutputTokens = f.lengths[i]
@@ -147,8 +171,11 @@ func (f *File) Item(n int) Item {
 	if i < len(f.questions) {
 		item.Question = &f.questions[i]
 	}
-	if f.images != nil && f.images[i] != "" {
-		item.Images = f.images[i : i+1 : i+1]
+	if f.images != nil {
+		item.Images = slices.Clip(f.images[i])
+	}
+	if f.more != nil {
+		f.more[i].fill(&item, f.systems.place(f.more[i].messages, pass))
 	}
 	return item
 }

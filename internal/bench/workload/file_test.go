@@ -31,6 +31,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"joined files":   "\uFEFF{\"text\": \"café\"}\n\uFEFF{\"text\": \"two\"}",
 		"blank lines":    "\n  \n" + strings.ReplaceAll(clean, "\n", " \n\n"),
 		"other keys":     `{"Prompt": "café", "text": "no", "id": 1}` + "\n" + `{"input": "", "instruction": null, " QUESTION ": "two"}`,
+		"an array":       "[\r\n" + `{"text": "café"}, {"text": "two"}]`,
 		"provenance row": `{"_source": "x", "_license": "y"}` + "\n" + clean,
 	} {
 		if got, err := readPrompts(fileOf(t, content)); err != nil || !slices.Equal(got, []string{"café", "two"}) {
@@ -53,8 +54,7 @@ func TestBadFilesNameThePlaceAndTheFix(t *testing.T) {
 		"\uFEFF" + good + "{\"text\": \"caf\xe9\"}":  "line 3: it is not UTF-8",
 		good + strings.Repeat("x", maxLineBytes+100): "line 3: it is over the limit of 16 MiB",
 		good + `{"a":` + strings.Repeat("[", 20_000): "at most 10000 deep",
-		`[{"text": "a"}]`:                            "line 1: this is a JSON array",
-		"\n":                                         "holds no prompt",
+		"\n": "holds no prompt",
 	} {
 		path := fileOf(t, content)
 		if _, err := readPrompts(path); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), path) {
@@ -63,7 +63,7 @@ func TestBadFilesNameThePlaceAndTheFix(t *testing.T) {
 	}
 	huge := fileOf(t, "")
 	testbench.Must(t, os.Truncate(huge, maxFileBytes+1))
-	if _, err := readPrompts(huge); err == nil || !strings.Contains(err.Error(), "over the limit of 256 MiB") {
+	if _, err := readPrompts(huge); err == nil || !strings.Contains(err.Error(), "over the limit of 1024 MiB") {
 		t.Errorf("a huge file: got %v", err)
 	}
 }

@@ -20,8 +20,6 @@ func parseObject(line []byte) (fields map[string]json.RawMessage, names []string
 		return nil, nil, fmt.Errorf("it is over the limit of %d MiB; write one prompt on each line", maxLineBytes>>20)
 	case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0:
 		return nil, nil, errors.New("it is not UTF-8 text; save the file as UTF-8")
-	case line[0] == '[':
-		return nil, nil, errors.New("this is a JSON array, and JSONL has one object on each line; convert the file with: jq -c '.[]'")
 	case line[0] != '{':
 		return nil, nil, fmt.Errorf("it is not a JSON object; each line must look like %s", lineExample)
 	}
@@ -45,7 +43,11 @@ func parseLine(line []byte) (promptRow, error) {
 	if fields == nil {
 		return promptRow{}, err
 	}
-	r := promptRow{source: sourceOf(fields, names)}
+	r, err := parsePrompt(object{fields, names})
+	if err != nil {
+		return promptRow{}, err
+	}
+	r.source = sourceOf(fields, names)
 	image := columnOf(names, "image")
 	if image >= 0 {
 		_ = json.Unmarshal(fields[names[image]], &r.image) // in a dataset it may be anything, and is not used
@@ -55,13 +57,29 @@ func parseLine(line []byte) (promptRow, error) {
 		r.answers = answersOfJSON(fields[names[answer]])
 	}
 	output := outputColumn(names)
-	if output >= 0 {
+	if output >= 0 && r.output == 0 {
 		name := names[output]
 		r.output, err = parseOutput(name, strings.Trim(string(fields[name]), `"`))
 		if err != nil {
 			return promptRow{}, err
 		}
 	}
+	return r, nil
+}
+
+// parsePrompt gives an empty row for a conversation with nothing to send.
+func parsePrompt(line object) (r promptRow, err error) {
+	found := false
+	if !line.hasText() {
+		r, found, err = parseRequest(line)
+	}
+	if err == nil {
+		err = r.takeAIPerfs(line)
+	}
+	if err != nil || found {
+		return r, err
+	}
+	fields, names := line.fields, line.rest()
 	var empty, notText string
 	r.prompt = promptFrom(func(key string) string {
 		for _, name := range names {
@@ -83,7 +101,7 @@ func parseLine(line []byte) (promptRow, error) {
 	if notText != "" {
 		return promptRow{}, fmt.Errorf("%q is not text; put the prompt in quotes", notText)
 	}
-	if r.prompt != "" || r.image != "" {
+	if r.prompt != "" || r.images != nil || line.get("image").Str != "" {
 		return r, nil
 	}
 	if empty != "" {
@@ -92,7 +110,10 @@ func parseLine(line []byte) (promptRow, error) {
 	if columnOf(names, "input_length") >= 0 {
 		return promptRow{}, errors.New("it has a length and no prompt, as a trace does; to replay it, give it as payload:FILE")
 	}
-	return promptRow{}, fmt.Errorf("it has no prompt (its keys are %.40q); put the prompt under one of: %s", names[:min(len(names), 8)], strings.Join(promptKeys(), ", "))
+	if line.get("turns").IsArray() {
+		return promptRow{}, errors.New("it is a conversation, whose turns wait for replies; to hold it, give it as an input file of the type multi_turn")
+	}
+	return promptRow{}, fmt.Errorf("it has no prompt (its keys are %.40q); give messages, or put the prompt under one of: %s", names[:min(len(names), 8)], strings.Join(promptKeys(), ", "))
 }
 
 func sourceOf(fields map[string]json.RawMessage, names []string) (source string) {

@@ -8,11 +8,11 @@ import (
 	"github.com/wattmark/wattmark/internal/fileio"
 )
 
-// parseLines reads a row from each line that is not blank.
-func parseLines(data []byte, parse func(line []byte) (promptRow, error)) (rows []promptRow, err error) {
-	err = eachLine(data, func(line []byte) error {
+// parseLines reads a row from each line that split gives.
+func parseLines(data []byte, split func([]byte, func([]byte) error) error, parse func(line []byte) (promptRow, error)) (rows []promptRow, err error) {
+	err = split(data, func(line []byte) error {
 		r, err := parse(line)
-		if err == nil && r.prompt+r.image != "" {
+		if err == nil && len(r.prompt)+len(r.image)+len(r.images) > 0 {
 			rows, err = add(rows, r)
 		}
 		return err

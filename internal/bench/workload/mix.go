@@ -1,5 +1,7 @@
 package workload
 
+import "slices"
+
 // Mix makes requests of a source's prompts: in batches, after prefixes, with media, and
 // for several models.
 type Mix struct {
@@ -72,13 +74,22 @@ func (m *Mix) text(shared []block, n int, tagged bool) Item {
 		return m.Words.after(shared, n)
 	}
 	item := m.Texts.Item(n)
+	if item.Messages != nil {
+		at := item.tagPlace
+		item.Messages = m.Tags.inMessages(item.Messages, at.from, func(text string) int { return tagFor(text, at.pass) })
+		return item
+	}
 	tag := n
 	if trace, ok := m.Texts.(*Trace); ok {
-		tag = trace.tag(n)
+		tag = tagFor(item.Prompt, trace.pass(n))
 		tagged = tagged && trace.entry(n).text != ""
 	}
 	if tagged {
 		item.Prompt = m.Tags.Before(item.Prompt, tag)
+		item.Batch = slices.Clone(item.Batch)
+		for i, text := range item.Batch {
+			item.Batch[i] = m.Tags.Before(text, tag)
+		}
 	}
 	if shared != nil {
 		item.Prompt = m.Words.prefix(shared) + " " + item.Prompt

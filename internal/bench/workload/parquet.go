@@ -52,7 +52,7 @@ func parseParquet(data []byte) (rows []promptRow, err error) {
 		}
 	}
 	if len(promptColumns(names)) == 0 {
-		return nil, fmt.Errorf("its columns %.40q: none is plain text with the name of a prompt; name that column one of: %s", all[:min(len(all), 12)], strings.Join(promptKeys(), ", "))
+		return nil, fmt.Errorf("its columns %.40q: none is plain text with the name of a prompt; name that column one of: %s, or for messages save the file as JSONL", all[:min(len(all), 12)], strings.Join(promptKeys(), ", "))
 	}
 	if file.NumRows() > maxPrompts {
 		return nil, tooMuchText()

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	maxFileBytes = 256 << 20
+	maxFileBytes = 1 << 30 // ShareGPT is published as one file of 642 MiB
 	maxLineBytes = 16 << 20
 	maxPrompts   = 5_000_000
 )
@@ -65,7 +65,7 @@ func parse(data []byte, extension string) ([]promptRow, error) {
 	case slices.Contains([]string{".jsonl", ".ndjson", ".json"}, extension),
 		bytes.HasPrefix(first, []byte(`{"`)),
 		looksLikeJSON(first) && (!isText || json.Valid(first) || json.Valid(data)):
-		return parseLines(data, parseLine)
+		return parseLines(data, eachObject, parseLine)
 	}
 	if err := checkText(data); err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func parse(data []byte, extension string) ([]promptRow, error) {
 		return nil, fmt.Errorf("line 1: no header names a column of prompts within the first %d lines (the file begins %.60q); name the column one of: %s, or for one prompt on each line end the file's name in .txt; a trace is given as payload:FILE",
 			table.MaxTitleLines, first, strings.Join(promptKeys(), ", "))
 	}
-	return parseLines(data, func(line []byte) (promptRow, error) { return promptRow{prompt: string(line)}, nil })
+	return parseLines(data, eachLine, func(line []byte) (promptRow, error) { return promptRow{prompt: string(line)}, nil })
 }
 
 // looksLikeJSON holds for broken JSON too, which must not be sent as plain text.

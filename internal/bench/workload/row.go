@@ -14,7 +14,9 @@ import (
 // URL or path. Only a row with an image may lack a prompt.
 type promptRow struct {
 	prompt, source, image string
-	output                int // the most tokens in its reply; 0 if the file does not say
+	output                int      // the most tokens in its reply; 0 if the file does not say
+	images                []string // after image
+	more                  request
 	answers               []string
 	question              *Question // once a dataset has numbered its rows
 }
@@ -47,10 +49,15 @@ func promptFrom(textOf func(key string) string) string {
 	return ""
 }
 
-// outputColumn is where a prompt's own length of reply is, or -1. The first name is that
-// of traces and of AIPerf, the next two vLLM's, and the others are a request's own fields.
+// outputKeys name a prompt's own length of reply. The first is that of traces and of AIPerf, the
+// next two vLLM's, and the others are a request's own fields.
+func outputKeys() []string {
+	return []string{"output_length", "output_tokens", "output_len", "max_tokens", "max_completion_tokens", "max_new_tokens"}
+}
+
+// outputColumn is where that is, or -1.
 func outputColumn(names []string) int {
-	for _, key := range []string{"output_length", "output_tokens", "output_len", "max_tokens", "max_completion_tokens", "max_new_tokens"} {
+	for _, key := range outputKeys() {
 		i := columnOf(names, key)
 		if i >= 0 {
 			return i

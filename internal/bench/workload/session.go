@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -54,6 +55,8 @@ type Recorded struct {
 	mix      *Mix
 	ratio    float64
 	sessions [][]int
+	// count is how many are held, and lastTurns, if not 0, the turns that the last is cut to.
+	count, lastTurns int
 }
 
 // Sessions groups the trace's requests, in their order. mix has the trace as its Texts.
@@ -69,17 +72,54 @@ func (t *Trace) Sessions(mix *Mix, ratio float64) Recorded {
 		}
 		r.sessions[place] = append(r.sessions[place], n)
 	}
+	r.count = len(r.sessions)
+	return r
+}
+
+// Limit starts over at the end, and stops after that many conversations or turns, whichever is
+// first. A 0 sets no limit, and with neither each is held once.
+func (r Recorded) Limit(sessions, turns int) Recorded {
+	r.count = cmp.Or(sessions, len(r.sessions))
+	if turns == 0 {
+		return r
+	}
+	passes := (turns - 1) / r.trace.Len()
+	left := turns - passes*r.trace.Len()
+	last := 0
+	for left > len(r.sessions[last]) {
+		left -= len(r.sessions[last])
+		last++
+	}
+	needed := passes*len(r.sessions) + last + 1
+	if sessions == 0 || needed <= sessions {
+		r.count = needed
+		r.lastTurns = left
+	}
 	return r
 }
 
 // Len implements Sessions.
-func (r Recorded) Len() int { return len(r.sessions) }
+func (r Recorded) Len() int { return r.count }
 
 // Turns implements Sessions.
-func (r Recorded) Turns(session int) int { return len(r.sessions[session]) }
+func (r Recorded) Turns(session int) int {
+	if session == r.count-1 && r.lastTurns > 0 {
+		return r.lastTurns
+	}
+	return len(r.sessions[session%len(r.sessions)])
+}
 
 // Turn implements Sessions.
 func (r Recorded) Turn(session, turn int) Turn {
-	n := r.sessions[session][turn]
-	return Turn{r.mix.item(n, session, turn == 0), time.Duration(r.ratio * float64(r.trace.entries[n].pause))}
+	places := r.sessions[session%len(r.sessions)]
+	e := r.trace.entries[places[turn]]
+	var pause time.Duration
+	switch {
+	case !e.waitsFirst:
+		pause = e.pause
+	case turn+1 < len(places):
+		pause = r.trace.entries[places[turn+1]].pause
+	}
+	n := places[turn] + session/len(r.sessions)*r.trace.Len()
+	return Turn{r.mix.item(n, session, turn == 0), time.Duration(r.ratio * float64(pause))}
 }

@@ -68,6 +68,7 @@ func (s *Synthetic) compose(shared []block, n, tokens int, r *rand.Rand) string 
 	if tokens == 0 {
 		room = max(1, total-int(math.Round(s.overhead)))
 	}
+	owed := 0.0 // what whole words have left of the blocks so far, which adds up over many small ones
 	for i := 0; i < len(shared) && room > 0; i++ {
 		seed := (s.seed ^ blockSeeds ^ s.salt<<32) + int64(shared[i].pass)
 		part := shared[i].tokens
@@ -75,7 +76,9 @@ func (s *Synthetic) compose(shared []block, n, tokens int, r *rand.Rand) string 
 		if i == len(shared)-1 && tokens == 0 || part > room {
 			part = room
 		}
-		s.write(&b, float64(part), func() int { return drawWord(random) })
+		owed += float64(part)
+		s.write(&b, owed, func() int { return drawWord(random) })
+		owed = s.leftOver(owed)
 		room -= part
 	}
 	own := float64(tokens) - s.overhead
@@ -116,6 +119,14 @@ func (s *Synthetic) write(b *strings.Builder, tokens float64, next func() int) {
 		}
 		b.Write(part)
 	}
+}
+
+// leftOver is the tokens that write leaves out of so many, or below 0 adds.
+func (s *Synthetic) leftOver(tokens float64) float64 {
+	if s.exact != nil {
+		return 0
+	}
+	return tokens - max(1, math.Round(tokens/s.tokensPerWord))*s.tokensPerWord
 }
 
 func word(i int) string { return words[i*wordBytes : (i+1)*wordBytes] }

@@ -121,12 +121,12 @@ func TestATraceSharesWithinAPassOnly(t *testing.T) {
 		}
 		return fmt.Sprint(all)
 	}
-	trace := &Trace{entries: entries, Words: NewSynthetic(Length{}, Length{}, 0, 1)}
+	trace := &Trace{entries: entries, BlockTokens: mooncakeBlock, Words: NewSynthetic(Length{}, Length{}, 0, 1)}
 	mix := &Mix{Texts: trace, Batch: 1, Tags: NewTags(1)}
 	if got, want := sharing(mix), "[-5 -5 -3 -2 -1 0 0 2 3 3 5 5 7 8 8]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	if got := wordsIn(firstLine(mix.Item(3).Prompt)); got != 2*blockTokens {
+	if got := wordsIn(firstLine(mix.Item(3).Prompt)); got != 2*mooncakeBlock {
 		t.Errorf("a made-up prompt has %d words on its first line", got)
 	}
 	trace.Verbatim, mix.Tags = true, nil

@@ -2,77 +2,132 @@ package workload
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"hash/crc32"
 	"maps"
 	"slices"
 	"time"
 )
 
-// blockTokens is the size of a block that one of Mooncake's hash_ids stands for.
-const blockTokens = 512
-
 // An entry is one recorded request. A length of 0 is none.
 type entry struct {
-	at, pause     time.Duration
-	timed         bool
+	number    int // in its file, from 1
+	at, pause time.Duration
+	timed     bool
+	// waitsFirst says that the pause comes before it, as in AIPerf, and not after its reply.
+	waitsFirst    bool
 	input, output int
 	text, session string
-	hashes        []int
-	model         string
-	extra         map[string]any
+	// chain names its conversation, also where each request stands alone, and conversation numbers that.
+	chain        string
+	conversation int
+	hashes       []int
+	model        string
+	images       []string
+	more         request
+	otherKeys    []string
 }
 
 // Trace is recorded requests, in the order of their times.
 type Trace struct {
 	entries []entry
+	systems systemCensus
 	// Digest identifies its file's text.
 	Digest string
+	Needs  Needs
+	// BlockTokens is what one of its hash_ids stands for. BlocksInferred says that this is not the
+	// usual size, and that only their number shows it.
+	BlockTokens    int
+	BlocksInferred bool
+	// CouldBeSeconds says that its timestamps were read as milliseconds, and make sense as seconds too.
+	CouldBeSeconds bool
+	// Failed counts the rows that were left out, as requests that got no reply.
+	Failed int
 	// Words writes the prompts of which only a length was recorded.
 	Words *Synthetic
 	// Verbatim has each pass over the trace send the same blocks as the first.
 	Verbatim bool
 }
 
-// ReadTrace loads GenAI-Perf's payload file, Mooncake's JSONL, or a table such as Azure's.
-// The lengths are for the requests that have none.
-func ReadTrace(path string, input, output Length, seed int64) (*Trace, error) {
+// ReadTrace loads GenAI-Perf's payload file, JSONL such as Mooncake's, conversations, or a table such
+// as Azure's. The lengths are for the requests that have none.
+func (l Layout) ReadTrace(path string, input, output Length, seed int64) (*Trace, error) {
 	text, err := readAll(path)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := parseEntries(path, text)
-	timed := func(e entry) bool { return e.timed }
-	switch {
-	case err != nil:
+	t, err := l.traceOf(path, text)
+	if err != nil {
 		return nil, err
-	case len(entries) == 0:
-		return nil, fmt.Errorf("%s holds no request; write one on each line, like %s", path, entryExample)
-	case slices.ContainsFunc(entries, timed):
-		// A conversation's later turns follow its first by their delays.
-		at := slices.IndexFunc(entries, func(e entry) bool { return !e.timed })
-		if at < 0 {
-			slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(a.at, b.at) })
-		} else if entries[at].session == "" {
-			return nil, fmt.Errorf("%s: request %d has no timestamp, and others have; give each one, or none", path, at+1)
-		}
 	}
-	return &Trace{entries: entries, Digest: digestOfText(text), Words: NewSynthetic(input, output, 0, seed)}, nil
+	t.Words = NewSynthetic(input, output, 0, seed)
+	return t, nil
 }
 
-func addEntry(entries []entry, e entry) ([]entry, error) {
-	if len(entries) == maxPrompts {
-		return nil, fmt.Errorf("the file is over the limit of %d requests; use a part of it", maxPrompts)
+func (l Layout) traceOf(path string, text []byte) (*Trace, error) {
+	read, err := l.parseTrace(path, text)
+	if err != nil {
+		return nil, err
 	}
-	blocks := (e.input + blockTokens - 1) / blockTokens
-	if len(e.hashes) > 0 && e.text == "" && e.input > 0 && blocks != len(e.hashes) {
-		return nil, fmt.Errorf("an input_length of %d is %d blocks of %d tokens, and there are %d hash_ids; correct one, or remove hash_ids", e.input, blocks, blockTokens, len(e.hashes))
+	if len(read.entries) == 0 {
+		return nil, fmt.Errorf("%s holds no request; write one on each line, like %s", path, entryExample)
 	}
-	if len(e.hashes) > maxLength/blockTokens {
-		return nil, errors.New("its hash_ids are more than any context holds; shorten them")
+	t := &Trace{entries: read.entries, Digest: digestOfText(text), CouldBeSeconds: read.assumed.CouldBeSeconds(), Failed: read.failed}
+	if err := t.order(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return append(entries, e), nil
+	if err := t.settleBlocks(l.BlockTokens); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	conversations := map[string]int{}
+	for i := range t.entries {
+		e := &t.entries[i]
+		if e.chain != "" && conversations[e.chain] == 0 {
+			conversations[e.chain] = len(conversations) + 1
+		}
+		e.conversation = conversations[e.chain]
+		e.waitsFirst = e.waitsFirst || l.Format != ""
+		t.Needs.add(e.more)
+		t.systems.add(e.more.messages)
+	}
+	return t, nil
+}
+
+// order sorts the requests by their times. A conversation's later turns need none, as they follow
+// its first by their delays.
+func (t *Trace) order() error {
+	untimed := slices.IndexFunc(t.entries, func(e entry) bool { return !e.timed })
+	anyTimed := slices.ContainsFunc(t.entries, func(e entry) bool { return e.timed })
+	switch {
+	case untimed < 0:
+		slices.SortStableFunc(t.entries, func(a, b entry) int { return cmp.Compare(a.at, b.at) })
+	case anyTimed && t.entries[untimed].session == "":
+		return fmt.Errorf("request %d has no timestamp, and others have; give each one, or none", untimed+1)
+	}
+	return nil
+}
+
+// HasImages reports whether any request names one.
+func (t *Trace) HasImages() bool {
+	return slices.ContainsFunc(t.entries, func(e entry) bool { return e.images != nil })
+}
+
+// LoadImages has load turn the images' paths into URLs.
+func (t *Trace) LoadImages(load func(path string) (url string, err error)) error {
+	var lists [][]string
+	for _, e := range t.entries {
+		if e.images != nil {
+			lists = append(lists, e.images)
+		}
+	}
+	return loadImages(lists, load)
+}
+
+// JoinTexts makes one text of each request's list, for an API that takes no batch.
+func (t *Trace) JoinTexts() {
+	for i := range t.entries {
+		e := &t.entries[i]
+		e.more.joinTexts(&e.text)
+	}
 }
 
 // Len is the number of requests.
@@ -109,9 +164,11 @@ func (t *Trace) Complete() (input, output bool) {
 
 // OtherKeys lists those that are not a trace's own, and so go into the requests.
 func (t *Trace) OtherKeys() []string {
-	all := map[string]any{}
+	all := map[string]bool{}
 	for _, e := range t.entries {
-		maps.Copy(all, e.extra)
+		for _, key := range e.otherKeys {
+			all[key] = true
+		}
 	}
 	return slices.Sorted(maps.Keys(all))
 }
@@ -147,33 +204,21 @@ func (t *Trace) pass(n int) int {
 	return n / len(t.entries)
 }
 
-// tag numbers the tag of request n. Within a pass, texts that begin alike get the same
-// one, as their sharing is a part of what was recorded.
-func (t *Trace) tag(n int) int {
-	const openingBytes = 64 // about one block of a cache
-	text := t.entry(n).text
-	opening := text[:min(len(text), openingBytes)]
-	return int(crc32.ChecksumIEEE([]byte(opening))>>2) + t.pass(n)
-}
-
 // Item implements Source. Past the end it starts over. An
 // unmeasured request has the lengths of one from the end, and none of its blocks.
 func (t *Trace) Item(n int) Item {
 	e := t.entry(n)
 	r := randomFor(t.Words.seed, n)
-	item := Item{Prompt: e.text, OutputTokens: cmp.Or(e.output, t.Words.output.draw(r)), Model: e.model, Extra: e.extra}
+	item := Item{Prompt: e.text, OutputTokens: cmp.Or(e.output, t.Words.output.draw(r)), Model: e.model, Images: slices.Clip(e.images), Conversation: e.conversation}
+	e.more.fill(&item, t.systems.place(e.more.messages, t.pass(n)))
 	if e.text != "" {
 		return item
 	}
-	item.InputTokens = cmp.Or(e.input, blockTokens*len(e.hashes), t.Words.input.draw(r))
+	item.InputTokens = cmp.Or(e.input, t.BlockTokens*len(e.hashes), t.Words.input.draw(r))
 	if len(e.hashes) == 0 || n < 0 {
 		item.Prompt = t.Words.compose(nil, n, item.InputTokens, r)
 		return item
 	}
-	blocks := make([]block, len(e.hashes))
-	for i, id := range e.hashes {
-		blocks[i] = block{id: id, tokens: min(blockTokens, item.InputTokens-i*blockTokens), pass: t.pass(n)}
-	}
-	item.Prompt = t.Words.compose(blocks, n, 0, nil)
+	item.Prompt = t.Words.compose(t.blocks(n, item.InputTokens), n, 0, nil)
 	return item
 }

@@ -17,11 +17,11 @@ import (
 func traceOf(t *testing.T, text string) (*Trace, error) {
 	path := filepath.Join(t.TempDir(), "trace")
 	testbench.Must(t, os.WriteFile(path, []byte(text), 0o600))
-	return ReadTrace(path, Length{Mean: 9}, Length{}, 1)
+	return Layout{}.ReadTrace(path, Length{Mean: 9}, Length{}, 1)
 }
 
 func TestTheAzureTrace(t *testing.T) {
-	trace, err := ReadTrace(testbench.Data(t, "traces/azure-conversation.csv"), Length{}, Length{}, 1)
+	trace, err := Layout{}.ReadTrace(testbench.Data(t, "traces/azure-conversation.csv"), Length{}, Length{}, 1)
 	testbench.Must(t, err)
 	if second := trace.Item(1); trace.Len() != 19366 || trace.At(1) != 4314579*time.Microsecond || second.InputTokens != 396 || second.OutputTokens != 109 || len(strings.Fields(second.Prompt)) != 396 {
 		t.Errorf("got %d requests, the second at %s with %d and %d tokens", trace.Len(), trace.At(1), second.InputTokens, second.OutputTokens)

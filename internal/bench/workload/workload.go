@@ -3,6 +3,7 @@
 package workload
 
 import (
+	"encoding/json"
 	"math"
 	"math/rand/v2"
 )
@@ -18,8 +19,14 @@ type Item struct {
 	Audio  []Clip
 	Model  string // "" for the run's only one
 	Extra  map[string]any
+	// Messages, if there are any, are a file's turns, in place of Prompt.
+	Messages []json.RawMessage
+	// Conversation, if not 0, is the same for requests that were recorded as turns of one. It counts from 1.
+	Conversation int
 	// Question is nil unless the prompt is from a file or a dataset.
 	Question *Question
+
+	tagPlace tagPlace // in Messages
 }
 
 // ReplyTokens is the length asked of the reply to each of its texts.

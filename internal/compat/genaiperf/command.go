@@ -54,8 +54,9 @@ func (c *Command) give(flag string, s spec.Setting) {
 		c.options[flag] = s
 		return
 	}
+	key := f.KeyFor(s.Value)
 	s.Value = f.Value(s.Value)
-	c.settings[f.Key] = s
+	c.settings[key] = s
 }
 
 func (c *Command) drop(flag string) {

@@ -3,6 +3,7 @@ package genaiperf
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
@@ -33,7 +34,7 @@ func (c *Command) invocation(settings spec.Settings, cfg spec.Experiment) Invoca
 			values[flag] = masked
 		}
 	}
-	values["url"] = safe.Endpoint.URL
+	values["url"] = strings.Join(safe.Endpoint.Addresses(), " ")
 	values["endpoint-type"] = safe.Endpoint.Type
 	values["random-seed"] = safe.Workload.Seed
 	t := safe.Traffic

@@ -1,14 +1,15 @@
 package source
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/estimate"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 	"github.com/wattmark/wattmark/internal/table"
 )
 
@@ -33,6 +34,9 @@ type Task struct {
 
 // Trace is an open table of tasks.
 type Trace struct {
+	// TimeUnit, if set before ReadTimes, is that of the times whose titles name none.
+	TimeUnit string
+
 	sizes                  *sizeTable
 	decimal                table.Mark
 	model                  table.Field
@@ -106,16 +110,23 @@ func (t *Trace) findMoment(times, lengths string) (m moment, err error) {
 		return m, nil
 	}
 	locale := table.Locale{Decimal: t.decimal, Zone: time.UTC}
-	m.clock, err = t.sizes.Clock(-1, m.At, m.Unit, locale)
+	m.clock, err = t.sizes.Clock(-1, m.At, cmp.Or(m.Unit, t.TimeUnit), locale)
 	if err != nil || !m.clock.Assumed {
 		return m, err
 	}
 	// Mooncake's timestamps are whole milliseconds. Others have taken its keys for seconds.
-	mooncake := m.Title == "timestamp" && t.sizes.input.Title == "input_length"
+	isBailians := slices.Contains(t.sizes.Header, "parent_chat_id")
+	mooncake := strings.EqualFold(m.Title, "timestamp") && strings.EqualFold(t.sizes.input.Title, "input_length") && !isBailians
+	var stamps table.Timestamps
+	for _, cell := range cells {
+		at, _, _ := table.Mark('.').Number(cell)
+		stamps.Add(at)
+	}
 	fractional := slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, ".") })
 	switch {
-	case m.length || mooncake && fractional:
-		err = fmt.Errorf("%s: the column %s has no unit; end its title with _s or _ms", t.Path(), notice.Quote(m.Title))
+	case m.length || mooncake && (fractional || stamps.LookLikeSeconds()):
+		err = notice.Errorf("%s: the column %s has no unit", t.Path(), notice.Quote(m.Title)).
+			Fix("end its title with _s or _ms").Fix("give %s", runsetting.TimeUnit)
 	case mooncake:
 		m.clock, err = t.sizes.Clock(-1, m.At, "ms", locale)
 	}
@@ -132,6 +143,9 @@ func (t *Trace) Each(ctx context.Context, each func(Task) error) error {
 		size, err := t.sizes.size(row)
 		if err != nil || size == (estimate.Size{}) {
 			return err
+		}
+		if size.Output == 0 && t.sizes.output.Title == "Response tokens" { // which is how BurstGPT marks a failure
+			return nil
 		}
 		task := Task{Size: size, Model: row.Cell(t.model.At)}
 		if t.start.clock == nil {

@@ -53,6 +53,8 @@ func TestATracesTimesAsProgramsWriteThem(t *testing.T) {
 		"time_ms,ttft_ms,latency_s,input_tokens,cached_tokens,output_tokens\n0,5,1,1,,1\n2500,250,1.5,100,60,8\n":              whole,
 		"start_s,end_s,input_tokens,output_tokens\n10,,1,1\n12.5,,40,8\n":                                                      arrival,
 		"Timestamp,Request tokens,Response tokens\n5,1,1\n7.5,40,8\n":                                                          arrival,
+		"Timestamp,Request tokens,Response tokens\n5,1,1\n6,9,0\n7.5,40,8\n":                                                   arrival,
+		"timestamp,parent_chat_id,input_length,output_length\n5,-1,1,1\n7.5,-1,40,8\n":                                         arrival,
 		`{"timestamp":0,"input_length":1,"output_length":1}` + "\n" + `{"timestamp":2500,"input_length":40,"output_length":8}`: arrival,
 	} {
 		tasks, err := timedTasks(t, tableOf(t, text))
@@ -65,11 +67,31 @@ func TestATracesTimesAsProgramsWriteThem(t *testing.T) {
 		"start_s,end_s,input_tokens,output_tokens\n1,2,1,1\n3,2,1,1\n": "not in that order",
 		"start_s,end_s,input_tokens,output_tokens\n1,2,1,1\n3,,1,1\n":  `under "end_s" is not a time`,
 		"start_s,latency,input_tokens,output_tokens\n1,250,1,1\n":      "has no unit",
+		"timestamp,input_length,output_length\n0,1,1\n2,1,1\n3,1,1\n":  "has no unit",
 		`{"timestamp":0.25,"input_length":1,"output_length":1}` + "\n": "has no unit",
 	} {
 		_, err := timedTasks(t, tableOf(t, text))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: want %q; got %v", text, want, err)
+		}
+	}
+}
+
+func TestTheUserMayGiveTheUnitOfBareTimes(t *testing.T) {
+	for unit, want := range map[string]float64{"s": 2, "ms": 0.002} {
+		trace, err := OpenTrace(tableOf(t, "timestamp,input_length,output_length\n0,1,1\n2,1,1\n"), 0)
+		testbench.Must(t, err)
+		defer trace.Close()
+		trace.TimeUnit = unit
+		_, _, err = trace.ReadTimes()
+		testbench.Must(t, err)
+		var last float64
+		testbench.Must(t, trace.Each(t.Context(), func(task Task) error {
+			last = task.Flight.StartS
+			return nil
+		}))
+		if last != want {
+			t.Errorf("in %s, the last came after %v s", unit, last)
 		}
 	}
 }

@@ -89,18 +89,23 @@ func (c *Content) readFiles(mix *workload.Mix, able protocol.Able) (err error) {
 			return notice.Errorf("%s is one file, and a ranking takes a folder with queries.jsonl and passages.jsonl", texts).Fix("or drop %s for made-up ones", runsetting.InputFile)
 		}
 		texts = filepath.Join(w.InputFile, "passages.jsonl")
-		mix.Queries, err = workload.ReadFile(filepath.Join(w.InputFile, "queries.jsonl"), w.Prompts, w.OutputTokens, w.Seed)
+		queries, err := w.Layout.ReadFile(filepath.Join(w.InputFile, "queries.jsonl"), w.Prompts, w.OutputTokens, w.Seed)
 		if err != nil {
 			return err
 		}
+		queries.JoinTexts()
+		mix.Queries = queries
 	}
-	c.file, err = workload.ReadFile(texts, w.Prompts*mix.Batch, w.OutputTokens, w.Seed)
+	c.file, err = w.Layout.ReadFile(texts, w.Prompts*mix.Batch, w.OutputTokens, w.Seed)
 	if err != nil {
 		return err
 	}
 	c.dataset = w.InputFile + "@" + c.file.Digest
 	if queries, ok := mix.Queries.(*workload.File); ok {
 		c.dataset += "+" + queries.Digest
+	}
+	if err := c.meetNeeds(c.file.Needs, able, c.file.JoinTexts); err != nil {
+		return err
 	}
 	if err := c.settleLengths(able); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package content
 
 import (
+	"github.com/wattmark/wattmark/internal/bench/media"
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -12,7 +13,7 @@ import (
 func (c *Content) readTrace(mix *workload.Mix, able protocol.Able) (err error) {
 	w := c.cfg.Workload
 	t := c.cfg.Traffic
-	c.Trace, err = workload.ReadTrace(w.InputFile, w.InputTokens, w.OutputTokens, w.Seed)
+	c.Trace, err = w.Layout.ReadTrace(w.InputFile, w.InputTokens, w.OutputTokens, w.Seed)
 	if err != nil {
 		return err
 	}
@@ -25,6 +26,8 @@ func (c *Content) readTrace(mix *workload.Mix, able protocol.Able) (err error) {
 	switch {
 	case able.Ranks || able.NeedsImages:
 		return notice.Errorf("a trace has one text for each request, which %s does not take", c.endpointType()).Fix("give it plain %s data", runsetting.InputFile)
+	case c.Trace.HasImages() && !able.Images:
+		return notice.Errorf("%s names images, which %s does not take", w.InputFile, c.endpointType()).Fix("use multimodal, or remove them")
 	case t.Speed > 0 && !c.Trace.Timed():
 		return notice.Errorf("not every request in %s has a timestamp to send it at", w.InputFile).
 			Fix("pace them with %s or %s", setting.Concurrency, runsetting.RequestRate).
@@ -32,11 +35,32 @@ func (c *Content) readTrace(mix *workload.Mix, able protocol.Able) (err error) {
 	case w.ExactOutput && w.OutputTokens.Mean == 0 && !hasOutputs:
 		return notice.Errorf("%s needs a length, which not every request in %s has", setting.ExactOutput, w.InputFile).Fix("give %s", runsetting.OutputTokens)
 	}
+	if err := c.meetNeeds(c.Trace.Needs, able, c.Trace.JoinTexts); err != nil {
+		return err
+	}
 	if w.Sessions != nil {
-		c.Sessions = c.Trace.Sessions(mix, w.Sessions.DelayRatio)
+		c.Sessions = c.Trace.Sessions(mix, w.Sessions.DelayRatio).Limit(w.Sessions.Count, t.Requests)
 	}
 	c.noteOfTrace()
-	return nil
+	c.noteOfReading()
+	return c.Trace.LoadImages(media.ImageFile)
+}
+
+// noteOfReading says what reading the trace had to assume.
+func (c *Content) noteOfReading() {
+	trace := c.Trace
+	assumed := func(format string, args ...any) {
+		c.Notes.Add(runcode.TraceAssumed, "%s", c.names.Sprintf(format, args...))
+	}
+	if trace.CouldBeSeconds && c.cfg.Traffic.Speed > 0 {
+		assumed("The trace's timestamps are read as milliseconds, so it lasts %s. If they are seconds, give %s.", trace.At(trace.Len()-1), runsetting.TimeUnit.To("s"))
+	}
+	if trace.BlocksInferred {
+		assumed("By their number, each of the trace's hash_ids stands for %d tokens. %s sets that.", trace.BlockTokens, runsetting.BlockTokens)
+	}
+	if trace.Failed > 0 {
+		assumed("%d of the trace's rows have no response tokens, which marks a request that failed, and are left out.", trace.Failed)
+	}
 }
 
 // noteOfTrace says what of the trace, or of the settings beside it, does not do what it seems to.

@@ -54,11 +54,14 @@ func (c *conversing) hold(ctx context.Context, session int) {
 			record.AskedInput = nil // the history comes on top
 		}
 		asked := promptOf(turn.Item)
+		if asked.Messages != nil { // which hold the earlier turns as they were recorded
+			history = nil
+		}
 		whole := asked
 		whole.History = history
 		whole.KeepText = !last || c.keeps(journal.Measured)
 		c.keepAsked(journal.Measured, id, turn.Item)
-		request := c.server.NewRequest(whole)
+		request := c.server.assign(&record, session).NewRequest(whole)
 		reply := c.exchange(ctx, id, &record, request, time.Now())
 		if reply.Err != nil {
 			c.dropped.Add(int64(turns - number - 1))

@@ -14,7 +14,7 @@ import (
 // replies go by pointer, since each copy would lie on the stack of every open stream.
 
 func promptOf(item workload.Item) protocol.Prompt {
-	p := protocol.Prompt{Texts: append([]string{item.Prompt}, item.Batch...), Images: item.Images, Model: item.Model, Extra: item.Extra, MaxTokens: item.ReplyTokens()}
+	p := protocol.Prompt{Texts: append([]string{item.Prompt}, item.Batch...), Images: item.Images, Messages: item.Messages, Model: item.Model, Extra: item.Extra, MaxTokens: item.ReplyTokens()}
 	p.Texts = slices.DeleteFunc(p.Texts, func(text string) bool { return text == "" })
 	for _, clip := range item.Audio {
 		p.Audio = append(p.Audio, protocol.Audio(clip))
@@ -38,7 +38,7 @@ func (d *Driver) send(ctx context.Context, record *journal.Request, request prot
 	record.Start = d.recorder.At(due)
 	d.recorder.Request(*record)
 	d.options.Watcher.Asking()
-	reply := d.server.Send(ctx, request)
+	reply := d.server.clientOf(record).Send(ctx, request)
 	d.options.Watcher.Answered()
 	d.addTimes(ctx, record, &reply, due)
 	return reply
@@ -69,7 +69,7 @@ func (d *Driver) addTimes(ctx context.Context, record *journal.Request, reply *p
 // finish adds the reply's counts to the record, and writes it.
 func (d *Driver) finish(ctx context.Context, record *journal.Request, reply *protocol.Reply) {
 	if reply.NeedsCount() {
-		d.server.Count(context.WithoutCancel(ctx), reply) // it finished, even if the run did not
+		d.server.clientOf(record).Count(context.WithoutCancel(ctx), reply) // it finished, even if the run did not
 	}
 	record.InputTokens = reply.InputTokens
 	record.OutputTokens = reply.OutputTokens

@@ -13,8 +13,9 @@ import (
 // A Server is where a run's requests go. Its client is that of the first of its models.
 type Server struct {
 	*protocol.Client
-	target protocol.Target
-	models []string
+	target   protocol.Target
+	models   []string
+	replicas []Replica // nil if it is alone
 }
 
 // Connect checks the target, and sends nothing. models is those that requests may ask for in
@@ -30,7 +31,7 @@ func Connect(target protocol.Target, models []string) (*Server, error) {
 	return &Server{Client: client, target: target, models: models}, nil
 }
 
-// eachModel visits the models in turn, each with a client of its own, until one gives an error.
+// eachModel visits one server's models in turn, each with a client of its own, until one gives an error.
 func (s *Server) eachModel(visit func(client *protocol.Client, model string) error) error {
 	if err := visit(s.Client, s.models[0]); err != nil {
 		return err
@@ -76,11 +77,11 @@ type Readiness struct {
 	Unlisted notice.List
 }
 
-// Ready checks that the server has each of the models, and where it can has it hold them that long.
+// Ready checks that each replica has each of the models, and where it can has it hold them that long.
 func (s *Server) Ready(ctx context.Context, hold time.Duration) (Readiness, error) {
 	const mostListed = 5
 	var all Readiness
-	err := s.eachModel(func(client *protocol.Client, model string) error {
+	check := func(client *protocol.Client, model string) error {
 		ready, err := client.Prepare(ctx, hold)
 		if err != nil {
 			return err
@@ -91,6 +92,11 @@ func (s *Server) Ready(ctx context.Context, hold time.Duration) (Readiness, erro
 			all.Unlisted.Add(runcode.ModelNotListed, "The server does not list the model %q, so another may have answered. It lists: %s.", model, listed)
 		}
 		return nil
-	})
-	return all, err
+	}
+	for _, replica := range s.Replicas() {
+		if err := replica.eachModel(check); err != nil {
+			return all, err
+		}
+	}
+	return all, nil
 }

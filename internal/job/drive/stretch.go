@@ -80,7 +80,7 @@ func (d *Driver) Send(ctx context.Context, stretch Stretch) (Outcome, error) {
 		record, item := s.item(n)
 		prompt := promptOf(item)
 		prompt.KeepText = s.keeps(s.Phase)
-		request := d.server.NewRequest(prompt)
+		request := d.server.assign(&record, cmp.Or(item.Conversation, n+1)-1).NewRequest(prompt)
 		s.making.Add(int64(time.Since(began)))
 		return func(due time.Time) {
 			if s.admit == nil || s.admit(due) {

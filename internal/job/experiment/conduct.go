@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ func (r *run) conduct(ctx context.Context) error {
 		Keeper:    r.startKeeping(),
 		Usage:     r.Host.Usage,
 	})
-	for _, step := range []func(context.Context) error{r.findServerPage, r.takeBaseline, r.cutPrompts, r.calibrate, r.warmUp, r.rest, r.measure} {
+	for _, step := range []func(context.Context) error{r.auditReplicas, r.findServerPage, r.takeBaseline, r.cutPrompts, r.calibrate, r.warmUp, r.rest, r.measure} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -163,13 +164,16 @@ type loaded struct {
 // auditDevices leaves the energy unknown if the CPU shared the model's work and only GPUs
 // were counted. It comes last, as a server may load its model only for the first request.
 func (r *run) auditDevices(ctx context.Context) {
-	if !r.onlyGPUs {
+	if !meter.OnlyGPUs(r.devices) {
 		return
 	}
 	// After a Ctrl-C too, which must not then wait long for a server that hangs.
 	asking, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	evidence := r.server.OnCPU(asking)
+	evidence := ""
+	for _, replica := range r.server.Replicas() {
+		evidence = cmp.Or(evidence, replica.OnCPU(asking))
+	}
 	if r.loaded.Device == "cpu" {
 		evidence = r.Config.Engine + " has put the model on the CPU"
 	}

@@ -25,6 +25,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/sensor"
 )
 
 // Options is what a run needs besides its settings.
@@ -53,19 +54,19 @@ type run struct {
 	setup      journal.Setup
 	notes      notice.List // until there is a meter
 	sensors    *meter.Sensors
-	onlyGPUs   bool
-	undo       []func() // what was done to the cards, and what was opened
-	restoreErr error    // why the cards could not be put back
+	devices    []sensor.Device // that are counted
+	undo       []func()        // what was done to the cards, and what was opened
+	restoreErr error           // why the cards could not be put back
 	content    *content.Content
 	started    *launch.Server // nil for a server that is already running
 	server     *drive.Server
 	loaded     loaded
 
-	meter      *folder.Run
-	driver     *drive.Driver
-	keeper     *keeper              // nil unless replies are kept
-	serverPage *enginepage.Follower // nil if the server has no metrics of its own
-	baseline   idle.Look
+	meter       *folder.Run
+	driver      *drive.Driver
+	keeper      *keeper                // nil unless replies are kept
+	serverPages []*enginepage.Follower // of the servers that have metrics of their own
+	baseline    idle.Look
 	// loadedAt is when the model was last known to be loading, on the meter's clock.
 	loadedAt      time.Duration
 	journalFailed atomic.Bool
@@ -163,7 +164,7 @@ func (r *run) admit() error {
 
 func (r *run) startRecording() (err error) {
 	if r.sensors != nil { // an engine with its own exporter has none if it failed to start
-		r.onlyGPUs = meter.OnlyGPUs(r.sensors.Devices()) // before the meter takes them
+		r.devices = r.sensors.Devices() // before the meter takes them
 	}
 	stored := r.Config.Redacted()
 	r.meter, err = folder.Start(r.header(stored), r.sensors, folder.Options{

@@ -103,6 +103,9 @@ func (r *run) connect(ctx context.Context, model string) (err error) {
 	target := r.target(model)
 	r.lendTokenizer(ctx, &target)
 	r.server, err = drive.Connect(target, r.Config.Models)
+	if err == nil {
+		err = r.server.Spread(e.URLs)
+	}
 	if err != nil {
 		return badInput(err)
 	}
@@ -162,6 +165,7 @@ func (r *run) identify(ctx context.Context) {
 		identity := r.server.IdentifyAll(ctx)
 		r.setup.EngineVersion = cmp.Or(r.setup.EngineVersion, identity.Version)
 		r.setup.Weights = identity.Weights
+		r.compareReplicas(ctx, identity)
 		return
 	}
 	named := model.Digests{}

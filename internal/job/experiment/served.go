@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/enginepage"
 	"github.com/wattmark/wattmark/internal/bench/protocol"
+	"github.com/wattmark/wattmark/internal/job/drive"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/metricspage"
@@ -21,11 +23,11 @@ import (
 // Triton's usual ports.
 const tritonHTTP, tritonGRPC, tritonMetrics = "8000", "8001", "8002"
 
-// pageSources lists the places where the server's metrics may be.
-func (r *run) pageSources() []enginepage.Source {
-	own := enginepage.Source{URL: r.server.MetricsURL(), Model: r.Config.Model, Header: r.Config.Endpoint.Headers}
+// pageSources lists the places where a server's metrics may be.
+func (r *run) pageSources(replica drive.Replica) []enginepage.Source {
+	own := enginepage.Source{URL: replica.MetricsURL(), Model: r.Config.Model, Header: r.Config.Endpoint.Headers}
 	server, _ := url.Parse(own.URL) // the client has parsed it
-	own.Replica = server.Host
+	own.Replica = cmp.Or(replica.Name, server.Host)
 	if !r.server.IsTriton() {
 		return []enginepage.Source{own}
 	}
@@ -43,7 +45,7 @@ func (r *run) pageSources() []enginepage.Source {
 	return append(sources, own)
 }
 
-// findServerPage keeps the first page that is an engine's, and that of one server.
+// findServerPage keeps for each server the first page that is an engine's, and its own alone.
 func (r *run) findServerPage(ctx context.Context) error {
 	if r.Batched() {
 		return nil
@@ -54,12 +56,16 @@ func (r *run) findServerPage(ctx context.Context) error {
 		r.undo = append(r.undo, network.CloseIdleConnections)
 		transport = network
 	}
-	for _, source := range r.pageSources() {
-		source.Transport = transport
-		follower := enginepage.Follow(source, enginepage.History{CountFrom: time.Now()})
-		if r.answers(ctx, follower) {
-			r.serverPage = follower
-			break
+	taken := map[string]bool{} // a page that several might have would be counted for each
+	for _, replica := range r.server.Replicas() {
+		for _, source := range r.pageSources(replica) {
+			source.Transport = transport
+			follower := enginepage.Follow(source, enginepage.History{CountFrom: time.Now()})
+			if !taken[source.URL] && r.answers(ctx, follower) {
+				taken[source.URL] = true
+				r.serverPages = append(r.serverPages, follower)
+				break
+			}
 		}
 	}
 	return nil
@@ -81,32 +87,31 @@ func (r *run) answers(ctx context.Context, follower *enginepage.Follower) bool {
 	return false
 }
 
-// followServer records what the server counts from now until stop is called, which reads it once more.
+// followServer records what the servers count from now until stop is called, which reads each once more.
 func (r *run) followServer(ctx context.Context) (stop func()) {
-	if r.serverPage == nil {
-		return func() {}
-	}
-	_, err := r.serverPage.Read(ctx) // all that came before
-	if err != nil {
-		return func() {}
-	}
 	reading, cancel := context.WithCancel(ctx)
-	var reader sync.WaitGroup
-	reader.Go(func() {
-		for meter.Sleep(reading, enginepage.Interval) == nil {
-			r.recordServed(reading)
+	var readers sync.WaitGroup
+	for _, page := range r.serverPages {
+		_, err := page.Read(ctx) // all that came before
+		if err != nil {
+			continue
 		}
-	})
+		readers.Go(func() {
+			for meter.Sleep(reading, enginepage.Interval) == nil {
+				r.recordServed(reading, page)
+			}
+			r.recordServed(ctx, page)
+		})
+	}
 	return func() {
 		cancel()
-		reader.Wait()
-		r.recordServed(ctx)
+		readers.Wait()
 	}
 }
 
 // recordServed passes over a read that fails, as the next one has its counts.
-func (r *run) recordServed(ctx context.Context) {
-	gains, err := r.serverPage.Read(ctx)
+func (r *run) recordServed(ctx context.Context, page *enginepage.Follower) {
+	gains, err := page.Read(ctx)
 	if errors.Is(err, enginepage.ErrSeveralServers) {
 		now := r.meter.Now()
 		r.meter.Record(journal.Record{Served: &journal.Served{Span: journal.Span{From: now, To: now}}})

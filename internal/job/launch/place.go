@@ -65,7 +65,9 @@ func (p *Plan) openSensors(ctx context.Context) (*meter.Sensors, error) {
 	pool := p.dockerPool()
 	switch {
 	case !p.StartsEngine():
-		choice.RemoteHost = meter.RemoteHost(ctx, p.Config.Endpoint.URL)
+		for _, address := range p.Config.Endpoint.Addresses() {
+			choice.RemoteHost = cmp.Or(choice.RemoteHost, meter.RemoteHost(ctx, address))
+		}
 		choice.Visible = nil
 	case pool != nil:
 		choice.Visible = map[string]string{meter.CUDAVisible: strings.Join(pool, ",")}

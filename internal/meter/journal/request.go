@@ -27,6 +27,7 @@ type Request struct {
 	Phase   Phase  `json:"phase"`             // Why it was sent: measured, warmup, calibration, or outside the window.
 	ID      int    `json:"id"`                // Its number, from 0 in each phase.
 	Model   string `json:"model,omitempty"`   // The model asked for, where a run has several or a trace names it.
+	Replica string `json:"replica,omitempty"` // The server that it was sent to, where a run has several.
 	Tenant  string `json:"tenant,omitempty"`  // Whose it was, by a proxy's header.
 	Session int    `json:"session,omitempty"` // Its conversation, from 1.
 	Turn    int    `json:"turn,omitempty"`    // Its place in that conversation, from 1.

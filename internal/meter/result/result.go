@@ -32,6 +32,7 @@ type Result struct {
 	Goodput       *Goodput            `json:"goodput,omitempty"`
 	Overload      *Overload           `json:"overload,omitempty"`
 	ByModel       []ModelPart         `json:"by_model,omitempty"`
+	ByReplica     []ReplicaPart       `json:"by_replica,omitempty"`
 	Servers       []Server            `json:"servers,omitempty"`
 	ServedModels  []ServedModel       `json:"served_models,omitempty"`
 	Usage         []Usage             `json:"usage,omitempty"`
@@ -139,7 +140,18 @@ type Overload struct {
 
 // ModelPart is one model's requests, in a run of several.
 type ModelPart struct {
-	Model        string  `json:"model"`
+	Model string `json:"model"`
+	Part
+}
+
+// ReplicaPart is the requests that went to one server, in a run on several.
+type ReplicaPart struct {
+	Replica string `json:"replica"`
+	Part
+}
+
+// Part is some of a run's requests.
+type Part struct {
 	Sent         int     `json:"sent"`
 	OK           int     `json:"ok"`
 	Failed       int     `json:"failed"`

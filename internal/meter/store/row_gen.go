@@ -78,6 +78,8 @@ type RequestRow struct {
 	ContinuedOutputTokens *int `parquet:"continued_output_tokens" json:"continued_output_tokens"`
 	// The cached tokens of a request that continues.
 	ContinuedCachedTokens *int `parquet:"continued_cached_tokens" json:"continued_cached_tokens"`
+	// The server that it was sent to, where a run has several.
+	Replica *string `parquet:"replica,dict" json:"replica"`
 }
 
 // columnsOf fills the columns that are a request's own fields.
@@ -86,6 +88,7 @@ func columnsOf(r *journal.Request, origin time.Duration) RequestRow {
 		Phase:             string(r.Phase),
 		ID:                r.ID,
 		Model:             nilIfZero(r.Model),
+		Replica:           nilIfZero(r.Replica),
 		Tenant:            nilIfZero(r.Tenant),
 		Session:           nilIfZero(r.Session),
 		Turn:              nilIfZero(r.Turn),
@@ -115,6 +118,7 @@ func fieldsOf(row *RequestRow, origin time.Duration) journal.Request {
 		Phase:        journal.Phase(row.Phase),
 		ID:           row.ID,
 		Model:        zeroIfNil(row.Model),
+		Replica:      zeroIfNil(row.Replica),
 		Tenant:       zeroIfNil(row.Tenant),
 		Session:      zeroIfNil(row.Session),
 		Turn:         zeroIfNil(row.Turn),

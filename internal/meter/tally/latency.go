@@ -1,9 +1,7 @@
 package tally
 
 import (
-	"maps"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/wattmark/wattmark/internal/meter/journal"
@@ -80,41 +78,4 @@ func (t *tally) latencies(count int, picked func(journal.Request) bool) result.L
 		ITL:     summarize(interTokenGap, false),
 		SendLag: summarize(func(r journal.Request) (float64, bool) { return milliseconds(r.Lag), !t.fromLogs() }, true),
 	}
-}
-
-// byModel gives each model's part of a run that has several.
-func (t *tally) byModel() (parts []result.ModelPart) {
-	const mostModels = 64 // each takes its own passes over the requests
-	type sums struct {
-		sent, ok      int
-		input, output total
-	}
-	models := map[string]*sums{}
-	for _, r := range t.log.Requests.All() {
-		if r.Model == "" && len(models) == 0 && !t.passingTraffic() || len(models) > mostModels {
-			return nil
-		}
-		if models[r.Model] == nil {
-			models[r.Model] = &sums{}
-		}
-		m := models[r.Model]
-		if !result.Continues(t.log, r) {
-			m.sent++
-			if r.OK() {
-				m.ok++
-			}
-		}
-		if r.OK() {
-			m.input.add(r.InputTokens, t.portion(r))
-			m.output.add(r.OutputTokens, t.portion(r))
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(models)) {
-		m := models[name]
-		parts = append(parts, result.ModelPart{
-			Model: name, Sent: m.sent, OK: m.ok, Failed: m.sent - m.ok, InputTokens: m.input.counted(), OutputTokens: m.output.counted(),
-			LatencyMS: t.latencies(m.sent, func(r journal.Request) bool { return r.Model == name }),
-		})
-	}
-	return parts
 }

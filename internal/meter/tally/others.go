@@ -25,11 +25,13 @@ type serverAudit struct {
 	from   time.Duration
 	gained map[journal.Counter]float64
 	last   journal.Served
-	broken bool // the pages were not all of one process
+	// replicas has those whose pages were read.
+	replicas map[string]bool
+	broken   bool // the pages were not all of one process
 }
 
 func (t *tally) auditServer() (serverAudit, error) {
-	audit := serverAudit{from: math.MaxInt64, gained: map[journal.Counter]float64{}}
+	audit := serverAudit{from: math.MaxInt64, gained: map[journal.Counter]float64{}, replicas: map[string]bool{}}
 	err := t.log.Served.Each(func(s journal.Served) error {
 		if s.Page == nil || s.Restarted {
 			audit.broken = true
@@ -37,6 +39,7 @@ func (t *tally) auditServer() (serverAudit, error) {
 		}
 		audit.from = min(audit.from, s.From)
 		audit.last = s
+		audit.replicas[s.Replica] = true
 		audit.gained[journal.InputCount] += float64(s.InputTokens)
 		audit.gained[journal.OutputCount] += float64(s.OutputTokens)
 		// One request may pass through several models, so they are counted only for want of tokens.
@@ -49,14 +52,14 @@ func (t *tally) auditServer() (serverAudit, error) {
 	return audit, err
 }
 
-// mostOurs is the most that a server can have counted for wattmark since then. It is infinite
+// mostOurs is the most that a server can have counted for wattmark in an audit. It is infinite
 // where a request's size is not known. allDone says that none can still be at the server.
-func (t *tally) mostOurs(since time.Duration) (most map[journal.Counter]float64, allDone bool) {
+func (t *tally) mostOurs(audit serverAudit) (most map[journal.Counter]float64, allDone bool) {
 	most = map[journal.Counter]float64{}
 	allDone = t.log.End != nil
 	growth := t.promptGrowth()
 	for r := range t.everyRequest {
-		if r.OK() && *r.End < since {
+		if r.OK() && *r.End < audit.from || r.Replica != "" && !audit.replicas[r.Replica] {
 			continue
 		}
 		allDone = allDone && r.OK()
@@ -119,7 +122,7 @@ func mostTokens(r journal.Request, promptGrowth float64) (input, output float64)
 // othersWork gives the least that other clients added to a server's work, as a share of ours, and
 // what shows it.
 func (t *tally) othersWork(audit serverAudit) (share float64, evidence string) {
-	ours, allDone := t.mostOurs(audit.from)
+	ours, allDone := t.mostOurs(audit)
 	names := map[journal.Counter]string{journal.OutputCount: "output tokens", journal.InputCount: "input tokens", journal.RequestCount: "requests"}
 	for _, counter := range []journal.Counter{journal.OutputCount, journal.InputCount, journal.RequestCount} {
 		more := audit.gained[counter] - ours[counter]
@@ -190,6 +193,8 @@ func (t *tally) divideByServer() {
 		s := &t.res.Servers[i]
 		made := s.OutputTokensInWindow.Estimate
 		switch {
+		case t.res.ByReplica != nil:
+			s.JPerOutputToken = figures.Null("several servers took the requests, and nothing tells whose energy is whose")
 		case len(t.res.Servers) > 1:
 			s.JPerOutputToken = figures.Null("the server has several models, and nothing tells whose energy is whose")
 		case made != nil && ours != nil && made.High*(1+othersTolerance) < float64(*ours):

@@ -44,6 +44,7 @@ func Compute(log *runlog.Log, dir string) (*result.Run, error) {
 	t.res.Client = t.judgeClient()
 	t.res.Goodput = t.goodput()
 	t.res.ByModel = t.byModel()
+	t.res.ByReplica = t.byReplica()
 	t.res.Overload = t.overload()
 	t.measureLengths()
 	t.warnOfEdges()

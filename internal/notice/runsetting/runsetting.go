@@ -26,6 +26,13 @@ const (
 	InputFile    notice.Setting = "input-file"
 )
 
+// What a file of prompts or a trace cannot say of itself.
+const (
+	DatasetFormat notice.Setting = "custom-dataset-type"
+	BlockTokens   notice.Setting = "isl-block-size"
+	TimeUnit      notice.Setting = "trace-time-unit"
+)
+
 // The load, and its time limits.
 const (
 	RequestRate    notice.Setting = "request-rate"

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/result/sketch"
 	"github.com/wattmark/wattmark/internal/stats"
 	"github.com/wattmark/wattmark/internal/view/chart"
@@ -164,19 +165,35 @@ func (r Run) limits() *table {
 }
 
 func (r Run) models() *table {
-	t := &table{Title: "By model", Basis: r.timedBy(), Sortable: true, Columns: []column{
-		words("Model"), numbers("Succeeded", ""), numbers("Failed", ""), numbers("Median to the first token", "ms"), numbers("Median request", "ms"),
+	t := r.partsTable("By model", "Model")
+	for _, m := range r.ByModel {
+		t.addPart(m.Model, m.Part)
+	}
+	return t
+}
+
+func (r Run) replicas() *table {
+	t := r.partsTable("By server", "Server")
+	for _, replica := range r.ByReplica {
+		t.addPart(replica.Replica, replica.Part)
+	}
+	return t
+}
+
+func (r Run) partsTable(title, name string) *table {
+	return &table{Title: title, Basis: r.timedBy(), Sortable: true, Columns: []column{
+		words(name), numbers("Succeeded", ""), numbers("Failed", ""), numbers("Median to the first token", "ms"), numbers("Median request", "ms"),
 	}}
+}
+
+func (t *table) addPart(name string, p result.Part) {
 	median := func(s *stats.Summary) cell {
 		if s == nil {
 			return unknownCell("no successful request gave that time")
 		}
 		return numberCell(s.P50)
 	}
-	for _, m := range r.ByModel {
-		t.add(textCell(m.Model), countCell(m.OK), countCell(m.Failed), median(m.LatencyMS.TTFT), median(m.LatencyMS.Request))
-	}
-	return t
+	t.add(textCell(name), countCell(p.OK), countCell(p.Failed), median(p.LatencyMS.TTFT), median(p.LatencyMS.Request))
 }
 
 func (r Run) failures() *table {

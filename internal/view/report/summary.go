@@ -36,7 +36,7 @@ func Summary(w io.Writer, r *result.Result, style Style) error {
 		s.servers()
 		s.verdicts()
 		s.quality()
-		s.models()
+		s.parts()
 	}
 	s.engineLog(r)
 	return s.finish(w, s.unsaid(r.Warnings, r.Energy.TotalJ), r.Dir)
@@ -152,21 +152,31 @@ func TokenCounter(source string) string {
 	return cmp.Or(map[string]string{"usage": "the server", "tokenizer": "its tokenizer", "chunks": "streamed events", "log": "the log"}[source], unknown)
 }
 
-func (s *summary) models() {
-	if len(s.r.ByModel) == 0 {
-		return
-	}
+// parts shows the requests of each model, and those of each server.
+func (s *summary) parts() {
 	median := func(v *stats.Summary) string {
 		if v == nil {
 			return unknown
 		}
 		return FormatNumber(v.P50)
 	}
-	rows := [][]string{{"By model (median ms)", "succeeded", "failed", "first token", "whole request"}}
-	for _, m := range s.r.ByModel {
-		rows = append(rows, []string{"  " + Printable(cmp.Or(m.Model, "none named")), FormatCount(m.OK), FormatCount(m.Failed), median(m.LatencyMS.TTFT), median(m.LatencyMS.Request)})
+	row := func(name string, p result.Part) []string {
+		return []string{"  " + Printable(name), FormatCount(p.OK), FormatCount(p.Failed), median(p.LatencyMS.TTFT), median(p.LatencyMS.Request)}
 	}
-	s.table(rows)
+	show := func(by string, rows [][]string) {
+		if len(rows) > 0 {
+			s.table(append([][]string{{"By " + by + " (median ms)", "succeeded", "failed", "first token", "whole request"}}, rows...))
+		}
+	}
+	var models, servers [][]string
+	for _, m := range s.r.ByModel {
+		models = append(models, row(cmp.Or(m.Model, "none named"), m.Part))
+	}
+	for _, r := range s.r.ByReplica {
+		servers = append(servers, row(r.Replica, r.Part))
+	}
+	show("model", models)
+	show("server", servers)
 }
 
 func (s *summary) compute() {

@@ -55,6 +55,7 @@ func newPrompts(s Spread) (*prompts, error) {
 	if file.HasImages() {
 		return nil, fmt.Errorf("%s names images, whose cost no count of tokens shows; remove them", s.File)
 	}
+	file.JoinTexts()
 	p := &prompts{Spread: s, file: file}
 	if !s.Verbatim {
 		p.tags = workload.NewTags(s.Seed)
@@ -105,7 +106,7 @@ func (p *prompts) compose(n int, input, output float64) workload.Item {
 		if item.OutputTokens > 0 {
 			limit = item.OutputTokens
 		}
-		return workload.Item{Prompt: p.tags.Before(item.Prompt, n), Extra: item.Extra, OutputTokens: limit}
+		return p.tags.BeforeAll(workload.Item{Prompt: item.Prompt, Messages: item.Messages, Extra: item.Extra, OutputTokens: limit}, n)
 	}
 	words := strings.Fields(p.words.Item(n).Prompt)
 	kept := max(1, len(words)*between(leastInput, p.MaxInput, input)/p.MaxInput)

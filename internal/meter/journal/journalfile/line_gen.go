@@ -20,6 +20,10 @@ func appendRequest(out []byte, r *journal.Request) (_ []byte, ok bool) {
 		out = append(out, `,"model":`...)
 		out = appendText(out, r.Model)
 	}
+	if r.Replica != "" {
+		out = append(out, `,"replica":`...)
+		out = appendText(out, r.Replica)
+	}
 	if r.Tenant != "" {
 		out = append(out, `,"tenant":`...)
 		out = appendText(out, r.Tenant)
@@ -126,6 +130,9 @@ func scanRequest(c *cursor) (r journal.Request) {
 		}
 		if c.skip(`,"model":`) {
 			r.Model = c.text()
+		}
+		if c.skip(`,"replica":`) {
+			r.Replica = c.text()
 		}
 		if c.skip(`,"tenant":`) {
 			r.Tenant = c.text()

@@ -9,7 +9,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
-const maxRowBytes = (23 + 1) * binary.MaxVarintLen64
+const maxRowBytes = (24 + 1) * binary.MaxVarintLen64
 
 // pack appends a row of varints: the fields that every request has, a bit for each of the others
 // that it has, and those. Its later moments count from its start, which makes them short.
@@ -19,28 +19,32 @@ func (l *Requests) pack(row []byte, r *journal.Request) []byte {
 	row = binary.AppendVarint(row, int64(r.Start))
 	var present int64
 	present |= numberOfBool(r.Model != "") << 0
-	present |= numberOfBool(r.Tenant != "") << 1
-	present |= numberOfBool(r.Session != 0) << 2
-	present |= numberOfBool(r.Turn != 0) << 3
-	present |= numberOfBool(r.Lag != 0) << 4
-	present |= numberOfBool(r.FirstToken != nil) << 5
-	present |= numberOfBool(r.SecondToken != nil) << 6
-	present |= numberOfBool(r.LastToken != nil) << 7
-	present |= numberOfBool(r.End != nil) << 8
-	present |= numberOfBool(r.AskedInput != nil) << 9
-	present |= numberOfBool(r.AskedOutput != nil) << 10
-	present |= numberOfBool(r.InputTokens != nil) << 11
-	present |= numberOfBool(r.OutputTokens != nil) << 12
-	present |= numberOfBool(r.CachedTokens != nil) << 13
-	present |= numberOfBool(r.FirstTokens != 0) << 14
-	present |= numberOfBool(r.TokenSource != "") << 15
-	present |= numberOfBool(r.FinishReason != "") << 16
-	present |= numberOfBool(r.ModelLoad != nil) << 17
-	present |= numberOfBool(r.Error != "") << 18
-	present |= numberOfBool(r.CutOff) << 19
+	present |= numberOfBool(r.Replica != "") << 1
+	present |= numberOfBool(r.Tenant != "") << 2
+	present |= numberOfBool(r.Session != 0) << 3
+	present |= numberOfBool(r.Turn != 0) << 4
+	present |= numberOfBool(r.Lag != 0) << 5
+	present |= numberOfBool(r.FirstToken != nil) << 6
+	present |= numberOfBool(r.SecondToken != nil) << 7
+	present |= numberOfBool(r.LastToken != nil) << 8
+	present |= numberOfBool(r.End != nil) << 9
+	present |= numberOfBool(r.AskedInput != nil) << 10
+	present |= numberOfBool(r.AskedOutput != nil) << 11
+	present |= numberOfBool(r.InputTokens != nil) << 12
+	present |= numberOfBool(r.OutputTokens != nil) << 13
+	present |= numberOfBool(r.CachedTokens != nil) << 14
+	present |= numberOfBool(r.FirstTokens != 0) << 15
+	present |= numberOfBool(r.TokenSource != "") << 16
+	present |= numberOfBool(r.FinishReason != "") << 17
+	present |= numberOfBool(r.ModelLoad != nil) << 18
+	present |= numberOfBool(r.Error != "") << 19
+	present |= numberOfBool(r.CutOff) << 20
 	row = binary.AppendVarint(row, present)
 	if r.Model != "" {
 		row = binary.AppendVarint(row, l.numberOf(r.Model))
+	}
+	if r.Replica != "" {
+		row = binary.AppendVarint(row, l.numberOf(r.Replica))
 	}
 	if r.Tenant != "" {
 		row = binary.AppendVarint(row, l.numberOf(r.Tenant))
@@ -124,70 +128,73 @@ func (l *Requests) unpack(place int) (r journal.Request) {
 		r.Model = l.texts[row.next()]
 	}
 	if present&(1<<1) != 0 {
-		r.Tenant = l.texts[row.next()]
+		r.Replica = l.texts[row.next()]
 	}
 	if present&(1<<2) != 0 {
-		r.Session = int(row.next())
+		r.Tenant = l.texts[row.next()]
 	}
 	if present&(1<<3) != 0 {
-		r.Turn = int(row.next())
+		r.Session = int(row.next())
 	}
 	if present&(1<<4) != 0 {
-		r.Lag = time.Duration(row.next())
+		r.Turn = int(row.next())
 	}
 	if present&(1<<5) != 0 {
+		r.Lag = time.Duration(row.next())
+	}
+	if present&(1<<6) != 0 {
 		held.FirstToken = r.Start + time.Duration(row.next())
 		r.FirstToken = &held.FirstToken
 	}
-	if present&(1<<6) != 0 {
+	if present&(1<<7) != 0 {
 		held.SecondToken = r.Start + time.Duration(row.next())
 		r.SecondToken = &held.SecondToken
 	}
-	if present&(1<<7) != 0 {
+	if present&(1<<8) != 0 {
 		held.LastToken = r.Start + time.Duration(row.next())
 		r.LastToken = &held.LastToken
 	}
-	if present&(1<<8) != 0 {
+	if present&(1<<9) != 0 {
 		held.End = r.Start + time.Duration(row.next())
 		r.End = &held.End
 	}
-	if present&(1<<9) != 0 {
+	if present&(1<<10) != 0 {
 		held.AskedInput = int(row.next())
 		r.AskedInput = &held.AskedInput
 	}
-	if present&(1<<10) != 0 {
+	if present&(1<<11) != 0 {
 		held.AskedOutput = int(row.next())
 		r.AskedOutput = &held.AskedOutput
 	}
-	if present&(1<<11) != 0 {
+	if present&(1<<12) != 0 {
 		held.InputTokens = int(row.next())
 		r.InputTokens = &held.InputTokens
 	}
-	if present&(1<<12) != 0 {
+	if present&(1<<13) != 0 {
 		held.OutputTokens = int(row.next())
 		r.OutputTokens = &held.OutputTokens
 	}
-	if present&(1<<13) != 0 {
+	if present&(1<<14) != 0 {
 		held.CachedTokens = int(row.next())
 		r.CachedTokens = &held.CachedTokens
 	}
-	if present&(1<<14) != 0 {
+	if present&(1<<15) != 0 {
 		r.FirstTokens = int(row.next())
 	}
-	if present&(1<<15) != 0 {
+	if present&(1<<16) != 0 {
 		r.TokenSource = l.texts[row.next()]
 	}
-	if present&(1<<16) != 0 {
+	if present&(1<<17) != 0 {
 		r.FinishReason = l.texts[row.next()]
 	}
-	if present&(1<<17) != 0 {
+	if present&(1<<18) != 0 {
 		held.ModelLoad = time.Duration(row.next())
 		r.ModelLoad = &held.ModelLoad
 	}
-	if present&(1<<18) != 0 {
+	if present&(1<<19) != 0 {
 		r.Error = l.texts[row.next()]
 	}
-	if present&(1<<19) != 0 {
+	if present&(1<<20) != 0 {
 		r.CutOff = row.next() != 0
 	}
 	return r
