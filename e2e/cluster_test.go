@@ -31,7 +31,8 @@ func resultsOf(t *testing.T, s *aggregate.Study) (all []*result.Result) {
 }
 
 // A gate is a folder with a llama-server that hangs until the gate is opened, and is the
-// real one after that. Each start leaves a file with its arguments and Slurm's cards.
+// real one after that. Each start leaves a file with its arguments and Slurm's cards. Asked
+// ahead, it takes any arguments, so that a wrong one fails on the node.
 type gate struct {
 	t   *testing.T
 	dir string
@@ -40,6 +41,7 @@ type gate struct {
 func newGate(t *testing.T) gate {
 	g := gate{t, t.TempDir()}
 	testbench.Must(t, os.WriteFile(filepath.Join(g.dir, "llama-server"), fmt.Appendf(nil, `#!/bin/sh
+case "$*" in *--version) echo "version: 1"; exit;; esac
 [ -e %[1]q/open ] || shut=1
 echo "$* on card $SLURM_JOB_GPUS" > %[1]q/start-$$
 [ -z "$shut" ] || exec sleep 600

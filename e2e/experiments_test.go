@@ -3,7 +3,10 @@
 package e2e
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -97,12 +100,20 @@ func TestAnExperimentOnLlamaCpp(t *testing.T) {
 func TestAnExperimentOnOllama(t *testing.T) {
 	t.Parallel()
 	// A model in a file is never pulled. With no warm-up, only wattmark can have loaded it.
-	settings := "engine=ollama ollama.engine_params.num_thread=1 offline.warmup.n_prompts=0 task.model=" + testbench.TinyModel(t)
-	res := runSettings(t, []string{"PATH=" + filepath.Dir(testbench.Program(t, "ollama"))}, sixPrompts(t)+settings).wait(0).result()
-	// Of the 64 characters that stand for 16 tokens, this model makes one for each of the
-	// 51 letters, and adds its first.
-	checkSix(t, res, 52, false)
-	wantWarning(t, res, "cut_by_characters", "16 tokens")
+	settings := "engine=ollama ollama.engine_params.num_thread=1 offline.warmup.n_prompts=0 task.model="
+	file, cache := testbench.TinyModel(t), t.TempDir()
+	env := []string{"PATH=" + filepath.Dir(testbench.Program(t, "ollama")), "WATTMARK_CACHE=" + cache}
+	res := runSettings(t, env, sixPrompts(t)+settings+file).wait(0).result()
+	checkSix(t, res, 16, false)
+	wantEqual(t, warning(res, "cut_by_characters"), "")
+
+	// The file is now in a store, and there it has a name.
+	weights, err := os.ReadFile(file)
+	testbench.Must(t, err)
+	name := fmt.Sprintf("file-%.6x", sha256.Sum256(weights))
+	byName := append(env, "OLLAMA_MODELS="+filepath.Join(cache, "engines", "ollama", "models"))
+	res = runSettings(t, byName, sixPrompts(t)+settings+name).wait(0).result()
+	sameTokens(t, tokensOf(res), tokens{6 * 16, 6 * 8})
 }
 
 func TestAModelThatItsEngineCannotReadIsRefusedAtOnce(t *testing.T) {

@@ -41,7 +41,7 @@ func (e Engine) CheckLaunch(cases []Case, workDir string) (Launch, error) {
 	if err != nil {
 		return l, err
 	}
-	l.Args = []string{first.Python, "-B", path.Join(workDir, "wattmark_check.py"), path.Join(workDir, name), path.Join(workDir, VerdictsFile)}
+	l.Args = []string{first.Python, "-B", path.Join(workDir, "wattmark_check.py"), e.Module, path.Join(workDir, name), path.Join(workDir, VerdictsFile)}
 	l.Env = map[string]string{}
 	if e.Env != nil {
 		l.Env = e.Env(first)

@@ -98,12 +98,14 @@ func askModule(ctx context.Context, e engine.Engine, cases []engine.Case, host H
 }
 
 func askProgram(ctx context.Context, e engine.Engine, cases []engine.Case, host Host) (verdicts []engine.Verdict, err error) {
-	const mostOutput = 1 << 16
+	const mostOutput, mostTime = 1 << 16, 30 * time.Second
 	for _, c := range cases {
+		ctx, cancel := context.WithTimeoutCause(ctx, mostTime, fmt.Errorf("%s had not read them after %s", e.Program, mostTime))
 		w := runner.NewWorkspace(host.CacheDir)
 		err := runBriefly(ctx, w, engine.Launch{Args: append(c.Command, e.ParseOnly...), Env: e.Env(c.Spec)})
 		output := w.LogTail(mostOutput)
 		w.Close()
+		cancel()
 		if err != nil {
 			return verdicts, err
 		}

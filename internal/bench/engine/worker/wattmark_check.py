@@ -1,4 +1,4 @@
-"""wattmark_check.py CASES.json VERDICTS.jsonl asks an engine's own parser about each case, and loads no model.
+"""wattmark_check.py MODULE CASES.json VERDICTS.jsonl asks an engine's own parser about each case, and loads no model.
 
 The engine's module has a function checker(), which returns a Check. A verdict is written for
 each case in turn: {} if it passed, and otherwise {"refused": WHY} or {"unchecked": WHY}.
@@ -7,7 +7,9 @@ each case in turn: {} if it passed, and otherwise {"refused": WHY} or {"unchecke
 from __future__ import annotations
 
 import argparse
-import importlib
+import contextlib
+import hashlib
+import importlib.util
 import json
 import os
 import sys
@@ -67,16 +69,36 @@ def judge(check: Check, case: dict[str, Any]) -> dict[str, str]:
     return {}
 
 
+def installation(module: str) -> bytes:
+    """What changes when the engine or these scripts do. It is found without the seconds of an import."""
+    found = importlib.util.find_spec(module)
+    origin = found.origin if found and found.origin else sys.executable
+    scripts = [script.read_bytes() for script in sorted(Path(__file__).parent.glob("*.py"))]
+    return hashlib.sha256(b"".join([os.fsencode(origin), b"%d" % os.stat(origin).st_ctime_ns, *scripts])).digest()
+
+
 def main() -> None:
-    cases = json.loads(Path(sys.argv[1]).read_bytes())
-    with open(sys.argv[2], "w", buffering=1) as verdicts:
-        try:
-            check = importlib.import_module(f"wattmark_{cases[0]['spec']['engine']}").checker()
-        except Exception as error:
-            print(json.dumps({"unchecked": describe(error)}), file=verdicts)
-            return
-        for case in cases:
-            print(json.dumps(judge(check, case)), file=verdicts)
+    module, cases_path, verdicts_path = sys.argv[1:]
+    installed = installation(module)
+    check: Check | None = None
+    with open(verdicts_path, "w", buffering=1) as verdicts:
+        for case in json.loads(Path(cases_path).read_bytes()):
+            # An empty file remembers a case that has passed.
+            passed = Path(case["spec"]["cache_dir"], "checked", hashlib.sha256(installed + json.dumps(case).encode()).hexdigest())
+            if passed.exists():
+                print("{}", file=verdicts)
+                continue
+            try:
+                check = check or importlib.import_module(f"wattmark_{case['spec']['engine']}").checker()
+            except Exception as error:
+                print(json.dumps({"unchecked": describe(error)}), file=verdicts)
+                return
+            verdict = judge(check, case)
+            print(json.dumps(verdict), file=verdicts)
+            if not verdict:
+                with contextlib.suppress(OSError):
+                    passed.parent.mkdir(parents=True, exist_ok=True)
+                    passed.touch()
 
 
 if __name__ == "__main__":

@@ -179,7 +179,9 @@ def checker() -> check.Check:
         if loading.keys() <= known and spec.sampling_params.keys() <= vars(transformers.GenerationConfig()).keys():
             return
         model = _outline(spec.model, loading)
-        check.check_names(loading, {*known, *dir(model.config), *model.config.attribute_map, *inspect.signature(type(model)).parameters})
+        check.check_names(
+            loading, {*known, *dir(model.config), *model.config.attribute_map, *inspect.signature(type(model)).parameters}
+        )
         params.sampling(spec, model)
 
     return judge
