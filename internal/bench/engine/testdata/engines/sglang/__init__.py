@@ -18,7 +18,7 @@ class Engine:
     def generate(self, prompt: Any = None, sampling_params: Any = None, input_ids: Any = None) -> list[Any]:
         assert prompt is None
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # as good as the real one's, between calls
-        fake.seen["sampling"] = fake.only("n stop max_new_tokens", sampling_params)
+        fake.seen["sampling"] = fake.only("n temperature repetition_penalty ignore_eos stop max_new_tokens", sampling_params)
         return [
             {
                 "text": sequence.text,

@@ -10,7 +10,7 @@ fake.seen["env"] = [os.environ["TLLM_LLMAPI_BUILD_CACHE_ROOT"]]
 
 class SamplingParams:
     def __init__(self, **given: Any) -> None:
-        self.given = fake.only("n seed stop max_tokens guided_decoding", given)
+        self.given = fake.only("n temperature repetition_penalty ignore_eos seed stop max_tokens guided_decoding", given)
 
 
 class LLM:

@@ -11,7 +11,7 @@ fake.seen["env"] = [os.environ["VLLM_CACHE_ROOT"], os.environ["VLLM_NO_USAGE_STA
 class SamplingParams:
     def __init__(self, **given: Any) -> None:
         self.given = fake.only(
-            "n temperature top_k seed stop max_tokens logit_bias structured_outputs",
+            "n temperature repetition_penalty ignore_eos top_k seed stop max_tokens logit_bias structured_outputs",
             given,
         )
         assert all(isinstance(token, int) for token in given.get("logit_bias", {}))
