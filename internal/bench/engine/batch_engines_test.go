@@ -169,6 +169,7 @@ func TestBatchBackEnds(t *testing.T) {
 		several = `"outputs":[[6,"length",null,null,null],[12,"length",null,null,null]]`
 	)
 	noLimit := func(s *Spec) { s.MaxOutputTokens = 0 }
+	exact := func(s *Spec) { s.ExactOutput = true }
 	profiled := func(s *Spec) { s.LatencyProfiling = true }
 	kept := func(s *Spec) { s.KeepReplies = true }
 	replies := []string{`"replies":["2 tokens","4 tokens"]`}
@@ -192,6 +193,7 @@ func TestBatchBackEnds(t *testing.T) {
 		}},
 		{"vllm", nil, named{"stop": "abort"}, nil, []string{"gave up on a prompt"}},
 		{"vllm", named{"attention_config": named{"bakend": "FLASHINFER"}}, nil, nil, []string{"unexpected keyword argument 'bakend'"}},
+		{"vllm", nil, nil, exact, []string{`"sampling":{"ignore_eos":true,"max_tokens":8}`}},
 		{"vllm", named{"model": "m"}, nil, nil, []string{"set task.model"}},
 		{"sglang", named{"disable_radix_cache": true}, nil, profiled, []string{
 			single, `"closed":true`, `"model":"org/m"`, `"env":["/cache"]`, `"sampling":{"max_new_tokens":8}`, `"stoppable":true`,
