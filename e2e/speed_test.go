@@ -82,16 +82,29 @@ func BenchmarkStreamsAtAHundredTokensASecond(b *testing.B) {
 }
 
 func BenchmarkFirstTokenOfAThousandStreams(b *testing.B) {
-	streams := testbench.Size(1000, 16)
-	for b.Loop() {
-		s := pacedStreamer()
+	medianLate := func(b *testing.B, s *streamer) float64 {
+		streams := testbench.Size(1000, 16)
 		_, res := underLoad(b, s.listen(b), fmt.Sprintf("--concurrency %d --request-count %d", streams, testbench.Size(pacedRounds, 1)*streams))
 		own := stats.Summarize(s.firstMS)
-		testbench.Under(b, math.Abs(res.LatencyMS.TTFT.P50-own.P50), 2, "ms-from-server")
+		wantEqual(b, res.LatencyMS.TTFT.Count, own.Count)
 		b.ReportMetric(res.LatencyMS.TTFT.P99-own.P99, "ms-from-server-p99")
 		b.ReportMetric(100**res.Client.CPUCores, "%core")
-		wantEqual(b, res.LatencyMS.TTFT.Count, own.Count)
+		return math.Abs(res.LatencyMS.TTFT.P50 - own.P50)
 	}
+	b.Run("in-turn", func(b *testing.B) {
+		for b.Loop() {
+			testbench.Under(b, medianLate(b, pacedStreamer()), 2, "ms-from-server")
+		}
+	})
+	// All the requests come in one burst, and some wait for a core before the server starts
+	// its clock. That is no error of the client's, so this has no target.
+	b.Run("in-step", func(b *testing.B) {
+		for b.Loop() {
+			s := pacedStreamer()
+			s.prefill = 0
+			b.ReportMetric(medianLate(b, s), "ms-from-server")
+		}
+	})
 }
 
 func BenchmarkTenThousandOpenStreams(b *testing.B) {

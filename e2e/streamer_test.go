@@ -19,7 +19,10 @@ import (
 type streamer struct {
 	tokens     int
 	first, gap time.Duration
-	writes     writing
+	// prefill, if set, is the least time between two requests' first tokens, as an engine
+	// takes in one prompt after another. Without it, streams that begin in step stay so.
+	prefill time.Duration
+	writes  writing
 	// together, if set, holds every stream after its first token until so many are open.
 	together int64
 
@@ -27,6 +30,7 @@ type streamer struct {
 	full         chan struct{}
 	mu           sync.Mutex
 	firstMS      []float64
+	lastFirst    time.Time
 }
 
 // writing is how a reply's events leave the server.
@@ -40,7 +44,7 @@ const (
 
 // pacedStreamer writes 25 tokens a second, as a large model does in a full batch.
 func pacedStreamer() *streamer {
-	return &streamer{tokens: 50, first: 50 * time.Millisecond, gap: 40 * time.Millisecond}
+	return &streamer{tokens: 50, first: 50 * time.Millisecond, gap: 40 * time.Millisecond, prefill: time.Millisecond}
 }
 
 // pacedRounds is the requests of each stream, so that those which open a connection are not the median.
@@ -66,9 +70,10 @@ func (s *streamer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		events[i] = []byte(head + `{"index":0,"delta":{"content":"` + word + `"},"logprobs":null,"finish_reason":null}]}` + "\n\n")
 	}
 	measured := !isProbe(body)
+	firstDue := s.turnAfter(received.Add(s.first))
 	for i := range s.tokens {
 		if s.first > 0 {
-			time.Sleep(time.Until(received.Add(s.first + time.Duration(i)*s.gap)))
+			time.Sleep(time.Until(firstDue.Add(time.Duration(i) * s.gap)))
 		}
 		if i == 0 && s.first > 0 && measured {
 			s.mu.Lock()
@@ -93,9 +98,26 @@ func (s *streamer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		head, strings.Count(string(body), " ")+1, s.tokens)
 }
 
-func (s *streamer) listen(b *testing.B) string {
+// turnAfter is when a request that is ready at that time gets its first token.
+func (s *streamer) turnAfter(ready time.Time) time.Time {
+	if s.prefill == 0 {
+		return ready
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastFirst = s.lastFirst.Add(s.prefill)
+	if ready.After(s.lastFirst) {
+		s.lastFirst = ready
+	}
+	return s.lastFirst
+}
+
+func (s *streamer) listen(b *testing.B) string { return s.listenBehind(b, s) }
+
+// listenBehind serves a handler that passes its requests on to the streamer.
+func (s *streamer) listenBehind(b *testing.B, front http.Handler) string {
 	s.full = make(chan struct{})
-	server := httptest.NewUnstartedServer(s)
+	server := httptest.NewUnstartedServer(front)
 	if s.writes == allAtOnce {
 		server.Listener = holdingListener{server.Listener}
 		server.Config.ConnState = func(conn net.Conn, state http.ConnState) {
