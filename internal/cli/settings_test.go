@@ -133,6 +133,19 @@ endpoint.type: ollama
 task: {model: a, dataset: {input_file: payload:in.jsonl}}
 server.sessions: {concurrency: 2, delay_ratio: 0.5}`,
 
+		"-m a --endpoint-type chat --concurrency 2 --benchmark-duration 1m --benchmark-grace-period 5 --warmup-duration 9 --warmup-grace-period 1 --warmup-concurrency 3 " +
+			"--warmup-request-rate 4 --warmup-arrival-pattern poisson --sequence-distribution 10|2,20:25;30,5:75 --server-metrics localhost:2": madeUp + `
+endpoint.metrics_urls: [localhost:2]
+task: {model: a, length_mix: '10|2,20:25;30,5:75', max_input_tokens: 30, max_output_tokens: 20}
+server:
+  traffic: {concurrency: 2, duration_seconds: 60, grace_seconds: 5}
+  warmup: {limit_seconds: 9, grace_seconds: 1, concurrency: 3, rate: 4, arrival: poisson}`,
+
+		"-m a --endpoint-type chat --osl 8 --random-range-ratio 0.5 --no-server-metrics": madeUp + `
+endpoint.read_metrics: false
+task: {model: a, max_output_tokens: 8, length_range_ratio: 0.5}
+server.traffic: {concurrency: 1, window_requests: 10}`,
+
 		"-m a --endpoint-type rankings --input-file in.jsonl --concurrency 2 --request-count 5": `
 endpoint.type: rankings
 task: {model: a, dataset: {input_file: in.jsonl}}

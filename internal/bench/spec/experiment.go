@@ -58,6 +58,8 @@ type Experiment struct {
 	Limits       Limits           `json:"limits,omitzero"`
 	DropReadings bool             `json:"drop_readings,omitempty"`
 	Quality      quality.Settings `json:"quality,omitzero"`
+	// Defaults has each flag that was not given and whose default is not AIPerf's, with the value used.
+	Defaults map[string]string `json:"defaults,omitempty"`
 	// Notes is what reading the settings had to assume, or found unwise.
 	Notes notice.List `json:"-"`
 
@@ -128,6 +130,17 @@ type Warmup struct {
 	Seconds     float64 `json:"seconds,omitempty"`
 	UntilSteady bool    `json:"until_steady,omitempty"`
 	RestSeconds float64 `json:"rest_seconds"`
+	// Deadline ends Traffic.WarmupRequests, or without those is how long to send.
+	Deadline Deadline `json:"deadline,omitzero"`
+	// Pace, if set, is in place of the measured traffic's.
+	Pace *Traffic `json:"pace,omitempty"`
+}
+
+// A Deadline ends the sending after Seconds, and cuts off what is in flight GraceSeconds later.
+// The zero value is none.
+type Deadline struct {
+	Seconds      float64 `json:"seconds"`
+	GraceSeconds float64 `json:"grace_seconds"`
 }
 
 // Convergence sends from Least to Most prompts singly, until the latency of the last
@@ -166,6 +179,9 @@ type Endpoint struct {
 	ExtraInputs           map[string]any `json:"extra_inputs,omitempty"`
 	RequestTimeoutSeconds float64        `json:"request_timeout_seconds"`
 	StallTimeoutSeconds   float64        `json:"stall_timeout_seconds"`
+	// MetricsURLs is the engines' own metrics, in place of those at URL. With NoMetrics none are read.
+	MetricsURLs []string `json:"metrics_urls,omitempty"`
+	NoMetrics   bool     `json:"no_metrics,omitempty"`
 }
 
 // LengthInput is the extra input that sets the length of every reply, or "".
@@ -173,7 +189,9 @@ func (e Endpoint) LengthInput() string { return lengthField(e.ExtraInputs) }
 
 func lengthField(fields map[string]any) string {
 	for _, name := range []string{"max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "num_predict", "n_predict"} {
-		if _, set := fields[name]; set {
+		value, set := fields[name]
+		// A null for the newer of OpenAI's two names only has the length sent under the older.
+		if set && (value != nil || name != "max_completion_tokens") {
 			return name
 		}
 	}
@@ -189,6 +207,8 @@ type Workload struct {
 	InputTokens    workload.Length `json:"input_tokens,omitzero"`
 	OutputTokens   workload.Length `json:"output_tokens,omitzero"`
 	ExactOutput    bool            `json:"exact_output"`
+	// LengthMix is in place of those lengths, which are then its longest.
+	LengthMix workload.LengthMix `json:"length_mix,omitempty"`
 	// Prompts is how many distinct prompts to cycle through; 0 sets no limit.
 	Prompts int   `json:"prompts,omitempty"`
 	Seed    int64 `json:"random_seed"`
@@ -247,6 +267,8 @@ type Traffic struct {
 	// After RampSeconds come the Requests, or else WindowSeconds of them.
 	RampSeconds   float64 `json:"ramp_seconds,omitempty"`
 	WindowSeconds float64 `json:"window_seconds,omitempty"`
+	// With a Deadline, the window is that of all the requests that were sent before it.
+	Deadline Deadline `json:"deadline,omitzero"`
 	// With a Speed, requests go at a trace's own times, that much faster.
 	Speed float64 `json:"speed,omitempty"`
 	// With an IntervalSeconds, traffic flows until three intervals in a row agree to
@@ -266,6 +288,7 @@ func (e Experiment) Redacted() Experiment {
 		e.Endpoint.URLs[i] = secret.URL(address)
 	}
 	e.Endpoint.Path = secret.URL(e.Endpoint.Path)
+	e.Endpoint.MetricsURLs = meter.Measurement{MetricsURLs: e.Endpoint.MetricsURLs}.Redacted().MetricsURLs
 	e.Models = slices.Clone(e.Models)
 	texts := []*string{&e.Model, &e.Name, &e.Launch.Image, &e.Workload.InputFile, &e.Workload.Tokenizer}
 	for i := range e.Models {

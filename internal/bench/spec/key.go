@@ -119,7 +119,7 @@ func (k key) of(dialect Dialect) key {
 
 // keys is built once, since a study looks into it for each setting of each cell.
 var keys = sync.OnceValue(func() []key {
-	return slices.Concat(serverKeys(), loadKeys(), promptKeys(), fileKeys(), sessionKeys(), mediaKeys(), experimentKeys(), equalWorkKeys(), qualityKeys(), engineKeys(), clusterKeys())
+	return slices.Concat(serverKeys(), loadKeys(), promptKeys(), fileKeys(), loadShapeKeys(), sessionKeys(), mediaKeys(), experimentKeys(), equalWorkKeys(), qualityKeys(), engineKeys(), clusterKeys())
 })
 
 var keysByPath = sync.OnceValue(func() map[string]key {

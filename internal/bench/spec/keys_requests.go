@@ -26,6 +26,8 @@ const (
 	concurrency     = "server.traffic.concurrency"
 	requestRate     = "server.traffic.rate"
 	arrival         = "server.traffic.arrival"
+	burstiness      = "server.traffic.burstiness"
+	smoothness      = "server.traffic.smoothness"
 	requestCount    = "server.traffic.window_requests"
 	fixedSchedule   = "server.traffic.fixed_schedule"
 )
@@ -47,7 +49,7 @@ func serverKeys() []key {
 		word("task.model", "The `model`: a hub id or a path; for Ollama or a running server, the name that it knows", nil).
 			runFlag(experimentFlags, "--model -m"),
 		words("task.models", "Several models of a running server, which take turns, in place of {task.model}").
-			flag(serverFlags, "--model -m").saying("the model's `name` on the server; or several, which take turns"),
+			flag(serverFlags, "--model -m --model-names").saying("the model's `name` on the server; or several, which take turns"),
 		choice("task.model_selection", "The `order` in which several models take turns: round_robin or random", "round_robin", "random").
 			flag(serverFlags, "--model-selection-strategy"),
 		word("endpoint.url", "The address of a server that is already running, for engine: endpoint", nil).
@@ -61,7 +63,7 @@ func serverKeys() []key {
 			flag(serverFlags, "--backend").orBlank().
 			fills(func(d *draft) any { return &d.Endpoint.Backend }),
 		word("endpoint.path", "A `route` in place of the endpoint type's own, such as api/chat", nil).
-			flag(serverFlags, "--endpoint").orBlank().
+			flag(serverFlags, "--endpoint --custom-endpoint").orBlank().
 			fills(func(d *draft) any { return &d.Endpoint.Path }),
 		toggle(streaming, "Stream replies, which gives the time to the first token", true).inProfile(false).
 			flag(serverFlags, "--streaming").
@@ -71,7 +73,7 @@ func serverKeys() []key {
 		mapping(extraInputs, "Fields for every request, in the API's own terms. They go over sampling_params").
 			flag(serverFlags, "--extra-inputs").saying("a `name:value` field, or a JSON object, for every request; repeatable"),
 		amount("request.timeout_seconds", "Fail a request that takes longer than this; in offline mode there is no limit by default", RequestTimeout.Seconds(), shortestTimeout, maxSeconds).
-			flag(serverFlags, "--request-timeout").saying("fail a request that takes longer").timedIn(time.Second).
+			flag(serverFlags, "--request-timeout --request-timeout-seconds").saying("fail a request that takes longer").timedIn(time.Second).
 			fills(func(d *draft) any { return &d.Endpoint.RequestTimeoutSeconds }),
 		amount("request.stall_timeout_seconds", "Fail a stream with this long between two tokens", StallTimeout.Seconds(), shortestTimeout, maxSeconds).
 			flag(serverFlags, "--stall-timeout").timedIn(time.Second).
@@ -88,16 +90,16 @@ func loadKeys() []key {
 			flag(loadFlags, "--request-rate"),
 		count("server.traffic.concurrency_cap", "The most requests in flight at a rate; the rest wait, and that counts as latency", nil, 1, maxConcurrency),
 		choice("server.traffic.arrival", "The `pattern` by which a rate's requests are spaced: constant, poisson or gamma", poisson, gamma, constant).inProfile(constant).
-			flag(loadFlags, "--arrival-pattern"),
-		amount("server.traffic.burstiness", "For gamma arrivals: the coefficient of variation of the gaps, so that more is burstier", 1, 0.01, 20),
-		amount("server.traffic.smoothness", "For gamma arrivals: the distribution's shape, so that 1 is Poisson and less is burstier. It is 1 over the square of a file's burstiness", nil, 0.0025, 10_000).
-			flag(loadFlags, "--arrival-smoothness"),
+			flag(loadFlags, "--arrival-pattern --request-rate-mode"),
+		amount(burstiness, "For gamma arrivals: the coefficient of variation of the gaps, so that more is burstier", 1, 0.01, 20),
+		amount(smoothness, "For gamma arrivals: the distribution's shape, so that 1 is Poisson and less is burstier. It is 1 over the square of a file's burstiness", nil, 0.0025, 10_000).
+			flag(loadFlags, "--arrival-smoothness --vllm-burstiness"),
 		count("server.traffic.seed", "Seeds a rate's arrivals, in place of {task.random_seed}", nil, 0, math.MaxInt32).
 			flag(loadFlags, "--arrival-seed"),
 		toggle(fixedSchedule, "Take {task.dataset.input_file} for a trace, and send it at its own times; payload:FILE says so too", false).
 			flag(loadFlags, "--fixed-schedule"),
 		amount("server.traffic.speed", "Send a trace this many times faster than it was recorded", 1, 0.001, 1e6).
-			flag(loadFlags, "--speed"),
+			flag(loadFlags, "--speed --synthesis-speedup-ratio"),
 		amount("server.traffic.window_seconds", "How long to measure a server's traffic", 240, 0.1, maxSeconds),
 		count(requestCount, "How many requests to measure, in place of a time; of a trace, all by default", nil, 1, maxRequests).
 			flag(loadFlags, "--request-count --num-requests").saying("requests to measure (default twice the concurrency, and at least 10; all of a trace)"),
@@ -106,7 +108,7 @@ func loadKeys() []key {
 		amount("server.traffic.stability_percent", "Go on, for up to ten intervals, until the last three agree to this `percent`", 999, 0.01, 1e6).
 			flag(loadFlags, "--stability-percentage -s"),
 		wait("server.traffic.ramp_exclusion_seconds", "Traffic before the window, which is not counted. Intervals, conversations and a whole trace have none", 30).inProfile(0),
-		count("server.warmup.n_requests", "Unmeasured requests to send first; unless server.warmup.mode is given too, they are the whole warm-up", nil, 0, maxRequests).
+		count(warmupCount, "Unmeasured requests to send first; unless server.warmup.mode is given too, they are the whole warm-up", nil, 0, maxRequests).
 			flag(loadFlags, "--warmup-request-count --num-warmup-requests").saying("unmeasured requests to send first").
 			fills(func(d *draft) any { return &d.Traffic.WarmupRequests }),
 		amount("server.traffic.slo.ttft_ms", "The SLO's limit on the time to the first token, in `ms`", nil, 0, 1e9).
@@ -130,14 +132,14 @@ func promptKeys() []key {
 		word(inputFile, "In place of a dataset: a file of prompts that are sent whole and may name images, a folder of such files, or payload:TRACE", nil).
 			flag(promptFlags, "--input-file").saying("a `file` of prompts or requests (JSON, JSONL, CSV, text or Parquet), a folder of them, or payload:TRACE"),
 		count(inputTokens, "A dataset's prompts are cut to this many tokens, and made-up ones have that many on average; null lifts it", 256, 1, maxTokens).orNull().inProfile(550).
-			flag(promptFlags, "--synthetic-input-tokens-mean --isl").saying("tokens in a made-up prompt; also --isl"),
+			flag(promptFlags, "--synthetic-input-tokens-mean --isl --prompt-input-tokens-mean").saying("tokens in a made-up prompt; also --isl"),
 		count("task.input_tokens_stddev", "The standard deviation of a made-up prompt's tokens", 0, 0, maxTokens).
-			flag(promptFlags, "--synthetic-input-tokens-stddev").
+			flag(promptFlags, "--synthetic-input-tokens-stddev --isl-stddev --prompt-input-tokens-stddev").
 			fills(func(d *draft) any { return &d.Workload.InputTokens.Stddev }),
 		count(outputTokens, "The most tokens in a reply, unless a line of {task.dataset.input_file} gives its own; null lifts it", 256, 1, maxTokens).orNull().inProfile(nil).
-			flag(promptFlags, "--output-tokens-mean --osl").saying("the most tokens in a reply; also --osl (default: the server's choice)"),
+			flag(promptFlags, "--output-tokens-mean --osl --prompt-output-tokens-mean").saying("the most tokens in a reply; also --osl (default: the server's choice)"),
 		count("task.output_tokens_stddev", "The standard deviation of a reply's tokens, around {task.max_output_tokens}", 0, 0, maxTokens).
-			flag(promptFlags, "--output-tokens-stddev").
+			flag(promptFlags, "--output-tokens-stddev --osl-stddev --prompt-output-tokens-stddev").
 			fills(func(d *draft) any { return &d.Workload.OutputTokens.Stddev }),
 		toggle("task.exact_output", "Have each reply go on to its limit, which any engine but Ollama can", false).
 			flag(promptFlags, "--output-tokens-mean-deterministic").
@@ -146,13 +148,13 @@ func promptKeys() []key {
 			flag(promptFlags, "--num-dataset-entries --num-prompts").
 			fills(func(d *draft) any { return &d.Workload.Prompts }),
 		count("task.n_prefixes", "Begin each prompt with one of this many prefixes", 0, 0, maxRequests).
-			flag(promptFlags, "--num-prefix-prompts").
+			flag(promptFlags, "--num-prefix-prompts --prompt-prefix-pool-size --prefix-prompt-pool-size").
 			fills(func(d *draft) any { return &d.Workload.Prefixes }),
 		count("task.prefix_tokens", "The tokens that a prefix adds to a prompt", 100, 0, maxTokens).
-			flag(promptFlags, "--prefix-prompt-length").
+			flag(promptFlags, "--prefix-prompt-length --prompt-prefix-length").
 			fills(func(d *draft) any { return &d.Workload.PrefixTokens }),
 		count("task.texts_per_request", "Texts in a request, or passages in a ranking", 1, 1, maxBatch).
-			flag(promptFlags, "--batch-size-text -b --batch-size").
+			flag(promptFlags, "--batch-size-text -b --batch-size --prompt-batch-size").
 			fills(func(d *draft) any { return &d.Workload.Batch }),
 		word(tokenizerName, "The `tokenizer` to count by: a tokenizer.json, its folder, a hub id or a GGUF file; without one, the server counts", nil).
 			flag(promptFlags, "--tokenizer").orBlank().
@@ -177,24 +179,24 @@ func sessionKeys() []key {
 	const longestDelayMS = 1000 * maxSeconds
 	return []key{
 		count("server.sessions.n_sessions", "Hold this many conversations: made up, or those of a trace, which starts over at its end", 0, 0, maxRuns).
-			flag(sessionFlags, "--num-sessions").
+			flag(sessionFlags, "--num-sessions --conversation-num --num-conversations").
 			fills(func(d *draft) any { return &d.sessions.Count }),
 		count("server.sessions.concurrency", "Conversations at once; giving it with a trace holds the trace's own", 1, 1, maxConcurrency).
 			flag(sessionFlags, "--session-concurrency"),
 		count("server.sessions.turns_mean", "Turns in a conversation", 1, 1, workload.MaxTurns).
-			flag(sessionFlags, "--session-turns-mean").
+			flag(sessionFlags, "--session-turns-mean --conversation-turn-mean").
 			fills(func(d *draft) any { return &d.sessions.Turns.Mean }),
 		count("server.sessions.turns_stddev", "The standard deviation of a conversation's turns", 0, 0, workload.MaxTurns).
-			flag(sessionFlags, "--session-turns-stddev").
+			flag(sessionFlags, "--session-turns-stddev --conversation-turn-stddev").
 			fills(func(d *draft) any { return &d.sessions.Turns.Stddev }),
 		count("server.sessions.delay_mean_ms", "The `ms` between a reply and the next turn", 0, 0, longestDelayMS).
-			flag(sessionFlags, "--session-turn-delay-mean").
+			flag(sessionFlags, "--session-turn-delay-mean --conversation-turn-delay-mean").
 			fills(func(d *draft) any { return &d.sessions.DelayMS.Mean }),
 		count("server.sessions.delay_stddev_ms", "The standard deviation of the delay before a turn, in `ms`", 0, 0, longestDelayMS).
-			flag(sessionFlags, "--session-turn-delay-stddev").
+			flag(sessionFlags, "--session-turn-delay-stddev --conversation-turn-delay-stddev").
 			fills(func(d *draft) any { return &d.sessions.DelayMS.Stddev }),
 		amount("server.sessions.delay_ratio", "Scales the delays between the turns of a trace", 1, 0, 1000).
-			flag(sessionFlags, "--session-delay-ratio").
+			flag(sessionFlags, "--session-delay-ratio --conversation-turn-delay-ratio").
 			fills(func(d *draft) any { return &d.sessions.DelayRatio }),
 	}
 }
@@ -218,7 +220,7 @@ func mediaKeys() []key {
 			flag(mediaFlags, "--image-format").orBlank().
 			fills(func(d *draft) any { return &d.images.Format }),
 		count("task.images.images_per_request", "Images in a request", 1, 1, maxBatch).
-			flag(mediaFlags, "--batch-size-image").
+			flag(mediaFlags, "--batch-size-image --image-batch-size").
 			fills(func(d *draft) any { return &d.Workload.ImageBatch }),
 		amount("task.audio.seconds_mean", "Send made-up audio clips of this many `seconds`, from 0.1", 0, 0, maxSeconds).
 			flag(mediaFlags, "--audio-length-mean").
@@ -239,7 +241,7 @@ func mediaKeys() []key {
 			flag(mediaFlags, "--audio-num-channels").
 			fills(func(d *draft) any { return &d.audio.Channels }),
 		count("task.audio.clips_per_request", "Audio clips in a request", 1, 1, maxBatch).
-			flag(mediaFlags, "--batch-size-audio").
+			flag(mediaFlags, "--batch-size-audio --audio-batch-size").
 			fills(func(d *draft) any { return &d.Workload.AudioBatch }),
 	}
 }

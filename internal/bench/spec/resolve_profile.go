@@ -3,6 +3,7 @@ package spec
 import (
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 )
@@ -26,6 +27,8 @@ func (s Settings) Profile(foreign map[string]string, getenv func(string) string)
 	r.quality()
 	r.prompts()
 	r.traffic()
+	r.warmupLoad()
+	r.noteDefaults()
 	r.devices()
 	r.Measurement.BaselineSeconds = r.number("measurement.baseline.duration_seconds")
 	for _, path := range slices.Sorted(maps.Keys(r.given)) {
@@ -34,4 +37,25 @@ func (s Settings) Profile(foreign map[string]string, getenv func(string) string)
 		}
 	}
 	return r.Experiment, r.err
+}
+
+// noteDefaults keeps each of GenAI-Perf's defaults that is in use where AIPerf has another.
+func (r *resolver) noteDefaults() {
+	const aiperfsCount = 10
+	note := func(inUse bool, path, value string) {
+		if !inUse || r.has(path) {
+			return
+		}
+		if r.Defaults == nil {
+			r.Defaults = map[string]string{}
+		}
+		r.Defaults[origin{dialect: Profile}.name(path)] = value
+	}
+	t := r.Traffic
+	warmsUpAtRate := r.has(warmupRate) && !r.has(warmupArrival)
+	note(true, endpointType, r.Endpoint.Type)
+	note(r.Endpoint.Type == "huggingface_generate", "endpoint.path", "/")
+	note((t.Rate > 0 || warmsUpAtRate) && !r.has(smoothness), arrival, constant)
+	note(t.Requests > aiperfsCount, requestCount, strconv.Itoa(t.Requests))
+	note(r.Workload.Prefixes > 0, "task.prefix_tokens", strconv.Itoa(r.Workload.PrefixTokens))
 }

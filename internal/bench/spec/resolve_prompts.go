@@ -35,9 +35,11 @@ const (
 
 func (r *resolver) prompts() {
 	r.seeds()
+	r.mixLengths()
 	r.source()
 	r.replyLengths()
 	r.allowEarlyEnds()
+	r.spreadLengths()
 	r.prefixesAndBatches()
 	r.tokenizer()
 	r.pictures()

@@ -2,11 +2,14 @@ package spec
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/httpurl"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
 )
@@ -18,6 +21,7 @@ func (r *resolver) traffic() {
 	r.length()
 	r.slo()
 	r.goodput()
+	r.serverMetrics()
 }
 
 func (r *resolver) pace() {
@@ -41,7 +45,7 @@ func (r *resolver) pace() {
 			r.refuse("serving_mode", "a server needs traffic; add server: {traffic: {rate: N}}, or concurrency: N there")
 		}
 	}
-	if r.origin.dialect == Profile && t.Rate == 0 && r.differs(arrival) {
+	if r.origin.dialect == Profile && t.Rate == 0 && !r.has(warmupRate) && r.differs(arrival) {
 		r.used[arrival] = true
 		r.unused("{server.traffic.arrival} changes nothing without {server.traffic.rate}")
 	}
@@ -74,7 +78,9 @@ func (r *resolver) rate() {
 
 // burstiness is the coefficient of variation of a rate's gaps.
 func (r *resolver) burstiness() float64 {
-	const burstiness, smoothness = "server.traffic.burstiness", "server.traffic.smoothness"
+	if r.origin.dialect == Profile && r.has(smoothness) { // as in AIPerf
+		r.assume(arrival, gamma)
+	}
 	pattern := r.text(arrival)
 	own := 1.0
 	if pattern == constant {
@@ -119,12 +125,16 @@ func (r *resolver) length() {
 		}
 	}
 	endsByItself := t.Speed != 0 || r.Workload.Sessions != nil
+	r.deadline()
+	timed := t.Deadline.Seconds > 0
 	switch {
+	case timed && (r.has(windowSeconds) || r.has(intervalMS)):
+		r.refuse(durationSeconds, "{server.traffic.duration_seconds} and %s are two ways to end a run; give one", r.name(ends[0]))
 	case len(ends) > 1:
 		r.refuse(ends[1], "%s and %s are two ways to end a run; give one", r.name(ends[0]), r.name(ends[1]))
 	case endsByItself && len(ends) == 1 && !r.has(requestCount):
 		r.refuse(ends[0], "%s cannot be honoured with a trace or conversations, which end by themselves; drop it, or take a trace's start with {server.traffic.window_requests}", r.name(ends[0]))
-	case r.has(intervalMS), r.differs(stability) && len(ends) == 0 && !endsByItself:
+	case r.has(intervalMS), r.differs(stability) && len(ends) == 0 && !endsByItself && !timed:
 		t.IntervalSeconds = cmp.Or(r.number(intervalMS), usualIntervalMS) / 1000
 		t.StablePercent = r.number(stability)
 	default:
@@ -132,7 +142,16 @@ func (r *resolver) length() {
 			r.used[stability] = true
 			r.unused("{server.traffic.stability_percent} changes nothing in a run of a set length")
 		}
-		r.window(endsByItself || r.Workload.Trace && len(ends) == 0)
+		r.window(endsByItself || timed || r.Workload.Trace && len(ends) == 0)
+	}
+}
+
+func (r *resolver) deadline() {
+	switch {
+	case r.has(durationSeconds):
+		r.Traffic.Deadline = Deadline{Seconds: r.number(durationSeconds), GraceSeconds: r.number(graceSeconds)}
+	case r.given[graceSeconds].IsFlag():
+		r.refuse(graceSeconds, "{server.traffic.grace_seconds} follows a run of a set time; give {server.traffic.duration_seconds}, or drop it")
 	}
 }
 
@@ -157,6 +176,27 @@ func (r *resolver) window(endsByItself bool) {
 		r.Notes = append(r.Notes, t.Unreached(sessions.Count, r.name("server.sessions.n_sessions"))...)
 	} else if t.RampSeconds == 0 { // a ramp fills the concurrency before the window
 		r.Notes = append(r.Notes, t.Unreached(t.Requests, r.name(requestCount))...)
+	}
+}
+
+// serverMetrics reads where the engines' own metrics are.
+func (r *resolver) serverMetrics() {
+	e := &r.Endpoint
+	e.NoMetrics = r.has(readServerPage) && !r.flag(readServerPage)
+	if r.Engine != engine.Endpoint {
+		return
+	}
+	for i, raw := range r.list(serverPages) {
+		address, err := httpurl.Complete(fmt.Sprintf("%s number %d", r.name(serverPages), i+1), raw, "/metrics")
+		if err != nil {
+			r.reject(serverPages, err)
+		}
+		if !slices.Contains(e.MetricsURLs, address) {
+			e.MetricsURLs = append(e.MetricsURLs, address)
+		}
+	}
+	if e.NoMetrics && e.MetricsURLs != nil {
+		r.refuse(serverPages, "{endpoint.metrics_urls} names metrics to read, and {endpoint.read_metrics} has none read; keep one")
 	}
 }
 
@@ -212,21 +252,5 @@ func (r *resolver) goodput() {
 		case !ofImages && !r.Endpoint.Streaming:
 			r.refuse(path, "{server.traffic.goodput} %s needs the tokens' times; turn on {request.streaming}, or use request_latency", metric)
 		}
-	}
-}
-
-// serverWarmup is a file's. The command profile has only the count of requests.
-func (r *resolver) serverWarmup() {
-	const mode, duration = "server.warmup.mode", "server.warmup.duration_seconds"
-	if r.has("server.warmup.n_requests") && !r.has(mode) {
-		r.assume(mode, "fixed")
-		r.assume(duration, 0)
-	}
-	w := &r.Warmup
-	w.Seconds = r.number(duration)
-	w.RestSeconds = r.number("server.cooldown_seconds")
-	w.UntilSteady = r.text(mode) == "composite"
-	if w.UntilSteady {
-		w.Seconds = r.number("server.warmup.timeout_seconds")
 	}
 }

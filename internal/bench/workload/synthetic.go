@@ -11,6 +11,7 @@ import (
 // so that no server can answer one from the cache of another.
 type Synthetic struct {
 	input, output Length
+	mix           LengthMix // in their place, if there is one
 	distinct      int
 	seed, salt    int64
 	firstSerial   uint32
@@ -33,6 +34,9 @@ func NewSynthetic(input, output Length, distinct int, seed int64) *Synthetic {
 // A salt of 0 changes nothing.
 func (s *Synthetic) Salt(salt int64) { s.salt = salt }
 
+// MixLengths has the lengths drawn from a mix. With none, it changes nothing.
+func (s *Synthetic) MixLengths(mix LengthMix) { s.mix = mix }
+
 // Item implements Source.
 func (s *Synthetic) Item(n int) Item { return s.after(nil, n) }
 
@@ -47,6 +51,9 @@ func (s *Synthetic) after(shared []block, n int) Item {
 	}
 	r := randomFor(s.seed, n)
 	item := Item{InputTokens: s.input.draw(r), OutputTokens: s.output.draw(r)}
+	if s.mix != nil {
+		item.InputTokens, item.OutputTokens = s.mix.draw(r)
+	}
 	item.Prompt = s.compose(shared, n, item.InputTokens, r)
 	for _, b := range shared {
 		item.InputTokens += b.tokens

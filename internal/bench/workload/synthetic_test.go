@@ -24,17 +24,17 @@ func TestPromptsDifferFromTheirFirstWords(t *testing.T) {
 }
 
 func TestPromptsRepeatOnlyWhenAsked(t *testing.T) {
-	s := NewSynthetic(Length{30, 5}, Length{10, 3}, 3, 1)
+	s := NewSynthetic(Length{Mean: 30, Stddev: 5}, Length{Mean: 10, Stddev: 3}, 3, 1)
 	if s.Item(1).Prompt != s.Item(4).Prompt || s.Item(1).Prompt == s.Item(2).Prompt || s.Item(-2).Prompt == s.Item(1).Prompt {
 		t.Error("want a cycle of three, which the warm-up stays out of")
 	}
-	if s.Item(0).Prompt != NewSynthetic(Length{30, 5}, Length{10, 3}, 0, 1).Item(0).Prompt || s.Item(0).Prompt == NewSynthetic(Length{30, 5}, Length{10, 3}, 0, 2).Item(0).Prompt {
+	if s.Item(0).Prompt != NewSynthetic(Length{Mean: 30, Stddev: 5}, Length{Mean: 10, Stddev: 3}, 0, 1).Item(0).Prompt || s.Item(0).Prompt == NewSynthetic(Length{Mean: 30, Stddev: 5}, Length{Mean: 10, Stddev: 3}, 0, 2).Item(0).Prompt {
 		t.Error("want the prompts to follow the seed")
 	}
 }
 
 func TestLengthsFollowTheirDistribution(t *testing.T) {
-	s := NewSynthetic(Length{Mean: 1}, Length{200, 30}, 0, 3)
+	s := NewSynthetic(Length{Mean: 1}, Length{Mean: 200, Stddev: 30}, 0, 3)
 	var sum, squares float64
 	const n = 5000
 	for i := range n {

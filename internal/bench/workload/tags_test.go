@@ -80,7 +80,7 @@ func wordsIn(text string) int { return len(strings.Fields(text)) }
 
 func TestASaltChangesOpeningsAndKeepsLengths(t *testing.T) {
 	mixOf := func(salt int64, prefixes int) *Mix {
-		words := NewSynthetic(Length{60, 10}, Length{30, 10}, 0, 42)
+		words := NewSynthetic(Length{Mean: 60, Stddev: 10}, Length{Mean: 30, Stddev: 10}, 0, 42)
 		words.Salt(salt)
 		return &Mix{Texts: words, Words: words, Batch: 1, Prefixes: prefixes, PrefixTokens: 20, Seed: 42}
 	}

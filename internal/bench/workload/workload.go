@@ -43,17 +43,30 @@ type Source interface {
 	Item(n int) Item
 }
 
-// Length is a normal distribution of token counts. The zero Length draws 0.
+// Length is a normal distribution of token counts, or with a Range an even one. The zero Length draws 0.
 type Length struct {
 	Mean   int `json:"mean"`
 	Stddev int `json:"stddev"`
+	// Range is how far they reach to either side, as a share of the mean.
+	Range float64 `json:"range_ratio,omitempty"`
 }
 
 func (l Length) draw(r *rand.Rand) int {
 	if l.Mean == 0 {
 		return 0
 	}
-	return max(1, int(math.Round(float64(l.Mean)+r.NormFloat64()*float64(l.Stddev))))
+	if l.Range == 0 {
+		return drawNormal(r, l.Mean, float64(l.Stddev))
+	}
+	least := max(1, int(math.Floor(float64(l.Mean)*(1-l.Range))))
+	return least + r.IntN(l.Top()-least+1)
+}
+
+// Top is the upper end of an even distribution, and the mean of a normal one.
+func (l Length) Top() int { return int(math.Ceil(float64(l.Mean) * (1 + l.Range))) }
+
+func drawNormal(r *rand.Rand, mean int, stddev float64) int {
+	return max(1, int(math.Round(float64(mean)+r.NormFloat64()*stddev)))
 }
 
 // randomFor returns a generator that depends only on the seed and on n.

@@ -50,6 +50,9 @@ func settingFlag(name string) (spec.Flag, bool) {
 // give records a value under the flag that GenAI-Perf has for it.
 func (c *Command) give(flag string, s spec.Setting) {
 	f, isSetting := settingFlag(flag)
+	if isSetting && f.Sets != nil && s.Value == false { // a switch that is turned off gives nothing
+		return
+	}
 	if !isSetting || f.Blank && s.Value == "" {
 		c.options[flag] = s
 		return
@@ -71,7 +74,7 @@ func (c *Command) drop(flag string) {
 func (c *Command) SetFlags(flags map[string]any) {
 	alternatives := [][]string{
 		{"concurrency", "request-rate", "fixed-schedule", "session-concurrency"},
-		{"request-count", "measurement-interval"},
+		{"request-count", "measurement-interval", "benchmark-duration"},
 		{"sweep-range", "sweep-list"},
 	}
 	for flag := range flags {

@@ -76,7 +76,7 @@ func (s *LoadSearch) paceByRate(given float64) {
 	if !s.has("arrival-pattern", "arrival-smoothness") {
 		s.base[keyOf("arrival-pattern")] = spec.ByFlag("arrival-pattern", "poisson")
 	}
-	s.ChoosesLength = !s.has("request-count", "measurement-interval", "stability-percentage")
+	s.ChoosesLength = !s.has("request-count", "measurement-interval", "stability-percentage", "benchmark-duration")
 }
 
 func keyOf(flag string) string {

@@ -30,6 +30,7 @@ func (c *Content) compose(ctx context.Context) error {
 		Models: c.cfg.Models, RandomModel: c.cfg.RandomModel, Seed: w.Seed,
 	}
 	mix.Words = workload.NewSynthetic(w.InputTokens, w.OutputTokens, w.Prompts*mix.Batch, w.Seed)
+	mix.Words.MixLengths(w.LengthMix)
 	c.Source = mix
 	switch {
 	case w.Trace:

@@ -7,22 +7,23 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/load"
 	"github.com/wattmark/wattmark/internal/bench/protocol"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
 
-// Converse holds conversations as the measured traffic, so many at a time.
-func (d *Driver) Converse(ctx context.Context, sessions workload.Sessions, atOnce int) (Outcome, error) {
+// Converse holds conversations as the measured traffic, as many at a time as its concurrency.
+func (d *Driver) Converse(ctx context.Context, sessions workload.Sessions, t spec.Traffic) (Outcome, error) {
 	turns := 0
 	for session := range sessions.Len() {
 		turns += sessions.Turns(session)
 	}
-	ctx, s := d.begin(ctx, Stretch{Phase: journal.Measured, Count: turns})
+	ctx, s := d.begin(ctx, Stretch{Phase: journal.Measured, Count: turns, Deadline: t.Deadline})
 	defer s.close()
 	c := &conversing{sending: s, sessions: sessions}
-	load.Concurrency(atOnce).Run(ctx, sessions.Len(), func(session int) load.Send {
+	load.Concurrency(t.Concurrency).Run(s.Until, sessions.Len(), func(session int) load.Send {
 		return func(time.Time) { c.hold(ctx, session) }
 	})
 	dropped := c.dropped.Load()
@@ -43,7 +44,7 @@ type conversing struct {
 func (c *conversing) hold(ctx context.Context, session int) {
 	var history []protocol.Exchange
 	turns := c.sessions.Turns(session)
-	for number := 0; number < turns && ctx.Err() == nil; number++ {
+	for number := 0; number < turns && c.Until.Err() == nil; number++ {
 		turn := c.sessions.Turn(session, number)
 		last := number == turns-1
 		id := int(c.sent.Add(1) - 1)
@@ -69,7 +70,7 @@ func (c *conversing) hold(ctx context.Context, session int) {
 		}
 		history = append(history, protocol.Exchange{Asked: asked, Answer: reply.Text()})
 		if !last {
-			_ = meter.Sleep(ctx, turn.Pause) // the loop sees for itself that it is over
+			_ = meter.Sleep(c.Until, turn.Pause) // the loop sees for itself that it is over
 		}
 	}
 }

@@ -3,6 +3,7 @@ package drive
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"sync"
@@ -37,6 +38,8 @@ type Stretch struct {
 	Count   int // 0 for as many as there is time for
 	// Until, if set, ends the sending, and must end with the stretch's context. Those in flight are waited for.
 	Until context.Context
+	// Deadline, if set, ends it too.
+	Deadline spec.Deadline
 
 	// admit, if set, is asked when each is due whether to send it.
 	admit func(due time.Time) bool
@@ -120,11 +123,32 @@ func (d *Driver) begin(ctx context.Context, stretch Stretch) (context.Context, *
 	ctx, cutOff := context.WithCancelCause(ctx)
 	until, stopSending := context.WithCancel(cmp.Or(s.Until, ctx))
 	s.Until = until
+	lift := keepTo(s.Deadline, stopSending, cutOff)
 	s.giveUp = func(cause error) {
+		lift()
 		stopSending()
 		cutOff(cause)
 	}
 	return ctx, s
+}
+
+// errGraceOver cuts off the requests that outlast a deadline's grace. The stretch has then ended as planned.
+var errGraceOver = errors.New("the grace period is over")
+
+// keepTo sets the timers of a deadline, if there is one.
+func keepTo(d spec.Deadline, stopSending func(), cutOff context.CancelCauseFunc) (lift func()) {
+	if d.Seconds == 0 {
+		return func() {}
+	}
+	sending := time.AfterFunc(duration(d.Seconds), stopSending)
+	waiting := time.AfterFunc(duration(d.Seconds+d.GraceSeconds), func() {
+		stopSending() // first, or with no grace a closed loop could start another
+		cutOff(errGraceOver)
+	})
+	return func() {
+		sending.Stop()
+		waiting.Stop()
+	}
 }
 
 func (s *sending) close() {
@@ -221,8 +245,10 @@ func (s *sending) end(ctx context.Context) (Outcome, error) {
 		s.recorder.Record(journal.Record{Client: &spent})
 	}
 	s.counting.Wait()
-	if s.Count == 0 || s.outcome.OK+s.outcome.Failed < s.Count {
-		return s.outcome, context.Cause(ctx)
+	cause := context.Cause(ctx)
+	endedEarly := s.Count == 0 || s.outcome.OK+s.outcome.Failed < s.Count
+	if endedEarly && !errors.Is(cause, errGraceOver) {
+		return s.outcome, cause
 	}
 	return s.outcome, nil
 }

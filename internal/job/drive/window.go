@@ -19,8 +19,8 @@ func duration(seconds float64) time.Duration { return time.Duration(seconds * fl
 // Measure sends the run's own traffic. trace is the one that source is made of, or nil.
 // After a ramp, or for a time, the window is not that of the requests, and is recorded.
 func (d *Driver) Measure(ctx context.Context, t spec.Traffic, source workload.Source, trace *workload.Trace) (Outcome, error) {
-	s := Stretch{Phase: journal.Measured, Source: source, Pattern: Pace(t, journal.Measured), Count: t.Requests}
-	if trace != nil {
+	s := Stretch{Phase: journal.Measured, Source: source, Pattern: Pace(t, journal.Measured), Count: t.Requests, Deadline: t.Deadline}
+	if trace != nil && (t.Speed > 0 || t.Deadline.Seconds == 0) {
 		s.Count = cmp.Or(t.Requests, trace.Len())
 	}
 	switch {

@@ -83,6 +83,10 @@ func Foresee(cfg spec.Experiment) Forecast {
 	if t.Rate > 0 {
 		work = reply + float64(t.Requests)/t.Rate
 	}
+	if t.Deadline.Seconds > 0 && (t.Requests == 0 || work > t.Deadline.Seconds) {
+		work = t.Deadline.Seconds + reply
+	}
+	work += w.Deadline.Seconds
 	warm := w.Seconds
 	leastWarm := w.Seconds
 	if w.UntilSteady {

@@ -137,7 +137,7 @@ func (r *run) measure(ctx context.Context) error {
 func (r *run) sendMeasured(ctx context.Context) (drive.Outcome, error) {
 	c := r.content
 	if c.Sessions != nil {
-		return r.driver.Converse(ctx, c.Sessions, r.Config.Traffic.Concurrency)
+		return r.driver.Converse(ctx, c.Sessions, r.Config.Traffic)
 	}
 	return r.driver.Measure(ctx, r.Config.Traffic, c.Source, c.Trace)
 }

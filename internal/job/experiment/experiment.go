@@ -197,6 +197,7 @@ func (r *run) header(stored spec.Experiment) journal.Header {
 	s.Engine = stored.Engine
 	s.Model = stored.Model
 	s.ServingMode = stored.ServingMode
+	s.Defaults = stored.Defaults
 	s.Runner = stored.Launch.Runner
 	s.Image = stored.Launch.Image
 	s.Interface = "batch"

@@ -60,6 +60,7 @@ func timeLimit(cfg spec.Experiment, trace *workload.Trace) time.Duration {
 	t := cfg.Traffic
 	planned := cfg.Measurement.BaselineSeconds + cfg.Warmup.Seconds + cfg.Warmup.RestSeconds
 	planned += t.RampSeconds + t.WindowSeconds + drive.MostIntervals*t.IntervalSeconds
+	planned += t.Deadline.Seconds + cfg.Warmup.Deadline.Seconds
 	if t.Rate > 0 {
 		planned += float64(t.Requests) / t.Rate
 	}

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,6 +17,8 @@ import (
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/metricspage"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
+	"github.com/wattmark/wattmark/internal/secret"
 )
 
 // This file records the server's own metrics while the measured requests are sent.
@@ -45,9 +48,10 @@ func (r *run) pageSources(replica drive.Replica) []enginepage.Source {
 	return append(sources, own)
 }
 
-// findServerPage keeps for each server the first page that is an engine's, and its own alone.
+// findServerPage keeps the pages that the user named, or else for each server the first page that is
+// an engine's, and its own alone. Never both, as a router's page counts its workers' tokens again.
 func (r *run) findServerPage(ctx context.Context) error {
-	if r.Batched() {
+	if r.Batched() || r.Config.Endpoint.NoMetrics {
 		return nil
 	}
 	transport := r.Host.Transport
@@ -56,19 +60,47 @@ func (r *run) findServerPage(ctx context.Context) error {
 		r.undo = append(r.undo, network.CloseIdleConnections)
 		transport = network
 	}
+	follow := func(source enginepage.Source) (answered bool) {
+		source.Transport = transport
+		follower := enginepage.Follow(source, enginepage.History{CountFrom: time.Now()})
+		answered = r.answers(ctx, follower)
+		if answered {
+			r.serverPages = append(r.serverPages, follower)
+		}
+		return answered
+	}
+	for _, source := range r.namedPages() {
+		if !follow(source) {
+			r.meter.Warn(runcode.ServerMetricsUnread, "No engine's metrics could be read at %s.", secret.URL(source.URL))
+		}
+	}
+	if r.serverPages != nil {
+		return nil
+	}
 	taken := map[string]bool{} // a page that several might have would be counted for each
 	for _, replica := range r.server.Replicas() {
 		for _, source := range r.pageSources(replica) {
-			source.Transport = transport
-			follower := enginepage.Follow(source, enginepage.History{CountFrom: time.Now()})
-			if !taken[source.URL] && r.answers(ctx, follower) {
+			if !taken[source.URL] && follow(source) {
 				taken[source.URL] = true
-				r.serverPages = append(r.serverPages, follower)
 				break
 			}
 		}
 	}
 	return nil
+}
+
+// namedPages is those that the user gave. Only the server itself gets the requests' headers.
+func (r *run) namedPages() (sources []enginepage.Source) {
+	server, _ := url.Parse(r.server.MetricsURL()) // the client has parsed it
+	for _, address := range r.Config.Endpoint.MetricsURLs {
+		page, _ := url.Parse(address) // as the settings' rules have this
+		source := enginepage.Source{Replica: page.Host + strings.TrimSuffix(page.Path, "/metrics"), URL: address, Model: r.Config.Model}
+		if page.Scheme == server.Scheme && page.Host == server.Host {
+			source.Header = r.Config.Endpoint.Headers
+		}
+		sources = append(sources, source)
+	}
+	return sources
 }
 
 // answers makes the first read. A known engine that is slow to give its page is asked again, as

@@ -45,8 +45,9 @@ func (r *run) warmUp(ctx context.Context) error {
 	w := r.Config.Warmup
 	began := time.Now()
 	count := warmUpRequests(r.Config)
-	if count > 0 {
-		if err := r.warm(ctx, drive.Stretch{Pattern: drive.Pace(t, journal.WarmUp), Count: count}); err != nil {
+	pace := drive.Pace(*cmp.Or(w.Pace, &t), journal.WarmUp)
+	if count > 0 || w.Deadline.Seconds > 0 {
+		if err := r.warm(ctx, drive.Stretch{Pattern: pace, Count: count, Deadline: w.Deadline}); err != nil {
 			return err
 		}
 		if count > t.WarmupRequests { // the user's timeout was not chosen with these in mind
@@ -67,7 +68,7 @@ func (r *run) warmUp(ctx context.Context) error {
 			r.awaitSteady(timed, ctx)
 		})
 	}
-	err := r.warm(ctx, drive.Stretch{Pattern: drive.Pace(t, journal.WarmUp), Until: timed})
+	err := r.warm(ctx, drive.Stretch{Pattern: pace, Until: timed})
 	stop()
 	gate.Wait()
 	return err

@@ -33,7 +33,7 @@ func (p *Plan) spec(port int, workDir string) engine.Spec {
 	w := p.Config.Workload
 	s := engine.Spec{
 		Engine: p.Config.Engine, Model: p.Model, Port: port, Seed: w.Seed,
-		MaxInputTokens: cmp.Or(w.MaxInputTokens, w.InputTokens.Mean), MaxOutputTokens: w.OutputTokens.Mean,
+		MaxInputTokens: cmp.Or(w.MaxInputTokens, w.InputTokens.Top()), MaxOutputTokens: w.OutputTokens.Top(),
 		Params: l.Params, Sampling: p.Config.Sampling(), Execution: l.Execution, TrustRemoteCode: l.TrustRemoteCode, LatencyProfiling: l.LatencyProfiling,
 		CacheDir: filepath.Join(p.Host.CacheDir, "engines", p.Config.Engine), WorkDir: workDir, Python: p.Host.Python(), Image: l.Image, InImage: p.InImage() || l.Inside,
 	}

@@ -122,6 +122,8 @@ type Setup struct {
 	ExtraWeights map[string]string `json:"extra_weights,omitempty"`
 	// RepliedModels is End's, as a header is written before any reply.
 	RepliedModels map[string]string `json:"replied_models,omitempty"`
+	// Defaults has each flag that was not given and whose default is not AIPerf's, with the value used.
+	Defaults map[string]string `json:"defaults,omitempty"`
 	// LockedClockMHz is given if wattmark locked the cards' clock for the run.
 	LockedClockMHz int `json:"locked_clock_mhz,omitempty"`
 	// ActiveParameters is the model's weights that each token passes through.

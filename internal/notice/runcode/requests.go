@@ -108,6 +108,10 @@ const (
 	// the run lasts. Lower the rate.
 	Overloaded notice.Code = "overloaded"
 
+	// ServerMetricsUnread: An address given for an engine's own metrics has none that wattmark knows, so
+	// that engine's batch, queue and other clients go unseen. Check the address.
+	ServerMetricsUnread notice.Code = "server_metrics_unread"
+
 	// OtherClients: The server's own metrics show work that wattmark did not send, and its energy is in
 	// the total. Up to 2 % more widens the figures for a token or a request, and beyond that they are
 	// null. Measure a server that nobody else uses, or meter this one with `watch`.

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/meter/figures"
@@ -133,6 +135,7 @@ func (s *summary) throughput() {
 		outcome += fmt.Sprintf(", %s cut off", FormatCount(c.CutOff))
 	}
 	s.prose("  ", outcome)
+	s.defaults()
 	if g := s.r.Goodput; g != nil && g.PerSecond != nil {
 		s.prose("  ", fmt.Sprintf("Goodput: %s requests/s, as %.1f %% of the successful ones kept to the limits", FormatNumber(*g.PerSecond), 100**g.Share))
 	} else if g != nil {
@@ -144,6 +147,17 @@ func (s *summary) throughput() {
 			tokens = FormatCount(*c.InputTokens) + " input and " + tokens
 		}
 		s.prose("  ", tokens+", counted by "+TokenCounter(*c.TokenSource))
+	}
+}
+
+// defaults says which of two tools' defaults shaped the load.
+func (s *summary) defaults() {
+	var used []string
+	for _, flag := range slices.Sorted(maps.Keys(s.r.Setup.Defaults)) {
+		used = append(used, flag+" "+s.r.Setup.Defaults[flag])
+	}
+	if used != nil {
+		s.prose("  ", "By GenAI-Perf's defaults, not AIPerf's: "+strings.Join(used, ", "))
 	}
 }
 
