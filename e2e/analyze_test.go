@@ -56,7 +56,7 @@ func TestAFailedRunLeavesNoExportToBeTakenForItsOwn(t *testing.T) {
 	t.Parallel()
 	var broken atomic.Bool
 	url := newSpy(t, func(body gjson.Result) bool { return broken.Load() && body.Get("max_tokens").Int() == 3 }).url
-	for command, want := range map[string][2]string{"profile": {"2 0", "0 2"}, "analyze --sweep-range 3:3": {"3 0", "0 3"}} {
+	for command, want := range map[string][2]string{"profile": {"4 0", "0 5"}, "analyze --sweep-range 3:3": {"3 0", "0 3"}} {
 		artifacts := t.TempDir()
 		try := func(fails bool, status int, want string) *run {
 			broken.Store(fails)

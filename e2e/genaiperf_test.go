@@ -141,7 +141,8 @@ func TestEachFlagHasItsEffect(t *testing.T) {
 			shows(t, "0.0", tr.exported("sim-openai-chat-concurrency1").Get("request_goodput.avg").Raw)
 		},
 		"--artifact-dir out/deep --profile-export-file mine.json --tokenizer-trust-remote-code": func(t *testing.T, tr trial) {
-			shows(t, "[deep/sim-openai-chat-concurrency1/mine_genai_perf.csv deep/sim-openai-chat-concurrency1/mine_genai_perf.json]", slices.Sorted(maps.Keys(files(t, filepath.Join(tr.cmd.Dir, "out")))))
+			shows(t, "[deep/mine.csv deep/mine.json deep/mine.jsonl deep/sim-openai-chat-concurrency1/mine_genai_perf.csv deep/sim-openai-chat-concurrency1/mine_genai_perf.json]",
+				slices.Sorted(maps.Keys(files(t, filepath.Join(tr.cmd.Dir, "out")))))
 		},
 	} {
 		t.Run(strings.Fields(flags)[0], func(t *testing.T) { check(t, try(t, flags)) })

@@ -38,7 +38,9 @@ It writes no exports. The exit status is 3 if no load keeps the SLO.`,
 		Example: `  wattmark analyze -m my-model --endpoint-type chat --streaming --sweep-type concurrency --sweep-range 1:64 -p 5000
   wattmark analyze -m my-model --endpoint-type chat --streaming --highest-load --slo-ttft 500 --slo-tpot 40`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			p.take(genaiperf.NewCommand("analyze"), args)
+			if err := p.take(genaiperf.NewCommand("analyze"), cmd.Name(), args); err != nil {
+				return err
+			}
 			return p.analyze(cmd.Context(), env)
 		},
 	}
@@ -114,6 +116,24 @@ func (p *profile) analyze(ctx context.Context, env Environment) error {
 	if a.Rounded != "" { // even if quiet, as it is no progress
 		fmt.Fprintln(env.Stderr, a.Rounded)
 	}
+	where := "GenAI-Perf's exports: " + p.given.Artifacts()
+	if a.Cycles > 1 {
+		where += " (of each point's last complete cycle only)"
+	}
+	return p.sweep(ctx, env, a, plan, sweepEnd{
+		export: func(s *aggregate.Study) error { return p.exportAll(s, plan, a.Loads) },
+		where:  where,
+		again:  "run the same command with --enable-checkpointing",
+	})
+}
+
+// A sweepEnd is how a sweep is exported, and what its user is told of that and of going on after a stop.
+type sweepEnd struct {
+	export       func(*aggregate.Study) error
+	where, again string
+}
+
+func (p *profile) sweep(ctx context.Context, env Environment, a *genaiperf.Analysis, plan *study.Plan, end sweepEnd) error {
 	o := env.studyOptions(p.quiet, nil)
 	o.Resume = a.Resume
 	first := a.Loads[0].Experiment
@@ -123,19 +143,15 @@ func (p *profile) analyze(ctx context.Context, env Environment) error {
 	s, err := plan.Run(ctx, o)
 	if s != nil && slices.ContainsFunc(s.Runs, func(run aggregate.StudyRun) bool { return run.Status == journal.Complete }) {
 		// Also if the server gave way at a high load, which is how many a sweep ends.
-		exportErr := p.exportAll(s, plan, a.Loads)
+		exportErr := end.export(s)
 		if err == nil {
 			err = exportErr
 		}
-		where := p.given.Artifacts()
-		if a.Cycles > 1 {
-			where += " (of each point's last complete cycle only)"
-		}
 		if exportErr == nil {
-			defer p.tellOfExports(env, where)
+			defer p.tell(env, end.where)
 		}
 	}
-	ended := p.concludeStudy(ctx, env, s, err, "run the same command with --enable-checkpointing")
+	ended := p.concludeStudy(ctx, env, s, err, end.again)
 	if p.given.Plots() && s != nil && ctx.Err() == nil {
 		writePageIn(env, s.Dir, p.quiet, studyArticle(s, nil))
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wattmark/wattmark/internal/compat/genaiperf"
+	"github.com/wattmark/wattmark/internal/compat/aiperf"
 	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -81,7 +81,7 @@ func rootCommand(env Environment) *cobra.Command {
 // Main runs one command line, and returns its exit status. Cancelling ctx
 // interrupts the command.
 func Main(ctx context.Context, args []string, env Environment) int {
-	err := execute(ctx, genaiperf.RewriteArgs(args), env)
+	err := execute(ctx, aiperf.RewriteArgs(args), env)
 	if err == nil {
 		return exitDone
 	}

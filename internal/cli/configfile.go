@@ -28,7 +28,9 @@ before them, as GenAI-Perf asks for it.`,
 			if err != nil {
 				return err
 			}
-			p.take(command, args)
+			if err := p.take(command, cmd.Name(), args); err != nil {
+				return err
+			}
 			if command.Name == "analyze" {
 				return p.analyze(cmd.Context(), env)
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/aiperf"
 	"github.com/wattmark/wattmark/internal/compat/genaiperf"
 	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/test/testbench"
@@ -23,6 +24,9 @@ func TestEveryFlagOfProfileThatBearsOnWhatIsSentHasAKey(t *testing.T) {
 	sendNothing := []string{
 		"cpu-watts", "price", "carbon-intensity", "pue", "json", "quiet", "verbose",
 		"artifact-dir", "profile-export-file", "generate-plots", "service-kind", "tokenizer-trust-remote-code",
+	}
+	for _, o := range aiperf.Options() { // each becomes other flags, or none
+		sendNothing = append(sendNothing, o.Name)
 	}
 	keys := settingsOf("file", llem.Schema())
 	keyOf := map[string]string{}
@@ -53,8 +57,8 @@ func experimentOfFlags(t *testing.T, line string) (e spec.Experiment, given map[
 	var p profile
 	cmd := &cobra.Command{}
 	p.attach(cmd)
-	testbench.Must(t, cmd.ParseFlags(genaiperf.RewriteArgs(strings.Fields("profile " + line))[1:]))
-	p.take(genaiperf.NewCommand("profile"), nil)
+	testbench.Must(t, cmd.ParseFlags(aiperf.RewriteArgs(strings.Fields("profile " + line))[1:]))
+	testbench.Must(t, p.take(genaiperf.NewCommand("profile"), "profile", nil))
 	e, err := p.given.Experiment(noVariables)
 	testbench.Must(t, err)
 	return e, givenFlags(cmd.Flags())

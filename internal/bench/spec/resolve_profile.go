@@ -57,5 +57,6 @@ func (r *resolver) noteDefaults() {
 	note(r.Endpoint.Type == "huggingface_generate", "endpoint.path", "/")
 	note((t.Rate > 0 || warmsUpAtRate) && !r.has(smoothness), arrival, constant)
 	note(t.Requests > aiperfsCount, requestCount, strconv.Itoa(t.Requests))
+	note(r.Workload.Images != nil, "task.images.format", r.images.Format)
 	note(r.Workload.Prefixes > 0, "task.prefix_tokens", strconv.Itoa(r.Workload.PrefixTokens))
 }

@@ -55,7 +55,7 @@ func ExportAnalysis(path string, points iter.Seq2[Point, error]) error {
 	for _, l := range lines {
 		all = append(all, l.telemetry...)
 	}
-	return writeCSV(path, performanceSection(lines), gpuSection(lines), all.bases())
+	return WriteCSV(path, performanceSection(lines), gpuSection(lines), all.bases())
 }
 
 func performanceSection(lines []line) [][]string {

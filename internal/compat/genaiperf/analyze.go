@@ -71,6 +71,34 @@ func (c *Command) Analysis(getenv func(string) string) (*Analysis, error) {
 	return a, nil
 }
 
+// Crossed is an Analysis of each combination of some flags' values. The last flag changes fastest.
+// With no flags it has one load.
+func (c *Command) Crossed(flags []string, values map[string][]float64, getenv func(string) string) (*Analysis, error) {
+	var axes []axis
+	points := 1
+	for _, name := range flags {
+		flag, _ := settingFlag(name) // the caller names a setting's
+		a := axis{flag: flag}
+		for _, value := range values[name] {
+			a.values = append(a.values, spec.ByFlag(name, value))
+		}
+		points *= len(a.values)
+		if points > maxSweepValues {
+			return nil, fmt.Errorf("the sweep has over %d points; give fewer values", maxSweepValues)
+		}
+		axes = append(axes, a)
+	}
+	a := &Analysis{Cycles: 1}
+	for _, settings := range cross(c.settings, axes) {
+		load, err := c.load(settings, getenv)
+		if err != nil {
+			return nil, err
+		}
+		a.Loads = append(a.Loads, load)
+	}
+	return a, nil
+}
+
 // repeats says how often each point is run, and whether earlier runs count.
 func (c *Command) repeats() (cycles int, resume bool, err error) {
 	const maxCycles = 1000

@@ -10,13 +10,14 @@ import (
 
 // RewriteArgs rewrites the forms of GenAI-Perf's command lines that pflag cannot read.
 func RewriteArgs(args []string) []string {
-	if isOwnCommand(args) {
+	if IsOwnCommand(args) {
 		args = liftPerfAnalyzerFlags(args)
 	}
 	return spreadLists(args)
 }
 
-func isOwnCommand(args []string) bool {
+// IsOwnCommand reports whether the arguments are those of a command that has GenAI-Perf's flags.
+func IsOwnCommand(args []string) bool {
 	return len(args) > 0 && slices.Contains([]string{"profile", "analyze", "config"}, args[0])
 }
 
@@ -55,26 +56,28 @@ func liftPerfAnalyzerFlags(args []string) []string {
 // several after one flag, and pflag takes one.
 func spreadLists(args []string) []string {
 	lists := []string{"--server-metrics-urls", "--server-metrics-url"}
-	if isOwnCommand(args) {
+	if IsOwnCommand(args) {
 		lists = append(lists, "-m", "--model", "-g", "--goodput", "--audio-depths", "--audio-sample-rates")
 	}
 	// Without a --, nothing tells measure's own words from those of its command.
 	if len(args) > 0 && args[0] == "measure" && !slices.Contains(args, "--") {
 		return args
 	}
+	return Spread(args, func(flag, _, _ string) bool { return slices.Contains(lists, flag) })
+}
+
+// Spread repeats a flag before each further value of it. continues says whether next is one, after last.
+func Spread(args []string, continues func(flag, last, next string) bool) []string {
 	out := []string{}
-	list := ""
+	flag := ""
 	for i, arg := range args {
 		switch {
 		case arg == "--":
 			return append(out, args[i:]...)
 		case strings.HasPrefix(arg, "-"):
-			list = ""
-			if slices.Contains(lists, arg) {
-				list = arg
-			}
-		case list != "" && args[i-1] != list:
-			out = append(out, list)
+			flag = arg
+		case flag != "" && args[i-1] != flag && continues(flag, args[i-1], arg):
+			out = append(out, flag)
 		case i > 0 && args[i-1] == "--fixed-schedule": // the one switch of GenAI-Perf's that takes a value
 			out[len(out)-1] += "=" + arg
 			continue

@@ -39,8 +39,8 @@ func title(key, unit string) string {
 	return strings.Join(words, " ") + " (" + unit + ")"
 }
 
-// writeCSV puts an empty line between the sections, and ends lines as Python's csv does.
-func writeCSV(path string, sections ...[][]string) error {
+// WriteCSV puts an empty line between the sections, and ends lines as Python's csv does.
+func WriteCSV(path string, sections ...[][]string) error {
 	var rows [][]string
 	for _, section := range sections {
 		if rows != nil && section != nil {
@@ -48,7 +48,7 @@ func writeCSV(path string, sections ...[][]string) error {
 		}
 		rows = append(rows, section...)
 	}
-	return replace(path, func(w io.Writer) error {
+	return Replace(path, func(w io.Writer) error {
 		out := csv.NewWriter(w)
 		out.UseCRLF = true
 		return out.WriteAll(rows)

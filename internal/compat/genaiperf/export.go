@@ -23,7 +23,7 @@ type export struct {
 }
 
 func newExport(in Invocation, run *result.Run) (e export, err error) {
-	e = export{in: in, result: &run.Result, requests: timedRequests(run)}
+	e = export{in: in, result: &run.Result, requests: TimedRequests(run)}
 	e.figures = runFigures(in, run, e.requests)
 	e.telemetry, err = readTelemetry(run)
 	return e, err
@@ -46,10 +46,10 @@ func Export(dir, profileExportFile string, in Invocation, run *result.Run) error
 		return err
 	}
 	document, table := Files(dir, profileExportFile)
-	if err := replace(document, e.writeJSON); err != nil {
+	if err := Replace(document, e.writeJSON); err != nil {
 		return err
 	}
-	return writeCSV(table, slices.Concat(e.sections(), e.telemetry.sections(), e.status())...)
+	return WriteCSV(table, slices.Concat(e.sections(), e.telemetry.sections(), e.status())...)
 }
 
 // status is a section of our own, there only if the figures are of a part of the run.

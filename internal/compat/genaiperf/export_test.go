@@ -213,7 +213,7 @@ func TestEveryMetricOfASensorIsExported(t *testing.T) {
 }
 
 func TestSessionsAreTheSameInAnySizeOfBatch(t *testing.T) {
-	requests := timedRequests(example())
+	requests := TimedRequests(example())
 	var small, large strings.Builder
 	testbench.Must(t, writeSessions(&small, chat().metrics(), requests, 1))
 	testbench.Must(t, writeSessions(&large, chat().metrics(), requests, 10))
@@ -224,9 +224,9 @@ func TestSessionsAreTheSameInAnySizeOfBatch(t *testing.T) {
 
 func TestAFailedWriteLeavesTheEarlierFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "f")
-	testbench.Must(t, writeCSV(path, [][]string{{"first"}}))
-	testbench.Must(t, writeCSV(path, [][]string{{"second"}}))
-	err := replace(path, func(w io.Writer) error {
+	testbench.Must(t, WriteCSV(path, [][]string{{"first"}}))
+	testbench.Must(t, WriteCSV(path, [][]string{{"second"}}))
+	err := Replace(path, func(w io.Writer) error {
 		io.WriteString(w, strings.Repeat("x", 1<<16))
 		return io.ErrShortWrite
 	})

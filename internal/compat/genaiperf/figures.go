@@ -9,10 +9,10 @@ import (
 )
 
 // summaries is those of a run or of a conversation, by their metrics' keys.
-type summaries map[string]summary
+type summaries map[string]Summary
 
-// timedRequests is the successful requests whose latencies result.json counts.
-func timedRequests(run *result.Run) iter.Seq[journal.Request] {
+// TimedRequests is the successful requests whose latencies result.json counts.
+func TimedRequests(run *result.Run) iter.Seq[journal.Request] {
 	timed := tally.Timed(run.Log, run.Origin)
 	return func(yield func(journal.Request) bool) {
 		for _, r := range run.Log.Requests.All() {
@@ -38,7 +38,7 @@ func distributions(metrics []metric, requests iter.Seq[journal.Request], count i
 				column = append(column, v)
 			}
 		}
-		f[m.key] = summarize(column)
+		f[m.key] = Summarize(column)
 	}
 	return f
 }
@@ -54,7 +54,7 @@ func runFigures(in Invocation, run *result.Run, requests iter.Seq[journal.Reques
 	}
 	g := run.Result.Goodput
 	if g != nil {
-		f[requestGoodput] = summary{"avg": orNaN(g.PerSecond)}
+		f[requestGoodput] = Summary{"avg": orNaN(g.PerSecond)}
 	}
 	return f
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/wattmark/wattmark/internal/fileio"
 )
 
-// replace makes path appear whole or not at all, with its folder, which runs with the same
+// Replace makes path appear whole or not at all, with its folder, which runs with the same
 // settings share.
-func replace(path string, write func(io.Writer) error) error {
+func Replace(path string, write func(io.Writer) error) error {
 	err := os.MkdirAll(filepath.Dir(path), 0o777)
 	if err == nil {
 		err = fileio.ReplaceShared(path, write)

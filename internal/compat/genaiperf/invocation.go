@@ -110,7 +110,7 @@ func (in Invocation) Folder() string {
 	if in.serviceKind() == "triton" {
 		service = in.backend()
 	}
-	return pathElement(strings.Join(append([]string{name, in.serviceKind(), service}, in.loadNames()...), "-"))
+	return PathElement(strings.Join(append([]string{name, in.serviceKind(), service}, in.loadNames()...), "-"))
 }
 
 func (in Invocation) loadNames() (names []string) {
@@ -130,7 +130,8 @@ func (in Invocation) loadNames() (names []string) {
 	}
 }
 
-func pathElement(name string) string {
+// PathElement makes a name safe as that of one file or folder.
+func PathElement(name string) string {
 	unsafe := `/\`
 	if runtime.GOOS == "windows" {
 		unsafe += `:*?"<>|`

@@ -70,6 +70,18 @@ func (in Invocation) metrics() []metric {
 		metric{inputLength, "tokens", "tokens", func(r journal.Request) float64 { return orNaN(r.InputTokens) }})
 }
 
+// OfRequest has the metrics that each request of the endpoint type has, by their keys. Each is
+// NaN where it was not observed.
+func (in Invocation) OfRequest() map[string]func(journal.Request) float64 {
+	byKey := map[string]func(journal.Request) float64{}
+	for _, m := range in.metrics() {
+		if m.of != nil {
+			byKey[m.key] = m.of
+		}
+	}
+	return byKey
+}
+
 // toNanosecond rounds a gap as GenAI-Perf does, which shows in its inverse. The first
 // rounding keeps a float's error from deciding a tie.
 func toNanosecond(ms float64) float64 { return math.RoundToEven(math.Round(ms*1e9)/1e3) / 1e6 }

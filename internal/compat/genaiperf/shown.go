@@ -28,6 +28,7 @@ func (c *Command) invocation(settings spec.Settings, cfg spec.Experiment) Invoca
 		"endpoint":            safe.Endpoint.Path,
 		"extra-inputs":        safe.Endpoint.ExtraInputs,
 		"server-metrics-urls": safe.Measurement.MetricsURLs,
+		"server-metrics":      safe.Endpoint.MetricsURLs,
 		"goodput":             safe.Goodput,
 	} {
 		if _, given := values[flag]; given {

@@ -5,15 +5,23 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
+
+// aiperfFiles is the usual names of the exports that are written beside these. The first names the result.
+var aiperfFiles = []string{"profile_export_aiperf.json", "profile_export_aiperf.csv", "profile_export.jsonl"}
 
 // Source reports whether path is one of the exports, or a folder of them, and gives the result
 // folder that the newest was made from. That is empty if GenAI-Perf itself wrote it.
 func Source(path string) (dir string, isExport bool) {
 	if strings.HasSuffix(path, suffix+".json") {
 		return sourceOf(path)
+	}
+	if slices.Contains(aiperfFiles, filepath.Base(path)) {
+		dir, _ = sourceOf(filepath.Join(filepath.Dir(path), aiperfFiles[0]))
+		return dir, dir != ""
 	}
 	if filepath.Base(path) == AnalysisFile {
 		path = filepath.Dir(path)

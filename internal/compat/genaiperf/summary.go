@@ -8,16 +8,16 @@ import (
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
-// A summary has statistics by GenAI-Perf's names for them. It is nil if nothing was observed.
-type summary map[string]float64
+// A Summary has statistics by GenAI-Perf's names for them. It is nil if nothing was observed.
+type Summary map[string]float64
 
-// summarize sorts values in place. It adds the low percentiles, which only these files have.
-func summarize(values []float64) summary {
+// Summarize sorts values in place. It adds the low percentiles, which only these files have.
+func Summarize(values []float64) Summary {
 	s := stats.Summarize(values)
 	if s == nil {
 		return nil
 	}
-	out := summary{"avg": s.Avg, "min": s.Min, "max": s.Max, "std": s.Std, "p50": s.P50, "p75": s.P75, "p90": s.P90, "p95": s.P95, "p99": s.P99}
+	out := Summary{"avg": s.Avg, "min": s.Min, "max": s.Max, "std": s.Std, "p50": s.P50, "p75": s.P75, "p90": s.P90, "p95": s.P95, "p99": s.P99}
 	for _, p := range []int{1, 5, 10, 25} {
 		out["p"+strconv.Itoa(p)] = stats.Percentile(values, float64(p)/100)
 	}
@@ -25,21 +25,21 @@ func summarize(values []float64) summary {
 }
 
 // single is the summary of a figure of the whole run.
-func single(v float64) summary {
+func single(v float64) Summary {
 	if !observed(v) {
 		return nil
 	}
-	return summary{"avg": v}
+	return Summary{"avg": v}
 }
 
-func (s summary) get(statistic string) float64 {
+func (s Summary) get(statistic string) float64 {
 	if v, ok := s[statistic]; ok {
 		return v
 	}
 	return math.NaN()
 }
 
-func (s summary) object() (o object) {
+func (s Summary) object() (o object) {
 	for _, name := range []string{"avg", "p1", "p5", "p10", "p25", "p50", "p75", "p90", "p95", "p99", "min", "max", "std"} {
 		if v, ok := s[name]; ok {
 			o = append(o, member{name, float(v)})
@@ -53,7 +53,7 @@ func header(lead ...string) []string {
 	return slices.Concat(lead, []string{"avg", "min", "max", "p99", "p95", "p90", "p75", "p50", "p25", "p10", "p5", "p1"})
 }
 
-func (s summary) row(lead ...string) []string {
+func (s Summary) row(lead ...string) []string {
 	for _, name := range header() {
 		lead = append(lead, grouped(s.get(name)))
 	}

@@ -47,7 +47,7 @@ func constant(m sensor.Metric) bool { return m == sensor.PowerLimit || m == sens
 type gpu struct {
 	key     string
 	device  sensor.Device
-	metrics map[sensor.Metric]summary
+	metrics map[sensor.Metric]Summary
 }
 
 type telemetry []gpu
@@ -81,7 +81,7 @@ func readTelemetry(run *result.Run) (t telemetry, err error) {
 	return t, nil
 }
 
-func readGPU(run *result.Run, device int) (map[sensor.Metric]summary, error) {
+func readGPU(run *result.Run, device int) (map[sensor.Metric]Summary, error) {
 	const joulesPerMJ = 1e6
 	columns := map[sensor.Metric][]float64{}
 	times := map[sensor.Metric][]time.Duration{}
@@ -104,14 +104,14 @@ func readGPU(run *result.Run, device int) (map[sensor.Metric]summary, error) {
 			return nil
 		})
 	}
-	metrics := map[sensor.Metric]summary{}
+	metrics := map[sensor.Metric]Summary{}
 	for m, column := range columns {
 		least := slices.Min(column)
 		most := slices.Max(column)
 		if m == sensor.Power || m == sensor.Energy {
 			column = evenly(column, times[m])
 		}
-		metrics[m] = summarize(column)
+		metrics[m] = Summarize(column)
 		metrics[m]["min"], metrics[m]["max"] = least, most
 		if constant(m) {
 			metrics[m] = single(metrics[m]["avg"])
