@@ -43,9 +43,9 @@ func workOf(seconds float64) closedLoad {
 
 func energyTools() []energyTool {
 	return []energyTool{
-		{"`wattmark profile`", [...]int{5, 3, 1}, energyByWattmark},
-		{"AIPerf", [...]int{5, 3, 1}, energyByAIPerf},
-		{"Zeus", [...]int{5, 3, 1}, energyByZeus},
+		{"`wattmark profile`", [...]int{5, 2, 1}, energyByWattmark},
+		{"AIPerf", [...]int{5, 2, 1}, energyByAIPerf},
+		{"Zeus", [...]int{5, 2, 1}, energyByZeus},
 		{"GuideLLM under `wattmark measure`", [...]int{1, 1, 1}, energyByMeasuredGuideLLM},
 	}
 }
