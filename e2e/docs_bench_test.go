@@ -35,6 +35,7 @@ type manualBench struct {
 // makers is how to make each thing that a command may expect from an earlier one.
 var makers = map[string][]string{
 	"run":      {"profile -m my-model --endpoint-type chat --streaming --synthetic-input-tokens-stddev 100 -o made"},
+	"scored":   {"profile -m my-model --endpoint-type chat --input-file questions.csv --accuracy contains --repeat-prompts --extra-inputs temperature:0 -o made"},
 	"study":    {"run study.yaml -o made"},
 	"profiles": {"record chat --from tokens.csv", "record resize --from magnitudes.csv"},
 }
@@ -147,6 +148,9 @@ func (b *manualBench) provide(d *desk, args []string) {
 	kind := "run"
 	if args[0] == "study" || slices.Contains(args, "runs") || slices.Contains(args, "experiments") || slices.Contains(args, "--resume-dir") {
 		kind = "study"
+	}
+	if slices.Contains(args, "results/full") {
+		kind = "scored"
 	}
 	for i, arg := range args {
 		if strings.HasSuffix(arg, "/best.yaml") {

@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -12,20 +13,23 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/quality"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
 // quiz has four questions, and the simulator's reply is right for the first three.
 const quiz = "question,answer\nRepeat the first,tok\nRepeat the second,tok\nRepeat the third,tok\nRepeat the fourth,other\n"
 
-func quizLab(t *testing.T, more string) *lab {
-	l := newLab(t, `engine: sim
+const quizTask = `engine: sim
 serving_mode: offline
 sampling_preset: deterministic
 task: {max_output_tokens: 4, dataset: {source: quiz.csv, n_prompts: 4}}
 measurement: {baseline: {enabled: false}}
 offline: {warmup: {enabled: false}}
-`+more, ownPath()...)
+`
+
+func quizLab(t *testing.T, more string) *lab {
+	l := newLab(t, quizTask+more, ownPath()...)
 	l.put("quiz.csv", quiz)
 	return l
 }
@@ -55,6 +59,7 @@ quality:
 	l.put("score.sh", "echo no judge >&2; exit 9")
 	failed := l.run().wait(1).says("no judge").says("no measurement is lost")
 	wantEqual(t, statuses(failed.study()), "cc")
+	wantEqual(t, failed.study().Warnings.Has(runcode.ScoringFailed), true)
 	before := l.complete()
 
 	l.put("score.sh", `echo '{"style": 2}'`)
@@ -104,18 +109,27 @@ func TestAScoreGatesAComparison(t *testing.T) {
 
 func TestOnlyRepeatsOfAQuestionGetTags(t *testing.T) {
 	t.Parallel()
-	l := quizLab(t, "quality: {accuracy: contains}\n")
-	res := l.run("-n", "6").wait(0).result()
-	replies, err := quality.ReadReplies(res.Dir)
-	testbench.Must(t, err)
-	wantEqual(t, len(replies), 6)
-	for i, r := range replies {
-		wantEqual(t, r.Row, i%4+1)
-		wantEqual(t, r.Tagged, i >= 4)
-		wantEqual(t, strings.HasPrefix(r.Prompt, "Repeat the"), i < 4)
+	chats := regexp.MustCompile(`(Repeat.*),(.*)`).ReplaceAllString(strings.TrimPrefix(quiz, "question,answer\n"), `{"messages":[{"role":"user","content":"$1"}],"answer":"$2"}`)
+	for _, source := range []string{"source: quiz.csv", "input_file: chats.jsonl"} {
+		l := quizLab(t, "")
+		l.put("chats.jsonl", chats)
+		l.write(strings.Replace(quizTask, "source: quiz.csv", source, 1) + "quality: {accuracy: contains}\n")
+		res := l.run("-n", "6").wait(0).result()
+		replies, err := quality.ReadReplies(res.Dir)
+		testbench.Must(t, err)
+		wantEqual(t, len(replies), 6)
+		for i, r := range replies {
+			sent := r.Prompt
+			if r.Messages != nil {
+				sent = gjson.GetBytes(r.Messages[0], "content").Str
+			}
+			wantEqual(t, r.Row, i%4+1)
+			wantEqual(t, r.Tagged, i >= 4)
+			wantEqual(t, strings.HasPrefix(sent, "Repeat the"), i < 4)
+		}
+		wantEqual(t, res.Quality.Score(result.Accuracy).Estimate.Value, 0.75)
+		wantEqual(t, res.Quality.Questions[result.Accuracy], 4)
 	}
-	wantEqual(t, res.Quality.Score(result.Accuracy).Estimate.Value, 0.75)
-	wantEqual(t, res.Quality.Questions[result.Accuracy], 4)
 }
 
 func TestWhatCannotBeScoredIsRefusedBeforeTheRun(t *testing.T) {

@@ -39,7 +39,7 @@ func scoreCommand(env Environment) *cobra.Command {
 
 The scores that are asked for replace those of their kind in scores.json, and the others
 stay. result.json is not changed.`,
-		Example: "  wattmark score results/quantized --reference results/full",
+		Example: "  wattmark score results/q4 --reference results/full",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case len(args) != 1:

@@ -10,6 +10,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/figures"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/stats"
 )
 
@@ -92,6 +93,15 @@ func describeScores(s *aggregate.Summary, runs []*result.Result) {
 		s.Scoring.IsReference = s.Scoring.IsReference || r.Quality.IsReference
 		for _, questions := range r.Quality.Questions {
 			s.Scoring.Questions = max(s.Scoring.Questions, questions)
+		}
+	}
+}
+
+// warnOfScoring tells of a command that failed, as its scores have no column to give the reason in.
+func (r runSet) warnOfScoring() {
+	for i, res := range r.results {
+		if res != nil && valueOf(res.Quality).CommandError != "" {
+			r.Warnings.AddOnce(runcode.ScoringFailed, "In run %d, %s. Mend that, and resume the study.", i+1, res.Quality.CommandError)
 		}
 	}
 }

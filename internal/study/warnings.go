@@ -46,6 +46,7 @@ func (r runSet) warn(pools [][]*result.Result, rankGroups int) {
 			r.Warnings.AddOnce(runcode.SetupChanged, "The runner, the driver, wattmark's method, or the model's commit but not its weights changed between an experiment's runs, which are averaged all the same.")
 		}
 	}
+	r.warnOfScoring()
 	r.Warnings.Merge(r.ofRuns()...)
 }
 

@@ -40,6 +40,8 @@ type Reply struct {
 	Asked string `json:"asked"`
 	// Prompt is the text that was sent.
 	Prompt string `json:"prompt"`
+	// Messages is what was sent in its place, for a file of chats.
+	Messages []json.RawMessage `json:"messages,omitempty"`
 	// Tagged says that words were put before it, to keep it out of the server's cache.
 	Tagged bool `json:"tagged,omitempty"`
 	// Sampled says that decoding was not known to be greedy.
@@ -83,6 +85,9 @@ func (k *Keeper) Add(r Reply) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.bytes += len(r.Prompt) + len(r.Text) + len(r.Reasoning)
+	for _, message := range r.Messages {
+		k.bytes += len(message)
+	}
 	if k.bytes > maxKeptBytes {
 		k.replies = nil
 		return

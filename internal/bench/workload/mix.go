@@ -74,6 +74,9 @@ func (m *Mix) text(shared []block, n int, tagged bool) Item {
 		return m.Words.after(shared, n)
 	}
 	item := m.Texts.Item(n)
+	if item.Messages != nil && !m.Tags.Marks(n) {
+		return item
+	}
 	if item.Messages != nil {
 		at := item.tagPlace
 		item.Messages = m.Tags.inMessages(item.Messages, at.from, func(text string) int { return tagFor(text, at.pass) })

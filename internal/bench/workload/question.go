@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"encoding/json"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -9,9 +10,11 @@ import (
 // A Question is a prompt as its file has it, before any tag or cut, with the answers that count as right.
 type Question struct {
 	// Row is its place among the file's prompts, from 1, whatever the order in which they are sent.
-	Row     int
-	Text    string
-	Answers []string
+	Row  int
+	Text string
+	// Messages is nil unless its line has them.
+	Messages []json.RawMessage
+	Answers  []string
 }
 
 // AnswerKeys name the column of answers, the preferred one first.
@@ -52,7 +55,7 @@ func answersOfJSON(raw []byte) (answers []string) {
 func questionsOf(rows []promptRow) []Question {
 	questions := make([]Question, len(rows))
 	for i, r := range rows {
-		questions[i] = Question{Row: i + 1, Text: strings.TrimSpace(r.prompt), Answers: r.answers}
+		questions[i] = Question{Row: i + 1, Text: strings.TrimSpace(r.prompt), Messages: r.more.messages, Answers: r.answers}
 	}
 	return questions
 }

@@ -15,8 +15,8 @@ const tagWords = 3
 type Tags struct {
 	// UnmeasuredOnly leaves the measured prompts as they are.
 	UnmeasuredOnly bool
-	// Bare leaves that many of the first measured prompts as they are.
-	Bare int
+	// bare leaves that many of the first measured prompts as they are.
+	bare int
 
 	first uint32
 	words []string
@@ -34,9 +34,21 @@ func saltOffset(salt int64) uint32 {
 	return uint32(salt) * spread
 }
 
+// SpareFirstPass leaves a file's prompts as they are until they repeat, and returns how many
+// requests that is. It is none if they are drawn at random.
+func (t *Tags) SpareFirstPass(f *File) int {
+	if !f.random {
+		t.bare = f.used
+	}
+	return t.bare
+}
+
+// Marks reports whether request n gets a tag.
+func (t *Tags) Marks(n int) bool { return t != nil && (n < 0 || !t.UnmeasuredOnly && n >= t.bare) }
+
 // Before puts the tag with that number before a prompt.
 func (t *Tags) Before(prompt string, n int) string {
-	if t == nil || n >= 0 && (t.UnmeasuredOnly || n < t.Bare) {
+	if !t.Marks(n) {
 		return prompt
 	}
 	const warmUpRoom = 1 << 40 // keeps the negative numbers in sequence with the others

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 
@@ -26,7 +27,10 @@ func readQuality(dir string) (*result.Quality, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	return &q, err
+	if err != nil {
+		return nil, fmt.Errorf("%w, or delete that file and score the run again", err)
+	}
+	return &q, nil
 }
 
 // WriteQuality replaces the scores of the run in dir.

@@ -11,8 +11,15 @@ const (
 	// their answer. Raise the limit.
 	AnswersCutShort notice.Code = "answers_cut_short"
 
-	// ScoredBehindTags: A running server gets three random words before each prompt, and the scores
-	// are of those prompts. Restart it and repeat the prompts, or let run start the engine.
+	// QuestionsUnasked: A run ended by time before all its questions were asked, so settings may be
+	// scored on different ones. Lengthen it, or use fewer prompts.
+	QuestionsUnasked notice.Code = "questions_unasked"
+
+	// ScoringFailed: The scoring command gave a run no scores. Mend it, and resume the study.
+	ScoringFailed notice.Code = "scoring_failed"
+
+	// ScoredBehindTags: The scores are of prompts behind three random words, as a running server gets
+	// them. Restart it and repeat the prompts, or let run start the engine.
 	ScoredBehindTags notice.Code = "scored_behind_tags"
 
 	// AgreementSampled: Sampled replies differ by chance, so their agreement is null. Decode greedily.
