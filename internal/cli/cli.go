@@ -67,7 +67,7 @@ func rootCommand(env Environment) *cobra.Command {
 	group(root, "Start an engine and measure it", runCommand(env), studyCommand(env), tuneCommand(env))
 	group(root, "Load a running server", profileCommand(env), analyzeCommand(env), configCommand(env))
 	group(root, "Measure other work", measureCommand(env), proxyCommand(env), watchCommand(env), importCommand(env))
-	group(root, "Read results", reportCommand(env), exportCommand(env), scoreCommand(env), compareCommand(env), checkCommand(env), billCommand(env))
+	group(root, "Read results", reportCommand(env), exportCommand(env), packCommand(env), scoreCommand(env), compareCommand(env), checkCommand(env), billCommand(env))
 	group(root, "Predict energy", idleCommand(env), recordCommand(env), estimateCommand(env), capacityCommand(env), profilesCommand(env))
 	group(root, "Set up", doctorCommand(env), simCommand(env))
 	root.SetCompletionCommandGroupID("Set up")

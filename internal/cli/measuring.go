@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,10 @@ type measuring struct {
 	json, quiet, verbose bool
 	output               string
 	baseline             seconds
+	// These are a folder's that is run again. The flags go over its rates and its CPUs' rating.
+	originalRun    *experiment.Original
+	storedRates    journal.Rates
+	storedCPUWatts float64
 }
 
 // register adds all but the sensors' flags, which an import has no use for.
@@ -54,8 +59,9 @@ func (m *measuring) measurement(env Environment) (meter.Measurement, error) {
 	if err != nil {
 		return settings, err
 	}
+	settings.CPUWatts = cmp.Or(settings.CPUWatts, m.storedCPUWatts)
 	settings.BaselineSeconds = time.Duration(m.baseline).Seconds()
-	settings.Rates, err = m.rates.resolve(env, journal.Rates{})
+	settings.Rates, err = m.rates.resolve(env, m.storedRates)
 	return settings, err
 }
 
@@ -110,7 +116,7 @@ func (m *measuring) show(env Environment, out io.Writer, document any, summary f
 
 // perform runs the experiment, and shows how it goes.
 func (m *measuring) perform(ctx context.Context, env Environment, cfg spec.Experiment) (*result.Result, error) {
-	options := experiment.Options{Version: version(), Host: env.host(m.quiet)}
+	options := experiment.Options{Version: version(), Host: env.host(m.quiet), Original: m.originalRun}
 	view := &progressView{out: env.Stderr}
 	if !m.quiet {
 		view.width = env.terminalWidth(env.Stderr)

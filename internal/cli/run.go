@@ -19,6 +19,7 @@ import (
 	"github.com/wattmark/wattmark/internal/job/experiment"
 	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/store"
+	"github.com/wattmark/wattmark/internal/study"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
@@ -30,23 +31,30 @@ type running struct {
 	// The rest is a study's.
 	resumeDir      string
 	resume, detach bool
+	trial          bool
+	original       *study.Original // that it repeats, if any
+
+	again rerunning
 }
 
 func runCommand(env Environment) *cobra.Command {
 	var r running
 	cmd := &cobra.Command{
-		Use:   "run [FILE] [flags]",
+		Use:   "run [FILE | DIR] [flags]",
 		Short: "Run an experiment or a study: start an engine, measure it, and stop it",
 		Long: `Run an experiment or a study: start an engine, measure it, and stop it.
 
 FILE is in LLenergyMeasure's format; flags override it. The engines are
 ` + strings.Join(engine.Names(), ", ") + `. One that is
 installed runs as a process, and any other in a container. A sweep, a list of engines or
-experiments, a cluster, or more than one cycle makes it a study.`,
+experiments, a cluster, or more than one cycle makes it a study.
+
+DIR is the folder of a result, a study or a tuning. It is run again into a new folder,
+whose warnings name what differs here.`,
 		Example: `  wattmark run -e sim
   wattmark run -m gpt2 -e vllm -n 50
   wattmark run experiment.yaml --dry-run
-  wattmark run study.yaml --resume`,
+  wattmark run study.yaml --trial --resume`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			given := givenFlags(cmd.Flags())
 			namesWork := given["engine"] != nil || given["model"] != nil
@@ -55,8 +63,8 @@ experiments, a cluster, or more than one cycle makes it a study.`,
 				return outputError(store.EncodeJSON(env.Stdout, llem.Schema()))
 			case len(args) > 1:
 				return errors.New("run takes one file; run each in turn, or list them under experiments in a study. A folder to resume goes after --resume-dir")
-			case len(args) == 1 && store.IsStudy(args[0]), len(args) == 0 && r.resumeDir != "" && !namesWork:
-				return fmt.Errorf("a study goes on from its file; give wattmark run FILE --resume-dir %s", cmp.Or(cmp.Or(args...), r.resumeDir))
+			case len(args) == 0 && r.resumeDir != "" && !namesWork:
+				return fmt.Errorf("a study goes on from its file; give wattmark run FILE --resume-dir %s, or that folder as FILE too", r.resumeDir)
 			case r.dryRun && r.prepare:
 				return errors.New("--dry-run fetches nothing, and --prepare does; give one")
 			case given["fail-fast"] == true && given["no-circuit-breaker"] == true:
@@ -73,9 +81,13 @@ experiments, a cluster, or more than one cycle makes it a study.`,
 	flags.BoolVar(&r.resume, "resume", false, "go on with the newest study of this design under -o")
 	flags.StringVar(&r.resumeDir, "resume-dir", "", "go on with the study in this `folder`")
 	flags.BoolVar(&r.detach, "detach", false, "return once a cluster has the study's runs")
+	flags.BoolVar(&r.trial, "trial", false, trialUsage)
 	r.registerDesign(flags)
+	r.again.register(flags)
 	return cmd
 }
+
+const trialUsage = "first run each experiment briefly, and start only if all can run; trials enter no result"
 
 // registerDesign adds the flags that shape what is run.
 func (r *running) registerDesign(flags *pflag.FlagSet) {
@@ -100,16 +112,31 @@ func (r *running) guardCards() (dismiss func()) {
 
 func (r *running) run(ctx context.Context, env Environment, file string) error {
 	defer r.guardCards()()
-	f, complete, err := r.read(env, file)
-	switch {
-	case err != nil:
-		return err
-	case f.IsStudy():
-		return r.study(ctx, env, f, complete)
-	case r.resume || r.resumeDir != "" || r.detach:
-		return errors.New("--resume, --resume-dir and --detach are for a study, and this is a single run; give the study's file, or make this one with --cycles 3")
+	if isFolder(file) {
+		return r.rerun(ctx, env, file)
 	}
-	cfg, err := f.Experiment(env.Getenv)
+	if strings.HasSuffix(file, ".zip") {
+		return fmt.Errorf("%s is a pack; unzip it, and give the folder", file)
+	}
+	if err := refuseFlags(r.flags, rerunFlags, "without a folder to run again"); err != nil {
+		return err
+	}
+	f, complete, err := r.read(env, file)
+	if err != nil {
+		return err
+	}
+	if f.IsStudy() {
+		return r.study(ctx, env, f, complete)
+	}
+	return r.single(ctx, env, f, f.Experiment, complete)
+}
+
+// single shows, prepares or runs the one experiment that resolve makes of the file.
+func (r *running) single(ctx context.Context, env Environment, f *llem.File, resolve func(func(string) string) (spec.Experiment, error), complete func(*spec.Experiment)) error {
+	if r.resume || r.resumeDir != "" || r.detach || r.trial {
+		return errors.New("--trial, --resume, --resume-dir and --detach are for a study, and this is a single run; give the study's file, or make this one with --cycles 3")
+	}
+	cfg, err := resolve(env.Getenv)
 	complete(&cfg)
 	switch {
 	case err != nil:
@@ -137,9 +164,14 @@ func (r *running) read(env Environment, file string) (f *llem.File, complete fun
 			return nil, nil, err
 		}
 	}
+	complete, err = r.layFlags(env, f)
+	return f, complete, err
+}
+
+func (r *running) layFlags(env Environment, f *llem.File) (complete func(*spec.Experiment), err error) {
 	flagged, err := r.measurement(env)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	given := givenFlags(r.flags)
 	// These are stored, and are part of a cell's id, in their tidied forms.
@@ -149,7 +181,7 @@ func (r *running) read(env Environment, file string) (f *llem.File, complete fun
 		}
 	}
 	f.SetFlags(given)
-	return f, func(cfg *spec.Experiment) {
+	return func(cfg *spec.Experiment) {
 		env.completer(flagged, r.noLock)(cfg)
 		cfg.Launch.ChangeGPUs = r.changeGPUs
 	}, nil

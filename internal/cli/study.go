@@ -194,10 +194,24 @@ func (r *running) study(ctx context.Context, env Environment, f *llem.File, comp
 	if err != nil {
 		return err
 	}
+	return r.follow(ctx, env, p, complete)
+}
+
+// options is what the flags say of how a study is to go.
+func (r *running) options(env Environment, complete func(*spec.Experiment)) study.Options {
 	o := env.studyOptions(r.quiet, complete)
 	o.Resume = r.resume
 	o.ResumeDir = r.resumeDir
 	o.Detach = r.detach
+	o.Trial = r.trial
+	o.Repeats = r.original
+	return o
+}
+
+// follow shows, prepares or runs a plan.
+func (r *running) follow(ctx context.Context, env Environment, p *study.Plan, complete func(*spec.Experiment)) (err error) {
+	o := r.options(env, complete)
+	p.Pair(o)
 	switch {
 	case r.detach && p.Cluster == nil:
 		return errors.New("--detach is for a study that names a cluster; to leave one running here, use nohup or tmux")

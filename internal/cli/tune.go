@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/compat/llem"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/study/tune"
 	"github.com/wattmark/wattmark/internal/view/report"
@@ -56,6 +58,7 @@ The exit status is 3 if no setting was found to meet them.`,
 	flags.BoolVar(&t.dryRun, "dry-run", false, "show the size of the search and its starting point, and run nothing")
 	flags.BoolVar(&t.resume, "resume", false, "go on with the newest search of this design under -o")
 	flags.StringVar(&t.resumeDir, "resume-dir", "", "go on with the search in this `folder`")
+	flags.BoolVar(&t.trial, "trial", false, trialUsage)
 	t.registerDesign(design)
 	design.Lookup("cycles").Usage, design.Lookup("json").Usage = "confirm the winner with `N` fresh runs, at least 2 (default 3)", "print tune.json on stdout, and all else on stderr"
 	useless := []string{"order", "no-dedup", "fail-fast", "no-circuit-breaker", "verbose"} // to a search
@@ -73,9 +76,11 @@ func (t *tuning) tune(ctx context.Context, env Environment, file string) error {
 	if err != nil {
 		return err
 	}
-	o := tune.Options{Options: env.studyOptions(t.quiet, complete), MaxRuns: t.maxRuns, PowerLimits: t.powerLimits, Clocks: t.clocks}
-	o.Resume = t.resume
-	o.ResumeDir = t.resumeDir
+	return t.search(ctx, env, f, complete)
+}
+
+func (t *tuning) search(ctx context.Context, env Environment, f *llem.File, complete func(*spec.Experiment)) error {
+	o := tune.Options{Options: t.options(env, complete), MaxRuns: t.maxRuns, PowerLimits: t.powerLimits, Clocks: t.clocks}
 	p, err := tune.NewPlan(ctx, f, o)
 	if err != nil {
 		return err

@@ -23,7 +23,7 @@ func refuseChange(old, now *aggregate.Study) error {
 		return fmt.Errorf("the study in %s was started by wattmark %s; resume it with that", old.Dir, starter(old.Design.Order))
 	}
 	planned := old.Experiments
-	if old.Design.Order == openEnded {
+	if old.Design.Order == OpenEnded {
 		planned = planned[:1]
 	}
 	changes := changedExperiments(planned, now.Experiments)
@@ -37,12 +37,12 @@ func refuseChange(old, now *aggregate.Study) error {
 	if len(changes) == 0 && a.Order == spec.Shuffle && b.Order == spec.Shuffle {
 		compare("shuffle_seed", a.Seed, b.Seed)
 	}
-	if len(changes) == 0 && a.Order == searched && old.Experiments[0].ID != now.Experiments[0].ID {
+	if len(changes) == 0 && a.Order == Searched && old.Experiments[0].ID != now.Experiments[0].ID {
 		compare("the starting point", old.Experiments[0].Name, now.Experiments[0].Name)
 	}
 	sameExperiments := len(changes) == 0
 	compare("n_cycles", a.Cycles, b.Cycles)
-	if sameExperiments && a.Cycles < b.Cycles && a.Order == b.Order && a.Order != searched {
+	if sameExperiments && a.Cycles < b.Cycles && a.Order == b.Order && a.Order != Searched {
 		changes[0] += " (cycles can be added only on this machine, in an order other than sequential, and with the experiments listed as before)"
 	}
 	compare("experiment_order", a.Order, b.Order)

@@ -126,7 +126,7 @@ func (r runSet) gather(ctx context.Context, s cluster.Scheduler, o Options) (map
 	for i, run := range r.Runs {
 		res := r.results[i]
 		if states[i].Phase == cluster.Ended && (res == nil || res.Status != journal.Complete) {
-			ended = append(ended, cluster.Task{Index: i, Dir: slot(i, run)})
+			ended = append(ended, cluster.Task{Index: i, Dir: Slot(i, run)})
 		}
 	}
 	if len(ended) == 0 {

@@ -24,6 +24,10 @@ type Options struct {
 	ResumeDir string
 	// Detach returns once a cluster has the runs.
 	Detach bool
+	// Trial runs each experiment briefly first, and starts the study only if all can run.
+	Trial bool
+	// Repeats, if set, is the study that this one runs again.
+	Repeats *Original
 	// Say, if set, is told how the study goes, a line at a time.
 	Say func(string)
 }
@@ -119,35 +123,37 @@ func (r runSet) todo(p *Plan) (todo []task) {
 
 // plannedSteps gives the runs that are left in their order, each with the time left.
 func (s *Series) plannedSteps() func() (*step, error) {
-	gaps := make([]float64, len(s.todo))
+	gaps := make([]gap, len(s.todo))
+	likely := make([]float64, len(s.todo))
 	var left pace
 	for i, t := range s.todo {
+		likely[i] = s.plan.forecasts[t.experiment].Likely
 		if i > 0 {
 			gaps[i] = s.plan.gap(s.todo[i-1].turn, t.turn)
+			likely[i] = s.plan.likelyAfter(s.todo[i-1].turn, t.turn)
 		}
-		left.work += s.plan.forecasts[t.experiment].Likely
-		left.rests += gaps[i]
+		left.work += likely[i]
+		left.rests += gaps[i].likely()
 	}
 	given := 0
 	return func() (*step, error) {
 		if given == len(s.todo) {
+			s.standby.Stop()
 			return nil, nil
 		}
-		t := s.todo[given]
-		gap := gaps[given]
+		i := given
 		given++
-		left.rests -= gap
+		t := s.todo[i]
+		left.rests -= gaps[i].likely()
 		name := s.plan.experiments[t.experiment].Name
-		return &step{
-			gap:          gap,
-			announcement: fmt.Sprintf("Run %d of %d: %s, cycle %d; about %s left", t.index+1, len(s.runs.Runs), name, t.cycle, report.Span(left.seconds())),
-			make: func(ctx context.Context) (attempted, error) {
-				began := time.Now()
-				last, err := s.makeRun(ctx, t.index)
-				typical := err == nil && last.Status == journal.Complete
-				left.done(s.plan.forecasts[t.experiment].Likely, time.Since(began), typical)
-				return last, err
-			},
-		}, nil
+		next := s.stepTo(t.index, gaps[i], fmt.Sprintf("Run %d of %d: %s, cycle %d; about %s left", t.index+1, len(s.runs.Runs), name, t.cycle, report.Span(left.seconds())))
+		makeRun := next.make
+		next.make = func(ctx context.Context) (attempted, error) {
+			began := time.Now()
+			last, err := makeRun(ctx)
+			left.done(likely[i], time.Since(began), err == nil && last.Status == journal.Complete)
+			return last, err
+		}
+		return next, nil
 	}
 }

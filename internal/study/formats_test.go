@@ -21,7 +21,7 @@ func TestWhatANewerVersionStoredIsRefusedAndKept(t *testing.T) {
 		testbench.Must(t, err)
 		testbench.Must(t, r.Write())
 		release()
-		path := filepath.Join(r.Dir, strings.Replace(name, "SLOT", slot(0, r.Runs[0]), 1))
+		path := filepath.Join(r.Dir, strings.Replace(name, "SLOT", Slot(0, r.Runs[0]), 1))
 		testbench.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		testbench.Must(t, os.WriteFile(path, []byte(content), 0o600))
 

@@ -137,7 +137,7 @@ func TestTheSequentialOrderHasACycleGapOnRequest(t *testing.T) {
 			"study_execution: {n_cycles: 2, experiment_order: sequential, experiment_gap_seconds: 5, "+c.more+"}")
 		var gaps []float64
 		for i, next := range p.turns[1:] {
-			gaps = append(gaps, p.gap(p.turns[i], next))
+			gaps = append(gaps, p.gap(p.turns[i], next).most)
 		}
 		if !slices.Equal(gaps, c.gaps) {
 			t.Errorf("%+v: got %v", c, gaps)

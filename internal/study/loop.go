@@ -17,8 +17,10 @@ import (
 
 // A step is a run that is to be made next.
 type step struct {
-	// gap is the seconds to rest before it, if the run before it reached the cards.
-	gap float64
+	// gap is the rest before it, if the run before it reached the cards.
+	gap gap
+	// cool returns once the cards are steady, or its context ends. Only a gap that may end early needs it.
+	cool func(context.Context)
 	// announcement is said once the rest is over.
 	announcement string
 	// make makes the run. An error means that no other may be made.
@@ -48,7 +50,7 @@ func (l *loop) run(ctx context.Context, next func() (*step, error)) error {
 		if err != nil || s == nil {
 			return err
 		}
-		if err := l.rest(ctx, s.gap); err != nil {
+		if err := l.rest(ctx, s); err != nil {
 			return err
 		}
 		l.say("%s", s.announcement)
@@ -65,19 +67,26 @@ func (l *loop) run(ctx context.Context, next func() (*step, error)) error {
 func seconds(n float64) time.Duration { return time.Duration(n * float64(time.Second)) }
 
 // rest waits out the gap before a run, or the circuit breaker's pause.
-func (l *loop) rest(ctx context.Context, gap float64) error {
-	if !l.warm {
-		gap = 0
+func (l *loop) rest(ctx context.Context, s *step) error {
+	var rest gap
+	if l.warm {
+		rest = s.gap
 	}
 	limit := l.execution.MaxFailures
 	if limit > 0 && l.failuresInARow == limit {
-		gap = max(gap, l.execution.CooldownSeconds)
+		rest = rest.orLonger(gapOf(l.execution.CooldownSeconds, true))
 		l.say("%d runs in a row have failed, so the study stops if the next does", l.failuresInARow)
 	}
-	if gap >= 1 {
-		l.say("Resting for %s", report.Span(gap))
+	began := time.Now()
+	if rest.least < rest.most {
+		l.say("Resting until the cards are steady, for at most %s", report.Span(rest.most))
+		cooling, stop := context.WithTimeout(ctx, seconds(rest.most))
+		s.cool(cooling)
+		stop()
+	} else if rest.most >= 1 {
+		l.say("Resting for %s", report.Span(rest.most))
 	}
-	_ = meter.Sleep(ctx, seconds(gap)) // the cause says more
+	_ = meter.Sleep(ctx, seconds(rest.least)-time.Since(began)) // the cause says more
 	return context.Cause(ctx)
 }
 

@@ -22,7 +22,7 @@ func play(ctx context.Context, endings string, execution spec.Execution) (madeAt
 		if len(madeAt) == len(endings) {
 			return nil, nil
 		}
-		return &step{gap: 10, make: func(context.Context) (attempted, error) {
+		return &step{gap: gapOf(10, true), make: func(context.Context) (attempted, error) {
 			ending := endings[len(madeAt)]
 			madeAt = append(madeAt, time.Since(began).Seconds())
 			switch ending {

@@ -31,11 +31,16 @@ type Plan struct {
 	// quality is what any cell asks to have scored, and reference the cell that the others must agree with.
 	quality   quality.Settings
 	reference int
+	// source is the file that they come from otherwise, and inputs the local files that it names.
+	source *llem.File
+	inputs spec.Inputs
+	// repeats has the id of the original's experiment that each cell repeats, if there is one.
+	repeats map[int]string
 }
 
 // NewPlan expands a file. It starts nothing, and needs nothing of this machine.
 func NewPlan(f *llem.File, getenv func(string) string) (*Plan, error) {
-	p := &Plan{datasets: map[string]bool{}}
+	p := &Plan{datasets: map[string]bool{}, source: f, inputs: spec.Inputs{}}
 	var habits engineHabits
 	var err error
 	p.Study, err = f.Study(getenv, experiment.Vet, func(cfg spec.Experiment) {
@@ -45,6 +50,7 @@ func NewPlan(f *llem.File, getenv func(string) string) (*Plan, error) {
 			p.quality = cfg.Quality
 		}
 		habits.add(cfg)
+		maps.Copy(p.inputs, cfg.Inputs())
 	})
 	if err != nil {
 		return nil, err
@@ -63,6 +69,7 @@ func (p *Plan) arrange() {
 		p.seed = *x.Seed
 	}
 	p.turns = order(x.Order, n, x.Cycles, p.seed)
+	p.gatherLoads()
 	if x.Order == spec.LatinSquare && n > 1 && x.Cycles%balancedAfter(n) != 0 {
 		p.Notes.Add(runcode.SquareIncomplete,
 			"The Latin square of %d experiments is balanced only after %d cycles, or a multiple, and there are %d.", n, balancedAfter(n), x.Cycles)
@@ -142,19 +149,19 @@ func (p *Plan) describe() {
 }
 
 // gap is the rest before a run that follows another.
-func (p *Plan) gap(before, after turn) float64 {
+func (p *Plan) gap(before, after turn) gap {
 	x := p.Execution
 	// In the sequential order a block is one experiment's runs, or each run of the only one.
 	blockEnds := after.experiment != before.experiment || len(p.Cells) == 1
 	switch {
 	case p.Cluster != nil:
-		return 0
+		return gap{}
 	case x.Order == spec.Sequential && blockEnds && x.Cycles > 1:
-		return max(x.GapSeconds, x.CycleGapSeconds)
+		return runGap(x).orLonger(cycleGap(x))
 	case after.cycle != before.cycle && x.Order != spec.Sequential:
-		return x.CycleGapSeconds
+		return cycleGap(x)
 	default:
-		return x.GapSeconds
+		return runGap(x)
 	}
 }
 
@@ -172,13 +179,13 @@ func (p *Plan) Preview() *aggregate.StudyPlan {
 	for i, t := range p.turns {
 		v.Runs = append(v.Runs, aggregate.PlannedRun{Experiment: p.Cells[t.experiment].ID, Cycle: t.cycle})
 		f := p.forecasts[t.experiment]
-		gap := 0.0
+		rest, likely := gap{}, f.Likely
 		if i > 0 {
-			gap = p.gap(p.turns[i-1], t)
+			rest, likely = p.gap(p.turns[i-1], t), p.likelyAfter(p.turns[i-1], t)
 		}
-		v.Time.LeastSeconds += gap + f.Least
-		v.Time.Seconds += gap + f.Likely
-		most = most + gap + f.Most
+		v.Time.LeastSeconds += rest.sure() + f.Least
+		v.Time.Seconds += rest.likely() + likely
+		most += rest.most + f.Most
 		limited = limited && f.Most > 0
 	}
 	if limited {

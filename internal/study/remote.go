@@ -57,7 +57,7 @@ func (p *Plan) tasks(todo []task, o Options) (tasks []cluster.Task, err error) {
 			ofCell[t.experiment] = job
 		}
 		job.Index = t.index
-		job.Dir = slot(t.index, aggregate.StudyRun{Experiment: p.Cells[t.experiment].ID, Cycle: t.cycle})
+		job.Dir = Slot(t.index, aggregate.StudyRun{Experiment: p.Cells[t.experiment].ID, Cycle: t.cycle})
 		tasks = append(tasks, job)
 	}
 	return tasks, nil

@@ -19,6 +19,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/secret"
 )
 
 // This file finds or makes the folder of a plan.
@@ -58,6 +59,9 @@ func (p *Plan) take(o Options) (r runSet, release func(), err error) {
 		var flagged spec.Experiment
 		o.Complete(&flagged)
 		s.Design.CPUWatts = flagged.Measurement.CPUWatts
+	}
+	if o.Repeats != nil {
+		s.Design.RerunOf = secret.Text(o.Repeats.Folder)
 	}
 	dir, err := p.dirToResume(s, o)
 	if err != nil {
@@ -154,9 +158,20 @@ func (p *Plan) mayGrow() bool { return p.Cluster == nil && p.ready == nil }
 // grow gives old the further cycles of now, if old's runs are how now begins. It is then
 // the study that would have been started with them all, and each run keeps its slot.
 func grow(old, now *aggregate.Study) bool {
-	same := func(a, b aggregate.StudyRun) bool { return a.Experiment == b.Experiment && a.Cycle == b.Cycle }
 	n := len(old.Runs)
-	if old.Design == nil || old.Design.Cycles >= now.Design.Cycles || n >= len(now.Runs) || !slices.EqualFunc(old.Runs, now.Runs[:n], same) {
+	if old.Design == nil || old.Design.Cycles >= now.Design.Cycles || n >= len(now.Runs) {
+		return false
+	}
+	turns := func(runs []aggregate.StudyRun) (names []string) {
+		for _, run := range runs {
+			names = append(names, fmt.Sprint(run.Cycle, run.Experiment))
+		}
+		if now.Design.Order == spec.Shuffle { // which runs follow each other depends on whether they share an engine
+			slices.Sort(names)
+		}
+		return names
+	}
+	if !slices.Equal(turns(old.Runs), turns(now.Runs[:n])) {
 		return false
 	}
 	old.Design.Cycles = now.Design.Cycles
@@ -183,7 +198,7 @@ func find(parent string, s *aggregate.Study, mayGrow bool) (dir string, err erro
 		}
 		d := old.Design
 		now := s.Design
-		if d == nil || starter(d.Order) != starter(now.Order) || d.Name != now.Name && d.Name != "" && now.Name != "" {
+		if d == nil || d.RerunOf != now.RerunOf || starter(d.Order) != starter(now.Order) || d.Name != now.Name && d.Name != "" && now.Name != "" {
 			continue
 		}
 		old.Dir = dir

@@ -13,15 +13,15 @@ import (
 
 // This file is a study whose runs are chosen one at a time, by a search.
 
-// The orders of such a study: among cells that are planned, or that it adds as it goes.
-const searched, openEnded = "search", "load_search"
+// Searched and OpenEnded are the orders of such a study: among cells that are planned, or that it adds as it goes.
+const Searched, OpenEnded = "search", "load_search"
 
 // starter is the command that makes a study in that order.
 func starter(order string) string {
 	switch order {
-	case searched:
+	case Searched:
 		return "tune"
-	case openEnded:
+	case OpenEnded:
 		return "analyze --highest-load"
 	}
 	return "run"
@@ -76,18 +76,18 @@ func (p *Plan) Forecast(runs int) float64 {
 	for _, f := range p.forecasts {
 		sum += f.Likely
 	}
-	return float64(runs)*sum/float64(len(p.forecasts)) + float64(runs-1)*p.Execution.GapSeconds
+	return float64(runs)*sum/float64(len(p.forecasts)) + float64(runs-1)*runGap(p.Execution).likely()
 }
 
 // Begin makes the study's folder or finds it again, with none of the plan's own runs.
 // The caller must End it.
 func (p *Plan) Begin(ctx context.Context, o Options) (*Series, error) {
-	return p.beginIn(ctx, searched, o)
+	return p.beginIn(ctx, Searched, o)
 }
 
 // BeginOpenEnded is Begin for a sweep of one point, which is to Include others.
 func (p *Plan) BeginOpenEnded(ctx context.Context, o Options) (*Series, error) {
-	return p.beginIn(ctx, openEnded, o)
+	return p.beginIn(ctx, OpenEnded, o)
 }
 
 // Include gives the cell of a point, which it adds to an open-ended sweep unless that has it. key
@@ -163,12 +163,9 @@ func (s *Series) Search(ctx context.Context, choose func() (*Choice, error)) err
 		if err != nil || c == nil {
 			return nil, err
 		}
-		return &step{
-			gap:          s.plan.Execution.GapSeconds,
-			announcement: c.Announcement,
-			make:         func(ctx context.Context) (attempted, error) { return s.makeRun(ctx, c.Index) },
-		}, nil
+		return s.stepTo(c.Index, runGap(s.plan.Execution), c.Announcement), nil
 	})
+	s.standby.Stop()
 	if err != nil {
 		return err
 	}

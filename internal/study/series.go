@@ -30,6 +30,11 @@ type Series struct {
 	cellOf  map[string]int
 	history history
 	loop    loop
+	// standby has the engine of the last run, if that left it loaded.
+	standby experiment.Standby
+	last    *turn
+	// said is the differences from the original that the user has been told of.
+	said notice.List
 }
 
 // open makes the study's folder or finds it again. The caller must call release.
@@ -42,10 +47,13 @@ func (p *Plan) open(o Options) (*Series, error) {
 		plan:    p,
 		options: o,
 		runs:    runs,
-		release: release,
 		todo:    runs.todo(p),
 		cellOf:  p.cellsByID(),
 		loop:    loop{execution: p.Execution, say: o.say},
+	}
+	s.release = func() {
+		s.standby.Stop()
+		release()
 	}
 	if err := s.recall(); err != nil {
 		release()
@@ -76,6 +84,14 @@ func (s *Series) begin(ctx context.Context, cells []int) (err error) {
 		images, err = s.plan.preflight(ctx, cells, s.options)
 	}
 	if err != nil {
+		return err
+	}
+	if s.options.Trial {
+		if err := s.plan.try(ctx, cells, s.options); err != nil {
+			return err
+		}
+	}
+	if err := s.storeSettings(); err != nil {
 		return err
 	}
 	s.runs.conclude()
@@ -116,8 +132,10 @@ func (s *Series) makeRun(ctx context.Context, index int) (attempted, error) {
 		refusal = s.admit(cell, setup)
 		return refusal
 	}
+	o.Original = s.originalOf(cell)
+	o.Standby = &s.standby
 	o.OnDiskFailure = func() { diskFailed = true }
-	last, err := attempt(ctx, cfg, invalid, filepath.Join(s.runs.Dir, slot(index, s.runs.Runs[index])), o)
+	last, err := attempt(ctx, cfg, invalid, filepath.Join(s.runs.Dir, Slot(index, s.runs.Runs[index])), o)
 	lookErr := s.runs.look(index, false)
 	_, ofCards := errors.AsType[experiment.CardError](err)
 	if ctx.Err() != nil && !ofCards {
@@ -138,6 +156,9 @@ func (s *Series) makeRun(ctx context.Context, index int) (attempted, error) {
 	if last.Status == journal.Complete {
 		s.history.add(index+1, s.plan.experiments[cell], last.Setup.Setup)
 		s.options.say("  %s", report.Brief(last.Result))
+		if last.Setup.EngineReused > 0 {
+			s.options.say("  It had the loaded engine of the run before")
+		}
 	} else {
 		s.options.say("  Failed: %s", last.Error)
 		s.options.say("  %s", report.WhereItFailed(s.runs.Dir, s.runs.Runs[index]))

@@ -19,8 +19,8 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/store"
 )
 
-// slot is a run's folder within the study's. It holds a result folder for each attempt.
-func slot(index int, run aggregate.StudyRun) string {
+// Slot is a run's folder within the study's. It holds a result folder for each attempt.
+func Slot(index int, run aggregate.StudyRun) string {
 	return path.Join("runs", fmt.Sprintf("%04d-%s-%d", index+1, run.Experiment, run.Cycle))
 }
 

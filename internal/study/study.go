@@ -30,10 +30,10 @@ type runSet struct {
 // look reads how a run stands from its slot.
 func (r runSet) look(index int, remote bool) error {
 	run := &r.Runs[index]
-	res, name, err := latest(filepath.Join(r.Dir, slot(index, *run)), remote)
+	res, name, err := latest(filepath.Join(r.Dir, Slot(index, *run)), remote)
 	run.Dir = nil
 	if res != nil {
-		run.Dir, res.Telemetry = new(path.Join(slot(index, *run), name)), nil // no summary needs it
+		run.Dir, res.Telemetry = new(path.Join(Slot(index, *run), name)), nil // no summary needs it
 	}
 	r.results[index] = res
 	return err

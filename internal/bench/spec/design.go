@@ -117,6 +117,9 @@ func (g *gathering) outline(d Design, getenv func(string) string) error {
 		MaxFailures:   r.count(in + "max_consecutive_failures"),
 		WallSeconds:   3600 * r.number(in+"wall_clock_timeout_hours"),
 		SkipPreflight: r.flag(in + "skip_preflight"),
+		GapGiven:      r.has(in + "experiment_gap_seconds"),
+		CycleGapGiven: r.has(in + "cycle_gap_seconds"),
+		ReuseEngine:   r.flag(in + "reuse_engine"),
 	}
 	if d.Once {
 		g.Execution.Cycles = 1

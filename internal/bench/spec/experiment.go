@@ -130,6 +130,8 @@ type Warmup struct {
 	Seconds     float64 `json:"seconds,omitempty"`
 	UntilSteady bool    `json:"until_steady,omitempty"`
 	RestSeconds float64 `json:"rest_seconds"`
+	// RestUntilSteady says that the rest is only a default, and may end once the cards are steady.
+	RestUntilSteady bool `json:"-"`
 	// Deadline ends Traffic.WarmupRequests, or without those is how long to send.
 	Deadline Deadline `json:"deadline,omitzero"`
 	// Pace, if set, is in place of the measured traffic's.

@@ -61,7 +61,7 @@ func experimentKeys() []key {
 		count("offline.concurrency", "Prompts in flight at once, for an engine that takes them over HTTP. llama.cpp's default is its parallel, or 4, and Ollama's its OLLAMA_NUM_PARALLEL", 1, 1, maxConcurrency),
 		toggle("offline.warmup.enabled", "Send unmeasured prompts first", true),
 		count("offline.warmup.n_prompts", "How many unmeasured prompts to send first; unless it is 0, it is raised to the measured batch or concurrency", 5, 0, maxRequests),
-		wait("offline.warmup.thermal_floor_seconds", "The rest between the warm-up and the measurement", 60),
+		wait("offline.warmup.thermal_floor_seconds", "The rest between the warm-up and the measurement; unless it is given, it ends once the cards are steady", 60),
 		toggle("offline.warmup.convergence_detection", "Go on warming up, one prompt at a time, until their latency is steady", false),
 		amount("offline.warmup.cv_threshold", "For convergence_detection: the coefficient of variation of latency that counts as steady", 0.05, 0, 10),
 		count("offline.warmup.window_size", "For convergence_detection: over how many prompts latency must be steady", 3, 2, maxRequests),
@@ -89,14 +89,17 @@ func experimentKeys() []key {
 		choice("study_execution.experiment_order", "The `order` of a study's runs: shuffle, sequential, interleave, reverse or latin_square", Shuffle, Sequential, Interleave, Reverse, LatinSquare).
 			runFlag(studyFlags, "--order"),
 		count("study_execution.shuffle_seed", "Seeds the order of a study's runs, in place of the study's content", nil, 0, math.MaxUint32),
-		wait("study_execution.experiment_gap_seconds", "The rest between a study's runs", 60).
+		wait("study_execution.experiment_gap_seconds", "The rest between a study's runs; unless it is given, it ends once the cards are steady", 60).
 			runFlag(studyFlags, "--no-gaps").setting(0).saying("do not rest between a study's runs"),
-		wait("study_execution.cycle_gap_seconds", "The rest between cycles; in the sequential order, if it is given, between experiments", 300).
+		wait("study_execution.cycle_gap_seconds", "The rest between cycles; in the sequential order, if it is given, between experiments. Unless it is given, it ends once the cards are steady", 300).
 			runFlag(studyFlags, "--no-gaps").setting(0),
 		count("study_execution.max_consecutive_failures", "Pause after this many failed runs in a row, and stop if the next fails too; 1 stops at once, 0 never", 10, 0, maxRuns).
 			runFlag(studyFlags, "--fail-fast").setting(1).saying("stop a study at its first failure").
 			runFlag(studyFlags, "--no-circuit-breaker").setting(0).saying("go on however many runs fail in a row"),
 		wait("study_execution.circuit_breaker_cooldown_seconds", "The pause after max_consecutive_failures", 60),
+		toggle("study_execution.reuse_engine", "Keep a server loaded between those runs of a cycle that differ only in their traffic", true).
+			runFlag(studyFlags, "--no-reuse").setting(false).saying("start the engine anew for every run"),
+		mapping(RelocateKey, "Where the files that other settings name are, as NAME: PATH; it changes no experiment's id. A folder's settings.yaml has it"),
 		toggle("study_execution.deduplicate_equivalent", "Run cells that come to the same experiment once", true).
 			runFlag(studyFlags, "--no-dedup").setting(false).saying("run a study's equivalent experiments too"),
 	}

@@ -23,6 +23,8 @@ type origin struct {
 	inFile bool
 	// foreign has the keys of another program's file, by ours.
 	foreign map[string]string
+	// inputs is the local files that they were found to name.
+	inputs Inputs
 }
 
 // name is a setting as the user gave it, or else would.

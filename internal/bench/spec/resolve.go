@@ -163,6 +163,7 @@ func (r *resolver) offline() {
 	}
 	t.WarmupRequests = r.count("offline.warmup.n_prompts")
 	w.RestSeconds = r.floor("offline.warmup.thermal_floor_seconds", 30)
+	w.RestUntilSteady = !r.has("offline.warmup.thermal_floor_seconds")
 	if r.flag("offline.warmup.convergence_detection") {
 		w.Converge = &Convergence{
 			Threshold: r.number("offline.warmup.cv_threshold"), Over: r.count("offline.warmup.window_size"),

@@ -51,6 +51,7 @@ type resolver struct {
 func (s Settings) resolver(from origin, getenv func(string) string) *resolver {
 	r := &resolver{given: make(Settings, len(s)), used: map[string]bool{}, datasets: map[string]error{}, getenv: getenv}
 	from.given = r.given
+	from.inputs = Inputs{}
 	r.origin = from
 	for _, path := range slices.Sorted(maps.Keys(s)) {
 		err := r.take(path, s[path])
@@ -221,8 +222,8 @@ func (r *resolver) home(path string) string {
 	return path
 }
 
-// locate finds a relative path beside the file, if it is not in the working folder.
-func (r *resolver) locate(path string) string {
+// search finds a relative path beside the file, if it is not in the working folder.
+func (r *resolver) search(path string) string {
 	if r.origin.dialect == Profile { // as in GenAI-Perf, a path is taken as it stands
 		return path
 	}

@@ -53,4 +53,7 @@ type Execution struct {
 	MaxFailures                                  int
 	WallSeconds                                  float64
 	SkipPreflight                                bool
+	// A gap that the user has not given may end once the cards are steady.
+	GapGiven, CycleGapGiven bool
+	ReuseEngine             bool
 }

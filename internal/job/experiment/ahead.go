@@ -48,6 +48,9 @@ type Forecast struct {
 	Most float64
 	// TooSlow says that it is likely to be, so that Likely is Most.
 	TooSlow bool
+	// Load says which experiments could share a loaded engine, and Saved is the part of Likely that a run is then spared.
+	Load  Load
+	Saved float64
 }
 
 // Foresee guesses at what only a run can show: these are round figures for a small
@@ -61,7 +64,7 @@ func Foresee(cfg spec.Experiment) Forecast {
 	e := engine.Lookup(cfg.Engine)
 	t := cfg.Traffic
 	w := cfg.Warmup
-	f := Forecast{Least: w.RestSeconds + t.RampSeconds + t.WindowSeconds + 3*t.IntervalSeconds, Most: timeLimit(cfg, nil).Seconds()}
+	f := Forecast{Load: LoadOf(cfg), Least: t.RampSeconds + t.WindowSeconds + 3*t.IntervalSeconds, Most: timeLimit(cfg, nil).Seconds()}
 	if t.Speed > 0 { // the trace is not read here, and its length is added to the limit
 		f.Most = 0
 	}
@@ -93,14 +96,19 @@ func Foresee(cfg spec.Experiment) Forecast {
 		warm = min(w.Seconds, gateLikely)
 		leastWarm = min(w.Seconds/3, gateLeast)
 	}
-	f.Likely = f.Least + start + cfg.Measurement.BaselineSeconds + warm + work
-	f.Least += leastWarm
+	leastRest, rest := ForeseeRest(w.RestSeconds, w.RestUntilSteady)
+	f.Likely = f.Least + start + cfg.Measurement.BaselineSeconds + warm + rest + work
+	f.Least += leastWarm + leastRest
+	f.Saved = start
 	if cfg.Baseline.Strategy == "fresh" {
 		f.Least += cfg.Measurement.BaselineSeconds
+	} else { // the earlier run has just measured it
+		f.Saved += cfg.Measurement.BaselineSeconds
 	}
 	f.TooSlow = f.Most > 0 && f.Likely > f.Most
 	if f.TooSlow {
 		f.Likely = f.Most
+		f.Saved = 0
 	}
 	return f
 }

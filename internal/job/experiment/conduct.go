@@ -33,6 +33,7 @@ func (r *run) conduct(ctx context.Context) error {
 			return err
 		}
 	}
+	r.noteDifferences()
 	return r.admit()
 }
 
@@ -98,8 +99,12 @@ func (r *run) rest(ctx context.Context) error {
 	rest := duration(r.Config.Warmup.RestSeconds)
 	if rest > 0 {
 		r.progress.enter(Resting, 0)
-		if err := meter.Sleep(ctx, r.quietSince()+rest-r.meter.Now()); err != nil {
-			return err
+		resting, stop := context.WithTimeout(ctx, r.quietSince()+rest-r.meter.Now())
+		defer stop()
+		if r.Config.Warmup.RestUntilSteady {
+			awaitCool(resting, r.meter.Recorder)
+		} else {
+			<-resting.Done()
 		}
 	}
 	return r.meter.Settle(ctx, r.quietSince())

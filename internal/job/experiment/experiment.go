@@ -25,6 +25,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/secret"
 	"github.com/wattmark/wattmark/internal/sensor"
 )
 
@@ -39,11 +40,16 @@ type Options struct {
 	Admit func(journal.Setup) error
 	// OnDiskFailure, if set, is called before a failed result is returned, if a disk was the cause.
 	OnDiskFailure func()
+	// Original, if set, is the run that this one repeats.
+	Original *Original
+	// Standby, if set, may have a loaded engine for the run, and may be left with the run's.
+	Standby *Standby
 }
 
 type run struct {
 	*launch.Plan
 	options  Options
+	given    spec.Document // the settings, to be stored
 	names    notice.Names
 	progress *tracker
 	abort    context.CancelCauseFunc
@@ -59,6 +65,7 @@ type run struct {
 	restoreErr error           // why the cards could not be put back
 	content    *content.Content
 	started    *launch.Server // nil for a server that is already running
+	engine     Standby        // owns started, until the run leaves it to the next
 	server     *drive.Server
 	loaded     loaded
 
@@ -67,6 +74,8 @@ type run struct {
 	keeper      *keeper                // nil unless replies are kept
 	serverPages []*enginepage.Follower // of the servers that have metrics of their own
 	baseline    idle.Look
+	// differences is those from the original that have been recorded.
+	differences notice.List
 	// loadedAt is when the model was last known to be loading, on the meter's clock.
 	loadedAt      time.Duration
 	journalFailed atomic.Bool
@@ -97,17 +106,18 @@ func check(ctx context.Context, cfg spec.Experiment, host launch.Host) (*launch.
 // interrupted, or whose engine failed, still has a result, and its status says so. An
 // error means that there is no result, or that the one returned could not be stored,
 // or is a CardError.
-func Run(ctx context.Context, cfg spec.Experiment, o Options) (_ *result.Result, err error) {
+func Run(ctx context.Context, cfg spec.Experiment, o Options) (res *result.Result, err error) {
 	p, err := check(ctx, cfg, o.Host)
 	if err != nil {
 		return nil, err
 	}
 	work, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	r := &run{Plan: p, options: o, names: cfg.Names(), abort: abort, notes: slices.Clone(cfg.Notes), progress: startTracker(o.Progress)}
+	r := &run{Plan: p, options: o, given: cfg.Stored(), engine: Standby{load: LoadOf(cfg)}, names: cfg.Names(), abort: abort, notes: slices.Clone(cfg.Notes), progress: startTracker(o.Progress)}
 	defer r.progress.stop()
 	defer func() { err = r.withRestore(err) }()
 	defer r.close()
+	defer func() { r.bequeath(res) }()
 	defer r.limitWallTime()()
 	err = r.prepare(work)
 	if err != nil && work.Err() != nil {
@@ -149,10 +159,12 @@ func (r *run) close() {
 	if r.sensors != nil {
 		r.sensors.Close()
 	}
-	r.started.Stop()
+	r.engine.server.Stop()
+	r.engine.server = nil
 	for _, undo := range slices.Backward(r.undo) {
 		undo()
 	}
+	r.engine.Stop()
 }
 
 func (r *run) admit() error {
@@ -179,8 +191,13 @@ func (r *run) startRecording() (err error) {
 	if err != nil {
 		return err
 	}
+	if err := r.storeSettings(); err != nil {
+		r.meter.Discard()
+		return err
+	}
 	r.progress.attach(r.meter)
 	r.warn(r.notes)
+	r.noteDifferences()
 	return nil
 }
 
@@ -200,6 +217,9 @@ func (r *run) header(stored spec.Experiment) journal.Header {
 	s.Defaults = stored.Defaults
 	s.Runner = stored.Launch.Runner
 	s.Image = stored.Launch.Image
+	if r.options.Original != nil {
+		s.RerunOf = secret.Text(r.options.Original.Folder)
+	}
 	s.Interface = "batch"
 	if !r.Batched() {
 		s.Interface = "http"

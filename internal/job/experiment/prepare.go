@@ -30,11 +30,12 @@ func (r *run) prepare(ctx context.Context) error {
 	if r.StartsEngine() && runner.Sweep(r.Host.CacheDir) > 0 {
 		fmt.Fprintln(r.Host.Downloads, "Cleared what a killed run had left behind")
 	}
+	r.inherit()
 	where, err := r.takeCards(ctx)
 	if err != nil {
 		return err
 	}
-	r.content, err = loadContent(ctx, r.Plan)
+	r.content, err = loadContent(ctx, r.salted())
 	if err != nil {
 		return err
 	}
@@ -44,9 +45,12 @@ func (r *run) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.StartsEngine() {
-		r.started, err = r.NewServer(ctx, where)
+	r.setup.Software = r.Software(ctx, r.setup.ImageDigest)
+	r.checkInherited()
+	if r.StartsEngine() && r.engine.server == nil {
+		r.engine.server, err = r.NewServer(ctx, where)
 	}
+	r.started = r.engine.server
 	return err
 }
 
@@ -60,12 +64,11 @@ func (r *run) takeCards(ctx context.Context) (where launch.Placement, err error)
 	if err != nil {
 		return where, badInput(err)
 	}
-	if r.sensors != nil && r.Config.Command == "run" && !r.Config.Launch.NoLock {
-		release, err := gpulock.Hold(r.sensors.Devices(), r.Host.LockDir, r.Config.Engine+" on "+r.label())
+	if r.sensors != nil && r.Config.Command == "run" && !r.Config.Launch.NoLock && r.engine.unlock == nil {
+		r.engine.unlock, err = gpulock.Hold(r.sensors.Devices(), r.Host.LockDir, r.Config.Engine+" on "+r.label())
 		if err != nil {
 			return where, err
 		}
-		r.undo = append(r.undo, release)
 	}
 	changed, err := r.changeCards(ctx, where)
 	if !changed {
@@ -78,13 +81,18 @@ func (r *run) takeCards(ctx context.Context) (where launch.Placement, err error)
 }
 
 // startEngine returns the model's name in requests, once the engine takes them.
-func (r *run) startEngine(ctx context.Context) (string, error) {
+func (r *run) startEngine(ctx context.Context) (model string, err error) {
 	if r.started == nil {
 		return cmp.Or(cmp.Or(r.Config.Models...), r.Config.Model), nil
 	}
+	if r.engine.runs > 0 {
+		r.started.Attach(ctx, r.Plan, r.abort)
+		return r.engine.model, nil
+	}
 	r.progress.enter(Starting, 0)
 	defer r.limitStart()()
-	return r.started.Start(ctx, r.content.Prompts, r.abort)
+	r.engine.model, err = r.started.Start(ctx, r.content.Prompts, r.abort)
+	return r.engine.model, err
 }
 
 // connect makes the client, and learns what answers it. The caller may then refuse the run.

@@ -21,6 +21,18 @@ type moment struct {
 	throttled      bool    // by heat or a fault; at full load a power limit is the steady state
 }
 
+// look is not ok if a device is silent.
+func look(recorder *meter.Recorder) (m moment, ok bool) {
+	m.watts, _, ok = present.Power(recorder)
+	for _, s := range present.States(recorder) {
+		m.celsius = max(m.celsius, s.Metrics[sensor.Temperature])
+		m.throttled = m.throttled || slices.ContainsFunc(s.Throttle, func(reason string) bool {
+			return reason == sensor.ThrottleThermal || reason == sensor.ThrottleHardware || reason == sensor.ThrottleBrake
+		})
+	}
+	return m, ok
+}
+
 // awaitSteady watches two stretches of equal length, until the second is like the first.
 func (r *run) awaitSteady(timed, run context.Context) {
 	const looks = 30 // in each
@@ -28,7 +40,7 @@ func (r *run) awaitSteady(timed, run context.Context) {
 	var seen []moment
 	unsteady := "no sensor showed the cards' power"
 	for taken := 1; meter.Sleep(timed, every) == nil; taken++ {
-		watts, _, ok := present.Power(r.meter.Recorder)
+		m, ok := look(r.meter.Recorder)
 		if !r.meter.HasDevices() && taken == 2*looks {
 			break
 		}
@@ -37,13 +49,6 @@ func (r *run) awaitSteady(timed, run context.Context) {
 		}
 		if len(seen) == 0 {
 			unsteady = "it was too short to tell; raise server.warmup.timeout_seconds"
-		}
-		m := moment{watts: watts}
-		for _, s := range present.States(r.meter.Recorder) {
-			m.celsius = max(m.celsius, s.Metrics[sensor.Temperature])
-			m.throttled = m.throttled || slices.ContainsFunc(s.Throttle, func(reason string) bool {
-				return reason == sensor.ThrottleThermal || reason == sensor.ThrottleHardware || reason == sensor.ThrottleBrake
-			})
 		}
 		seen = append(seen[max(0, len(seen)+1-2*looks):], m)
 		if len(seen) == 2*looks {

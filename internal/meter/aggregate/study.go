@@ -60,6 +60,8 @@ type Design struct {
 	Inputs map[string]string `json:"inputs"`
 	// CPUWatts is in no experiment's settings, yet scales every modelled figure.
 	CPUWatts float64 `json:"cpu_watts,omitempty"`
+	// RerunOf names the folder that this study repeats.
+	RerunOf string `json:"rerun_of,omitempty"`
 	// Notes is what planning found to warn of.
 	Notes notice.List `json:"notes"`
 	// Cluster is the file's section of that name.

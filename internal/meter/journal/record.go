@@ -126,6 +126,12 @@ type Setup struct {
 	Defaults map[string]string `json:"defaults,omitempty"`
 	// LockedClockMHz is given if wattmark locked the cards' clock for the run.
 	LockedClockMHz int `json:"locked_clock_mhz,omitempty"`
+	// Software has the versions of this host's kernel, and of a started engine's python and torch.
+	Software map[string]string `json:"software,omitempty"`
+	// EngineReused counts the earlier runs that the engine had served since it was loaded.
+	EngineReused int `json:"engine_reused,omitempty"`
+	// RerunOf names the folder that this run repeats.
+	RerunOf string `json:"rerun_of,omitempty"`
 	// ActiveParameters is the model's weights that each token passes through.
 	ActiveParameters int64 `json:"active_parameters,omitempty"`
 }

@@ -63,6 +63,7 @@ func NewPlan(ctx context.Context, f *llem.File, o Options) (*Plan, error) {
 	if err := p.crossWithCards(ctx, first); err != nil {
 		return nil, err
 	}
+	s.Pair(o.Options)
 	var settings []map[string]any
 	for _, e := range s.Experiments() {
 		settings = append(settings, inOrder(e.Varies))

@@ -32,6 +32,9 @@ def run(state: Path, args: list[str], fault: str) -> None:
     if flags["--entrypoint"] == "nvidia-smi":
         print("GPU 0: Stand-in (UUID: GPU-0)\nGPU 1: Stand-in (UUID: GPU-1)")
         return
+    if args[1] == "-c":
+        print("version python 3.12.0\nversion torch 2.0.0+cu130")
+        return
     (state / "env.json").write_text(json.dumps(env))
     spec = json.loads(Path(args[-1]).read_text())
     # With no network of its own, it listens on the host's side of the published port.
