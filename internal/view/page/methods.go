@@ -18,6 +18,7 @@ func (r Run) methods() string {
 	var p paragraph
 	p.sayTool(r.Result)
 	p.saySubject(r)
+	p.saySoftware(r)
 	p.sayWork(r)
 	r.sayLoad(&p)
 	r.sayWindow(&p)

@@ -17,6 +17,7 @@ func (s Study) methods() string {
 		}
 	}
 	p.saySubjects(runs)
+	p.saySoftware(runs...)
 	p.sayWork(runs...)
 	p.sayLoads(runs)
 	s.sayDesign(&p)

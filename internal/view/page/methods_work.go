@@ -4,18 +4,21 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
 
 // This file says what work was done, by one run or by all of a study's.
 
-// Config is the part of config.json that says what was sent, and when.
+// Config is the part of config.json that says what was sent, when, and to what.
 type Config struct {
+	Launch   spec.Launch
 	Workload spec.Workload
 	Traffic  spec.Traffic
 }
@@ -94,19 +97,76 @@ func (p *paragraph) sayWork(runs ...Run) {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return r.Requests.Sent == 0 })
 	p.say("%s", phrase("The prompts were %s.", either(distinct(runs, Run.data))))
 	p.say("%s", phrase("A prompt was cut at %s tokens.", values(runs, func(r Run) int { return r.Config.Workload.MaxInputTokens })))
-	for _, exact := range []bool{true, false} {
-		lengths := values(runs, func(r Run) int {
-			w := r.Config.Workload
-			if w.ExactOutput != exact || w.Trace || w.OutputTokens.Stddev > 0 || r.Setup.NoOutput {
+	limit := func(exact bool) string {
+		return values(runs, func(r Run) int {
+			if r.Config.Workload.ExactOutput != exact {
 				return 0
 			}
-			return w.OutputTokens.Mean
+			return r.replyLimit()
 		})
-		p.say("%s", phrase("A reply was asked to have "+map[bool]string{true: "exactly", false: "at most"}[exact]+" %s tokens.", lengths))
 	}
+	limits := either(nonEmpty([]string{phrase("exactly %s", limit(true)), phrase("at most %s", limit(false))}))
+	partly := slices.ContainsFunc(runs, func(r Run) bool { return r.replyLimit() == 0 })
+	p.say("%s", phrase("A reply was asked to have %s tokens"+when(partly, ", in the runs that set one length for all")+".", limits))
+	p.say("%s", phrase("Sampling was %s.", either(distinct(runs, Run.sampling))))
+	p.say("%s", phrase("The engine's batch size was %s.", values(runs, Run.batchSize)))
 	input := meanLength(runs, func(c result.Requests) *int { return c.InputTokens })
 	output := meanLength(slices.DeleteFunc(runs, func(r Run) bool { return r.Setup.NoOutput }), func(c result.Requests) *int { return c.OutputTokens })
 	p.say("%s", phrase("The mean request had %s.", listed(phrase("%s input tokens", input), phrase("%s output tokens", output))))
+}
+
+// replyLimit is the length that was asked of every reply, or 0 if a file or a draw gave each its own.
+func (r Run) replyLimit() int {
+	w := r.Config.Workload
+	c := r.Requests
+	switch {
+	case r.Setup.NoOutput || w.OutputTokens != workload.Length{Mean: w.OutputTokens.Mean}:
+		return 0
+	case w.Order != "" && !w.ExactOutput: // a dataset's own lengths stay within it
+	case c.AskedOutputTokens == nil || math.Abs(float64(*c.AskedOutputTokens)-c.InWindow*float64(w.OutputTokens.Mean)) > 1:
+		return 0
+	}
+	return w.OutputTokens.Mean
+}
+
+// sampling is empty for a running server that was told nothing of it.
+func (r Run) sampling() string {
+	set := r.Setup.Sampling
+	if len(set) == 0 {
+		return when(r.Config.Launch.OwnSampling, "the engine's default")
+	}
+	temperature, given := set["temperature"]
+	if given && temperature == 0 {
+		penalty := set["repetition_penalty"]
+		return "greedy" + bracketed(when(penalty > 0 && penalty != 1, fmt.Sprint("repetition_penalty ", penalty)))
+	}
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(set)) {
+		parts = append(parts, fmt.Sprint(name, " ", set[name]))
+	}
+	return "at " + listed(parts...)
+}
+
+// batchSize is 0 if it was left to the engine.
+func (r Run) batchSize() int {
+	size, given := r.Config.Launch.BatchSize()
+	if given {
+		return size
+	}
+	return spec.Experiment{Engine: r.Setup.Engine, Launch: r.Config.Launch}.Slots()
+}
+
+// saySoftware gives the versions of what the engine ran on.
+func (p *paragraph) saySoftware(runs ...Run) {
+	var parts []string
+	for _, name := range []string{"Python", "torch", "kernel"} {
+		versions := distinct(runs, func(r Run) string { return when(r.engine() != "", r.Setup.Software[strings.ToLower(name)]) })
+		parts = append(parts, phrase(name+" %s", either(versions)))
+	}
+	p.say("%s", phrase("It ran on %s.", listed(parts...)))
+	if slices.ContainsFunc(runs, func(r Run) bool { return r.Setup.EngineReused > 0 }) {
+		p.say("An engine that had served an earlier run was used again, without being loaded anew.")
+	}
 }
 
 // data says where the prompts came from, if wattmark sent them.
@@ -117,7 +177,7 @@ func (r Run) data() string {
 	case w.Trace:
 		return "those of the trace " + source
 	case source != "":
-		return "from " + source + when(w.Order != "", ", in "+w.Order+" order")
+		return "from " + source + phrase(", in %s order", w.Order) + when(w.Order == "shuffled", fmt.Sprintf(" (seed %d)", w.Seed))
 	case w.InputTokens.Mean > 0:
 		return "synthetic text"
 	}

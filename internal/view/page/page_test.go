@@ -82,12 +82,16 @@ func TestTheMethodsOfAMeasuredRun(t *testing.T) {
 		},
 		Sketch: &sketch.Sketch{Run: journal.Run{Window: &journal.Window{Cut: true}, Baseline: &journal.Span{To: 30 * time.Second}}},
 		Config: Config{
+			Launch:   spec.Launch{Params: map[string]any{"max_num_seqs": 8.0}},
 			Traffic:  spec.Traffic{Rate: 0.5},
 			Workload: spec.Workload{InputFile: "qa.jsonl", Order: "shuffled", MaxInputTokens: 256, OutputTokens: workload.Length{Mean: 128}},
 		},
 	}
-	if got, want := r.methods(), "The figures were made with wattmark (version v1.0.0, method 3). The model was gpt2 (commit 607a30d783df), and the engine vllm 0.10 (server mode, over HTTP). "+
-		"The prompts were from qa.jsonl, in shuffled order. A prompt was cut at 256 tokens. A reply was asked to have at most 128 tokens. The mean request had 111 output tokens. "+
+	r.Setup.Software = map[string]string{"python": "3.13.1", "kernel": "6.8"}
+	r.Setup.Sampling = map[string]float64{"temperature": 0.7, "top_p": 0.9}
+	if got, want := r.methods(), "The figures were made with wattmark (version v1.0.0, method 3). The model was gpt2 (commit 607a30d783df), and the engine vllm 0.10 (server mode, over HTTP). It ran on Python 3.13.1 and kernel 6.8. "+
+		"The prompts were from qa.jsonl, in shuffled order (seed 0). A prompt was cut at 256 tokens. A reply was asked to have at most 128 tokens. "+
+		"Sampling was at temperature 0.7 and top_p 0.9. The engine's batch size was 8. The mean request had 111 output tokens. "+
 		"The run counted 5 requests, offered at a mean rate of 0.5 a second; 5 succeeded. Those had 500 output tokens, counted by the server; a request that straddles the window counts by its share. "+
 		"The measured window lasted 10.0 s, cut out of continuing traffic. The energy of 2 × H100 (driver 550.1, power limit 700 W) was measured from its energy counter, read through NVML, "+
 		"with a new value about every 100 ms. No other device is counted. Idle power was 150 W (95 % interval 149 to 151), over a baseline of 30.0 s. Idle power included, the measured energy in "+

@@ -110,3 +110,21 @@ func TestEachRowOfALongRankingLeadsToItsOwnRun(t *testing.T) {
 		t.Errorf("there are %d anchors, and %d runs have charts", len(anchors), opened)
 	}
 }
+
+func TestALengthIsNamedOnlyIfEveryReplyWasAskedForIt(t *testing.T) {
+	for _, c := range []struct {
+		name                string
+		asked, spread, want int
+	}{
+		{"one length", 640, 0, 64},
+		{"a file's own lengths", 900, 0, 0},
+		{"drawn lengths", 640, 5, 0},
+	} {
+		r := Run{Result: &result.Result{Requests: result.Requests{InWindow: 10, AskedOutputTokens: &c.asked}}}
+		r.Config.Workload.OutputTokens.Mean = 64
+		r.Config.Workload.OutputTokens.Stddev = c.spread
+		if r.replyLimit() != c.want {
+			t.Errorf("%s: got %d", c.name, r.replyLimit())
+		}
+	}
+}

@@ -140,10 +140,13 @@ function drawPanel(svg, panel, regions, view, x, { left, right, top, bottom }) {
     addShape(svg, "text", muted, { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, value.toFixed(decimalsOf(step)));
   }
   addShape(svg, "text", ink, { "text-anchor": "middle", transform: `translate(12 ${(top + bottom) / 2}) rotate(-90)` }, panel.label);
-  addLine(svg, panel.color, pathOf(series, view, x, y), { "stroke-width": 1.4, "stroke-linejoin": "round", "stroke-linecap": "round" });
 
   const first = placeOf(series, view.from) + 1, last = placeOf(series, view.to);
-  if (panel.unit !== "W" || panel.means || last - first > (right - left) / 6) return;
+  const toldApart = last - first <= (right - left) / 6;
+  // Between the extremes that thinning kept, the line is only a guide.
+  const dashes = toldApart && series.step && !panel.means ? "1 3" : "none";
+  addLine(svg, panel.color, pathOf(series, view, x, y), { "stroke-width": 1.4, "stroke-linejoin": "round", "stroke-linecap": "round", "stroke-dasharray": dashes });
+  if (!toldApart || panel.unit !== "W" || panel.means) return;
   for (let i = first; i <= last; i++) {
     if (!isNaN(series.values[i])) addShape(svg, "circle", panel.color, { cx: x(series.times[i]), cy: y(series.values[i]), r: 2.5 });
   }
