@@ -280,6 +280,7 @@ func TestARankingLeadsToItsRuns(t *testing.T) {
 
 	svg, err := os.ReadFile(filepath.Join(figures, filepath.Base(dir)+"-energy-against-latency.svg"))
 	testbench.Must(t, err)
+	wantText(t, string(svg), "concurrency=1</text>")
 	wantStandingAlone(t, b, "sweep-chart-from-the-command-line", string(svg), filepath.Base(dir))
 
 	_, err = chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})

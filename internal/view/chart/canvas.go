@@ -126,11 +126,12 @@ func (c *canvas) dot(x, y float64, d Dot) {
 	c.tag("circle", d.Color, attributes, d.Tip)
 }
 
-// label writes text beside a point, at the first corner that is inside the panel and
-// clear of other labels. With no such corner it writes nothing.
+// label writes text beside a point, at the first place that is inside the panel and
+// clear of other labels. With no such place it writes nothing.
 func (c *canvas) label(x, y float64, color Color, text string) {
 	w := width(text) * 11 / 12
-	for _, corner := range []Point{{x + 5, y - 16}, {x - 5 - w, y - 16}, {x + 5, y + 3}, {x - 5 - w, y + 3}} {
+	centred := min(max(x-w/2, c.x.from), c.x.to-w)
+	for _, corner := range []Point{{x + 5, y - 16}, {x - 5 - w, y - 16}, {x + 5, y + 3}, {x - 5 - w, y + 3}, {centred, y - 18}, {centred, y + 6}} {
 		b := Box{corner.X, corner.Y, corner.X + w, corner.Y + 12}
 		overlaps := func(o Box) bool { return b.X0 < o.X1 && o.X0 < b.X1 && b.Y0 < o.Y1 && o.Y0 < b.Y1 }
 		inside := b.X0 >= c.x.from && b.X1 <= c.x.to && b.Y0 >= c.y.to-2 && b.Y1 <= c.y.from

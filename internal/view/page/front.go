@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/wattmark/wattmark/internal/view/chart"
 )
@@ -69,12 +70,19 @@ func (t tradeOff) front() (front []int) {
 	return front
 }
 
+// hasRoomForNames reports whether dots can bear them. A rank means little away from the ranking.
+func (t tradeOff) hasRoomForNames() bool {
+	const few, short = 12, 32
+	return len(t.entries) <= few && !slices.ContainsFunc(t.entries, func(e entry) bool { return utf8.RuneCountInString(e.name) > short })
+}
+
 func (t tradeOff) chart() block {
 	placed := t.plottable()
 	front := t.front()
 	if len(placed) < 2 || t.unequal {
 		return block{}
 	}
+	named := t.hasRoomForNames()
 	var behind, ahead []chart.Mark
 	stairs := chart.Line{Color: chart.Orange}
 	for _, i := range placed {
@@ -82,6 +90,7 @@ func (t tradeOff) chart() block {
 		d := e.dot(chart.Blue, t.cost, t.against)
 		placeX(&d, t.against.of(e))
 		placeY(&d, t.cost.of(e))
+		d.Label = when(named, e.name)
 		if !slices.Contains(front, i) {
 			behind = append(behind, d)
 			continue
@@ -90,7 +99,7 @@ func (t tradeOff) chart() block {
 			stairs.Points = append(stairs.Points, chart.Point{X: d.X, Y: stairs.Points[n-1].Y})
 		}
 		d.Color = chart.Orange
-		if e.Rank != nil {
+		if e.Rank != nil && !named {
 			d.Label = fmt.Sprint("#", *e.Rank)
 		}
 		stairs.Points = append(stairs.Points, d.Point)
@@ -109,10 +118,10 @@ func (t tradeOff) chart() block {
 		Marks:  slices.Concat(behind, []chart.Mark{stairs}, ahead),
 	}
 	caption := "Those that fall short aside, no experiment is both " + t.better + " and more frugal than one on the front. " +
-		"It is drawn through the means, so one whose intervals reach it may belong to it. Numbers are ranks."
+		"It is drawn through the means, so one whose intervals reach it may belong to it."
 	return wideChart(chart.Chart{
 		Title:    t.title,
-		Subtitle: "With 95 % intervals; " + t.String(),
+		Subtitle: "With 95 % intervals" + when(!named, ", and ranks") + "; " + t.String(),
 		Legend:   append(keys, t.shortfallKey()...),
 		X:        t.axis,
 		Panels:   []chart.Panel{panel},
