@@ -104,7 +104,7 @@ func TestAScoreGatesAComparison(t *testing.T) {
 	start(t, nil, "compare", bad, good, "--fail-below", "accuracy=-20%").wait(0)
 
 	unkept := ask("tok", "")
-	start(t, nil, "score", unkept, "--accuracy", "exact").wait(2).says("--keep-replies")
+	start(t, nil, "score", unkept, "--accuracy", "exact").wait(2).says("quality.keep_replies")
 }
 
 func TestOnlyRepeatsOfAQuestionGetTags(t *testing.T) {

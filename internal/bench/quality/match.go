@@ -61,6 +61,18 @@ func lastNumber(text string) []string {
 	return []string{canonical(found[len(found)-1])}
 }
 
+var (
+	joinsNumerals = regexp.MustCompile(`\d([,./⁄:'’ ^]|e[+-]?)$`)
+	// accountsMinus matches -1 as it is written in accounts.
+	accountsMinus = regexp.MustCompile(`^\([\d,.]+\)$|\d-$`)
+)
+
+func endsInPartOfANumber(text string) bool {
+	text = folded(text)
+	found := numerals.FindAllStringIndex(text, -1)
+	return accountsMinus.MatchString(text) || len(found) > 0 && joinsNumerals.MatchString(text[:found[len(found)-1][0]])
+}
+
 // canonical is the same for numerals of the same value.
 func canonical(numeral string) string {
 	const longest = 100 // beyond it, a model is only repeating digits
@@ -100,6 +112,8 @@ func CheckAnswers(rule string, row int, answers []string) error {
 		return fmt.Errorf("made-up prompts have no answers; give a file of prompts with a column named %s", workload.AnswerKeys()[0])
 	case len(answers) == 0:
 		return fmt.Errorf("prompt %d has no answer; give each one as text or a number, under one of: %s", row, strings.Join(workload.AnswerKeys(), ", "))
+	case rule == Number && slices.ContainsFunc(answers, endsInPartOfANumber):
+		return fmt.Errorf("the answer of prompt %d ends in a fraction, a power, a time or a number such as 3,5 or (1), and the rule would read only a part of it; write it like -1234.5, or use the rule %s", row, Contains)
 	case slices.ContainsFunc(answers, func(answer string) bool { return len(essence(rule, answer)) > 0 }):
 		return nil
 	case rule == Number:

@@ -61,6 +61,19 @@ func TestAQuestionThatNoReplyCouldGetRightIsRefused(t *testing.T) {
 	}
 }
 
+func TestAnAnswerThatIsNotOnePlainNumberIsRefused(t *testing.T) {
+	for _, answer := range []string{"3,5", "1.234,5", "1.234.567", "1 234", "1'234", "3/4", "¾", "1E+06", "2^8", "10:30", "(1)", "1-"} {
+		if CheckAnswers(Number, 1, []string{answer}) == nil {
+			t.Errorf("%s is taken", answer)
+		}
+	}
+	for _, answer := range []string{"1,234.5", "50 %", "9*2=18\n#### 18", "In 2 days, 7"} {
+		if err := CheckAnswers(Number, 1, []string{answer}); err != nil {
+			t.Errorf("%s: %v", answer, err)
+		}
+	}
+}
+
 func FuzzAnAnswerMatchesItself(f *testing.F) {
 	for _, seed := range []string{"Paris", "-1,000.50", ".5.", "北京 2", "٣"} {
 		f.Add(seed)
@@ -68,8 +81,8 @@ func FuzzAnAnswerMatchesItself(f *testing.F) {
 	f.Fuzz(func(t *testing.T, answer string) {
 		for _, rule := range Rules() {
 			usable := CheckAnswers(rule, 1, []string{answer}) == nil
-			if matches(rule, answer, []string{answer}) != usable {
-				t.Errorf("%s: usable is %t", rule, usable)
+			if usable && !matches(rule, answer, []string{answer}) {
+				t.Errorf("it does not by the rule %s", rule)
 			}
 		}
 	})

@@ -119,7 +119,7 @@ func writeReplies(w io.Writer, replies []Reply) error {
 func CheckKept(dir string) error {
 	_, err := os.Stat(filepath.Join(dir, store.RepliesFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s has no %s; run it again with quality.keep_replies, or --keep-replies", filepath.Base(dir), store.RepliesFile)
+		return fmt.Errorf("%s has no %s; measure again with quality.keep_replies or its flag", filepath.Base(dir), store.RepliesFile)
 	}
 	return nil
 }

@@ -22,7 +22,7 @@ type Settings struct {
 	Agreement bool   `json:"agreement,omitempty"`
 	// Reference has, by dotted key, the settings of the cell that a study's others must agree with.
 	Reference map[string]any `json:"-"`
-	// Command is a line for the shell, which runs in Folder. It may hold a key, so it is not stored.
+	// Command is a line for the shell, which runs in Folder. It may hold a key, so config.json lacks it.
 	Command        string  `json:"-"`
 	Folder         string  `json:"-"`
 	TimeoutSeconds float64 `json:"-"`
@@ -49,7 +49,7 @@ type Scorer struct {
 // RunsCommand reports whether scoring the run would start the user's command.
 func (s Scorer) RunsCommand(res *result.Result) bool {
 	q := res.Quality
-	return s.Command != "" && (s.Afresh || q == nil || q.Command != Digest(s.Command) || q.CommandError != "")
+	return s.Command != "" && (s.Afresh || q == nil || q.CommandDigest != Digest(s.Command) || q.CommandError != "")
 }
 
 // A sheet is a run's scores as they are being made.
@@ -165,7 +165,7 @@ func (s Scorer) scoreByCommand(ctx context.Context, q *sheet, read func() ([]Rep
 			delete(q.marks, name)
 		}
 	}
-	q.Command = Digest(s.Command)
+	q.CommandDigest = Digest(s.Command)
 	q.CommandError = ""
 	replies, err := read()
 	if err != nil {

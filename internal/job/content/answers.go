@@ -8,6 +8,7 @@ import (
 	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 // This file readies prompts whose replies are kept.
@@ -37,8 +38,8 @@ func (c *Content) readyForScoring() error {
 		}
 	}
 	if q.Scores() && tags.Marks(0) {
-		c.Notes.Add(runcode.ScoredBehindTags, "The scores are of prompts that begin with three random words, which keep them out of the server's cache. "+
-			"To score them as written, start with an empty cache and give task.dataset.repeat_prompts, or --repeat-prompts.")
+		c.Notes.Add(runcode.ScoredBehindTags, "%s", c.names.Sprintf("The scores are of prompts that begin with three random words, which keep them out of the server's cache. "+
+			"To score them as written, start with an empty cache and give %s.", runsetting.RepeatPrompts))
 	}
 	if q.Rule == "" {
 		return nil

@@ -35,8 +35,8 @@ type Quality struct {
 	Reference string `json:"reference,omitempty"`
 	// IsReference says that these are those replies.
 	IsReference bool `json:"is_reference,omitempty"`
-	// Command is a digest of the user's command, which is not stored.
-	Command string `json:"command,omitempty"`
+	// CommandDigest tells one scoring command from another.
+	CommandDigest string `json:"command_digest,omitempty"`
 	// CommandError says why it gave no scores.
 	CommandError string `json:"command_error,omitempty"`
 	// AtLeast has the lower limits, by score.
@@ -76,7 +76,7 @@ func (q *Quality) Score(name string) figures.Figure {
 	switch {
 	case q.Has(name):
 		return q.Scores[name]
-	case q != nil && IsOwnScore(name) && q.Command != "":
+	case q != nil && IsOwnScore(name) && q.CommandDigest != "":
 		return figures.Null(cmp.Or(q.CommandError, "the command gave no "+strings.TrimPrefix(name, OwnScorePrefix)))
 	}
 	return figures.Null("its replies were not scored for " + name)

@@ -13,17 +13,18 @@ const (
 
 // The server, and what it is sent.
 const (
-	URL          notice.Setting = "url"
-	Model        notice.Setting = "model"
-	EndpointType notice.Setting = "endpoint-type"
-	Route        notice.Setting = "endpoint"
-	ExtraInputs  notice.Setting = "extra-inputs"
-	Backend      notice.Setting = "backend"
-	ImageHeight  notice.Setting = "image-height-mean"
-	ImageWidth   notice.Setting = "image-width-mean"
-	TextBatch    notice.Setting = "batch-size-text"
-	Dataset      notice.Setting = "dataset"
-	InputFile    notice.Setting = "input-file"
+	URL           notice.Setting = "url"
+	Model         notice.Setting = "model"
+	EndpointType  notice.Setting = "endpoint-type"
+	Route         notice.Setting = "endpoint"
+	ExtraInputs   notice.Setting = "extra-inputs"
+	Backend       notice.Setting = "backend"
+	ImageHeight   notice.Setting = "image-height-mean"
+	ImageWidth    notice.Setting = "image-width-mean"
+	TextBatch     notice.Setting = "batch-size-text"
+	Dataset       notice.Setting = "dataset"
+	InputFile     notice.Setting = "input-file"
+	RepeatPrompts notice.Setting = "repeat-prompts"
 )
 
 // What a file of prompts or a trace cannot say of itself.

@@ -23,7 +23,7 @@ func scoreChange(score string, a, b []*result.Result, unpaired figures.Figure) f
 	case marked == result.Accuracy && a[0].Quality.Rule != b[0].Quality.Rule:
 		return figures.Null("the sides were scored by different rules; give both the same with wattmark score")
 	case score == result.Agreement && a[0].Quality.Reference != b[0].Quality.Reference:
-		return figures.Null("the sides agree with different replies; give both the same --reference with wattmark score")
+		return figures.Null("the sides agree with different replies; give both the same reference with wattmark score")
 	case !quality.SameQuestions(before, after):
 		return figures.Null("the sides were not asked the same questions; give both the same prompts, and enough time to send them all")
 	case marked != score:

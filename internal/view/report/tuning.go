@@ -100,6 +100,8 @@ func (s *screen) recommendation(t *aggregate.Tuning) {
 	s.line("")
 	e := t.Saving.Estimate
 	switch {
+	case t.Winner.Experiment == t.Start.Experiment && len(t.AtLeast)+len(t.AtMost) > 0:
+		s.prose("  ", "That is the starting point: nothing tried did better within the limits.")
 	case t.Winner.Experiment == t.Start.Experiment:
 		s.prose("  ", "That is the starting point: nothing tried did better.")
 	case e == nil:

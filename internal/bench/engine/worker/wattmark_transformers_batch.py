@@ -90,7 +90,8 @@ class Batch:
                 if row.finish_reason:
                     break
                 if row.request.on_token:
-                    row.request.on_token(Token(row.index, self._true_text(self.reply, row, token) if self.reply else self._text(row, token)))
+                    text = self._true_text(self.reply, row, token) if self.reply else self._text(row, token)
+                    row.request.on_token(Token(row.index, text))
                 if not row.tokens:
                     row.first_at = at
                 row.tokens.append(token)
