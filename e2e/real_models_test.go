@@ -164,6 +164,8 @@ func profileAndProxyVLLM(t *testing.T, engine string) tokens {
 		return tokens{counterOf(t, engine, "vllm:prompt_tokens_total"), counterOf(t, engine, "vllm:generation_tokens_total")}
 	}
 	direct := checkChat(t, engine, "--endpoint-type chat")
+	typed := checkTypedRoutes(t, engine)
+	direct = tokens{direct.In + typed.In, direct.Out + typed.Out}
 	sameTokens(t, direct, counters())
 
 	p := startProxy(t, nil, engine, "--sensor cpu-model --baseline 0")
@@ -189,7 +191,9 @@ func profileAndProxyVLLM(t *testing.T, engine string) tokens {
 }
 
 func TestRealChatOnLlamaCpp(t *testing.T) {
-	w := watch(t, testbench.ChatLlamaCpp(t))
+	engine := testbench.ChatLlamaCpp(t)
+	checkTypedRoutes(t, engine)
+	w := watch(t, engine)
 	got := checkChat(t, w.url, "--endpoint-type chat")
 	input, output := w.counted()
 	sameTokens(t, got, tokens{input, output})

@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/wattmark/wattmark/internal/notice"
+	"github.com/wattmark/wattmark/internal/notice/runsetting"
 )
 
 const lineExample = `{"text": "your prompt"}`
@@ -111,7 +114,8 @@ func parsePrompt(line object) (r promptRow, err error) {
 		return promptRow{}, errors.New("it has a length and no prompt, as a trace does; to replay it, give it as payload:FILE")
 	}
 	if line.get("turns").IsArray() {
-		return promptRow{}, errors.New("it is a conversation, whose turns wait for replies; to hold it, give it as an input file of the type multi_turn")
+		return promptRow{}, notice.Errorf("it is a conversation, whose turns wait for replies").
+			Fix("to hold it, give it as %s with %s", runsetting.InputFile, runsetting.DatasetFormat.To(MultiTurn))
 	}
 	return promptRow{}, fmt.Errorf("it has no prompt (its keys are %.40q); give messages, or put the prompt under one of: %s", names[:min(len(names), 8)], strings.Join(promptKeys(), ", "))
 }

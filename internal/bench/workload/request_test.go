@@ -92,6 +92,7 @@ func TestBadRequestsNameThePlaceAndTheFix(t *testing.T) {
 		`{"messages":[{"content":"hi"}]}`:                              `turn 1 of "messages" has no role`,
 		`{"messages":[` + systemTurn + `,` + answerTurn + `]}`:         "no turn to answer",
 		`{"conversations":["hi"]}`:                                     "not one of ShareGPT's",
+		`{"conversations":[{"from":"Ann","value":"a"}]}`:               `one is from "ann"`,
 		`{"conversations":[]}`:                                         "holds no prompt",
 		`{"body":{"model":"x"}}`:                                       `"body" has no messages, prompt or input`,
 		`{"body":{"prompt":[1,2]}}`:                                    "is not a text or a list of texts",

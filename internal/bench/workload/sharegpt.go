@@ -24,8 +24,9 @@ func parseShareGPT(line object) (questions []promptRow, err error) {
 	if err := shared.findAPI(); err != nil {
 		return nil, err
 	}
+	stranger := ""
 	for i, turn := range line.take("conversations").Array() {
-		speaker := strings.ToLower(turn.Get("from").Str)
+		speaker := strings.ToLower(strings.TrimSpace(turn.Get("from").Str))
 		text := turn.Get("value")
 		isUsers := speaker == "human" || speaker == "user"
 		switch {
@@ -40,7 +41,12 @@ func parseShareGPT(line object) (questions []promptRow, err error) {
 				question.more.messages = append(slices.Clip(opening), newMessage("user", text.Str))
 			}
 			questions = append(questions, question)
+		case !slices.Contains([]string{"gpt", "chatgpt", "bing", "bard", "assistant", "system"}, speaker):
+			stranger = speaker
 		}
+	}
+	if questions == nil && stranger != "" {
+		return nil, fmt.Errorf(`no turn of "conversations" is from "human", and one is from %.40q; rename the user`, stranger)
 	}
 	return questions, nil
 }

@@ -162,7 +162,7 @@ func (t *Trace) Complete() (input, output bool) {
 		!slices.ContainsFunc(t.entries, func(e entry) bool { return e.output == 0 })
 }
 
-// OtherKeys lists those that are not a trace's own, and so go into the requests.
+// OtherKeys lists those that are not a trace's own. Without a format, they go into the requests.
 func (t *Trace) OtherKeys() []string {
 	all := map[string]bool{}
 	for _, e := range t.entries {

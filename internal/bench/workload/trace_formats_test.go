@@ -151,7 +151,7 @@ func TestConversationsInEachForm(t *testing.T) {
 			[]string{`[{"conversations":[]},`, `{"conversations":[{"from":"human","value":"a"},{"from":"gpt","value":"no"},{"from":"human","value":"b"}]}]`},
 			[]string{"a 0s, b 0s"},
 		},
-		"AIPerf's delay is before a turn":   {MooncakeTrace, []string{`{"session_id":1,"text_input":"a"}`, `{"session_id":1,"text_input":"b","delay":70}`}, []string{"a 70ms, b 0s"}},
+		"AIPerf's delay is before a turn":   {MooncakeTrace, []string{`{"session_id":1,"text_input":"a"}`, `{"session_id":1,"text_input":"b","delay":70,"note":1,"extra":{"seed":2}}`}, []string{`a 70ms, b {"seed":2} 0s`}},
 		"GenAI-Perf's is after its reply":   {"", []string{`{"session_id":1,"text_input":"a"}`, `{"session_id":1,"text_input":"b","delay":70}`}, []string{"a 0s, b 70ms"}},
 		"a trace of messages and a payload": {"", []string{`{"messages":[` + systemTurn + `,` + userTurn + `],"output_length":2,"seed":1}`, `{"payload":{"prompt":"a","max_tokens":3}}`}, []string{systemTurn + " " + userTurn + ` {"seed":1} <=2 0s`, "a <=3 0s"}},
 	} {

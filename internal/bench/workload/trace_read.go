@@ -101,7 +101,7 @@ func (o object) isBailians() bool {
 	return o.get("chat_id").Exists() && o.get("parent_chat_id").Exists()
 }
 
-// parseEntry reads one request. Any key that is not a trace's goes into it, as in GenAI-Perf.
+// parseEntry reads one request. Without a format, any key that is not a trace's goes into it, as in GenAI-Perf.
 func (r *traceReader) parseEntry(line object) (e entry, err error) {
 	unit := map[string]time.Duration{"s": time.Second, "ms": time.Millisecond}[r.TimeUnit]
 	if r.Format == BailianTrace || line.isBailians() {
@@ -198,6 +198,8 @@ func (r *traceReader) set(e *entry, name string, value gjson.Result, unit time.D
 		return errors.New("a line may have only one of text, text_input, prompt and messages; remove the others")
 	case key == "stream":
 		return notice.Errorf("a line cannot set %q", name).Fix("use %s", setting.Streaming)
+	case r.Format != "": // AIPerf has a request's fields under extra
+		e.otherKeys = append(e.otherKeys, name)
 	default:
 		e.more.setField(name, value)
 		e.otherKeys = append(e.otherKeys, name)

@@ -94,8 +94,13 @@ func (c *Content) noteOfTrace() {
 	}
 	// A misspelt key would otherwise pass for a field of the request, beside a usual length.
 	keys := c.Trace.OtherKeys()
-	if len(keys) > 0 {
-		c.Notes.Add(runcode.TraceAssumed, "The trace's keys %.40q are not a trace's own, so they are sent as fields of their requests.", keys[:min(len(keys), 8)])
+	keys = keys[:min(len(keys), 8)]
+	switch {
+	case len(keys) == 0:
+	case w.Layout.Format == "":
+		c.Notes.Add(runcode.TraceAssumed, "The trace's keys %.40q are not a trace's own, so they are sent as fields of their requests.", keys)
+	default:
+		c.Notes.Add(runcode.TraceAssumed, "The keys %.40q are not those of a %s file, and are not used. Fields of a request go under extra.", keys, w.Layout.Format)
 	}
 	if !hasInputs && !w.InputGiven {
 		c.Notes.Add(runcode.TraceAssumed, "Some of the trace's requests have no text and no input_length, so they have %d tokens. %s sets that.", w.InputTokens.Mean, c.names.Sprintf("%s", runsetting.InputTokens))
