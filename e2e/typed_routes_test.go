@@ -10,7 +10,7 @@ import (
 // server renders it alike for each, so all must count the same input, though all but the first find
 // it in the cache. It returns the tokens of them all.
 func checkTypedRoutes(t *testing.T, url string) (sum tokens) {
-	const requests, limit = 2, 16
+	const requests, limit = 2, 8
 	file := fileOf(t, "talk.jsonl", `{"temperature":0,"messages":[{"role":"system","content":"Answer at great length."},{"role":"user","content":"Is the sea salty?"},`+
 		`{"role":"assistant","content":"It is."},{"role":"user","content":"Write a long story about why."}]}`)
 	var want tokens
@@ -26,7 +26,7 @@ func checkTypedRoutes(t *testing.T, url string) (sum tokens) {
 		}
 		wantEqual(t, *res.Requests.TokenSource, "usage")
 		wantEqual(t, warning(res, "other_clients"), "")
-		// The first of sixteen tokens comes well before the end.
+		// The first of eight tokens comes well before the end.
 		first, whole := res.LatencyMS.TTFT, res.LatencyMS.Request
 		if (first != nil) != strings.HasSuffix(api, "--streaming") || first != nil && first.P50 >= whole.P50 {
 			t.Errorf("%s: the first token came after %+v ms of %+v", api, first, whole)
@@ -35,7 +35,7 @@ func checkTypedRoutes(t *testing.T, url string) (sum tokens) {
 		if res.Requests.CachedTokens != nil {
 			cached = *res.Requests.CachedTokens
 		}
-		t.Logf("%s: %+v, %d cached; the first token after %+v ms of %+v", api, got, cached, first, whole)
+		t.Logf("%s: %+v, %d cached; in %.0f ms", api, got, cached, whole.P50)
 		sum.In += got.In
 		sum.Out += got.Out
 	}

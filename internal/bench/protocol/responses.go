@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
 	"time"
@@ -30,6 +31,9 @@ func (d responses) request(c *Client, p Prompt) Request {
 		body["instructions"] = instructions.Str
 		input = input[1:]
 	}
+	for i, message := range input {
+		input[i] = asItem(message)
+	}
 	body["input"] = input
 	if p.MaxTokens > 0 {
 		body[responsesLimit] = p.MaxTokens
@@ -39,6 +43,21 @@ func (d responses) request(c *Client, p Prompt) Request {
 	}
 	p.Extra = withLimitAs(responsesLimit, p.Extra)
 	return withExtra(body, p)
+}
+
+// asItem gives an assistant's message its type, which OpenAI takes for granted and llama.cpp requires.
+func asItem(message any) any {
+	switch m := message.(type) {
+	case chatMessage:
+		if m.Role == "assistant" {
+			return map[string]any{"type": "message", "role": m.Role, "content": m.Content}
+		}
+	case json.RawMessage:
+		if gjson.GetBytes(m, "role").Str == "assistant" && !gjson.GetBytes(m, "type").Exists() {
+			return append(json.RawMessage(`{"type":"message",`), m[1:]...)
+		}
+	}
+	return message
 }
 
 func (responses) ask(p Prompt) chatMessage {

@@ -43,12 +43,16 @@ func TestEachAPIsRequest(t *testing.T) {
 		},
 		{
 			Target{Type: "responses", Extra: fields{"max_tokens": 20}}, second,
-			`{"input":[` + user + later + `,"instructions":"be brief","max_output_tokens":20,"model":"","store":false,"stream":false}`,
+			`{"input":[` + user + strings.Replace(later, `"}`, `","type":"message"}`, 1) + `,"instructions":"be brief","max_output_tokens":20,"model":"","store":false,"stream":false}`,
 		},
 		{
 			Target{Type: "responses"}, seeing,
 			`{"input":[{"content":[{"text":"a","type":"input_text"},{"detail":"auto","image_url":"data:image/png;base64,AA","type":"input_image"}],"role":"user"}],` +
 				`"max_output_tokens":9,"model":"","store":false,"stream":false}`,
+		},
+		{
+			Target{Type: "responses"}, recorded(user, `{"role":"assistant","content":"yes"}`),
+			`{"input":[` + user + `,{"type":"message","role":"assistant","content":"yes"}],"max_output_tokens":9,"model":"","store":false,"stream":false}`,
 		},
 		{Target{Type: "messages"}, second, `{"max_tokens":1024,"messages":[` + user + later + `,"model":"","stream":false,"system":"be brief"}`},
 		{
