@@ -52,7 +52,7 @@ func (r Run) Article() *Article {
 		a.add("Energy against length", r.lengths()...)
 		a.add("Quality", tables(r.quality()))
 		a.add("Latency", r.latency()...)
-		a.add("Requests", tables(r.throughput(), r.failures()), tables(r.limits()), tables(r.models()))
+		a.add("Requests", tables(r.throughput(), r.failures()), tables(r.limits()), tables(r.models(), r.replicas()))
 	}
 	a.add("The server's own metrics", tables(figureTable("Energy per output token", basisOf(e.Scope, e.Basis), report.ModelFigures(r.Result))), tables(r.servers()))
 	a.add("GPU telemetry", r.telemetry()...)
