@@ -30,6 +30,9 @@ func (c *Client) Count(ctx context.Context, r *Reply) {
 // countInput counts a prompt's text. Only a server knows what its template, an image
 // or a sound adds.
 func (c *Client) countInput(ctx context.Context, p Prompt) *int {
+	if p.hasMessages() { // the text alone would leave out their tools and parts
+		return nil
+	}
 	texts := slices.Clone(p.Texts)
 	for _, turn := range p.History {
 		texts = append(append(texts, turn.Asked.Texts...), turn.Answer)
