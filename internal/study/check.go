@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/bench/spec"
-	"github.com/wattmark/wattmark/internal/job/content"
 	"github.com/wattmark/wattmark/internal/job/launch"
 	"github.com/wattmark/wattmark/internal/notice"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
@@ -46,11 +44,11 @@ func (f *findings) err() error {
 	if len(f.mistakes) == 1 {
 		return notice.BadInput{Err: errors.New(f.mistakes[0])}
 	}
-	text := fmt.Sprintf("the study has %d mistakes.", len(f.mistakes))
+	sentences := []string{fmt.Sprintf("the study has %d mistakes", len(f.mistakes))}
 	for i, mistake := range f.mistakes[:min(shown, len(f.mistakes))] {
-		text += fmt.Sprintf(" (%d) %s.", i+1, mistake)
+		sentences = append(sentences, fmt.Sprintf("(%d) %s", i+1, mistake))
 	}
-	return notice.BadInput{Err: errors.New(strings.TrimSuffix(text, "."))}
+	return notice.BadInput{Err: errors.New(strings.Join(sentences, ". "))}
 }
 
 // Check refuses models that do not suit their engines, and arguments that an installed engine's own
@@ -121,7 +119,7 @@ func (p *Plan) checkArguments(ctx context.Context, all []spec.Experiment, o Opti
 
 func (p *Plan) checkModels(ctx context.Context, all []spec.Experiment, o Options, f *findings) {
 	known := map[string]launch.Suitability{}
-	longest := map[string]int{}
+	counter := promptCounter{o.Host, map[string][]int{}}
 	for _, cfg := range all {
 		params := cfg.Launch.Params
 		key := spec.Text([]any{cfg.Engine, cfg.Model, params["revision"], params["hf_overrides"], params["load_format"], params["gguf_file"]})
@@ -142,19 +140,14 @@ func (p *Plan) checkModels(ctx context.Context, all []spec.Experiment, o Options
 		if suits.Unchecked != "" {
 			f.note(runcode.NotChecked, "The model %s was not checked: %s.", cfg.Model, suits.Unchecked)
 		}
-		checkContext(cfg, suits.Context, f, func() int {
-			key := spec.Text([]any{cfg.Model, cfg.Workload})
-			if _, counted := longest[key]; !counted {
-				longest[key] = longestPrompt(ctx, cfg, o.Host)
-			}
-			return longest[key]
-		})
+		checkContext(cfg, suits.Context, f, func() []int { return counter.lengths(ctx, cfg) })
 	}
+	compareTokenizers(ctx, all, counter, f)
 }
 
 // checkContext refuses a context that some prompt and its reply are sure to overrun. A dataset's prompts may
-// all be under their limit, so longest counts them, or gives 0.
-func checkContext(cfg spec.Experiment, modelContext int, f *findings, longest func() int) {
+// all be under their limit, so lengths counts them, if it can.
+func checkContext(cfg spec.Experiment, modelContext int, f *findings, lengths func() []int) {
 	e := engine.Lookup(cfg.Engine)
 	if e.Context == nil {
 		return
@@ -170,10 +163,10 @@ func checkContext(cfg spec.Experiment, modelContext int, f *findings, longest fu
 		return
 	}
 	sure := w.InputFile == "" || reply >= room.Tokens
-	if !sure && w.Order != "" {
-		counted := longest()
-		if counted > 0 {
-			prompt, sure = counted, true
+	if !sure {
+		counted := lengths()
+		if counted != nil {
+			prompt, sure = slices.Max(counted), true
 		}
 	}
 	overrun := fmt.Sprintf("a prompt of %d tokens and a reply of %d do not fit the %d tokens of context that %s has %s; lower task.max_input_tokens or task.max_output_tokens%s",
@@ -185,19 +178,4 @@ func checkContext(cfg spec.Experiment, modelContext int, f *findings, longest fu
 	default:
 		f.note(runcode.ContextTight, "It may be that %s.", overrun)
 	}
-}
-
-// longestPrompt downloads no dataset.
-func longestPrompt(ctx context.Context, cfg spec.Experiment, host launch.Host) int {
-	hub := host.Hub()
-	hub.Offline = true
-	c, err := content.Load(ctx, cfg, content.Options{Hub: hub, NewEngine: true})
-	if err != nil {
-		return 0
-	}
-	_, absent := os.Stat(cfg.Model)
-	if absent != nil && engine.Lookup(cfg.Engine).OwnStore {
-		return 0
-	}
-	return launch.LongestPrompt(ctx, cfg, host, c.Prompts)
 }

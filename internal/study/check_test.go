@@ -1,6 +1,9 @@
+//go:build unix
+
 package study
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -51,11 +54,11 @@ func checked(t *testing.T, o Options, text string) string {
 	if err != nil {
 		return "refused: " + err.Error()
 	}
-	said := "passed."
+	said := []string{"passed."}
 	for _, n := range slices.Concat(p.Notes, notes) {
-		said += " " + n.Message
+		said = append(said, n.Message)
 	}
-	return said
+	return strings.Join(said, " ")
 }
 
 func TestAPlanFindsMistakes(t *testing.T) {
@@ -90,6 +93,29 @@ func TestAPlanFindsMistakes(t *testing.T) {
 		if got := checked(t, o, sound); got != "passed." {
 			t.Errorf("%s\ngot %s", sound, got)
 		}
+	}
+}
+
+func TestAProgramIsAskedAboutEachValueAndNotEachCell(t *testing.T) {
+	o := amongModels(t)
+	const parser = `#!/bin/sh
+echo >> starts
+case "$*" in *"--threads many"*) echo 'error while handling argument "--threads": stoi'; exit 1;; esac
+echo "version: 1"`
+	testbench.Must(t, os.WriteFile("llama-server", []byte(parser), 0o700))
+	here, err := os.Getwd()
+	testbench.Must(t, err)
+	t.Setenv("PATH", here)
+	const study = "task.model: m.gguf\nsweep:\n  llamacpp.engine_params.threads: [1, 2, %s]\n  llamacpp.engine_params.batch_size: [8, 16, 32]"
+
+	got := checked(t, o, fmt.Sprintf(study, "3"))
+	starts, _ := os.ReadFile("starts")
+	if got != "passed." || len(starts) != 5 {
+		t.Errorf("after %d starts, %s", len(starts), got)
+	}
+	got = checked(t, o, fmt.Sprintf(study, "many"))
+	if want := `refused: s.yaml, line 3: llamacpp.engine_params.threads is refused by llamacpp: error while handling argument "--threads": stoi`; got != want {
+		t.Errorf(" got %s\nwant %s", got, want)
 	}
 }
 

@@ -11,9 +11,10 @@ import (
 
 // This file is the settings by which different engines are given the same work.
 
+const batchSize = "task.batch_size"
+
+// The setting, and its value, that leave sampling to the engine.
 const (
-	batchSize = "task.batch_size"
-	// SamplingDefaultsKey is the setting that OwnSampling, as its value, leaves to the engine.
 	SamplingDefaultsKey = "sampling_defaults"
 	OwnSampling         = "engine"
 )

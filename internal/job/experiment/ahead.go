@@ -81,6 +81,9 @@ func Foresee(cfg spec.Experiment) Forecast {
 	} else if e.HasWorker() && cfg.ServingMode == spec.Offline {
 		parallel = float64(t.Requests)
 	}
+	if cfg.Slots() > 0 {
+		parallel = min(parallel, float64(cfg.Slots()))
+	}
 	reply := secondsPerToken * float64(cmp.Or(cfg.Workload.OutputTokens.Mean, tokensIfUnlimited))
 	work := reply * (math.Ceil(float64(warmUpRequests(cfg))/parallel) + math.Ceil(float64(t.Requests)/parallel))
 	if t.Rate > 0 {

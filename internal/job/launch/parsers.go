@@ -97,9 +97,23 @@ func askModule(ctx context.Context, e engine.Engine, cases []engine.Case, host H
 	return verdicts, err
 }
 
+// askProgram starts it for each case that has an argument which has not passed yet. It reads them one
+// by one, so a sweep needs about as many starts as it has values, however many cells they make.
 func askProgram(ctx context.Context, e engine.Engine, cases []engine.Case, host Host) (verdicts []engine.Verdict, err error) {
 	const mostOutput, mostTime = 1 << 16, 30 * time.Second
+	passed := map[string]bool{}
 	for _, c := range cases {
+		var untried []string
+		for name, value := range c.Spec.Params {
+			argument := spec.Text([]any{name, value})
+			if !passed[argument] {
+				untried = append(untried, argument)
+			}
+		}
+		if len(untried) == 0 {
+			verdicts = append(verdicts, engine.Verdict{})
+			continue
+		}
 		ctx, cancel := context.WithTimeoutCause(ctx, mostTime, fmt.Errorf("%s had not read them after %s", e.Program, mostTime))
 		w := runner.NewWorkspace(host.CacheDir)
 		err := runBriefly(ctx, w, engine.Launch{Args: append(c.Command, e.ParseOnly...), Env: e.Env(c.Spec)})
@@ -109,7 +123,11 @@ func askProgram(ctx context.Context, e engine.Engine, cases []engine.Case, host 
 		if err != nil {
 			return verdicts, err
 		}
-		verdicts = append(verdicts, e.Judge(output))
+		verdict := e.Judge(output)
+		for _, argument := range untried {
+			passed[argument] = verdict == engine.Verdict{}
+		}
+		verdicts = append(verdicts, verdict)
 	}
 	return verdicts, nil
 }

@@ -1,14 +1,12 @@
 package launch
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
-	"github.com/wattmark/wattmark/internal/bench/hf/hub"
 	"github.com/wattmark/wattmark/internal/bench/hf/model"
 	"github.com/wattmark/wattmark/internal/bench/spec"
 )
@@ -66,7 +64,7 @@ func Suit(ctx context.Context, cfg spec.Experiment, host Host) (Suitability, err
 // suitStoredName looks only for the usual slip, which is the hub's name for a model in place of the engine's.
 func (p *Plan) suitStoredName(ctx context.Context) (Suitability, error) {
 	unchecked := Suitability{Unchecked: "only the engine knows its own models"}
-	if strings.Count(p.Model, "/") != 1 || strings.Contains(p.Model, ":") || (hub.Repo{ID: p.Model}).Check() != nil {
+	if strings.Count(p.Model, "/") != 1 || strings.Contains(p.Model, ":") {
 		return unchecked, nil
 	}
 	files, _ := model.ListFiles(ctx, p.Hub, p.Model, "") // without them, it may well be the engine's
@@ -100,16 +98,4 @@ func (p *Plan) refuseFiles(files model.Files) error {
 func (p *Plan) asksForGGUF() bool {
 	params := p.Config.Launch.Params
 	return params["gguf_file"] != nil || slices.Contains([]string{spec.Text(params["load_format"]), spec.Text(params["quantization"])}, "gguf")
-}
-
-// LongestPrompt is the most tokens among the prompts, by the model's tokenizer, or 0 if that cannot be read.
-func LongestPrompt(ctx context.Context, cfg spec.Experiment, host Host, prompts []string) (longest int) {
-	t, err := unplaced(cfg, host).ModelTokenizer(ctx)
-	if err != nil {
-		return 0
-	}
-	for _, prompt := range prompts {
-		longest = max(longest, t.Count(prompt)+t.Special)
-	}
-	return min(longest, cmp.Or(cfg.Workload.MaxInputTokens, longest))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/hf/hub"
 	"github.com/wattmark/wattmark/internal/bench/hf/tokenizer"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 )
 
 // Tokenizer reads the model's own from its files, for an engine that cannot count tokens. name is the
@@ -17,7 +18,7 @@ func (s *Server) Tokenizer(ctx context.Context, name string) (*tokenizer.Tokeniz
 	}
 	p := s.plan
 	if filepath.IsAbs(p.Model) || p.Engine.ModelFile == nil {
-		return p.ModelTokenizer(ctx)
+		return p.modelTokenizer(ctx)
 	}
 	path, err := p.Engine.ModelFile(ctx, s.URL, name)
 	if err != nil {
@@ -27,7 +28,11 @@ func (s *Server) Tokenizer(ctx context.Context, name string) (*tokenizer.Tokeniz
 }
 
 // ModelTokenizer reads the tokenizer of a model that is a GGUF file, a folder, or on the hub.
-func (p *Plan) ModelTokenizer(ctx context.Context) (*tokenizer.Tokenizer, error) {
+func ModelTokenizer(ctx context.Context, cfg spec.Experiment, host Host) (*tokenizer.Tokenizer, error) {
+	return unplaced(cfg, host).modelTokenizer(ctx)
+}
+
+func (p *Plan) modelTokenizer(ctx context.Context) (*tokenizer.Tokenizer, error) {
 	own, named := p.Config.Launch.Params["tokenizer"].(string)
 	if named {
 		return tokenizer.Open(ctx, p.Hub, own, "")

@@ -8,8 +8,8 @@ const (
 	// Compare the token counts in the study's table.
 	EngineCannot notice.Code = "engine_cannot"
 
-	// EnginesDiffer: Some of a study's engines add a chat template, or sample in their own way, and others
-	// do not. Give them the same endpoint type and sampling_params.
+	// EnginesDiffer: Some of a study's engines add a chat template, split text differently, or sample in
+	// their own way. Give them the same endpoint type, tokenizer and sampling_params.
 	EnginesDiffer notice.Code = "engines_differ"
 
 	// NotChecked: An engine's arguments or its model could not be checked ahead, so a mistake in them

@@ -50,7 +50,10 @@ def check_values(parser: argparse.ArgumentParser, params: dict[str, Any]) -> Non
         if action.choices and isinstance(value, str) and value not in action.choices:
             raise ValueError(f"{action.dest} is {value!r}; choose from {', '.join(map(str, action.choices))}")
         if action.type in (int, float) and isinstance(value, str):
-            raise ValueError(f"{action.dest} is {value!r}, and must be a number")
+            try:
+                float(value)
+            except ValueError:
+                raise ValueError(f"{action.dest} is {value!r}, and must be a number") from None
         if action.nargs == 0 and isinstance(action.default, bool) and isinstance(value, str):
             raise ValueError(f"{action.dest} is {value!r}, and must be true or false")
 

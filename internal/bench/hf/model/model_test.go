@@ -23,7 +23,9 @@ import (
 const llama8B = `{"model_type": "llama", "vocab_size": 128256, "hidden_size": 4096, "intermediate_size": 14336, "num_hidden_layers": 32,
 	"num_attention_heads": 32, "num_key_value_heads": 8, "max_position_embeddings": 131072, "torch_dtype": "bfloat16"}`
 
-func llama8BSize() Size { return Size{8_030_261_248, 8_030_261_248, 16_060_522_496, 131072, 131072, 0, false, false} }
+func llama8BSize() Size {
+	return Size{8_030_261_248, 8_030_261_248, 16_060_522_496, 131072, 131072, 0, false, false}
+}
 
 func folder(t *testing.T, files map[string]string) string {
 	dir := t.TempDir()
