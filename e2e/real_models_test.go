@@ -201,8 +201,11 @@ func TestRealChatOnLlamaCpp(t *testing.T) {
 
 func TestRealStudyRanksOneModelOnFourEngines(t *testing.T) {
 	python := testbench.Python(t, "WATTMARK_TEST_VLLM_PYTHON")
-	env := slices.Concat(ownPath(), testbench.VLLMEnv(), []string{"WATTMARK_PYTHON=" + python})
-	const prompts, promptTokens, replyTokens = 4, 48, 16
+	env := slices.Concat(ownPath(), testbench.VLLMEnv(), []string{"WATTMARK_PYTHON=" + python, "OMP_NUM_THREADS=1"})
+	// Two of the prompts are longer than this, and two shorter.
+	const prompts, promptTokens, replyTokens = 4, 48, 12
+	converted := testbench.ChatGGUF(t)
+	gguf := testbench.WithPreTokenizer(t, converted)
 	study := fmt.Sprintf(`serving_mode: offline
 engine: [vllm, transformers, llamacpp, ollama]
 task:
@@ -217,7 +220,7 @@ ollama: {model: %[6]q}
 measurement: {sensors: [cpu-model], baseline: {enabled: false}}
 offline: {warmup: {n_prompts: 1, thermal_floor_seconds: 0}}
 study_execution: {n_cycles: 1}
-`, testbench.ChatModel(t), testbench.Data(t, "prompts/aienergyscore.jsonl"), prompts, promptTokens, replyTokens, testbench.ChatGGUF(t))
+`, testbench.ChatModel(t), testbench.Data(t, "prompts/aienergyscore.jsonl"), prompts, promptTokens, replyTokens, gguf)
 
 	slips := fileOf(t, "slips.yaml", study+`vllm.engine_params.dtype: flaot16
 transformers.engine_params.dtype: flaot16
@@ -230,9 +233,15 @@ llamacpp.engine_params:
 		says("slips.yaml, line 16: transformers.engine_params.dtype is refused by transformers").
 		says("slips.yaml, line 18: llamacpp.engine_params.cache_type_k is refused by llamacpp")
 
-	r := newLab(t, study+"vllm.engine_params.enforce_eager: true\nquality: {agreement: true}\n", env...).run().wait(0)
+	unlike := fileOf(t, "unlike.yaml", strings.ReplaceAll(study, gguf, converted))
+	plan := start(t, env, "study", "plan", unlike, "--json").wait(0)
+	wantText(t, plan.stdout.String(), "as their tokenizers differ", "ollama cannot go on past the end of a reply")
+
+	const quick = "vllm.engine_params.enforce_eager: true\nllamacpp.engine_params.threads: 1\nollama.engine_params.num_thread: 1\n"
+	r := newLab(t, study+quick+"quality: {agreement: true}\n", env...).run().wait(0)
 	t.Log(&r.stderr)
 	stored := r.study()
+	var inputs []int
 	for _, run := range stored.Runs {
 		res, err := folder.OpenResult(filepath.Join(stored.Dir, *run.Dir))
 		testbench.Must(t, err)
@@ -240,16 +249,18 @@ llamacpp.engine_params:
 		t.Logf("%s: %+v", res.Setup.Engine, got)
 		wantKnown(t, res.Quality.Score(result.Agreement).Estimate)
 		wantWordsInEachReply(t, res.Dir, prompts)
-		const wantIn, wantOut = prompts * promptTokens, prompts * replyTokens
-		if got.In < wantIn*99/100 || got.In > wantIn*101/100 {
-			t.Errorf("%s read %d tokens, which is not within 1 %% of %d", res.Setup.Engine, got.In, wantIn)
-		}
+		inputs = append(inputs, got.In)
+		const wantOut = prompts * replyTokens
 		if got.Out > wantOut || got.Out < wantOut && res.Setup.Engine != "ollama" {
 			t.Errorf("%s wrote %d tokens, want %d", res.Setup.Engine, got.Out, wantOut)
 		}
 		if !maps.Equal(res.Setup.Sampling, map[string]float64{"temperature": 0, "repetition_penalty": 1}) {
 			t.Errorf("%s sampled with %v", res.Setup.Engine, res.Setup.Sampling)
 		}
+	}
+
+	if 100*slices.Max(inputs) > 102*slices.Min(inputs) || slices.Max(inputs) > prompts*promptTokens {
+		t.Errorf("the input tokens are %v; want them cut, and within 2 %% of each other", inputs)
 	}
 
 	cells := stored.Experiments

@@ -62,6 +62,15 @@ func Quantized(t testing.TB, model, kind string) string {
 	return path
 }
 
+// WithPreTokenizer is a copy of ChatGGUF that names SmolLM2's own, as llama.cpp's converter would.
+// Ollama's does not know it.
+func WithPreTokenizer(t testing.TB, model string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "chat.gguf")
+	output(t, nil, Program(t, "llama-quantize"), "--override-kv", "tokenizer.ggml.pre=str:smollm", model, path, "COPY", "1")
+	return path
+}
+
 // output runs a program with further variables, and returns what it prints.
 func output(t testing.TB, env []string, program string, args ...string) string {
 	t.Helper()
