@@ -80,8 +80,8 @@ func simHelp() string {
 	var help strings.Builder
 	help.WriteString(`Serve a simulated LLM server, and its GPU as a DCGM exporter, until interrupted.
 
-It speaks OpenAI's chat and completions APIs and Ollama's. /metrics is the exporter,
-and has the server's own counts under vLLM's names.
+It speaks OpenAI's chat, completions and Responses APIs, Anthropic's Messages, and
+Ollama's. /metrics is the exporter, and has the server's own counts under vLLM's names.
 /sim/truth?start=TIME&seconds=S gives the true energy of a window.
 
 A fault is written NAME[=N][@DELAY]: it strikes every Nth request or scrape, from DELAY

@@ -51,6 +51,9 @@ func (r *traceReader) readTable(text []byte) error {
 			Fix("rename it time_s or time_ms").Fix("give %s", runsetting.TimeUnit)
 	}
 	marks := [2]table.Mark{s.CountMark(input.At, 0), s.CountMark(output.At, 0)}
+	// Such tables have millions of rows, and growing to those would take three times the memory.
+	const shortestRow = len("0,1,1\n")
+	r.entries = make([]entry, 0, min(bytes.Count(text, []byte("\n")), len(text)/shortestRow, maxPrompts))
 	return s.EachRecord(func(row table.Row) error {
 		at, err := clock.Read(row)
 		if err != nil {
