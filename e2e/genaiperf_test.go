@@ -170,7 +170,7 @@ func TestAFlagThatCannotBeHonouredIsNamed(t *testing.T) {
 		"--audio-length-mean 1 --audio-format mp3": "mp3 is not supported", "--sweep-list 1,2": "use wattmark analyze", "--override-config": "use wattmark config",
 		"-b 2": "--batch-size-text cannot be honoured", "--endpoint-type embeddings --osl 5": "--output-tokens-mean cannot", "--endpoint-type embeddings --streaming": "--streaming cannot",
 		"--slo-ttft 5": "turn on --streaming", "-p 100 --request-count 5": "give one", "--speed 2": "--speed is for a trace", "--fixed-schedule": "needs a trace",
-		"--session-turns-mean 2": "give --num-sessions", "--num-sessions 2 --request-count 4": "--request-count cannot",
+		"--session-turns-mean 2": "give --num-sessions", "--num-sessions 2 -p 100": "--measurement-interval cannot",
 		"-g time_to_first_token:9": "turn on --streaming", "--streaming -g image_latency:9": "--goodput image_latency cannot be judged",
 		"--artifact-dir " + text + "/under": "choose another --artifact-dir", "--tokenizer gpt2": "gpt2@main was not found", "--tokenizer absent/one": "drop --tokenizer, so",
 		"--tokenizer-revision v3": "drop --tokenizer-revision, so", "--tokenizer-revision v2": "sim@v2 was not found",

@@ -47,7 +47,7 @@ func (p *profile) repeat(ctx context.Context, env Environment) error {
 	if err != nil {
 		return err
 	}
-	x := &plan.Study.Execution
+	x := &plan.Execution
 	x.GapSeconds = max(x.GapSeconds, p.line.PointRest)
 	x.CycleGapSeconds = max(x.CycleGapSeconds, p.line.RoundRest)
 	first := a.Loads[0]

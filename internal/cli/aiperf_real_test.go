@@ -36,6 +36,8 @@ var everydayLines = []string{
 	"--num-profile-runs 3 --profile-run-cooldown-seconds 1 --confidence-level 0.95 --set-consistent-seed --no-vary-seed-per-trial --no-profile-run-disable-warmup-after-first " +
 		"--concurrency 1,2 --request-count 5,6 --isl 10,20 --osl-stddev 1,2 --osl 9 --parameter-sweep-cooldown-seconds 1 --parameter-sweep-mode repeated --parameter-sweep-same-seed --no-sweep-table",
 	"--request-rate 1,2.5 --arrival-pattern constant --benchmark-duration 3,4 --num-profile-runs 2 --vary-seed-per-trial --no-set-consistent-seed",
+	"--conversation-num 30 --conversation-turn-mean 3 --request-rate 5 --arrival-pattern poisson --concurrency 4 --request-count 50",
+	"--conversation-turn-mean 3 --concurrency 4 --benchmark-duration 20",
 	"--conversation-num 2,3 --conversation-turn-mean 3,4",
 	"--verbose --extra-verbose --log-level debug --workers-max 2 --record-processors 1 --stats-interval 5 --no-auto-plot",
 }

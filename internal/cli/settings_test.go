@@ -128,9 +128,9 @@ server.traffic: {concurrency: 1, window_requests: 10}`,
 task.model: a
 server.sessions: {n_sessions: 2, concurrency: 3, turns_mean: 4, turns_stddev: 5, delay_mean_ms: 6, delay_stddev_ms: 7}`,
 
-		"-m a --endpoint-type chat --input-file in.jsonl --fixed-schedule --speed 4 --repeat-prompts": `
+		"-m a --endpoint-type chat --input-file in.jsonl --fixed-schedule --speed 4 --repeat-prompts --fixed-schedule-start-offset 1 --fixed-schedule-end-offset 2": `
 task: {model: a, dataset: {input_file: in.jsonl, repeat_prompts: true}}
-server.traffic: {fixed_schedule: true, speed: 4}`,
+server.traffic: {fixed_schedule: true, speed: 4, trace_from_ms: 1, trace_to_ms: 2}`,
 
 		"-m a --endpoint-type ollama --input-file payload:in.jsonl --session-concurrency 2 --session-delay-ratio 0.5": `
 endpoint.type: ollama
@@ -148,6 +148,14 @@ server:
 		"-m a --endpoint-type chat --osl 8 --random-range-ratio 0.5 --no-server-metrics": madeUp + `
 endpoint.read_metrics: false
 task: {model: a, max_output_tokens: 8, length_range_ratio: 0.5}
+server.traffic: {concurrency: 1, window_requests: 10}`,
+
+		"-m a --endpoint-type chat --input-file in.jsonl --custom-dataset-type mooncake_trace --isl-block-size 16 --trace-time-unit s": `
+task: {model: a, dataset: {input_file: in.jsonl, format: mooncake_trace, block_tokens: 16, time_unit: s}}`,
+
+		"-m a --endpoint-type chat --input-file in.jsonl --dataset-sampling-strategy shuffle --keep-replies --accuracy exact --score-command true": `
+task: {model: a, dataset: {input_file: in.jsonl, sampling: shuffle}}
+quality: {keep_replies: true, accuracy: exact, command: 'true'}
 server.traffic: {concurrency: 1, window_requests: 10}`,
 
 		"-m a --endpoint-type rankings --input-file in.jsonl --concurrency 2 --request-count 5": `

@@ -211,6 +211,7 @@ type Workload struct {
 	ExactOutput    bool            `json:"exact_output"`
 	// LengthMix is in place of those lengths, which are then its longest.
 	LengthMix workload.LengthMix `json:"length_mix,omitempty"`
+	TracePart workload.TracePart `json:"trace_part,omitzero"`
 	// Prompts is how many distinct prompts to cycle through; 0 sets no limit.
 	Prompts int   `json:"prompts,omitempty"`
 	Seed    int64 `json:"random_seed"`

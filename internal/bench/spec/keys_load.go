@@ -7,6 +7,8 @@ import "time"
 const (
 	durationSeconds = "server.traffic.duration_seconds"
 	graceSeconds    = "server.traffic.grace_seconds"
+	traceFrom       = "server.traffic.trace_from_ms"
+	traceTo         = "server.traffic.trace_to_ms"
 	warmupCount     = "server.warmup.n_requests"
 	warmupLimit     = "server.warmup.limit_seconds"
 	warmupGrace     = "server.warmup.grace_seconds"
@@ -28,6 +30,10 @@ func loadShapeKeys() []key {
 			flag(loadFlags, "--benchmark-duration").timedIn(time.Second),
 		wait(graceSeconds, "How long to wait for replies after {server.traffic.duration_seconds}; the rest are cut off", 30).
 			flag(loadFlags, "--benchmark-grace-period").timedIn(time.Second),
+		amount(traceFrom, "Leave out a trace's requests whose timestamps are before this, in `ms`", nil, 0, 1e13).
+			flag(loadFlags, "--fixed-schedule-start-offset"),
+		amount(traceTo, "Leave out a trace's requests whose timestamps are after this, in `ms`", nil, 0, 1e13).
+			flag(loadFlags, "--fixed-schedule-end-offset"),
 
 		amount(warmupLimit, "Send unmeasured requests for this long, or until {server.warmup.n_requests} have gone", nil, 0.01, maxSeconds).
 			flag(loadFlags, "--warmup-duration").timedIn(time.Second),

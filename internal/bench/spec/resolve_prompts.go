@@ -268,6 +268,11 @@ func (r *resolver) conversations() {
 	}
 	w := &r.Workload
 	sessions := r.sessions
+	asked := r.has(atOnce) || r.holdsConversations || !w.Trace && r.firstDiffering(sessionShape) != ""
+	endedByOthers := r.has(durationSeconds) || !w.Trace && r.has(requestCount)
+	if sessions.Count == 0 && asked && endedByOthers {
+		sessions.Count = min(cmp.Or(r.count(requestCount), maxRuns), maxRuns)
+	}
 	if sessions.Count == 0 && !r.has(atOnce) && !r.holdsConversations {
 		path := r.firstDiffering(sessionShape + " " + ratio)
 		if path != "" {
@@ -276,17 +281,17 @@ func (r *resolver) conversations() {
 		return
 	}
 	w.Sessions = &sessions
-	rival := r.firstDiffering("server.traffic.rate server.traffic.window_seconds server.traffic.interval_ms server.traffic.fixed_schedule")
-	if !w.Trace {
-		rival = cmp.Or(rival, r.firstDiffering(requestCount))
-	}
+	rival := r.firstDiffering("server.traffic.window_seconds server.traffic.interval_ms server.traffic.fixed_schedule")
 	if rival == "" && r.has(atOnce) && r.has(concurrency) {
 		rival = concurrency
+	}
+	if rival == "" && r.has(atOnce) && r.has(requestRate) {
+		rival = requestRate
 	}
 	madeUp := r.firstDiffering(sessionShape)
 	switch {
 	case !r.able.Turns:
-		path := cmp.Or(r.firstDiffering(count+" "+fileFormat), atOnce)
+		path := cmp.Or(r.firstDiffering(count+" "+fileFormat+" "+sessionShape), atOnce)
 		if r.holdsConversations && !r.has(path) {
 			path = inputFile
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/httpurl"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/tally"
@@ -18,6 +19,7 @@ import (
 
 func (r *resolver) traffic() {
 	r.pace()
+	r.tracePart()
 	r.length()
 	r.slo()
 	r.goodput()
@@ -32,7 +34,7 @@ func (r *resolver) pace() {
 	switch {
 	case paced && r.differs(fixedSchedule):
 		r.refuse(fixedSchedule, "{server.traffic.concurrency}, {server.traffic.rate} and {server.traffic.fixed_schedule} are ways to pace requests; give one")
-	case w.Sessions != nil && !r.has(concurrency):
+	case w.Sessions != nil && !paced:
 		t.Concurrency = r.count("server.sessions.concurrency")
 	case r.has(requestRate):
 		r.rate()
@@ -52,6 +54,20 @@ func (r *resolver) pace() {
 	if r.differs(speed) && t.Speed == 0 {
 		r.refuse(speed, "{server.traffic.speed} is for a trace that is sent at its own times; give {task.dataset.input_file} payload:FILE, and no other pace")
 	}
+}
+
+// tracePart is for any trace, at its own times or not.
+func (r *resolver) tracePart() {
+	part := workload.TracePart{FromMS: r.optional(traceFrom), ToMS: r.optional(traceTo)}
+	given := r.firstDiffering(traceFrom + " " + traceTo)
+	switch {
+	case given == "":
+	case !r.Workload.Trace:
+		r.refuse(given, "%s chooses a part of a trace; give {task.dataset.input_file} payload:FILE, or drop it", r.name(given))
+	case part.FromMS != nil && part.ToMS != nil && *part.FromMS > *part.ToMS:
+		r.refuse(given, "{server.traffic.trace_from_ms} is past {server.traffic.trace_to_ms}; swap them")
+	}
+	r.Workload.TracePart = part
 }
 
 func (r *resolver) rate() {

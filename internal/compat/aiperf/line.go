@@ -60,7 +60,7 @@ func Read(command string, flags map[string]any) (*Line, error) {
 		level: g.text("export-level"), endpointType: g.text("endpoint-type"),
 		ownFolder: g.has("endpoint-type") && !g.has("session-concurrency") && !strings.HasPrefix(g.text("input-file"), "payload:"),
 	}
-	for _, step := range []func(given) error{l.Repeats.read, given.readHeaders, given.readTelemetry, given.readSchedule} {
+	for _, step := range []func(given) error{l.readRepeats, given.readHeaders, given.readTelemetry, given.readSchedule} {
 		if err := step(g); err != nil {
 			return nil, err
 		}

@@ -59,7 +59,6 @@ func refusedFlags() []refused {
 		{`server-profiler server-profiler-timeout-seconds server-profiler-start-path server-profiler-stop-path per-chunk-usage download-video-content
 			request-content-type session-header uuid-and-strip
 			ignore-trace-delays use-think-time-only max-context-length allow-dataset-wrap no-allow-dataset-wrap trace-session-sample-ratio
-			fixed-schedule-start-offset fixed-schedule-end-offset
 			inter-turn-delay-cap-seconds max-idle-gap-cap-seconds replay-speedup open-loop-replay no-open-loop-replay open-loop-strict omit-kv-hints
 			force-min-tokens no-force-min-tokens prompt-corpus image-source image-source-sampling
 			video-batch-size batch-size-video video-duration video-fps video-width video-height video-synth-type video-format video-codec

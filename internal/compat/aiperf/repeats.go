@@ -58,7 +58,7 @@ func (r Repeats) Analysis(c *genaiperf.Command, getenv func(string) string) (*ge
 	return a, nil
 }
 
-func (r *Repeats) read(g given) error {
+func (r *Repeats) readRepeats(g given) error {
 	const mostRuns = 1000
 	runs, _ := cmp.Or(g["num-profile-runs"], any(1)).(int)
 	r.Runs = runs

@@ -206,7 +206,7 @@ func (c *Content) likelyRequests() int {
 		return c.cfg.Traffic.Requests
 	case c.Trace != nil:
 		return c.Trace.Len()
-	case sessions != nil:
+	case sessions != nil && c.cfg.Traffic.Deadline.Seconds == 0:
 		return sessions.Count * sessions.Turns.Mean
 	}
 	return inATimedRun

@@ -1,6 +1,8 @@
 package content
 
 import (
+	"fmt"
+
 	"github.com/wattmark/wattmark/internal/bench/media"
 	"github.com/wattmark/wattmark/internal/bench/protocol"
 	"github.com/wattmark/wattmark/internal/bench/workload"
@@ -16,6 +18,9 @@ func (c *Content) readTrace(mix *workload.Mix, able protocol.Able) (err error) {
 	c.Trace, err = w.Layout.ReadTrace(w.InputFile, w.InputTokens, w.OutputTokens, w.Seed)
 	if err != nil {
 		return err
+	}
+	if err := c.Trace.Keep(w.TracePart); err != nil {
+		return fmt.Errorf("%s %w", w.InputFile, err)
 	}
 	c.dataset = w.InputFile + "@" + c.Trace.Digest
 	mix.Texts = c.Trace

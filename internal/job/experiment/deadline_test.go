@@ -3,9 +3,11 @@ package experiment
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/bench/workload"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice/runcode"
 )
@@ -57,4 +59,49 @@ func TestAWarmUpKeepsItsOwnPaceUntilItsTimeOrItsCount(t *testing.T) {
 		_, truth := runVirtually(t, 1, cfg)
 		equal(t, fmt.Sprint("warm-up requests, with a count of ", count), truth.Requests-measuredAndProbe, want)
 	}
+}
+
+func TestOnlyAPartOfATraceIsSent(t *testing.T) {
+	cfg := briefSettings(spec.Traffic{Speed: 1, Concurrency: 1})
+	cfg.Workload.Trace = true
+	cfg.Workload.TracePart = workload.TracePart{FromMS: new(2000.0), ToMS: new(2500.0)}
+	cfg.Workload.InputFile = writeFile(t, "trace.jsonl", `{"timestamp": 1999}`, `{"timestamp": 2000}`, `{"timestamp": 2500}`, `{"timestamp": 2501}`)
+	res, _ := runVirtually(t, 1, cfg)
+	equal(t, "due", fmt.Sprint(dueTimes(measured(t, res))), "[0s 500ms]")
+}
+
+// turnsSent is each request's conversation, its turn, and when it was due.
+func turnsSent(t *testing.T, cfg spec.Experiment) string {
+	t.Helper()
+	res, _ := runVirtually(t, 1, cfg)
+	equal(t, "status", res.Status, journal.Complete)
+	equal(t, "it warns that the rate was not kept", res.Warnings.Has(runcode.RateUnreached), cfg.Traffic.Cap > 0)
+	requests := measured(t, res)
+	var turns []string
+	for i, due := range dueTimes(requests) {
+		turns = append(turns, fmt.Sprintf("%d.%d@%s", requests[i].Session, requests[i].Turn, due))
+	}
+	return strings.Join(turns, " ")
+}
+
+// A reply and the pause after it take between one arrival and two.
+func TestAnArrivalGoesToATurnThatIsReadyOrElseBeginsAConversation(t *testing.T) {
+	for _, c := range []struct {
+		traffic spec.Traffic
+		want    string
+	}{
+		{spec.Traffic{Rate: 2}, "1.1@0s 2.1@500ms 1.2@1s 2.2@1.5s 3.1@2s 3.2@3s"},
+		{spec.Traffic{Rate: 2, Cap: 1}, "1.1@0s 1.2@1s 2.1@1.5s 2.2@2.5s 3.1@3s 3.2@4s"},
+		{spec.Traffic{Rate: 2, Requests: 3}, "1.1@0s 2.1@500ms 1.2@1s"},
+	} {
+		cfg := conversationSettings(3, 2)
+		cfg.Traffic = c.traffic
+		equal(t, fmt.Sprintf("the turns at %+v", c.traffic), turnsSent(t, cfg), c.want)
+	}
+}
+
+func TestACountEndsConversationsInTheMiddle(t *testing.T) {
+	cfg := conversationSettings(9, 3)
+	cfg.Traffic = spec.Traffic{Concurrency: 2, Requests: 5}
+	equal(t, "requests", strings.Count(turnsSent(t, cfg), "@"), 5)
 }

@@ -65,9 +65,12 @@ func timeLimit(cfg spec.Experiment, trace *workload.Trace) time.Duration {
 		planned += float64(t.Requests) / t.Rate
 	}
 	sessions := cfg.Workload.Sessions
-	if sessions != nil {
+	if sessions != nil && t.Deadline.Seconds == 0 {
 		turns := float64(sessions.Count * sessions.Turns.Mean)
-		planned += turns * float64(sessions.DelayMS.Mean) / 1000 / float64(t.Concurrency)
+		planned += turns * float64(sessions.DelayMS.Mean) / 1000 / float64(max(t.Concurrency, 1))
+		if t.Rate > 0 && t.Requests == 0 {
+			planned += turns / t.Rate
+		}
 	}
 	if t.Speed > 0 && trace != nil {
 		planned += trace.At(trace.Len()-1).Seconds() / t.Speed

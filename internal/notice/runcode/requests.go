@@ -92,6 +92,10 @@ const (
 	// therefore never reached. Send at least twice as many as the concurrency.
 	ConcurrencyUnreached notice.Code = "concurrency_unreached"
 
+	// RateUnreached: Conversations were sent below their rate, as all that may be open at once were
+	// waiting for a reply or pausing. Raise the concurrency, or lower the rate.
+	RateUnreached notice.Code = "rate_unreached"
+
 	// SLOMissed: Too few requests kept to a limit of the SLO. Such a setting is ranked last, whatever
 	// its energy.
 	SLOMissed notice.Code = "slo_missed"
