@@ -57,6 +57,8 @@ quality:
   at_least: {style: 3}
 `)
 	l.put("score.sh", "echo no judge >&2; exit 9")
+	l.env = append(l.env, "TMPDIR="+t.TempDir()) // a failed trial leaves its logs there
+	l.run("--trial").wait(1).says("failed their trial").says("exit status 9")
 	failed := l.run().wait(1).says("no judge").says("no measurement is lost")
 	wantEqual(t, statuses(failed.study()), "cc")
 	wantEqual(t, failed.study().Warnings.Has(runcode.ScoringFailed), true)

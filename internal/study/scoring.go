@@ -132,6 +132,15 @@ func (s *Series) scoreForSearch(ctx context.Context) error {
 	return meter.Sleep(ctx, meter.RestAfterLoad) // even where the study has no gaps
 }
 
+// tryScoring says why the user's command cannot score a trial's replies, or is "".
+func tryScoring(ctx context.Context, settings quality.Settings, trial *result.Result, o Options) (failure string, err error) {
+	scorer := quality.Scorer{Settings: settings, Stderr: o.Host.Downloads}
+	if err := scorer.Score(ctx, trial.Dir, trial); err != nil {
+		return "", err
+	}
+	return trial.Quality.CommandError, nil
+}
+
 // Rescore scores the complete runs of the study in dir, and sums it up again.
 func Rescore(ctx context.Context, dir string, scorer quality.Scorer, o Options) (*aggregate.Study, error) {
 	release, err := hold(dir)

@@ -64,6 +64,11 @@ func (p *Plan) tryCell(ctx context.Context, cell int, dir string, o Options) (fa
 		return last.Error, nil
 	case last.Requests.Failed > 0:
 		return fmt.Sprintf("%d of %d requests failed: %s", last.Requests.Failed, last.Requests.Sent, last.Requests.Errors[0].Message), nil
+	case cfg.Quality.Command != "":
+		failure, err = tryScoring(ctx, cfg.Quality, last.Result, o)
+		if failure != "" {
+			return failure, nil
+		}
 	}
 	_ = os.RemoveAll(dir) // it is only scratch
 	return "", err

@@ -94,13 +94,15 @@ func PairedChange(a, b Marks) figures.Figure {
 		residual := after[i] - ratio*before[i]
 		squares += residual * residual
 	}
-	// As if one more question had gone each way, or no change on a few would be taken for certainty.
+	least := math.Inf(-1)
 	if areShares(before) && areShares(after) {
+		// As if one more question had gone each way, or no change on a few would be taken for certainty.
 		squares += 1 + ratio*ratio
+		least = -1
 	}
 	n := float64(len(before))
 	margin := stats.Student95(n-1) * math.Sqrt(squares/(n-1)/n) / base
-	return figures.Known(energy.Estimate{Value: ratio - 1, Low: ratio - 1 - margin, High: ratio - 1 + margin})
+	return figures.Known(energy.Estimate{Value: ratio - 1, Low: max(least, ratio-1-margin), High: ratio - 1 + margin})
 }
 
 // SameQuestions reports whether there are any, and both have the same.
