@@ -223,6 +223,9 @@ func wantExported(t *testing.T, readout, dir string) {
 			perhaps++
 		}
 	}
+	if at < rounding { // before the window, where requests that were not measured may be in flight
+		perhaps = math.Inf(1)
+	}
 	inFlight := numberIn(t, parts[3])
 	if !(math.Abs(numberIn(t, parts[2])-watts) < 0.051) || inFlight < surely || inFlight > perhaps {
 		t.Errorf("it reads %q, where the tables have %g W and %g to %g requests", readout, watts, surely, perhaps)

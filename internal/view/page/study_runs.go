@@ -52,14 +52,16 @@ func (s Study) resultsAt(places []int) (results []*result.Result) {
 }
 
 // byInterest orders the runs to show: each entry's first in the order of the ranking, then each one's second, and so on.
+// A search's winner comes before all.
 func (s Study) byInterest() (places []int) {
 	var entries []entry
 	for _, g := range s.rankings() {
 		entries = append(entries, g.entries...)
 	}
 	if s.Tuning != nil && s.Tuning.Winner != nil {
-		winner := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.id != s.Tuning.Winner.Experiment })
-		entries = append(winner, slices.DeleteFunc(entries, func(e entry) bool { return e.id == s.Tuning.Winner.Experiment })...)
+		isWinner := func(e entry) bool { return e.id == s.Tuning.Winner.Experiment }
+		winner := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !isWinner(e) })
+		entries = slices.Concat(winner, slices.DeleteFunc(entries, isWinner))
 	}
 	for round := 0; len(entries) > 0; round++ {
 		entries = slices.DeleteFunc(entries, func(e entry) bool { return len(e.places) <= round })
