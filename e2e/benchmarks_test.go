@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,7 +39,7 @@ func wantOwnCounts(t *testing.T, res *result.Result, report gjson.Result, paths 
 	t.Helper()
 	var theirs []int
 	for _, path := range paths {
-		theirs = append(theirs, int(report.Get(path).Int()))
+		theirs = append(theirs, int(math.Round(report.Get(path).Float()))) // a sum may be a mean times a count
 	}
 	c := res.Requests
 	wantEqual(t, fmt.Sprint([]int{c.OK, c.Failed, *c.InputTokens, *c.OutputTokens}), fmt.Sprint(theirs))
@@ -60,7 +61,7 @@ func wantTrueEnergy(t *testing.T, s server, res *result.Result, tokens int) {
 	wantKnown(t, res.LatencyMS.ITL)
 }
 
-// wantAllTheWork shows that a window is rightly placed, as it holds all that the card drew above idle in the run.
+// wantAllTheWork shows that a window is rightly placed, as it holds all the energy that the requests were truly charged.
 func wantAllTheWork(t *testing.T, s server, results ...*result.Result) {
 	t.Helper()
 	var drawn, inWindows float64
@@ -70,7 +71,7 @@ func wantAllTheWork(t *testing.T, s server, results ...*result.Result) {
 	for _, res := range results {
 		inWindows += s.Card.Energy(*res.Window.Start, windowEnd(res)) - s.Card.IdleW()**res.Window.Seconds
 	}
-	wantNear(t, inWindows/drawn, 1, 0.01)
+	wantAtLeast(t, inWindows, 0.99*drawn) // it may be more, as power stays raised between requests
 }
 
 func storedRuns(t *testing.T, s *aggregate.Study) (all []*result.Result) {
@@ -92,22 +93,22 @@ func wantNoReplies(t *testing.T, dir string) {
 
 func TestRealAIPerfUnderMeasure(t *testing.T) {
 	s := serve(t)
-	flags := "--isl 50 --osl 100 --concurrency 4 --warmup-request-count 4 --request-count 40 --workers-max 1 --record-processors 1 --gpu-telemetry " + s.url + "/metrics"
+	flags := "--isl 50 --osl 100 --concurrency 4 --warmup-request-count 4 --request-count 60 --workers-max 1 --record-processors 1 --gpu-telemetry " + s.url + "/metrics"
 	peer := testbench.AIPerf(t, s.url, strings.Fields(flags)...)
 	res := wrapPeer(t, s, peer).result()
 	report := peerReport(t, filepath.Join(peer.Dir, "profile_export_aiperf.json"))
 	wantOwnCounts(t, res, report, "request_count.avg", "error_request_count.avg", "total_usage_prompt_tokens.avg", "total_usage_completion_tokens.avg")
-	wantEqual(t, s.soFar().Requests, 44)
-	wantTrueEnergy(t, s, res, 40*100)
+	wantEqual(t, s.soFar().Requests, 64)
+	wantTrueEnergy(t, s, res, 60*100)
 	wantNear(t, res.LatencyMS.TTFT.Avg, report.Get("time_to_first_token.avg").Float(), 0.001)
 	wantNear(t, *res.Window.Seconds, report.Get("benchmark_duration.avg").Float(), 0.05)
 	checkTables(t, res)
 	wantNoReplies(t, res.Dir)
 
 	imported := start(t, nil, "import", "--json", "--power", filepath.Join(peer.Dir, "gpu_telemetry_export.jsonl"), "--requests", peer.Log).wait(0).result()
-	wantEqual(t, imported.Requests.OK, 40)
+	wantEqual(t, imported.Requests.OK, 60)
 	checkEnergy(t, imported, imported.Energy.TotalJ, s.Card, 3) // it reads three times a second
-	start(t, nil, "compare", res.Dir, imported.Dir).wait(0)
+	start(t, nil, "report", res.Dir, imported.Dir).wait(0)
 }
 
 func TestRealGuideLLMUnderMeasure(t *testing.T) {
@@ -130,13 +131,14 @@ func TestRealGuideLLMUnderMeasure(t *testing.T) {
 
 func TestRealVLLMBenchUnderMeasure(t *testing.T) {
 	s := serve(t, "error-status=7")
-	peer := testbench.VLLMBench(t, s.url, strings.Fields("--random-input-len 50 --random-output-len 150 --num-prompts 16 --max-concurrency 3")...)
+	peer := testbench.VLLMBench(t, s.url, strings.Fields("--random-input-len 50 --random-output-len 150 --num-prompts 24 --max-concurrency 3")...)
 	res := wrapPeer(t, s, peer).result()
 	report := peerReport(t, peer.Log)
 	wantOwnCounts(t, res, report, "completed", "failed", "total_input_tokens", "total_output_tokens")
-	wantEqual(t, res.Requests.Failed, 2)
+	wantEqual(t, res.Requests.Failed, 3)
 	wantTrueEnergy(t, s, res, s.soFar().OutputTokens)
 	wantAllTheWork(t, s, res)
+	wantAtMost(t, *res.Window.Seconds, report.Get("duration").Float())
 	wantNear(t, res.LatencyMS.TTFT.Avg, report.Get("mean_ttft_ms").Float(), 0.001)
 	wantNoReplies(t, res.Dir)
 

@@ -90,6 +90,8 @@ func readAIPerf(r *reader) error {
 	if err != nil {
 		return err
 	}
+	_, unnamed := phases[""]
+	r.log.Whole = !unnamed // releases that name no phases leave out their warm-up
 	for _, name := range slices.Sorted(maps.Keys(phases)) {
 		r.add(name, append(phases[name], warmUp...))
 		warmUp = nil

@@ -28,7 +28,9 @@ var ErrTooMany = fmt.Errorf("the log has over %d requests; split it", MaxRequest
 type Log struct {
 	Tool string
 	// Monotonic says that they are those of Python's perf_counter, on the host that ran the tool.
-	Monotonic  bool
+	Monotonic bool
+	// Whole says that the tool logs all that it sends, its warm-up included.
+	Whole      bool
 	Benchmarks []Benchmark // in the order of time
 	Notes      notice.List
 }

@@ -54,6 +54,7 @@ type guideRequest struct {
 }
 
 func readGuideLLM(r *reader) error {
+	r.log.Whole = true
 	return r.eachKey(func(key string) error {
 		if key != "benchmarks" {
 			return r.skip()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/job/requestlog"
+	"github.com/wattmark/wattmark/internal/meter"
 	"github.com/wattmark/wattmark/internal/meter/folder"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
@@ -128,7 +129,7 @@ func (l *logs) copyTo(ctx context.Context, run *folder.Run) error {
 	if l.requests == nil {
 		run.Record(journal.Record{Window: &journal.Window{From: window.From, To: &window.To}})
 	} else {
-		l.requests.Record(run.Recorder, journal.Window{From: window.From, To: &window.To, Cut: l.requests.Tool != ""})
+		l.requests.Record(run.Recorder, journal.Window{From: window.From, To: &window.To, Cut: l.requests.Tool != ""}, meter.RestAfterLoad)
 	}
 	for _, n := range l.power.notes {
 		run.Warn(n.Code, "%s", n.Message)

@@ -108,7 +108,6 @@ func Run(ctx context.Context, cfg spec.Measure, o Options) (*result.Result, erro
 	// Even after a Ctrl-C: the last joules are not known until the next updates.
 	_ = m.Settle(context.WithoutCancel(ctx), *window.To) // only its context can fail it
 	if cfg.Requests != "" {
-		m.Stop()
 		end = takeRequests(m, logs, lived, end, signalled, o)
 	}
 	m.AwaitDisk(ctx, o.AwaitingDisk)
@@ -126,6 +125,10 @@ func takeRequests(m *folder.Run, logs *logWatch, lived life, end journal.End, si
 		m.Warn(runcode.RequestLogUnread, "The command did not run to a good end, so its request log may lack requests and is not read. The figures are of its whole life.")
 		return end
 	}
+	// A slow sensor needs longer to show that the devices were quiet.
+	now := m.Now()
+	quiet := max(meter.RestAfterLoad, m.SettledAt(now)-now)
+	m.Stop()
 	log, err := logs.read(lived)
 	if err != nil {
 		if o.Unread != nil {
@@ -135,9 +138,7 @@ func takeRequests(m *folder.Run, logs *logWatch, lived life, end journal.End, si
 		end.Error = "the command's request log could not be used, so the figures are of its whole life"
 		return end
 	}
-	// A warm-up that the log does not show may run up to the window's edge.
-	window := log.Window()
-	log.Record(m.Recorder, journal.Window{From: window.From, To: &window.To, Cut: true})
+	log.Record(m.Recorder, log.WindowOf(log.Window(), quiet), quiet)
 	return end
 }
 

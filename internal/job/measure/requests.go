@@ -113,7 +113,7 @@ func (w *logWatch) read(l life) (*requestlog.Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := &requestlog.Log{}
+	all := &requestlog.Log{Log: benchlog.Log{Whole: true}}
 	for _, path := range paths {
 		log, err := requestlog.Read(path, w.columns, table.Locale{})
 		if err != nil {
@@ -129,6 +129,7 @@ func (w *logWatch) read(l life) (*requestlog.Log, error) {
 			all.Benchmarks = append(all.Benchmarks, b)
 		}
 		all.Tool = log.Tool
+		all.Whole = all.Whole && log.Whole
 		all.Notes.Merge(log.Notes...)
 	}
 	all.Benchmarks = joinConcurrent(all.Benchmarks)

@@ -43,7 +43,7 @@ func (c client) send(phase string, requests int, watts float64) (log string) {
 }
 
 func aiperfLine(phase string, start, end time.Time) string {
-	const line = `{"metadata":{"request_start_ns":%d,"request_end_ns":%d,"benchmark_phase":%q},"metrics":{"usage_prompt_tokens":{"value":9},"usage_completion_tokens":{"value":100}}}` + "\n"
+	const line = `{"metadata":{"request_start_ns":%d,"request_end_ns":%d,"benchmark_phase":%[3]q,"phase_name":%[3]q},"metrics":{"usage_prompt_tokens":{"value":9},"usage_completion_tokens":{"value":100}}}` + "\n"
 	return fmt.Sprintf(line, start.UnixNano(), end.UnixNano(), phase)
 }
 
@@ -135,13 +135,16 @@ func TestEachLoadOfSeveralLogsHasItsOwnFigure(t *testing.T) {
 	whole, err := store.ReadRun(res.Dir)
 	testbench.Must(t, err)
 	parts := whole.Log.Header.Facts.RequestLog.Benchmarks
-	if len(parts) != 2 || parts[0].Name != "low.jsonl" {
+	if len(parts) != 2 || parts[0].Name != "low.jsonl profiling" {
 		t.Fatalf("got %+v", parts)
 	}
 	for i, truth := range []float64{2, 2.5} {
 		part, err := folder.Recut(whole.Log, parts[i], folder.Options{Parent: t.TempDir(), Label: "part"})
 		testbench.Must(t, err)
 		wantPerToken(t, part, 8*(i+1), truth)
+		if parts[i].Window.Cut {
+			t.Errorf("%s has quiet on both sides, but is a cut", parts[i].Name)
+		}
 		if *part.Energy.IdleW.Estimate != *res.Energy.IdleW.Estimate {
 			t.Errorf("idle power is %+v, and that of the whole %+v", *part.Energy.IdleW.Estimate, *res.Energy.IdleW.Estimate)
 		}

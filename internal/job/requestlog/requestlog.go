@@ -4,6 +4,7 @@ package requestlog
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -87,11 +88,24 @@ func (l *Log) Move(shift time.Duration) {
 	}
 }
 
+// WindowOf is the window for a span. It is a cut unless the log shows that nothing was in flight for the time quiet on each side.
+func (l *Log) WindowOf(span journal.Span, quiet time.Duration) journal.Window {
+	beside := func(r journal.Request) bool {
+		end := *cmp.Or(r.End, &r.Start)
+		before := r.Start < span.From && end > span.From-quiet
+		after := end > span.To && r.Start < span.To+quiet
+		return before || after
+	}
+	busy := func(b benchlog.Benchmark) bool { return slices.ContainsFunc(b.Requests, beside) }
+	return journal.Window{From: span.From, To: &span.To, Cut: !l.Whole || slices.ContainsFunc(l.Benchmarks, busy)}
+}
+
 // Record puts the requests in a journal, once they are on its clock, and says in its header where they came from.
-func (l *Log) Record(r *meter.Recorder, window journal.Window) {
+// quiet is as for WindowOf.
+func (l *Log) Record(r *meter.Recorder, window journal.Window, quiet time.Duration) {
 	header := r.Header()
 	header.Setup.Model = l.model()
-	header.Facts.RequestLog = &journal.RequestLog{Tool: l.Tool, Benchmarks: l.benchmarksIn(window)}
+	header.Facts.RequestLog = &journal.RequestLog{Tool: l.Tool, Benchmarks: l.benchmarksIn(window, quiet)}
 	r.Record(journal.Record{Header: &header})
 	r.Record(journal.Record{Window: &window})
 	ids := map[journal.Phase]int{}
@@ -108,15 +122,14 @@ func (l *Log) Record(r *meter.Recorder, window journal.Window) {
 }
 
 // benchmarksIn lists the parts of the benchmarks that lie in a window, each under a name of its own, if there are several.
-func (l *Log) benchmarksIn(window journal.Window) (parts []journal.Benchmark) {
+func (l *Log) benchmarksIn(window journal.Window, quiet time.Duration) (parts []journal.Benchmark) {
 	taken := map[string]int{}
 	for _, b := range l.Benchmarks {
-		part := journal.Benchmark{Name: secret.Text(b.Name)}
-		part.From = max(b.Window.From, window.From)
-		part.To = min(b.Window.To, *window.To)
-		if part.To <= part.From {
+		span := journal.Span{From: max(b.Window.From, window.From), To: min(b.Window.To, *window.To)}
+		if span.To <= span.From {
 			continue
 		}
+		part := journal.Benchmark{Name: secret.Text(b.Name), Window: l.WindowOf(span, quiet)}
 		taken[b.Name]++
 		if taken[b.Name] > 1 {
 			part.Name += fmt.Sprintf(" (%d)", taken[b.Name])

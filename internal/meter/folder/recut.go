@@ -21,7 +21,7 @@ func Recut(whole *runlog.Log, part journal.Benchmark, o Options) (*result.Result
 		run.Discard()
 		return nil, err
 	}
-	run.Record(journal.Record{Window: &journal.Window{From: part.From, To: &part.To, Cut: true}})
+	run.Record(journal.Record{Window: &part.Window})
 	return run.Finish(*cmp.Or(whole.End, &journal.End{Status: journal.Interrupted}))
 }
 

@@ -29,8 +29,8 @@ type RequestLog struct {
 
 // Benchmark is one load of several, such as a point of a sweep.
 type Benchmark struct {
-	Name string `json:"name"`
-	Span
+	Name   string `json:"name"`
+	Window Window `json:"window"`
 }
 
 // UnmarshalJSON reads a header from a journal or from a finished result's tables. One that was

@@ -97,7 +97,9 @@ func (t *tally) setAside() {
 		return !inside
 	})
 	outside := log.Unmeasured.Len()
-	if outside > 0 && t.fromLogs() && !t.cut { // a cut is a benchmark's own, around its measured requests
+	source := log.Header.Facts.RequestLog
+	ofBenchmark := source != nil && source.Tool != "" // whose warm-up, or other loads, are meant to lie outside
+	if outside > 0 && t.fromLogs() && !ofBenchmark {
 		t.res.Warnings.Add(runcode.RequestsOutside, "%d of the log's %d requests lie outside the window, and are not counted.", outside, outside+log.Requests.Len())
 	}
 }
