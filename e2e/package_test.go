@@ -82,7 +82,7 @@ func TestTheArchiveHasTheTermsOfAllThatIsInIt(t *testing.T) {
 	t.Parallel()
 	archive, dir := released(t, ".tar.gz"), t.TempDir()
 	checked := runIn(t, filepath.Dir(archive), nil, testbench.Program(t, "sha256sum"), "--check", "--strict", "SHA256SUMS").wait(0).stdout.String()
-	for _, file := range []string{archive, released(t, ".deb")} {
+	for _, file := range []string{archive, released(t, ".deb"), releasedWheel(t)} {
 		if !strings.Contains(checked, filepath.Base(file)+": OK") {
 			t.Errorf("%s has no checksum: %s", file, checked)
 		}
