@@ -69,7 +69,7 @@ func TestThePythonPackageFromItsWheel(t *testing.T) {
 		if !isPython || !strings.HasPrefix(name, "test_") {
 			continue
 		}
-		for _, class := range regexp.MustCompile(`(?m)^class (\w+)\(`).FindAllStringSubmatch(text, -1) {
+		for _, class := range regexp.MustCompile(`(?m)^class (\w+)\(.*\n(?:(?: .*)?\n)*?    def test`).FindAllStringSubmatch(text, -1) {
 			classes++
 			beside(module+"."+class[1], func(t *testing.T) {
 				_, report := execute(t, tests, nil, "-X", "dev", "-m", "unittest", module+"."+class[1])

@@ -27,6 +27,7 @@ type running struct {
 	measuring
 	dryRun, prepare, schema bool
 	noLock, changeGPUs      bool
+	library                 libraryCall
 
 	// The rest is a study's.
 	resumeDir      string
@@ -84,6 +85,7 @@ whose warnings name what differs here.`,
 	flags.BoolVar(&r.trial, "trial", false, trialUsage)
 	r.registerDesign(flags)
 	r.again.register(flags)
+	r.library.serve(cmd, env)
 	return cmd
 }
 
@@ -125,7 +127,11 @@ func (r *running) run(ctx context.Context, env Environment, file string) error {
 	if err != nil {
 		return err
 	}
-	if f.IsStudy() {
+	isStudy, err := r.library.takesStudy(f.IsStudy())
+	if err != nil {
+		return err
+	}
+	if isStudy {
 		return r.study(ctx, env, f, complete)
 	}
 	return r.single(ctx, env, f, f.Experiment, complete)

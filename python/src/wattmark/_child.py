@@ -7,14 +7,13 @@ import itertools
 import json
 import os
 import queue
-import shutil
 import subprocess
-import sys
 import threading
 import weakref
 from collections.abc import Iterator
 from typing import IO, Any
 
+from ._binary import INSTALL, start
 from ._errors import Error, NoProfileError, SetupError
 
 PROTOCOL = 1
@@ -23,7 +22,6 @@ PROTOCOL = 1
 _PATIENCE = 30
 _GREETING = 0
 _ERRORS = {"no_profile": NoProfileError, "setup": SetupError}
-_INSTALL = "install it with `go install ./cmd/wattmark` in a clone of the release that this package came from"
 
 Message = dict[str, Any]
 
@@ -40,20 +38,6 @@ class _Inbox:
         self.news.put(None)
 
 
-def find(binary: str | os.PathLike[str] | None) -> str:
-    if binary is not None:
-        name, source = os.fspath(binary), "binary="
-    else:
-        name, source = os.environ.get("WATTMARK_BINARY", ""), "WATTMARK_BINARY"
-        if not name:
-            name, source = "wattmark", ""
-    if path := shutil.which(name):
-        return path
-    if source:
-        raise Error(f"{source} names {name!r}, which is not a program that can be run; give the path of the wattmark binary")
-    raise Error(f"the wattmark binary is not on PATH; {_INSTALL}, or give its path in WATTMARK_BINARY or binary=")
-
-
 class _Process:
     """The pipes. A thread reads the answers, so that an interrupt in a caller cannot lose half a line."""
 
@@ -63,22 +47,7 @@ class _Process:
         self._ended = ""
         self.greeting = _Inbox()
         self._inboxes = {_GREETING: self.greeting}
-        # Apart from the terminal, whose Ctrl-C is for this program to act on.
-        flags = 0
-        if sys.platform == "win32":
-            flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-        try:
-            # Unbuffered, as a buffer's lock or content would be copied into a fork.
-            self._popen = subprocess.Popen(
-                [path, "bridge"],
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                start_new_session=True,
-                creationflags=flags,
-            )
-        except OSError as error:
-            raise Error(f"{path} cannot be started ({error.strerror}); {_INSTALL}") from error
+        self._popen = start([path, "bridge"], stdout=subprocess.PIPE)
         assert self._popen.stdin and self._popen.stdout
         self._input = self._popen.stdin
         self._reader = threading.Thread(target=self._read, args=(self._popen.stdout,), name="wattmark", daemon=True)
@@ -161,7 +130,7 @@ class Child:
             self.process.greeting.news.get(timeout=_PATIENCE)
         greeting = self.process.greeting.last
         if not greeting or "protocol" not in greeting:
-            raise Error(f"{path} did not answer as wattmark does, so it is another program or too old; {_INSTALL}")
+            raise Error(f"{path} did not answer as wattmark does, so it is another program or too old; {INSTALL}")
         if greeting["protocol"] != PROTOCOL:
             raise Error(
                 f"{path} (version {greeting.get('version')}) speaks protocol {greeting['protocol']}, and this package "

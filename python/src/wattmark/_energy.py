@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn, SupportsFloat, SupportsIndex, Union
 
-from ._child import Call, Child, Message, find
+from ._binary import find
+from ._child import Call, Child, Message
 from ._errors import EnergyWarning, Error
 from ._measurement import Measurement
 from ._results import Estimate, Figure, Recording, estimate_of, figure_of, warnings_of

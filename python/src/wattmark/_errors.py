@@ -20,5 +20,17 @@ class SetupError(Error, KeyError):
     """The profile was recorded on another setup. It is a KeyError, as gpuest's is."""
 
 
+class ConfigError(Error):
+    """An experiment or a study could not start, for its settings or for what this machine lacks."""
+
+
+class ExperimentError(Error):
+    """An experiment failed."""
+
+
+class StudyError(Error):
+    """A study stopped with no run complete."""
+
+
 class EnergyWarning(UserWarning):
     """Something to know before quoting a figure. The message starts with a stable code and a colon."""
