@@ -37,8 +37,8 @@ func TestRealWheelIsAllTheSetUp(t *testing.T) {
 
 	version := strings.Split(filepath.Base(released(t, ".deb")), "_")[1]
 	wantText(t, do(bare, filepath.Join(dir, "env", "bin", "wattmark"), "--version"), version)
-	notices, _ := filepath.Glob(filepath.Join(dir, "env", "lib", "*", "site-packages", "wattmark-*", "licenses", "THIRD-PARTY-NOTICES"))
-	wantEqual(t, len(notices), 1)
+	notices, _ := filepath.Glob(filepath.Join(dir, "env", "lib", "*", "site-packages", "wattmark-*", "licenses", "*"))
+	wantEqual(t, len(notices), 2) // our licence, and those of what is compiled in
 
 	const study = `import wattmark
 study = wattmark.run_study({
