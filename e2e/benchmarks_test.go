@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -109,6 +110,19 @@ func TestRealAIPerfUnderMeasure(t *testing.T) {
 	wantEqual(t, imported.Requests.OK, 60)
 	checkEnergy(t, imported, imported.Energy.TotalJ, s.Card, 3) // it reads three times a second
 	start(t, nil, "report", res.Dir, imported.Dir).wait(0)
+}
+
+// The log then lacks the requests that were in flight, though the card worked on them.
+func TestRealAIPerfOutOfTimeUnderMeasure(t *testing.T) {
+	s := serve(t)
+	flags := "--isl 50 --osl 200 --osl-stddev 40 --concurrency 4 --benchmark-duration 8 --benchmark-grace-period 0 --workers-max 1 --record-processors 1"
+	res := wrapPeer(t, s, testbench.AIPerf(t, s.url, strings.Fields(flags)...)).result()
+	wantWarning(t, res, "window_before_cut_off", "grace period")
+	wantAbove(t, s.soFar().Requests, res.Requests.Sent)
+	// The load is steady, so a token costs in the window what it does over the whole run.
+	truth := s.Truth(*res.Window.Start, res.Window.Start.Add(8*time.Second))
+	t.Logf("%+v J a token in %.1f s; the truth is %.4f", *res.Energy.JPerOutputToken.Estimate, *res.Window.Seconds, truth.EnergyJ/float64(truth.OutputTokens))
+	wantNear(t, res.Energy.JPerOutputToken.Estimate.Value*float64(truth.OutputTokens)/truth.EnergyJ, 1, 0.03)
 }
 
 func TestRealGuideLLMUnderMeasure(t *testing.T) {

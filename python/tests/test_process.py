@@ -10,7 +10,9 @@ from bench import BINARY, Bench, ended
 
 class Binary(Bench):
     def test_the_public_names_are_those_promised_and_typed(self) -> None:
-        names = "Energy EnergyWarning Error Estimate Figure Measurement NoFigureError NoProfileError Recording SetupError"
+        names = """ConfigError Energy EnergyWarning Error Estimate ExperimentConfig ExperimentError ExperimentResult Figure
+            Measurement NoFigureError NoProfileError Recording Section SetupError StudyConfig StudyError StudyResult
+            StudySummary load run_experiment run_study"""
         self.assertEqual([name for name in dir(wattmark) if not name.startswith("_")], names.split())
         self.assertTrue((importlib.resources.files(wattmark) / "py.typed").is_file())
 

@@ -21,6 +21,7 @@ type aiperfRecord struct {
 		End       time.Duration `json:"request_end_ns"`
 		Phase     string        `json:"benchmark_phase"`
 		PhaseName string        `json:"phase_name"`
+		Number    *int          `json:"session_num"`
 		Cancelled bool          `json:"was_cancelled"`
 	} `json:"metadata"`
 	Metrics struct {
@@ -64,7 +65,7 @@ func (m *aiperfMetric) after(start time.Duration) *time.Duration {
 
 func readAIPerf(r *reader) error {
 	var warmUp []journal.Request
-	phases := map[string][]journal.Request{}
+	phases := map[string]*aiperfPhase{}
 	var byServer, byTokenizer int
 	err := r.eachDocument(func() error {
 		var record aiperfRecord
@@ -79,8 +80,15 @@ func readAIPerf(r *reader) error {
 			warmUp = append(warmUp, request)
 			return nil
 		}
-		phase := record.Metadata.PhaseName
-		phases[phase] = append(phases[phase], request)
+		name := record.Metadata.PhaseName
+		if phases[name] == nil {
+			phases[name] = &aiperfPhase{name: name, starts: map[int]time.Duration{}}
+		}
+		phase := phases[name]
+		phase.requests = append(phase.requests, request)
+		if record.Metadata.Number != nil {
+			phase.starts[*record.Metadata.Number] = request.Start
+		}
 		if request.TokenSource == "usage" && record.Metrics.Output != nil {
 			byServer += *request.OutputTokens
 			byTokenizer += *record.Metrics.Output.count()
@@ -93,7 +101,9 @@ func readAIPerf(r *reader) error {
 	_, unnamed := phases[""]
 	r.log.Whole = !unnamed // releases that name no phases leave out their warm-up
 	for _, name := range slices.Sorted(maps.Keys(phases)) {
-		r.add(name, append(phases[name], warmUp...))
+		if err := phases[name].addTo(r, warmUp); err != nil {
+			return err
+		}
 		warmUp = nil
 	}
 	const tolerance = 0.01

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/wattmark/wattmark/internal/fileio"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/notice"
 )
@@ -154,6 +155,18 @@ func Measured(requests []journal.Request) (span journal.Span, found bool) {
 		}
 	}
 	return span, found
+}
+
+// summaryAt is the first of a tool's other reports that can be read. It does not exist if none can.
+func summaryAt(paths ...string) gjson.Result {
+	const mostBytes = 64 << 20
+	for _, path := range paths {
+		text, err := fileio.ReadText(path, mostBytes)
+		if err == nil {
+			return gjson.ParseBytes(text)
+		}
+	}
+	return gjson.Result{}
 }
 
 // seconds gives what cannot be a time as a negative one, which admit refuses.

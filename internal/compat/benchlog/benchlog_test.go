@@ -99,6 +99,38 @@ func TestAIPerf(t *testing.T) {
 		"tokens_recounted")
 }
 
+func TestAIPerfsWindowEndsBeforeWhatItCancelledAndLeftOut(t *testing.T) {
+	const timedOut = `{"start_time":"2027-01-15T09:30:00.5","end_time":"2027-01-15T09:30:%s","input_config":{"phases":[{"name":"p","duration":10%s}]}}`
+	for _, c := range []struct {
+		numbers []int // one starts each second
+		summary string
+		end     float64 // 0 if it is refused
+	}{
+		{[]int{0, 1, 2, 3, 4, 5}, "", 6},
+		{[]int{0, 2, 3, 4, 5, 6}, "", 6}, // long over
+		{[]int{0, 1, 2, 3, 4, 6}, "", 4},
+		{[]int{0, 1, 2, 3, 4, 5}, fmt.Sprintf(timedOut, "12", ""), 6},
+		{[]int{0, 1, 2, 3, 4, 5}, fmt.Sprintf(timedOut, "40.51", ""), 5},
+		{[]int{0, 1, 2, 3, 4, 5}, fmt.Sprintf(timedOut, "10.51", `,"grace_period":0`), 5},
+		{[]int{0}, fmt.Sprintf(timedOut, "40.51", ""), 0},
+	} {
+		stem := filepath.Join(t.TempDir(), "profile_export")
+		testbench.Must(t, os.WriteFile(stem+"_aiperf.json", []byte(c.summary), 0o600))
+		var text string
+		for i, number := range c.numbers {
+			text += strings.Replace(aiperfLine("profiling", "p", i, ""), `"metadata":{`, fmt.Sprintf(`"metadata":{"session_num":%d,`, number), 1)
+		}
+		log, err := read(stem+".jsonl", text)
+		got := 0.0
+		if err == nil {
+			got = log.Benchmarks[0].Window.To.Seconds() - unix
+		}
+		if got != c.end {
+			t.Errorf("%v with %s: the window ends at %g (%v), want %g", c.numbers, c.summary, got, err, c.end)
+		}
+	}
+}
+
 func guideRequestAt(start, firstToken, end float64) string {
 	return fmt.Sprintf(`{"output":"a NaN \" Infinity","info":{"timings":{"request_start":%f,"first_token_iteration":%f,"last_token_iteration":%f,"request_end":null,"resolve_end":%[3]f}},`+
 		`"prompt_tokens":7,"output_tokens":9,"output_metrics":{"total_tokens":9}}`, unix+start, unix+firstToken, unix+end)

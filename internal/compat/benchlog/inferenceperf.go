@@ -9,7 +9,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/wattmark/wattmark/internal/fileio"
 	"github.com/wattmark/wattmark/internal/meter/journal"
 )
 
@@ -82,12 +81,11 @@ func readInferencePerf(r *reader) error {
 // perfStages is how many requests each stage had. The log does not say, but the stages' summaries beside it
 // do. Without summaries that add up, all the requests are one stage.
 func perfStages(path string, total int) (counts []int) {
-	const mostBytes = 16 << 20
 	prefix, named := strings.CutSuffix(path, perfLogName)
 	for left := total; left > 0; {
-		summary, err := fileio.ReadText(fmt.Sprintf("%sstage_%d_lifecycle_metrics.json", prefix, len(counts)), mostBytes)
-		n := int(gjson.GetBytes(summary, "load_summary.count").Int())
-		if !named || err != nil || n <= 0 || n > left {
+		summary := summaryAt(fmt.Sprintf("%sstage_%d_lifecycle_metrics.json", prefix, len(counts)))
+		n := int(summary.Get("load_summary.count").Int())
+		if !named || n <= 0 || n > left {
 			return []int{total}
 		}
 		counts = append(counts, n)
