@@ -35,7 +35,7 @@ func ReadFile(path string, limit int, output Length, seed int64) (*File, error) 
 // ReadFile loads and checks the whole file, or a folder's JSONL files, so that a bad line
 // is found before the run. Only the first limit prompts are measured, or all if limit is 0.
 func (l Layout) ReadFile(path string, limit int, output Length, seed int64) (*File, error) {
-	pools, err := readPools(path)
+	pools, err := l.readPools(path)
 	if err != nil {
 		return nil, err
 	}
@@ -72,12 +72,17 @@ func (l Layout) ReadFile(path string, limit int, output Length, seed int64) (*Fi
 }
 
 // readPools gives the rows of each of the files at a path.
-func readPools(path string) (pools [][]promptRow, err error) {
+func (l Layout) readPools(path string) (pools [][]promptRow, err error) {
 	bytes, count := 0, 0
 	for _, file := range filesAt(path) {
 		rows, err := readRows(file)
 		if err != nil {
 			return nil, err
+		}
+		for i := 0; i < len(rows) && l.Format != ""; i++ {
+			if err := rows[i].sendExtra(); err != nil {
+				return nil, fmt.Errorf("%s, prompt %d: %w", file, i+1, err)
+			}
 		}
 		for _, r := range rows {
 			bytes += len(r.prompt) + len(r.image)

@@ -199,11 +199,18 @@ func (r *promptRow) takeAIPerfs(line object) error {
 			r.more.unsent = cmp.Or(r.more.unsent, key)
 		}
 	}
-	extra := line.get("extra")
-	if !extra.IsObject() || slices.ContainsFunc(line.rest(), isNotAIPerfs) { // a dataset's may be anything
+	if line.get("extra").IsObject() {
+		r.extra = line.take("extra").Raw
+	}
+	if slices.ContainsFunc(line.rest(), isNotAIPerfs) { // a dataset's may be anything
 		return nil
 	}
-	fields := objectOf(line.take("extra"))
+	return r.sendExtra()
+}
+
+// sendExtra makes fields of the request of what a line of AIPerf's has under extra.
+func (r *promptRow) sendExtra() error {
+	fields := objectOf(gjson.Parse(r.extra))
 	if fields.get("messages").Exists() || fields.get("stream").Exists() {
 		return errors.New(`"extra" cannot set messages or stream; remove them`)
 	}
@@ -215,7 +222,7 @@ func (r *promptRow) takeAIPerfs(line object) error {
 
 func isNotAIPerfs(key string) bool {
 	return !slices.Contains([]string{
-		"type", "text", "text_input", "texts", "image", "audio", "audios", "video", "videos", "role", "extra",
+		"type", "text", "text_input", "texts", "image", "audio", "audios", "video", "videos", "role",
 		"timestamp", "delay", "session_id", "input_length", "output_length", "hash_ids",
 	}, key)
 }

@@ -226,3 +226,12 @@ func TestAFolderOfPoolsGivesOneOfEach(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAFileThatIsSaidToBeAIPerfsHasItsExtraSent(t *testing.T) {
+	f, err := Layout{Format: SingleTurn}.ReadFile(fileOf(t, `{"text":"a","id":1,"extra":{"top_k":1}}`), 0, Length{}, 0)
+	testbench.Must(t, err)
+	got := sent(f.Item(0))
+	if got != `a {"top_k":1}` {
+		t.Errorf("got %s", got)
+	}
+}

@@ -17,6 +17,7 @@ type promptRow struct {
 	output                int      // the most tokens in its reply; 0 if the file does not say
 	images                []string // after image
 	more                  request
+	extra                 string // the object under that key, as JSON
 	answers               []string
 	question              *Question // once a dataset has numbered its rows
 }

@@ -142,6 +142,9 @@ func (r *traceReader) takeRequest(e *entry, line object) (err error) {
 	if err == nil {
 		err = row.takeAIPerfs(line)
 	}
+	if err == nil {
+		err = row.sendExtra()
+	}
 	if line.get("image").Str != "" {
 		row.image = line.take("image").Str
 	}
