@@ -35,7 +35,8 @@ func TestEveryFlagOfOneValueRefusesASecond(t *testing.T) {
 
 func TestWhatCountsAsARepeat(t *testing.T) {
 	for line, refused := range map[string]bool{
-		"profile -u a --url b":                               true,
+		"profile -u a --url b":                               false,
+		"record x -u a --url b":                              true,
 		"profile --isl 5 --synthetic-input-tokens-mean 6":    true,
 		"profile --request-count 5 -- --request-count 6":     true,
 		"profile -u a --url a --streaming --streaming":       false,

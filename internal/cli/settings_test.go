@@ -158,6 +158,15 @@ task: {model: a, dataset: {input_file: in.jsonl, sampling: shuffle}}
 quality: {keep_replies: true, accuracy: exact, command: 'true'}
 server.traffic: {concurrency: 1, window_requests: 10}`,
 
+		"-m a --endpoint-type responses --input-file in.jsonl --custom-dataset-type mooncake_trace --isl-block-size 16 --trace-time-unit s": `
+endpoint.type: responses
+task: {model: a, dataset: {input_file: in.jsonl, format: mooncake_trace, block_tokens: 16, time_unit: s}}`,
+
+		"-m a --endpoint-type messages -u localhost:2 --input-file in.jsonl --dataset-sampling-strategy shuffle": `
+endpoint: {type: messages, url: null, urls: [localhost:1, localhost:2]}
+task: {model: a, dataset: {input_file: in.jsonl, sampling: shuffle}}
+server.traffic: {concurrency: 1, window_requests: 10}`,
+
 		"-m a --endpoint-type rankings --input-file in.jsonl --concurrency 2 --request-count 5": `
 endpoint.type: rankings
 task: {model: a, dataset: {input_file: in.jsonl}}
