@@ -78,6 +78,7 @@ func TestTheFirstMeasurement(t *testing.T) {
 	wantEqual(t, s.ImageDigest, testbench.DockerDigest)
 	wantEqual(t, s.Interface, "batch")
 	wantText(t, s.Dataset, aiEnergyScoreCommit)
+	wantEqual(t, s.Software["python"]+" "+s.Software["torch"], "3.12.0 2.0.0+cu130")
 	if indices(res) != "1" || !res.Energy.Devices[0].Slices[1].Chosen {
 		t.Errorf("got %s", &r.stdout)
 	}

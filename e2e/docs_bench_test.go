@@ -146,7 +146,7 @@ func (b *manualBench) provide(d *desk, args []string) {
 		args[1] = "cluster.yaml"
 	}
 	kind := "run"
-	if args[0] == "study" || slices.Contains(args, "runs") || slices.Contains(args, "experiments") || slices.Contains(args, "--resume-dir") {
+	if args[0] == "study" || slices.Contains(args, "results/20270115-093000-study") || slices.Contains(args, "runs") || slices.Contains(args, "experiments") || slices.Contains(args, "--resume-dir") {
 		kind = "study"
 	}
 	if slices.Contains(args, "results/full") {

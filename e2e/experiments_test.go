@@ -83,6 +83,8 @@ func TestAnExperimentOnTransformers(t *testing.T) {
 			s := res.Setup
 			wantEqual(t, s.Engine, "transformers")
 			wantEqual(t, s.Runner, "process")
+			wantOther(t, s.Software["python"], "")
+			wantOther(t, s.Software["torch"], "")
 			wantEqual(t, s.Interface, c.through)
 			wantKnown(t, res.LatencyMS.TTFT)
 			wantKnown(t, res.LatencyMS.ITL)

@@ -10,7 +10,9 @@ import (
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/bench/quality"
+	"github.com/wattmark/wattmark/internal/meter/aggregate"
 	"github.com/wattmark/wattmark/internal/meter/result"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
@@ -58,6 +60,28 @@ quality: {accuracy: contains, agreement: true}
 		wantEqual(t, rows[0].Get("agreement").Num, 1)
 		wantBelow(t, rows[1].Get("agreement").Num, 0.9)
 		wantAbove(t, rows[1].Get("agreement_high").Num, 0)
+	})
+
+	t.Run("run again when moved, and name changed weights", func(t *testing.T) {
+		first := measured.study()
+		weights, err := os.ReadFile(small)
+		testbench.Must(t, err)
+		weights[len(weights)-1000]++
+		changed := fileOf(t, filepath.Base(small), string(weights))
+		r := start(t, ownPath(), "run", l.moved(), "--json", "--look-in", filepath.Dir(changed)).wait(0).says("the weights of " + small + " were files:")
+		t.Log(&r.stderr)
+		again := r.study()
+		wantEqual(t, runOrder(again), runOrder(first))
+		wantEqual(t, again.Warnings.Has(runcode.RerunWeights), true)
+		for i, res := range resultsOf(t, again) {
+			isChanged := again.Runs[i].Experiment == first.Experiments[1].ID
+			wantEqual(t, res.Warnings.Has(runcode.RerunWeights), isChanged)
+			wantEqual(t, res.Warnings.Has(runcode.RerunPrompts, runcode.RerunSoftware, runcode.RerunHardware, runcode.RerunSettings), false)
+		}
+		accuracy := func(s *aggregate.Study) float64 {
+			return s.Experiments[0].Summary.Scores[result.Accuracy].Estimate.Value
+		}
+		wantEqual(t, accuracy(again), accuracy(first))
 	})
 
 	t.Run("and tune keeps to a limit on quality", func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/wattmark/wattmark/internal/meter/aggregate"
@@ -128,7 +129,7 @@ const twoLoads = `engine: sim
 serving_mode: server
 task: {max_input_tokens: 64, max_output_tokens: 4}
 measurement: {baseline: {enabled: false}}
-server: {warmup: {duration_seconds: 0}, traffic: {window_requests: 4, concurrency: 1}}
+server: {warmup: {mode: fixed, duration_seconds: 0}, traffic: {concurrency: 1, ramp_exclusion_seconds: 0}}
 study_execution: {n_cycles: 1, experiment_order: interleave}
 sweep: {server.traffic.window_requests: [4, 5]}
 `
@@ -148,4 +149,35 @@ func TestAnEngineThatFailedARequestIsNotReused(t *testing.T) {
 	runs := resultsOf(t, newLab(t, twoLoads+"sim.engine_params.fault: error-status=3").run().wait(0).study())
 	wantAbove(t, runs[0].Requests.Failed, 0)
 	wantEqual(t, runs[1].Setup.EngineReused, 0)
+}
+
+func TestAnEngineThatDiedInTheGapIsStartedAnew(t *testing.T) {
+	t.Parallel()
+	e := testbench.NewFaultyEngine(t)
+	text := strings.NewReplacer("engine: sim", "engine: llamacpp", "n_cycles: 1", "n_cycles: 1, experiment_gap_seconds: 2",
+		"task: {", fmt.Sprintf("task: {model: %q, dataset: {source: synthetic}, ", program)).Replace(twoLoads)
+	l := newLab(t, text, "PATH="+e.Dir)
+	r := start(t, l.env, "run", l.file, "--json", "--sensor", "none", "--skip-preflight")
+	eventually(t, "the gap", func() bool { return strings.Contains(r.stderr.String(), "Resting") })
+	for _, pid := range e.Alive(t) {
+		_ = syscall.Kill(pid, syscall.SIGKILL) // its parent's end may have taken it
+	}
+	runs := resultsOf(t, r.wait(0).study())
+	wantEqual(t, runs[1].Setup.EngineReused, 0)
+	wantEqual(t, runs[1].Requests.OK, 5)
+	wantNoProcess(t, e)
+}
+
+func TestRealLlamaCppIsReusedWithoutItsCache(t *testing.T) {
+	testbench.Program(t, "llama-server")
+	text := strings.NewReplacer("engine: sim", "engine: llamacpp\nllamacpp.engine_params: {threads: 1, parallel: 1, ctx_size: 1024}",
+		"task: {", fmt.Sprintf("task: {model: %q, dataset: {source: synthetic}, n_prefixes: 1, prefix_tokens: 200, ", testbench.TinyModel(t))).Replace(twoLoads)
+	runs := resultsOf(t, newLab(t, text, ownPath()...).run("--sensor", "none").wait(0).study())
+	wantEqual(t, runs[1].Setup.EngineReused, 1)
+	// In each run the first request pays for the prefix, and the others have it from the cache.
+	for _, res := range runs {
+		cachedPrefixes := float64(*res.Requests.CachedTokens) / 200
+		t.Logf("%d requests had %d tokens from the cache", res.Requests.OK, *res.Requests.CachedTokens)
+		wantNear(t, cachedPrefixes, float64(res.Requests.OK-1), 0.5)
+	}
 }

@@ -44,7 +44,7 @@ func TestTheMainJob(t *testing.T) {
 
 	dir := r.dir()
 	stored := files(t, dir)
-	if names := slices.Sorted(maps.Keys(stored)); strings.Join(names, " ") != "config.json requests.parquet result.json served.parquet telemetry.parquet timeseries.parquet warmup.parquet" {
+	if names := slices.Sorted(maps.Keys(stored)); strings.Join(names, " ") != "config.json requests.parquet result.json served.parquet settings.yaml telemetry.parquet timeseries.parquet warmup.parquet" {
 		t.Errorf("the folder holds %v", names)
 	}
 	reported := start(t, nil, "report", "--json", dir).wait(0)

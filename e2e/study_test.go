@@ -294,7 +294,7 @@ cd "$(dirname "$0")"
 case $1 in
 pull) touch "began-$2"; until [ -e began-a ] && [ -e began-b ]; do sleep 0.05; done; echo "layer of $2"; touch "have-$2" ;;
 image) for image; do :; done; [ -e "have-$image" ] ;;
-run) echo have-* >> runs; exit 1 ;;
+run) case $* in *main.py*) echo have-* >> runs ;; esac; exit 1 ;;
 esac
 `), 0o700))
 	l := newLab(t, brief+"engine: vllm\ntask.model: m\nrunners: {vllm: container}\nstudy_execution: {n_cycles: 1}\nsweep: {images.vllm: [a, b]}", "PATH="+bin+":/usr/bin:/bin")

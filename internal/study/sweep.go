@@ -25,7 +25,7 @@ func NewSweep(name string, points []Point, cycles int) *Plan {
 	}
 	p := &Plan{datasets: map[string]bool{}, Study: &spec.Study{
 		Name: name, ResultsDir: points[0].Experiment.ResultsDir,
-		Execution: spec.Execution{Cycles: cycles, Order: spec.Interleave, GapSeconds: rest, CycleGapSeconds: rest, MaxFailures: failuresInARow},
+		Execution: spec.Execution{Cycles: cycles, Order: spec.Interleave, GapSeconds: rest, CycleGapSeconds: rest, GapGiven: true, CycleGapGiven: true, MaxFailures: failuresInARow},
 	}}
 	for _, point := range points {
 		p.addPoint(point)

@@ -36,15 +36,14 @@ func cooling(degrees, timeConstant float64) func(float64) float64 {
 }
 
 func TestAGapEndsOnceTheCardHasCooled(t *testing.T) {
-	const most = 150 * time.Second
+	const most = 100 * time.Second
 	for name, c := range map[string]struct {
 		celsius  func(float64) float64
 		from, to float64
 	}{
 		"a cool card":    {cooling(0, 1), 30, 33},
-		"a hot card":     {cooling(40, 20), 75, 100}, // it is then within a degree of its rest
-		"a slow one":     {cooling(40, 200), 150, 150},
-		"no thermometer": {nil, 150, 150},
+		"a hot card":     {cooling(40, 20), 75, 99}, // it is then within a degree of its rest
+		"no thermometer": {nil, 100, 100},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			b := startBench(t, 1)

@@ -20,7 +20,8 @@ func (s *Server) Serves(p *Plan) bool {
 		return false
 	default:
 	}
-	return reflect.DeepEqual(s.plan.spec(0, ""), p.spec(0, "")) && !s.HasGone()
+	given := s.invocation.spec
+	return reflect.DeepEqual(given, p.spec(given.Port, given.WorkDir)) && !s.HasGone()
 }
 
 // Attach is Start for an engine that is already loaded, and Serves the plan.

@@ -1,7 +1,8 @@
 """A stand-in for Docker's command line: docker.py STATE COMMAND...
 
-It records each call in the folder STATE. A container is wattmark's real worker, on the
-fake vllm module, with only the environment that the command gives it.
+It records each call in the folder STATE, but for the question of an image's versions.
+A container is wattmark's real worker, on the fake vllm module, with only the environment
+that the command gives it.
 """
 
 import json
@@ -32,9 +33,6 @@ def run(state: Path, args: list[str], fault: str) -> None:
     if flags["--entrypoint"] == "nvidia-smi":
         print("GPU 0: Stand-in (UUID: GPU-0)\nGPU 1: Stand-in (UUID: GPU-1)")
         return
-    if args[1] == "-c":
-        print("version python 3.12.0\nversion torch 2.0.0+cu130")
-        return
     (state / "env.json").write_text(json.dumps(env))
     spec = json.loads(Path(args[-1]).read_text())
     # With no network of its own, it listens on the host's side of the published port.
@@ -50,6 +48,9 @@ def image_file(state: Path, image: str) -> Path:
 
 
 def main(state: Path, args: list[str]) -> None:
+    if args[0] == "run" and args[-2] == "-c" and "importlib.metadata" in args[-1]:
+        print("version python 3.12.0\nversion torch 2.0.0+cu130")
+        return
     with (state / "calls.jsonl").open("a") as calls:
         calls.write(json.dumps(args) + "\n")
     fault = os.environ.get("STAND_IN_DOCKER_FAULT", "")
