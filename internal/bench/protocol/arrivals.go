@@ -37,11 +37,11 @@ type arrivals struct {
 
 func (a *arrivals) silent() int { return a.leading + a.later }
 
-// timeEvent notes when the present event came.
-func (r *reader) timeEvent(at time.Time) {
+// timeEvents notes when the present event came. One with output may stand for several like it.
+func (r *reader) timeEvents(at time.Time, events int) {
 	switch {
 	case r.present.hasOutput:
-		r.timeToken(at)
+		r.timeTokens(at, events)
 	case r.present.mayBeToken && !r.present.afterFinish:
 		r.timeSilence(at)
 	}
@@ -50,13 +50,14 @@ func (r *reader) timeEvent(at time.Time) {
 	}
 }
 
-// timeToken notes an event that carried output.
-func (r *reader) timeToken(at time.Time) {
-	r.chunks++
-	switch r.chunks {
-	case 1:
+// timeTokens notes events that carried output, and came together.
+func (r *reader) timeTokens(at time.Time, events int) {
+	before := r.chunks
+	r.chunks += events
+	if before == 0 {
 		r.FirstToken = at
-	case 2:
+	}
+	if before < 2 && r.chunks >= 2 {
 		r.SecondToken = at
 	}
 	if r.dog != nil && !at.Equal(r.LastToken) {
@@ -66,11 +67,11 @@ func (r *reader) timeToken(at time.Time) {
 
 	a := &r.arrivals
 	if r.present.thinks {
-		a.thoughts++
+		a.thoughts += events
 	}
 	if r.present.counted {
-		a.counted++
-		a.countedSum += r.usage.output
+		a.counted += events
+		a.countedSum += events * r.usage.output
 	}
 	if at.Equal(r.FirstToken) {
 		a.firstChunks = r.chunks

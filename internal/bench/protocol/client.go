@@ -60,6 +60,8 @@ type Client struct {
 	noReuse atomic.Bool
 	// askedForNewLimit is set once the server has refused max_tokens.
 	askedForNewLimit atomic.Bool
+	// usualRequest is the endpoint's bareRequest, once it has been made.
+	usualRequest atomic.Pointer[http.Request]
 	// Nearly every reply has the finish reason and the model of the one before.
 	lastReason, lastModel atomic.Pointer[cleaned]
 }

@@ -46,14 +46,16 @@ func TestAnEventLikeTheLastReadsAsIfParsed(t *testing.T) {
 
 func TestEventsThatComeTogetherReadAsIfEachWereParsed(t *testing.T) {
 	const shape = `{"choices":[{"delta":{"content":"%s"}}]}`
-	usual := "data: " + shape + "\n\n"
+	const counted = `data: {"choices":[{"delta":{"reasoning":"%s"}}],"usage":{"completion_tokens":2}}` + "\n\n"
+	const plain = "data: " + shape + "\n\n"
 	frames := []string{
 		"data:" + shape + "\n\n", "data: " + shape + "\r\n\r\n", "data: " + shape + "\r\r", "data: " + shape + "\n",
-		"event: error\n" + usual, "event: ping\n" + usual, ": %s\n\n", "data: " + shape + "x\n\n",
+		"event: error\n" + plain, "event: ping\n" + plain, ": %s\n\n", "data: " + shape + "x\n\n",
 		"data: {\ndata: " + shape[1:] + "\n\n", "data: {\n" + shape[1:] + "\n\n",
 	}
 	texts := []string{"", " é", `\n`, `\"`, `\\`, `\u00e9`, `\`, "\n\n", strings.Repeat("long", 2000)}
 	testbench.Property(t, func(t *rapid.T) {
+		usual := rapid.SampledFrom([]string{plain, counted}).Draw(t, "usual")
 		var quickText, slowText string
 		for i := range rapid.IntRange(1, 12).Draw(t, "events") {
 			frame := rapid.OneOf(rapid.Just(usual), rapid.Just(usual), rapid.SampledFrom(frames)).Draw(t, "frame")
@@ -65,7 +67,8 @@ func TestEventsThatComeTogetherReadAsIfEachWereParsed(t *testing.T) {
 		read := func(body io.Reader) string {
 			r := &reader{dialect: openAI{}, body: body}
 			err, _, _ := strings.Cut(fmt.Sprint(r.readStream()), "{")
-			return fmt.Sprintf("%s, %d events, %d characters: %q", err, r.chunks, r.textRunes, r.Text())
+			a := r.arrivals
+			return fmt.Sprintln(err, r.chunks, r.textRunes, a.thoughts, a.counted, a.countedSum, a.chunksAtCount, r.SecondToken.IsZero(), r.Text())
 		}
 		got := read(&pieces{t, quickText})
 		want := read(strings.NewReader(slowText))

@@ -99,7 +99,7 @@ func readResponses(call *grpcCall, r *reader) error {
 		case len(r.text) > maxEventBytes:
 			return fmt.Errorf("the server generated over %d MiB of text for one request, which is the limit; ask for shorter replies", maxEventBytes>>20)
 		case r.streamed:
-			r.timeEvent(r.End)
+			r.timeEvents(r.End, 1)
 		}
 	}
 	switch {

@@ -160,7 +160,7 @@ func (r *reader) readStream() error {
 	sse, isSSE := events.(*sseReader)
 	for !r.ended {
 		if isSSE {
-			sse.takeRepeats(&r.template, r.repeat)
+			r.repeat(sse.appendRepeats(r.text, &r.template))
 		}
 		e, err := events.next()
 		data := bytes.TrimSpace(e.data)
@@ -194,7 +194,7 @@ func (r *reader) readStream() error {
 func (r *reader) event(data []byte) error {
 	text, fits := r.template.match(data)
 	if fits {
-		r.repeat(text)
+		r.repeat(append(r.text, text...), 1)
 		return nil
 	}
 	r.present = eventFacts{afterFinish: r.FinishReason != ""}
@@ -204,18 +204,23 @@ func (r *reader) event(data []byte) error {
 		return err
 	}
 	r.template.learn(data)
-	r.timeEvent(r.arrived)
+	r.timeEvents(r.arrived, 1)
 	return nil
 }
 
-// repeat takes an event that is the last one with another text.
-func (r *reader) repeat(text []byte) {
-	r.textBytes += len(text)
-	r.textRunes += utf8.RuneCount(text)
-	if len(r.text) <= maxEventBytes {
-		r.text = append(r.text, text...)
+// repeat takes events that are the last one with other texts. all is the text so far, and then theirs.
+func (r *reader) repeat(all []byte, events int) {
+	if events == 0 {
+		return
 	}
-	r.timeEvent(r.arrived)
+	theirs := all[len(r.text):]
+	r.textBytes += len(theirs)
+	r.textRunes += utf8.RuneCount(theirs)
+	if len(r.text) > maxEventBytes {
+		all = all[:len(r.text)]
+	}
+	r.text = all
+	r.timeEvents(r.arrived, events)
 }
 
 func (r *reader) readWhole() error {

@@ -1,12 +1,9 @@
 package protocol
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/http/httptrace"
 	"strings"
@@ -61,40 +58,14 @@ func isStream(header http.Header, asked bool) bool {
 		asked && !strings.HasPrefix(kind, "application/json")
 }
 
-// requestHeaders is what every request of a client carries. They share it, so nothing may change it.
-type requestHeaders struct {
-	all  http.Header
-	host string
-	// invitesRepeats is set by a header with which net/http would repeat a POST that a server dropped.
-	invitesRepeats bool
-}
-
-func newRequestHeaders(given http.Header) requestHeaders {
-	all := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"wattmark"}}
-	maps.Copy(all, given)
-	keyed := all.Get("Idempotency-Key") != "" || all.Get("X-Idempotency-Key") != ""
-	return requestHeaders{all: all, host: all.Get("Host"), invitesRepeats: keyed}
-}
-
 // do makes one HTTP exchange: a POST, or a GET if body is nil. Any status but 200
 // is an error.
 func (c *Client) do(ctx context.Context, url string, body []byte) (*http.Response, error) {
-	method := http.MethodGet
-	content := io.Reader(nil)
-	if body != nil {
-		method = http.MethodPost
-		content = bytes.NewReader(body)
-	}
 	var reused atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { reused.Store(info.Reused) }}
-	req, err := http.NewRequestWithContext(httptrace.WithClientTrace(ctx, trace), method, url, content)
+	req, err := c.newExchange(httptrace.WithClientTrace(ctx, trace), url, body)
 	if err != nil {
 		return nil, c.explain(ctx, err)
-	}
-	req.Header = c.headers.all
-	req.Host = cmp.Or(c.headers.host, req.Host)
-	if c.headers.invitesRepeats {
-		req.GetBody = nil
 	}
 	req.Close = c.noReuse.Load()
 	resp, err := c.http.Do(req)

@@ -53,22 +53,20 @@ func (s *sseReader) next() (event, error) {
 	}
 }
 
-// takeRepeats passes on the text of each event that has already come, for as long as they fit
-// the template and have the usual framing. That spares splitting them into lines and fields.
-func (s *sseReader) takeRepeats(template *eventTemplate, take func(text []byte)) {
+// appendRepeats takes the events that have already come, for as long as they fit the template and
+// have the usual framing, and appends their texts. That spares splitting them into lines and fields.
+func (s *sseReader) appendRepeats(texts []byte, template *eventTemplate) (_ []byte, events int) {
 	const opening, closing = "data: ", "\n\n"
-	for {
-		unread := s.lines.unread()
-		if !hasPrefix(unread, opening) {
-			return
-		}
+	for unread := s.lines.unread(); hasPrefix(unread, opening); unread = s.lines.unread() {
 		text, rest, fits := template.cut(unread[len(opening):])
 		if !fits || !hasPrefix(rest, closing) {
-			return
+			break
 		}
-		take(text)
+		texts = append(texts, text...)
+		events++
 		s.lines.skip(len(unread) - len(rest) + len(closing))
 	}
+	return texts, events
 }
 
 // hasPrefix compiles to a few instructions for a short constant.
