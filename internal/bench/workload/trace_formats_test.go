@@ -208,3 +208,12 @@ func TestAFirstLineShowsWhatIsNoFileOfPrompts(t *testing.T) {
 		}
 	}
 }
+
+func TestBesideALengthAnObjectIsAFieldOfTheRequest(t *testing.T) {
+	trace, err := Layout{}.traceOfLines(t, `{"input_length":5,"params":{"top_k":1}}`)
+	testbench.Must(t, err)
+	got := fmt.Sprint(trace.Item(0).Extra)
+	if got != "map[params:map[top_k:1]]" {
+		t.Errorf("got %s", got)
+	}
+}

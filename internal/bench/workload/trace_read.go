@@ -136,7 +136,8 @@ func (r *traceReader) takeChain(line object) string {
 // takeRequest takes what a line has in common with one of a prompt file.
 func (r *traceReader) takeRequest(e *entry, line object) (err error) {
 	var row promptRow
-	if !line.hasText() {
+	isMadeUp := line.get("input_length").Exists() && !line.get("messages").Exists() // so a body or params is only a field
+	if !line.hasText() && !isMadeUp {
 		row, _, err = parseRequest(line)
 	}
 	if err == nil {
