@@ -16,13 +16,14 @@ import (
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
+// wantWordsInEachReply spares one that the model ended by itself, which it may do at once.
 func wantWordsInEachReply(t *testing.T, dir string, count int) {
 	t.Helper()
 	replies, err := quality.ReadReplies(dir)
 	testbench.Must(t, err)
 	wantEqual(t, len(replies), count)
 	for _, r := range replies {
-		if strings.TrimSpace(r.Text) == "" || strings.Contains(r.Text, "<|") {
+		if strings.TrimSpace(r.Text) == "" && r.FinishReason != "stop" || strings.Contains(r.Text, "<|") {
 			t.Errorf("in %s, reply %d is %q", dir, r.ID, r.Text)
 		}
 	}

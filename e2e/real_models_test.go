@@ -247,7 +247,7 @@ llamacpp.engine_params:
 		testbench.Must(t, err)
 		got := tokensOf(res)
 		t.Logf("%s: %+v", res.Setup.Engine, got)
-		wantKnown(t, res.Quality.Score(result.Agreement).Estimate)
+		wantAbove(t, res.Quality.Score(result.Agreement).Estimate.Value, 0) // their arithmetic differs, so not all do
 		wantWordsInEachReply(t, res.Dir, prompts)
 		inputs = append(inputs, got.In)
 		const wantOut = prompts * replyTokens
