@@ -141,7 +141,8 @@ func (p *profile) sweep(ctx context.Context, env Environment, a *genaiperf.Analy
 		return noResult(ctx, first.Explain(err))
 	}
 	s, err := plan.Run(ctx, o)
-	if s != nil && slices.ContainsFunc(s.Runs, func(run aggregate.StudyRun) bool { return run.Status == journal.Complete }) {
+	anyComplete := s != nil && slices.ContainsFunc(s.Runs, func(run aggregate.StudyRun) bool { return run.Status == journal.Complete })
+	if anyComplete {
 		// Also if the server gave way at a high load, which is how many a sweep ends.
 		exportErr := end.export(s)
 		if err == nil {
@@ -154,6 +155,9 @@ func (p *profile) sweep(ctx context.Context, env Environment, a *genaiperf.Analy
 	ended := p.concludeStudy(ctx, env, s, err, end.again)
 	if p.given.Plots() && s != nil && ctx.Err() == nil {
 		writePageIn(env, s.Dir, p.quiet, studyArticle(s, nil))
+	}
+	if s != nil && !anyComplete {
+		return p.suspectType(ended)
 	}
 	return ended
 }

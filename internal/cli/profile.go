@@ -156,9 +156,16 @@ func (p *profile) run(ctx context.Context, env Environment) error {
 	if p.given.Plots() && res != nil && ctx.Err() == nil {
 		writePageIn(env, res.Dir, p.quiet, runArticle(res.Dir, res))
 	}
-	noneAnswered := res != nil && res.Requests.OK == 0
+	if res != nil && res.Requests.OK == 0 {
+		return p.suspectType(ended)
+	}
+	return ended
+}
+
+// suspectType adds the likeliest cause to the failure of a command that got no reply.
+func (p *profile) suspectType(ended error) error {
 	e, ok := errors.AsType[exit](ended)
-	if ok && e.err != nil && noneAnswered && p.given.TypeAssumed() {
+	if ok && e.err != nil && e.status == exitFailed && p.given.TypeAssumed() {
 		return failed(fmt.Errorf("%w. With no --endpoint-type it is kserve, as in GenAI-Perf; for vLLM, llama.cpp or SGLang give chat, and for Ollama give ollama", e.err))
 	}
 	return ended

@@ -104,6 +104,7 @@ func (r *rerunning) layOver(folder *rerun.Folder) error {
 	if r.url != "" {
 		own["endpoint.url"] = spec.ByFlag("url", r.url)
 		own["endpoint.urls"] = spec.ByFlag("url", nil)
+		own["endpoint.metrics_urls"] = spec.ByFlag("url", nil) // they are the other server's
 	}
 	flags := own.With(folder.File.Flags)
 	model, named := flags["task.model"]
