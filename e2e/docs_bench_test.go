@@ -231,7 +231,7 @@ func (d *desk) shorten(args []string) []string {
 		if !has("--osl", "--output-tokens-mean") {
 			add("--osl 8")
 		}
-		for flag, value := range map[string]string{"--osl": "8", "--request-count": "16", "--num-sessions": "8", "--session-turn-delay-mean": "10", "-p": "200", "--sweep-range": "1:2", "--sweep-list": "1,2", "--cycles": "1"} {
+		for flag, value := range map[string]string{"--osl": "8", "--request-count": "16", "--benchmark-duration": "1", "--num-sessions": "8", "--session-turn-delay-mean": "10", "-p": "200", "--sweep-range": "1:2", "--sweep-list": "1,2", "--cycles": "1"} {
 			shrink(flag, value)
 		}
 		if has("--highest-load") { // one run, at the top of its range
