@@ -68,7 +68,7 @@ func TestAPlanFindsMistakes(t *testing.T) {
 		"engine: vllm\ntask.model: m.gguf":                                                                   "refused: s.yaml, line 2: m.gguf is GGUF, and vllm takes",
 		"engine: [vllm, llamacpp]\ntask.model: decoder":                                                      "refused: s.yaml, line 2: decoder has no GGUF weights, and llamacpp",
 		"engine: ollama\ntask.model: m.gguf\nollama.model: decoder":                                          "refused: s.yaml, line 3: decoder has no GGUF weights, and ollama",
-		"engine: llamacpp\ntask.model: short.txt":                                                            "refused: s.yaml, line 2: short.txt is",
+		"engine: llamacpp\ntask.model: short.txt":                                                            "passed. The model short.txt was not checked: short.txt is cut short, or is not a GGUF",
 		"task.model: encoder":                                                                                "refused: s.yaml, line 1: encoder is an encoder",
 		"task.model: org/absent":                                                                             "passed. The model org/absent was not checked",
 		"task.model: decoder\ntask.max_output_tokens: 769" + madeUp:                                          "refused: s.yaml, line 2: a prompt of 256 tokens and a reply of 769 do not fit the 1024",

@@ -49,8 +49,6 @@ func Suit(ctx context.Context, cfg spec.Experiment, host Host) (Suitability, err
 	}
 	size, err := model.Inspect(ctx, p.Hub, p.Model, p.Revision(), true)
 	switch {
-	case err != nil && files.Single:
-		return Suitability{}, err
 	case err != nil:
 		return Suitability{Unchecked: brief(err.Error())}, nil
 	case size.Encoder:
