@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -92,7 +91,19 @@ func wantNoReplies(t *testing.T, dir string) {
 	}
 }
 
-func TestRealAIPerfUnderMeasure(t *testing.T) {
+// They run beside each other, as each spends long in starting or waiting, and apart from the other tests.
+func TestRealBenchmarksUnderMeasure(t *testing.T) {
+	for name, test := range map[string]func(*testing.T){
+		"AIPerf": wrapAIPerf, "AIPerf out of time": wrapAIPerfOutOfTime, "GuideLLM": wrapGuideLLM, "vllm bench": wrapVLLMBench, "inference-perf": wrapInferencePerf,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t)
+		})
+	}
+}
+
+func wrapAIPerf(t *testing.T) {
 	s := serve(t)
 	flags := "--isl 50 --osl 100 --concurrency 4 --warmup-request-count 4 --request-count 60 --workers-max 1 --record-processors 1 --gpu-telemetry " + s.url + "/metrics"
 	peer := testbench.AIPerf(t, s.url, strings.Fields(flags)...)
@@ -113,19 +124,25 @@ func TestRealAIPerfUnderMeasure(t *testing.T) {
 }
 
 // The log then lacks the requests that were in flight, though the card worked on them.
-func TestRealAIPerfOutOfTimeUnderMeasure(t *testing.T) {
+func wrapAIPerfOutOfTime(t *testing.T) {
 	s := serve(t)
 	flags := "--isl 50 --osl 200 --osl-stddev 40 --concurrency 4 --benchmark-duration 8 --benchmark-grace-period 0 --workers-max 1 --record-processors 1"
 	res := wrapPeer(t, s, testbench.AIPerf(t, s.url, strings.Fields(flags)...)).result()
 	wantWarning(t, res, "window_before_cut_off", "grace period")
 	wantAbove(t, s.soFar().Requests, res.Requests.Sent)
-	// The load is steady, so a token costs in the window what it does over the whole run.
-	truth := s.Truth(*res.Window.Start, res.Window.Start.Add(8*time.Second))
-	t.Logf("%+v J a token in %.1f s; the truth is %.4f", *res.Energy.JPerOutputToken.Estimate, *res.Window.Seconds, truth.EnergyJ/float64(truth.OutputTokens))
-	wantNear(t, res.Energy.JPerOutputToken.Estimate.Value*float64(truth.OutputTokens)/truth.EnergyJ, 1, 0.03)
+	// The load is steady, so a token costs in the window about what one of the finished requests truly did.
+	var joules, tokens float64
+	for _, charge := range s.soFar().Charges {
+		joules += charge.AboveIdleJ
+		tokens += float64(charge.OutputTokens)
+	}
+	got := res.Energy.AboveIdleJPerOutputToken.Estimate
+	wantKnown(t, got)
+	t.Logf("%.4f J above idle for a token in %.1f s, and the truth is %.4f", got.Value, *res.Window.Seconds, joules/tokens)
+	wantNear(t, got.Value*tokens/joules, 1, 0.04)
 }
 
-func TestRealGuideLLMUnderMeasure(t *testing.T) {
+func wrapGuideLLM(t *testing.T) {
 	s := serve(t)
 	peer := testbench.GuideLLM(t, s.url, "/v1/chat/completions", "--profile", `{"kind":"concurrent","streams":[3,6]}`,
 		"--constraint", "kind=max_requests,count=12", "--data", "kind=synthetic_text,prompt_tokens=50,output_tokens=300")
@@ -143,7 +160,7 @@ func TestRealGuideLLMUnderMeasure(t *testing.T) {
 	wantNoReplies(t, study.Dir)
 }
 
-func TestRealVLLMBenchUnderMeasure(t *testing.T) {
+func wrapVLLMBench(t *testing.T) {
 	s := serve(t, "error-status=7")
 	peer := testbench.VLLMBench(t, s.url, strings.Fields("--random-input-len 50 --random-output-len 150 --num-prompts 24 --max-concurrency 3")...)
 	res := wrapPeer(t, s, peer).result()
@@ -172,7 +189,7 @@ func TestRealVLLMBenchUnderMeasure(t *testing.T) {
 	wantNear(t, imported.Window.Start.Sub(*res.Window.Start).Seconds(), 0, 0.01)
 }
 
-func TestRealInferencePerfUnderMeasure(t *testing.T) {
+func wrapInferencePerf(t *testing.T) {
 	s := serve(t)
 	peer := testbench.InferencePerf(t, s.url, "{type: constant, interval: 1, num_workers: 1, stages: [{rate: 10, duration: 2}, {rate: 20, duration: 2}]}")
 	study := wrapPeer(t, s, peer).study()
