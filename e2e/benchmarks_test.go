@@ -176,11 +176,11 @@ func wrapVLLMBench(t *testing.T) {
 	// An import has to be told the clock's zero, and the refusal gives this host's.
 	power := filepath.Join(t.TempDir(), "power.csv")
 	zero, _ := requestlog.MonotonicZero()
-	log := "time_s,watts\n"
+	log := []byte("time_s,watts\n")
 	for second := res.Window.Start.Unix() - 5; second < windowEnd(res).Unix()+5; second++ {
-		log += fmt.Sprintf("%d,%d\n", second, 100+second%2)
+		log = fmt.Appendf(log, "%d,%d\n", second, 100+second%2)
 	}
-	testbench.Must(t, os.WriteFile(power, []byte(log), 0o600))
+	testbench.Must(t, os.WriteFile(power, log, 0o600))
 	args := []string{"import", "--json", "--power", power, "--requests", peer.Log}
 	_, advice, _ := strings.Cut(start(t, nil, args...).wait(2).stderr.String(), "--clock-offset ")
 	offset, _, _ := strings.Cut(advice, ",")

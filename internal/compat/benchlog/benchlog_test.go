@@ -69,9 +69,9 @@ const unix = 1_800_000_000
 
 // aiperfLine is a request that lasts a second. counts alternates the names and the values of its metrics of tokens.
 func aiperfLine(phase, name string, start int, rest string, counts ...any) string {
-	metrics := `"time_to_first_token":{"value":250.0,"unit":"ms"},"request_latency":{"value":0.9,"unit":"sec"}`
+	metrics := []byte(`"time_to_first_token":{"value":250.0,"unit":"ms"},"request_latency":{"value":0.9,"unit":"sec"}`)
 	for i := 0; i < len(counts); i += 2 {
-		metrics += fmt.Sprintf(`,%q:{"value":%d,"unit":"tokens"}`, counts[i], counts[i+1])
+		metrics = fmt.Appendf(metrics, `,%q:{"value":%d,"unit":"tokens"}`, counts[i], counts[i+1])
 	}
 	return fmt.Sprintf(`{"metadata":{"request_start_ns":%d000000000,"request_end_ns":%d000000000,"benchmark_phase":%q,"phase_name":%q},"metrics":{%s}%s}`+"\n",
 		unix+start, unix+start+1, phase, name, metrics, rest)
@@ -116,11 +116,11 @@ func TestAIPerfsWindowEndsBeforeWhatItCancelledAndLeftOut(t *testing.T) {
 	} {
 		stem := filepath.Join(t.TempDir(), "profile_export")
 		testbench.Must(t, os.WriteFile(stem+"_aiperf.json", []byte(c.summary), 0o600))
-		var text string
+		var text strings.Builder
 		for i, number := range c.numbers {
-			text += strings.Replace(aiperfLine("profiling", "p", i, ""), `"metadata":{`, fmt.Sprintf(`"metadata":{"session_num":%d,`, number), 1)
+			text.WriteString(strings.Replace(aiperfLine("profiling", "p", i, ""), `"metadata":{`, fmt.Sprintf(`"metadata":{"session_num":%d,`, number), 1))
 		}
-		log, err := read(stem+".jsonl", text)
+		log, err := read(stem+".jsonl", text.String())
 		got := 0.0
 		if err == nil {
 			got = log.Benchmarks[0].Window.To.Seconds() - unix
