@@ -64,8 +64,8 @@ func (r *running) rerun(ctx context.Context, env Environment, dir string) error 
 	if err := r.admit(ctx, env, folder); err != nil {
 		return err
 	}
-	if folder.Study != nil && !sameFile(folder.Dir, r.resumeDir) {
-		r.original = &study.Original{Folder: folder.Name(), Experiments: folder.Study.Experiments, Notes: folder.Notes, Differences: folder.Differences}
+	if !sameFile(folder.Dir, r.resumeDir) {
+		r.original = folder.Original()
 	}
 	switch {
 	case folder.Tuning != nil:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/secret"
+	"github.com/wattmark/wattmark/internal/secret/scrub"
 )
 
 // This file is the settings that a folder keeps, so that it can be run again.
@@ -78,6 +79,9 @@ func (e Experiment) Stored() Document {
 		s["engine"] = Setting{Value: e.Engine}
 		s["serving_mode"] = Setting{Value: e.ServingMode}
 	}
+	if s["measurement.baseline.enabled"].Value == false { // the flag gives both, and a file would be told of the unused one
+		delete(s, "measurement.baseline.duration_seconds")
+	}
 	l := e.Launch
 	if l.Runner != "" && !l.Inside {
 		s["runners."+e.Engine] = Setting{Value: l.Runner}
@@ -92,7 +96,7 @@ func (e Experiment) Stored() Document {
 func (e Experiment) mapOf(path string, pairs Pairs) map[string]any {
 	if path == extraInputs {
 		fields, _ := ParseExtraInputs(path, pairs) // the experiment was made of them
-		return fields
+		return as[map[string]any](typeNumbers(scrub.Fields(fields)))
 	}
 	values := map[string]any{}
 	for _, pair := range pairs {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
+	"github.com/wattmark/wattmark/internal/bench/spec"
 )
 
 // This file finds the names of hosts, users and folders in texts, and replaces each with a stand-in
@@ -26,6 +27,7 @@ var (
 	// vocabularyField matches those whose values are wattmark's own words, whatever a host is called.
 	vocabularyField = regexp.MustCompile(`^(format|x-format|code|status|kind|basis|scope|sensor|vendor|runner|type|command|order|stage|metrics|token_source|serving_mode)$`)
 
+	hostName   = regexp.MustCompile(`^(\w[\w.-]*)?[a-z]`)
 	bareHost   = regexp.MustCompile(`^(\[[0-9a-fA-F:.]+\]|[\w.-]+)(:\d+)?([/,]|$)`)
 	hostInText = regexp.MustCompile(`(?i)(?:[a-z]://(?:[^/@\s]*@)?|\blookup |\bhost(?:name)?=["']?)(\[[0-9a-f:.]+\]|[\w.-]*\w)|\b((?:\d{1,3}\.){3}\d{1,3}):\d`)
 	userInPath = regexp.MustCompile(`(?i)[/\\](?:home|users)[/\\]([\w.-]+)`)
@@ -76,10 +78,12 @@ func (f *finder) addHost(host string) {
 	host = strings.ToLower(host)
 	address, err := netip.ParseAddr(strings.Trim(host, "[]"))
 	isAddress := err == nil
-	if host == "" || host == "localhost" || isAddress && (address.IsLoopback() || address.IsUnspecified()) {
-		return
+	_, isSetting := spec.Lookup(host) // a journal has each setting's name under that of its flag, such as url
+	switch {
+	case isAddress && (address.IsLoopback() || address.IsUnspecified()), host == "localhost":
+	case isAddress, hostName.MatchString(host) && !isSetting:
+		f.hosts[host] = true
 	}
-	f.hosts[host] = true
 }
 
 // A renamer replaces names.

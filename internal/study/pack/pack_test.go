@@ -42,6 +42,9 @@ func TestNamesAreReplacedAndAllElseIsKept(t *testing.T) {
 		{"host", "vllm", "host-2.invalid"},
 
 		{"engine", "vllm", "vllm"},
+		{"url", "--url", "--url"},
+		{"url", "endpoint.url", "endpoint.url"},
+		{"replica", "0", "0"},
 		{"url", "http://127.0.0.1:8000/metrics", "http://127.0.0.1:8000/metrics"},
 		{"path", "/custom/chat", "/custom/chat"},
 		{"model", "org/name", "org/name"},

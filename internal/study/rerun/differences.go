@@ -92,7 +92,7 @@ func hardware(s result.Setup) string {
 
 var (
 	// ofTheDay matches the fields of config.json that say where a run was, and not what it did.
-	ofTheDay = regexp.MustCompile(`^(results_dir|name|launch\.(no_lock|skip_preflight|inside_image|docker_gpus)|` +
+	ofTheDay = regexp.MustCompile(`^(results_dir|name|defaults|launch\.(no_lock|skip_preflight|inside_image|docker_gpus)|` +
 		`measurement\.(default_metrics_url|sysfs|rates|visible_devices)|limits\.wall_clock_timeout_seconds)(\.|$)`)
 	// ofAStartedEngine matches those that follow from its port and its replies.
 	ofAStartedEngine = regexp.MustCompile(`^(endpoint\.url|measurement\.server_metrics_urls)`)
@@ -126,6 +126,8 @@ func flatten(prefix string, value gjson.Result, into map[string]string) map[stri
 			flatten(prefix+name+".", inner, into)
 		case inner.IsArray() && len(inner.Array()) > 0:
 			into[prefix+name] = spec.Text(inner.Value())
+		case inner.Type == gjson.String && gjson.Valid(inner.Str): // "3" is not 3
+			into[prefix+name] = inner.Raw
 		case !inner.IsArray() && !isZero(inner):
 			into[prefix+name] = inner.String()
 		}

@@ -71,6 +71,15 @@ func (f *Folder) Name() string {
 	return filepath.Base(absolute)
 }
 
+// Original is the folder as a new study is held against it. Each run of one is held against a lone run.
+func (f *Folder) Original() *study.Original {
+	o := &study.Original{Folder: f.Name(), Notes: f.Notes, Differences: f.Differences}
+	if f.Study != nil {
+		o.Experiments = f.Study.Experiments
+	}
+	return o
+}
+
 func (f *Folder) readRun() error {
 	run, err := readOriginal(f.Dir)
 	if err != nil {
@@ -79,7 +88,11 @@ func (f *Folder) readRun() error {
 	f.originals[""] = run
 	f.Profile = run.command() == "profile"
 	f.File, err = f.settingsOf(run)
-	return err
+	if err != nil {
+		return err
+	}
+	f.File.Path = "experiment.yaml" // it names the new folder, should flags make a study of it
+	return nil
 }
 
 // settingsOf takes those of a run that has no file of them from its resolved ones.

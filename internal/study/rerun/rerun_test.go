@@ -69,6 +69,17 @@ func TestARunsSettingsComeBackFromEitherOfItsFiles(t *testing.T) {
 	}
 }
 
+func TestFieldsThatFlagsGaveKeepTheirTypesAndLoseTheirSecrets(t *testing.T) {
+	given := read(t, "task.models: [a]\nendpoint: {url: 127.0.0.1:1, type: chat}")
+	given["request.extra_inputs"] = spec.ByFlag("extra-inputs", spec.Pairs{"top_k:3", `{"stop": "7", "top_p": 0.5}`, "user_key:12345"})
+	given["endpoint.headers"] = spec.ByFlag("header", spec.Pairs{"X-Team: blue"})
+	stored := read(t, resolve(t, given, true).Stored().YAML())
+	got := spec.Text(stored["request.extra_inputs"].Value) + spec.Text(stored["endpoint.headers"].Value)
+	if got != `{"stop":"7","top_k":3,"top_p":0.5,"user_key":"REDACTED"}{"X-Team":"REDACTED"}` {
+		t.Error(got)
+	}
+}
+
 func TestEachKindOfDifferenceIsNamed(t *testing.T) {
 	setup := func(mark string) result.Setup {
 		return result.Setup{
