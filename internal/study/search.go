@@ -13,8 +13,11 @@ import (
 
 // This file is a study whose runs are chosen one at a time, by a search.
 
-// Searched and OpenEnded are the orders of such a study: among cells that are planned, or that it adds as it goes.
-const Searched, OpenEnded = "search", "load_search"
+// The orders of such a study: among cells that are planned, or that it adds as it goes.
+const (
+	Searched  = "search"
+	OpenEnded = "load_search"
+)
 
 // starter is the command that makes a study in that order.
 func starter(order string) string {

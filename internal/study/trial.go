@@ -19,7 +19,7 @@ import (
 // try gives every cell its trial, so that one attempt shows all that must be mended.
 func (p *Plan) try(ctx context.Context, cells []int, o Options) error {
 	if p.Cluster != nil {
-		return notice.BadInput{Err: errors.New("a trial runs on this machine, and the study goes to a cluster; drop --trial, or try it inside one job without its cluster")}
+		return notice.BadInput{Err: errors.New("a trial runs on this machine, and the study goes to a cluster; go without one, or try it inside one job without its cluster")}
 	}
 	dir, err := os.MkdirTemp("", "wattmark-trial-")
 	if err != nil {

@@ -104,7 +104,7 @@ func (p *packer) consider(name string, entry fs.DirEntry, err error) error {
 	case clusterTask.MatchString(name):
 		p.summary.LeftOut[name] = "it is a cluster's task, in which no text is masked"
 	case holdsPrompts(name) && !p.Prompts:
-		p.summary.LeftOut[name] = "it holds prompts, which --with-prompts adds"
+		p.summary.LeftOut[name] = "it holds prompts, which were not asked for"
 	case holdsPrompts(name):
 		p.verbatim[name] = filepath.Join(p.dir, name)
 	case p.Anonymous && base == store.ReportFile:

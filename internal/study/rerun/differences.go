@@ -44,7 +44,7 @@ func (f *Folder) Differences(id string, cfg spec.Experiment, now result.Setup) (
 		add(runcode.RerunHardware, change("the hardware", hardware(was.setup), hardware(now)))
 	}
 	if was.isComplete() && cfg.Format != "" { // a run that failed may have stopped before all was chosen
-		add(runcode.RerunSettings, settingChanges(was.config, cfg)...)
+		add(runcode.RerunSettings, append(settingChanges(was.config, cfg), change("sampling", sampling(was.setup), sampling(now)))...)
 	}
 	return found
 }
@@ -62,6 +62,14 @@ func softwareChanges(was, now result.Setup) []string {
 		changes = append(changes, change(name, was.Software[name], now.Software[name]))
 	}
 	return changes
+}
+
+// sampling may differ though no setting does, where a default has changed.
+func sampling(s result.Setup) string {
+	if len(s.Sampling) == 0 {
+		return "the engine's own"
+	}
+	return spec.Text(s.Sampling)
 }
 
 func driver(s result.Setup) string {

@@ -88,11 +88,7 @@ func (f *Folder) readRun() error {
 	f.originals[""] = run
 	f.Profile = run.command() == "profile"
 	f.File, err = f.settingsOf(run)
-	if err != nil {
-		return err
-	}
-	f.File.Path = "experiment.yaml" // it names the new folder, should flags make a study of it
-	return nil
+	return err
 }
 
 // settingsOf takes those of a run that has no file of them from its resolved ones.
@@ -246,7 +242,7 @@ func (f *Folder) Loads(getenv func(string) string) (points []study.Point, cycles
 		cycles = int(flagged)
 	}
 	if cycles < 1 || cycles > mostCycles {
-		return nil, 0, fmt.Errorf("the loads of %s cannot be run %d times; give --cycles from 1 to %d", f.Dir, cycles, mostCycles)
+		return nil, 0, fmt.Errorf("the loads of %s cannot be run %d times; give from 1 to %d cycles", f.Dir, cycles, mostCycles)
 	}
 	delete(f.File.Flags, cyclesKey)
 	cells, err := f.File.Cells()

@@ -40,7 +40,7 @@ func addFiles(files map[string]string, place string) error {
 		source := filepath.Join(filepath.Dir(place), name)
 		packed := path.Join(InputsDir, name)
 		if files[packed] != "" && files[packed] != source {
-			return fmt.Errorf("%s and %s have one name, so a pack cannot hold both; drop --with-prompts, and share them apart", files[packed], source)
+			return fmt.Errorf("%s and %s have one name, so a pack cannot hold both; pack it without prompts, and share them apart", files[packed], source)
 		}
 		files[packed] = source
 		return nil

@@ -86,6 +86,7 @@ func TestEachKindOfDifferenceIsNamed(t *testing.T) {
 			Setup: journal.Setup{
 				Model: "m.gguf", Weights: "files:" + mark, Dataset: "/" + mark + "/p.txt@" + mark, Wattmark: mark, EngineVersion: mark,
 				Software: map[string]string{"kernel": mark, "python": mark, "torch": mark},
+				Sampling: map[string]map[string]float64{"b": {"temperature": 0}}[mark],
 			},
 			Hardware: []result.Hardware{{Name: mark, Driver: &mark, PowerLimitW: new(700.0)}},
 		}
@@ -102,6 +103,7 @@ func TestEachKindOfDifferenceIsNamed(t *testing.T) {
 	for _, want := range []string{
 		"weights of m.gguf were files:a and are now files:b", "prompts were /a/p.txt@a", "wattmark was a", "engine's version was a", "kernel was a", "python was a",
 		"torch was a and is now b", "driver was a", "1 × a at 700 W and is now 1 × b", "traffic.rate was 1 and is now 2",
+		"sampling was the engine's own",
 	} {
 		if !strings.Contains(spec.Text(found), want) {
 			t.Errorf("no %q in %v", want, found)
