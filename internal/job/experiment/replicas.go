@@ -21,10 +21,17 @@ func (r *run) auditReplicas(ctx context.Context) error {
 		hosts = append(hosts, meter.RemoteHost(ctx, address))
 	}
 	unmetered, fewerCards := coverage(hosts, r.devices)
-	if unmetered != "" {
-		fix := r.names.Sprintf("give an exporter on each with %s, or if they are one machine name it alike in each address", setting.MetricsURLs)
-		r.meter.Record(journal.Record{Absent: &journal.Absent{Code: runcode.ReplicasUnmetered, Reason: unmetered + "; " + fix}})
-	} else if fewerCards {
+	withhold := func(reason string) {
+		r.meter.Record(journal.Record{Absent: &journal.Absent{Code: runcode.ReplicasUnmetered, Reason: reason}})
+	}
+	cardsAreNamed := len(r.Config.Measurement.GPUs) > 0
+	switch {
+	case unmetered != "":
+		withhold(r.names.Sprintf("%s; give an exporter on each with %s, or if they are one machine name it alike in each address", unmetered, setting.MetricsURLs))
+	case fewerCards && !cardsAreNamed: // forwarded ports, or a gateway, put many machines at one address
+		withhold(r.names.Sprintf("%d servers take the requests, and fewer cards are counted; give the other cards' exporters with %s, or if the servers share these cards name them with %s",
+			len(hosts), setting.MetricsURLs, setting.GPUs))
+	case fewerCards:
 		r.meter.Warn(runcode.ReplicasShareCards, "%d servers take the requests, and fewer cards are counted. The energy holds only if they all run on those.", len(hosts))
 	}
 	return nil

@@ -98,7 +98,16 @@ func TestAServerWithNoSensorDoesNotWorkForFree(t *testing.T) {
 	unmetered, _ = coverage([]string{"a", "A", ""}, cards)
 	equal(t, "with those of both", unmetered, "")
 	synctest.Test(t, func(t *testing.T) {
-		wantWarning(t, startPair(t).spread(profileSettings()), runcode.ReplicasShareCards)
+		res := startPair(t).spread(profileSettings())
+		wantWarning(t, res, runcode.ReplicasUnmetered)
+		equal(t, "with one card for two servers, a token's energy is known", res.Energy.JPerOutputToken.Estimate != nil, false)
+	})
+	synctest.Test(t, func(t *testing.T) {
+		cfg := profileSettings()
+		cfg.Measurement.GPUs = []string{"0"}
+		res := startPair(t).spread(cfg)
+		wantWarning(t, res, runcode.ReplicasShareCards)
+		equal(t, "with that card named as theirs, it is known", res.Energy.JPerOutputToken.Estimate != nil, true)
 	})
 }
 
