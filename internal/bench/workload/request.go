@@ -57,7 +57,7 @@ func parseRequest(line object) (r promptRow, found bool, err error) {
 	case key != "":
 		r, err = parseMessages(line, key, true)
 		if err == nil {
-			err = r.takeFields(line, isRequestField)
+			err = r.takeFields(line, requestFieldsOf(line))
 		}
 	case line.get("texts").IsArray():
 		r, err = parseTexts("texts", line.take("texts"))
@@ -134,7 +134,25 @@ func isRequestField(name string) bool {
 		"tools", "tool_choice", "parallel_tool_calls", "functions", "function_call", "response_format",
 		"temperature", "top_p", "top_k", "min_p", "frequency_penalty", "presence_penalty", "repetition_penalty",
 		"stop", "stop_sequences", "reasoning_effort", "chat_template_kwargs",
+		"ignore_eos", "min_tokens", "stop_token_ids", "logit_bias", "structured_outputs", "guided_json", "guided_regex", "guided_choice",
 	}, name)
+}
+
+// requestFieldsOf also passes the fields whose names a dataset may use for its own columns, if the line
+// is a recorded request: it names a model, and has nothing that a request would not.
+func requestFieldsOf(line object) func(name string) bool {
+	isSent := func(name string) bool {
+		return isRequestField(name) || slices.Contains([]string{"n", "seed", "logprobs", "top_logprobs", "reasoning", "thinking", "verbosity"}, name)
+	}
+	readOrLeft := append(outputKeys(), "max_output_tokens", "model", "stream", "stream_options", "user", "metadata", "store")
+	hasColumns := slices.ContainsFunc(line.rest(), func(name string) bool {
+		return !isSent(name) && !slices.Contains(readOrLeft, name)
+	})
+	hasThoughts := line.get("reasoning").Type == gjson.String || line.get("thinking").Type == gjson.String
+	if line.get("model").Str == "" || hasColumns || hasThoughts {
+		return isRequestField
+	}
+	return isSent
 }
 
 // takeFields takes the limit of the reply, and the fields that are to be sent.
