@@ -66,7 +66,7 @@ func (m *aiperfMetric) after(start time.Duration) *time.Duration {
 func readAIPerf(r *reader) error {
 	var warmUp []journal.Request
 	phases := map[string]*aiperfPhase{}
-	var byServer, byTokenizer int
+	var logged, byServer, byTokenizer int
 	err := r.eachDocument(func() error {
 		var record aiperfRecord
 		if err := r.Decode(&record); err != nil {
@@ -80,6 +80,7 @@ func readAIPerf(r *reader) error {
 			warmUp = append(warmUp, request)
 			return nil
 		}
+		logged++
 		name := record.Metadata.PhaseName
 		if phases[name] == nil {
 			phases[name] = &aiperfPhase{name: name, starts: map[int]time.Duration{}}
@@ -101,7 +102,7 @@ func readAIPerf(r *reader) error {
 	_, unnamed := phases[""]
 	r.log.Whole = !unnamed // releases that name no phases leave out their warm-up
 	for _, name := range slices.Sorted(maps.Keys(phases)) {
-		if err := phases[name].addTo(r, warmUp); err != nil {
+		if err := phases[name].addTo(r, warmUp, logged); err != nil {
 			return err
 		}
 		warmUp = nil

@@ -33,28 +33,45 @@ func (p *aiperfPhase) window(timedOut bool) (window journal.Span, shortened bool
 	for _, r := range p.requests {
 		longest = max(longest, *r.End-r.Start)
 	}
-	last := 0
+	ends, last := p.gaps()
+	recent := window.To - 2*longest
+	ends = slices.DeleteFunc(ends, func(start time.Duration) bool { return start < recent })
+	lastStart, numbered := p.starts[last]
+	if timedOut && numbered {
+		ends = append(ends, lastStart)
+	}
+	for _, end := range ends {
+		window.To = min(window.To, end)
+	}
+	return window, len(ends) > 0
+}
+
+// gaps gives the start of each request that a missing number follows, and the highest number.
+func (p *aiperfPhase) gaps() (before []time.Duration, last int) {
 	for number := range p.starts {
 		last = max(last, number)
 	}
-	recent := window.To - 2*longest
 	for number, start := range p.starts {
 		_, followed := p.starts[number+1]
-		beforeGap := number < last && !followed && start >= recent
-		if beforeGap || number == last && timedOut {
-			window.To = min(window.To, start)
-			shortened = true
+		if number < last && !followed {
+			before = append(before, start)
 		}
 	}
-	return window, shortened
+	return before, last
 }
 
-func (p *aiperfPhase) addTo(r *reader, warmUp []journal.Request) error {
+// addTo takes the number of measured requests in the whole log.
+func (p *aiperfPhase) addTo(r *reader, warmUp []journal.Request, logged int) error {
 	all, _ := Measured(p.requests)
 	window, shortened := p.window(aiperfTimedOut(r.path, p.name))
 	const leastPart = 5 // less would be little but the load's start
 	if shortened && window.To-window.From < (all.To-all.From)/leastPart {
 		return fmt.Errorf("it cancelled requests that ran for most of the phase %q, and logs nothing of them; raise its --benchmark-grace-period, or its --benchmark-duration", p.name)
+	}
+	counted := aiperfSummary(r.path).Get("request_count.avg").Int()
+	gaps, _ := p.gaps()
+	if counted > int64(logged) && len(gaps) > 0 && slices.Min(gaps) < window.To {
+		return fmt.Errorf("it has %d measured requests, with gaps, and the summary beside it counts %d, so the others' energy would be put down to these; give the whole file", logged, counted)
 	}
 	if shortened {
 		r.log.Notes.AddOnce(runcode.WindowBeforeCutOff, "AIPerf's grace period ended, and it logs nothing of requests that were then in flight. So the window ends before those, and is shorter than AIPerf's own.")
@@ -63,10 +80,15 @@ func (p *aiperfPhase) addTo(r *reader, warmUp []journal.Request) error {
 	return nil
 }
 
+// aiperfSummary is that of the whole run, if it is beside the log.
+func aiperfSummary(path string) gjson.Result {
+	stem := strings.TrimSuffix(strings.TrimSuffix(path, ".gz"), ".jsonl")
+	return summaryAt(stem+"_aiperf.json", stem+".json")
+}
+
 // aiperfTimedOut reports whether the summaries beside a log show that a phase lasted to the end of its grace period.
 func aiperfTimedOut(path, phase string) bool {
-	stem := strings.TrimSuffix(strings.TrimSuffix(path, ".gz"), ".jsonl")
-	summary := summaryAt(stem+"_aiperf.json", stem+".json")
+	summary := aiperfSummary(path)
 	var limit float64
 	for _, settings := range summary.Get("input_config.phases").Array() {
 		if settings.Get("name").Str != phase || !settings.Get("duration").Exists() {

@@ -109,6 +109,9 @@ func TestAIPerfsWindowEndsBeforeWhatItCancelledAndLeftOut(t *testing.T) {
 		{[]int{0, 1, 2, 3, 4, 5}, "", 6},
 		{[]int{0, 2, 3, 4, 5, 6}, "", 6}, // long over
 		{[]int{0, 1, 2, 3, 4, 6}, "", 4},
+		{[]int{0, 2, 3, 4, 5, 6}, `{"request_count":{"avg":6}}`, 6},
+		{[]int{0, 2, 3, 4, 5, 6}, `{"request_count":{"avg":7}}`, 0}, // it was served, and its line is lost
+		{[]int{0, 1, 2, 3, 4, 6}, `{"request_count":{"avg":9}}`, 4}, // the file's first lines
 		{[]int{0, 1, 2, 3, 4, 5}, fmt.Sprintf(timedOut, "12", ""), 6},
 		{[]int{0, 1, 2, 3, 4, 5}, fmt.Sprintf(timedOut, "40.51", ""), 5},
 		{[]int{0, 1, 2, 3, 4, 5}, fmt.Sprintf(timedOut, "10.51", `,"grace_period":0`), 5},
