@@ -9,6 +9,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/hf/model"
 	"github.com/wattmark/wattmark/internal/bench/spec"
+	"github.com/wattmark/wattmark/internal/notice"
 )
 
 // This file finds, with no download of weights, whether a model suits an engine.
@@ -38,7 +39,7 @@ func Suit(ctx context.Context, cfg spec.Experiment, host Host) (Suitability, err
 	files, err := model.ListFiles(ctx, p.Hub, p.Model, p.Revision())
 	cached := files.GGUF && p.Engine.NeedsFile || files.Tensors && !p.Engine.NeedsFile
 	if err != nil && !cached {
-		reason, _, _ := strings.Cut(err.Error(), "; ")
+		reason, _ := notice.Names{}.Split(err)
 		return Suitability{Unchecked: brief(reason)}, nil
 	}
 	if err := p.refuseFiles(files); err != nil {
