@@ -37,7 +37,7 @@ func TestStudyInitWithLLenergyMeasuresFlags(t *testing.T) {
 	testbench.Must(t, cmd.Execute())
 	written, err := os.ReadFile(path)
 	testbench.Must(t, err)
-	if !strings.Contains(string(written), "sweep:\n  # task.max_output_tokens") {
+	if !strings.Contains(string(written), "sweep:\n  # task.batch_size: [1, 4, 16]\n  # task.max_output_tokens") {
 		t.Errorf("got %s", written)
 	}
 }
