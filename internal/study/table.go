@@ -16,6 +16,7 @@ import (
 	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/meter/store"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/sensor"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -31,11 +32,16 @@ func Sheet(dir, table string, labels Labels) (report.Sheet, error) {
 		return report.Sheet{}, err
 	}
 	r.conclude()
+	sheetOf := func(t store.Tidy) report.Sheet {
+		sheet := report.SheetOf(t)
+		sheet.UnequalWork = r.Warnings.Has(runcode.UnequalWork)
+		return sheet
+	}
 	switch table {
 	case "runs":
-		return report.SheetOf(r.runTable()), nil
+		return sheetOf(r.runTable()), nil
 	case "experiments":
-		return report.SheetOf(r.experimentTable()), nil
+		return sheetOf(r.experimentTable()), nil
 	case "requests":
 		return r.requestSheet(), nil
 	}

@@ -121,6 +121,18 @@ full\_16 & 4096 & H100 & missed its SLO \\
 	}
 }
 
+func TestATableOwnsUpToUnequalWork(t *testing.T) {
+	sheet := Sheet{Columns: []string{"output_tokens_per_request"}, Rows: journal.Rows([][]any{{7.9992}, {16.439}}), UnequalWork: true}
+	export, err := ExportAs("markdown")
+	testbench.Must(t, err)
+	var got strings.Builder
+	testbench.Must(t, export(&got, sheet, nil))
+	const want = "| Tokens out |\n|---:|\n| 8 |\n| 16.4 |\n\nThe rows did unequal work: their requests differ in tokens in or out.\n"
+	if got.String() != want {
+		t.Errorf("got\n%s\nwant\n%s", &got, want)
+	}
+}
+
 func TestATableTooLongForADocumentIsRefused(t *testing.T) {
 	endless := Sheet{Columns: []string{"id"}, Rows: func(each func([]any) error) error {
 		for {

@@ -22,7 +22,9 @@ func TestIntervalsAreRoundedOutwards(t *testing.T) {
 		{Value: 1234567.8, Low: 1234000.5, High: 1235000.5}:     "1,234,568 (1,234,000 to 1,235,001)",
 		{Value: 0.25912, Low: 0.25901, High: 0.25923}:           "0.2591 (0.2590 to 0.2593)",
 		{Value: 0.00004567, Low: 0.00003211, High: 0.000059011}: "0.0000457 (0.0000321 to 0.0000591)",
-		{}: "0 (0 to 0)",
+		{High: 0.3903}: "0.00 (0.00 to 0.40)",
+		{High: 0.0038}: "0.0000 (0.0000 to 0.0038)",
+		{}:             "0 (0 to 0)",
 	} {
 		if value, interval := FormatEstimate(e); value+" ("+interval+")" != want {
 			t.Errorf("%v: got %s (%s), want %s", e, value, interval, want)

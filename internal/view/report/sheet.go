@@ -16,6 +16,8 @@ type Sheet struct {
 	Columns []string
 	// Rows hold nil, text, numbers and booleans. Each is good only until the next.
 	Rows journal.Table[[]any]
+	// UnequalWork says that the rows' energy for a token may not be set against each other's.
+	UnequalWork bool
 }
 
 // SheetOf is a table that is in memory.

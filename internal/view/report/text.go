@@ -84,6 +84,9 @@ func Counted(n int, thing string) string {
 // warrants. The ends are rounded outwards, so it never looks tighter than it is.
 func FormatEstimate(e energy.Estimate) (value, interval string) {
 	decimals := min(max(decimalsFor(e.Value, 3), decimalsFor(e.High-e.Low, 1)), decimalsFor(e.Value, 5))
+	if e.Value == 0 { // it has no digits of its own to go by
+		decimals = decimalsFor(e.High-e.Low, 2)
+	}
 	scale := math.Pow10(decimals)
 	low := FormatFixed(math.Floor(e.Low*scale)/scale, decimals)
 	high := FormatFixed(math.Ceil(e.High*scale)/scale, decimals)

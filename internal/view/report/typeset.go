@@ -136,6 +136,9 @@ func (s heldSheet) choose(patterns []string) (names []string, note string) {
 	if slices.ContainsFunc(names, hasInterval) {
 		facts = append(facts, "In brackets are 95 % intervals.")
 	}
+	if s.UnequalWork {
+		facts = append(facts, "The rows did unequal work: their requests differ in tokens in or out.")
+	}
 	return names, strings.Join(facts, " ")
 }
 
@@ -177,6 +180,8 @@ func (s heldSheet) cell(row int, name string) string {
 		return "–"
 	case !isNumber:
 		return fmt.Sprint(v)
+	case strings.HasSuffix(name, "_tokens_per_request"): // the window's edges blur its further digits
+		return strings.TrimSuffix(FormatFixed(number, 1), ".0")
 	case !hasInterval:
 		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(number, 'f', decimalsFor(number, 5), 64), 64) // it was just written
 		return strconv.FormatFloat(rounded, 'f', -1, 64)
