@@ -129,7 +129,7 @@ func (s Study) sayPooling(p *paragraph, leftOut []string) {
 		p.say("A figure that rests on one run has only that run's 95 %% interval, which leaves out the spread between runs.")
 	}
 	if some(func(e entry) bool { return e.LatencyP50MS.Estimate != nil }) {
-		p.say("A run's latency is the median of its successful requests.")
+		p.say("Latency is that of a run's successful requests, and is their median unless it says otherwise.")
 	}
 	if len(groups) > 1 {
 		p.say("Runs on different hardware, or of different basis, were averaged and ranked apart.")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/bench/workload"
+	"github.com/wattmark/wattmark/internal/meter/journal"
 	"github.com/wattmark/wattmark/internal/meter/result"
 	"github.com/wattmark/wattmark/internal/view/report"
 )
@@ -21,6 +22,9 @@ type Config struct {
 	Launch   spec.Launch
 	Workload spec.Workload
 	Traffic  spec.Traffic
+	Quality  struct {
+		KeepReplies bool `json:"keep_replies"`
+	}
 }
 
 // distinct gives each text once, in the order in which they come, and none that is empty.
@@ -96,6 +100,7 @@ func (r Run) engine() string {
 func (p *paragraph) sayWork(runs ...Run) {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return r.Requests.Sent == 0 })
 	p.say("%s", phrase("The prompts were %s.", either(distinct(runs, Run.data))))
+	p.sayTags(runs)
 	p.say("%s", phrase("A prompt was cut at %s tokens.", values(runs, func(r Run) int { return r.Config.Workload.MaxInputTokens })))
 	limit := func(exact bool) string {
 		return values(runs, func(r Run) int {
@@ -113,6 +118,29 @@ func (p *paragraph) sayWork(runs ...Run) {
 	input := meanLength(runs, func(c result.Requests) *int { return c.InputTokens })
 	output := meanLength(slices.DeleteFunc(runs, func(r Run) bool { return r.Setup.NoOutput }), func(c result.Requests) *int { return c.OutputTokens })
 	p.say("%s", phrase("The mean request had %s.", listed(phrase("%s input tokens", input), phrase("%s output tokens", output))))
+}
+
+// sayTags owns up to what was added to the user's prompts, and to repeats that a cache could answer.
+func (p *paragraph) sayTags(runs []Run) {
+	for _, r := range runs {
+		differs := func(other Run) bool { return other.tagging() != r.tagging() }
+		if r.tagging() != "" {
+			p.say("%s%s.", r.tagging(), when(slices.ContainsFunc(runs, differs), ", in some of the runs"))
+		}
+	}
+}
+
+func (r Run) tagging() string {
+	const tag = "was sent behind a line of three common words, to keep it out of the prefix cache"
+	switch {
+	case r.Setup.Prompts == journal.Repeated:
+		return "Prompts were allowed to repeat, so that a prefix cache could serve them"
+	case r.Setup.Prompts != journal.Tagged:
+		return ""
+	case r.Config.Quality.KeepReplies && r.engine() != "" && r.Config.Workload.Layout.Sampling != workload.Random:
+		return "A prompt that came again " + tag
+	}
+	return "Each prompt " + tag
 }
 
 // replyLimit is the length that was asked of every reply, or 0 if a file or a draw gave each its own.
@@ -177,7 +205,8 @@ func (r Run) data() string {
 	case w.Trace:
 		return "those of the trace " + source
 	case source != "":
-		return "from " + source + phrase(", in %s order", w.Order) + when(w.Order == "shuffled", fmt.Sprintf(" (seed %d)", w.Seed))
+		orders := map[string]string{"interleaved": "in the file's order", "grouped": "grouped by source", "shuffled": fmt.Sprint("shuffled with seed ", w.Seed)}
+		return "from " + source + bracketed(orders[w.Order])
 	case w.InputTokens.Mean > 0:
 		return "synthetic text"
 	}

@@ -90,7 +90,7 @@ func TestTheMethodsOfAMeasuredRun(t *testing.T) {
 	r.Setup.Software = map[string]string{"python": "3.13.1", "kernel": "6.8"}
 	r.Setup.Sampling = map[string]float64{"temperature": 0.7, "top_p": 0.9}
 	if got, want := r.methods(), "The figures were made with wattmark (version v1.0.0, method 3). The model was gpt2 (commit 607a30d783df), and the engine vllm 0.10 (server mode, over HTTP). It ran on Python 3.13.1 and kernel 6.8. "+
-		"The prompts were from qa.jsonl, in shuffled order (seed 0). A prompt was cut at 256 tokens. A reply was asked to have at most 128 tokens. "+
+		"The prompts were from qa.jsonl (shuffled with seed 0). A prompt was cut at 256 tokens. A reply was asked to have at most 128 tokens. "+
 		"Sampling was at temperature 0.7 and top_p 0.9. The engine's batch size was 8. The mean request had 111 output tokens. "+
 		"The run counted 5 requests, offered at a mean rate of 0.5 a second; 5 succeeded. Those had 500 output tokens, counted by the server; a request that straddles the window counts by its share. "+
 		"The measured window lasted 10.0 s, cut out of continuing traffic. The energy of 2 × H100 (driver 550.1, power limit 700 W) was measured from its energy counter, read through NVML, "+
@@ -100,6 +100,14 @@ func TestTheMethodsOfAMeasuredRun(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 
+	r.Setup.Prompts = journal.Tagged
+	if got := r.methods(); !strings.Contains(got, "Each prompt was sent behind a line of three common words") {
+		t.Errorf("with tags, got %s", got)
+	}
+	r.Config.Quality.KeepReplies = true
+	if got := r.methods(); !strings.Contains(got, "A prompt that came again was sent behind") {
+		t.Errorf("with kept replies, got %s", got)
+	}
 	r.Sketch.Run.Idle = []journal.Idle{{}}
 	if got := r.methods(); !strings.Contains(got, "as taken in an earlier run") || strings.Contains(got, "over a baseline") {
 		t.Errorf("with a cached baseline, got %s", got)
