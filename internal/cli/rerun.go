@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -53,6 +54,8 @@ func (r *running) rerun(ctx context.Context, env Environment, dir string) error 
 	if err != nil {
 		return err
 	}
+	// The command is the user's own, and must not find a script of the folder's in place of theirs.
+	r.scoreFolder = filepath.Dir(r.again.with) // without that file, the working folder
 	r.storedRates, r.storedCPUWatts = folder.Pricing()
 	complete, err := r.layFlags(env, folder.File)
 	if err != nil {

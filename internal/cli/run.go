@@ -28,6 +28,8 @@ type running struct {
 	dryRun, prepare, schema bool
 	noLock, changeGPUs      bool
 	library                 libraryCall
+	// scoreFolder is where the scoring command runs, if the settings' file is not one that the user wrote.
+	scoreFolder string
 
 	// The rest is a study's.
 	resumeDir      string
@@ -86,6 +88,8 @@ whose warnings name what differs here.`,
 	r.registerDesign(flags)
 	r.again.register(flags)
 	r.library.serve(cmd, env)
+	cmd.Flags().StringVar(&r.scoreFolder, "score-folder", "", "the `folder` of the scoring command, for the Python package's temporary files")
+	cmd.Flags().Lookup("score-folder").Hidden = true
 	return cmd
 }
 
@@ -190,6 +194,9 @@ func (r *running) layFlags(env Environment, f *llem.File) (complete func(*spec.E
 	return func(cfg *spec.Experiment) {
 		env.completer(flagged, r.noLock)(cfg)
 		cfg.Launch.ChangeGPUs = r.changeGPUs
+		if r.scoreFolder != "" && cfg.Quality.KeepReplies {
+			cfg.Quality.Folder = r.scoreFolder
+		}
 	}, nil
 }
 

@@ -92,8 +92,9 @@ func (s *Series) score(ctx context.Context, withCommand bool) (ranCommand bool, 
 	}
 	return s.runs.scoreEach(ctx, func(index int) quality.Scorer {
 		cell, _ := s.At(index)
-		cfg, _ := s.plan.Resolve(cell, s.options) // the rule is read before anything that could be wrong by now
+		cfg, _ := s.plan.Resolve(cell, s.options) // these are read before anything that could be wrong by now
 		scorer.Rule = cfg.Quality.Rule
+		scorer.Folder = cfg.Quality.Folder
 		return scorer
 	}, s.options.say)
 }

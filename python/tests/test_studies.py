@@ -84,6 +84,15 @@ class Failures(Studies):
             wattmark.run_study(self.settings(), flags=self.flags(), progress=False)
 
 
+class Scored(Studies):
+    def test_a_mappings_command_runs_in_the_working_folder(self) -> None:
+        (self.dir / "score.sh").write_text("""echo '{"style": 2}'""")
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(self.dir)
+        study = wattmark.run_study({**self.sweep(4), "quality": {"command": "sh score.sh"}}, flags=self.flags(), progress=False)
+        self.assertEqual([row["score_style"] for row in study.table("experiments")], [2])
+
+
 class PartlyFailed(Studies):
     def test_the_study_is_returned_with_a_warning(self) -> None:
         too_long = 200_000

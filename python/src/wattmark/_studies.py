@@ -171,12 +171,15 @@ def _run(kind: str, config: Config, flags: list[str], progress: Progress, binary
         each_line = progress
     elif progress:
         raise TypeError("progress is True, False, or a function that takes a line of text")
+    is_file = isinstance(config, (str, os.PathLike))
+    if not is_file:
+        flags = ["--score-folder=.", *flags]  # the file made of a mapping has nothing beside it
     with _file_of(config, kind) as file:
         command = [_binary.find(binary), "run", f"--for-library={kind}", "--json", *flags, "--", file]
         outcome = _binary.run(command, each_line)
     if outcome.status == _BAD_INPUT:
         # The name of a file that is gone would not help.
-        raise ConfigError(outcome.error if isinstance(config, (str, os.PathLike)) else outcome.error.replace(file, "config"))
+        raise ConfigError(outcome.error if is_file else outcome.error.replace(file, "config"))
     return outcome
 
 
