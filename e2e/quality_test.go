@@ -85,6 +85,22 @@ quality:
 	wantNoText(t, page, "Repeat the")
 }
 
+func TestARerunNamesChangedAnswersAndRunsTheUsersOwnScorer(t *testing.T) {
+	t.Parallel()
+	const scoring = "quality: {accuracy: contains, command: sh score.sh}\n"
+	l := quizLab(t, scoring+"study_execution: {n_cycles: 1}\nsweep: {task.dataset.n_prompts: [3, 4]}\n")
+	l.put("score.sh", `echo '{"style": 2}'`)
+	l.run().wait(0)
+	testbench.Must(t, os.WriteFile(filepath.Join(l.dir(), "score.sh"), []byte(`echo '{"style": 9}'`), 0o600))
+
+	l.put("quiz.csv", strings.Replace(quiz, "other", "tok", 1))
+	l.put("own.yaml", scoring)
+	own := filepath.Join(filepath.Dir(l.file), "own.yaml")
+	again := start(t, l.env, "run", l.dir(), "--with", own, "--json").wait(0).study()
+	wantEqual(t, again.Warnings.Has(runcode.RerunPrompts), true)
+	wantEqual(t, experimentRows(t, again.Dir)[0].Get("score_style").Raw, "2")
+}
+
 func TestAScoreGatesAComparison(t *testing.T) {
 	t.Parallel()
 	ask := func(answers, flags string) string {

@@ -58,7 +58,7 @@ type precedent struct {
 func (h history) add(run int, e aggregate.Experiment, setup journal.Setup) {
 	kept := journal.Setup{
 		Model: setup.Model, Weights: setup.Weights, ModelCommit: setup.ModelCommit, ExtraWeights: setup.ExtraWeights, RepliedModels: setup.RepliedModels,
-		EngineVersion: setup.EngineVersion, Image: setup.Image, ImageDigest: setup.ImageDigest, Dataset: setup.Dataset,
+		EngineVersion: setup.EngineVersion, Image: setup.Image, ImageDigest: setup.ImageDigest, Dataset: setup.Dataset, Answers: setup.Answers,
 	}
 	for _, id := range identities {
 		choice := id.choiceOf(e)
@@ -210,7 +210,7 @@ func whatSetsApart(pool []*result.Result, pools [][]*result.Result) (text string
 		text += ", engine " + strings.TrimSpace(ours.EngineVersion+" "+ours.ImageDigest)
 	}
 	if differsBy(changed.Prompts) {
-		text += ", prompts " + ours.Dataset
+		text += ", prompts " + strings.TrimSpace(ours.Dataset+" "+ours.Answers)
 	}
 	return text
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash"
+	"slices"
 )
 
 // A digest tells one file's prompts from another's of the same name. Results store it, so what
@@ -24,6 +25,23 @@ func digestOf(rows []promptRow, withImages bool) string {
 		if withImages && len(r.images)+len(r.more.messages)+len(r.more.texts)+len(r.more.extra) > 0 {
 			more, _ := json.Marshal([]any{r.images, r.more.messages, r.more.texts, r.more.extra}) // all of it was JSON
 			fmt.Fprintf(sum, "&%d:%s", len(more), more)
+		}
+	}
+	return shortDigest(sum)
+}
+
+// DigestOfAnswers goes by all of a file's questions, in whatever order. It is "" if none has an answer.
+func DigestOfAnswers(questions []Question) string {
+	answered := slices.DeleteFunc(slices.Clone(questions), func(q Question) bool { return len(q.Answers) == 0 })
+	if len(answered) == 0 {
+		return ""
+	}
+	slices.SortFunc(answered, func(a, b Question) int { return a.Row - b.Row })
+	sum := sha256.New()
+	for _, q := range answered {
+		fmt.Fprintf(sum, "#%d", q.Row)
+		for _, answer := range q.Answers {
+			fmt.Fprintf(sum, ",%d:%s", len(answer), answer)
 		}
 	}
 	return shortDigest(sum)

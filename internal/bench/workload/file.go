@@ -12,7 +12,9 @@ import (
 type File struct {
 	// Digest identifies what ReadFile read, as a Dataset's origin does.
 	Digest string
-	Needs  Needs
+	// Answers is the DigestOfAnswers of what it read.
+	Answers string
+	Needs   Needs
 
 	prompts []string
 	images  [][]string // nil, or those of each prompt
@@ -64,6 +66,7 @@ func (l Layout) ReadFile(path string, limit int, output Length, seed int64) (*Fi
 	}
 	f := NewFile(promptsOf(rows), limit, output, seed)
 	f.Digest = digest
+	f.Answers = DigestOfAnswers(questions)
 	f.Needs = needs
 	f.questions = questions
 	f.random = l.Sampling == Random

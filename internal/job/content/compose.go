@@ -102,6 +102,7 @@ func (c *Content) readFiles(mix *workload.Mix, able protocol.Able) (err error) {
 		return err
 	}
 	c.dataset = w.InputFile + "@" + c.file.Digest
+	c.answers = c.file.Answers
 	if queries, ok := mix.Queries.(*workload.File); ok {
 		c.dataset += "+" + queries.Digest
 	}

@@ -49,6 +49,7 @@ type Content struct {
 	kind    string
 	salt    *int64
 	dataset string
+	answers string
 }
 
 // Load reads and makes up all that can be had without a server.
@@ -80,6 +81,9 @@ func (c *Content) Identify(setup *journal.Setup) {
 	setup.Prompts = c.kind
 	setup.PromptSalt = c.salt
 	setup.Dataset = c.Dataset()
+	if c.cfg.Quality.KeepReplies {
+		setup.Answers = c.answers
+	}
 }
 
 // Dataset names the dataset or the file, with its revision or digest. It is "" for made-up text.

@@ -32,6 +32,7 @@ func (c *Content) loadDataset(ctx context.Context) error {
 	c.lengths = c.boundLengths(slices.Concat(lengths[:used], spareLengths))
 	c.questions = questions[:used]
 	c.dataset = identity
+	c.answers = workload.DigestOfAnswers(questions)
 	c.freshenDataset(measured)
 	c.usePrompts(used)
 	if w.Tokenizer != "" {

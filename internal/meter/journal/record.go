@@ -109,6 +109,8 @@ type Setup struct {
 	Image       string `json:"image,omitempty"`
 	ImageDigest string `json:"image_digest,omitempty"`
 	Dataset     string `json:"dataset,omitempty"`
+	// Answers is a digest of the dataset's answers, if it has any and replies were kept.
+	Answers string `json:"answers,omitempty"`
 	// Prompts says how they were kept out of the server's cache. PromptSalt chose their first words.
 	Prompts    string `json:"prompts,omitempty"`
 	PromptSalt *int64 `json:"prompt_salt,omitempty"`

@@ -7,7 +7,7 @@ const (
 	// RerunWeights: The weights, an adapter or the model that answers are not those of the folder that was run again.
 	RerunWeights notice.Code = "rerun_weights"
 
-	// RerunPrompts: The dataset or prompt file is not that of the folder that was run again.
+	// RerunPrompts: The dataset or prompt file has other prompts or answers than that of the folder that was run again.
 	RerunPrompts notice.Code = "rerun_prompts"
 
 	// RerunSoftware: The version of the engine, its image, Python, torch, the kernel, the driver or wattmark is

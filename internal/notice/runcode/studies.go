@@ -106,7 +106,7 @@ const (
 	// one.
 	EngineDiffers notice.Code = "engine_differs"
 
-	// PromptsDiffer: The sides were sent different prompts, and any difference includes that one.
+	// PromptsDiffer: The sides had different prompts or answers, and any difference includes that one.
 	PromptsDiffer notice.Code = "prompts_differ"
 
 	// MethodChanged: The sides' figures were worked out by different versions of wattmark's method.

@@ -52,12 +52,15 @@ func Engine(earlier, later journal.Setup) string {
 	return ""
 }
 
-// Prompts says how the later run's prompt file differs, or is "".
+// Prompts says how the later run's prompt file or its answers differ, or is "".
 func Prompts(earlier, later journal.Setup) string {
-	if !knownToDiffer(datasetContent(earlier), datasetContent(later)) {
-		return ""
+	switch {
+	case knownToDiffer(datasetContent(earlier), datasetContent(later)):
+		return fmt.Sprintf("the prompts were %s and are now %s", earlier.Dataset, later.Dataset)
+	case knownToDiffer(earlier.Answers, later.Answers):
+		return fmt.Sprintf("the answers in %s were %s and are now %s", later.Dataset, earlier.Answers, later.Answers)
 	}
-	return fmt.Sprintf("the prompts were %s and are now %s", earlier.Dataset, later.Dataset)
+	return ""
 }
 
 // datasetContent leaves out the path, which may differ between hosts.

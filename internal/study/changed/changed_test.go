@@ -23,6 +23,8 @@ func TestOnlyWhatBothRunsKnowCanDiffer(t *testing.T) {
 		{journal.Setup{EngineVersion: "1", ImageDigest: "a"}, journal.Setup{EngineVersion: "1", ImageDigest: "b"}, true},
 		{journal.Setup{Dataset: "/a/p@1"}, journal.Setup{Dataset: "/b/p@1"}, false},
 		{journal.Setup{Dataset: "/a/p@1"}, journal.Setup{Dataset: "/a/p@2"}, true},
+		{journal.Setup{Dataset: "p@1", Answers: "a"}, journal.Setup{Dataset: "p@1", Answers: "b"}, true},
+		{journal.Setup{Dataset: "p@1", Answers: "a"}, journal.Setup{Dataset: "p@1"}, false},
 	} {
 		for _, pair := range [][2]journal.Setup{{test.a, test.b}, {test.b, test.a}} {
 			change := Weights(pair[0], pair[1]) + Engine(pair[0], pair[1]) + Prompts(pair[0], pair[1])
