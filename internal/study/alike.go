@@ -17,7 +17,7 @@ const (
 
 // HowToEqualise is the fix for unequal work.
 const HowToEqualise = "To make the work equal, use the same prompts and output limit, and have every reply run to that limit: " +
-	"set the sampling parameter ignore_eos (with flags, --output-tokens-mean-deterministic) or, as Ollama has none, lower the limit."
+	"set task.exact_output (with flags, --output-tokens-mean-deterministic) or, as Ollama cannot, lower the limit."
 
 // Lengths is the work of a setting: the tokens of its mean request.
 type Lengths struct{ input, output length }
