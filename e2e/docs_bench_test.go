@@ -238,7 +238,7 @@ func (d *desk) shorten(args []string) []string {
 			add("--request-count 16 --sweep-range 2:10 --request-rate 10 --slo-ttft 60000 --slo-tpot 60000")
 		}
 	case "run", "tune":
-		file := slices.ContainsFunc(args, func(arg string) bool { return strings.HasSuffix(arg, ".yaml") })
+		file := slices.ContainsFunc(args, func(arg string) bool { return strings.HasSuffix(arg, ".yaml") || strings.HasPrefix(arg, "results/") })
 		if reads = false; has("--schema") || !file && has("sim") {
 			break
 		}
