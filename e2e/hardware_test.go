@@ -110,8 +110,8 @@ func TestTheHardwareChecksModel(t *testing.T) {
 	python, _ := testbench.TransformersModel(t)
 	card := sim.NewCard(sim.DefaultSensor(), 1)
 	env := testbench.NVML{Cards: 1, SMI: true, Answer: func(quantity string, _ int) (string, float64) { return nvmlAnswer(card, quantity, "") }}.Start(t)
-	out, err := hardwareCheck(t, append(env, "WATTMARK_PYTHON="+python, "OMP_NUM_THREADS=1"), "--only-model --model-runs 2 --seconds 1")
-	want := regexp.MustCompile(`(?s)Transformers +2 runs of 1024 output tokens.*J a token +[\d.e-]+, [\d.e-]+\n +spread +\d+\.\d %.*ran on the CPU.*\nPASSED\n$`)
+	out, err := hardwareCheck(t, append(env, "WATTMARK_PYTHON="+python, "OMP_NUM_THREADS=1"), "--only-model --model-runs 2 --seconds 8")
+	want := regexp.MustCompile(`(?s)Transformers +2 runs of 8192 output tokens.*J a token +[\d.e-]+, [\d.e-]+\n +spread +\d+\.\d %.*ran on the CPU.*\nPASSED\n$`)
 	t.Log(string(out))
 	if err != nil || !want.Match(out) {
 		t.Errorf("got %v", err)
