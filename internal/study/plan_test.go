@@ -297,3 +297,12 @@ sweep: {server.traffic.rate: [1, 2]}`).Preview().Time
 		t.Errorf("got %+v", v)
 	}
 }
+
+func TestABatchThatThePromptsCannotFillIsNoted(t *testing.T) {
+	for prompts, noted := range map[string]bool{"6": true, "64": false} {
+		p := mustPlan(t, "serving_mode: offline\ntask: {model: m, batch_size: 64, dataset: {n_prompts: "+prompts+"}}\nsweep: {task.random_seed: [1, 2]}")
+		if p.Notes.Has(runcode.SlotsUnfilled) != noted {
+			t.Errorf("with %s prompts, got %v", prompts, p.Notes)
+		}
+	}
+}

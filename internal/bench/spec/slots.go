@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/wattmark/wattmark/internal/bench/engine"
 	"github.com/wattmark/wattmark/internal/notice"
@@ -95,13 +96,13 @@ func (all slotLoads) add(e Experiment) {
 func (all slotLoads) check(s *Study) error {
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		swept := slices.Sorted(maps.Keys(all[key]))
-		if len(swept) < 2 {
-			continue
-		}
 		most := swept[len(swept)-1]
-		next := swept[len(swept)-2]
 		l := all[key][most]
-		if l.inFlight > next {
+		if len(swept) < 2 || l.inFlight > swept[len(swept)-2] {
+			if strings.HasPrefix(key, batchSize) && l.inFlight < most {
+				s.Notes.Add(runcode.SlotsUnfilled, "%s is %d, but %s lets no batch have over %d requests; raise that, or the results will name a batch that never ran.",
+					key, most, l.key, l.inFlight)
+			}
 			continue
 		}
 		message := fmt.Sprintf("%s is swept up to %d, but %s keeps the requests in flight to %d; raise that to %[2]d, or drop the values that it cannot fill",

@@ -11,7 +11,7 @@ const (
 	// flag to sweep it.
 	SweepOverridden notice.Code = "sweep_overridden"
 
-	// SlotsUnfilled: An engine's slots are swept higher than the requests in flight can fill. Send
+	// SlotsUnfilled: An engine's slots, or its batch, are more than the requests in flight can fill. Send
 	// more at once, or drop those values.
 	SlotsUnfilled notice.Code = "slots_unfilled"
 

@@ -101,7 +101,7 @@ func (p *paragraph) sayWork(runs ...Run) {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return r.Requests.Sent == 0 })
 	p.say("%s", phrase("The prompts were %s.", either(distinct(runs, Run.data))))
 	p.sayTags(runs)
-	p.say("%s", phrase("A prompt was cut at %s tokens.", values(runs, func(r Run) int { return r.Config.Workload.MaxInputTokens })))
+	p.say("%s", phrase("Prompts were limited to %s tokens.", values(runs, func(r Run) int { return r.Config.Workload.MaxInputTokens })))
 	limit := func(exact bool) string {
 		return values(runs, func(r Run) int {
 			if r.Config.Workload.ExactOutput != exact {
@@ -115,9 +115,22 @@ func (p *paragraph) sayWork(runs ...Run) {
 	p.say("%s", phrase("A reply was asked to have %s tokens"+when(partly, ", in the runs that set one length for all")+".", limits))
 	p.say("%s", phrase("Sampling was %s.", either(distinct(runs, Run.sampling))))
 	p.say("%s", phrase("The engine's batch size was %s.", values(runs, Run.batchSize)))
+	p.say("%s", phrase("The SLO was %s.", either(distinct(runs, Run.objective))))
 	input := meanLength(runs, func(c result.Requests) *int { return c.InputTokens })
 	output := meanLength(slices.DeleteFunc(runs, func(r Run) bool { return r.Setup.NoOutput }), func(c result.Requests) *int { return c.OutputTokens })
 	p.say("%s", phrase("The mean request had %s.", listed(phrase("%s input tokens", input), phrase("%s output tokens", output))))
+}
+
+// objective words the run's SLO, or is empty if it has none.
+func (r Run) objective() string {
+	if r.SLO == nil {
+		return ""
+	}
+	var limits []string
+	for _, l := range report.Limits(r.SLO) {
+		limits = append(limits, fmt.Sprintf("%g ms %s", l.LimitMS, l.Name))
+	}
+	return fmt.Sprintf("%s at p%.6g", listed(limits...), 100*r.SLO.Percentile)
 }
 
 // sayTags owns up to what was added to the user's prompts, and to repeats that a cache could answer.

@@ -90,7 +90,7 @@ func TestTheMethodsOfAMeasuredRun(t *testing.T) {
 	r.Setup.Software = map[string]string{"python": "3.13.1", "kernel": "6.8"}
 	r.Setup.Sampling = map[string]float64{"temperature": 0.7, "top_p": 0.9}
 	if got, want := r.methods(), "The figures were made with wattmark (version v1.0.0, method 3). The model was gpt2 (commit 607a30d783df), and the engine vllm 0.10 (server mode, over HTTP). It ran on Python 3.13.1 and kernel 6.8. "+
-		"The prompts were from qa.jsonl (shuffled with seed 0). A prompt was cut at 256 tokens. A reply was asked to have at most 128 tokens. "+
+		"The prompts were from qa.jsonl (shuffled with seed 0). Prompts were limited to 256 tokens. A reply was asked to have at most 128 tokens. "+
 		"Sampling was at temperature 0.7 and top_p 0.9. The engine's batch size was 8. The mean request had 111 output tokens. "+
 		"The run counted 5 requests, offered at a mean rate of 0.5 a second; 5 succeeded. Those had 500 output tokens, counted by the server; a request that straddles the window counts by its share. "+
 		"The measured window lasted 10.0 s, cut out of continuing traffic. The energy of 2 × H100 (driver 550.1, power limit 700 W) was measured from its energy counter, read through NVML, "+
@@ -98,6 +98,11 @@ func TestTheMethodsOfAMeasuredRun(t *testing.T) {
 		"the window was 6,000 J (95 % interval 5,999 to 6,001), or 12.0 J per output token (95 % interval 11.0 to 13.0). The intervals cover what one run could not resolve (the window's edges, "+
 		"gaps and noise), and leave out the sensor's calibration error (taken as 5 %) and the spread between runs."; got != want {
 		t.Errorf("got %s", got)
+	}
+
+	r.SLO = &result.SLO{Percentile: 0.999, TTFT: &result.Verdict{LimitMS: 500}, TPOT: &result.Verdict{LimitMS: 50}}
+	if got := r.methods(); !strings.Contains(got, "The SLO was 500 ms to the first token and 50 ms between tokens at p99.9.") {
+		t.Errorf("with an SLO, got %s", got)
 	}
 
 	r.Setup.Prompts = journal.Tagged
