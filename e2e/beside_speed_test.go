@@ -74,7 +74,12 @@ func (tool loadTool) begin(b *testing.B, s *streamer, l closedLoad) (finish func
 		r.wait(0)
 		from, to := seen.span(b, l)
 		theirs := said()
-		wantEqual(b, theirs.count, float64(l.requests))
+		// GuideLLM's report can lack a few of the requests that the server got.
+		if theirs.count != float64(l.requests) {
+			b.Logf("%s timed %.0f of %d requests", tool.name, theirs.count, l.requests)
+			wantEqual(b, tool.name, "GuideLLM")
+			wantAtLeast(b, theirs.count, float64(l.requests-max(1, l.requests/200)))
+		}
 		shown := showing{perSecond: float64(l.requests) / to.Sub(from).Seconds(), megabytes: peak()}
 		wantAbove(b, shown.megabytes, 0)
 		if len(s.firstMS) > 0 {
