@@ -16,6 +16,7 @@ import (
 
 	"github.com/wattmark/wattmark/internal/bench/spec"
 	"github.com/wattmark/wattmark/internal/compat/llem"
+	"github.com/wattmark/wattmark/internal/notice/runcode"
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
