@@ -37,7 +37,7 @@ func TestAnExperimentInPodman(t *testing.T) {
 	wantText(t, r.stderr.String(), "Cleared what a killed run had left")
 
 	res := runSettings(t, env, settings).wait(0).result()
-	checkSix(t, res, 16, true)
+	checkSix(t, res, true)
 	s := res.Setup
 	wantEqual(t, s.Runner, "container")
 	wantEqual(t, s.Image, podman.Image)
@@ -54,14 +54,14 @@ func TestAHubCacheThatIsALinkWorksInPodman(t *testing.T) {
 	testbench.Must(t, os.Rename(testbench.TinyModel(t), model))
 	env := append([]string{"HF_HOME=" + home}, podman.Env...)
 	settings := sixPrompts(t) + tinyLlama(t) + "task.model=" + model + " runners.llamacpp=container:" + podman.Image
-	checkSix(t, runSettings(t, env, settings).wait(0).result(), 16, true)
+	checkSix(t, runSettings(t, env, settings).wait(0).result(), true)
 }
 
 func TestAnExperimentInApptainer(t *testing.T) {
 	t.Parallel()
 	image, env := testbench.Apptainer(t, "llama-server")
 	res := runSettings(t, env, sixPrompts(t)+tinyLlama(t)+"runners.llamacpp=apptainer:"+image).wait(0).result()
-	checkSix(t, res, 16, true)
+	checkSix(t, res, true)
 	if res.Setup.Runner != "apptainer" || res.Setup.Image != image {
 		t.Errorf("got %+v", res.Setup)
 	}

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,9 +27,9 @@ func tinyLlama(t testing.TB) string {
 }
 
 // checkSix wants the result of sixPrompts, with loading and warm-up outside its window.
-func checkSix(t *testing.T, res *result.Result, inputTokens int, warmedUp bool) {
+func checkSix(t *testing.T, res *result.Result, warmedUp bool) {
 	t.Helper()
-	checkSixOf(t, res, inputTokens, 8, warmedUp)
+	checkSixOf(t, res, 16, 8, warmedUp)
 }
 
 func checkSixOf(t *testing.T, res *result.Result, inputTokens, outputTokens int, warmedUp bool) {
@@ -95,7 +96,7 @@ func TestAnExperimentOnTransformers(t *testing.T) {
 func TestAnExperimentOnLlamaCpp(t *testing.T) {
 	t.Parallel()
 	res := runSettings(t, []string{"PATH=" + filepath.Dir(testbench.Program(t, "llama-server"))}, sixPrompts(t)+tinyLlama(t)).wait(0).result()
-	checkSix(t, res, 16, true)
+	checkSix(t, res, true)
 	wantWarning(t, res, "offline_over_http", "4 at a time")
 }
 
@@ -106,14 +107,14 @@ func TestAnExperimentOnOllama(t *testing.T) {
 	file, cache := testbench.TinyModel(t), t.TempDir()
 	env := []string{"PATH=" + filepath.Dir(testbench.Program(t, "ollama")), "WATTMARK_CACHE=" + cache}
 	res := runSettings(t, env, sixPrompts(t)+settings+file).wait(0).result()
-	checkSix(t, res, 16, false)
+	checkSix(t, res, false)
 	wantEqual(t, warning(res, "cut_by_characters"), "")
 
 	// The file is now in a store, and there it has a name.
 	weights, err := os.ReadFile(file)
 	testbench.Must(t, err)
 	name := fmt.Sprintf("file-%.6x", sha256.Sum256(weights))
-	byName := append(env, "OLLAMA_MODELS="+filepath.Join(cache, "engines", "ollama", "models"))
+	byName := append(slices.Clone(env), "OLLAMA_MODELS="+filepath.Join(cache, "engines", "ollama", "models"))
 	res = runSettings(t, byName, sixPrompts(t)+settings+name).wait(0).result()
 	sameTokens(t, tokensOf(res), tokens{6 * 16, 6 * 8})
 }

@@ -104,13 +104,13 @@ func TestARerunNamesChangedAnswersAndRunsTheUsersOwnScorer(t *testing.T) {
 func TestAScoreGatesAComparison(t *testing.T) {
 	t.Parallel()
 	ask := func(answers, flags string) string {
-		dataset := "question,answer\n"
+		rows := []string{"question,answer"}
 		for i, answer := range strings.Fields(answers) {
-			dataset += strings.Repeat("Why ", i+1) + "," + answer + "\n"
+			rows = append(rows, strings.Repeat("Why ", i+1)+","+answer)
 		}
 		const briefly = "-m sim --endpoint-type chat --streaming --osl 2 --baseline 0 --request-count 20 --concurrency 20 --repeat-prompts --extra-inputs temperature:0 "
 		server := serve(t)
-		return profile(t, nil, server.url, briefly+server.metrics+" "+flags, "--input-file", fileOf(t, "q.csv", dataset)).wait(0).result().Dir
+		return profile(t, nil, server.url, briefly+server.metrics+" "+flags, "--input-file", fileOf(t, "q.csv", strings.Join(rows, "\n"))).wait(0).result().Dir
 	}
 	good := ask(strings.Repeat("tok ", 20), "--accuracy contains")
 	bad := ask(strings.Repeat("tok no ", 10), "--keep-replies")
@@ -156,7 +156,7 @@ func TestWhatCannotBeScoredIsRefusedBeforeTheRun(t *testing.T) {
 	for more, want := range map[string]string{
 		"quality: {accuracy: number}":                                "the answer of prompt 1 has no number",
 		"quality: {at_least: {accuracy: 0.8}}":                       "limits accuracy, which is not scored; set quality.accuracy",
-		"quality: {accuracy: exact, at_least: {acuracy: 0.8}}":       `limits "acuracy", which is no score`,
+		"quality: {accuracy: exact, at_least: {correctness: 0.8}}":   `limits "correctness", which is no score`,
 		"quality: {accuracy: exact, at_least: {accuracy: 80}}":       "one from 0 to 1",
 		"quality: {accuracy: exact, keep_replies: false}":            "a score needs the replies",
 		"quality: {accuracy: exact}\nsim: {sampling_params: {n: 2}}": "only if each request has one",

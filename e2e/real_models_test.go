@@ -248,7 +248,7 @@ llamacpp.engine_params:
 		got := tokensOf(res)
 		t.Logf("%s: %+v", res.Setup.Engine, got)
 		wantAbove(t, res.Quality.Score(result.Agreement).Estimate.Value, 0) // their arithmetic differs, so not all do
-		if res.Setup.Engine != "ollama" { // where one ends before its first word
+		if res.Setup.Engine != "ollama" {                                   // where one ends before its first word
 			wantWordsInEachReply(t, res.Dir, prompts)
 		}
 		inputs = append(inputs, got.In)
