@@ -26,7 +26,7 @@ class Engine:
                     "completion_tokens": len(sequence.token_ids),
                     "cached_tokens": 1,
                     "finish_reason": {"type": sequence.finish_reason},
-                }
+                },
             }
             for ids in input_ids
             for sequence in fake.sequences(ids, sampling_params)
