@@ -84,10 +84,11 @@ func TestRealVLLMTakesTheFirstMeasurement(t *testing.T) {
 	env := slices.Concat(withHub(t), testbench.VLLMEnv(), []string{"WATTMARK_PYTHON=" + python})
 	changes := fmt.Sprintf(`base: %q
 runners: {vllm: process}
+vllm.engine_params.dtype: %s
 task: {dataset: {source: %q, n_prompts: 6}, max_output_tokens: 24}
 measurement: {sensors: [cpu-model], baseline: {duration_seconds: 1}}
 offline: {warmup: {n_prompts: 1, thermal_floor_seconds: 0}}
-`, firstMeasurement(t), testbench.Data(t, "prompts/aienergyscore.jsonl"))
+`, firstMeasurement(t), testbench.VLLMDtype, testbench.Data(t, "prompts/aienergyscore.jsonl"))
 	measure := func(t *testing.T, more string) (*result.Result, tokens) {
 		counters := t.TempDir()
 		file := fileOf(t, "first.yaml", changes+more)
@@ -99,9 +100,11 @@ offline: {warmup: {n_prompts: 1, thermal_floor_seconds: 0}}
 		res, _ := measure(t, "")
 		wantJoulesPerToken(t, res, 6)
 	})
+	// That one compiled the model, as vLLM does by default, which takes half a minute.
+	const eager = "vllm.engine_params.enforce_eager: true\n"
 	// Its batch API keeps counters only where it keeps token times.
 	t.Run("offline, with token times", func(t *testing.T) {
-		res, counted := measure(t, "measurement.latency_profiling: true\n")
+		res, counted := measure(t, eager+"measurement.latency_profiling: true\n")
 		wantJoulesPerToken(t, res, 6)
 		sameTokens(t, allTokens(t, res), counted)
 		if res.LatencyMS.TTFT == nil {
@@ -109,7 +112,7 @@ offline: {warmup: {n_prompts: 1, thermal_floor_seconds: 0}}
 		}
 	})
 	t.Run("as a server", func(t *testing.T) {
-		res, counted := measure(t, `serving_mode: server
+		res, counted := measure(t, eager+`serving_mode: server
 server: {traffic: {concurrency: 2, window_requests: 6, ramp_exclusion_seconds: 0}, warmup: {mode: fixed, duration_seconds: 0}}
 `)
 		wantJoulesPerToken(t, res, 6)
@@ -122,7 +125,7 @@ func TestRealVLLMServesRepliesWithNoLimit(t *testing.T) {
 	env := slices.Concat(ownPath(), testbench.VLLMEnv(), []string{"WATTMARK_PYTHON=" + python})
 	settings := "engine=vllm task.model=" + testbench.ChatModel(t) + localDataset(t, 2) +
 		"task.max_input_tokens=16 task.max_output_tokens=null serving_mode=server server.traffic.concurrency=2 server.traffic.window_requests=2 " +
-		"vllm.engine_params.enforce_eager=true vllm.engine_params.max_model_len=56 vllm.sampling_params.ignore_eos=true"
+		"vllm.engine_params.enforce_eager=true vllm.engine_params.max_model_len=56 vllm.sampling_params.ignore_eos=true vllm.engine_params.dtype=" + testbench.VLLMDtype
 	res := runSettings(t, env, settings, strings.Fields(serve(t).metrics)...).wait(0).result()
 	sameTokens(t, tokensOf(res), tokens{2 * 16, 2 * 40})
 	wantNull(t, res.Energy.TotalJ, "this build of vLLM computes on the CPU")
@@ -237,7 +240,8 @@ llamacpp.engine_params:
 	plan := start(t, env, "study", "plan", unlike, "--json").wait(0)
 	wantText(t, plan.stdout.String(), "as their tokenizers differ", "ollama cannot go on past the end of a reply")
 
-	const quick = "vllm.engine_params.enforce_eager: true\nllamacpp.engine_params.threads: 1\nollama.engine_params.num_thread: 1\n"
+	const quick = "vllm.engine_params: {enforce_eager: true, dtype: " + testbench.VLLMDtype + "}\ntransformers.engine_params.dtype: float32\n" +
+		"llamacpp.engine_params.threads: 1\nollama.engine_params.num_thread: 1\n"
 	r := newLab(t, study+quick+"quality: {agreement: true}\n", env...).run().wait(0)
 	t.Log(&r.stderr)
 	stored := r.study()

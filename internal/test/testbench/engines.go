@@ -86,6 +86,9 @@ func ollamaWith(t testing.TB, name, model string, settings []string) (url string
 	return "http://" + address, env
 }
 
+// VLLMDtype is in place of its default, bfloat16, which takes several times as long on a CPU without AVX-512.
+const VLLMDtype = "float32"
+
 // VLLMEnv is what the tests' build of vLLM needs.
 func VLLMEnv() []string {
 	return []string{
@@ -110,7 +113,7 @@ func VLLMAt(t testing.TB, address string) string {
 	host, port, _ := net.SplitHostPort(address)
 	serve(t, "http://"+address+"/health", VLLMEnv(), python, "-m", "vllm.entrypoints.cli.main", "serve", ChatModel(t),
 		"--served-model-name", "chat", "--host", host, "--port", port,
-		"--enforce-eager", "--block-size", "32", "--enable-prefix-caching", "--enable-prompt-tokens-details")
+		"--dtype", VLLMDtype, "--enforce-eager", "--block-size", "32", "--enable-prefix-caching", "--enable-prompt-tokens-details")
 	return "http://" + address
 }
 
