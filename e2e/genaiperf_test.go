@@ -174,7 +174,7 @@ func TestAFlagThatCannotBeHonouredIsNamed(t *testing.T) {
 		"-g time_to_first_token:9": "turn on --streaming", "--streaming -g image_latency:9": "--goodput image_latency cannot be judged",
 		"--artifact-dir " + text + "/under": "choose another --artifact-dir", "--tokenizer gpt2": "gpt2@main was not found", "--tokenizer absent/one": "drop --tokenizer, so",
 		"--tokenizer-revision v3": "drop --tokenizer-revision, so", "--tokenizer-revision v2": "sim@v2 was not found",
-		"--input-file " + trace: "as payload:FILE", "--output-tokens-mean-deterministic --input-file payload:" + trace: "needs a length",
+		"--output-tokens-mean-deterministic --input-file payload:" + trace: "needs a length",
 	} {
 		r := profile(t, nil, s.url, "--sensor none "+flags).wait(2)
 		if wantText(t, r.stderr.String(), want); len(files(t, r.cmd.Dir)) > 0 || s.count() > 0 {
@@ -189,7 +189,7 @@ func TestAFlagThatCannotBeHonouredIsNamed(t *testing.T) {
 func TestAFlagThatChangesNothingIsNamed(t *testing.T) {
 	t.Parallel()
 	text := "--input-file " + fileOf(t, "prompts.txt", "a")
-	trace := "--input-file payload:" + fileOf(t, "trace.jsonl", `{"timestamp": 0, "input_length": 5, "output_length": 2}`, `{"timestamp": 1, "input_length": 5, "output_length": 2}`)
+	trace := "--input-file payload:" + fileOf(t, "trace.jsonl", `{"timestamp": 0, "input_length": 5, "output_length": 2}`, `{"timestamp": 20, "input_length": 5, "output_length": 2}`)
 	for flags, want := range map[string]string{
 		"--backend vllm": "--backend", "-m m --endpoint-type chat -- --max-threads=64": "perf_analyzer", "--prefix-prompt-length 5": "--prefix-prompt-length", "--audio-num-channels 2": "--audio-num-channels",
 		"-s 5 --request-count 2": "--stability-percentage", "--osl 9 --extra-inputs max_tokens:3": "--extra-inputs max_tokens", "--endpoint-type image_retrieval --isl 9": "sends no text",
@@ -199,7 +199,7 @@ func TestAFlagThatChangesNothingIsNamed(t *testing.T) {
 	} {
 		wantWarning(t, try(t, flags).Result, "settings_unused", want)
 	}
-	for _, flags := range []string{"--osl 9 --extra-inputs max_tokens:9", trace} {
+	for _, flags := range []string{"--osl 9 --extra-inputs max_tokens:9", trace, strings.Replace(trace, "payload:", "", 1)} {
 		shows(t, "", warning(try(t, flags).Result, "settings_unused"))
 	}
 }
