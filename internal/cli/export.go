@@ -61,11 +61,15 @@ func sheetOf(dir, table string, labels study.Labels) (report.Sheet, error) {
 	if len(labels) > 0 {
 		return report.Sheet{}, errNoLabels(dir)
 	}
+	sheet, err := report.RunSheet(table)
+	if err != nil {
+		return report.Sheet{}, err
+	}
 	run, err := folder.OpenRun(dir)
 	if err != nil {
 		return report.Sheet{}, err
 	}
-	return report.RunSheet(table, run)
+	return sheet(run), nil
 }
 
 func errNoLabels(dir string) error {

@@ -18,12 +18,12 @@ func importAgain(t *testing.T, live *result.Result) *result.Result {
 	run, err := store.ReadRun(live.Dir)
 	testbench.Must(t, err)
 	exported := func(table, format string) string {
-		sheet, err := report.RunSheet(table, run)
+		sheet, err := report.RunSheet(table)
 		testbench.Must(t, err)
 		export, err := report.ExportAs(format)
 		testbench.Must(t, err)
 		var text strings.Builder
-		testbench.Must(t, export(&text, sheet, nil))
+		testbench.Must(t, export(&text, sheet(run), nil))
 		return writeFile(t, table, text.String())
 	}
 	res, err := importer.Run(t.Context(), spec.Import{Power: exported("power", "csv"), Requests: exported("requests", "jsonl"), ResultsDir: t.TempDir()}, "test")

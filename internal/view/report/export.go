@@ -23,17 +23,17 @@ import (
 
 // This file writes tables for programs to read.
 
-// RunSheet is one of a run's tables, by name.
-func RunSheet(table string, run *result.Run) (Sheet, error) {
+// RunSheet finds one of a run's tables by name, so that a wrong name is refused before a run is read.
+func RunSheet(table string) (func(*result.Run) Sheet, error) {
 	switch table {
 	case "requests":
-		return SheetOfRows(store.RequestRows(run)), nil
+		return func(run *result.Run) Sheet { return SheetOfRows(store.RequestRows(run)) }, nil
 	case "power":
-		return SheetOfRows(store.PowerRows(run)), nil
+		return func(run *result.Run) Sheet { return SheetOfRows(store.PowerRows(run)) }, nil
 	case "telemetry":
-		return SheetOfRows(telemetryRows(run)), nil
+		return func(run *result.Run) Sheet { return SheetOfRows(telemetryRows(run)) }, nil
 	}
-	return Sheet{}, fmt.Errorf("there is no table %q; use requests, power or telemetry, or for a study runs or experiments", table)
+	return nil, fmt.Errorf("there is no table %q; use requests, power or telemetry, or for a study runs or experiments", table)
 }
 
 type telemetryRow struct {
