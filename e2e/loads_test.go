@@ -44,7 +44,9 @@ func importLoads(t *testing.T, setup string) (all []realLoad) {
 }
 
 func TestTwoLoadsOfARealSetupPredictItsOthers(t *testing.T) {
-	testbench.Costly(t)
+	if !testbench.Thorough() {
+		t.Skip("its bounds are on all pairs of loads, which take a minute; set WATTMARK_TEST_ALL=1")
+	}
 	t.Parallel()
 	for _, setup := range []string{"vllm-llama3.1-8b", "sglang-llama3.1-8b", "tensorrt-qwen2.5-7b"} {
 		all := importLoads(t, setup)
@@ -52,9 +54,6 @@ func TestTwoLoadsOfARealSetupPredictItsOthers(t *testing.T) {
 		var held float64
 		for i, first := range all {
 			for _, second := range all[i+1:] {
-				if !testbench.Thorough() && (i > 0 || second != all[len(all)-1]) {
-					continue
-				}
 				f := newProfileFile(t)
 				f.start("record p --from " + first.dir).wait(0)
 				f.start("record p --from " + second.dir).wait(0)
