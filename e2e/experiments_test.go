@@ -17,9 +17,9 @@ import (
 	"github.com/wattmark/wattmark/internal/test/testbench"
 )
 
-// sixPrompts asks for six replies of 8 tokens to prompts of 16, after two that warm up.
+// sixPrompts asks for six replies to prompts of 16 tokens, after two that warm up. They are as long as countable's, for its reasons.
 func sixPrompts(t testing.TB) string {
-	return localDataset(t, 6) + "task.max_input_tokens=16 task.max_output_tokens=8 measurement.sensors=[cpu-model] offline.warmup.n_prompts=2 "
+	return localDataset(t, 6) + "task.max_input_tokens=16 task.max_output_tokens=28 measurement.sensors=[cpu-model] offline.warmup.n_prompts=2 "
 }
 
 func tinyLlama(t testing.TB) string {
@@ -29,7 +29,7 @@ func tinyLlama(t testing.TB) string {
 // checkSix wants the result of sixPrompts, with loading and warm-up outside its window.
 func checkSix(t *testing.T, res *result.Result, warmedUp bool) {
 	t.Helper()
-	checkSixOf(t, res, 16, 8, warmedUp)
+	checkSixOf(t, res, 16, 28, warmedUp)
 }
 
 func checkSixOf(t *testing.T, res *result.Result, inputTokens, outputTokens int, warmedUp bool) {
@@ -77,8 +77,8 @@ func TestAnExperimentOnTransformers(t *testing.T) {
 	} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
-			// Replies of 8 tokens can be over before the kernel's count of CPU time has moved.
-			prompts := strings.Replace(sixPrompts(t), "max_output_tokens=8", "max_output_tokens=96", 1)
+			// Short replies can be over before the kernel's count of CPU time has moved.
+			prompts := strings.Replace(sixPrompts(t), "max_output_tokens=28", "max_output_tokens=96", 1)
 			res := runSettings(t, env, prompts+c.settings+" serving_mode="+mode+" task.model="+model).wait(0).result()
 			checkSixOf(t, res, 16, 96, true)
 			s := res.Setup
@@ -116,7 +116,7 @@ func TestAnExperimentOnOllama(t *testing.T) {
 	name := fmt.Sprintf("file-%.6x", sha256.Sum256(weights))
 	byName := append(slices.Clone(env), "OLLAMA_MODELS="+filepath.Join(cache, "engines", "ollama", "models"))
 	res = runSettings(t, byName, sixPrompts(t)+settings+name).wait(0).result()
-	sameTokens(t, tokensOf(res), tokens{6 * 16, 6 * 8})
+	sameTokens(t, tokensOf(res), tokens{6 * 16, 6 * 28})
 }
 
 func TestAModelThatItsEngineCannotReadIsRefusedAtOnce(t *testing.T) {

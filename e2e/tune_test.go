@@ -149,8 +149,10 @@ func TestTunePrintsNoSecret(t *testing.T) {
 func TestTuneOnRealLlamaCpp(t *testing.T) {
 	t.Parallel()
 	testbench.Program(t, "llama-server")
+	// Four replies can be over before the kernel's count of CPU time has moved.
+	server := strings.Replace(briefServer("slo: {ttft_ms: 30000}"), "window_requests: 4", "window_requests: 64", 1)
 	l := newLab(t, "engine: llamacpp\nllamacpp: {engine_params: {threads: 1, ctx_size: 1024}, sampling_params: {ignore_eos: true}}\n"+shortTask+
-		briefServer("slo: {ttft_ms: 30000}")+"sweep: {server.traffic.concurrency: [1, 4], llamacpp.engine_params.parallel: [1, 4]}", "PATH="+os.Getenv("PATH"))
+		server+"sweep: {server.traffic.concurrency: [1, 4], llamacpp.engine_params.parallel: [1, 4]}", "PATH="+os.Getenv("PATH"))
 	r := l.tune("-m", testbench.TinyModel(t), "--sensor", "cpu-model", "--max-runs", "6").wait(0)
 	t.Log(&r.stderr)
 	got := r.tuning()
@@ -161,7 +163,7 @@ func TestTuneOnRealLlamaCpp(t *testing.T) {
 	wantKnown(t, got.Saving.Estimate)
 	wantEqual(t, *got.Basis, sensor.Modelled)
 	res := start(t, l.env, "run", filepath.Join(got.Dir, "best.yaml"), "--json").wait(0).result()
-	wantEqual(t, *res.Requests.OutputTokens, 4*16)
+	wantEqual(t, *res.Requests.OutputTokens, 64*16)
 	wantEqual(t, *res.SLO.Met, true)
 	wantEqual(t, res.Setup.Engine, "llamacpp")
 }
