@@ -24,7 +24,7 @@ func newServedRack(t *testing.T, onLock func(k *rack, mhz int) string) *rack {
 
 func servedFile(t *testing.T) string {
 	return fmt.Sprintf("engine: endpoint\nendpoint: {url: '%s', type: chat}\n", newSpy(t, nil).url) +
-		strings.Replace(shortTask, "{", "{model: m, ", 1) + briefServer("concurrency: 1")
+		strings.Replace(shortTask, "{", "{model: m, ", 1) + timedServer()
 }
 
 func TestAClockIsResetOnEveryWayOut(t *testing.T) {

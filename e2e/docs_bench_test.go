@@ -260,6 +260,9 @@ func (d *desk) shorten(args []string) []string {
 		if has("-u", "--url") {
 			add("--max-output-tokens 16 --max-concurrency 0")
 		}
+		if child != nil { // a row needs an energy, and no sensor resolves the stand-in's few milliseconds
+			child = slices.Insert(child, 1, "/bin/sh", "-c", `/bin/sleep 0.3; exec "$@"`, "sh")
+		}
 	case "proxy", "watch":
 		add("--baseline 1s --listen 127.0.0.1:0")
 	case "sim":

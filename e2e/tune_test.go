@@ -34,6 +34,11 @@ server:
   traffic: {window_requests: 4, ramp_exclusion_seconds: 0, ` + traffic + "}\n"
 }
 
+// timedServer is briefServer for a stand-in that answers at once: no sensor resolves a window of a few milliseconds.
+func timedServer() string {
+	return strings.Replace(briefServer("concurrency: 1"), "window_requests: 4", "window_seconds: 0.4", 1)
+}
+
 const shortTask = "task: {max_input_tokens: 16, max_output_tokens: 16, dataset: {source: synthetic}}\n"
 
 func (l *lab) tune(flags ...string) *run {
@@ -209,9 +214,7 @@ func newRack(t *testing.T, fault string, onSet func(k *rack, watts float64) stri
 	}}.Start(t)
 	model := filepath.Join(t.TempDir(), "m.gguf")
 	testbench.Must(t, os.WriteFile(model, nil, 0o600))
-	// The stand-in answers at once, and no sensor resolves a window of a few milliseconds.
-	server := strings.Replace(briefServer("concurrency: 1"), "window_requests: 4", "window_seconds: 0.4", 1)
-	k.lab = newLab(t, fmt.Sprintf("engine: llamacpp\nllamacpp: {engine_params: {fault: %s}}\n", fault)+strings.Replace(shortTask, "{", "{model: "+model+", ", 1)+server,
+	k.lab = newLab(t, fmt.Sprintf("engine: llamacpp\nllamacpp: {engine_params: {fault: %s}}\n", fault)+strings.Replace(shortTask, "{", "{model: "+model+", ", 1)+timedServer(),
 		append(env, "PATH="+testbench.NewFaultyEngine(t).Dir)...)
 	return k
 }
