@@ -49,6 +49,7 @@ func TestBadFilesNameThePlaceAndTheFix(t *testing.T) {
 		good + `{"body": "b"}`:                       `line 3: it has no prompt (its keys are ["body"])`,
 		good + `{}`:                                  "line 3: it has no prompt",
 		good + `{"text": 5}`:                         `line 3: "text" is not text`,
+		good + `{"input_length": 5}`:                 "line 3: it has a length and no prompt, as a trace does; to replay it, give it as payload:FILE",
 		good + `{"text": " "}`:                       `line 3: "text" is empty`,
 		good + "{\"text\": \"caf\xe9\"}":             "line 3: it is not UTF-8",
 		"\uFEFF" + good + "{\"text\": \"caf\xe9\"}":  "line 3: it is not UTF-8",
