@@ -44,9 +44,7 @@ func importLoads(t *testing.T, setup string) (all []realLoad) {
 }
 
 func TestTwoLoadsOfARealSetupPredictItsOthers(t *testing.T) {
-	if !testbench.Thorough() {
-		t.Skip("its bounds are on all pairs of loads, which take a minute; set WATTMARK_TEST_ALL=1")
-	}
+	testbench.OnlyThorough(t, "its bounds are on all pairs of loads, which take a minute")
 	t.Parallel()
 	for _, setup := range []string{"vllm-llama3.1-8b", "sglang-llama3.1-8b", "tensorrt-qwen2.5-7b"} {
 		all := importLoads(t, setup)

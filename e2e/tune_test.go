@@ -25,19 +25,20 @@ import (
 )
 
 // briefServer makes each run as short as it can be, given the rest of its traffic.
-func briefServer(traffic string) string {
+func briefServer(traffic string) string { return serverWindow("window_requests: 4", traffic) }
+
+// serverWindow measures that window with no baseline, warm-up or ramp.
+func serverWindow(window, traffic string) string {
 	return `serving_mode: server
 measurement: {baseline: {enabled: false}}
 study_execution: {n_cycles: 2}
 server:
   warmup: {mode: fixed, duration_seconds: 0}
-  traffic: {window_requests: 4, ramp_exclusion_seconds: 0, ` + traffic + "}\n"
+  traffic: {` + window + ", ramp_exclusion_seconds: 0, " + traffic + "}\n"
 }
 
 // timedServer is briefServer for a stand-in that answers at once: no sensor resolves a window of a few milliseconds.
-func timedServer() string {
-	return strings.Replace(briefServer("concurrency: 1"), "window_requests: 4", "window_seconds: 0.4", 1)
-}
+func timedServer() string { return serverWindow("window_seconds: 0.4", "concurrency: 1") }
 
 const shortTask = "task: {max_input_tokens: 16, max_output_tokens: 16, dataset: {source: synthetic}}\n"
 
@@ -155,7 +156,7 @@ func TestTuneOnRealLlamaCpp(t *testing.T) {
 	t.Parallel()
 	testbench.Program(t, "llama-server")
 	// Four replies can be over before the kernel's count of CPU time has moved.
-	server := strings.Replace(briefServer("slo: {ttft_ms: 30000}"), "window_requests: 4", "window_requests: 64", 1)
+	server := serverWindow("window_requests: 64", "slo: {ttft_ms: 30000}")
 	l := newLab(t, "engine: llamacpp\nllamacpp: {engine_params: {threads: 1, ctx_size: 1024}, sampling_params: {ignore_eos: true}}\n"+shortTask+
 		server+"sweep: {server.traffic.concurrency: [1, 4], llamacpp.engine_params.parallel: [1, 4]}", "PATH="+os.Getenv("PATH"))
 	r := l.tune("-m", testbench.TinyModel(t), "--sensor", "cpu-model", "--max-runs", "6").wait(0)

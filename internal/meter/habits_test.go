@@ -209,9 +209,7 @@ func TestCutWindowsHoldWithHabitsDrawnAtRandom(t *testing.T) {
 }
 
 func TestIntervalsHoldWithEachHabitAlone(t *testing.T) {
-	if !testbench.Thorough() {
-		t.Skip("a share of its runs says too little; set WATTMARK_TEST_ALL=1")
-	}
+	testbench.OnlyThorough(t, "a share of its runs says too little")
 	for _, h := range append(habits(), habit{"none", func(*trial, *rand.Rand) {}}) {
 		t.Run(h.name, func(t *testing.T) {
 			t.Parallel()

@@ -60,9 +60,7 @@ func watchAnHour(t *testing.T, dir string) map[string]share {
 
 func TestAnHoursBillAcrossAKill(t *testing.T) {
 	testbench.Costly(t)
-	if !testbench.Thorough() {
-		t.Skip("it takes 15 s; set WATTMARK_TEST_ALL=1")
-	}
+	testbench.OnlyThorough(t, "it takes 15 s")
 	dir := t.TempDir()
 	var truths map[string]share
 	synctest.Test(t, func(t *testing.T) { truths = watchAnHour(t, dir) })

@@ -46,9 +46,7 @@ func writeTrace(t *testing.T, seed uint64) string {
 
 func TestAgainstAnExhaustiveSweep(t *testing.T) {
 	testbench.Costly(t)
-	if !testbench.Thorough() {
-		t.Skip("its hundred runs need WATTMARK_TEST_ALL=1")
-	}
+	testbench.OnlyThorough(t, "it takes a hundred runs")
 	// The simulator prefills 33,000 tokens a second, and each sweep begins at about that.
 	for name, kind := range map[string]struct {
 		top   float64

@@ -11,9 +11,7 @@ import (
 
 // Checking types from source finds our own mistakes in a tenth of the time of a build.
 func TestTheProgramTypeChecksOnEachSystemWithoutCgo(t *testing.T) {
-	if !testbench.Thorough() {
-		t.Skip("it takes some seconds, and runs with WATTMARK_TEST_ALL=1")
-	}
+	testbench.OnlyThorough(t, "it takes some seconds")
 	for _, system := range []string{"linux", "darwin", "windows"} {
 		t.Run(system, func(t *testing.T) {
 			config := &packages.Config{Mode: packages.LoadAllSyntax, Dir: testbench.Root(), Env: append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system)}

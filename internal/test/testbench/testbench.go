@@ -14,6 +14,14 @@ import (
 // Thorough says whether WATTMARK_TEST_ALL=1 asks for every test, in full.
 func Thorough() bool { return os.Getenv("WATTMARK_TEST_ALL") == "1" }
 
+// OnlyThorough leaves a test out of the plain run, and says why.
+func OnlyThorough(t testing.TB, why string) {
+	t.Helper()
+	if !Thorough() {
+		t.Skipf("%s; set WATTMARK_TEST_ALL=1", why)
+	}
+}
+
 // Missing skips the test for want of something outside the repository, or fails
 // it if WATTMARK_TEST_ALL=1 says that everything should be there.
 func Missing(t testing.TB, what string) {
@@ -69,9 +77,7 @@ func Program(t testing.TB, name string) string {
 // SlowProgram is Program for one that takes many seconds to use. The plain tests leave it alone even where it is installed.
 func SlowProgram(t testing.TB, name string) string {
 	t.Helper()
-	if !Thorough() {
-		t.Skipf("%s is slow, and is used only with WATTMARK_TEST_ALL=1", name)
-	}
+	OnlyThorough(t, name+" is slow")
 	return Program(t, name)
 }
 

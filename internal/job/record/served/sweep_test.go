@@ -170,9 +170,7 @@ func wantPredicted(t *testing.T, f loads.Forecast, truth replay) {
 }
 
 func TestASweepPredictsTheAzureTraceAndItsReplicas(t *testing.T) {
-	if !testbench.Thorough() {
-		t.Skip("it takes some seconds, and runs with WATTMARK_TEST_ALL=1")
-	}
+	testbench.OnlyThorough(t, "it takes some seconds")
 	trace, err := source.OpenTrace(testbench.Data(t, "traces/azure-conversation.csv"), 0)
 	testbench.Must(t, err)
 	defer trace.Close()
